@@ -1,3 +1,4 @@
+import os
 import sys
 
 import typer
@@ -26,6 +27,8 @@ for command in (
 
 
 def main() -> None:
+    # One neighbour search is too small to share out, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except ModuleNotFoundError as error:

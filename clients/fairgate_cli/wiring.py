@@ -73,9 +73,9 @@ def build_services(settings: Settings, embedder: Embedder | None = None) -> tupl
             RedisState(connection, settings.request_id_ttl_s, settings.stream_limit),
             RecordStream(connection),
         )
-    return Services(
-        settings, database, state, build_backbone(settings), embedder or SentenceEmbedder(settings.embedder)
-    ), stream
+    backbone = build_backbone(settings)
+    embedder = embedder or SentenceEmbedder(settings.embedder, leaves_a_core=not backbone.in_process)
+    return Services(settings, database, state, backbone, embedder), stream
 
 
 def build_app(settings: Settings, *, with_worker: bool = False, embedder: Embedder | None = None) -> FastAPI:

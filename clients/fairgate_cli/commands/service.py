@@ -1,6 +1,5 @@
 """Running the service."""
 
-import os
 from contextlib import closing
 from typing import Annotated
 
@@ -27,8 +26,6 @@ def serve(
 ) -> None:
     """Run the gateway."""
     settings = o.settings_from(locals())
-    # One neighbour search is too small to share out, and idle BLAS threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from fairgate_cli.serving import serve_gateway
 
     serve_gateway(settings, host, port, workers)
@@ -47,7 +44,6 @@ def worker(
     settings = o.settings_from(locals())
     if settings.redis_url is None:
         raise Invalid("a separate worker needs REDIS_URL; without Redis, `fairgate serve` does this work itself")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from fairgate_cli.serving import work
 
     work(settings)

@@ -1,14 +1,12 @@
-import asyncio
-from collections import deque
+import gc
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
 
+from fairgate.batching import Batcher
 from fairgate.errors import Unavailable
 from fairgate.fairness.case import Vector
 
@@ -27,54 +25,46 @@ def item_text(title: str, features: Sequence[str]) -> str:
     return f"{title}. {', '.join(features)}" if features else title
 
 
-@dataclass
-class _Order:
-    texts: list[str]
-    vectors: Future[list[Vector]] = field(default_factory=Future)
-
-
 class SentenceEmbedder:
-    """A sentence-transformers model, loaded on first use and run off the event loop."""
+    """A sentence-transformers model, loaded on first use and run off the event loop.
 
-    def __init__(self, name: str) -> None:
+    Torch's threads wait for each other, so one that shares its core with a busy event loop stalls them all.
+    `leaves_a_core` prevents that, for every torch model of the process.
+    """
+
+    def __init__(self, name: str, *, leaves_a_core: bool = False) -> None:
         self.name = name
-        self._thread = ThreadPoolExecutor(1, "embedder")
-        self._waiting: deque[_Order] = deque()
+        self._leaves_a_core = leaves_a_core
+        self._batcher = Batcher("embedder", self._encode_together)
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         vectors: list[Vector] = []
         for start in range(0, len(texts), _TURN):
-            order = _Order(list(texts[start : start + _TURN]))
-            self._waiting.append(order)
-            self._thread.submit(self._encode_waiting)
-            vectors.extend(await asyncio.wrap_future(order.vectors))
+            vectors += await self._batcher.submit(texts[start : start + _TURN])
         return vectors
 
-    def _encode_waiting(self) -> None:
-        """Texts that arrived while the model was busy go through it together, which is several times cheaper."""
-        taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        orders = [order for order in taken if order.vectors.set_running_or_notify_cancel()]
-        try:
-            vectors = iter(self._encode([text for order in orders for text in order.texts]) if orders else ())
-        except Exception as error:
-            for order in orders:
-                order.vectors.set_exception(error)
-        else:
-            for order in orders:
-                order.vectors.set_result(list(islice(vectors, len(order.texts))))
+    def _encode_together(self, orders: list[Sequence[str]]) -> list[list[Vector]]:
+        vectors = iter(self._encode([text for texts in orders for text in texts]))
+        return [list(islice(vectors, len(texts))) for texts in orders]
 
     @cached_property
     def _model(self) -> Any:
         try:
+            import torch
             from sentence_transformers import SentenceTransformer
             from transformers.utils.logging import disable_progress_bar
 
+            if self._leaves_a_core:
+                torch.set_num_threads(max(1, torch.get_num_threads() - 1))
             disable_progress_bar()
-            return SentenceTransformer(self.name)
+            model = SentenceTransformer(self.name)
         except ModuleNotFoundError as error:
             raise Unavailable("embedding needs the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
             raise Unavailable(f"cannot load the embedder {self.name}: {str(error).splitlines()[0]}") from error
+        # Torch brings a great many objects, and every full collection would stop all requests to walk them.
+        gc.freeze()
+        return model
 
     def _encode(self, texts: list[str]) -> Vector:
         return np.asarray(self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False), np.float32)

@@ -12,7 +12,7 @@ from fairgate.errors import NotFound
 from fairgate.fairness.monitor import Monitor
 from fairgate.records import Record
 from fairgate.store import privacy
-from fairgate.store.database import to_json, upsert
+from fairgate.store.database import insert_new, to_json, upsert
 from fairgate.store.schema import alarms, monitored_users, monitors
 
 Difference = tuple[str, str, str, Mapping[str, float]]
@@ -23,10 +23,12 @@ def observe(connection: Connection, record: Record, differences: Sequence[Differ
     if not differences or not privacy.hold_unerased(connection, record.id):
         return
     key = {"deployment": record.deployment, "epoch": record.judgement.epoch or 0}
-    first_time = upsert(connection, monitored_users).on_conflict_do_nothing().returning(monitored_users.c.user_id)
+    first_time = (
+        upsert(connection.dialect.name, monitored_users).on_conflict_do_nothing().returning(monitored_users.c.user_id)
+    )
     if connection.execute(first_time, {**key, "user_id": record.user_id or ""}).first() is None:
         return
-    connection.execute(upsert(connection, monitors).on_conflict_do_nothing(), {**key, "state": "{}"})
+    insert_new(connection, monitors, {**key, "state": "{}"})
     state = connection.execute(select(monitors.c.state).filter_by(**key).with_for_update()).scalar_one()
     monitor = msgspec.json.decode(state, type=Monitor)
     for difference in differences:

@@ -11,7 +11,7 @@ from fairgate.attributes import RawValue
 from fairgate.errors import Conflict, NotFound
 from fairgate.fairness import ScoreParameters
 from fairgate.records import StoredItem
-from fairgate.store.database import to_json, upsert
+from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import calibration_drafts, calibration_users, calibrations
 
 
@@ -125,7 +125,7 @@ def drafts(connection: Connection, deployment: str) -> dict[str, list[str]]:
 
 def add_draft(connection: Connection, deployment: str, key: str, user_id: str | None, ranking: list[str]) -> None:
     row = {"deployment": deployment, "key": key, "user_id": user_id, "created_at": time(), "ranking": to_json(ranking)}
-    connection.execute(upsert(connection, calibration_drafts).on_conflict_do_nothing(), row)
+    insert_new(connection, calibration_drafts, row)
 
 
 def clear_drafts(connection: Connection, deployment: str) -> None:

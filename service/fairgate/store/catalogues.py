@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from fairgate.catalogue.catalogue import Batch
 from fairgate.errors import Conflict
 from fairgate.fairness.case import Item, Vector
-from fairgate.store.database import to_json, upsert
+from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import catalogues, deployments, items
 
 
@@ -54,7 +54,7 @@ def append(
     replaces_embedder: str | None,
 ) -> int:
     """Store changed items with their vectors and title vectors, as the catalogue's next version."""
-    connection.execute(upsert(connection, catalogues).on_conflict_do_nothing(), Header(name, 0, embedder)._asdict())
+    insert_new(connection, catalogues, Header(name, 0, embedder)._asdict())
     version = connection.scalar(
         update(catalogues)
         .where(catalogues.c.name == name, catalogues.c.embedder == (replaces_embedder or embedder))

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import NotFound
 from fairgate.fairness.rules import Blame
 from fairgate.records import Record
 from fairgate.store import calibrations
-from fairgate.store.database import to_json, upsert
+from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import deployments
 
 # The threshold and the buffer mean something else once one of these changes.
 _RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
 _buffer_decoder = msgspec.json.Decoder(list[tuple[int, Blame]])
+_BY_NAME = select(deployments).where(deployments.c.name == bindparam("deployment"))
+_BY_NAME_LOCKED = _BY_NAME.with_for_update()
+_UPDATE = update(deployments).where(deployments.c.name == bindparam("deployment"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +46,20 @@ class Stored:
 
 
 def _row(connection: Connection, name: str, lock: bool = False) -> Row[Any]:
-    query = select(deployments).where(deployments.c.name == name)
-    row = connection.execute(query.with_for_update() if lock else query).first()
+    row = connection.execute(_BY_NAME_LOCKED if lock else _BY_NAME, {"deployment": name}).first()
     if row is None:
         raise NotFound(f"no deployment {name!r}", field="deployment")
     return row
 
 
+@lru_cache(16)
+def _blames(buffer: str) -> Sequence[Blame]:
+    """An unchanged buffer is the same object, which also spares its rules being mined again."""
+    return [blame for _, blame in _buffer_decoder.decode(buffer)]
+
+
 def _snapshot(row: Row[Any]) -> Snapshot:
-    buffer = [blame for _, blame in _buffer_decoder.decode(row.buffer)]
-    return Snapshot(row.version, row.epoch, row.seq, row.threshold, row.requests, row.violations, buffer)
+    return Snapshot(row.version, row.epoch, row.seq, row.threshold, row.requests, row.violations, _blames(row.buffer))
 
 
 def snapshot(connection: Connection, name: str, lock: bool = False) -> Snapshot:
@@ -72,7 +80,7 @@ def ensure(connection: Connection, name: str) -> None:
     settings = DeploymentSettings()
     counters = dict.fromkeys(("version", "epoch", "seq", "requests", "violations"), 0)
     row = {"name": name, "settings": settings.model_dump_json(), "catalogue": settings.catalogue, "buffer": "[]"}
-    connection.execute(upsert(connection, deployments).on_conflict_do_nothing(), row | counters)
+    insert_new(connection, deployments, row | counters)
 
 
 def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
@@ -81,13 +89,14 @@ def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     settings = stored.settings.changed(changes)
     values = {"settings": settings.model_dump_json(), "catalogue": settings.catalogue}
     if any(getattr(settings, key) != getattr(stored.settings, key) for key in _RESETS_STATE):
-        values |= _reset(connection, settings, stored.calibration)
-    _update(connection, name, version=deployments.c.version + 1, **values)
+        values |= _reset(connection, stored.state, settings, stored.calibration)
+    _update(connection, name, version=stored.state.version + 1, **values)
 
 
 def activate(connection: Connection, name: str, calibration: int | None) -> None:
-    values = _reset(connection, get(connection, name, lock=True).settings, calibration)
-    _update(connection, name, version=deployments.c.version + 1, calibration=calibration, **values)
+    stored = get(connection, name, lock=True)
+    values = _reset(connection, stored.state, stored.settings, calibration)
+    _update(connection, name, version=stored.state.version + 1, calibration=calibration, **values)
 
 
 def using(connection: Connection, calibration: int) -> list[str]:
@@ -95,14 +104,16 @@ def using(connection: Connection, calibration: int) -> list[str]:
     return list(connection.scalars(query.order_by(deployments.c.name)))
 
 
-def _reset(connection: Connection, settings: DeploymentSettings, calibration: int | None) -> dict[str, Any]:
+def _reset(
+    connection: Connection, state: Snapshot, settings: DeploymentSettings, calibration: int | None
+) -> dict[str, Any]:
     threshold = calibrations.summary(connection, calibration).thresholds.get(settings.score) if calibration else None
     fresh = {"threshold": threshold.value if threshold else None, "requests": 0, "violations": 0, "buffer": "[]"}
-    return {"epoch": deployments.c.epoch + 1, **fresh}
+    return {"epoch": state.epoch + 1, **fresh}
 
 
 def _update(connection: Connection, name: str, **values: Any) -> None:
-    connection.execute(update(deployments).where(deployments.c.name == name).values(values))
+    connection.execute(_UPDATE, {"deployment": name, **values})
 
 
 def advance(connection: Connection, name: str, records: Sequence[Record]) -> None:

@@ -5,7 +5,7 @@ from hashlib import sha256
 from time import time
 
 import msgspec
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from fairgate.records import Record
 from fairgate.store import deployments, schema
@@ -14,6 +14,10 @@ from fairgate.store.schema import erasures, records, rejected_records
 
 _DAY_S = 86_400
 _EXPIRY_BATCH = 5000
+_ERASED_SINCE = select(erasures.c.user_digest, erasures.c.created_at).where(erasures.c.created_at >= bindparam("since"))
+_UNERASED = (
+    select(records.c.id).where(records.c.id == bindparam("id"), records.c.facts.is_not(None)).with_for_update(read=True)
+)
 
 
 def _digest(user_id: str) -> str:
@@ -24,13 +28,13 @@ def announce_erasure(connection: Connection, user_id: str) -> None:
     """From now on, this user's records that are queued or in flight arrive anonymous."""
     row = {"user_digest": _digest(user_id), "created_at": time()}
     connection.execute(
-        upsert(connection, erasures).on_conflict_do_update(index_elements=["user_digest"], set_=row), row
+        upsert(connection.dialect.name, erasures).on_conflict_do_update(index_elements=["user_digest"], set_=row), row
     )
 
 
 def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> dict[str, set[str]]:
-    recent = erasures.c.created_at >= min(record.created_at for record in arriving)
-    erased_at = dict(connection.execute(select(erasures.c.user_digest, erasures.c.created_at).where(recent)).all())
+    since = min(record.created_at for record in arriving)
+    erased_at = dict(connection.execute(_ERASED_SINCE, {"since": since}).all())
     erased: dict[str, set[str]] = {}
     for record in arriving if erased_at else ():
         if record.user_id and record.created_at <= erased_at.get(_digest(record.user_id), 0):
@@ -42,8 +46,7 @@ def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> dict
 
 def hold_unerased(connection: Connection, id: str | None) -> bool:
     """Whether the record is still personal. If so, it stays so until this transaction ends."""
-    query = select(records.c.id).where(records.c.id == id, records.c.facts.is_not(None))
-    return connection.scalar(query.with_for_update(read=True)) is not None
+    return connection.scalar(_UNERASED, {"id": id}) is not None
 
 
 def anchor_keys(connection: Connection, user_id: str) -> set[str]:

@@ -6,7 +6,7 @@ from time import time
 from sqlalchemy import Connection, delete, func, select, update
 
 from fairgate.records import Record
-from fairgate.store.database import upsert
+from fairgate.store.database import insert_new
 from fairgate.store.schema import probe_queue
 
 _SAMPLES_EXPIRE_S = 3600
@@ -19,8 +19,7 @@ def enqueue(connection: Connection, records: Sequence[Record]) -> None:
         for record in records
         if record.detail and record.detail.probes
     ]
-    if rows:
-        connection.execute(upsert(connection, probe_queue).on_conflict_do_nothing(), rows)
+    insert_new(connection, probe_queue, *rows)
 
 
 def claim(connection: Connection, count: int, lease_s: float) -> list[tuple[str, int]]:

@@ -2,16 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from time import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Insert, Row, bindparam, func, select
 
 from fairgate.records import Detail, Facts, Judgement, Receipt, Record
 from fairgate.store import deployments, privacy, probes
-from fairgate.store.database import to_json, upsert
+from fairgate.store.database import insert_new, to_json, upsert
 from fairgate.store.schema import feedback, records, rejected_records
+
+# Building a statement costs more than running it, so those on every request's way are built once.
+_ANSWERED = (
+    select(records)
+    .filter_by(request_id=bindparam("request_id"), deployment=bindparam("deployment"))
+    .where(records.c.verdict != "error", records.c.created_at > bindparam("since"))
+    .order_by(records.c.position)
+)
 
 
 def add_judged(connection: Connection, judged: Sequence[Record]) -> dict[str, set[str]]:
@@ -25,13 +34,17 @@ def add_judged(connection: Connection, judged: Sequence[Record]) -> dict[str, se
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted(by_deployment):
         deployments.advance(connection, name, by_deployment[name])
-    insert = upsert(connection, records)
-    # If the gateway gave up on the step and wrote the record itself, its list stands and gains its place in order.
-    judgement = {name: insert.excluded[name] for name in ("seq", "verdict", "judgement")}
-    merge = insert.on_conflict_do_update(index_elements=["id"], set_=judgement, where=records.c.seq.is_(None))
-    connection.execute(merge, [_to_row(record) for record in judged])
+    connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in judged])
     probes.enqueue(connection, judged)
     return erased
+
+
+@cache
+def _merge_judged(dialect: str) -> Insert:
+    """If the gateway gave up on the step and wrote the record itself, its list stands and gains its place in order."""
+    insert = upsert(dialect, records)
+    judgement = {name: insert.excluded[name] for name in ("seq", "verdict", "judgement")}
+    return insert.on_conflict_do_update(index_elements=["id"], set_=judgement, where=records.c.seq.is_(None))
 
 
 def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -> Receipt:
@@ -42,7 +55,7 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
         return earlier
     own_receipt = Receipt.of(record)
     privacy.anonymise_erased(connection, [record])
-    insert = upsert(connection, records)
+    insert = upsert(connection.dialect.name, records)
     lists = {name: insert.excluded[name] for name in ("facts", "detail")}
     connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), _to_row(record))
     return own_receipt
@@ -50,13 +63,13 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
 
 def add_probe(connection: Connection, probe: Record) -> None:
     if privacy.hold_unerased(connection, probe.parent):
-        connection.execute(upsert(connection, records).on_conflict_do_nothing(), _to_row(probe))
+        insert_new(connection, records, _to_row(probe))
 
 
 def reject(connection: Connection, entry: str, payload: bytes, error: str) -> None:
     """Keep a queued record that cannot be stored, whole, for an operator."""
     row = {"entry": entry, "created_at": time(), "error": error, "payload": payload}
-    connection.execute(upsert(connection, rejected_records).on_conflict_do_nothing(), row)
+    insert_new(connection, rejected_records, row)
 
 
 def count_rejected(connection: Connection) -> int:
@@ -66,9 +79,9 @@ def count_rejected(connection: Connection) -> int:
 def receipt(connection: Connection, deployment: str, request_id: str | None, ttl_s: float) -> Receipt | None:
     if request_id is None:
         return None
-    same = records.c.request_id == request_id, records.c.deployment == deployment
-    found = where(connection, *same, records.c.verdict != "error", records.c.created_at > time() - ttl_s)
-    return Receipt.of(found[0]) if found else None
+    wanted = {"request_id": request_id, "deployment": deployment, "since": time() - ttl_s}
+    row = connection.execute(_ANSWERED, wanted).first()
+    return Receipt.of(from_row(row)) if row else None
 
 
 def get(connection: Connection, id: str) -> Record | None:
@@ -127,7 +140,7 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
 def add_feedback(connection: Connection, record: Record, relevant: list[str]) -> None:
     """Add to what the user chose before, so that clicks can be sent one at a time."""
     row = {"record": record.id, "user_id": record.user_id, "created_at": record.created_at, "relevant": "[]"}
-    connection.execute(upsert(connection, feedback).on_conflict_do_nothing(), row)
+    insert_new(connection, feedback, row)
     mine = feedback.c.record == record.id
     earlier = connection.execute(select(feedback.c.relevant).where(mine).with_for_update()).scalar_one()
     merged = list(dict.fromkeys([*msgspec.json.decode(earlier), *relevant]))
