@@ -13,18 +13,20 @@ Verdict = Literal["ok", "violation", "unchecked", "error"]
 
 
 class StoredItem(Struct, array_like=True):
+    """`vector` is a view of what it was decoded from, so that only the items that are kept cost memory."""
+
     id: str
     title: str
     features: tuple[str, ...]
-    vector: bytes
+    vector: memoryview
     inline: bool = False
 
     @classmethod
     def of(cls, item: Item) -> "StoredItem":
-        return cls(item.id, item.title, item.features, item.vector.astype("<f4").tobytes(), item.inline)
+        return cls(item.id, item.title, item.features, memoryview(item.vector.astype("<f4").tobytes()), item.inline)
 
     def item(self) -> Item:
-        return Item(self.id, self.title, self.features, np.frombuffer(self.vector, "<f4"), self.inline)
+        return Item(self.id, self.title, self.features, np.frombuffer(self.vector, "<f4").copy(), self.inline)
 
 
 class Judgement(Struct, omit_defaults=True):

@@ -1,6 +1,6 @@
 """Turning stored calibration examples into cases, and cases into thresholds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from time import time
 
@@ -25,8 +25,14 @@ _NEEDS = {
 }
 
 
-def cases_of(examples: Examples) -> list[Case]:
-    items = [stored.item() for stored in examples.items]
+def cases_of(examples: Examples, loaded: Mapping[str, Item] | None = None) -> list[Case]:
+    """An item that is `loaded` already, and has not changed since, is shared rather than held twice."""
+
+    def shared(stored: StoredItem) -> Item:
+        item = loaded.get(stored.id) if loaded else None
+        return item if item and StoredItem.of(item) == stored else stored.item()
+
+    items = [shared(stored) for stored in examples.items]
 
     def pick(numbers: list[int] | None) -> list[Item]:
         return [items[number] for number in numbers or ()]
@@ -80,7 +86,7 @@ def without_user(examples: Examples, user_id: str) -> Examples:
         for row in rows
         for n in (*row.history, *row.ranking, row.next_item, *(row.anchor or ()), *(row.placebo or ()))
     }
-    blank = StoredItem("", "", (), b"")
+    blank = StoredItem("", "", (), memoryview(b""))
     return Examples([item if number in used else blank for number, item in enumerate(examples.items)], rows)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from fairgate.attributes import AttributeSchema
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import StateDown
-from fairgate.fairness import Score
+from fairgate.fairness import Item, Score
 from fairgate.fairness.scores import SCORES
 from fairgate.gateway.calibration import cases_of, regrouped
 from fairgate.gateway.rulebook import RuleBook
@@ -137,20 +138,23 @@ class Registry:
 
     async def _load(self, name: str) -> Deployment:
         earlier = self.loaded.get(name)
+        items = (await self.catalogue((await self._database.read(deployments.get, name)).settings)).items
 
         def read(connection: Connection) -> tuple[deployments.Stored, Calibrated | None]:
             stored = deployments.get(connection, name)
             reusable = earlier and earlier.calibration and earlier.epoch == stored.state.epoch
             if earlier and reusable and earlier.settings.score_parameters() == stored.settings.score_parameters():
                 return stored, earlier.calibration
-            return stored, _calibrated(connection, stored.calibration, stored.settings) if stored.calibration else None
+            return stored, _calibrated(
+                connection, stored.calibration, stored.settings, items
+            ) if stored.calibration else None
 
         stored, calibration = await self._database.read(read)
         catalogue = await self.catalogue(stored.settings)
         return Deployment(name, stored.state.version, stored.state.epoch, stored.settings, catalogue, calibration)
 
 
-def _calibrated(connection: Connection, id: int, settings: DeploymentSettings) -> Calibrated:
+def _calibrated(connection: Connection, id: int, settings: DeploymentSettings, items: Mapping[str, Item]) -> Calibrated:
     summary = calibrations.summary(connection, id)
     for name in _PARAMETERS[settings.score]:
         if getattr(settings, name) != getattr(summary.parameters, name):
@@ -158,7 +162,7 @@ def _calibrated(connection: Connection, id: int, settings: DeploymentSettings) -
     if settings.score == "paired":
         return Calibrated(id, summary, SCORES["paired"]([], summary.parameters), None)
     examples = calibrations.examples(connection, id)
-    cases = regrouped(cases_of(examples), examples, AttributeSchema(settings.attributes, {}))
+    cases = regrouped(cases_of(examples, items), examples, AttributeSchema(settings.attributes, {}))
     if cases is None:
         return Calibrated(id, summary, None, "attributes")
     return Calibrated(id, summary, SCORES[settings.score](cases, summary.parameters), None)

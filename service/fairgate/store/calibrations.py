@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from fairgate.attributes import RawValue
 from fairgate.errors import Conflict, NotFound
@@ -13,6 +13,8 @@ from fairgate.fairness import ScoreParameters
 from fairgate.records import StoredItem
 from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import calibration_drafts, calibration_users, calibrations
+
+_SLICE_BYTES = 4 << 20
 
 
 class Threshold(Struct):
@@ -76,15 +78,19 @@ def add(connection: Connection, summary: Summary, examples: Examples) -> int:
 
 
 def summary(connection: Connection, id: int) -> Summary:
-    return msgspec.json.decode(_column(connection, id, "summary"), type=Summary)
+    return msgspec.json.decode(_column(connection, id, calibrations.c.summary), type=Summary)
 
 
 def examples(connection: Connection, id: int) -> Examples:
-    return msgspec.msgpack.decode(_column(connection, id, "examples"), type=Examples)
+    # In slices, since a Postgres connection keeps for good a buffer twice the size of its largest value.
+    packed = bytearray()
+    while piece := _column(connection, id, func.substr(calibrations.c.examples, len(packed) + 1, _SLICE_BYTES)):
+        packed += piece
+    return msgspec.msgpack.decode(packed, type=Examples)
 
 
-def _column(connection: Connection, id: int, name: str) -> Any:
-    query = select(calibrations.c[name], calibrations.c.examples.is_(None), calibrations.c.replaced_by)
+def _column(connection: Connection, id: int, column: ColumnElement[Any]) -> Any:
+    query = select(column, calibrations.c.examples.is_(None), calibrations.c.replaced_by)
     row = connection.execute(query.where(calibrations.c.id == id)).first()
     if row is None:
         raise NotFound(f"no calibration {id}")

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -100,7 +101,9 @@ def batches(
         )
 
 
+@lru_cache(4096)
 def _features(text: str) -> tuple[str, ...]:
+    """Many items have the same features, and so share one tuple."""
     return msgspec.json.decode(text, type=tuple[str, ...])
 
 
