@@ -1,0 +1,67 @@
+"""The public surface, one fact to a line. At a release: python -m tests.compatibility.surface > VERSION.surface.txt"""
+
+import inspect
+from tempfile import TemporaryDirectory
+
+import typer.main
+
+import fairgate.fairness
+import fairgate_client
+from fairgate.deployment import DeploymentSettings
+from fairgate.settings import Settings
+from fairgate_cli import wiring
+from fairgate_cli.main import app
+
+
+def _parameters(name, function):
+    yield name
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = f" at {position}" if parameter.kind == parameter.POSITIONAL_OR_KEYWORD else ""
+        optional = "" if parameter.default is parameter.empty else " optional"
+        yield from {f"{name}({parameter.name}){fact}" for fact in ("", place, optional)}
+
+
+def _python():
+    for module in (fairgate_client, fairgate.fairness):
+        for name in module.__all__:
+            value, full_name = getattr(module, name), f"{module.__name__}.{name}"
+            yield full_name
+            if hasattr(value, "model_fields"):
+                yield from (f"{full_name}.{field}" for field in value.model_fields)
+            elif inspect.isfunction(value) or "__init__" in vars(value):
+                yield from _parameters(full_name, value)
+    for client in (fairgate_client.Client(), fairgate_client.AsyncClient()):
+        for name in dir(client):
+            if not name.startswith("_"):
+                yield from _parameters(f"{type(client).__name__}.{name}", getattr(client, name))
+
+
+def _commands():
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"fairgate {name} {flag}" for option in command.params for flag in option.opts)
+
+
+def _routes():
+    with TemporaryDirectory() as folder:
+        api = wiring.build_app(Settings(data_dir=folder))
+        document = api.openapi()
+        api.state.services.database.close()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            yield f"{method.upper()} {path}"
+            yield from (f"{method.upper()} {path} {given['name']}" for given in operation.get("parameters", []))
+    for name, schema in document["components"]["schemas"].items():
+        yield from (f"body {name}.{field}" for field in schema.get("properties", []))
+
+
+def _settings():
+    for kind in (Settings, DeploymentSettings):
+        yield from (f"{kind.__name__}.{name}" for name in kind.model_fields)
+
+
+def surface():
+    return {*_python(), *_commands(), *_routes(), *_settings()}
+
+
+if __name__ == "__main__":
+    print(*sorted(surface()), sep="\n")
