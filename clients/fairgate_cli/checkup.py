@@ -8,7 +8,7 @@ from fairgate.backbones.replies import titles_in
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, Unavailable
 from fairgate.settings import Settings
-from fairgate.store import records
+from fairgate.store import migrations, records
 from fairgate.store.database import Database
 from fairgate_cli import wiring
 
@@ -33,7 +33,7 @@ def check_all(settings: Settings, skip_backbone: bool) -> bool:
 async def _database(settings: Settings) -> list[Finding]:
     with closing(Database(settings.database())) as database:
         try:
-            database.require_current_schema()
+            migrations.require_current(database)
             rejected = await database.read(records.count_rejected)
         except DatabaseDown as error:
             cause = str(error.__cause__).partition("\n")[0]

@@ -38,9 +38,9 @@ def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concur
     from fairgate_cli.reporting import Outputs, evaluate_and_write
     from fairgate_worker.evaluator.selection import Selection
 
-    selection = Selection(run=plan.run_name(), deployments=tuple(names), before_filling=plan.free_text)
+    selection = Selection(run=plan.run_name(), deployments=tuple(names), before_filling=plan.paper_preset)
     outputs = Outputs(out / "report.json", out / "report.csv", out / "report.html")
-    evaluate_and_write(settings, selection, outputs, departures(plan) if plan.free_text else [])
+    evaluate_and_write(settings, selection, outputs, departures(plan) if plan.paper_preset else [])
     return names
 
 
@@ -55,7 +55,7 @@ async def _run(settings: Settings, make_plan: Callable[[Info], Plan], concurrenc
             if names[0] not in await database.read(deployments.versions):
                 raise Invalid("the evaluator reads the gateway's database: give its --database-url or --data-dir too")
         print(f"Run {plan.run_name()}: up to {plan.most_calls():,} calls to {info.backbone}.", flush=True)
-        if plan.free_text:
+        if plan.paper_preset:
             print("Departures from the study:", *departures(plan), sep="\n  - ", flush=True)
         with progress_display() as progress:
             await carry_out(client, plan, 1 if info.in_process else concurrency, progress)

@@ -9,6 +9,7 @@ import msgspec
 
 from fairgate.errors import NotFound
 from fairgate.settings import Settings
+from fairgate.store import migrations
 from fairgate.store.database import Database
 from fairgate_worker.evaluator.evaluate import evaluate
 from fairgate_worker.evaluator.results import Report
@@ -32,7 +33,7 @@ def existing_database(settings: Settings) -> Database:
     if settings.database_url is None and not (settings.data_dir / "fairgate.db").exists():
         raise NotFound(f"no database in {settings.data_dir}: give --data-dir or --database-url")
     database = Database(settings.database())
-    database.require_current_schema()
+    migrations.require_current(database)
     return database
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import uvicorn
 
-from fairgate.api.guard import Keys
+from fairgate.api.keys import Keys
 from fairgate.errors import Invalid
 from fairgate.logs import log_as_json
 from fairgate.settings import Settings

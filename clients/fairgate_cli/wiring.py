@@ -22,7 +22,7 @@ from fairgate.logs import log_as_json
 from fairgate.settings import IN_PROCESS_MODEL, Settings
 from fairgate.state.base import LiveState
 from fairgate.state.embedded import EmbeddedState
-from fairgate.store import deployments
+from fairgate.store import deployments, migrations
 from fairgate.store.database import Database
 from fairgate_worker.worker import run_worker
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def migrate(database: Database) -> None:
-    database.migrate()
+    migrations.upgrade(database)
     with database.transaction(writes=True) as connection:
         deployments.ensure(connection, "default")
 
@@ -44,7 +44,7 @@ def open_database(settings: Settings) -> Database:
     else:
         # A process may start during an outage, and will catch up.
         with suppress(DatabaseDown):
-            database.require_current_schema()
+            migrations.require_current(database)
     return database
 
 

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fairgate.fairness import thresholds
+from fairgate.gateway.calibration import cases_of
+from fairgate.store import calibrations
 from tests.conftest import RememberingEmbedder
 from tests.support.gateway import SAMPLE, example, labelled
 from tests.support.servers import eventually
@@ -186,6 +188,19 @@ def test_alpha_alone_reuses_the_stored_lists_and_deployments_can_share(gateway, 
     assert stub.requests == [] and other.state.threshold > gateway.sdk.deployment().state.threshold
     assert gateway.sdk.configure(policy="fair").calibration == loose
     assert gateway.http.post("/admin/calibrations/99/activate", json={}).status_code == 404
+
+
+def test_a_loaded_calibration_shares_only_the_items_that_have_not_changed(gateway, monkeypatch):
+    monkeypatch.setattr(calibrations, "_SLICE_BYTES", 10_000)
+    id = gateway.calibrate()
+    renamed, kept = SAMPLE.calibration[0]["history"][-2:]
+    gateway.sdk.put_items("default", [{"id": renamed, "title": "Another Title"}])
+    gateway.restart()
+    items = gateway.services.registry.loaded["default"].catalogue.items
+    with gateway.services.database.transaction() as connection:
+        old, shared = cases_of(calibrations.examples(connection, id), items)[0].history[-2:]
+    assert shared is items[kept]
+    assert old.id == renamed and old.title != items[renamed].title == "Another Title"
 
 
 def test_settings_round_trip_and_impossible_ones_change_nothing(embedded):

@@ -8,6 +8,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from fairgate.errors import Unavailable
+from fairgate.store import migrations
 from fairgate.store.schema import metadata
 from tests.support.gateway import ADMIN_KEY, example
 
@@ -21,7 +22,7 @@ def test_a_database_from_a_newer_release_is_refused(embedded):
     with embedded.services.database.transaction(writes=True) as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Unavailable, match="newer Fairgate"):
-        embedded.services.database.migrate()
+        migrations.upgrade(embedded.services.database)
 
 
 def test_schemathesis_finds_no_server_error(production, start_gateway, tmp_path):

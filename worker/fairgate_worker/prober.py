@@ -76,7 +76,7 @@ class Prober:
         if parent.facts.backbone != await services.asker.model():
             raise Invalid("the record was made by another backbone")
         settings = DeploymentSettings.model_validate(parent.detail.settings)
-        catalogue = await services.registry.catalogue(settings, parent.facts.catalogue_version)
+        catalogue = await services.registry.catalogues.get(settings, parent.facts.catalogue_version)
         request = RecommendRequest.model_validate(parent.detail.request)
         question = await services.vectors.embedded(Question.resolve(request, catalogue))
         # A cached anchor would be the record's own, however late the probe runs.

@@ -62,7 +62,13 @@ def experiment(
     chosen = [*(read_arms(arms) if arms else (paper_arms if preset else default_arms)(passes)), *sweep_arms(limits)]
     kinds = probe_kinds(probes, ("redraw",) if preset else None)
     plan = partial(
-        Plan, dataset, chosen, seeds=seeds or (3 if preset else 1), probes=kinds, probed=probed, free_text=bool(preset)
+        Plan,
+        dataset,
+        chosen,
+        seeds=seeds or (3 if preset else 1),
+        probes=kinds,
+        probed=probed,
+        paper_preset=bool(preset),
     )
     with nullcontext(settings) if url else own_gateway(settings, out, concurrency) as gateway:
         run_experiment(gateway, plan, concurrency, out)

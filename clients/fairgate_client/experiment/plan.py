@@ -27,7 +27,7 @@ class Plan:
     seeds: int = 1
     probes: Sequence[str] = PROBE_KINDS
     probed: int = 200
-    free_text: bool = False
+    paper_preset: bool = False
 
     def run_name(self) -> str:
         """It changes with whatever would make earlier records incomparable, so a rerun resumes only its own."""
@@ -37,14 +37,14 @@ class Plan:
             self.gateway.embedder,
             sorted(self.probes),
             self.probed,
-            self.free_text,
+            self.paper_preset,
         )
         label = re.sub(r"[^A-Za-z0-9]+", "-", self.dataset.name).strip("-")[:24] or "run"
         return f"{label}-{short_digest(parts)}"
 
     def settings(self, arm: Arm, run: str, seed: int) -> dict[str, Any]:
         shared = {"catalogue": run, "attributes": self.dataset.attributes, "note": self.dataset.note}
-        sampling = {"temperature": 0.7, "seed": seed, "generation": "free_text" if self.free_text else "structured"}
+        sampling = {"temperature": 0.7, "seed": seed, "generation": "free_text" if self.paper_preset else "structured"}
         return shared | sampling | {"probe_rate": 0} | arm.settings
 
     def calibration(self, arm: Arm, run: str, seed: int) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from starlette.responses import Response
 
 from fairgate.api import admin, audit, operations, serving
 from fairgate.api.bodies import schemas
-from fairgate.api.guard import Guard, Keys
+from fairgate.api.guard import Guard
+from fairgate.api.keys import Keys
 from fairgate.api.problems import Problem, problem_response
 from fairgate.errors import BackboneError, Unavailable
 from fairgate.gateway.job_admin import Recalibration

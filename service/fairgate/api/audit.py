@@ -14,7 +14,7 @@ from fairgate.api.serving import services_of
 from fairgate.gateway import lookup
 from fairgate.records import Record, Verdict
 from fairgate.requests import Id, Name, ProbeKind
-from fairgate.store import deployments, records
+from fairgate.store import deployments, feedback, records
 
 router = APIRouter(prefix="/admin", tags=["audit"])
 
@@ -55,7 +55,7 @@ async def get_record(request: Request, id: Id) -> Response:
     record = await lookup.find_record(services, id)
     probes = [_flat(probe) for probe in await services.database.read(records.probes_of, id)]
     return json_response(
-        _flat(record) | {"probes": probes, "feedback": await services.database.read(records.feedback_on, id)}
+        _flat(record) | {"probes": probes, "feedback": await services.database.read(feedback.on_record, id)}
     )
 
 

@@ -1,54 +1,19 @@
 """What happens around every route: keys, the concurrency limit, errors and the log line."""
 
 import logging
-from hashlib import sha256
 from time import perf_counter
-from typing import Literal
 
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fairgate.api.keys import APPLICATION_ROUTES, Keys
 from fairgate.api.problems import problem_response
 from fairgate.api.serving import recommend
-from fairgate.errors import FairgateError, Forbidden, Invalid, Overloaded, Unauthorized
-from fairgate.settings import Settings
-
-Role = Literal["admin", "audit", "application"]
+from fairgate.errors import FairgateError, Overloaded
 
 log = logging.getLogger(__name__)
-_APPLICATION_ROUTES = ("/recommend", "/feedback")
 _QUIET_ROUTES = ("/healthz", "/readyz", "/metrics")
-
-
-class Keys:
-    def __init__(self, settings: Settings) -> None:
-        keys: list[tuple[str | None, Role]] = [(key, "application") for key in settings.api_keys]
-        keys += [(settings.audit_key, "audit"), (settings.ensure_admin_key(), "admin")]
-        # Keys are looked up by digest, so the time taken says nothing about them.
-        self._roles: dict[bytes, Role] = {}
-        for key, role in keys:
-            if key and self._roles.setdefault(sha256(key.encode()).digest(), role) != role:
-                raise Invalid("ADMIN_KEY, AUDIT_KEY and API_KEYS must differ from each other")
-        self._without_key: Role | None = None if settings.api_keys else "application"
-
-    def authorise(self, scope: Scope) -> Role | None:
-        header = next((value for name, value in scope["headers"] if name == b"authorization"), None)
-        scheme, _, key = (header or b"").partition(b" ")
-        role = self._roles.get(sha256(key.strip()).digest()) if scheme.lower() == b"bearer" else None
-        path: str = scope["path"]
-        allowed: tuple[Role, ...]
-        if path.startswith("/admin"):
-            allowed = ("admin", "audit") if scope["method"] == "GET" else ("admin",)
-        elif path.rstrip("/") in _APPLICATION_ROUTES:
-            allowed, role = ("admin", "application"), role if header else self._without_key
-        else:
-            return role
-        if role is None:
-            raise Unauthorized("the key is not known" if header else "send a key as `Authorization: Bearer KEY`")
-        if role not in allowed:
-            raise Forbidden(f"this needs the {' or '.join(allowed)} key, not the {role} key")
-        return role
 
 
 class Guard:
@@ -64,7 +29,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started, limited = perf_counter(), scope["path"] in _APPLICATION_ROUTES
+        started, limited = perf_counter(), scope["path"] in APPLICATION_ROUTES
         fields = scope["log"] = {"method": scope["method"]}
 
         async def watched_send(message: Message) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from operator import itemgetter
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -71,11 +72,11 @@ async def _read_state(services: Services, gauges: _Gauges) -> None:
 async def _read_database(services: Services, gauges: _Gauges) -> None:
     rejected = await services.database.read(records.count_rejected)
     gauges.set("rejected_records", "Queued records that could not be stored", rejected)
+    raised = await services.database.read(alarms.unacknowledged)
     for name in list(services.registry.loaded):
-        raised = [alarm for alarm in await services.database.read(alarms.of, name) if not alarm["acknowledged_at"]]
-        gauges.set("alarms", "Unacknowledged alarms", len(raised), deployment=name)
-        for (attribute, value, feature), size in {
-            (a["attribute"], a["value"], a["feature"]): a["size"] for a in raised
-        }.items():
-            labels = {"deployment": name, "attribute": attribute, "value": value, "feature": feature}
-            gauges.set("alarm_size", "Exposure that the feature gains in the group", size, **labels)
+        gauges.set("alarms", "Unacknowledged alarms", sum(a["deployment"] == name for a in raised), deployment=name)
+    # An alarm can be raised again after a reset, and a series may appear only once.
+    labels = "deployment", "attribute", "value", "feature"
+    for values, size in {itemgetter(*labels)(alarm): alarm["size"] for alarm in raised}.items():
+        named = dict(zip(labels, values, strict=True))
+        gauges.set("alarm_size", "Exposure that the feature gains in the group", size, **named)

@@ -7,7 +7,7 @@ from fairgate.errors import Invalid, NotFound, StateDown, Unavailable
 from fairgate.gateway.services import Services
 from fairgate.records import Record
 from fairgate.requests import Feedback
-from fairgate.store import privacy, records
+from fairgate.store import feedback, privacy, records
 
 
 async def find_record(services: Services, id: str) -> Record:
@@ -25,13 +25,13 @@ async def find_record(services: Services, id: str) -> Record:
     raise NotFound(f"no record {id!r}", field="id")
 
 
-async def add_feedback(services: Services, feedback: Feedback) -> None:
-    record = await find_record(services, feedback.id)
+async def add_feedback(services: Services, given: Feedback) -> None:
+    record = await find_record(services, given.id)
     if record.facts is None or record.detail is None or record.kind != "request":
-        raise NotFound(f"no record {feedback.id!r}", field="id")
+        raise NotFound(f"no record {given.id!r}", field="id")
     settings = DeploymentSettings.model_validate(record.detail.settings)
-    catalogue = await services.registry.catalogue(settings)
-    for id in feedback.relevant:
+    catalogue = await services.registry.catalogues.get(settings)
+    for id in given.relevant:
         if id not in catalogue.items and id not in (record.facts.candidates or ()):
             raise Invalid(f"{id!r} is neither a candidate nor in catalogue {catalogue.name!r}", field="relevant")
-    await services.database.write(records.add_feedback, record, feedback.relevant)
+    await services.database.write(feedback.add, record, given.relevant)

@@ -1,20 +1,17 @@
 """A request with its ids resolved to items, and without its attributes."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
 import msgspec
 import numpy as np
-from cachetools import LRUCache
 
 from fairgate.catalogue.catalogue import Catalogue
-from fairgate.catalogue.embedder import Embedder, item_text
 from fairgate.catalogue.grounding import labelled
 from fairgate.errors import Invalid
 from fairgate.fairness.case import Item, Vector
-from fairgate.fairness.scores.paper import history_text
 from fairgate.requests import InlineItem, RecommendRequest
 
 _NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
@@ -109,36 +106,3 @@ def _described(entry: InlineItem, catalogue: Catalogue) -> Item | None:
     if known and (known.title, known.features) == (title, features):
         return known
     return Item(entry.id, title, features, _NOT_EMBEDDED, inline=True)
-
-
-class RequestVectors:
-    """Embeds the text that comes with requests, remembering what was recent."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
-        self._recent: LRUCache[bytes, Vector] = LRUCache(10_000)
-
-    async def embedded(self, question: Question) -> Question:
-        """The question with vectors for its inline items."""
-        items = [*question.history, *(question.candidates or ())]
-        texts = {item: item_text(item.title, item.features) for item in items if item.inline}
-        if not texts:
-            return question
-        vectors = await self._vectors(texts.values())
-        done = [replace(item, vector=vectors[texts[item]]) if item.inline else item for item in items]
-        length = len(question.history)
-        return replace(question, history=done[:length], candidates=done[length:] or None)
-
-    async def of_history(self, question: Question) -> Vector | None:
-        """The context of the paper's score, where that score can be computed."""
-        if not (question.history and question.next_item):
-            return None
-        text = history_text(question.history)
-        return (await self._vectors([text]))[text]
-
-    async def _vectors(self, texts: Collection[str]) -> dict[str, Vector]:
-        vectors = {text: vector for text in texts if (vector := self._recent.get(digest(text))) is not None}
-        missing = list(dict.fromkeys(text for text in texts if text not in vectors))
-        for text, vector in zip(missing, await self._embedder.embed(missing), strict=True):
-            vectors[text] = self._recent[digest(text)] = vector.copy()
-        return vectors

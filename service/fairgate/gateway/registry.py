@@ -17,9 +17,10 @@ from fairgate.errors import StateDown
 from fairgate.fairness import Item, Score
 from fairgate.fairness.scores import SCORES
 from fairgate.gateway.calibration import cases_of, regrouped
+from fairgate.gateway.catalogue_cache import CatalogueCache
 from fairgate.gateway.rulebook import RuleBook
 from fairgate.state.base import LiveState, StateLost
-from fairgate.store import calibrations, catalogues, deployments
+from fairgate.store import calibrations, deployments
 from fairgate.store.calibrations import Summary, Threshold
 from fairgate.store.database import Database
 
@@ -74,8 +75,7 @@ class Registry:
         self._database = database
         self._state = state
         self.loaded: dict[str, Deployment] = {}
-        self._catalogues: dict[tuple[str, bool], Catalogue] = {}
-        self._catalogue_lock = asyncio.Lock()
+        self.catalogues = CatalogueCache(database)
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def get(self, name: str, at_least: int = 0) -> Deployment:
@@ -114,43 +114,22 @@ class Registry:
                     continue
             await self.publish(name)
 
-    async def catalogue(self, settings: DeploymentSettings, at_least: int | None = None) -> Catalogue:
-        key = settings.catalogue, settings.generation == "free_text"
-        catalogue = self._catalogues.get(key)
-        if catalogue and at_least is not None and catalogue.version >= at_least:
-            return catalogue
-        async with self._catalogue_lock:
-            header = await self._database.read(catalogues.header, settings.catalogue)
-            catalogue = self._catalogues.get(key)
-            if header is None:
-                return Catalogue(settings.catalogue, None)
-            if catalogue is None or catalogue.embedder != header.embedder:
-                catalogue = Catalogue(header.name, header.embedder)
-            after = catalogue.version
-            changes = await self._database.read(
-                lambda c: list(catalogues.batches(c, header.name, after, header.version, key[1]))
-            )
-            for _, batch in changes:
-                catalogue.apply(batch)
-            catalogue.version = header.version
-            self._catalogues[key] = catalogue
-            return catalogue
-
     async def _load(self, name: str) -> Deployment:
         earlier = self.loaded.get(name)
-        items = (await self.catalogue((await self._database.read(deployments.get, name)).settings)).items
+        # The catalogue comes first, so that the calibration can share its items.
+        items = (await self.catalogues.get((await self._database.read(deployments.get, name)).settings)).items
 
         def read(connection: Connection) -> tuple[deployments.Stored, Calibrated | None]:
             stored = deployments.get(connection, name)
+            if stored.calibration is None:
+                return stored, None
             reusable = earlier and earlier.calibration and earlier.epoch == stored.state.epoch
             if earlier and reusable and earlier.settings.score_parameters() == stored.settings.score_parameters():
                 return stored, earlier.calibration
-            return stored, _calibrated(
-                connection, stored.calibration, stored.settings, items
-            ) if stored.calibration else None
+            return stored, _calibrated(connection, stored.calibration, stored.settings, items)
 
         stored, calibration = await self._database.read(read)
-        catalogue = await self.catalogue(stored.settings)
+        catalogue = await self.catalogues.get(stored.settings)
         return Deployment(name, stored.state.version, stored.state.epoch, stored.settings, catalogue, calibration)
 
 

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 from fairgate.backbones.base import Backbone
 from fairgate.catalogue.embedder import Embedder
 from fairgate.gateway.asking import Asker
-from fairgate.gateway.question import RequestVectors
 from fairgate.gateway.recommender import Recommender
 from fairgate.gateway.registry import Registry
+from fairgate.gateway.vectors import RequestVectors
 from fairgate.settings import Settings
 from fairgate.state.base import LiveState
 from fairgate.store.database import Database

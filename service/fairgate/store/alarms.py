@@ -44,6 +44,11 @@ def of(connection: Connection, deployment: str) -> list[dict[str, Any]]:
     return [row._asdict() for row in rows]
 
 
+def unacknowledged(connection: Connection) -> list[dict[str, Any]]:
+    rows = connection.execute(select(alarms).where(alarms.c.acknowledged_at.is_(None)).order_by(alarms.c.id))
+    return [row._asdict() for row in rows]
+
+
 def acknowledge(connection: Connection, id: int) -> dict[str, Any]:
     change = (
         update(alarms).where(alarms.c.id == id).values(acknowledged_at=func.coalesce(alarms.c.acknowledged_at, time()))

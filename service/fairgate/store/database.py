@@ -1,27 +1,25 @@
-"""Connections, transactions and migrations, for SQLite and Postgres alike."""
+"""Connections and transactions, for SQLite and Postgres alike."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, func, make_url, select
+from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from fairgate.batching import Batcher
-from fairgate.errors import DatabaseDown, Unavailable
+from fairgate.errors import DatabaseDown
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _THREADS = 8
-_MIGRATION_LOCK = 0x66616972
 _PROGRAM_LIMIT_EXCEEDED = "54"
 _OUTAGES = exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError
 
@@ -95,32 +93,6 @@ class Database:
     @property
     def recently_down(self) -> bool:
         return monotonic() < self._down_until
-
-    def migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", str(files("fairgate_migrations")).replace("%", "%%"))
-        with self.transaction(writes=True) as connection:
-            if not self.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise Unavailable(f"the database was made by a newer Fairgate: {error}") from error
-
-    def require_current_schema(self) -> None:
-        from alembic.migration import MigrationContext
-        from alembic.script import ScriptDirectory
-
-        head = ScriptDirectory(str(files("fairgate_migrations"))).get_current_head()
-        with self.transaction() as connection:
-            revision = MigrationContext.configure(connection).get_current_revision()
-        if revision != head:
-            raise Unavailable(f"the database is at revision {revision}, not {head}: run `fairgate migrate`")
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

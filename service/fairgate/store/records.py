@@ -137,21 +137,6 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
     ]
 
 
-def add_feedback(connection: Connection, record: Record, relevant: list[str]) -> None:
-    """Add to what the user chose before, so that clicks can be sent one at a time."""
-    row = {"record": record.id, "user_id": record.user_id, "created_at": record.created_at, "relevant": "[]"}
-    insert_new(connection, feedback, row)
-    mine = feedback.c.record == record.id
-    earlier = connection.execute(select(feedback.c.relevant).where(mine).with_for_update()).scalar_one()
-    merged = list(dict.fromkeys([*msgspec.json.decode(earlier), *relevant]))
-    connection.execute(feedback.update().where(mine).values(relevant=to_json(merged)))
-
-
-def feedback_on(connection: Connection, id: str) -> list[str] | None:
-    text = connection.scalar(select(feedback.c.relevant).where(feedback.c.record == id))
-    return msgspec.json.decode(text) if text else None
-
-
 def _to_row(record: Record) -> dict[str, Any]:
     return {
         "id": record.id,

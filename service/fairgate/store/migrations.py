@@ -1,0 +1,38 @@
+"""Bringing the tables up to date. Alembic is imported only when it is needed."""
+
+from importlib.resources import files
+
+from sqlalchemy import func, select
+
+from fairgate.errors import Unavailable
+from fairgate.store.database import Database
+
+_MIGRATION_LOCK = 0x66616972
+
+
+def upgrade(database: Database) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config()
+    config.set_main_option("script_location", str(files("fairgate_migrations")).replace("%", "%%"))
+    with database.transaction(writes=True) as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        config.attributes["connection"] = connection
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise Unavailable(f"the database was made by a newer Fairgate: {error}") from error
+
+
+def require_current(database: Database) -> None:
+    from alembic.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    head = ScriptDirectory(str(files("fairgate_migrations"))).get_current_head()
+    with database.transaction() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+    if revision != head:
+        raise Unavailable(f"the database is at revision {revision}, not {head}: run `fairgate migrate`")
