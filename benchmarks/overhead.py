@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
 import httpx
 
@@ -68,6 +69,12 @@ def fairgate_target(gateway, deployment="default", size=SMALL[0], task="rerank",
     return Target(f"{gateway.url}/recommend", bodies, JUDGED)
 
 
+def retry_safe(gateway, calls):
+    """Requests as the SDK sends them, each with a `request_id` of its own, and enough that none is a repeat."""
+    bodies = invented.requests(calls + 200, SMALL[0], 3)
+    return Target(f"{gateway.url}/recommend", [body | {"request_id": uuid4().hex} for body in bodies], JUDGED)
+
+
 def chat_bodies(gateway):
     """The calls that Fairgate itself makes, so that every hop carries the same payload."""
     bodies = []
@@ -118,7 +125,9 @@ def against_litellm(options):
             "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", chats, b"titles"),
             "Fairgate": fairgate_target(gateway),
         }
-        print_latencies(direct, targets, options.calls)
+        print_latencies(
+            direct, targets | {"Fairgate with request_id": retry_safe(gateway, options.calls)}, options.calls
+        )
         for connections in (32, 256):
             rates = {name: [] for name in targets}
             for _ in range(options.rounds):
