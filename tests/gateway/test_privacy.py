@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import redis
 from sqlalchemy import select, text
 
-from fairgate.store import privacy
+from fairgate.store import calibrations, deployments, privacy
 from fairgate.store.schema import metadata
 from tests.gateway.test_calibration import hold
 from tests.support.gateway import SAMPLE, example, labelled
@@ -72,6 +72,23 @@ def test_erasure_waits_for_a_calibration_that_holds_the_person(embedded, stub):
     assert embedded.finished(job).result["calibrations"] == {"1": None}
     assert embedded.sdk.recommend(**example()).fairness.reason == "uncalibrated"
     assert PERSON not in everything_stored(embedded)
+
+
+def test_a_calibration_replaced_while_it_is_loaded_fails_no_request(production, start_gateway, monkeypatch):
+    gateway = start_gateway(**production).stock()
+    withdrawn, successor = gateway.calibrate(), gateway.calibrate()
+    read = calibrations.examples
+
+    def replace_then_read(connection, id):
+        with gateway.services.database.transaction(writes=True) as erasure:
+            if id == withdrawn:
+                calibrations.withdraw(erasure, id, successor)
+                deployments.activate(erasure, "default", successor)
+        return read(connection, id)
+
+    monkeypatch.setattr(calibrations, "examples", replace_then_read)
+    assert gateway.sdk.activate(withdrawn).calibration == successor
+    assert gateway.sdk.recommend(**example()).fairness.calibration == successor
 
 
 def test_retention_deletes_old_records_and_keeps_the_live_state(gateway):

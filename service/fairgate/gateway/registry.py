@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from fairgate.attributes import AttributeSchema
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
-from fairgate.errors import StateDown
+from fairgate.errors import Conflict, StateDown
 from fairgate.fairness import Item, Score
 from fairgate.fairness.scores import SCORES
 from fairgate.gateway.calibration import cases_of, regrouped
@@ -87,7 +87,11 @@ class Registry:
             await self._database.read(deployments.snapshot, name)
         async with self._locks[name]:
             if name not in self.loaded or self.loaded[name].version < at_least:
-                self.loaded[name] = await self._load(name)
+                try:
+                    self.loaded[name] = await self._load(name)
+                except Conflict:
+                    # An erasure replaced the calibration while it was being read.
+                    self.loaded[name] = await self._load(name)
         return self.loaded[name]
 
     async def current(self, name: str) -> Deployment:
