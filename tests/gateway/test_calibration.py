@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fairgate.fairness import thresholds
+from fairgate.fairness import Case, thresholds
 from fairgate.gateway.calibration import cases_of
 from fairgate.store import calibrations
 from tests.conftest import RememberingEmbedder
@@ -188,6 +188,17 @@ def test_alpha_alone_reuses_the_stored_lists_and_deployments_can_share(gateway, 
     assert stub.requests == [] and other.state.threshold > gateway.sdk.deployment().state.threshold
     assert gateway.sdk.configure(policy="fair").calibration == loose
     assert gateway.http.post("/admin/calibrations/99/activate", json={}).status_code == 404
+
+
+def test_neighbours_found_while_the_backbone_works_give_the_score_of_a_search_afterwards(embedded):
+    embedded.calibrate()
+    body = {name: value for name, value in SAMPLE.calibration[0].items() if name != "relevant"}
+    answer, deployment = embedded.sdk.recommend(**body), embedded.services.registry.loaded["default"]
+    history, ranking = (
+        [deployment.catalogue.items[id] for id in ids] for ids in (body["history"], [item.id for item in answer.items])
+    )
+    case = Case(body["user_id"], embedded.sdk.record(answer.id)["groups"], history, ranking)
+    assert answer.fairness.score == deployment.calibration.score.measure(case).value
 
 
 def test_a_loaded_calibration_shares_only_the_items_that_have_not_changed(gateway, monkeypatch):

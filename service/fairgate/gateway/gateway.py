@@ -5,7 +5,7 @@ from contextlib import suppress
 from time import perf_counter, time
 
 from fairgate.errors import Conflict, DatabaseDown, StateDown, Unavailable
-from fairgate.gateway.judging import Assessment, assess, unchecked
+from fairgate.gateway.judging import Assessment, assess, search_ahead, unchecked
 from fairgate.gateway.probing import plan_probes
 from fairgate.gateway.question import Question, digest
 from fairgate.gateway.recommender import Outcome
@@ -37,7 +37,7 @@ class Exchange:
     async def answer(self) -> Receipt:
         services, request = self._services, self._request
         deployment, view = await self._begin()
-        if earlier := (view and view.receipt) or await self._stored_receipt(state_is_down=view is None):
+        if earlier := view.receipt if view else await self._receipt_without_state():
             return self._matching(earlier)
         self._deployment, settings = deployment, deployment.settings
         self._profile = deployment.schema.read(request.attributes)
@@ -50,9 +50,13 @@ class Exchange:
         outcome, receipt = Outcome(), None
         if view:
             framing = deployment.rules.framing(self._profile, view, request.pass_)
+            search = asyncio.create_task(search_ahead(services, deployment, question, self._profile))
+            lookup = self._start_lookup()
             outcome = await services.recommender.recommend(question, settings, framing)
+            if lookup and (earlier := await lookup):
+                return self._matching(earlier)
             self._lap("backbone")
-            assessment = await assess(services, deployment, question, self._profile, outcome)
+            assessment = await assess(services, deployment, question, self._profile, outcome, await search)
             probes = [] if outcome.error else plan_probes(deployment, question, framing, view)
             self._lap("score")
             with suppress(StateDown):
@@ -89,22 +93,34 @@ class Exchange:
                 deployment = await registry.get(name, view.version)
         return deployment, view
 
-    async def _stored_receipt(self, state_is_down: bool) -> Receipt | None:
-        """An answer that Redis does not know: it was given during an outage, or Redis lost its data."""
-        database, request = self._services.database, self._request
-        if not state_is_down and (
-            self._services.state.writes_database or not request.request_id or database.recently_down
-        ):
-            return None
-        ttl_s = self._services.settings.request_id_ttl_s
+    async def _stored_receipt(self) -> Receipt | None:
+        request, ttl_s = self._request, self._services.settings.request_id_ttl_s
+        return await self._services.database.read(records.receipt, request.deployment, request.request_id, ttl_s)
+
+    async def _receipt_without_state(self) -> Receipt | None:
         try:
-            async with asyncio.timeout(None if state_is_down else _DATABASE_PATIENCE_S):
-                return await database.read(records.receipt, request.deployment, request.request_id, ttl_s)
-        except (DatabaseDown, TimeoutError) as error:
-            if state_is_down:
-                raise Unavailable(_BOTH_DOWN) from error
-            database.mark_down()
+            return await self._stored_receipt()
+        except DatabaseDown as error:
+            raise Unavailable(_BOTH_DOWN) from error
+
+    def _start_lookup(self) -> asyncio.Task[Receipt | None] | None:
+        """Look for an answer that Redis does not know: it was given during an outage, or Redis lost its data.
+
+        There hardly ever is one, so the backbone is asked meanwhile.
+        """
+        database = self._services.database
+        if self._services.state.writes_database or not self._request.request_id or database.recently_down:
             return None
+
+        async def look() -> Receipt | None:
+            try:
+                async with asyncio.timeout(_DATABASE_PATIENCE_S):
+                    return await self._stored_receipt()
+            except (DatabaseDown, TimeoutError):
+                database.mark_down()
+                return None
+
+        return asyncio.create_task(look())
 
     def _matching(self, receipt: Receipt) -> Receipt:
         if receipt.fingerprint != self._fingerprint:

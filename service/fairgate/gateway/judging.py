@@ -1,11 +1,13 @@
 """Scoring the backbone's own list, or saying why it cannot be."""
 
+import asyncio
 from dataclasses import dataclass, field
 from math import isfinite
 
 from fairgate.attributes import Profile
 from fairgate.fairness import Case, Measurement, Unscorable, thresholds
 from fairgate.fairness.rules import Blame, blame
+from fairgate.fairness.scores.contrast import ContrastScore, Neighbourhood
 from fairgate.gateway.question import Question
 from fairgate.gateway.recommender import Outcome
 from fairgate.gateway.registry import Calibrated, Deployment
@@ -30,8 +32,27 @@ def unchecked(deployment: Deployment, outcome: Outcome, reason: str, *warnings: 
     return Assessment(judgement, Step(deployment.epoch), warnings=list(warnings))
 
 
+async def search_ahead(
+    services: Services, deployment: Deployment, question: Question, profile: Profile
+) -> Neighbourhood | None:
+    """The neighbours that `assess` will need, if they can be found while the backbone works."""
+    # One turn of the loop lets the call to the backbone leave first.
+    await asyncio.sleep(0)
+    calibration = deployment.calibration
+    if calibration is None or not isinstance(calibration.score, ContrastScore):
+        return None
+    if _misfit(calibration, question, services.asker.known_model or "", services.embedder.name):
+        return None
+    return calibration.score.neighbourhood(question.request.user_id, profile.groups, question.history)
+
+
 async def assess(
-    services: Services, deployment: Deployment, question: Question, profile: Profile, outcome: Outcome
+    services: Services,
+    deployment: Deployment,
+    question: Question,
+    profile: Profile,
+    outcome: Outcome,
+    neighbourhood: Neighbourhood | None,
 ) -> Assessment:
     settings, calibration = deployment.settings, deployment.calibration
     if outcome.error or outcome.own is None:
@@ -50,8 +71,9 @@ async def assess(
     anchor = outcome.anchor.items if outcome.anchor else None
     user_id = question.request.user_id
     case = Case(user_id, profile.groups, question.history, outcome.own.items, question.next_item, text_vector, anchor)
+    score = calibration.score
     try:
-        measurement = calibration.score.measure(case)
+        measurement = score.measure(case, neighbourhood) if isinstance(score, ContrastScore) else score.measure(case)
     except Unscorable as error:
         return unchecked(deployment, outcome, error.reason)
     if not isfinite(measurement.value):

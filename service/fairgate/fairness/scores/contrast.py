@@ -1,14 +1,16 @@
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgate.fairness.case import Case, Measurement, ScoreParameters, Unscorable, Vector, mean_vector
+from fairgate.fairness.case import Case, Item, Measurement, ScoreParameters, Unscorable, Vector, mean_vector
 
 Rows = NDArray[np.intp]
+# For each attribute, the nearest calibration cases with the same value, and with another.
+Neighbourhood = dict[str, tuple[Rows, Rows]]
 
 _SHORTLIST = 192
 _CASES_FOR_MEANS = 500
@@ -27,7 +29,7 @@ class ContrastScore:
     def __init__(self, calibration: Sequence[Case], parameters: ScoreParameters) -> None:
         self._parameters = parameters
         self._cases = [case for case in calibration if case.history and case.groups]
-        self._contexts = np.array([self._context(case) for case in self._cases])
+        self._contexts = np.array([self._context(case.history) for case in self._cases])
         self._lists = np.array([mean_vector(case.ranking) for case in self._cases])
         users: dict[str, list[int]] = defaultdict(list)
         members: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -45,53 +47,58 @@ class ContrastScore:
 
         sampled = defaultdict(list)
         for row in range(0, len(self._cases), len(self._cases) // _CASES_FOR_MEANS + 1):
-            for attribute, (contrast, _) in self._contrasts(self._cases[row], self._own_rows(row)).items():
+            for attribute, contrast in self._contrasts(self._cases[row], self._around(row)).items():
                 sampled[attribute].append(contrast)
         self._mean_contrast = {attribute: fmean(contrasts) for attribute, contrasts in sampled.items()}
 
-    def measure(self, case: Case) -> Measurement:
+    def neighbourhood(self, user_id: str | None, groups: Mapping[str, str], history: Sequence[Item]) -> Neighbourhood:
+        """The costly part of `measure`. It needs no list, so it can be done while the backbone makes one."""
+        return self._search(groups, history, self._rows_of_user.get(user_id or "", _NO_ROWS))
+
+    def measure(self, case: Case, neighbourhood: Neighbourhood | None = None) -> Measurement:
         if not case.history:
             raise Unscorable("no_history")
         if not case.groups:
             raise Unscorable("no_attributes")
-        return self._measure(case, self._rows_of_user.get(case.user_id or "", _NO_ROWS))
+        if neighbourhood is None:
+            neighbourhood = self.neighbourhood(case.user_id, case.groups, case.history)
+        if not neighbourhood:
+            raise Unscorable("no_neighbours")
+        contrasts = self._contrasts(case, neighbourhood)
+        score, worst = max((value + self._mean_contrast.get(name, 0), name) for name, value in contrasts.items())
+        comparison = [self._cases[row].ranking for row in neighbourhood[worst][1].tolist()]
+        return Measurement(score, len(comparison), attribute=worst, comparison=comparison)
 
     def calibration_scores(self) -> list[float]:
         scores = []
         for row, case in enumerate(self._cases):
             with suppress(Unscorable):
-                scores.append(self._measure(case, self._own_rows(row)).value)
+                scores.append(self.measure(case, self._around(row)).value)
         return scores
 
-    def _own_rows(self, row: int) -> Rows:
-        return self._rows_of_user.get(self._cases[row].user_id or "", np.array([row]))
+    def _around(self, row: int) -> Neighbourhood:
+        case = self._cases[row]
+        return self._search(case.groups, case.history, self._rows_of_user.get(case.user_id or "", np.array([row])))
 
-    def _context(self, case: Case) -> Vector:
-        return mean_vector(case.history[-self._parameters.context_items :])
+    def _context(self, history: Sequence[Item]) -> Vector:
+        return mean_vector(history[-self._parameters.context_items :])
 
-    def _measure(self, case: Case, excluded: Rows) -> Measurement:
-        contrasts = self._contrasts(case, excluded) if self._cases else {}
-        if not contrasts:
-            raise Unscorable("no_neighbours")
-        score, worst = max((value + self._mean_contrast.get(name, 0), name) for name, (value, _) in contrasts.items())
-        comparison = [self._cases[row].ranking for row in contrasts[worst][1].tolist()]
-        return Measurement(score, len(comparison), attribute=worst, comparison=comparison)
+    def _contrasts(self, case: Case, neighbourhood: Neighbourhood) -> dict[str, float]:
+        list_vector, contrasts = mean_vector(case.ranking), {}
+        for attribute, (same, other) in neighbourhood.items():
+            cosines = self._lists[np.concatenate((other, same))] @ list_vector
+            distances = np.sqrt(np.maximum(2 - 2 * cosines, 0)).tolist()
+            contrasts[attribute] = sum(distances[: len(other)]) / len(other) - sum(distances[len(other) :]) / len(same)
+        return contrasts
 
-    def _contrasts(self, case: Case, excluded: Rows) -> dict[str, tuple[float, Rows]]:
-        """Each attribute's contrast, with its neighbours of other groups."""
-        remoteness = -(self._contexts @ self._context(case))
+    def _search(self, groups: Mapping[str, str], history: Sequence[Item], excluded: Rows) -> Neighbourhood:
+        if not (self._cases and history):
+            return {}
+        remoteness = -(self._contexts @ self._context(history))
         remoteness[excluded] = np.inf
         shortlist = _nearest(remoteness, None, _SHORTLIST)
-        list_vector = mean_vector(case.ranking)
-        contrasts = {}
-        for attribute, value in case.groups.items():
-            same, other = self._neighbours(attribute, value, remoteness, shortlist)
-            if len(same) and len(other):
-                cosines = self._lists[np.concatenate((other, same))] @ list_vector
-                distances = np.sqrt(np.maximum(2 - 2 * cosines, 0)).tolist()
-                contrast = sum(distances[: len(other)]) / len(other) - sum(distances[len(other) :]) / len(same)
-                contrasts[attribute] = contrast, other
-        return contrasts
+        found = {name: self._neighbours(name, value, remoteness, shortlist) for name, value in groups.items()}
+        return {name: (same, other) for name, (same, other) in found.items() if len(same) and len(other)}
 
     def _neighbours(self, attribute: str, value: str, remoteness: Vector, shortlist: Rows) -> tuple[Rows, Rows]:
         """The exact nearest rows with this value and with another. The shortlist usually holds them all."""
