@@ -16,11 +16,12 @@ _HEADERS = {"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"
 
 @dataclass
 class Target:
-    """`expected` is text that only a good reply holds."""
+    """`expected` is text that only a good reply holds. With `retry_safe`, each call has its own `request_id`."""
 
     url: str
     bodies: list[dict]
     expected: bytes
+    retry_safe: bool = False
     milliseconds: list[float] = field(default_factory=list)
     errors: int = 0
 
@@ -28,9 +29,12 @@ class Target:
         self._encoded = itertools.cycle([json.dumps(body).encode() for body in self.bodies])
 
     async def call(self, session):
+        body = next(self._encoded)
+        if self.retry_safe:
+            body = b'{"request_id":"%s",%s' % (secrets.token_hex(16).encode(), body[1:])
         started = time.perf_counter()
         try:
-            async with session.post(self.url, data=next(self._encoded)) as reply:
+            async with session.post(self.url, data=body) as reply:
                 self.errors += self.expected not in await reply.read() or reply.status != 200
         except aiohttp.ClientError:
             self.errors += 1

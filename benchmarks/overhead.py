@@ -13,7 +13,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
-from uuid import uuid4
 
 import httpx
 
@@ -64,15 +63,9 @@ class LiteLLM(Process):
             return httpx.get(f"{self.url}/health/liveliness").is_success
 
 
-def fairgate_target(gateway, deployment="default", size=SMALL[0], task="rerank", **extra):
-    bodies = [body | {"deployment": deployment, **extra} for body in invented.requests(5000, size, 2, task)]
-    return Target(f"{gateway.url}/recommend", bodies, JUDGED)
-
-
-def retry_safe(gateway, calls):
-    """Requests as the SDK sends them, each with a `request_id` of its own, and enough that none is a repeat."""
-    bodies = invented.requests(calls + 200, SMALL[0], 3)
-    return Target(f"{gateway.url}/recommend", [body | {"request_id": uuid4().hex} for body in bodies], JUDGED)
+def fairgate_target(gateway, deployment="default", size=SMALL[0], task="rerank", retry_safe=False):
+    bodies = [body | {"deployment": deployment} for body in invented.requests(5000, size, 2, task)]
+    return Target(f"{gateway.url}/recommend", bodies, JUDGED, retry_safe)
 
 
 def chat_bodies(gateway):
@@ -124,17 +117,16 @@ def against_litellm(options):
         targets = {
             "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", chats, b"titles"),
             "Fairgate": fairgate_target(gateway),
+            "Fairgate with request_id": fairgate_target(gateway, retry_safe=True),
         }
-        print_latencies(
-            direct, targets | {"Fairgate with request_id": retry_safe(gateway, options.calls)}, options.calls
-        )
+        print_latencies(direct, targets, options.calls)
         for connections in (32, 256):
             rates = {name: [] for name in targets}
             for _ in range(options.rounds):
                 for name, target in targets.items():
                     rate = asyncio.run(throughput(target, connections, seconds=6))
                     # Work that the worker still owes counts against Fairgate.
-                    rates[name].append(rate * 6 / (6 + drained(gateway)) if name == "Fairgate" else rate)
+                    rates[name].append(rate if name == "LiteLLM" else rate * 6 / (6 + drained(gateway)))
             for name, target in targets.items():
                 each = ", ".join(f"{rate:.0f}" for rate in rates[name])
                 print(

@@ -35,4 +35,5 @@ def require_current(database: Database) -> None:
     with database.transaction() as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
     if revision != head:
-        raise Unavailable(f"the database is at revision {revision}, not {head}: run `fairgate migrate`")
+        found = f"is at revision {revision}, not {head}" if revision else "has no Fairgate tables"
+        raise Unavailable(f"the database {found}: run `fairgate migrate`")
