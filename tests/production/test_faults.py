@@ -66,6 +66,27 @@ def test_a_redis_that_hangs_counts_as_down(gateway, redis):
     assert gateway.verify().faults == []
 
 
+def test_connections_that_redis_dropped_while_idle_cost_no_verdict(gateway, redis):
+    with redis.client() as client:
+        for number in range(3):
+            assert client.client_kill_filter(_type="normal")
+            assert gateway.sdk.recommend(**example(number)).fairness.reason is None
+
+
+def test_repeats_that_only_postgres_knows_each_get_their_own_answer(gateway, redis):
+    gateway.stock("other")
+    bodies = [example(n, request_id=str(n % 10), deployment="default" if n < 10 else "other") for n in range(20)]
+    earlier = {n: gateway.post(bodies[n]).json() for n in range(0, 20, 3)}
+    gateway.settle()
+    with redis.client() as client:
+        client.flushall()
+    with ThreadPoolExecutor(20) as pool:
+        answers = [response.json() for response in pool.map(gateway.post, bodies)]
+    assert {n: answers[n] for n in earlier} == earlier
+    assert len({answer["id"] for answer in answers}) == 20
+    assert len(gateway.records("other")) == 10
+
+
 def test_a_change_made_while_redis_is_down_arrives_afterwards(gateway, redis):
     redis.kill()
     gateway.sdk.configure(threshold_rule="fixed")

@@ -64,12 +64,15 @@ def create_app(services: Services, worker: Background | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         responses={"default": _PROBLEM, 422: _PROBLEM},
-        exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
+        exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem, Exception: _as_problem},
     )
     app.state.services = services
     for module in (serving, admin, audit, operations):
         app.include_router(module.router)
-    app.add_middleware(Guard, keys=Keys(services.settings), max_concurrency=services.settings.max_concurrency)
+    # Outermost, so that `POST /recommend` passes through nothing else.
+    app.middleware_stack = Guard(
+        app.build_middleware_stack(), Keys(services.settings), services.settings.max_concurrency
+    )
     document = app.openapi()
     document["components"]["schemas"] |= schemas(_BODIES)
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

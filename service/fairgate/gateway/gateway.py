@@ -93,13 +93,10 @@ class Exchange:
                 deployment = await registry.get(name, view.version)
         return deployment, view
 
-    async def _stored_receipt(self) -> Receipt | None:
-        request, ttl_s = self._request, self._services.settings.request_id_ttl_s
-        return await self._services.database.read(records.receipt, request.deployment, request.request_id, ttl_s)
-
     async def _receipt_without_state(self) -> Receipt | None:
+        request, ttl_s = self._request, self._services.settings.request_id_ttl_s
         try:
-            return await self._stored_receipt()
+            return await self._services.database.read(records.receipt, request.deployment, request.request_id, ttl_s)
         except DatabaseDown as error:
             raise Unavailable(_BOTH_DOWN) from error
 
@@ -108,14 +105,14 @@ class Exchange:
 
         There hardly ever is one, so the backbone is asked meanwhile.
         """
-        database = self._services.database
-        if self._services.state.writes_database or not self._request.request_id or database.recently_down:
+        database, request_id = self._services.database, self._request.request_id
+        if self._services.state.writes_database or not request_id or database.recently_down:
             return None
 
         async def look() -> Receipt | None:
             try:
                 async with asyncio.timeout(_DATABASE_PATIENCE_S):
-                    return await self._stored_receipt()
+                    return await self._services.stored_receipts.submit((self._request.deployment, request_id))
             except (DatabaseDown, TimeoutError):
                 database.mark_down()
                 return None

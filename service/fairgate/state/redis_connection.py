@@ -8,9 +8,10 @@ from importlib.resources import files
 from time import monotonic
 from typing import Any
 
-from redis.asyncio import Redis
+from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as ConnectionLost
 from redis.exceptions import NoScriptError, RedisError
 
 from fairgate.errors import StateDown
@@ -42,8 +43,9 @@ class RedisConnection:
             "protocol": 2,
         }
         self.redis: Any = Redis.from_url(url, socket_timeout=TIMEOUT_S, **options)
-        # A socket timeout costs a task for each write, so scripts, which every request runs, are timed from outside.
-        self._scripts: Any = Redis.from_url(url, socket_timeout=None, **options)
+        # Every request runs two scripts, so they skip the client's bookkeeping, and its task for each timed write.
+        self._script_pool: Any = ConnectionPool.from_url(url, socket_timeout=None, **options)
+        self._idle: list[Any] = []
         self._resting_until = 0.0
 
     async def run(self, command: Awaitable[Any]) -> Any:
@@ -64,10 +66,19 @@ class RedisConnection:
         digest, source = _script(name)
         async with asyncio.timeout(TIMEOUT_S):
             try:
-                return await self._scripts.evalsha(digest, len(keys), *keys, *arguments)
-            except NoScriptError:
-                return await self._scripts.eval(source, len(keys), *keys, *arguments)
+                return await self._send("EVALSHA", digest, len(keys), *keys, *arguments)
+            except (NoScriptError, ConnectionLost):
+                return await self._send("EVAL", source, len(keys), *keys, *arguments)
+
+    async def _send(self, *command: bytes | str | int) -> Any:
+        """On a bare connection, which closes itself on any failure or cancellation and reconnects when used again."""
+        connection = self._idle.pop() if self._idle else self._script_pool.make_connection()
+        try:
+            await connection.send_command(*command)
+            return await connection.read_response()
+        finally:
+            self._idle.append(connection)
 
     async def close(self) -> None:
         await self.redis.aclose()
-        await self._scripts.aclose()
+        await asyncio.gather(*(connection.disconnect() for connection in self._idle))
