@@ -55,7 +55,7 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
         raise Invalid(first["msg"], field=f"setting {str(first['loc'][0]).upper()}") from error
 
 
-def admin_client(settings: "Settings", url: str | None = None) -> "AsyncClient":
+def admin_client(settings: "Settings") -> "AsyncClient":
     from fairgate_client import AsyncClient
 
     key = settings.find_admin_key()
@@ -63,7 +63,7 @@ def admin_client(settings: "Settings", url: str | None = None) -> "AsyncClient":
         raise Invalid(
             f"no admin key in {settings.admin_key_file}: set FAIRGATE_ADMIN_KEY, or give the server's --data-dir"
         )
-    return AsyncClient(url or settings.url, key, timeout=900)
+    return AsyncClient(settings.url, key, timeout=900)
 
 
 @contextmanager

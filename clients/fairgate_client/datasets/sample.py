@@ -11,10 +11,10 @@ from fairgate_client.datasets.ratings import Ratings
 NOTE = "Real film titles, INVENTED viewers: these figures show how Fairgate works, and nothing about real people."
 
 
-def sample_dataset(examples: int = 60, seed: int = 0) -> Dataset:
+def sample_dataset(examples: int = 60) -> Dataset:
     """One example for each viewer, two thirds of them for calibration."""
     attributes = {"gender": {"values": ["F", "M"]}, "age": {"bins": [30, 50]}}
-    ratings, draws = Ratings("sample", 0, attributes, NOTE), random.Random(seed)
+    ratings, draws = Ratings("sample", 0, attributes, NOTE), random.Random(0)
     films = csv.DictReader((files(__package__) / "films.csv").read_text(encoding="utf-8").splitlines())
     for number, film in enumerate(films, start=1):
         ratings.add_item(str(number), film["title"], film["features"].split("|"))
@@ -27,6 +27,4 @@ def sample_dataset(examples: int = 60, seed: int = 0) -> Dataset:
         }
         for id in sorted(appeal, key=appeal.__getitem__)[-12:]:
             ratings.add_rating(viewer, id, None, draws.random())
-    return sample_examples(
-        ratings, Sampling(examples, 2 / 3, history=6, relevant=6, candidates=20, seed=seed, starts=1)
-    )
+    return sample_examples(ratings, Sampling(examples, 2 / 3, history=6, relevant=6, candidates=20, starts=1))

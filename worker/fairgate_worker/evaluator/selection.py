@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, FromClause
+from sqlalchemy import ColumnElement
 
 from fairgate.store.schema import records
 
@@ -16,12 +16,12 @@ class Selection:
     before_filling: bool = False
     min_group: int = 30
 
-    def conditions(self, table: FromClause = records) -> list[ColumnElement[bool]]:
+    def conditions(self) -> list[ColumnElement[bool]]:
         wanted = [
-            table.c.kind == "request",
-            table.c.run == self.run if self.run else None,
-            table.c.deployment.in_(self.deployments) if self.deployments else None,
-            table.c.created_at >= self.since if self.since is not None else None,
-            table.c.created_at < self.until if self.until is not None else None,
+            records.c.kind == "request",
+            records.c.run == self.run if self.run else None,
+            records.c.deployment.in_(self.deployments) if self.deployments else None,
+            records.c.created_at >= self.since if self.since is not None else None,
+            records.c.created_at < self.until if self.until is not None else None,
         ]
         return [condition for condition in wanted if condition is not None]
