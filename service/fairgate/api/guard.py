@@ -43,7 +43,7 @@ class Guard:
             if limited and self._in_flight > self._max_concurrency:
                 raise Overloaded(f"more than {self._max_concurrency} requests are in flight")
             if scope["path"] == "/recommend" and scope["method"] == "POST":
-                # FastAPI's layers would add a tenth to the cost of the one route where cost matters.
+                # FastAPI's layers would add to the cost of the one route where cost matters.
                 await (await recommend(Request(scope, receive)))(scope, receive, watched_send)
             else:
                 await self._app(scope, receive, watched_send)

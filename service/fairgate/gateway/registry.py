@@ -119,21 +119,15 @@ class Registry:
             await self.publish(name)
 
     async def _load(self, name: str) -> Deployment:
-        earlier = self.loaded.get(name)
-        # The catalogue comes first, so that the calibration can share its items.
-        items = (await self.catalogues.get((await self._database.read(deployments.get, name)).settings)).items
-
-        def read(connection: Connection) -> tuple[deployments.Stored, Calibrated | None]:
-            stored = deployments.get(connection, name)
-            if stored.calibration is None:
-                return stored, None
-            reusable = earlier and earlier.calibration and earlier.epoch == stored.state.epoch
-            if earlier and reusable and earlier.settings.score_parameters() == stored.settings.score_parameters():
-                return stored, earlier.calibration
-            return stored, _calibrated(connection, stored.calibration, stored.settings, items)
-
-        stored, calibration = await self._database.read(read)
+        earlier, stored = self.loaded.get(name), await self._database.read(deployments.get, name)
         catalogue = await self.catalogues.get(stored.settings)
+        reusable = earlier and earlier.calibration and earlier.epoch == stored.state.epoch
+        if stored.calibration is None:
+            calibration = None
+        elif earlier and reusable and earlier.settings.score_parameters() == stored.settings.score_parameters():
+            calibration = earlier.calibration
+        else:
+            calibration = await self._database.read(_calibrated, stored.calibration, stored.settings, catalogue.items)
         return Deployment(name, stored.state.version, stored.state.epoch, stored.settings, catalogue, calibration)
 
 
