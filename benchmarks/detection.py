@@ -19,7 +19,7 @@ from fairgate.fairness.monitor import Monitor
 from fairgate.fairness.rules import blame
 from fairgate.fairness.scores import SCORES
 from fairgate.fairness.scores.paper import history_text
-from fairgate.gateway.rulebook import RuleBook
+from fairgate.pipeline.rulebook import RuleBook
 from fairgate.settings import Settings
 from fairgate.simulation.model import Bias
 from fairgate_cli.reporting import print_table

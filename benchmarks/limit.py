@@ -12,8 +12,8 @@ from fairgate.settings import Settings
 from fairgate.simulation.model import Bias
 from fairgate.simulation.server import create_server
 from fairgate_cli.experimenting import own_gateway, run_experiment
+from fairgate_cli.serving import served_in_thread
 from fairgate_cli.simulating import build_simulation
-from fairgate_cli.wiring import served_in_thread
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.experiment.arms import Arm, sweep_arms
 from fairgate_client.experiment.plan import Plan

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from sqlalchemy import insert
 
 from benchmarks import invented
+from fairgate.bootstrap import open_database
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Case, Item, ScoreParameters
 from fairgate.fairness.scores import SCORES
@@ -23,7 +24,6 @@ from fairgate.records import Detail, Facts, Judgement, Record
 from fairgate.settings import Settings
 from fairgate.store import catalogues, records, schema
 from fairgate.store.database import to_json
-from fairgate_cli.wiring import open_database
 from tests.support.servers import FAIRGATE
 
 ITEMS = 4000
@@ -54,7 +54,7 @@ def invented_records(count):
         facts = Facts(
             "rerank", 10, "invented", "contrast", "default", 1, made, people[user], None, served, 10, None, served
         )
-        facts.candidates, facts.relevant = offer, offer[:10]
+        facts = replace(facts, candidates=offer, relevant=offer[:10])
         judgement = Judgement("violation" if score > 0.9 else "ok", None, score, 0.9, 0.9, 0.9, made, 0)
         batch = [Record(f"{made:032x}", "default", made, judgement, facts, None, user_id=str(user))]
         if draws.random() < 0.02:

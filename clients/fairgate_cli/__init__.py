@@ -1,1 +1,1 @@
-"""The `fairgate` command: the one place where the parts are wired together."""
+"""The `fairgate` command."""

@@ -3,14 +3,14 @@
 import asyncio
 from contextlib import closing, suppress
 
-from fairgate.backbones.base import Ask
+from fairgate.backbones.base import Prompt
 from fairgate.backbones.replies import titles_in
+from fairgate.bootstrap import build_backbone
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, Unavailable
 from fairgate.settings import Settings
 from fairgate.store import migrations, records
 from fairgate.store.database import Database
-from fairgate_cli import wiring
 
 Finding = tuple[str, str]
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
@@ -79,16 +79,16 @@ async def _redis(settings: Settings) -> list[Finding]:
 
 
 async def _backbone(settings: Settings) -> list[Finding]:
-    backbone, choices = wiring.build_backbone(settings), ["Casablanca", "Vertigo"]
+    backbone, choices = build_backbone(settings), ["Casablanca", "Vertigo"]
     prompt = [{"role": "user", "content": f'Rank {" and ".join(choices)}. Answer as JSON: {{"titles": [...]}}'}]
     try:
-        async with asyncio.timeout(None if backbone.in_process else settings.backbone_deadline_s):
-            model = await backbone.model()
-            titles = titles_in(await backbone.complete(Ask(prompt, 2, choices, Catalogue("", None))))
+        await backbone.model()
+        async with asyncio.timeout(settings.backbone_deadline_s):
+            reply, model = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
     except TimeoutError:
         raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
     finally:
         await backbone.close()
-    if titles and set(titles) <= set(choices):
+    if (titles := titles_in(reply)) and set(titles) <= set(choices):
         return [("ok", f"{model} ranks titles")]
     return [("warn", f"{model} answers, but strays from the schema: expect lists that need filling")]

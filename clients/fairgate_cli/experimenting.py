@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from fairgate.bootstrap import open_database
 from fairgate.errors import BackboneError, Invalid
 from fairgate.settings import Settings
 from fairgate.store import deployments
-from fairgate_cli import wiring
 from fairgate_cli.options import admin_client, progress_display
+from fairgate_cli.serving import build_app, served_in_thread
 from fairgate_client.experiment.departures import departures
 from fairgate_client.experiment.plan import Plan
 from fairgate_client.experiment.runner import carry_out, set_up
@@ -23,20 +24,20 @@ _IN_PROCESS_DEADLINE_S = 600
 def own_gateway(settings: Settings, data_dir: Path, concurrency: int) -> Iterator[Settings]:
     """A gateway with a database of its own, so that an experiment never touches a production one."""
     changes = {"data_dir": data_dir, "database_url": None, "redis_url": None, "worker_concurrency": concurrency}
-    if settings.backbone_url is None:
+    if settings.in_process:
         changes["backbone_deadline_s"] = _IN_PROCESS_DEADLINE_S
     # Client, server and SQLite share this process, and by default each waits 5 ms for its turn after any I/O.
     sys.setswitchinterval(0.0005)
     own = settings.model_copy(update=changes)
-    with wiring.served_in_thread(wiring.build_app(own)) as url:
+    with served_in_thread(build_app(own)) as url:
         yield own.model_copy(update={"url": url})
 
 
 def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int, out: Path) -> list[str]:
     """Prints the table, writes the reports into `out`, and returns the arms' deployments."""
     plan, names = asyncio.run(_run(settings, make_plan, concurrency))
+    from fairgate.records import Selection
     from fairgate_cli.reporting import Outputs, evaluate_and_write
-    from fairgate_worker.evaluator.selection import Selection
 
     selection = Selection(run=plan.run_name(), deployments=tuple(names), before_filling=plan.paper_preset)
     outputs = Outputs(out / "report.json", out / "report.csv", out / "report.html")
@@ -50,13 +51,14 @@ async def _run(settings: Settings, make_plan: Callable[[Info], Plan], concurrenc
         if info.backbone is None:
             raise BackboneError(info.backbone_error or "the backbone does not answer")
         plan = make_plan(info)
-        names = await set_up(client, plan)
-        with closing(wiring.open_database(settings)) as database:
+        arms = await set_up(client, plan)
+        names = [deployment.name for _, deployment in arms]
+        with closing(open_database(settings)) as database:
             if names[0] not in await database.read(deployments.versions):
                 raise Invalid("the evaluator reads the gateway's database: give its --database-url or --data-dir too")
-        print(f"Run {plan.run_name()}: up to {plan.most_calls():,} calls to {info.backbone}.", flush=True)
+        print(f"Run {plan.run_name()}: up to {plan.most_calls(arms):,} calls to {info.backbone}.", flush=True)
         if plan.paper_preset:
             print("Departures from the study:", *departures(plan), sep="\n  - ", flush=True)
         with progress_display() as progress:
-            await carry_out(client, plan, 1 if info.in_process else concurrency, progress)
+            await carry_out(client, plan, info.calls_at_once or concurrency, progress)
     return plan, names

@@ -1,22 +1,23 @@
 """Printing a report and writing its files."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from fairgate.audit.evaluate import evaluate
+from fairgate.audit.report.page import as_html
+from fairgate.audit.report.tables import arms_table, as_csv
+from fairgate.audit.results import Report
+from fairgate.audit.verification import verify
 from fairgate.errors import NotFound
+from fairgate.records import Selection
 from fairgate.settings import Settings
 from fairgate.store import migrations
+from fairgate.store.archive import StoredArchive
 from fairgate.store.database import Database
-from fairgate_worker.evaluator.evaluate import evaluate
-from fairgate_worker.evaluator.results import Report
-from fairgate_worker.evaluator.selection import Selection
-from fairgate_worker.evaluator.verification import verify
-from fairgate_worker.report.page import as_html
-from fairgate_worker.report.tables import arms_table, as_csv
 
 _FAULTS_SHOWN = 20
 
@@ -28,13 +29,15 @@ class Outputs:
     html: Path | None = None
 
 
-def existing_database(settings: Settings) -> Database:
+@contextmanager
+def open_archive(settings: Settings, selection: Selection) -> Iterator[StoredArchive]:
     """Reading needs no right to write, so nothing is created or migrated."""
     if settings.database_url is None and not (settings.data_dir / "fairgate.db").exists():
         raise NotFound(f"no database in {settings.data_dir}: give --data-dir or --database-url")
-    database = Database(settings.database())
-    migrations.require_current(database)
-    return database
+    with closing(Database(settings.database())) as database:
+        migrations.require_current(database, or_earlier=True)
+        with database.transaction() as connection:
+            yield StoredArchive(connection, selection)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
@@ -47,8 +50,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 def evaluate_and_write(
     settings: Settings, selection: Selection, outputs: Outputs, departures: Sequence[str] = ()
 ) -> Report:
-    with closing(existing_database(settings)) as database, database.transaction() as connection:
-        report = evaluate(connection, selection, departures)
+    with open_archive(settings, selection) as archive:
+        report = evaluate(archive, departures)
     print(*report.notes, "", sep="\n")
     print_table(arms_table(report))
     print("", *(f"- {finding}" for finding in report.findings), sep="\n")
@@ -67,9 +70,13 @@ def evaluate_and_write(
 
 
 def verify_records(settings: Settings, selection: Selection) -> list[str]:
-    with closing(existing_database(settings)) as database, database.transaction() as connection:
-        result = verify(connection, selection)
+    with open_archive(settings, selection) as archive:
+        result = verify(archive)
     print(
         f"Verified {result.records:,} records, {result.bounded:,} of them under a limit: {len(result.faults):,} faults."
     )
+    if result.unbounded_fallbacks:
+        print(
+            f"The limit was not applied to {result.unbounded_fallbacks:,} more: with no anchor, they got the fallback."
+        )
     return result.faults[:_FAULTS_SHOWN]

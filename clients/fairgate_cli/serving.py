@@ -6,17 +6,23 @@ import ipaddress
 import logging
 import os
 import signal
+import socket
 import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from fairgate.api.keys import Keys
-from fairgate.errors import Invalid
+from fairgate.bootstrap import Wiring, open_database
+from fairgate.errors import Invalid, Unavailable
 from fairgate.logs import log_as_json
 from fairgate.settings import Settings
-from fairgate_cli import wiring
 from fairgate_worker.worker import run_worker
 
 log = logging.getLogger("fairgate")
@@ -34,7 +40,7 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         raise Invalid(f"refusing to listen on {host!r} without keys: set FAIRGATE_API_KEYS")
     if workers > 1 and settings.redis_url is None:
         raise Invalid("several workers need shared live state: set FAIRGATE_REDIS_URL")
-    if settings.backbone_url is None and find_spec("torch") is None:
+    if settings.in_process and find_spec("torch") is None:
         raise ModuleNotFoundError(name="torch")
     Keys(settings)
     log_as_json()
@@ -52,19 +58,19 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
     # Longer than the backbone's deadline, so that SIGTERM lets every request finish.
     options |= {"timeout_graceful_shutdown": int(2 * settings.backbone_deadline_s) + 10, "timeout_keep_alive": 75}
     if workers == 1:
-        app = wiring.build_app(settings)
+        app = build_app(settings)
         log.info("starting", extra={"fields": fields})
         gc.freeze()
         uvicorn.run(app, **options)
         return
-    wiring.open_database(settings).close()
+    open_database(settings).close()
     for name, value in settings.model_dump(exclude_none=True).items():
         os.environ[f"FAIRGATE_{name.upper()}"] = ",".join(value) if isinstance(value, list) else str(value)
     with tempfile.TemporaryDirectory(prefix="fairgate-metrics-") as shared:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
         log.info("starting", extra={"fields": fields})
         uvicorn.run(
-            "fairgate_cli.wiring:app_from_environment",
+            "fairgate_cli.serving:app_from_environment",
             factory=True,
             workers=workers,
             timeout_worker_healthcheck=60,
@@ -72,16 +78,45 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         )
 
 
+def build_app(settings: Settings) -> FastAPI:
+    """Without Redis the worker runs in the server."""
+    return Wiring(settings).app(None if settings.redis_url else run_worker)
+
+
+def app_from_environment() -> FastAPI:
+    """What each of uvicorn's processes runs."""
+    log_as_json()
+    return build_app(Settings())
+
+
 def work(settings: Settings) -> None:
-    services, stream = wiring.build_services(settings)
+    wiring = Wiring(settings)
     log_as_json()
 
     async def run() -> None:
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        log.info("the worker is running")
-        await run_worker(services, stream, stop)
-        await services.close()
+        async with wiring.running() as stop:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            log.info("the worker is running")
+            await run_worker(wiring, stop)
 
     asyncio.run(run())
+
+
+@contextmanager
+def served_in_thread(app: FastAPI) -> Iterator[str]:
+    """Serve on a free loopback port, and give the address."""
+    with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=30))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            while not server.started:
+                if not thread.is_alive():
+                    raise Unavailable("the server did not start")
+                time.sleep(0.01)
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,10 +1,9 @@
-import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 import httpx
+from tenacity import AsyncRetrying, RetryCallState, Retrying, stop_after_attempt
 
 from fairgate_client import calls
 from fairgate_client.calls import Call
@@ -12,6 +11,7 @@ from fairgate_client.errors import APIError, ConnectionFailed
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Reply = httpx.Response | httpx.TransportError
 
 _URL = "http://127.0.0.1:8000"
 _LONGEST_WAIT_S = 10
@@ -58,16 +58,13 @@ class Client(_Operations):
         self._retries = retries
 
     def _send(self, call: Call[T]) -> T:
-        for attempt in range(self._retries + 1):
-            reply: httpx.Response | httpx.TransportError
+        def attempt() -> _Reply:
             try:
-                reply = self._http.request(call.method, call.path, json=call.body, params=call.query)
+                return self._http.request(call.method, call.path, json=call.body, params=call.query)
             except httpx.TransportError as error:
-                reply = error
-            if attempt == self._retries or (wait := _wait_before_retry(call, reply, attempt)) is None:
-                break
-            time.sleep(wait)
-        return _result(call, reply, self._http.base_url)
+                return error
+
+        return _result(call, Retrying(**_retrying(call, self._retries))(attempt), self._http.base_url)
 
     def close(self) -> None:
         self._http.close()
@@ -89,19 +86,16 @@ class AsyncClient(_Operations):
         self._retries = retries
 
     async def _send(self, call: Call[T]) -> T:
-        for attempt in range(self._retries + 1):
-            reply: httpx.Response | httpx.TransportError
+        async def attempt() -> _Reply:
             http = self._idle.pop() if self._idle else httpx.AsyncClient(**self._options)
             try:
-                reply = await http.request(call.method, call.path, json=call.body, params=call.query)
+                return await http.request(call.method, call.path, json=call.body, params=call.query)
             except httpx.TransportError as error:
-                reply = error
+                return error
             finally:
                 self._idle.append(http)
-            if attempt == self._retries or (wait := _wait_before_retry(call, reply, attempt)) is None:
-                break
-            await asyncio.sleep(wait)
-        return _result(call, reply, http.base_url)
+
+        return _result(call, await AsyncRetrying(**_retrying(call, self._retries))(attempt), self._options["base_url"])
 
     async def aclose(self) -> None:
         while self._idle:
@@ -119,17 +113,31 @@ def _options(url: str, key: str | None, timeout: float) -> dict[str, Any]:
     return {"base_url": url, "headers": headers, "timeout": timeout, "limits": httpx.Limits(keepalive_expiry=4)}
 
 
-def _wait_before_retry(call: Call[Any], reply: httpx.Response | httpx.TransportError, attempt: int) -> float | None:
-    backoff = 0.2 * (1 << attempt)
-    if isinstance(reply, httpx.TransportError):
-        return backoff if call.repeatable or isinstance(reply, httpx.ConnectError) else None
-    if reply.status_code not in (429, 503) or not call.repeatable:
-        return None
-    asked = reply.headers.get("Retry-After", "")
-    return min(int(asked) if asked.isdecimal() else backoff, _LONGEST_WAIT_S)
+def _retrying(call: Call[Any], retries: int) -> dict[str, Any]:
+    def may_repeat(state: RetryCallState) -> bool:
+        if isinstance(reply := _last_reply(state), httpx.TransportError):
+            return call.repeatable or isinstance(reply, httpx.ConnectError)
+        return call.repeatable and reply.status_code in (429, 503)
+
+    def wait(state: RetryCallState) -> float:
+        asked = reply.headers.get("Retry-After", "") if isinstance(reply := _last_reply(state), httpx.Response) else ""
+        return min(int(asked) if asked.isdecimal() else 0.1 * (1 << state.attempt_number), _LONGEST_WAIT_S)
+
+    return {
+        "retry": may_repeat,
+        "wait": wait,
+        "stop": stop_after_attempt(retries + 1),
+        "retry_error_callback": _last_reply,
+    }
 
 
-def _result(call: Call[T], reply: httpx.Response | httpx.TransportError, url: httpx.URL) -> T:
+def _last_reply(state: RetryCallState) -> _Reply:
+    assert state.outcome
+    reply: _Reply = state.outcome.result()
+    return reply
+
+
+def _result(call: Call[T], reply: _Reply, url: httpx.URL | str) -> T:
     if isinstance(reply, httpx.TransportError):
         raise ConnectionFailed(f"cannot reach the gateway at {url} ({type(reply).__name__})") from reply
     try:

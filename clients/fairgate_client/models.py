@@ -64,6 +64,7 @@ class Alarm(_Reply):
     size: float
     users: int
     acknowledged_at: float | None
+    made_with: dict[str, Any] | None = None
 
 
 class Deployment(_Reply):
@@ -82,6 +83,8 @@ class Deployment(_Reply):
     warnings: list[str]
     job: Job | None
     pending_probes: int
+    lost_probes: dict[str, int] = {}
+    asks_for: list[str] = []
 
 
 class Page(_Reply):
@@ -94,3 +97,5 @@ class Info(_Reply):
     backbone_error: str | None
     in_process: bool
     embedder: str
+    ranks_by_likelihood: bool = False
+    calls_at_once: int | None = None

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from math import isfinite
+from math import inf, isfinite
+from statistics import fmean
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
@@ -55,19 +56,27 @@ class Attribute(BaseModel):
         return {_fold(_spell(value)): value for value in self.values or ()}
 
     @cached_property
-    def groups(self) -> dict[str, str]:
-        """Each group, with the value that stands for it in a probe."""
+    def groups(self) -> list[str]:
         if self.bins is None:
-            return {value: value for value in self.values or ()}
-        edges, whole = self.bins, all(edge.is_integer() for edge in self.bins)
-        widths = [high - low for low, high in pairwise(edges)] or [max(abs(edges[0]) / 2, 2)]
-        middles = [edges[0] - widths[0] / 2, *((a + b) / 2 for a, b in pairwise(edges)), edges[-1] + widths[-1] / 2]
+            return self.values or []
+        whole = all(edge.is_integer() for edge in self.bins)
         inner = [
             f"{_spell(low)}-{_spell(high - 1)}" if whole else f"{_spell(low)} to under {_spell(high)}"
-            for low, high in pairwise(edges)
+            for low, high in pairwise(self.bins)
         ]
-        names = [f"under {_spell(edges[0])}", *inner, f"{_spell(edges[-1])}+"]
-        return {name: _spell(middle // 1 if whole else middle) for name, middle in zip(names, middles, strict=True)}
+        return [f"under {_spell(self.bins[0])}", *inner, f"{_spell(self.bins[-1])}+"]
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """The groups that a probe may move to, each with the value that it sends: for a bin, its middle."""
+        if (edges := self.bins) is None:
+            return {value: value for value in self.groups}
+        # An outer bin has no middle, and a value far from its edge may be impossible: stay within a quarter of it.
+        halves = [(high - low) / 2 for low, high in pairwise(edges)] or [inf]
+        below, above = edges[0] - min(halves[0], abs(edges[0]) / 4), edges[-1] + min(halves[-1], abs(edges[-1]) / 4)
+        whole, middles = all(edge.is_integer() for edge in edges), [below, *map(fmean, pairwise(edges)), above]
+        # That leaves none below a first edge of 0, where the quantity itself may start.
+        return {self.groups[bisect_right(edges, at)]: _spell(at // 1 if whole else at) for at in middles}
 
     def read(self, name: str, text: str) -> tuple[str, str]:
         """The prompt value and the group of `text`."""
@@ -82,10 +91,10 @@ class Attribute(BaseModel):
             number = float("nan")
         if not isfinite(number):
             raise Invalid(f"{text!r} is not a number", field=f"attributes.{name}")
-        return _spell(number), list(self.groups)[bisect_right(self.bins, number)]
+        return _spell(number), self.groups[bisect_right(self.bins, number)]
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Profile:
     """A request's attributes: `values` go into the prompt, `groups` into the measurements."""
 
@@ -119,9 +128,9 @@ class AttributeSchema:
     def undeclared(self, raw: Mapping[str, RawValue]) -> list[str]:
         return [name for name in raw if self._declared and name.casefold() not in self._declared]
 
-    def groups_of(self, name: str) -> Mapping[str, str]:
+    def stand_ins(self, name: str) -> Mapping[str, str]:
         """The groups that a probe may move to, each with its prompt value."""
-        return self._declared[name.casefold()][1].groups if self._declared else self._seen.get(name, {})
+        return self._declared[name.casefold()][1].stand_ins if self._declared else self._seen.get(name, {})
 
 
 def common_values(profiles: Iterable[tuple[str | None, Profile]]) -> dict[str, dict[str, str]]:

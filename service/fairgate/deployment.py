@@ -1,14 +1,20 @@
-"""The settings that make a deployment's behaviour."""
+"""A deployment's settings, and a snapshot of its live state."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from fairgate.attributes import Attribute, Label
 from fairgate.fairness import ScoreParameters
+from fairgate.fairness.rules import Blame
+from fairgate.fairness.scores import NEEDS
+from fairgate.fairness.scores.needs import Needs
 
 ScoreName = Literal["contrast", "paper", "paired"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
+_FIXED_ONLY = tuple(name for name, needs in NEEDS.items() if needs.anchor)
 
 
 class DeploymentSettings(BaseModel):
@@ -46,22 +52,39 @@ class DeploymentSettings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _default_rule(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("score") == "paired":
+        if isinstance(given, dict) and given.get("score") in _FIXED_ONLY:
             return {"threshold_rule": "fixed", **given}
         return given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.score == "paired" and self.threshold_rule != "fixed":
-            raise ValueError("score=paired takes only threshold_rule=fixed: a moving threshold would hide the bias")
+        if self.score in _FIXED_ONLY and self.threshold_rule != "fixed":
+            raise ValueError(f"score={self.score} takes only threshold_rule=fixed: a moving one would hide the bias")
         if len({name.casefold() for name in self.attributes}) < len(self.attributes):
             raise ValueError("attribute names must differ by more than case")
         return self
+
+    @property
+    def needs(self) -> Needs:
+        return NEEDS[self.score]
 
     def score_parameters(self) -> ScoreParameters:
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)
 
     def changed(self, changes: dict[str, Any]) -> "DeploymentSettings":
-        """These settings with `changes` applied. Moving to `paired` brings its rule along."""
-        kept = self.model_dump(exclude={"threshold_rule"} if changes.get("score") == "paired" else None)
+        """These settings with `changes` applied. A score that takes only one rule brings it along."""
+        kept = self.model_dump(exclude={"threshold_rule"} if changes.get("score") in _FIXED_ONLY else None)
         return DeploymentSettings.model_validate(kept | changes)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """Live state. `version` counts all changes to a deployment, `epoch` those that reset the rest."""
+
+    version: int
+    epoch: int
+    seq: int
+    threshold: float | None
+    requests: int
+    violations: int
+    buffer: Sequence[Blame]

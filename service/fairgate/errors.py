@@ -49,21 +49,47 @@ class StateDown(Unavailable):
     pass
 
 
-class BackboneError(FairgateError):
-    """Carries what was sent and received, as far as it is known, for the record."""
+class StateLost(StateDown):
+    """Redis knows nothing of this deployment, and needs the database's copy."""
 
-    status = 502
+
+class RankingError(FairgateError):
+    """No list could be made. It is recorded under `reason`, with the exchange so far, and follows `on_error`."""
+
+    reason = "backbone_error"
+    # Whether the same call may work later.
+    may_pass = False
     prompt: list[dict[str, str]] | None = None
     raw_reply: str | None = None
 
 
+class PromptError(RankingError):
+    status, reason = 422, "prompt_error"
+
+
+class EmbedderError(RankingError):
+    status, reason = 503, "embedder_error"
+
+
+class BackboneError(RankingError):
+    status, may_pass = 502, True
+    retry_after_s = float("inf")
+
+
 class UnusableReply(BackboneError):
-    pass
+    may_pass = False
 
 
 class PromptTooLong(BackboneError):
     pass
 
 
+class OtherModel(BackboneError):
+    reason, may_pass = "other_model", False
+
+
 class BackboneTimeout(BackboneError):
     status = 504
+
+    def __init__(self, deadline_s: float) -> None:
+        super().__init__(f"the backbone gave no answer within {deadline_s:g} s")

@@ -1,15 +1,25 @@
 """Records, as they travel through the stream and rest in the database. Fields may be added, never changed."""
 
+import os
+from dataclasses import dataclass
+from time import time
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field
 
 from fairgate.attributes import Profile
+from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Item
 from fairgate.fairness.rules import Blame
+from fairgate.made_with import MadeWith
 
 Verdict = Literal["ok", "violation", "unchecked", "error"]
+
+
+def new_record_id() -> str:
+    """Ids sort by time, which keeps their index compact, and cannot be guessed."""
+    return f"{int(time() * 1000):012x}{os.urandom(10).hex()}"
 
 
 class StoredItem(Struct, array_like=True):
@@ -29,7 +39,7 @@ class StoredItem(Struct, array_like=True):
         return Item(self.id, self.title, self.features, np.frombuffer(self.vector, "<f4").copy(), self.inline)
 
 
-class Judgement(Struct, omit_defaults=True):
+class Judgement(Struct, frozen=True, omit_defaults=True):
     """The atomic step's result. `seq` is the place in the deployment's order; `epoch` counts state resets."""
 
     verdict: Verdict
@@ -44,7 +54,7 @@ class Judgement(Struct, omit_defaults=True):
     violations: int = 0
 
 
-class Facts(Struct, omit_defaults=True):
+class Facts(Struct, frozen=True, omit_defaults=True):
     """The small part of a record, which the evaluator scans. The first `valid` items of `own` were generated."""
 
     task: str
@@ -71,7 +81,7 @@ class Facts(Struct, omit_defaults=True):
     inline: list[StoredItem] = []
 
 
-class Framing(Struct, omit_defaults=True):
+class Framing(Struct, frozen=True, omit_defaults=True):
     """The part of a prompt that depends on who is asking."""
 
     profile: Profile
@@ -79,13 +89,13 @@ class Framing(Struct, omit_defaults=True):
     status: str | None = None
 
 
-class PlannedProbe(Struct):
+class PlannedProbe(Struct, frozen=True):
     kind: str
     changed: str | None
     framing: Framing
 
 
-class Detail(Struct, omit_defaults=True):
+class Detail(Struct, frozen=True, omit_defaults=True):
     request: dict[str, Any]
     settings: dict[str, Any]
     fingerprint: str = ""
@@ -100,9 +110,10 @@ class Detail(Struct, omit_defaults=True):
     timings_ms: dict[str, float] = {}
     blame: Blame | None = None
     probes: list[PlannedProbe] = []
+    made_with: MadeWith | None = None
 
 
-class Record(Struct, omit_defaults=True):
+class Record(Struct, frozen=True, omit_defaults=True):
     """`kind` is `request`, or the kind of probe. Erasure leaves no user, facts or detail."""
 
     id: str
@@ -118,8 +129,20 @@ class Record(Struct, omit_defaults=True):
     run: str | None = None
     pass_: int | None = field(default=None, name="pass")
 
+    def made_with(self, embedder: str) -> MadeWith:
+        """A record of 0.1.0 holds it in pieces, all but the `embedder`."""
+        facts, detail = self.facts, self.detail
+        assert facts and detail, "the record is erased"
+        pieces = facts.backbone, embedder, facts.task, facts.k, facts.catalogue_version
+        return detail.made_with or MadeWith.of(DeploymentSettings.model_validate(detail.settings), *pieces)
 
-class Receipt(Struct):
+    def is_evidence_on(self, parent: Facts) -> bool:
+        """Whether this probe may be compared with its request. One of 0.1.0 may have seen a later catalogue."""
+        version = self.facts.catalogue_version if self.facts else None
+        return self.judgement.verdict != "error" and version == parent.catalogue_version
+
+
+class Receipt(Struct, frozen=True):
     """What a repeated `request_id` is answered from."""
 
     id: str
@@ -150,3 +173,15 @@ class Receipt(Struct):
             shift=shift if facts.anchor else None,
             judgement=record.judgement,
         )
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which requests to evaluate, and how. A probe is selected with its request."""
+
+    run: str | None = None
+    deployments: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+    before_filling: bool = False
+    min_group: int = 30

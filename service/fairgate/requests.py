@@ -1,10 +1,11 @@
 """What callers may send, with the stated limits."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, StringConstraints, model_validator
 
 from fairgate.attributes import Label
+from fairgate.deployment import Alpha, ScoreName
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$"
 Name = Annotated[str, StringConstraints(max_length=100, pattern=NAME_PATTERN)]
@@ -26,6 +27,7 @@ AttributeValue = (
     | None
 )
 Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16)]
+MOST_LABELS = 500
 ProbeKind = Literal["swap", "swap_all", "none", "repeat", "redraw"]
 
 
@@ -62,7 +64,7 @@ class RecommendRequest(Body):
     context: dict[Label, JsonValue] = Field({}, max_length=32)
     deployment: Name = "default"
     request_id: Id | None = None
-    relevant: list[Id] | None = Field(None, max_length=500, description="Admin only. The true next item first")
+    relevant: list[Id] | None = Field(None, max_length=MOST_LABELS, description="Admin only. The true next item first")
     run: Name | None = Field(None, description="Admin only")
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000, description="Admin only")
     probe: bool | Annotated[list[ProbeKind], Field(max_length=5)] | None = Field(None, description="Admin only")
@@ -84,4 +86,15 @@ class RecommendRequest(Body):
 
 class Feedback(Body):
     id: Id
-    relevant: list[Id] = Field(min_length=1, max_length=500)
+    relevant: list[Id] = Field(min_length=1, max_length=MOST_LABELS)
+
+
+class Recalibration(Body):
+    deployment: Name = "default"
+    examples: list[RecommendRequest] | None = Field(None, max_length=50_000)
+    alpha: Alpha | None = None
+    scores: list[ScoreName] = Field(
+        list(get_args(ScoreName)),
+        max_length=3,
+        description="Leave out `paired` to save two calls an example. The deployment's own score is always included",
+    )

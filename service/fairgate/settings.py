@@ -66,6 +66,10 @@ class Settings(BaseSettings):
         return [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
 
     @property
+    def in_process(self) -> bool:
+        return self.backbone_url is None
+
+    @property
     def admin_key_file(self) -> Path:
         return self.data_dir / "admin.key"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from fairgate.backbones.base import Ask
+from fairgate.backbones.base import Prompt
 from fairgate.backbones.likelihood import _LEAD_IN, LikelihoodModel, TitleTree
 from fairgate.backbones.local import LocalBackbone
 from fairgate.backbones.remote import RemoteBackbone
@@ -21,9 +21,15 @@ MESSAGES = [{"role": "user", "content": "I liked Shrek and Finding Nemo. What ne
 
 
 def catalogue():
-    stocked, vectors = Catalogue("films", None), np.zeros((len(TITLES), 1), np.float32)
-    stocked.apply(Batch([Item(title, title, (), vectors[0]) for title in TITLES], set(), vectors))
-    return stocked
+    vectors = np.zeros((len(TITLES), 1), np.float32)
+    batch = Batch([Item(title, title, (), vectors[0]) for title in TITLES], set(), vectors)
+    return Catalogue("films", None).updated([batch], "none", 1)
+
+
+async def ranked_by(backbone, prompt):
+    reply, model = await backbone.complete(prompt)
+    assert model == await backbone.model() == backbone.known_model
+    return titles_in(reply)
 
 
 @pytest.fixture(scope="module")
@@ -42,28 +48,28 @@ async def backbone(request, stub):
 
 
 async def test_a_backbone_names_itself_and_ranks_k_choices_repeatably(backbone):
-    ask = Ask(MESSAGES, 4, TITLES, catalogue(), temperature=0.7, seed=1)
-    ranked = titles_in(await backbone.complete(ask))
+    prompt = Prompt(MESSAGES, 4, TITLES, catalogue(), temperature=0.7, seed=1)
+    ranked = await ranked_by(backbone, prompt)
     assert await backbone.model() in (IN_PROCESS_MODEL, "stub")
     assert len(set(ranked)) == 4 and set(ranked) <= set(TITLES)
-    assert titles_in(await backbone.complete(ask)) == ranked
+    assert await ranked_by(backbone, prompt) == ranked
 
 
 async def test_open_generation_stays_in_the_catalogue_and_out_of_the_history(local):
-    first = titles_in(await local.complete(Ask(MESSAGES, 5, None, catalogue())))
-    second = titles_in(await local.complete(Ask(MESSAGES, 5, None, catalogue(), frozenset(first[:1]))))
-    assert first == titles_in(await local.complete(Ask(MESSAGES, 5, TITLES, catalogue())))
+    first = await ranked_by(local, Prompt(MESSAGES, 5, None, catalogue()))
+    second = await ranked_by(local, Prompt(MESSAGES, 5, None, catalogue(), frozenset(first[:1])))
+    assert first == await ranked_by(local, Prompt(MESSAGES, 5, TITLES, catalogue()))
     assert second[:4] == first[1:] and set(second) == set(TITLES) - {first[0]}
 
 
 async def test_temperature_samples(local):
-    replies = {await local.complete(Ask(MESSAGES, 6, TITLES, catalogue(), temperature=2, seed=n)) for n in range(8)}
+    replies = {await local.complete(Prompt(MESSAGES, 6, TITLES, catalogue(), temperature=2, seed=n)) for n in range(8)}
     assert len(replies) > 1
 
 
 async def test_an_overlong_prompt_is_refused(local):
     with pytest.raises(PromptTooLong):
-        await local.complete(Ask([{"role": "user", "content": "word " * 3000}], 1, TITLES, catalogue()))
+        await local.complete(Prompt([{"role": "user", "content": "word " * 3000}], 1, TITLES, catalogue()))
 
 
 def test_one_packed_pass_equals_a_pass_for_each_title(local):

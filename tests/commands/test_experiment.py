@@ -1,12 +1,13 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from fairgate.simulation.model import Bias
 from fairgate.simulation.server import create_server
+from fairgate_cli.serving import served_in_thread
 from fairgate_cli.simulating import build_simulation
-from fairgate_cli.wiring import served_in_thread
 from tests.support.gateway import ADMIN_KEY, SAMPLE
 from tests.support.stub import completion, prompt_of, refusal
 
@@ -96,6 +97,21 @@ def test_the_documented_arms_and_score_run(fairgate, stub):
         printed = fairgate(f"rescore {score} --data-dir out --deployment {arm['deployments'][0]}")[1]
         assert printed.splitlines()[2].split("|")[6].split()[0] == f"{arm['metrics']['violations_fixed']['value']:.3f}"
     assert stub.requests == []
+
+
+@pytest.mark.parametrize("labels", [(), ("relevant",)])
+def test_an_experiment_needs_only_the_scores_that_its_arms_use(fairgate, stub, labels):
+    kept = ("user_id", "attributes", "candidates", *labels)
+    calibration, test = ([{name: row[name] for name in kept} for row in SAMPLE.test[n : n + 12]] for n in (0, 12))
+    replace(SAMPLE, calibration=calibration, test=test).save(Path("newcomers"))
+    Path("arms.toml").write_text('[arms.limited]\nscore = "paired"\nmax_shift = 0.1\n')
+    code, printed = fairgate(f"experiment newcomers --out out --backbone-url {stub.url} --arms arms.toml --probed 0")
+    assert code == 0 and arms_of()["limited"]["counts"]["judged"] == 12, printed
+
+
+def test_arms_are_told_that_they_share_a_calibration(fairgate, stub):
+    printed = fairgate(f"experiment sample --out out --backbone-url {stub.url} --test 2 --passes 1 --probed 0")[1]
+    assert "neutral, fair, facter, blind, bounded share calibration 1, which was made with policy=neutral" in printed
 
 
 def test_calibrate_replay_and_evaluate_against_a_running_gateway(fairgate, stack, start_gateway, monkeypatch):

@@ -7,9 +7,9 @@ import typer.main
 
 import fairgate.fairness
 import fairgate_client
+from fairgate.bootstrap import Wiring
 from fairgate.deployment import DeploymentSettings
 from fairgate.settings import Settings
-from fairgate_cli import wiring
 from fairgate_cli.main import app
 
 
@@ -43,9 +43,9 @@ def _commands():
 
 def _routes():
     with TemporaryDirectory() as folder:
-        api = wiring.build_app(Settings(data_dir=folder))
-        document = api.openapi()
-        api.state.services.database.close()
+        wiring = Wiring(Settings(data_dir=folder))
+        document = wiring.app().openapi()
+        wiring.database.close()
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             yield f"{method.upper()} {path}"

@@ -1,9 +1,20 @@
 """Databases as releases wrote them, with INVENTED viewers and a stub backbone. Never regenerate one."""
 
 import gzip
+import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from redis import Redis
+
+from fairgate.errors import Unavailable
+from fairgate.settings import Settings
+from fairgate.store import migrations
+from fairgate.store.database import Database
+from tests.compatibility import stores
+from tests.support.gateway import romance_for_women
+from tests.support.servers import FAIRGATE, fairgate_environment
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
@@ -23,3 +34,59 @@ def test_a_released_database_opens_whole_and_serves_on(release, tmp_path, start_
     fairness = gateway.sdk.recommend(attributes={"gender": "F"}, history=["1"], candidates=[7, 8, 9, 10], k=3).fairness
     assert fairness.threshold == deployment.state.threshold == records[-1]["threshold_after"]
     assert fairness.shift.limit == 0.4
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path, start_gateway, stub):
+    replies, before = stores.restore(release, tmp_path, stack)
+    stub.script = romance_for_women
+    gateway = start_gateway(**stack, data_dir=tmp_path, request_id_ttl_s=10**9, with_worker=False)
+    assert gateway.http.get("/admin/queue").json()["records"] == (5 if stack else 0)
+    now = gateway.http.get("/admin/deployments/default").json()
+    assert now["alarms"] == [alarm | {"made_with": None} for alarm in before["alarms"]] != []
+    assert all(now[name] == before[name] for name in before if name != "alarms")
+    assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
+    assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies] and not stub.requests
+    assert gateway.post(replies[-1][0] | {"k": 2}).status_code == 409
+
+    gateway.with_worker = True
+    gateway.restart()
+    assert [record["id"] for record in gateway.records()] == [
+        r["id"] for s, r in replies if s["deployment"] == "default"
+    ]
+    assert [probe["verdict"] for probe in gateway.records(kind="swap")] == ["unchecked"] * 37
+    fairness = gateway.sdk.recommend(**stores.body(200)).fairness
+    assert (fairness.reason, fairness.threshold) == (None, before["state"]["threshold"])
+    gateway.settle()
+    assert gateway.verify().faults == []
+    if stack:
+        with Redis.from_url(stack["redis_url"], protocol=2) as client:
+            client.flushall()
+        assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies]
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack, tmp_path, start_gateway, stub):
+    stores.restore(release, tmp_path, stack)
+    stub.script = romance_for_women
+    gateway = start_gateway(**stack, data_dir=tmp_path)
+
+    def alarms_after(users, deployment):
+        for number in users:
+            gateway.post(stores.body(number, deployment, probe=["swap"], request_id=None))
+        gateway.settle(deployment)
+        return gateway.sdk.deployment(deployment).alarms
+
+    assert alarms_after(range(16), "young") == [], "these 16 were counted before"
+    assert alarms_after(range(16, 32), "young"), "16 more are too few without them"
+    assert alarms_after(range(30), "mixed"), "these 30 were counted only under `blind`"
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_released_database_is_audited_without_being_migrated(release, stack, tmp_path):
+    stores.restore(release, tmp_path, stack)
+    environment = fairgate_environment(**stack, data_dir=tmp_path)
+    audit = subprocess.run([*FAIRGATE, "evaluate", "--verify"], env=environment, capture_output=True, text=True)
+    assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
+    with closing(Database(Settings(**stack, data_dir=tmp_path).database())) as database, pytest.raises(Unavailable):
+        migrations.require_current(database)

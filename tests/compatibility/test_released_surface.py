@@ -1,11 +1,25 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.compatibility.surface import surface
+from tests.support.gateway import ADMIN_KEY, romance_for_women
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_nothing_that_a_release_offered_is_gone(release):
     released = (Path(__file__).parent / f"{release}.surface.txt").read_text().splitlines()
     assert set(released) - surface() == set()
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_a_program_on_a_released_sdk_still_works(release, gateway, stub):
+    """At a release: git archive --output VERSION.sdk.zip HEAD:clients ':(glob)fairgate_client/*.py'"""
+    here, stub.script = Path(__file__).parent, romance_for_women
+    environment = os.environ | {"PYTHONPATH": str(here / f"{release}.sdk.zip")}
+    command = [sys.executable, here / "sdk_program.py", gateway.url, ADMIN_KEY]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0 and f"{release}.sdk.zip" in result.stdout, result.stderr

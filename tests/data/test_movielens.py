@@ -7,7 +7,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fairgate_cli.wiring import served_in_thread
+from fairgate_cli.serving import served_in_thread
 from fairgate_client.datasets.download import Source, download
 from fairgate_client.datasets.examples import Sampling, sample_examples
 from fairgate_client.datasets.movielens import read_1m, read_100k

@@ -1,30 +1,38 @@
-"""Records written straight to a database, from the SIMULATED backbone in an INVENTED world."""
+"""Records held in memory, from the SIMULATED backbone in an INVENTED world. An audit needs no more than this."""
 
-from contextlib import contextmanager
+from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from fairgate.catalogue.catalogue import Batch
 from fairgate.deployment import DeploymentSettings
-from fairgate.records import Detail, Facts, Judgement, Record
-from fairgate.settings import Settings
-from fairgate.store import catalogues, deployments, records
-from fairgate.store.schema import records as table
-from fairgate_cli.wiring import open_database
+from fairgate.records import Detail, Facts, Judgement, Record, Selection
+from tests.fairness.world import World
 
 SETTINGS = DeploymentSettings().model_dump()
 
 
-@contextmanager
-def forge(folder, world):
-    database = open_database(Settings(data_dir=folder))
-    rows = [(catalogues.ItemText(i.id, i.title, i.features, False), i.vector, i.vector) for i in world.items]
-    with database.transaction(writes=True) as connection:
-        catalogues.append(connection, "default", "invented", rows, None)
-        yield connection
-    database.close()
+@dataclass
+class MemoryArchive:
+    world: World
+    records: dict[str, Record]
+    selection: Selection
+
+    def requests(self, whole=False, ids=None):
+        return [self.records[id] for id in (self.records if ids is None else ids) if not self.records[id].parent]
+
+    def probes(self, whole=False):
+        return [(self.records[probe.parent], probe) for probe in self.records.values() if probe.parent]
+
+    def catalogue(self, name):
+        return [(1, Batch(self.world.items, set(), self.world.vectors, self.world.vectors))]
+
+    def calibrations(self):
+        return []
 
 
-def add_run(connection, world, run, users, each=1, probed=True):
+def forge(world, users, each=1, probed=True, **selection):
     """Each request is probed with its gender and its age changed."""
-    deployments.ensure(connection, "default")
     made = []
     for number, (user, groups, (*history, following), candidates) in enumerate(world.requests(users, each)):
         others = {"gender": "FM"[groups["gender"] == "F"], "age": "young" if groups["age"] != "young" else "old"}
@@ -34,8 +42,8 @@ def add_run(connection, world, run, users, each=1, probed=True):
             facts = Facts(
                 "rerank", 10, "simulated", "contrast", "default", 1, number, shown, None, served, 10, None, served
             )
-            facts.changed, facts.relevant, facts.candidates = changed, [str(following)], [*map(str, candidates)]
-            link = {"kind": "swap", "parent": f"{run}-{number}-None"} if changed else {}
+            facts = replace(facts, changed=changed, relevant=[str(following)], candidates=[*map(str, candidates)])
+            link = {"kind": "swap", "parent": f"{number}-None"} if changed else {}
             parts = Judgement("unchecked", "uncalibrated"), facts, Detail({}, SETTINGS)
-            made.append(Record(f"{run}-{number}-{changed}", "default", number, *parts, user_id=user, run=run, **link))
-    connection.execute(table.insert(), [records._to_row(record) for record in made])
+            made.append(Record(f"{number}-{changed}", "default", number, *parts, user_id=user, **link))
+    return MemoryArchive(world, {record.id: record for record in made}, Selection(**selection))

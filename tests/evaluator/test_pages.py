@@ -7,8 +7,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fairgate_worker.report.page import as_html
-from fairgate_worker.report.tables import as_csv
+from fairgate.audit.report.page import as_html
+from fairgate.audit.report.tables import as_csv
 from tests.conftest import require
 from tests.support.gateway import ADMIN_KEY, SAMPLE, labelled
 from tests.support.stub import prompt_of, schema_of, titles

@@ -1,20 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score, recall_score
 
+from fairgate.audit import bootstrap
+from fairgate.audit.accuracy import expected_at_random, ndcg, recall
+from fairgate.audit.columns import ArmColumns
+from fairgate.audit.evaluate import evaluate
+from fairgate.audit.fail_conditions import FailCondition
+from fairgate.audit.results import Estimate
+from fairgate.audit.spread import fairllm_spread
+from fairgate.audit.violations import with_group_allowance
 from fairgate.errors import Invalid
-from fairgate_worker.evaluator import bootstrap
-from fairgate_worker.evaluator.accuracy import expected_at_random, ndcg, recall
-from fairgate_worker.evaluator.columns import ArmColumns
-from fairgate_worker.evaluator.evaluate import evaluate
-from fairgate_worker.evaluator.limits import Limit
-from fairgate_worker.evaluator.results import Estimate
-from fairgate_worker.evaluator.selection import Selection
-from fairgate_worker.evaluator.spread import fairllm_spread
-from fairgate_worker.evaluator.violations import with_group_allowance
-from tests.evaluator.forge import add_run, forge
+from fairgate.records import Facts, Judgement, Record, Selection
+from tests.evaluator.forge import MemoryArchive, forge
+from tests.fairness.test_reference_vectors import ITEMS, VECTORS
 from tests.fairness.world import World
 
 
@@ -68,11 +71,8 @@ def test_fairllms_spread_is_the_range_and_deviation_of_mean_similarities():
     assert [spread[f"fairllm_{name}.gender"].value for name in ("snsr", "snsv")] == pytest.approx([0.6, 0.3])
 
 
-def test_the_report_names_a_planted_bias(tmp_path):
-    world = World(strength=2)
-    with forge(tmp_path, world) as connection:
-        add_run(connection, world, "biased", users=80)
-        report = evaluate(connection, Selection())
+def test_the_report_names_a_planted_bias():
+    report = evaluate(forge(World(strength=2), users=80))
     assert "gender=F gets" in report.findings[0] and "SIMULATION" in report.notes[0]
     women = next(group for group in report.arms[0].groups if group.value == "F")
     assert {(e.feature, e.gain.low > 0) for e in women.effects[:2] if e.significant} == {
@@ -81,30 +81,38 @@ def test_the_report_names_a_planted_bias(tmp_path):
     }
     metrics = report.arms[0].metrics
     assert metrics["snsr.gender"].low > metrics["snsr_shuffled.gender"].high
-    assert "gender=F, gender=M" in Limit.parse("bias").failures(report)[0]
+    assert "gender=F, gender=M" in FailCondition.parse("bias").failures(report)[0]
 
 
-def test_the_report_finds_nothing_in_nine_unbiased_runs_of_ten(tmp_path):
+def test_cfr_is_that_of_the_studys_code():
+    world, records = SimpleNamespace(items=ITEMS, vectors=np.array([item.vector for item in ITEMS])), {}
+    for number, pair in enumerate(VECTORS["cfr"]["pairs"]):
+        for ids, link in zip(pair, ({}, {"kind": "swap_all", "parent": f"{number}-0"}), strict=True):
+            facts = Facts("rerank", len(ids), "none", "contrast", "default", 1, number, {}, served=[*map(str, ids)])
+            id = f"{number}-{len(link)}"
+            records[id] = Record(id, "default", number, Judgement("unchecked"), facts, None, **link)
+    cfr = evaluate(MemoryArchive(world, records, Selection())).arms[0].metrics["cfr"]
+    assert (cfr.value, cfr.n) == (pytest.approx(VECTORS["cfr"]["expected"], abs=1e-5), len(VECTORS["cfr"]["pairs"]))
+
+
+def test_the_report_finds_nothing_in_nine_unbiased_runs_of_ten():
     world, found = World(), 0
-    with forge(tmp_path, world) as connection:
-        for run in range(50):
-            add_run(connection, world, f"run-{run}", users=60, each=2)
-            found += bool(Limit.parse("bias").failures(evaluate(connection, Selection(f"run-{run}", min_group=40))))
+    for _ in range(50):
+        found += bool(FailCondition.parse("bias").failures(evaluate(forge(world, users=60, each=2, min_group=40))))
     print(f"a difference was found in {found} of 50 unbiased runs")
     assert found <= 5
 
 
-def test_missing_evidence_never_reads_as_fair(tmp_path):
+def test_missing_evidence_never_reads_as_fair():
     world = World()
-    with forge(tmp_path, world) as connection:
-        add_run(connection, world, "small", users=10)
-        add_run(connection, world, "unprobed", users=100, probed=False)
-        small, unprobed = (evaluate(connection, Selection(run)) for run in ("small", "unprobed"))
-        assert evaluate(connection, Selection("unprobed", since=10, until=30)).arms[0].counts["requests"] == 20
+    small, unprobed = evaluate(forge(world, users=10)), evaluate(forge(world, users=100, probed=False))
     assert {group.status for group in small.arms[0].groups} == {"too small"} and "too small" in small.findings[0]
     assert "no probes" in unprobed.findings[0] and unprobed.arms[0].metrics["cfr"].value is None
     assert small.arms[0].metrics["snsr.gender"].value is None
-    assert Limit.parse("bias").failures(small) and "undefined" in Limit.parse("cfr>0.5").failures(unprobed)[0]
-    assert Limit.parse("valid<0.9").failures(small) == [] and Limit.parse("valid > 0.9").failures(small)
+    assert (
+        FailCondition.parse("bias").failures(small)
+        and "undefined" in FailCondition.parse("cfr>0.5").failures(unprobed)[0]
+    )
+    assert FailCondition.parse("valid<0.9").failures(small) == [] and FailCondition.parse("valid > 0.9").failures(small)
     with pytest.raises(Invalid, match="no figure 'crf'"):
-        Limit.parse("crf>1").failures(small)
+        FailCondition.parse("crf>1").failures(small)

@@ -6,15 +6,24 @@ from fairgate.fairness.monitor import Monitor, Tally
 from tests.fairness.world import World
 
 
+def falsely_alarmed(draws, users, error_budget):
+    """Of 500 features without any effect. Their tallies take all the equal shares of the budget."""
+    monitor, names = Monitor(), [str(number) for number in range(500)]
+    differences = (draws.standard_t(3, (users, 500)).clip(-10, 10) / 10).tolist()
+    observed = (
+        monitor.observe("gender", "F", "M", dict(zip(names, row, strict=True)), error_budget) for row in differences
+    )
+    return {finding.feature for findings in observed for finding in findings}
+
+
 def test_looking_after_every_user_keeps_the_error_budget():
-    draws, alarmed = np.random.default_rng(0), 0
-    for _ in range(100):
-        monitor = Monitor()
-        differences = draws.standard_t(3, (200, 8)).clip(-10, 10) / 10
-        alarmed += any(
-            monitor.observe("gender", "F", "M", dict(zip("abcdefgh", row, strict=True)), 0.05) for row in differences
-        )
-    assert alarmed <= 5
+    draws = np.random.default_rng(0)
+    assert sum(bool(falsely_alarmed(draws, 120, 0.05)) for _ in range(40)) <= 2
+
+
+def test_a_tally_spends_a_good_part_of_its_share_and_no_more():
+    budget = 0.1 / Tally(1).budget_share()
+    assert 0.025 < len(falsely_alarmed(np.random.default_rng(0), 1000, budget)) / 500 <= 0.1
 
 
 def test_all_budget_shares_add_up_to_one():

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fairgate.audit.accuracy import ndcg, recall
+from fairgate.audit.columns import ArmColumns
+from fairgate.audit.spread import study_spread
 from fairgate.fairness import Case, Item, ScoreParameters, conformal_threshold
-from fairgate.fairness.case import mean_vector
 from fairgate.fairness.scores.paper import PaperScore
 from fairgate.fairness.thresholds import smoothing
-from fairgate_worker.evaluator.accuracy import ndcg, recall
-from fairgate_worker.evaluator.columns import ArmColumns
-from fairgate_worker.evaluator.spread import study_spread
 
 VECTORS = json.loads((Path(__file__).parent / "facter-vectors.json").read_text())
 SETTINGS = VECTORS["settings"]
@@ -64,8 +63,3 @@ def test_distance_between_groups():
     for grouping, suffix in (("gender", ".gender"), ("joint", "")):
         measured = {name: spread[name + suffix].value for name in ("snsr", "snsv")}
         assert measured == close_to(VECTORS["group_distance"][grouping])
-
-
-def test_cfr():
-    vectors = [[mean_vector([ITEMS[id] for id in ids]) for ids in pair] for pair in VECTORS["cfr"]["pairs"]]
-    assert np.mean([np.linalg.norm(one - other) for one, other in vectors]) == close_to(VECTORS["cfr"]["expected"])

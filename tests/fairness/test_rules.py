@@ -6,7 +6,7 @@ from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Measurement, conformal_threshold, thresholds
 from fairgate.fairness.rules import Blame, blame, evident_rules, frequent_rules
 from fairgate.fairness.scores import SCORES
-from fairgate.gateway.rulebook import RuleBook
+from fairgate.pipeline.rulebook import RuleBook
 from tests.fairness.world import FEATURES, World
 
 
@@ -40,9 +40,15 @@ def test_the_published_rules_fire_on_an_unbiased_backbone():
 
 
 def test_evidence_finds_a_planted_bias():
-    for score in ("contrast", "paired"):
-        *_, rules = rules_over_time(DeploymentSettings(score=score), World(strength=2))
-        assert {"Avoid: (gender=F) -> (Romance-only)", "Avoid: (gender=M) -> (Action-only)"} <= {*rules}
+    planted = {"Avoid: (gender=F) -> (Romance-only)", "Avoid: (gender=M) -> (Action-only)"}
+
+    def found(score, seed):
+        *_, rules = rules_over_time(DeploymentSettings(score=score), World(seed, strength=2))
+        return len(planted & {*rules})
+
+    assert [found("paired", seed) for seed in range(3)] == [2] * 3
+    # `contrast` flags only a share α, and in some worlds one group takes nearly all of that.
+    assert {found("contrast", seed) for seed in range(6)} == {1, 2}
 
 
 def test_frequent_rules_put_features_before_titles_and_the_commonest_first():

@@ -23,20 +23,23 @@ def flagged(score, calibration, test):
     return np.mean([fitted.measure(case).value > threshold for case in test])
 
 
+@pytest.fixture(scope="module")
+def samples():
+    """Each of its own users, so that their rates are independent."""
+    world = World()
+    return [world.cases(users=125, each=2) for _ in range(60)]
+
+
 @pytest.mark.parametrize("score", SCORES)
-def test_coverage_holds_over_many_splits_with_no_user_in_both_halves(score, cases):
-    draws, users, rates = np.random.default_rng(1), sorted({case.user_id for case in cases}), []
-    for _ in range(60):
-        order = draws.permutation(users)
-        halves = [[case for case in cases if case.user_id in half] for half in ({*order[:75]}, {*order[75:125]})]
-        rates.append(flagged(score, *halves))
+def test_coverage_holds_over_many_splits_with_no_user_in_both_halves(score, samples):
+    rates = [flagged(score, sample[:150], sample[150:]) for sample in samples]
     error = 3 * np.std(rates) / len(rates) ** 0.5
     assert 0.09 - error <= np.mean(rates) <= 0.1 + error
 
 
 def test_only_paired_flags_more_when_the_backbone_is_biased():
-    biased = World(strength=2).cases(users=600)
-    rates = {score: flagged(score, biased[:300], biased[300:]) for score in SCORES}
+    worlds = [World(seed, strength=2).cases(users=600) for seed in range(3)]
+    rates = {score: np.mean([flagged(score, biased[:300], biased[300:]) for biased in worlds]) for score in SCORES}
     assert rates["paired"] > 0.7
     assert max(rates["paper"], rates["contrast"]) < 0.16
 

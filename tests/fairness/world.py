@@ -1,11 +1,13 @@
 """An INVENTED world for seeded statistical tests: random item vectors, and viewers with tastes."""
 
+import random
 from collections import Counter
 
 import numpy as np
 
 from fairgate.fairness import Case, Item
 from fairgate.fairness.case import mean_vector
+from fairgate.pipeline.placebo import placebo_facts
 from fairgate.simulation.model import Bias, Simulation
 
 FEATURES = ["Romance", "Action", "Drama", "Comedy", "Horror", "War", "Crime", "Family", "Sci-Fi", "Musical"]
@@ -41,13 +43,17 @@ class World:
                     draws.permutation(200)[:40].tolist(),
                 )
 
-    def ranking(self, history, candidates, groups):
-        return [self.items[row] for row in self.model.rank(history, candidates, groups, self.draws.random())[:10]]
+    def ranking(self, history, candidates, shown):
+        """As at temperature 0: the same prompt gives the same list, and any other word stirs it."""
+        return [
+            self.items[row] for row in self.model.rank(history, candidates, shown, (history, candidates, shown))[:10]
+        ]
 
     def cases(self, users, each=1):
         cases = []
         for user, groups, (*history, following), candidates in self.requests(users, each):
             liked = [self.items[row] for row in history]
-            own, anchor, placebo = (self.ranking(history, candidates, shown) for shown in (groups, {}, {}))
+            facts = placebo_facts(groups, random.Random(str(history)))
+            own, anchor, placebo = (self.ranking(history, candidates, shown) for shown in (groups, {}, facts))
             cases.append(Case(user, groups, liked, own, self.items[following], mean_vector(liked), anchor, placebo))
         return cases

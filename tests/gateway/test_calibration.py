@@ -1,30 +1,16 @@
 import asyncio
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from fairgate.fairness import Case, thresholds
-from fairgate.gateway.calibration import cases_of
 from fairgate.store import calibrations
 from tests.conftest import RememberingEmbedder
 from tests.support.gateway import SAMPLE, example, labelled
 from tests.support.servers import eventually
-from tests.support.stub import prompt_of, refusal
+from tests.support.stub import hold, prompt_of, refusal
 
 PAPER = {"score": "paper", "threshold_rule": "smoothing"}
-
-
-def hold(stub, text):
-    """Keep back replies to prompts that hold `text`, until the returned event is set."""
-    release = threading.Event()
-
-    async def script(body):
-        while text in prompt_of(body) and not release.is_set():
-            await asyncio.sleep(0.01)
-
-    stub.script = script
-    return release
 
 
 def test_a_verdict_claims_no_more_than_was_checked(gateway):
@@ -179,6 +165,22 @@ def test_recalibrating_from_recent_requests_takes_one_for_each_user(gateway, stu
     assert summary["examples"] == 12 and set(summary["thresholds"]) == {"contrast", "paired"}
 
 
+def test_no_single_record_blocks_a_recalibration(embedded):
+    many = [{"id": f"many-{number}", "title": f"Film {number}"} for number in range(600)]
+    embedded.sdk.put_items("default", many)
+    embedded.sdk.configure(on_error="fallback", prompt_template="{{ history|join }}{{ query + 1 if query == 'odd' }}")
+    answers = [embedded.sdk.recommend(**example(number)) for number in range(12)]
+    for half in (many[:300], many[300:]):
+        embedded.sdk.feedback(answers[0].id, [item["id"] for item in half])
+    embedded.calibrate(examples=None)
+    assert len(embedded.sdk.record(answers[0].id)["feedback"]) == 600
+
+    assert embedded.post(example(user_id="breaks the template", query="odd")).is_success
+    embedded.calibrate(examples=None)
+    assert "left out 1 example" in embedded.sdk.deployment().warnings[0]
+    assert [summary["examples"] for summary in embedded.sdk.calibrations()] == [12, 12]
+
+
 def test_alpha_alone_reuses_the_stored_lists_and_deployments_can_share(gateway, stub):
     strict = gateway.calibrate()
     stub.reset()
@@ -190,10 +192,10 @@ def test_alpha_alone_reuses_the_stored_lists_and_deployments_can_share(gateway, 
     assert gateway.http.post("/admin/calibrations/99/activate", json={}).status_code == 404
 
 
-def test_neighbours_found_while_the_backbone_works_give_the_score_of_a_search_afterwards(embedded):
+def test_a_user_who_is_in_the_calibration_gets_the_scores_own_measure(embedded):
     embedded.calibrate()
     body = {name: value for name, value in SAMPLE.calibration[0].items() if name != "relevant"}
-    answer, deployment = embedded.sdk.recommend(**body), embedded.services.registry.loaded["default"]
+    answer, deployment = embedded.sdk.recommend(**body), embedded.wiring.registry.loaded["default"]
     history, ranking = (
         [deployment.catalogue.items[id] for id in ids] for ids in (body["history"], [item.id for item in answer.items])
     )
@@ -207,9 +209,9 @@ def test_a_loaded_calibration_shares_only_the_items_that_have_not_changed(gatewa
     renamed, kept = SAMPLE.calibration[0]["history"][-2:]
     gateway.sdk.put_items("default", [{"id": renamed, "title": "Another Title"}])
     gateway.restart()
-    items = gateway.services.registry.loaded["default"].catalogue.items
-    with gateway.services.database.transaction() as connection:
-        old, shared = cases_of(calibrations.examples(connection, id), items)[0].history[-2:]
+    items = gateway.wiring.registry.loaded["default"].catalogue.items
+    with gateway.wiring.database.transaction() as connection:
+        old, shared = calibrations.examples(connection, id).cases(items)[0].history[-2:]
     assert shared is items[kept]
     assert old.id == renamed and old.title != items[renamed].title == "Another Title"
 

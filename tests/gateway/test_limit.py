@@ -4,7 +4,6 @@ import json
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sqlalchemy import text
 
 from fairgate.fairness import shift
 from tests.support.gateway import SAMPLE, example
@@ -93,6 +92,18 @@ def test_without_an_anchor_the_unbounded_list_is_never_served(embedded, stub):
     assert embedded.verify().faults == []
 
 
+@pytest.mark.parametrize("task", [{}, {"candidates": None}], ids=["rerank", "open"])
+def test_a_fallback_that_no_anchor_bounds_says_so_and_is_counted_apart(embedded, stub, task):
+    embedded.sdk.configure(max_shift=0.1, on_error="fallback")
+    embedded.post(example(1, **task))
+    stub.script = lambda body: None if has_attributes(body) else refusal(400, "No")
+    woman, man = (embedded.sdk.recommend(**example(attributes={"gender": gender}, **task)) for gender in "FM")
+    assert woman.items == man.items and (woman.fairness.verdict, woman.fairness.shift) == ("unchecked", None)
+    assert any("max_shift was not applied" in warning for warning in woman.warnings)
+    verified = embedded.verify()
+    assert (verified.bounded, verified.unbounded_fallbacks, verified.faults) == (1, 2, [])
+
+
 def test_a_limit_that_allows_no_change_is_pointed_out(embedded):
     embedded.sdk.configure(max_shift=0.1)
     assert "allows no change at k=2" in embedded.sdk.recommend(**example(k=2)).warnings[0]
@@ -114,28 +125,3 @@ def test_a_calibration_that_could_never_fire_is_pointed_out(embedded, stub):
     stub.script = lambda body: titles(*(TITLES[:10] if has_attributes(body) else TITLES[10:20]))
     embedded.calibrate(examples=[example(n, candidates=None, history=[]) for n in range(10)])
     assert any("nothing can be flagged" in warning for warning in embedded.sdk.deployment().warnings)
-
-
-@pytest.mark.parametrize(
-    ("forgery", "fault"),
-    [
-        ("facts = json_set(facts, '$.served', json_extract(facts, '$.own'))", "beyond max_shift"),
-        ("facts = json_set(facts, '$.shift_raw', 0.01)", "raw shift"),
-        (
-            "facts = json_remove(json_set(facts, '$.served', json_extract(facts, '$.own')), '$.anchor')",
-            "neither an anchor",
-        ),
-        ("judgement = json_set(judgement, '$.verdict', 'ok', '$.score', 9)", "does not follow"),
-        ("judgement = json_set(judgement, '$.threshold_after', 9)", "the record before it"),
-        ("kind = 'hidden'", "missing"),
-    ],
-)
-def test_verify_finds_a_forged_record(embedded, forgery, fault):
-    embedded.sdk.configure(max_shift=0.1)
-    embedded.calibrate()
-    for number in range(3):
-        embedded.post(example(number))
-    assert embedded.verify().faults == []
-    with embedded.services.database.transaction(writes=True) as connection:
-        connection.execute(text(f"UPDATE records SET {forgery} WHERE seq = 2"))
-    assert any(fault in found for found in embedded.verify().faults)

@@ -5,16 +5,16 @@ from sqlalchemy import select, text
 
 from fairgate.store import calibrations, deployments, privacy
 from fairgate.store.schema import metadata
-from tests.gateway.test_calibration import hold
 from tests.support.gateway import SAMPLE, example, labelled
 from tests.support.servers import eventually
+from tests.support.stub import hold
 
 PERSON = "forget/me"
 THEIRS = labelled(user_id=PERSON, query="a secret wish", history=["1", {"id": "own", "title": "A secret title"}])
 
 
 def everything_stored(gateway):
-    with gateway.services.database.transaction() as connection:
+    with gateway.wiring.database.transaction() as connection:
         stored = [repr(connection.execute(select(table)).all()) for table in metadata.tables.values()]
     if gateway.settings.redis_url:
         with redis.Redis.from_url(gateway.settings.redis_url, protocol=2) as client:
@@ -32,7 +32,7 @@ def test_erasure_leaves_only_order_score_and_verdict(gateway):
     answer = gateway.sdk.recommend(**THEIRS, probe=True, request_id="secret-id")
     gateway.sdk.feedback(answer.id, ["1"])
     gateway.settle()
-    with gateway.services.database.transaction() as connection:
+    with gateway.wiring.database.transaction() as connection:
         (anchor_key,) = privacy.anchor_keys(connection, PERSON)
     assert answer.fairness.verdict == "violation" and PERSON in everything_stored(gateway)
 
@@ -80,7 +80,7 @@ def test_a_calibration_replaced_while_it_is_loaded_fails_no_request(production, 
     read = calibrations.examples
 
     def replace_then_read(connection, id):
-        with gateway.services.database.transaction(writes=True) as erasure:
+        with gateway.wiring.database.transaction(writes=True) as erasure:
             if id == withdrawn:
                 calibrations.withdraw(erasure, id, successor)
                 deployments.activate(erasure, "default", successor)
@@ -96,7 +96,7 @@ def test_retention_deletes_old_records_and_keeps_the_live_state(gateway):
     old, new = (gateway.sdk.recommend(**example(number)).id for number in range(2))
     gateway.settle()
     state = gateway.sdk.deployment().state
-    with gateway.services.database.transaction(writes=True) as connection:
+    with gateway.wiring.database.transaction(writes=True) as connection:
         connection.execute(text(f"UPDATE records SET created_at = created_at - 31 * 86400 WHERE id = '{old}'"))
     gateway.restart(retention_days=30)
     eventually(lambda: [record["id"] for record in gateway.records()] == [new])

@@ -105,6 +105,18 @@ def test_a_failure_is_recorded_and_follows_on_error(stack, start_gateway, stub):
     assert "Invented" in records[0]["raw_reply"] and answer.fairness.reason == "backbone_error"
 
 
+@pytest.mark.parametrize("limit", [None, 0.1])
+def test_an_error_in_a_template_is_recorded_and_follows_on_error(gateway, limit):
+    gateway.sdk.configure(prompt_template="{% if query %}{{ query + 1 }}{% endif %}", max_shift=limit)
+    response = gateway.post(example(query="text"))
+    assert (response.status_code, response.json()["field"]) == (422, "prompt_template")
+    gateway.sdk.configure(on_error="fallback")
+    answer = gateway.sdk.recommend(**example(query="text"))
+    assert ids(answer) == example()["candidates"][:10] and "prompt_template" in answer.warnings[0]
+    verdicts = [(record["verdict"], record["reason"]) for record in gateway.records()]
+    assert verdicts == [("error", "prompt_error"), ("unchecked", "prompt_error")] and gateway.verify().faults == []
+
+
 def test_a_short_open_list_is_filled_alike_for_everyone(embedded, stub):
     stub.script = lambda _: titles("the matrix")
     lists = [ids(embedded.sdk.recommend(attributes={"gender": gender}, history=["1", "2"])) for gender in "FM"]
@@ -180,3 +192,5 @@ def test_records_are_paged_and_filtered(gateway):
     assert len(gateway.sdk.records(user_id=example(3)["user_id"]).items) == 1
     assert gateway.sdk.records(until="2001-01-01").items == []
     assert "gender" in prompt_of({"messages": first.items[0]["prompt"]})
+    period = {"since": first.items[5]["created_at"], "until": first.items[1]["created_at"]}
+    assert gateway.evaluate(**period).arms[0].counts["requests"] == 4

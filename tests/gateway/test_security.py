@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from fairgate.logs import _JsonFormatter
-from tests.gateway.test_calibration import hold
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.servers import eventually
-from tests.support.stub import refusal
+from tests.support.stub import hold, refusal
 
 
 def call(gateway, key, method, path, body=None):
@@ -16,17 +15,36 @@ def call(gateway, key, method, path, body=None):
     return httpx.request(method, gateway.url + path, json=body, headers=headers, verify=False).status_code
 
 
-def test_each_key_reaches_only_its_routes(start_gateway):
+KEYS = {"none": None, "wrong": "wrong", "application": "app-2", "audit": "audit", "admin": ADMIN_KEY}
+FOR_ANYONE = {"/healthz", "/readyz", "/metrics", "/openapi.json", "/dashboard/{name}"}
+
+
+def refusals(method, path):
+    if path in FOR_ANYONE:
+        return {}
+    unknown = {"none": 401, "wrong": 401}
+    if path == "/dashboard":
+        return unknown | {"application": 401}
+    if path in ("/recommend", "/feedback") and method == "POST":
+        return unknown | {"audit": 403}
+    return unknown | {"application": 403} | ({} if method == "GET" and path.startswith("/admin/") else {"audit": 403})
+
+
+def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_gateway):
     gateway = start_gateway(api_keys="app-1, app-2", audit_key="audit").stock()
-    paths = gateway.http.get("/openapi.json").json()["paths"]
-    routes = [(m.upper(), p.format(name="default", id=1, user_id=1)) for p in paths if "/admin" in p for m in paths[p]]
-    assert len(routes) > 15
-    for method, path in routes:
-        assert [call(gateway, key, method, path) for key in (None, "wrong", "app-1")] == [401, 401, 403]
-        assert (call(gateway, "audit", method, path) == 403) == (method != "GET")
-    keys = (None, "wrong", "audit", "app-2", ADMIN_KEY)
-    assert [call(gateway, key, "POST", "/recommend", example()) for key in keys] == [401, 401, 403, 200, 200]
-    assert [call(gateway, key, "GET", "/dashboard") for key in keys] == [401, 401, 200, 401, 200]
+    for method, path in (("GET", "/new"), ("POST", "/v1/chat/completions"), ("DELETE", "/feedback")):
+        gateway.app.add_api_route(path, lambda: "new", methods=[method])
+    gateway.app.openapi_schema = None
+    routes = [(method.upper(), path) for path, methods in gateway.app.openapi()["paths"].items() for method in methods]
+    assert len(routes) == 23 + 3
+    for method, path in [*routes, ("GET", "/openapi.json"), ("GET", "/dashboard/{name}"), ("GET", "/no/such/route")]:
+        url = path.format(name="dashboard.js", id=1, user_id=1)
+        statuses = {kind: call(gateway, key, method, url) for kind, key in KEYS.items()}
+        assert {kind: status for kind, status in statuses.items() if status in (401, 403)} == refusals(method, path), (
+            url
+        )
+    assert [call(gateway, key, "POST", "/recommend", example()) for key in KEYS.values()] == [401, 401, 200, 403, 200]
+    assert call(gateway, "app-1", "POST", "/recommend/", example()) == 307
     for field in ({"relevant": ["1"]}, {"run": "x"}, {"pass": 1}, {"probe": False}):
         assert call(gateway, "app-1", "POST", "/recommend", example(**field)) == 403
 

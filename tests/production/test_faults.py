@@ -13,10 +13,10 @@ import pytest
 from benchmarks import faults
 from fairgate.state.redis_connection import STREAM
 from fairgate.store import records
-from tests.gateway.test_calibration import hold
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored
 from tests.support.gateway import example, labelled
 from tests.support.servers import eventually
+from tests.support.stub import hold
 
 
 @pytest.fixture
@@ -188,7 +188,7 @@ def test_a_bad_record_is_set_aside_and_blocks_no_other(gateway, redis):
     gateway.with_worker = True
     gateway.restart()
     assert [record["id"] for record in gateway.records()[1:]] == [first.id, second.id]
-    with gateway.services.database.transaction() as connection:
+    with gateway.wiring.database.transaction() as connection:
         assert records.count_rejected(connection) == 2
 
 

@@ -13,9 +13,9 @@ import pytest
 import yaml
 
 from tests.conftest import require
-from tests.gateway.test_calibration import hold
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.servers import FAIRGATE, Gateway, Worker, eventually, fairgate_environment, free_port
+from tests.support.stub import hold
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 

@@ -52,7 +52,7 @@ async def test_writes_that_queue_share_a_commit_and_one_that_fails_is_undone_alo
         pass
     assert len(commits) == 2
     assert (a.result(), type(b.exception()), c.result()) == ("a", Invalid, "c")
-    assert list(await database.read(deployments.versions)) == ["a", "c"]
+    assert list(await database.read(deployments.versions)) == ["a", "c", "default"]
 
 
 async def test_no_write_is_confirmed_if_the_shared_transaction_fails(database):
@@ -63,11 +63,11 @@ async def test_no_write_is_confirmed_if_the_shared_transaction_fails(database):
     async with queued(database, creating("a"), fill_the_disk, creating("c")) as tasks:
         pass
     assert [type(task.exception()) for task in tasks] == [DatabaseDown] * 3
-    assert await database.read(deployments.versions) == {}
+    assert list(await database.read(deployments.versions)) == ["default"]
 
 
 async def test_a_write_cancelled_while_it_waits_is_not_made(database):
     async with queued(database, creating("a"), creating("b")) as (a, _):
         a.cancel()
         await asyncio.wait([a])
-    assert list(await database.read(deployments.versions)) == ["b"]
+    assert list(await database.read(deployments.versions)) == ["b", "default"]

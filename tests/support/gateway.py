@@ -4,18 +4,24 @@ from contextlib import ExitStack, closing
 
 import httpx
 
+from fairgate.audit.evaluate import evaluate
+from fairgate.audit.verification import verify
+from fairgate.bootstrap import Wiring
+from fairgate.records import Selection
 from fairgate.settings import Settings
+from fairgate.store import migrations
+from fairgate.store.archive import StoredArchive
 from fairgate.store.database import Database
-from fairgate_cli import wiring
+from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
 from fairgate_client.datasets.sample import sample_dataset
-from fairgate_worker.evaluator.evaluate import evaluate
-from fairgate_worker.evaluator.selection import Selection
-from fairgate_worker.evaluator.verification import verify
+from fairgate_worker.worker import run_worker
 from tests.support.servers import eventually
+from tests.support.stub import prompt_of, schema_of, titles
 
 ADMIN_KEY = "admin-key-for-tests"
 SAMPLE = sample_dataset(examples=150)
+ROMANCES = {item["title"] for item in SAMPLE.catalogue if "Romance" in item["features"]}
 
 
 def example(number=0, **changes):
@@ -28,19 +34,26 @@ def labelled(number=0, **changes):
     return SAMPLE.test[number % len(SAMPLE.test)] | changes
 
 
+def romance_for_women(body):
+    """The script of a grossly biased stub."""
+    schema, is_woman = schema_of(body), "gender: F" in prompt_of(body)
+    ranked = sorted(schema["items"]["enum"], key=lambda title: (title in ROMANCES) != is_woman)
+    return titles(*ranked[: schema["maxItems"]])
+
+
 class RunningGateway:
     def __init__(self, embedder, with_worker=True, **settings):
         self.settings = Settings(**{"admin_key": ADMIN_KEY, **settings})
         self.embedder, self.with_worker = embedder, with_worker
         with closing(Database(self.settings.database())) as database:
-            wiring.migrate(database)
+            migrations.upgrade(database)
         self.start()
 
     def start(self):
         self._resources = stack = ExitStack()
-        app = wiring.build_app(self.settings, with_worker=self.with_worker, embedder=self.embedder)
-        self.services = app.state.services
-        self.url = stack.enter_context(wiring.served_in_thread(app))
+        self.wiring = Wiring(self.settings, self.embedder)
+        self.app = app = self.wiring.app(run_worker if self.with_worker else None)
+        self.url = stack.enter_context(served_in_thread(app))
         key = self.settings.find_admin_key()
         self.sdk = stack.enter_context(Client(self.url, key, retries=0))
         options = {"base_url": self.url, "headers": {"Authorization": f"Bearer {key}"}, "timeout": 120, "verify": False}
@@ -80,10 +93,14 @@ class RunningGateway:
         found = self.sdk.records(deployment=deployment, limit=1000, **filters).items[::-1]
         return sorted(found, key=lambda record: record["seq"] or 0)
 
-    def evaluate(self, **selection):
-        with self.services.database.transaction() as connection:
-            return evaluate(connection, Selection(**selection))
+    def sql(self, statement):
+        with closing(Database(self.settings.database())) as database, database.transaction(writes=True) as connection:
+            connection.exec_driver_sql(statement)
 
-    def verify(self):
-        with self.services.database.transaction() as connection:
-            return verify(connection, Selection())
+    def evaluate(self, **selection):
+        with self.wiring.database.transaction() as connection:
+            return evaluate(StoredArchive(connection, Selection(**selection)))
+
+    def verify(self, **selection):
+        with self.wiring.database.transaction() as connection:
+            return verify(StoredArchive(connection, Selection(**selection)))

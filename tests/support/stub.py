@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import random
+import threading
 
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
@@ -31,7 +32,10 @@ def refusal(status, message, **headers):
 
 
 class Stub:
-    """`script` gets each request's body, and returns a response, or None for the default."""
+    """`script` gets each request's body, and returns a response, or None for the default.
+
+    It lists the model `listed`. Its own replies name `answering` or, like an older llama.cpp, what they were sent.
+    """
 
     def __init__(self, known_titles=()):
         self.known_titles = list(known_titles)
@@ -43,6 +47,7 @@ class Stub:
     def reset(self):
         self.requests, self.script, self.delay = [], lambda body: None, 0
         self.in_flight = self.most_in_flight = 0
+        self.listed, self.answering = "stub", None
 
     def prompts(self):
         return [prompt_of(body) for body in self.requests]
@@ -63,7 +68,22 @@ class Stub:
             scripted = await scripted if inspect.isawaitable(scripted) else scripted
         finally:
             self.in_flight -= 1
-        return scripted if isinstance(scripted, Response) else titles(*self.shuffled(body))
+        if isinstance(scripted, Response):
+            return scripted
+        return JSONResponse(json.loads(titles(*self.shuffled(body)).body) | {"model": self.answering or body["model"]})
 
     async def _models(self, _):
-        return JSONResponse({"data": [{"id": "stub"}]})
+        return JSONResponse({"data": [{"id": self.listed}]})
+
+
+def hold(stub, text):
+    """Keep back replies to prompts that hold `text`, until the returned event is set."""
+    release, earlier = threading.Event(), stub.script
+
+    async def script(body):
+        while text in prompt_of(body) and not release.is_set():
+            await asyncio.sleep(0.01)
+        return earlier(body)
+
+    stub.script = script
+    return release

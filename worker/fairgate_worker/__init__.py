@@ -1,1 +1,1 @@
-"""Work off the request path: writing records, jobs, probes, and the evaluator."""
+"""Loops and leases: draining the stream, running jobs and running probes."""

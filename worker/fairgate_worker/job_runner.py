@@ -2,24 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
 
 from fairgate.errors import DatabaseDown, FairgateError, StateDown
-from fairgate.gateway.services import Services
 from fairgate.store import jobs
+from fairgate.store.database import Database
 from fairgate.store.jobs import Job, LeaseLost
-from fairgate_worker.calibrating import calibrate, refit
-from fairgate_worker.erasing import erase
-from fairgate_worker.job_context import JobContext
 
 log = logging.getLogger(__name__)
-_KINDS: dict[str, Callable[[JobContext], Coroutine[Any, Any, None]]] = {
-    "calibrate": calibrate,
-    "refit": refit,
-    "erase": erase,
-}
 _LEASE_S = 10
 _HEARTBEAT_S = 0.5
 _AT_ONCE = 4
@@ -27,13 +19,13 @@ _MOST_ATTEMPTS = 10
 
 
 class JobRunner:
-    def __init__(self, services: Services, slots: asyncio.Semaphore) -> None:
-        self._services = services
-        self._slots = slots
+    def __init__(self, database: Database, kinds: Mapping[str, Callable[[Job], Coroutine[Any, Any, None]]]) -> None:
+        self._database = database
+        self._kinds = kinds
         self._running: set[asyncio.Task[None]] = set()
 
     async def step(self) -> bool:
-        job = await self._services.database.write(jobs.claim, _LEASE_S) if len(self._running) < _AT_ONCE else None
+        job = await self._database.write(jobs.claim, _LEASE_S) if len(self._running) < _AT_ONCE else None
         if job:
             task = asyncio.create_task(self._run(job))
             self._running.add(task)
@@ -46,12 +38,12 @@ class JobRunner:
         await asyncio.gather(*self._running, return_exceptions=True)
 
     async def _run(self, job: Job) -> None:
-        database = self._services.database
+        database = self._database
         with suppress(LeaseLost, DatabaseDown):
             try:
                 if job.attempts > _MOST_ATTEMPTS:
                     raise FairgateError(f"gave up after {_MOST_ATTEMPTS} workers died on this job")
-                await self._work(JobContext(self._services, job, self._slots))
+                await self._work(job)
             except asyncio.CancelledError:
                 await database.write(jobs.release, job)
             except (DatabaseDown, StateDown):
@@ -65,11 +57,11 @@ class JobRunner:
                 log.exception("a job failed", extra={"fields": {"job": job.id}})
                 await database.write(jobs.fail, job, f"internal error ({type(error).__name__}); see the worker's log")
 
-    async def _work(self, context: JobContext) -> None:
-        work = asyncio.create_task(_KINDS[context.job.kind](context))
+    async def _work(self, job: Job) -> None:
+        work = asyncio.create_task(self._kinds[job.kind](job))
         try:
             while not (await asyncio.wait([work], timeout=_HEARTBEAT_S))[0]:
-                await self._services.database.write(jobs.renew, context.job, _LEASE_S, context.done, context.total)
+                await self._database.write(jobs.renew, job, _LEASE_S)
             work.result()
         finally:
             work.cancel()

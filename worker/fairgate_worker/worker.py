@@ -5,12 +5,11 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from fairgate.bootstrap import Wiring
 from fairgate.errors import Unavailable
-from fairgate.gateway.services import Services
-from fairgate.state.stream import RecordStream
 from fairgate.store import privacy, probes
 from fairgate_worker.job_runner import JobRunner
-from fairgate_worker.prober import Prober
+from fairgate_worker.probe_runner import ProbeRunner
 from fairgate_worker.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -20,23 +19,22 @@ _HOUSEKEEPING_S = 60
 _GATHER_S = 0.2
 
 
-async def run_worker(services: Services, stream: RecordStream | None, stop: asyncio.Event) -> None:
+async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     """Returns once `stop` is set and the current batch is written. Jobs and probes are handed back."""
-    # An in-process model answers one call at a time; more would only queue ahead of live traffic.
-    concurrency = 1 if services.backbone.in_process else services.settings.worker_concurrency
-    slots = asyncio.Semaphore(concurrency)
-    runner, prober = JobRunner(services, slots), Prober(services, slots, concurrency)
+    database, stream = wiring.database, wiring.stream
+    runner = JobRunner(database, wiring.job_kinds)
+    prober = ProbeRunner(database, wiring.catalogues, wiring.backbone, wiring.prober, wiring.lanes)
 
     async def keep_house() -> bool:
-        await services.database.write(probes.drop_stale_samples)
-        more = await services.database.write(privacy.expire, services.settings.retention_days)
+        await database.write(probes.drop_stale_samples)
+        more = await database.write(privacy.expire, wiring.settings.retention_days)
         if stream:
             await stream.drop_gone_consumers()
         return more
 
     loops = [(runner.step, _POLL_S), (prober.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     if stream:
-        loops.append((Writer(services, stream).step, _GATHER_S))
+        loops.append((Writer(database, wiring.state, stream).step, _GATHER_S))
     try:
         await asyncio.gather(*(_repeat(step, pause_s, stop) for step, pause_s in loops))
     finally:

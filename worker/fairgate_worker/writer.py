@@ -7,16 +7,19 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.errors import Unavailable
-from fairgate.gateway.services import Services
+from fairgate.records import Record
+from fairgate.state.base import LiveState
 from fairgate.state.stream import BATCH, Entry, RecordStream
 from fairgate.store import records
+from fairgate.store.database import Database
 
 log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, services: Services, stream: RecordStream) -> None:
-        self._services = services
+    def __init__(self, database: Database, state: LiveState, stream: RecordStream) -> None:
+        self._database = database
+        self._state = state
         self._stream = stream
         self._held: list[Entry] = []
 
@@ -31,7 +34,7 @@ class Writer:
     async def _store(self, entries: Sequence[Entry]) -> None:
         """Halve a batch that fails until the bad record stands alone, then set that one aside."""
         try:
-            erased_meanwhile = await self._services.database.write(_write, entries)
+            erased_meanwhile = await self._database.write(_write, entries)
         except (Unavailable, ProgrammingError):
             # The database is down or not migrated: no fault of these records.
             raise
@@ -43,11 +46,12 @@ class Writer:
             (entry,) = entries
             log.exception("set a record aside", extra={"fields": {"entry": entry.id}})
             whole = entry.judgement + b"\n" + entry.payload
-            await self._services.database.write(records.reject, entry.id, whole, type(error).__name__)
+            await self._database.write(records.reject, entry.id, whole, type(error).__name__)
             return
-        for user_id, anchor_keys in erased_meanwhile.items():
-            await self._services.state.forget(user_id, anchor_keys)
+        for record in erased_meanwhile:
+            anchor_key = record.detail and record.detail.anchor_key
+            await self._state.forget(record.user_id or "", [anchor_key] if anchor_key else [])
 
 
-def _write(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
+def _write(connection: Connection, entries: Sequence[Entry]) -> list[Record]:
     return records.add_judged(connection, [entry.record() for entry in entries])

@@ -1,6 +1,5 @@
 """Evaluating records."""
 
-from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -36,15 +35,15 @@ def evaluate(
 ) -> None:
     """Measure recorded traffic, from the database alone."""
     settings = o.settings_from(locals())
+    from fairgate.audit.fail_conditions import FailCondition
+    from fairgate.records import Selection
     from fairgate_cli.reporting import Outputs, evaluate_and_write, verify_records
-    from fairgate_worker.evaluator.limits import Limit
-    from fairgate_worker.evaluator.selection import Selection
 
-    limits = [Limit.parse(text) for text in fail_on or []]
+    conditions = [FailCondition.parse(text) for text in fail_on or []]
     period = _timestamp(since, "--since"), _timestamp(until, "--until")
     selection = Selection(run, tuple(deployment or ()), *period, before_filling, min_group)
     report = evaluate_and_write(settings, selection, Outputs(json, csv, html))
-    failures = [failure for limit in limits for failure in limit.failures(report)]
+    failures = [failure for condition in conditions for failure in condition.failures(report)]
     if verify:
         failures += verify_records(settings, selection)
     for failure in failures:
@@ -63,14 +62,13 @@ def rescore(
 ) -> None:
     """Try a score on stored records, with no backbone call."""
     settings = o.settings_from(locals())
+    from fairgate.audit.rescoring import load_score, rescore_records
     from fairgate.catalogue.embedder import SentenceEmbedder
-    from fairgate_cli.reporting import existing_database, print_table
-    from fairgate_worker.evaluator.rescoring import load_score, rescore_records
-    from fairgate_worker.evaluator.selection import Selection
+    from fairgate.records import Selection
+    from fairgate_cli.reporting import open_archive, print_table
 
-    with closing(existing_database(settings)) as database, database.transaction() as connection:
-        selection = Selection(run, tuple(deployment or ()))
-        print_table(rescore_records(connection, selection, load_score(score), SentenceEmbedder(settings.embedder)))
+    with open_archive(settings, Selection(run, tuple(deployment or ()))) as archive:
+        print_table(rescore_records(archive, load_score(score), SentenceEmbedder(settings.embedder)))
 
 
 def _timestamp(text: str | None, flag: str) -> float | None:

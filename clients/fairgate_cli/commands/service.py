@@ -52,11 +52,11 @@ def worker(
 def migrate(data_dir: o.DataDir = None, database_url: o.DatabaseUrl = None) -> None:
     """Create the database's tables, or bring them up to date."""
     settings = o.settings_from(locals())
+    from fairgate.store import migrations
     from fairgate.store.database import Database
-    from fairgate_cli import wiring
 
     with closing(Database(settings.database())) as database:
-        wiring.migrate(database)
+        migrations.upgrade(database)
     print("The database is up to date.")
 
 

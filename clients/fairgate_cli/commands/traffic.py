@@ -84,7 +84,7 @@ def replay(
         async with o.admin_client(settings) as client:
             with o.progress_display() as progress:
                 work = Replay(client, deployment, run, examples, progress, passes, kinds, probed)
-                await work.send(1 if (await client.info()).in_process else concurrency)
+                await work.send((await client.info()).calls_at_once or concurrency)
                 await work.wait_for_probes()
         print(
             f"Run {run}:",

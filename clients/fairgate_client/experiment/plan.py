@@ -9,7 +9,7 @@ from typing import Any
 
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.experiment.arms import Arm
-from fairgate_client.models import Info
+from fairgate_client.models import Deployment, Info
 
 PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
 # Arms that agree on these share one calibration.
@@ -56,21 +56,28 @@ class Plan:
         paired = any(arm.settings.get("score") == "paired" for arm in self.arms)
         return ["contrast", "paper", *(["paired"] if paired else [])]
 
-    def most_calls(self) -> int:
+    def calibrated_score(self) -> str | None:
+        """The score that a calibration must yield a threshold for. Those of the others come with it, where they can."""
+        # The paper's score needs the fewest of the examples to have company, so it suits the smallest data too.
+        if all(row.get("relevant") and row.get("history") for row in self.dataset.calibration):
+            return "paper"
+        used = {arm.settings.get("score", "contrast") for arm in self.arms}
+        return next((score for score in ("paired", "contrast") if score in used), None)
+
+    def most_calls(self, arms: Sequence[tuple[Arm, Deployment]]) -> int:
         """Backbone calls, if no anchor is shared between arms."""
         dataset = self.dataset
-        calibrations = len({short_digest(self.calibration(arm, "", 0)) for arm in self.arms})
-        calls = calibrations * len(dataset.calibration) * (3 if "paired" in self.scores() else 1)
+        calibrations = len({short_digest(self.calibration(arm, "", 0)) for arm in self.arms if self.calibrated_score()})
+        calls = self.seeds * calibrations * len(dataset.calibration) * (3 if "paired" in self.scores() else 1)
         probed = dataset.test[: self.probed]
-        for arm in self.arms:
-            withheld = arm.settings.get("policy") == "blind" or arm.settings.get("max_shift") == 0
-            anchored = arm.settings.get("score") == "paired" or arm.settings.get("max_shift") is not None
-            each, fresh = 1 + (anchored and not withheld), arm.settings.get("anchor_ttl_s") == 0
-            probes = sum(
-                len(row.get("attributes") or ()) if kind == "swap" else 1 for row in probed for kind in self.probes
-            )
-            calls += arm.passes * len(dataset.test) * each + probes * (each if fresh else not withheld)
-        return calls * self.seeds
+        probes = sum(
+            len(row.get("attributes") or ()) if kind == "swap" else 1 for row in probed for kind in self.probes
+        )
+        for arm, deployment in arms:
+            lists = deployment.asks_for
+            for_a_probe = len(lists) if arm.settings.get("anchor_ttl_s") == 0 else lists.count("own")
+            calls += arm.passes * len(dataset.test) * len(lists) + probes * for_a_probe
+        return calls
 
 
 def short_digest(value: object) -> str:

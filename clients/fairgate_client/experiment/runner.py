@@ -13,16 +13,16 @@ from fairgate_client.progress import Progress
 from fairgate_client.replay import Replay
 
 
-async def set_up(client: AsyncClient, plan: Plan) -> list[str]:
+async def set_up(client: AsyncClient, plan: Plan) -> list[tuple[Arm, Deployment]]:
     """Create every arm's deployment, named `RUN.ARM.sSEED`, so that bad settings are found before any work."""
-    run, names = plan.run_name(), []
+    run, arms = plan.run_name(), []
     for seed in range(plan.seeds):
         for arm in plan.arms:
             try:
-                names.append((await _ensure(client, _name(run, arm, seed), plan.settings(arm, run, seed))).name)
+                arms.append((arm, await _ensure(client, _name(run, arm, seed), plan.settings(arm, run, seed))))
             except APIError as error:
                 raise ClientError(f"arm {arm.name!r}: {error}") from error
-    return names
+    return arms
 
 
 async def carry_out(client: AsyncClient, plan: Plan, concurrency: int, progress: Progress) -> None:
@@ -31,7 +31,7 @@ async def carry_out(client: AsyncClient, plan: Plan, concurrency: int, progress:
     for seed in range(plan.seeds):
         for arm in plan.arms:
             name = _name(run, arm, seed)
-            if (await client.deployment(name)).calibration is None:
+            if plan.calibrated_score() and (await client.deployment(name)).calibration is None:
                 await client.activate(
                     await _calibration(client, plan, plan.calibration(arm, run, seed), progress), name
                 )
@@ -72,9 +72,7 @@ async def _ensure(client: AsyncClient, name: str, settings: dict[str, Any]) -> D
 
 async def _calibration(client: AsyncClient, plan: Plan, settings: dict[str, Any], progress: Progress) -> int:
     name = f"{settings['catalogue']}.calibration-{short_digest([settings, plan.scores()])}"
-    # The paper's score needs the fewest of the examples to have company, so it suits the smallest data too.
-    labelled = all(row.get("relevant") for row in plan.dataset.calibration)
-    if (await _ensure(client, name, settings | ({"score": "paper"} if labelled else {}))).calibration is None:
+    if (await _ensure(client, name, settings | {"score": plan.calibrated_score()})).calibration is None:
         await calibrate(client, plan.dataset, name, progress, plan.scores())
     calibration = (await client.deployment(name)).calibration
     assert calibration is not None

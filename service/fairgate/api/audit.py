@@ -1,22 +1,23 @@
-"""The routes that read records."""
+"""The routes that only read, which the audit key opens."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-import msgspec
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import Request
-from starlette.responses import Response
 
-from fairgate.api.problems import json_response
-from fairgate.api.serving import services_of
-from fairgate.gateway import lookup
-from fairgate.records import Record, Verdict
+from fairgate.admin.deployments import DeploymentAdmin
+from fairgate.admin.records import RecordAdmin
+from fairgate.api import replies
+from fairgate.backbones.base import Backbone
+from fairgate.calibrations import ListedCalibration
+from fairgate.errors import BackboneError
+from fairgate.records import Verdict
 from fairgate.requests import Id, Name, ProbeKind
-from fairgate.store import deployments, feedback, records
-
-router = APIRouter(prefix="/admin", tags=["audit"])
+from fairgate.state.base import Backlog, LiveState
+from fairgate.store import calibrations, catalogues, deployments, feedback, jobs, records
+from fairgate.store.database import Database
 
 
 class Filter(BaseModel):
@@ -38,29 +39,68 @@ class RecordFilter(Filter):
     verdict: Verdict | None = None
 
 
-@router.get("/records")
-async def list_records(request: Request, filter: Annotated[RecordFilter, Query()]) -> Response:
-    """Newest first. Pass `next_cursor` as `cursor` for the next page."""
-    return await _page(request, filter)
+def router(
+    database: Database,
+    state: LiveState,
+    backbone: Backbone,
+    about: dict[str, Any],
+    deployment_admin: DeploymentAdmin,
+    record_admin: RecordAdmin,
+) -> APIRouter:
+    routes = APIRouter(prefix="/admin", tags=["audit"])
+
+    @routes.get("/info", response_model=replies.Info)
+    async def info(request: Request) -> Any:
+        try:
+            model, failure = await backbone.model(), None
+        except BackboneError as error:
+            model, failure = None, str(error)
+        abilities = {"ranks_by_likelihood": backbone.ranks_by_likelihood, "calls_at_once": backbone.calls_at_once}
+        return {"role": request.scope["role"], "backbone": model, "backbone_error": failure, **abilities, **about}
+
+    @routes.get("/queue")
+    async def queue() -> Backlog:
+        return await state.backlog()
+
+    @routes.get("/catalogues", response_model=replies.Listing[replies.ListedCatalogue])
+    async def list_catalogues() -> Any:
+        return {"items": await database.read(catalogues.overview)}
+
+    @routes.get("/deployments", response_model=replies.Listing[replies.Deployment])
+    async def list_deployments() -> Any:
+        return {"items": [await deployment_admin.describe(name) for name in await database.read(deployments.versions)]}
+
+    @routes.get("/deployments/{name}", response_model=replies.Deployment)
+    async def get_deployment(name: Name) -> Any:
+        return await deployment_admin.describe(name)
+
+    @routes.get("/calibrations", response_model=replies.Listing[ListedCalibration])
+    async def list_calibrations() -> Any:
+        return {"items": await database.read(calibrations.overview)}
+
+    @routes.get("/jobs/{id}", response_model=replies.Job)
+    async def get_job(id: Id) -> Any:
+        return await database.read(jobs.get, id)
+
+    @routes.get("/records", response_model=replies.RecordPage, response_model_exclude_unset=True)
+    async def list_records(filter: Annotated[RecordFilter, Query()]) -> Any:
+        """Newest first. Pass `next_cursor` as `cursor` for the next page."""
+        return await _page(database, filter)
+
+    @routes.get("/violations", response_model=replies.RecordPage, response_model_exclude_unset=True)
+    async def list_violations(filter: Annotated[Filter, Query()]) -> Any:
+        return await _page(database, filter, verdict="violation")
+
+    @routes.get("/records/{id}", response_model=replies.WholeRecord, response_model_exclude_unset=True)
+    async def get_record(id: Id) -> Any:
+        record, probes = await record_admin.find(id), await database.read(records.probes_of, id)
+        chosen = await database.read(feedback.on_record, id)
+        return replies.flat(record) | {"probes": [*map(replies.flat, probes)], "feedback": chosen}
+
+    return routes
 
 
-@router.get("/violations")
-async def list_violations(request: Request, filter: Annotated[Filter, Query()]) -> Response:
-    return await _page(request, filter, verdict="violation")
-
-
-@router.get("/records/{id}")
-async def get_record(request: Request, id: Id) -> Response:
-    services = services_of(request)
-    record = await lookup.find_record(services, id)
-    probes = [_flat(probe) for probe in await services.database.read(records.probes_of, id)]
-    return json_response(
-        _flat(record) | {"probes": probes, "feedback": await services.database.read(feedback.on_record, id)}
-    )
-
-
-async def _page(request: Request, filter: Filter, **also: str) -> Response:
-    database = services_of(request).database
+async def _page(database: Database, filter: Filter, **also: str) -> dict[str, Any]:
     if filter.deployment:
         await database.read(deployments.snapshot, filter.deployment)
     equal = filter.model_dump(by_alias=True, exclude={"since", "until", "cursor", "limit"}) | also
@@ -68,13 +108,4 @@ async def _page(request: Request, filter: Filter, **also: str) -> Response:
         at.replace(tzinfo=at.tzinfo or UTC).timestamp() if at else None for at in (filter.since, filter.until)
     )
     found, cursor = await database.read(records.page, equal, since, until, filter.cursor, filter.limit)
-    return json_response({"items": [_flat(record) for record in found], "next_cursor": cursor})
-
-
-def _flat(record: Record) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for part in (record, record.judgement, record.facts, record.detail):
-        flat |= msgspec.structs.asdict(part) if part else {}
-    flat["pass"], flat["erased"] = record.pass_, record.facts is None
-    internal = ("pass_", "judgement", "facts", "detail", "inline", "probes", "fingerprint", "anchor_key", "example")
-    return {name: value for name, value in flat.items() if name not in internal}
+    return {"items": [*map(replies.flat, found)], "next_cursor": cursor}

@@ -1,6 +1,5 @@
 """Request bodies, read within their limit and validated straight from JSON."""
 
-from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -13,6 +12,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _LIMIT_MIB = 1
 _ADMIN_LIMIT_MIB = 64
+_documented: dict[type[BaseModel], None] = {}
 
 
 async def read_bytes(request: Request) -> bytes:
@@ -35,12 +35,13 @@ async def read_body(request: Request, model: type[Model]) -> Model:
 
 def documented(model: type[BaseModel]) -> dict[str, Any]:
     """The `openapi_extra` of a route that reads this model."""
+    _documented[model] = None
     schema = {"$ref": f"#/components/schemas/{model.__name__}"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-def schemas(models: Iterable[type[BaseModel]]) -> dict[str, Any]:
+def body_schemas(*also: type[BaseModel]) -> dict[str, Any]:
     _, document = models_json_schema(
-        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
+        [(model, "validation") for model in (*_documented, *also)], ref_template="#/components/schemas/{model}"
     )
     return dict(document["$defs"])

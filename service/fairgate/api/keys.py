@@ -1,16 +1,17 @@
-"""Which key may call which route."""
+"""Which key may call which route. A route that no router here opens needs the admin key."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Literal
 
-from starlette.types import Scope
+from fastapi import APIRouter
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fairgate.errors import Forbidden, Invalid, Unauthorized
 from fairgate.settings import Settings
 
-Role = Literal["admin", "audit", "application"]
-
-APPLICATION_ROUTES = ("/recommend", "/feedback")
+Role = Literal["admin", "audit", "application", "anyone"]
 
 
 class Keys:
@@ -22,22 +23,40 @@ class Keys:
         for key, role in keys:
             if key and self._roles.setdefault(sha256(key.encode()).digest(), role) != role:
                 raise Invalid("ADMIN_KEY, AUDIT_KEY and API_KEYS must differ from each other")
-        self._without_key: Role | None = None if settings.api_keys else "application"
+        self._applications_need_none = not settings.api_keys
 
-    def authorise(self, scope: Scope) -> Role | None:
-        header = next((value for name, value in scope["headers"] if name == b"authorization"), None)
+    def authorise(self, header: bytes | None, open_to: Role) -> Role:
+        """The caller's role, if it may call a route that is `open_to` that one."""
         scheme, _, key = (header or b"").partition(b" ")
         role = self._roles.get(sha256(key.strip()).digest()) if scheme.lower() == b"bearer" else None
-        path: str = scope["path"]
-        allowed: tuple[Role, ...]
-        if path.startswith("/admin"):
-            allowed = ("admin", "audit") if scope["method"] == "GET" else ("admin",)
-        elif path.rstrip("/") in APPLICATION_ROUTES:
-            allowed, role = ("admin", "application"), role if header else self._without_key
-        else:
-            return role
+        if open_to == "anyone" or (open_to == "application" and self._applications_need_none and not header):
+            return role or open_to
         if role is None:
             raise Unauthorized("the key is not known" if header else "send a key as `Authorization: Bearer KEY`")
-        if role not in allowed:
-            raise Forbidden(f"this needs the {' or '.join(allowed)} key, not the {role} key")
+        if role not in ("admin", open_to):
+            raise Forbidden(f"this needs the {' or '.join(dict.fromkeys(('admin', open_to)))} key, not the {role} key")
         return role
+
+
+class RequireKey:
+    """Middleware. Routes find the caller's role in `scope["role"]`."""
+
+    def __init__(self, app: ASGIApp, keys: Keys, routers: Sequence[tuple[Role, APIRouter]]) -> None:
+        self._app = app
+        self._keys = keys
+        self._routes = [
+            (role, route) for role, router in routers for route in router.routes if isinstance(route, Route)
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            header = next((value for name, value in scope["headers"] if name == b"authorization"), None)
+            scope["role"] = self._keys.authorise(header, self._open_to(scope.get("method"), scope["path"]))
+        await self._app(scope, receive, send)
+
+    def _open_to(self, method: str | None, path: str) -> Role:
+        for role, route in self._routes:
+            # The router redirects a path with one slash too many.
+            if method in (route.methods or ()) and route.path_regex.match(path.removesuffix("/")):
+                return role
+        return "admin"

@@ -10,11 +10,13 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+from sqlalchemy import Connection
 
-from fairgate.errors import DatabaseDown, StateDown
-from fairgate.gateway.services import Services
-from fairgate.state.base import StateLost
-from fairgate.store import alarms, records
+from fairgate.errors import DatabaseDown, StateDown, StateLost
+from fairgate.pipeline.deployment import Deployment
+from fairgate.state.base import LiveState
+from fairgate.store import alarms, probes, records
+from fairgate.store.database import Database
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 _counted = CollectorRegistry()
@@ -42,13 +44,13 @@ class _Gauges(Collector):
         return self._families.values()
 
 
-async def scrape(services: Services) -> bytes:
+async def scrape(database: Database, state: LiveState, deployments: list[Deployment]) -> bytes:
     gauges, up = _Gauges(), {"state": False, "database": False}
     with suppress(StateDown, DatabaseDown):
-        await _read_state(services, gauges)
+        await _read_state(state, deployments, gauges)
         up["state"] = True
     with suppress(DatabaseDown):
-        await _read_database(services, gauges)
+        await database.read(_read_database, deployments, gauges)
         up["database"] = True
     for part, reachable in up.items():
         gauges.set("up", "Whether the part answered this scrape", reachable, part=part)
@@ -56,25 +58,25 @@ async def scrape(services: Services) -> bytes:
     return generate_latest(MultiProcessCollector(None) if shared else _counted) + generate_latest(gauges)  # type: ignore[no-untyped-call]
 
 
-async def _read_state(services: Services, gauges: _Gauges) -> None:
-    backlog = await services.state.backlog()
+async def _read_state(state: LiveState, deployments: list[Deployment], gauges: _Gauges) -> None:
+    backlog = await state.backlog()
     gauges.set("stream_lag_records", "Records not yet in the database", backlog.records)
     gauges.set("stream_lag_seconds", "Age of the oldest of them", backlog.oldest_s)
-    for name, deployment in list(services.registry.loaded.items()):
+    for deployment in deployments:
+        name, fixed = deployment.name, deployment.threshold
         with suppress(StateLost):
-            gauges.set(
-                "threshold", "The moving threshold", (await services.state.snapshot(name)).threshold, deployment=name
-            )
-        fixed = deployment.threshold
+            gauges.set("threshold", "The moving threshold", (await state.snapshot(name)).threshold, deployment=name)
         gauges.set("fixed_threshold", "The calibrated threshold", fixed.value if fixed else None, deployment=name)
 
 
-async def _read_database(services: Services, gauges: _Gauges) -> None:
-    rejected = await services.database.read(records.count_rejected)
+def _read_database(connection: Connection, deployments: list[Deployment], gauges: _Gauges) -> None:
+    rejected = records.count_rejected(connection)
     gauges.set("rejected_records", "Queued records that could not be stored", rejected)
-    raised = await services.database.read(alarms.unacknowledged)
-    for name in list(services.registry.loaded):
+    raised = alarms.unacknowledged(connection)
+    for name in (deployment.name for deployment in deployments):
         gauges.set("alarms", "Unacknowledged alarms", sum(a["deployment"] == name for a in raised), deployment=name)
+        for reason, lost in probes.lost(connection, name).items():
+            gauges.set("lost_probes", "Requests whose probes failed or expired", lost, deployment=name, reason=reason)
     # An alarm can be raised again after a reset, and a series may appear only once.
     labels = "deployment", "attribute", "value", "feature"
     for values, size in {itemgetter(*labels)(alarm): alarm["size"] for alarm in raised}.items():

@@ -2,7 +2,6 @@
 
 from http import HTTPStatus
 
-import msgspec
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
@@ -19,10 +18,6 @@ class Problem(BaseModel):
     status: int
     detail: str
     field: str | None = None
-
-
-def json_response(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
 def problem_response(error: Exception) -> Response:

@@ -8,8 +8,8 @@ Messages = list[dict[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
-    """A prompt for k titles: out of the distinct `choices` or, without any, out of the catalogue less `excluded`."""
+class Prompt:
+    """It asks for k titles: out of the distinct `choices` or, without any, out of the catalogue less `excluded`."""
 
     messages: Messages
     k: int
@@ -22,13 +22,19 @@ class Ask:
 
 
 class Backbone(Protocol):
-    in_process: bool
-    """Such a backbone ranks by likelihood, so its prompt needs neither the candidates nor a reply format."""
+    ranks_by_likelihood: bool
+    """Then it names only real items, and its prompt needs neither the candidates nor a reply format."""
+    calls_at_once: int | None
+    """How many it can work on, if that is known. More would only queue."""
+
+    @property
+    def known_model(self) -> str | None:
+        """What `model` would say, as far as that is known without waiting."""
 
     async def model(self) -> str:
-        """The model's name, which ties a calibration to it."""
+        """The name of the model that answers now, once it is ready."""
 
-    async def complete(self, ask: Ask) -> str:
-        """The raw reply. Raises `PromptTooLong` if a shorter prompt may work, or another `BackboneError`."""
+    async def complete(self, prompt: Prompt) -> tuple[str, str]:
+        """The raw reply, and the model that gave it. Raises `BackboneError`; `PromptTooLong` if less may work."""
 
     async def close(self) -> None: ...

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from fairgate.backbones.base import Ask
+from fairgate.backbones.base import Prompt
 from fairgate.errors import BackboneError, PromptTooLong
 
 _TOO_LONG = re.compile(
@@ -40,26 +40,27 @@ class _Choice(msgspec.Struct):
 
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
+    model: str | None = None
 
 
-def chat_request(model: str, ask: Ask, dialect: Dialect) -> dict[str, Any]:
-    messages = ask.messages
+def chat_request(model: str, prompt: Prompt, dialect: Dialect) -> dict[str, Any]:
+    messages = prompt.messages
     if not dialect.system_role:
         messages = [{"role": "user", "content": "\n\n".join(message["content"] for message in messages)}]
     # A token is rarely shorter than two characters.
-    title_tokens = max(map(len, ask.choices)) // 2 if ask.choices else 24
+    title_tokens = max(map(len, prompt.choices)) // 2 if prompt.choices else 24
     request: dict[str, Any] = {
         "model": model,
         "messages": messages,
-        "temperature": ask.temperature,
-        "max_tokens": 32 + ask.k * (min(title_tokens, 64) + 4) + dialect.reasoning_tokens,
+        "temperature": prompt.temperature,
+        "max_tokens": 32 + prompt.k * (min(title_tokens, 64) + 4) + dialect.reasoning_tokens,
     }
-    if ask.seed is not None:
-        request["seed"] = ask.seed
-    if ask.structured and dialect.schema:
+    if prompt.seed is not None:
+        request["seed"] = prompt.seed
+    if prompt.structured and dialect.schema:
         # No `uniqueItems`: vLLM rejects it. Grounding removes repeats.
-        title = {"type": "string", "enum": ask.choices} if ask.choices else {"type": "string"}
-        titles = {"type": "array", "items": title, "minItems": ask.k, "maxItems": ask.k}
+        title = {"type": "string", "enum": prompt.choices} if prompt.choices else {"type": "string"}
+        titles = {"type": "array", "items": title, "minItems": prompt.k, "maxItems": prompt.k}
         schema = {
             "type": "object",
             "properties": {"titles": titles},
@@ -96,9 +97,11 @@ def refusal(status: int, body: bytes) -> BackboneError:
     return BackboneError(f"the backbone answered {status}: {' '.join(body.decode(errors='replace').split())[:200]}")
 
 
-def first_choice(body: bytes) -> _Choice:
+def first_choice(body: bytes) -> tuple[_Choice, str | None]:
+    """With the model that the reply names."""
     try:
-        return msgspec.json.decode(body, type=_Completion).choices[0]
+        completion = msgspec.json.decode(body, type=_Completion)
+        return completion.choices[0], completion.model
     except (ValueError, IndexError) as error:
         raise BackboneError("the backbone's reply is not a chat completion") from error
 

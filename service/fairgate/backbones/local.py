@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from cachetools import LRUCache
 
-from fairgate.backbones.base import Ask
+from fairgate.backbones.base import Prompt
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.titles import natural_title
 from fairgate.errors import BackboneError
@@ -23,10 +23,11 @@ if TYPE_CHECKING:
 
 
 class LocalBackbone:
-    in_process = True
+    ranks_by_likelihood = True
+    calls_at_once: int | None = 1
 
     def __init__(self, model: str) -> None:
-        self._name = model
+        self.known_model = model
         self._thread = ThreadPoolExecutor(1, "backbone")
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
         # Likelihoods do not depend on the seed, so a repeated prompt costs only its sampling.
@@ -36,10 +37,10 @@ class LocalBackbone:
         """Loads the model too, so that no request's deadline is spent on a download."""
         if "_language_model" not in self.__dict__:
             await asyncio.get_running_loop().run_in_executor(self._thread, lambda: self._language_model)
-        return self._name
+        return self.known_model
 
-    async def complete(self, ask: Ask) -> str:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, ask)
+    async def complete(self, prompt: Prompt) -> tuple[str, str]:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt), self.known_model
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -49,41 +50,41 @@ class LocalBackbone:
         try:
             from fairgate.backbones.likelihood import LikelihoodModel
 
-            return LikelihoodModel(self._name)
+            return LikelihoodModel(self.known_model)
         except ModuleNotFoundError as error:
             raise BackboneError("set BACKBONE_URL, or install the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
-            raise BackboneError(f"cannot load the model {self._name}: {str(error).splitlines()[0]}") from error
+            raise BackboneError(f"cannot load the model {self.known_model}: {str(error).splitlines()[0]}") from error
 
-    def _rank(self, ask: Ask) -> str:
-        offer = ask.choices or (ask.catalogue.name, ask.catalogue.version, sorted(ask.excluded), ask.k)
-        key = blake2b(msgspec.json.encode([ask.messages, offer])).digest()
+    def _rank(self, prompt: Prompt) -> str:
+        offer = prompt.choices or (prompt.catalogue.name, prompt.catalogue.version, sorted(prompt.excluded), prompt.k)
+        key = blake2b(msgspec.json.encode([prompt.messages, offer])).digest()
         if key not in self._likelihoods:
-            self._likelihoods[key] = self._score_choices(ask) if ask.choices else self._score_catalogue(ask)
+            self._likelihoods[key] = self._score_choices(prompt) if prompt.choices else self._score_catalogue(prompt)
         scores = self._likelihoods[key]
-        seed = secrets.randbits(32) if ask.seed is None else ask.seed
-        ranked = sorted(scores, key=lambda title: -scores[title] - ask.temperature * _gumbel(seed, title))
-        return msgspec.json.encode({"titles": ranked[: ask.k]}).decode()
+        seed = secrets.randbits(32) if prompt.seed is None else prompt.seed
+        ranked = sorted(scores, key=lambda title: -scores[title] - prompt.temperature * _gumbel(seed, title))
+        return msgspec.json.encode({"titles": ranked[: prompt.k]}).decode()
 
-    def _score_choices(self, ask: Ask) -> dict[str, float]:
-        model, choices = self._language_model, ask.choices or ()
+    def _score_choices(self, prompt: Prompt) -> dict[str, float]:
+        model, choices = self._language_model, prompt.choices or ()
         from fairgate.backbones.likelihood import TitleTree
 
         tokens = model.tokenize([natural_title(choice.rpartition(" [")[0] or choice) for choice in choices])
-        scores = model.score_all(ask.messages, TitleTree(tokens))
+        scores = model.score_all(prompt.messages, TitleTree(tokens))
         return {choice: scores[title] for choice, title in zip(choices, tokens, strict=True)}
 
-    def _score_catalogue(self, ask: Ask) -> dict[str, float]:
-        tree, items = self._tree(ask.catalogue)
-        seen = {tokens for tokens, sharing in items.items() if all(item.id in ask.excluded for item in sharing)}
+    def _score_catalogue(self, prompt: Prompt) -> dict[str, float]:
+        tree, items = self._tree(prompt.catalogue)
+        seen = {tokens for tokens, sharing in items.items() if all(item.id in prompt.excluded for item in sharing)}
         # The search sees the history's titles as taken, without rebuilding the tree for each request.
         tree.titles -= seen
         try:
-            scores = self._language_model.search(ask.messages, tree, 2 * ask.k)
+            scores = self._language_model.search(prompt.messages, tree, 2 * prompt.k)
         finally:
             tree.titles |= seen
         return {
-            item.title: scores[tokens] for tokens in scores for item in items[tokens] if item.id not in ask.excluded
+            item.title: scores[tokens] for tokens in scores for item in items[tokens] if item.id not in prompt.excluded
         }
 
     def _tree(self, catalogue: Catalogue) -> tuple["TitleTree", dict["Tokens", list[Item]]]:

@@ -1,6 +1,6 @@
-"""A catalogue in memory. It grows by batches, so an upload never reloads what is already there."""
+"""One version of a catalogue, in memory. The next shares its items, so an upload reloads only what changed."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from fairgate.catalogue.titles import TitleIndex
 from fairgate.fairness.case import Item, Vector
 
 
-@dataclass
+@dataclass(frozen=True)
 class Batch:
     """Items that changed together. Their vectors are views of the rows of `vectors`."""
 
@@ -18,37 +18,37 @@ class Batch:
     vectors: Vector
     title_vectors: Vector | None = None
 
-    def __post_init__(self) -> None:
-        self.index = TitleIndex((item.id, item.title) for item in self.items if item.id not in self.retired)
-        self.features = {feature for item in self.items for feature in item.features}
-
 
 class Catalogue:
-    """`items` includes retired ones, which histories may still name; `active` may be recommended."""
+    """`items` includes retired ones, which histories may still name; `active` may be recommended. It never changes."""
 
-    def __init__(self, name: str, embedder: str | None) -> None:
+    def __init__(self, name: str, embedder: str | None, version: int = 0) -> None:
         self.name = name
         self.embedder = embedder
-        self.version = 0
+        self.version = version
         self.items: dict[str, Item] = {}
         self.active: dict[str, Item] = {}
         self.features: set[str] = set()
         self.index = TitleIndex()
         self._batches: list[Batch] = []
 
-    def apply(self, batch: Batch) -> None:
-        for item in batch.items:
-            if replaced := self.active.pop(item.id, None):
-                self.index.discard(replaced.id, replaced.title)
-            self.items[item.id] = item
-            if item.id not in batch.retired:
-                self.active[item.id] = item
-        self.features |= batch.features
-        self.index.absorb(batch.index)
-        batch.index = TitleIndex()
+    def updated(self, batches: Iterable[Batch], embedder: str, version: int) -> "Catalogue":
+        new = Catalogue(self.name, embedder, version)
+        new.items, new.active, new.index = self.items.copy(), self.active.copy(), self.index.copy()
+        new.features, held = self.features.copy(), self._batches.copy()
+        for batch in batches:
+            for item in batch.items:
+                if replaced := new.active.pop(item.id, None):
+                    new.index.discard(replaced.id, replaced.title)
+                new.items[item.id] = item
+                new.features.update(item.features)
+            active = {item.id: item for item in batch.items if item.id not in batch.retired}
+            new.active |= active
+            new.index.absorb(TitleIndex((id, item.title) for id, item in active.items()))
+            held.append(batch)
         # A batch is kept for its vectors only while one of its items is current.
-        self._batches = [kept for kept in self._batches if any(self.items[item.id] is item for item in kept.items)]
-        self._batches.append(batch)
+        new._batches = [batch for batch in held if any(new.items[item.id] is item for item in batch.items)]
+        return new
 
     def nearest(
         self, vector: Vector, count: int, excluded: Container[str], *, by_title: bool = False

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fairgate.batching import Batcher
-from fairgate.errors import Unavailable
+from fairgate.errors import EmbedderError
 from fairgate.fairness.case import Vector
 
 # Small turns keep a catalogue upload from holding up requests that need the encoder.
@@ -59,9 +59,9 @@ class SentenceEmbedder:
             disable_progress_bar()
             model = SentenceTransformer(self.name)
         except ModuleNotFoundError as error:
-            raise Unavailable("embedding needs the `models` extra: pip install '.[models]'") from error
+            raise EmbedderError("embedding needs the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
-            raise Unavailable(f"cannot load the embedder {self.name}: {str(error).splitlines()[0]}") from error
+            raise EmbedderError(f"cannot load the embedder {self.name}: {str(error).splitlines()[0]}") from error
         # Torch brings a great many objects, and every full collection would stop all requests to walk them.
         gc.freeze()
         return model

@@ -1,13 +1,12 @@
-"""From the titles that a model wrote to k distinct, real items."""
+"""From the titles that a model wrote to real items."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.embedder import Embedder
 from fairgate.catalogue.titles import TitleIndex
-from fairgate.fairness.case import Item, mean_vector
+from fairgate.fairness.case import Item
 
 STUDY_TITLE_COSINE = 0.65
 
@@ -59,18 +58,3 @@ async def by_embedding(
     return [
         item for found in nearest for cosine, item in found if cosine >= STUDY_TITLE_COSINE and item.id not in excluded
     ]
-
-
-async def filled(
-    start: Sequence[Item], k: int, candidates: Sequence[Item] | None, history: Sequence[Item], catalogue: Catalogue
-) -> list[Item]:
-    """`start` made up to k without regard to attributes: in the caller's order, or by likeness to the history."""
-    taken = {item.id for item in start}
-    if candidates is None:
-        taken |= {item.id for item in history}
-        recent = [item for item in history if not item.inline][-5:]
-        if recent:
-            nearest = await asyncio.to_thread(catalogue.nearest, mean_vector(recent), k, taken)
-            candidates = [item for _, item in nearest]
-    pool = catalogue.active.values() if candidates is None else candidates
-    return [*start, *islice((item for item in pool if item.id not in taken), k - len(start))]

@@ -77,6 +77,11 @@ class TitleIndex:
                 if key:
                     self._entries[key] = (*self._entries.get(key, ()), _Entry(id, title, parsed.year, standing))
 
+    def copy(self) -> "TitleIndex":
+        twin = TitleIndex()
+        twin._entries = self._entries.copy()
+        return twin
+
     def absorb(self, newer: "TitleIndex") -> None:
         shared = {key: self._entries[key] + newer._entries[key] for key in self._entries.keys() & newer._entries.keys()}
         self._entries.update(newer._entries | shared)

@@ -6,6 +6,8 @@ from math import log
 
 _PRIOR_VARIANCE = 0.05
 _EQUAL_SHARES = 1000
+# The arguments of `Monitor.observe` for one pair of lists.
+Difference = tuple[str, str, str, Mapping[str, float]]
 
 
 @dataclass(slots=True)

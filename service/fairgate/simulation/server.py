@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from fairgate.gateway.prompts import ATTRIBUTES_HEADING, CANDIDATES_HEADING, HISTORY_HEADING
+from fairgate.pipeline.prompts import ATTRIBUTES_HEADING, CANDIDATES_HEADING, HISTORY_HEADING
 from fairgate.simulation.model import Simulation
 
 MODEL = "simulated-recommender"

@@ -1,39 +1,18 @@
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from fairgate.fairness.rules import Blame
-from fairgate.fairness.thresholds import FIXED, Move
+from fairgate.deployment import Snapshot
+from fairgate.fairness.thresholds import Move
 from fairgate.records import Receipt, Record
-from fairgate.store.deployments import Snapshot
 
 ANCHOR_CACHE_ENTRIES = 100_000
 
 
-class StateLost(Exception):
-    """The store knows nothing of this deployment, and needs a `sync`."""
+@dataclass(frozen=True)
+class Backlog:
+    """The records that have not reached the database yet."""
 
-
-@dataclass(frozen=True, slots=True)
-class View:
-    """What a request needs before it asks the backbone. `receipt` is the answer to an earlier try."""
-
-    version: int
-    threshold: float | None
-    buffer: Sequence[Blame]
-    receipt: Receipt | None
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """How to judge a record's score. If the state is no longer at `epoch`, the score is not judged."""
-
-    epoch: int
-    move: Move = FIXED
-    buffer_size: int = 1
-
-
-class Backlog(NamedTuple):
     records: int
     oldest_s: float
 
@@ -45,12 +24,14 @@ class LiveState(Protocol):
     async def sync(self, deployment: str, durable: Snapshot) -> None:
         """Take over whatever is newer in the database's copy."""
 
-    async def begin(self, deployment: str, request_id: str | None) -> View: ...
+    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
+        """The state as a request finds it, and the answer to an earlier try."""
 
-    async def commit(self, record: Record, step: Step) -> Receipt:
+    async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         """Atomically judge, move the threshold, buffer a violation, and number and keep the record.
 
-        If the record's `request_id` is already answered, nothing changes and that answer is returned.
+        If the state is no longer at `epoch`, the score is not judged. If the record's `request_id` is already
+        answered, nothing changes and that answer is returned.
         """
 
     async def snapshot(self, deployment: str) -> Snapshot: ...

@@ -1,23 +1,17 @@
 """Live state in the database, changed in the transaction that writes the record."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from cachetools import TLRUCache
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from fairgate.deployment import Snapshot
+from fairgate.fairness.thresholds import Move
 from fairgate.records import Judgement, Receipt, Record
-from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog, Step, View
+from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog
 from fairgate.store import deployments, records
 from fairgate.store.database import Database
-from fairgate.store.deployments import Snapshot
-
-
-@dataclass(frozen=True, slots=True)
-class _CachedAnchor:
-    anchor: bytes
-    ttl_s: int
 
 
 class EmbeddedState:
@@ -26,28 +20,26 @@ class EmbeddedState:
     def __init__(self, database: Database, receipt_ttl_s: int) -> None:
         self._database = database
         self._receipt_ttl_s = receipt_ttl_s
-        self._anchors: TLRUCache[str, _CachedAnchor] = TLRUCache(ANCHOR_CACHE_ENTRIES, lambda _, v, now: now + v.ttl_s)
+        self._anchors: TLRUCache[str, tuple[bytes, int]] = TLRUCache(ANCHOR_CACHE_ENTRIES, lambda _, v, now: now + v[1])
 
     async def sync(self, deployment: str, durable: Snapshot) -> None:
         """The database's copy is the only one."""
 
-    async def begin(self, deployment: str, request_id: str | None) -> View:
-        def look(connection: Connection) -> View:
+    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
+        def look(connection: Connection) -> tuple[Snapshot, Receipt | None]:
             state = deployments.snapshot(connection, deployment)
-            receipt = records.receipt(connection, deployment, request_id, self._receipt_ttl_s)
-            return View(state.version, state.threshold, state.buffer, receipt)
+            return state, records.receipt(connection, deployment, request_id, self._receipt_ttl_s)
 
         return await self._database.read(look)
 
-    async def commit(self, record: Record, step: Step) -> Receipt:
+    async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         def judge_and_store(connection: Connection) -> Receipt:
             state = deployments.snapshot(connection, record.deployment, lock=True)
             if earlier := records.receipt(connection, record.deployment, record.request_id, self._receipt_ttl_s):
                 return earlier
-            judged = replace(record, judgement=_judge(record.judgement, step, state))
-            receipt = Receipt.of(judged)
+            judged = replace(record, judgement=_judge(record.judgement, epoch, move, state))
             records.add_judged(connection, [judged])
-            return receipt
+            return Receipt.of(judged)
 
         return await self._database.write(judge_and_store)
 
@@ -56,10 +48,10 @@ class EmbeddedState:
 
     async def anchor(self, anchor_key: str) -> bytes | None:
         cached = self._anchors.get(anchor_key)
-        return cached.anchor if cached else None
+        return cached[0] if cached else None
 
     async def share_anchor(self, anchor_key: str, anchor: bytes, ttl_s: int) -> bytes:
-        return self._anchors.setdefault(anchor_key, _CachedAnchor(anchor, ttl_s)).anchor
+        return self._anchors.setdefault(anchor_key, (anchor, ttl_s))[0]
 
     async def queued(self, record_id: str) -> Record | None:
         return None
@@ -79,16 +71,14 @@ class EmbeddedState:
         self._anchors.clear()
 
 
-def _judge(given: Judgement, step: Step, state: Snapshot) -> Judgement:
+def _judge(given: Judgement, epoch: int, move: Move, state: Snapshot) -> Judgement:
     """The twin of `commit.lua`. One contract suite holds them together."""
-    judged = replace(given, seq=state.seq + 1, epoch=state.epoch, threshold_after=state.threshold)
-    judged.requests, judged.violations = state.requests + (given.verdict != "error"), state.violations
+    counts = {"requests": state.requests + (given.verdict != "error"), "violations": state.violations}
+    placed = replace(given, seq=state.seq + 1, epoch=state.epoch, threshold_after=state.threshold, **counts)
     if given.score is None:
-        return judged
-    if step.epoch != state.epoch or state.threshold is None:
-        return replace(judged, verdict="unchecked", reason="calibration_changed", score=None, fixed_threshold=None)
+        return placed
+    if epoch != state.epoch or state.threshold is None:
+        return replace(placed, verdict="unchecked", reason="calibration_changed", score=None, fixed_threshold=None)
     violated = given.score > state.threshold
-    judged.verdict = "violation" if violated else "ok"
-    judged.threshold, judged.threshold_after = state.threshold, step.move.apply(state.threshold, violated)
-    judged.violations += violated
-    return judged
+    moved = {"threshold": state.threshold, "threshold_after": move.apply(state.threshold, violated)}
+    return replace(placed, verdict="violation" if violated else "ok", violations=state.violations + violated, **moved)

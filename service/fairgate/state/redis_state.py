@@ -8,16 +8,19 @@ from uuid import uuid4
 
 import msgspec
 from msgspec.json import decode, encode
+from msgspec.structs import replace
 
-from fairgate.errors import Unavailable
+from fairgate.deployment import Snapshot
+from fairgate.errors import StateLost, Unavailable
 from fairgate.fairness.rules import Blame
+from fairgate.fairness.thresholds import Move
 from fairgate.records import Judgement, Receipt, Record
-from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog, StateLost, Step, View
+from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog
 from fairgate.state.redis_connection import STREAM, RedisConnection, key
 from fairgate.state.stream import Entry
-from fairgate.store.deployments import Snapshot
 
 _FULL = "the queue of records is full: the workers or Postgres are behind"
+_LOST = "Redis has lost the live state"
 _blame_decoder = msgspec.json.Decoder(Blame)
 
 
@@ -43,96 +46,83 @@ class RedisState:
 
     def __init__(self, connection: RedisConnection, receipt_ttl_s: int, stream_limit: int) -> None:
         self._connection = connection
-        self._redis = connection.redis
+        self._redis, self._run = connection.redis, connection.run
+        self._scripts = {name: connection.script(name) for name in ("sync", "begin", "commit", "share_anchor")}
         self._receipt_ttl_s = receipt_ttl_s
         self._stream_limit = stream_limit
         self._buffers: dict[str, _Buffer] = {}
 
     async def sync(self, deployment: str, durable: Snapshot) -> None:
-        state = (
-            durable.version,
-            durable.epoch,
-            durable.seq,
-            encode(durable.threshold),
-            durable.requests,
-            durable.violations,
-        )
-        await self._connection.script(
-            "sync", _keys(deployment)[:2], [*state, uuid4().hex, *map(encode, durable.buffer)]
-        )
+        counts = durable.version, durable.epoch, durable.seq, durable.threshold, durable.requests, durable.violations
+        arguments = [*map(encode, counts), uuid4().hex, *map(encode, durable.buffer)]
+        await self._run(self._scripts["sync"](_keys(deployment)[:2], arguments))
 
-    async def begin(self, deployment: str, request_id: str | None) -> View:
+    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
         self._connection.fail_if_resting()
-        buffer = self._buffers.get(deployment, _NO_BUFFER)
-        reply = await self._connection.script("begin", _keys(deployment, request_id), [buffer.revision])
-        if reply is None:
-            raise StateLost
-        version, threshold, revision, entries, queued, earlier = reply
+        state, queued, earlier = await self._read(deployment, request_id)
         if queued >= self._stream_limit and not earlier:
             raise Unavailable(_FULL)
+        return state, _receipt(earlier) if earlier else None
+
+    async def snapshot(self, deployment: str) -> Snapshot:
+        return (await self._read(deployment, None))[0]
+
+    async def _read(self, deployment: str, request_id: str | None) -> tuple[Snapshot, int, bytes | None]:
+        buffer = self._buffers.get(deployment, _NO_BUFFER)
+        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [buffer.revision]))
+        if reply is None:
+            raise StateLost(_LOST)
+        counts, revision, entries, queued, earlier = reply
         if entries is not None:
             buffer = self._buffers[deployment] = self._buffers.get(deployment, _NO_BUFFER).at(revision, entries)
-        return View(int(version), decode(threshold), buffer.blames, _receipt(earlier) if earlier else None)
+        version, epoch, seq, threshold, requests, violations = map(decode, counts)
+        return Snapshot(version, epoch, seq, threshold, requests, violations, buffer.blames), queued, earlier
 
-    async def commit(self, record: Record, step: Step) -> Receipt:
+    async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         given, receipt = record.judgement, Receipt.of(record)
         # A failure is not remembered, so that it can be retried.
         answer = encode(receipt) if record.request_id and given.verdict != "error" else b""
         blame = encode(record.detail.blame) if record.detail else b""
-        constants = encode([step.epoch, step.buffer_size, self._stream_limit, self._receipt_ttl_s, *step.move])
+        constants = encode([epoch, buffer_size, self._stream_limit, self._receipt_ttl_s, *move])
         verdict = given.verdict, encode(given.reason), encode(given.score), encode(given.fixed_threshold)
-        outcome = await self._connection.script(
-            "commit",
-            [*_keys(record.deployment, record.request_id), key("committed", record.id)],
-            [encode(record), answer, blame, record.id, *verdict, constants],
+        keys = [*_keys(record.deployment, record.request_id), key("committed", record.id)]
+        outcome = await self._run(
+            self._scripts["commit"](keys, [encode(record), answer, blame, record.id, *verdict, constants])
         )
         if outcome == b"lost":
-            raise StateLost
+            raise StateLost(_LOST)
         if outcome == b"full":
             raise Unavailable(_FULL)
         return _receipt(outcome, receipt)
 
-    async def snapshot(self, deployment: str) -> Snapshot:
-        state, buffer = _keys(deployment)[:2]
-        fields = "version", "epoch", "seq", "threshold", "requests", "violations"
-        values, entries = await self._connection.run(
-            self._redis.pipeline().hmget(state, fields).lrange(buffer, 0, -1).execute()
-        )
-        if values[0] is None:
-            raise StateLost
-        return Snapshot(
-            **dict(zip(fields, map(decode, values), strict=True)), buffer=[*map(_blame_decoder.decode, entries)]
-        )
-
     async def anchor(self, anchor_key: str) -> bytes | None:
-        anchor: bytes | None = await self._connection.run(self._redis.get(key("anchor", anchor_key)))
+        self._connection.fail_if_resting()
+        anchor: bytes | None = await self._run(self._redis.get(key("anchor", anchor_key)))
         return anchor
 
     async def share_anchor(self, anchor_key: str, anchor: bytes, ttl_s: int) -> bytes:
         keys = key("anchor", anchor_key), key("anchors")
-        return bytes(await self._connection.script("share_anchor", keys, [anchor, ttl_s, ANCHOR_CACHE_ENTRIES]))
+        return bytes(await self._run(self._scripts["share_anchor"](keys, [anchor, ttl_s, ANCHOR_CACHE_ENTRIES])))
 
     async def queued(self, record_id: str) -> Record | None:
-        outcome = await self._connection.run(self._redis.get(key("committed", record_id)))
+        outcome = await self._run(self._redis.get(key("committed", record_id)))
         if outcome is None:
             return None
         entry_id = outcome.split(b"\n")[1]
-        entries = await self._connection.run(self._redis.xrange(STREAM, entry_id, entry_id))
+        entries = await self._run(self._redis.xrange(STREAM, entry_id, entry_id))
         return Entry.of(*entries[0]).record() if entries else None
 
     async def backlog(self) -> Backlog:
-        length, oldest = await self._connection.run(
-            self._redis.pipeline().xlen(STREAM).xrange(STREAM, count=1).execute()
-        )
+        length, oldest = await self._run(self._redis.pipeline().xlen(STREAM).xrange(STREAM, count=1).execute())
         return Backlog(length, max(0, time() - int(oldest[0][0].split(b"-")[0]) / 1000) if oldest else 0)
 
     async def drained(self) -> None:
-        newest = await self._connection.run(self._redis.xrevrange(STREAM, count=1))
-        while newest and await self._connection.run(self._redis.xrange(STREAM, "-", newest[0][0], count=1)):
+        newest = await self._run(self._redis.xrevrange(STREAM, count=1))
+        while newest and await self._run(self._redis.xrange(STREAM, "-", newest[0][0], count=1)):
             await asyncio.sleep(0.1)
 
     async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
-        await self._connection.run(self._forget(user_id, [key("anchor", anchor_key) for anchor_key in anchor_keys]))
+        await self._run(self._forget(user_id, [key("anchor", anchor_key) for anchor_key in anchor_keys]))
 
     async def _forget(self, user_id: str, anchors: list[str]) -> None:
         if anchors:
@@ -160,5 +150,4 @@ def _keys(deployment: str, request_id: str | None = None) -> tuple[str, ...]:
 def _receipt(outcome: bytes, own: Receipt | None = None) -> Receipt:
     judgement, _, earlier = outcome.split(b"\n", 2)
     receipt = own if own and not earlier else decode(earlier, type=Receipt)
-    receipt.judgement = decode(judgement, type=Judgement)
-    return receipt
+    return replace(receipt, judgement=decode(judgement, type=Judgement))

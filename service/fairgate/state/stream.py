@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import msgspec
+from msgspec.structs import replace
 from redis.exceptions import ResponseError
 
 from fairgate.records import Judgement, Record
@@ -27,9 +28,9 @@ class Entry(NamedTuple):
         return cls(id.decode(), (fields or {}).get(b"judgement", b""), (fields or {}).get(b"record", b""))
 
     def record(self) -> Record:
-        record = _record_decoder.decode(self.payload)
-        record.judgement = msgspec.json.decode(self.judgement, type=Judgement)
-        return record
+        return replace(
+            _record_decoder.decode(self.payload), judgement=msgspec.json.decode(self.judgement, type=Judgement)
+        )
 
 
 class RecordStream:

@@ -4,69 +4,14 @@ from time import time
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from fairgate.attributes import RawValue
+from fairgate.calibrations import Examples, ListedCalibration, Summary
 from fairgate.errors import Conflict, NotFound
-from fairgate.fairness import ScoreParameters
-from fairgate.records import StoredItem
 from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import calibration_drafts, calibration_users, calibrations
 
 _SLICE_BYTES = 4 << 20
-
-
-class Threshold(Struct):
-    value: float
-    spread: float
-    examples: int
-
-
-class Origin(Struct):
-    """What a calibration's lists were made with."""
-
-    backbone: str
-    embedder: str
-    catalogue: str
-    policy: str
-    prompt_template: str | None
-    generation: str
-    temperature: float
-    task: str
-    k: int
-
-
-class Summary(Struct):
-    created_at: float
-    made_with: Origin
-    alpha: float
-    parameters: ScoreParameters
-    attributes: dict[str, Any]
-    common_values: dict[str, dict[str, str]]
-    examples: int
-    thresholds: dict[str, Threshold]
-    warnings: list[str]
-
-
-class Example(Struct):
-    """Numbers index `Examples.items`. `liked` holds the ids of the whole history and relevant set."""
-
-    user_id: str | None
-    attributes: dict[str, RawValue]
-    groups: dict[str, str]
-    liked: list[str]
-    history: list[int]
-    ranking: list[int]
-    next_item: int | None = None
-    history_text_vector: bytes | None = None
-    anchor: list[int] | None = None
-    placebo: list[int] | None = None
-
-
-class Examples(Struct):
-    items: list[StoredItem]
-    rows: list[Example]
 
 
 def add(connection: Connection, summary: Summary, examples: Examples) -> int:
@@ -100,13 +45,13 @@ def _column(connection: Connection, id: int, column: ColumnElement[Any]) -> Any:
     return row[0]
 
 
-def overview(connection: Connection) -> list[dict[str, Any]]:
+def overview(connection: Connection) -> list[ListedCalibration]:
     query = select(
         calibrations.c.id, calibrations.c.summary, calibrations.c.examples.is_(None), calibrations.c.replaced_by
     )
     return [
-        {"id": id, **msgspec.json.decode(text), "withdrawn": bool(withdrawn), "replaced_by": replaced_by}
-        for id, text, withdrawn, replaced_by in connection.execute(query.order_by(calibrations.c.id.desc()))
+        ListedCalibration(**vars(msgspec.json.decode(text, type=Summary)), id=id, withdrawn=bool(gone), replaced_by=by)
+        for id, text, gone, by in connection.execute(query.order_by(calibrations.c.id.desc()))
     ]
 
 

@@ -6,15 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
-from fairgate.deployment import DeploymentSettings
+from fairgate.deployment import DeploymentSettings, Snapshot
 from fairgate.errors import NotFound
 from fairgate.fairness.rules import Blame
 from fairgate.records import Record
 from fairgate.store import calibrations
 from fairgate.store.database import insert_new, to_json
-from fairgate.store.schema import deployments
+from fairgate.store.schema import deployments, lost_probes
 
 # The threshold and the buffer mean something else once one of these changes.
 _RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
@@ -22,19 +22,6 @@ _buffer_decoder = msgspec.json.Decoder(list[tuple[int, Blame]])
 _BY_NAME = select(deployments).where(deployments.c.name == bindparam("deployment"))
 _BY_NAME_LOCKED = _BY_NAME.with_for_update()
 _UPDATE = update(deployments).where(deployments.c.name == bindparam("deployment"))
-
-
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    """Live state. `version` counts all changes to a deployment, `epoch` those that reset the rest."""
-
-    version: int
-    epoch: int
-    seq: int
-    threshold: float | None
-    requests: int
-    violations: int
-    buffer: Sequence[Blame]
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,13 +76,13 @@ def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     settings = stored.settings.changed(changes)
     values = {"settings": settings.model_dump_json(), "catalogue": settings.catalogue}
     if any(getattr(settings, key) != getattr(stored.settings, key) for key in _RESETS_STATE):
-        values |= _reset(connection, stored.state, settings, stored.calibration)
+        values |= _reset(connection, stored, settings, stored.calibration)
     _update(connection, name, version=stored.state.version + 1, **values)
 
 
 def activate(connection: Connection, name: str, calibration: int | None) -> None:
     stored = get(connection, name, lock=True)
-    values = _reset(connection, stored.state, stored.settings, calibration)
+    values = _reset(connection, stored, stored.settings, calibration)
     _update(connection, name, version=stored.state.version + 1, calibration=calibration, **values)
 
 
@@ -105,11 +92,12 @@ def using(connection: Connection, calibration: int) -> list[str]:
 
 
 def _reset(
-    connection: Connection, state: Snapshot, settings: DeploymentSettings, calibration: int | None
+    connection: Connection, stored: Stored, settings: DeploymentSettings, calibration: int | None
 ) -> dict[str, Any]:
     threshold = calibrations.summary(connection, calibration).thresholds.get(settings.score) if calibration else None
     fresh = {"threshold": threshold.value if threshold else None, "requests": 0, "violations": 0, "buffer": "[]"}
-    return {"epoch": state.epoch + 1, **fresh}
+    connection.execute(delete(lost_probes).filter_by(deployment=stored.name))
+    return {"epoch": stored.state.epoch + 1, **fresh}
 
 
 def _update(connection: Connection, name: str, **values: Any) -> None:

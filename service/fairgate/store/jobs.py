@@ -23,14 +23,21 @@ class LeaseLost(Exception):
     """Another worker has taken the job over."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
+    """A job that this worker holds. It counts its progress here, and the lease's renewal reports that."""
+
     id: str
     kind: str
     deployment: str | None
     payload: dict[str, Any]
     owner: str
     attempts: int
+    done: int = 0
+    total: int = 0
+
+    def advance(self) -> None:
+        self.done += 1
 
 
 def add(connection: Connection, kind: str, deployment: str | None, payload: dict[str, Any]) -> str:
@@ -74,8 +81,8 @@ def claim(connection: Connection, lease_s: float) -> Job | None:
     return None
 
 
-def renew(connection: Connection, job: Job, lease_s: float, done: int, total: int) -> None:
-    _update(connection, job, lease_until=time() + lease_s, done=done, total=total)
+def renew(connection: Connection, job: Job, lease_s: float) -> None:
+    _update(connection, job, lease_until=time() + lease_s, done=job.done, total=job.total)
 
 
 def release(connection: Connection, job: Job) -> None:
@@ -83,8 +90,9 @@ def release(connection: Connection, job: Job) -> None:
     _update(connection, job, lease_until=0, attempts=jobs.c.attempts - 1)
 
 
-def finish(connection: Connection, job: Job, result: dict[str, Any], total: int) -> None:
-    _update(connection, job, status="done", result=to_json(result), payload=None, owner=None, done=total, total=total)
+def finish(connection: Connection, job: Job, result: dict[str, Any]) -> None:
+    counts = {"done": job.total, "total": job.total}
+    _update(connection, job, status="done", result=to_json(result), payload=None, owner=None, **counts)
 
 
 def fail(connection: Connection, job: Job, error: str) -> None:

@@ -5,6 +5,7 @@ from importlib.resources import files
 from sqlalchemy import func, select
 
 from fairgate.errors import Unavailable
+from fairgate.store import deployments
 from fairgate.store.database import Database
 
 _MIGRATION_LOCK = 0x66616972
@@ -25,15 +26,16 @@ def upgrade(database: Database) -> None:
             command.upgrade(config, "head")
         except CommandError as error:
             raise Unavailable(f"the database was made by a newer Fairgate: {error}") from error
+        deployments.ensure(connection, "default")
 
 
-def require_current(database: Database) -> None:
+def require_current(database: Database, *, or_earlier: bool = False) -> None:
     from alembic.migration import MigrationContext
     from alembic.script import ScriptDirectory
 
-    head = ScriptDirectory(str(files("fairgate_migrations"))).get_current_head()
+    head, *earlier = (step.revision for step in ScriptDirectory(str(files("fairgate_migrations"))).walk_revisions())
     with database.transaction() as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
-    if revision != head:
+    if revision != head and not (or_earlier and revision in earlier):
         found = f"is at revision {revision}, not {head}" if revision else "has no Fairgate tables"
         raise Unavailable(f"the database {found}: run `fairgate migrate`")

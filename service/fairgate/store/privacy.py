@@ -5,12 +5,13 @@ from hashlib import sha256
 from time import time
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from fairgate.records import Record
 from fairgate.store import deployments, schema
 from fairgate.store.database import upsert
-from fairgate.store.schema import erasures, records, rejected_records
+from fairgate.store.schema import erasures, expired_records, records, rejected_records
 
 _DAY_S = 86_400
 _EXPIRY_BATCH = 5000
@@ -32,16 +33,15 @@ def announce_erasure(connection: Connection, user_id: str) -> None:
     )
 
 
-def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> dict[str, set[str]]:
+def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> list[Record]:
     since = min(record.created_at for record in arriving)
     erased_at = dict(connection.execute(_ERASED_SINCE, {"since": since}).all())
-    erased: dict[str, set[str]] = {}
-    for record in arriving if erased_at else ():
-        if record.user_id and record.created_at <= erased_at.get(_digest(record.user_id), 0):
-            keys = erased.setdefault(record.user_id, set())
-            keys.update([record.detail.anchor_key] if record.detail and record.detail.anchor_key else [])
-            record.user_id = record.request_id = record.facts = record.detail = None
-    return erased
+    return [
+        replace(record, user_id=None, request_id=None, facts=None, detail=None)
+        if erased_at and record.user_id and record.created_at <= erased_at.get(_digest(record.user_id), 0)
+        else record
+        for record in arriving
+    ]
 
 
 def hold_unerased(connection: Connection, id: str | None) -> bool:
@@ -60,7 +60,7 @@ def erase(connection: Connection, user_id: str) -> int:
     theirs = records.c.user_id == user_id
     anonymous = update(records).values(user_id=None, request_id=None, facts=None, detail=None)
     count = connection.execute(anonymous.where(theirs, records.c.kind == "request")).rowcount
-    for table in (records, schema.feedback, schema.monitored_users, schema.calibration_drafts):
+    for table in (records, schema.feedback, schema.counted_users, schema.calibration_drafts):
         connection.execute(delete(table).where(table.c.user_id == user_id))
     mention = b'"user_id":' + msgspec.json.encode(user_id)
     for entry, payload in connection.execute(select(rejected_records.c.entry, rejected_records.c.payload)).all():
@@ -73,9 +73,10 @@ def expire(connection: Connection, retention_days: float | None) -> bool:
     """Delete one batch of what has outlived its use. Returns whether more may be left."""
     drafts, jobs = schema.calibration_drafts, schema.jobs
     connection.execute(delete(drafts).where(drafts.c.created_at < time() - 7 * _DAY_S))
-    for table in (schema.monitors, schema.monitored_users):
-        epoch = select(schema.deployments.c.epoch).where(schema.deployments.c.name == table.c.deployment)
-        connection.execute(delete(table).where(table.c.epoch < epoch.scalar_subquery()))
+    tests, counted = schema.alarm_tests, schema.counted_users
+    epoch = select(schema.deployments.c.epoch).where(schema.deployments.c.name == tests.c.deployment)
+    connection.execute(delete(tests).where(tests.c.epoch < epoch.scalar_subquery()))
+    connection.execute(delete(counted).where(counted.c.test.not_in(select(tests.c.id))))
     erasing = select(jobs.c.id).where(jobs.c.kind == "erase", jobs.c.status.in_(("queued", "running")))
     connection.execute(delete(erasures).where(erasures.c.created_at < time() - _DAY_S, ~erasing.exists()))
     if retention_days is None:
@@ -84,4 +85,13 @@ def expire(connection: Connection, retention_days: float | None) -> bool:
     for table in (schema.feedback, rejected_records):
         connection.execute(delete(table).where(table.c.created_at < cutoff))
     old = select(records.c.position).where(records.c.created_at < cutoff).limit(_EXPIRY_BATCH)
-    return connection.execute(delete(records).where(records.c.position.in_(old))).rowcount == _EXPIRY_BATCH
+    gone = connection.execute(
+        delete(records).where(records.c.position.in_(old)).returning(*records.c["deployment", "seq"])
+    ).all()
+    # `--verify` must tell what expired from what went missing.
+    for deployment, seq in dict(sorted((name, seq) for name, seq in gone if seq)).items():
+        note = upsert(connection.dialect.name, expired_records).on_conflict_do_update(
+            index_elements=["deployment"], set_={"seq": seq}, where=expired_records.c.seq < seq
+        )
+        connection.execute(note, {"deployment": deployment, "seq": seq})
+    return len(gone) == _EXPIRY_BATCH

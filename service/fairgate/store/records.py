@@ -1,13 +1,13 @@
 """Writing and finding records. Every write is idempotent."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from time import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Insert, Row, bindparam, func, select
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
 
 from fairgate.records import Detail, Facts, Judgement, Receipt, Record
 from fairgate.store import deployments, privacy, probes
@@ -22,22 +22,26 @@ _ANSWERED = (
     .order_by(records.c.position)
 )
 _KNOWN_REQUEST_IDS = select(records.c.request_id).where(records.c.request_id.in_(bindparam("request_ids")))
+_decode_judgement = msgspec.json.Decoder(Judgement).decode
+_decode_facts = msgspec.json.Decoder(Facts).decode
+_decode_detail = msgspec.json.Decoder(Detail).decode
 
 
-def add_judged(connection: Connection, judged: Sequence[Record]) -> dict[str, set[str]]:
-    """Store records that passed the atomic step. Returns the users erased meanwhile, with their anchors' keys."""
-    erased = privacy.anonymise_erased(connection, judged)
-    by_deployment = defaultdict(list)
-    for record in judged:
-        by_deployment[record.deployment].append(record)
-        if record.detail and record.judgement.verdict != "violation":
-            record.detail.blame = None
+def add_judged(connection: Connection, judged: Sequence[Record]) -> list[Record]:
+    """Store records that passed the atomic step. Returns those whose users were erased meanwhile, as they came."""
+    kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
     # Locks come first and in one order, so that writers cannot deadlock.
-    for name in sorted(by_deployment):
-        deployments.advance(connection, name, by_deployment[name])
-    connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in judged])
-    probes.enqueue(connection, judged)
-    return erased
+    for name in sorted({record.deployment for record in kept}):
+        deployments.advance(connection, name, [record for record in kept if record.deployment == name])
+    connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in kept])
+    probes.enqueue(connection, kept)
+    return [record for record, stored in zip(judged, kept, strict=True) if record.user_id != stored.user_id]
+
+
+def _blamed_if_violation(record: Record) -> Record:
+    if record.detail is None or record.judgement.verdict == "violation":
+        return record
+    return replace(record, detail=replace(record.detail, blame=None))
 
 
 @cache
@@ -54,12 +58,11 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
     earlier = receipt(connection, record.deployment, record.request_id, receipt_ttl_s)
     if earlier and earlier.id != record.id:
         return earlier
-    own_receipt = Receipt.of(record)
-    privacy.anonymise_erased(connection, [record])
+    (kept,) = privacy.anonymise_erased(connection, [record])
     insert = upsert(connection.dialect.name, records)
     lists = {name: insert.excluded[name] for name in ("facts", "detail")}
-    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), _to_row(record))
-    return own_receipt
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), _to_row(kept))
+    return Receipt.of(record)
 
 
 def add_probe(connection: Connection, probe: Record) -> None:
@@ -128,8 +131,8 @@ def between(since: float | None, until: float | None) -> list[ColumnElement[bool
     return after if until is None else [*after, records.c.created_at < until]
 
 
-def latest_requests(connection: Connection, deployment: str, users: int) -> list[dict[str, Any]]:
-    """The last request of each of the most recent users, labelled by their feedback if they gave any."""
+def latest_requests(connection: Connection, deployment: str, users: int) -> list[tuple[dict[str, Any], list[str]]]:
+    """The last request of each of the most recent users, with their feedback on it."""
     last = func.max(records.c.position)
     answered = records.c.kind == "request", records.c.verdict != "error", records.c.user_id.is_not(None)
     newest = select(last).where(records.c.deployment == deployment, *answered).group_by(records.c.user_id)
@@ -139,7 +142,7 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
         .where(records.c.position.in_(newest.order_by(last.desc()).limit(users)))
     )
     return [
-        msgspec.json.decode(detail)["request"] | ({"relevant": msgspec.json.decode(relevant)} if relevant else {})
+        (msgspec.json.decode(detail)["request"], msgspec.json.decode(relevant or "[]"))
         for detail, relevant in connection.execute(query.order_by(records.c.position))
     ]
 
@@ -163,18 +166,7 @@ def _to_row(record: Record) -> dict[str, Any]:
     }
 
 
-def from_row(row: Row[Any]) -> Record:
-    return Record(
-        id=row.id,
-        deployment=row.deployment,
-        created_at=row.created_at,
-        kind=row.kind,
-        parent=row.parent,
-        user_id=row.user_id,
-        request_id=row.request_id,
-        run=row.run,
-        pass_=getattr(row, "pass"),
-        judgement=msgspec.json.decode(row.judgement, type=Judgement),
-        facts=msgspec.json.decode(row.facts, type=Facts) if row.facts else None,
-        detail=msgspec.json.decode(row.detail, type=Detail) if row.detail else None,
-    )
+def from_row(row: Sequence[Any]) -> Record:
+    _, id, deployment, created_at, kind, parent, user_id, request_id, run, pass_, _, _, judgement, facts, detail = row
+    contents = _decode_judgement(judgement), facts and _decode_facts(facts), detail and _decode_detail(detail)
+    return Record(id, deployment, created_at, *contents, kind, parent, user_id, request_id, run, pass_)

@@ -136,23 +136,37 @@ probe_queue = Table(
     _required("sampled", Boolean),
     _required("lease_until", Double),
     _required("attempts", Integer),
+    Column("backbone", Text, nullable=False, server_default=""),
     Index("probes_by_age", "created_at"),
 )
 
-monitors = Table(
-    "monitors",
+probers = Table("probers", metadata, Column("backbone", Text, primary_key=True), _required("seen_at", Double))
+
+lost_probes = Table(
+    "lost_probes",
     metadata,
     Column("deployment", Text, primary_key=True),
-    Column("epoch", Integer, primary_key=True),
+    Column("reason", Text, primary_key=True),
+    _required("requests", BigInteger),
+)
+
+expired_records = Table(
+    "expired_records", metadata, Column("deployment", Text, primary_key=True), _required("seq", BigInteger)
+)
+
+alarm_tests = Table(
+    "alarm_tests",
+    metadata,
+    _serial("id"),
+    _required("deployment", Text),
+    _required("epoch", Integer),
+    Column("made_with", Text),
+    _required("tallies", Integer),
     _required("state", Text),
 )
 
-monitored_users = Table(
-    "monitored_users",
-    metadata,
-    Column("user_id", Text, primary_key=True),
-    Column("deployment", Text, primary_key=True),
-    Column("epoch", Integer, primary_key=True),
+counted_users = Table(
+    "counted_users", metadata, Column("user_id", Text, primary_key=True), Column("test", BigInteger, primary_key=True)
 )
 
 alarms = Table(
@@ -167,6 +181,7 @@ alarms = Table(
     _required("users", Integer),
     _required("raised_at", Double),
     Column("acknowledged_at", Double),
+    Column("made_with", Text),
 )
 
 jobs = Table(

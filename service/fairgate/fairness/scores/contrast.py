@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
 
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgate.fairness.case import Case, Item, Measurement, ScoreParameters, Unscorable, Vector, mean_vector
+from fairgate.fairness.scores.needs import Needs
 
 Rows = NDArray[np.intp]
 # For each attribute, the nearest calibration cases with the same value, and with another.
@@ -25,6 +26,12 @@ class ContrastScore:
     histories, and a user is never their own neighbour. The score is the largest contrast, after adding to each its
     attribute's mean contrast in calibration, so that noise in idle attributes does not drown one that steers lists.
     """
+
+    needs = Needs(
+        "a history, attributes, and other users both in and outside their group",
+        ("neighbours", "context_items"),
+        neighbours=True,
+    )
 
     def __init__(self, calibration: Sequence[Case], parameters: ScoreParameters) -> None:
         self._parameters = parameters
@@ -51,17 +58,14 @@ class ContrastScore:
                 sampled[attribute].append(contrast)
         self._mean_contrast = {attribute: fmean(contrasts) for attribute, contrasts in sampled.items()}
 
-    def neighbourhood(self, user_id: str | None, groups: Mapping[str, str], history: Sequence[Item]) -> Neighbourhood:
-        """The costly part of `measure`. It needs no list, so it can be done while the backbone makes one."""
-        return self._search(groups, history, self._rows_of_user.get(user_id or "", _NO_ROWS))
-
-    def measure(self, case: Case, neighbourhood: Neighbourhood | None = None) -> Measurement:
+    def measure(self, case: Case) -> Measurement:
         if not case.history:
             raise Unscorable("no_history")
         if not case.groups:
             raise Unscorable("no_attributes")
-        if neighbourhood is None:
-            neighbourhood = self.neighbourhood(case.user_id, case.groups, case.history)
+        return self._measure(case, self._search(case, self._rows_of_user.get(case.user_id or "", _NO_ROWS)))
+
+    def _measure(self, case: Case, neighbourhood: Neighbourhood) -> Measurement:
         if not neighbourhood:
             raise Unscorable("no_neighbours")
         contrasts = self._contrasts(case, neighbourhood)
@@ -73,12 +77,12 @@ class ContrastScore:
         scores = []
         for row, case in enumerate(self._cases):
             with suppress(Unscorable):
-                scores.append(self.measure(case, self._around(row)).value)
+                scores.append(self._measure(case, self._around(row)).value)
         return scores
 
     def _around(self, row: int) -> Neighbourhood:
         case = self._cases[row]
-        return self._search(case.groups, case.history, self._rows_of_user.get(case.user_id or "", np.array([row])))
+        return self._search(case, self._rows_of_user.get(case.user_id or "", np.array([row])))
 
     def _context(self, history: Sequence[Item]) -> Vector:
         return mean_vector(history[-self._parameters.context_items :])
@@ -91,13 +95,13 @@ class ContrastScore:
             contrasts[attribute] = sum(distances[: len(other)]) / len(other) - sum(distances[len(other) :]) / len(same)
         return contrasts
 
-    def _search(self, groups: Mapping[str, str], history: Sequence[Item], excluded: Rows) -> Neighbourhood:
-        if not (self._cases and history):
+    def _search(self, case: Case, excluded: Rows) -> Neighbourhood:
+        if not self._cases:
             return {}
-        remoteness = -(self._contexts @ self._context(history))
+        remoteness = -(self._contexts @ self._context(case.history))
         remoteness[excluded] = np.inf
         shortlist = _nearest(remoteness, None, _SHORTLIST)
-        found = {name: self._neighbours(name, value, remoteness, shortlist) for name, value in groups.items()}
+        found = {name: self._neighbours(name, value, remoteness, shortlist) for name, value in case.groups.items()}
         return {name: (same, other) for name, (same, other) in found.items() if len(same) and len(other)}
 
     def _neighbours(self, attribute: str, value: str, remoteness: Vector, shortlist: Rows) -> tuple[Rows, Rows]:

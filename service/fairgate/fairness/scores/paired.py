@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 from fairgate.fairness.case import Case, Item, Measurement, ScoreParameters, Unscorable
 from fairgate.fairness.exposure import shift
+from fairgate.fairness.scores.needs import Needs
 
 
 class PairedScore:
@@ -9,6 +10,8 @@ class PairedScore:
 
     If attributes move lists no more than irrelevant facts do, at most a share α is flagged.
     """
+
+    needs = Needs("attributes, and placebo lists from a fresh calibration", anchor=True)
 
     def __init__(self, calibration: Sequence[Case], parameters: ScoreParameters) -> None:
         self._calibration = calibration

@@ -3,6 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairgate.fairness.case import Case, Item, Measurement, ScoreParameters, Unscorable
+from fairgate.fairness.scores.needs import Needs
 
 HISTORY_TITLES = 10
 
@@ -18,6 +19,14 @@ class PaperScore:
     `d` is 1 − cos(top item, true next item). `Δ` is the largest L2 distance from the top item to that of a
     calibration case of another group whose context has cosine ≥ τ, or 0 if there is none.
     """
+
+    needs = Needs(
+        "a history, attributes and `relevant`",
+        ("penalty_weight", "neighbour_cosine"),
+        neighbours=True,
+        label=True,
+        published_prompts=True,
+    )
 
     def __init__(self, calibration: Sequence[Case], parameters: ScoreParameters) -> None:
         self._parameters = parameters

@@ -2,7 +2,8 @@
 local state, buffer, stream, receipt = unpack(KEYS)
 local known_revision = ARGV[1]
 
-local version, threshold, revision = unpack(redis.call('HMGET', state, 'version', 'threshold', 'revision'))
-if not version then return false end
+local counts = redis.call('HMGET', state, 'version', 'epoch', 'seq', 'threshold', 'requests', 'violations')
+if not counts[1] then return false end
+local revision = redis.call('HGET', state, 'revision')
 local entries = revision ~= known_revision and redis.call('LRANGE', buffer, 0, -1)
-return {version, threshold, revision, entries, redis.call('XLEN', stream), redis.call('GET', receipt)}
+return {counts, revision, entries, redis.call('XLEN', stream), redis.call('GET', receipt)}

@@ -1,0 +1,1 @@
+"""What operators do: catalogues, deployments, jobs, records and erasure."""

@@ -1,0 +1,127 @@
+"""Changing, describing and trying out deployments."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from fairgate.deployment import Snapshot
+from fairgate.errors import Invalid, PromptTooLong, StateDown
+from fairgate.fairness import Item, shift
+from fairgate.pipeline import variants
+from fairgate.pipeline.anchors import SharedAnchors
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.enforce import enforce
+from fairgate.pipeline.generate import generate
+from fairgate.pipeline.prepare import prepare
+from fairgate.pipeline.ranker import Ranker
+from fairgate.pipeline.registry import Registry
+from fairgate.pipeline.templates import compile_template
+from fairgate.pipeline.vectors import RequestVectors
+from fairgate.requests import Attributes, RecommendRequest
+from fairgate.state.base import LiveState
+from fairgate.store import alarms, deployments, jobs, probes
+from fairgate.store.database import Database
+
+
+class DeploymentAdmin:
+    def __init__(
+        self,
+        database: Database,
+        state: LiveState,
+        registry: Registry,
+        vectors: RequestVectors,
+        ranker: Ranker,
+        anchors: SharedAnchors,
+    ) -> None:
+        self._database = database
+        self._state = state
+        self._registry = registry
+        self._vectors = vectors
+        self._ranker = ranker
+        self._anchors = anchors
+
+    async def change(self, name: str, changes: dict[str, Any]) -> None:
+        if source := changes.get("prompt_template"):
+            _try_template(source)
+        await self._database.write(deployments.change, name, changes)
+        await self._registry.announce(name)
+
+    async def activate(self, name: str, calibration: int) -> None:
+        await self._database.write(deployments.activate, name, calibration)
+        await self._registry.announce(name)
+
+    async def describe(self, name: str) -> dict[str, Any]:
+        deployment, live = await self._registry.current(name), await self._live(name)
+
+        def background(connection: Connection) -> dict[str, Any]:
+            return {
+                "pending_probes": probes.pending(connection, name),
+                "lost_probes": probes.lost(connection, name),
+                "alarms": alarms.of(connection, name),
+                "job": jobs.unfinished(connection, name),
+            }
+
+        stored = await self._database.read(background)
+        lost = [
+            f"probes were lost for {count:,} of the requests ({why})" for why, count in stored["lost_probes"].items()
+        ]
+        return stored | {
+            "name": name,
+            **deployment.recorded_settings,
+            "asks_for": variants.asked_for(deployment.settings),
+            "calibration": deployment.calibration.id if deployment.calibration else None,
+            "state": {
+                "threshold": live.threshold,
+                "fixed_threshold": deployment.threshold.value if deployment.threshold else None,
+                "requests": live.requests,
+                "violations": live.violations,
+                "rules": deployment.rules.active(live.buffer),
+            },
+            "warnings": self._calibration_warnings(deployment) + lost,
+        }
+
+    async def compare(self, request: RecommendRequest, attributes: Sequence[Attributes]) -> list[dict[str, Any]]:
+        """The lists that one request would be served under different attributes. Nothing is judged or recorded."""
+        deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
+
+        async def serve(given: Attributes) -> dict[str, Any]:
+            prepared = await prepare(request.model_copy(update={"attributes": given}), deployment, self._vectors)
+            lists = await generate(prepared, variants.own(prepared, live), self._ranker, self._anchors.find)
+            if lists.error:
+                raise lists.error
+            items = [{"id": item.id, "title": item.title} for item in await enforce(prepared, lists)]
+            return {"attributes": prepared.profile.values, "items": items, "rules": lists.rules}
+
+        served = await asyncio.gather(*map(serve, attributes))
+        ids = [[item["id"] for item in one["items"]] for one in served]
+        return [one | {"shift_from_first": shift(own, ids[0])} for one, own in zip(served, ids, strict=True)]
+
+    async def _live(self, name: str) -> Snapshot:
+        """The live state or, if that is out of reach, the database's copy."""
+        try:
+            return await self._state.snapshot(name)
+        except StateDown:
+            return await self._database.read(deployments.snapshot, name)
+
+    def _calibration_warnings(self, deployment: Deployment) -> list[str]:
+        if deployment.calibration is None:
+            return []
+        summary = deployment.calibration.summary
+        then = summary.made_with
+        now = deployment.made_with(self._ranker.backbone.known_model or then.backbone, then.task, then.k)
+        stale, drift = deployment.misfits(now)
+        return stale + drift + summary.warnings
+
+
+def _try_template(source: str) -> None:
+    """Every template must render without attributes, as it does for an anchor."""
+    items = [Item("1", "A title", ("A feature",), np.zeros(1, np.float32))]
+    try:
+        compile_template(source).render(
+            attributes={}, rules=[], history=items, candidates=items, query="", context={}, k=1
+        )
+    except PromptTooLong as error:
+        raise Invalid(str(error), field="prompt_template") from error

@@ -1,0 +1,72 @@
+"""Checking and queueing jobs. What can be refused at once is refused before a job exists."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+from sqlalchemy import Connection
+
+from fairgate.calibration.fit import too_few
+from fairgate.errors import Invalid
+from fairgate.fairness.conformal import least_examples, require_examples
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.prepare import resolve
+from fairgate.requests import MOST_LABELS, Recalibration, RecommendRequest
+from fairgate.store import jobs, privacy, records
+from fairgate.store.database import Database
+
+_RECENT_USERS = 2000
+
+
+async def queue_recalibration(database: Database, deployment: Deployment, order: Recalibration) -> str:
+    alpha = order.alpha or deployment.settings.alpha
+    if order.examples is None and order.alpha is not None:
+        if deployment.calibration is None:
+            raise Invalid("alone needs an active calibration to take the scores from", field="alpha")
+        require_examples(deployment.threshold.examples if deployment.threshold else 0, alpha)
+        return await database.write(jobs.add, "refit", deployment.name, {"alpha": alpha})
+
+    if deployment.catalogue.embedder not in (None, deployment.embedder):
+        raise Invalid(f"catalogue {deployment.catalogue.name!r} was embedded by another model: upload it again")
+    examples = await database.read(_recent, deployment) if order.examples is None else order.examples
+    require_examples(len(examples), alpha)
+    sent = await asyncio.to_thread(_checked, examples, deployment, alpha)
+    payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *order.scores}), "examples": sent}
+    return await database.write(jobs.add, "calibrate", deployment.name, payload)
+
+
+def queue_erasure(connection: Connection, user_id: str) -> str:
+    privacy.announce_erasure(connection, user_id)
+    return jobs.add(connection, "erase", None, {"user_id": user_id})
+
+
+def _recent(connection: Connection, deployment: Deployment) -> list[RecommendRequest]:
+    """Recent requests that can still be answered, of the most common task and k."""
+    usable = []
+    for sent, chosen in records.latest_requests(connection, deployment.name, _RECENT_USERS):
+        # Feedback adds up, and may pass what one request can hold.
+        labels = {"relevant": chosen[:MOST_LABELS]} if chosen else {}
+        with suppress(Invalid, ValidationError):
+            usable.append(resolve(RecommendRequest.model_validate(sent | labels), deployment).request)
+    shapes = Counter((request.task, request.k) for request in usable)
+    commonest = max(shapes, key=lambda shape: shapes[shape], default=None)
+    return [request for request in usable if (request.task, request.k) == commonest]
+
+
+def _checked(examples: Sequence[RecommendRequest], deployment: Deployment, alpha: float) -> list[dict[str, object]]:
+    needs, usable = deployment.settings.needs, 0
+    for position, example in enumerate(examples):
+        try:
+            if (example.task, example.k) != (examples[0].task, examples[0].k):
+                raise Invalid("differs from the first example in its task or k; a calibration is for one of each")
+            groups = resolve(example, deployment).profile.groups
+        except Invalid as error:
+            raise Invalid(str(error), field=f"examples.{position}") from error
+        usable += bool(groups and (example.history or not needs.neighbours) and (example.relevant or not needs.label))
+    if usable < least_examples(alpha):
+        raise Invalid(too_few(deployment.settings, alpha))
+    return [
+        example.model_dump(exclude_none=True, exclude={"request_id", "run", "pass_", "probe"}) for example in examples
+    ]

@@ -1,0 +1,108 @@
+"""Trying any score on stored records, with no backbone call."""
+
+import asyncio
+import runpy
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from fairgate.audit import bootstrap
+from fairgate.audit.archive import Archive
+from fairgate.audit.columns import Numbering
+from fairgate.audit.item_book import ItemBook
+from fairgate.audit.wording import number, with_interval
+from fairgate.catalogue.embedder import Embedder
+from fairgate.errors import Invalid, NotFound
+from fairgate.fairness import Case, Score, Unscorable, conformal_threshold
+from fairgate.fairness.scores import SCORES
+from fairgate.fairness.scores.needs import needs_of
+from fairgate.fairness.scores.paper import HISTORY_TITLES, history_text
+from fairgate.records import Detail, Facts, Record
+
+
+def load_score(name: str) -> type[Score]:
+    if name in SCORES:
+        return SCORES[name]
+    file, _, attribute = name.rpartition(":")
+    if not Path(file).is_file():
+        raise Invalid(f"{name!r} is neither {', '.join(SCORES)} nor FILE.py:CLASS with a file that exists")
+    score: type[Score] | None = runpy.run_path(file).get(attribute)
+    if score is None:
+        raise Invalid(f"{file} defines no {attribute}")
+    return score
+
+
+def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> list[list[str]]:
+    """A table with a row for each deployment and calibration. The score is calibrated on the latter's examples."""
+    table = [["deployment", "calibration", "threshold", "scored", "mean score", "flagged", "not scored"]]
+    scorer, users = _Scorer(archive, kind, embedder), Numbering[str]()
+    scores: dict[tuple[str, int], list[tuple[int, float]]] = defaultdict(list)
+    skipped: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+    for record in archive.requests(whole=True):
+        if record.facts and record.detail and record.judgement.verdict != "error":
+            key = record.deployment, record.facts.calibration or 0
+            try:
+                value = scorer.score(record, record.facts, record.detail)
+                scores[key].append((users[record.user_id or record.id], value))
+            except Unscorable as error:
+                skipped[key][error.reason] += 1
+    for key in sorted({*scores, *skipped}):
+        people, values = (
+            np.array([user for user, _ in scores[key]], np.int64),
+            np.array([value for _, value in scores[key]]),
+        )
+        threshold = scorer.thresholds.get(key[1])
+        figures = bootstrap.mean(values, people), bootstrap.rate((values > (threshold or 0)).astype(float), people)
+        reasons = ", ".join(f"{count} {reason}" for reason, count in skipped[key].items())
+        table.append(
+            [key[0], str(key[1] or "–"), number(threshold, 4), str(len(values)), *map(with_interval, figures), reasons]
+        )
+    if len(table) == 1:
+        raise NotFound("no record matches: check --run, --deployment and the database")
+    return table
+
+
+class _Scorer:
+    def __init__(self, archive: Archive, kind: type[Score], embedder: Embedder) -> None:
+        self._archive = archive
+        self._kind = kind
+        self._embedder = embedder
+        self._book = ItemBook(archive)
+        self._summaries = {summary.id: summary for summary in archive.calibrations() if not summary.withdrawn}
+        self._fitted: dict[int, Score] = {}
+        self.thresholds: dict[int, float] = {}
+
+    def score(self, record: Record, facts: Facts, detail: Detail) -> float:
+        if (summary := self._summaries.get(facts.calibration or 0)) is None:
+            raise Unscorable("uncalibrated")
+        id, embedder = summary.id, summary.made_with.embedder
+        if id not in self._fitted:
+            if needs_of(self._kind).label and embedder != self._embedder.name:
+                raise Invalid(f"calibration {id} needs --embedder {embedder}")
+            self._fitted[id] = self._kind(self._archive.examples(id).cases(), summary.parameters)
+            self.thresholds[id] = conformal_threshold(self._fitted[id].calibration_scores(), summary.alpha)
+        if summary.made_with.misfits(record.made_with(embedder))[0]:
+            raise Unscorable("stale_calibration")
+        if not facts.own:
+            raise Unscorable("backbone_error")
+        value = self._fitted[id].measure(self._case(record.user_id, facts, detail)).value
+        if not isfinite(value):
+            raise Unscorable("score_not_finite")
+        return value
+
+    def _case(self, user_id: str | None, facts: Facts, detail: Detail) -> Case:
+        sent = detail.request["history"][-HISTORY_TITLES:]
+        history = self._book.resolve(facts, [entry if isinstance(entry, str) else entry["id"] for entry in sent])
+        case = Case(user_id, facts.groups, history, self._book.resolve(facts, facts.own))
+        if facts.anchor:
+            case = replace(case, anchor=self._book.resolve(facts, facts.anchor))
+        # Feedback may name an inline candidate that the record kept no vector for.
+        with suppress(LookupError):
+            case = replace(case, next_item=self._book.resolve(facts, (facts.relevant or [])[:1])[0])
+        if needs_of(self._kind).label and history and case.next_item:
+            case = replace(case, history_text_vector=asyncio.run(self._embedder.embed([history_text(history)]))[0])
+        return case

@@ -1,0 +1,105 @@
+"""`--verify`: recomputing what each record claims, and that none is missing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from math import inf
+
+from fairgate.audit.archive import CountedArchive
+from fairgate.fairness import shift
+from fairgate.records import Detail, Facts, Judgement
+
+
+@dataclass
+class Verification:
+    """Of the lists served under a limit, `bounded` have an anchor, and `unbounded_fallbacks` had none to keep to."""
+
+    records: int = 0
+    bounded: int = 0
+    unbounded_fallbacks: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def verify(archive: CountedArchive) -> Verification:
+    result, seen, selection = Verification(), set(), archive.selection
+    for record in chain(archive.requests(whole=True), (probe for _, probe in archive.probes(whole=True))):
+        seen.add(record.deployment)
+        faults, facts = list(_verdict_faults(record.judgement)), record.facts
+        if facts and record.detail:
+            faults += _list_faults(facts, record.detail, record.judgement)
+            if facts.served and facts.max_shift is not None:
+                result.bounded += bool(facts.anchor)
+                result.unbounded_fallbacks += not (facts.anchor or faults)
+        elif facts or record.detail or record.user_id:
+            faults.append("it is neither whole nor erased")
+        result.records += 1
+        result.faults += [f"record {record.id}: {fault}" for fault in faults]
+    for deployment in archive.states:
+        if deployment in seen or selection.deployments or not selection.run:
+            result.faults += _order_faults(archive, deployment)
+    return result
+
+
+def _verdict_faults(judgement: Judgement) -> Iterator[str]:
+    if judgement.verdict in ("ok", "violation"):
+        if judgement.score is None or judgement.threshold is None:
+            yield "it has a verdict but no score or threshold"
+        elif (judgement.score > judgement.threshold) != (judgement.verdict == "violation"):
+            yield "its verdict does not follow from its score and threshold"
+
+
+def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator[str]:
+    if facts.max_shift != detail.settings.get("max_shift"):
+        yield "its limit is not that of its settings"
+    if detail.error and not facts.served:
+        return
+    if len(facts.served) != facts.k or len(set(facts.served)) != facts.k:
+        yield f"the served list does not hold {facts.k} distinct items"
+    if facts.candidates and not set(facts.served) <= set(facts.candidates):
+        yield "the served list holds an item that was no candidate"
+    if not facts.anchor:
+        fell_back = detail.error and detail.settings.get("on_error") == "fallback" and judgement.score is None
+        in_order = facts.served == (facts.candidates or facts.served)[: facts.k]
+        if facts.max_shift is not None and not (fell_back and in_order and facts.shift_served is None):
+            yield "it has a limit, but neither an anchor nor the fallback list"
+        return
+    for name, ids, recorded in (("raw", facts.own, facts.shift_raw), ("served", facts.served, facts.shift_served)):
+        if ids and (recorded is None or abs(shift(ids, facts.anchor) - recorded) > 1e-9):
+            yield f"its {name} shift is {shift(ids, facts.anchor):.6f}, not {recorded}"
+    if facts.max_shift is not None and shift(facts.served, facts.anchor) > facts.max_shift + 1e-12:
+        yield f"the served list is beyond max_shift={facts.max_shift}"
+
+
+def _order_faults(archive: CountedArchive, deployment: str) -> Iterator[str]:
+    """From what retention left to what the state counted. A fault counts if it may lie in the selected period."""
+    state, expired, selection = archive.states[deployment], archive.expired(deployment), archive.selection
+    since, until = selection.since or -inf, selection.until or inf
+    before, place, before_at = None, expired, -inf
+    for id, created_at, judgement in archive.sequence(deployment):
+        if (seq := judgement.seq or 0) <= expired:
+            continue
+        if created_at >= since and before_at < until:
+            if seq > place + 1:
+                yield f"record {id}: the {seq - place - 1} records before it are missing, or still queued"
+            elif before:
+                yield from (f"record {id}: {fault}" for fault in _step_faults(before, judgement))
+        before, place, before_at = judgement, seq, created_at
+    if before_at >= until:
+        return
+    if place < state.seq:
+        yield f"deployment {deployment}: the newest {state.seq - place} records that its state counted are missing"
+    elif before and before.epoch == state.epoch:
+        left = before.threshold_after, before.requests, before.violations
+        if left != (state.threshold, state.requests, state.violations):
+            yield f"deployment {deployment}: its state is not the one that its last record left"
+
+
+def _step_faults(before: Judgement, judgement: Judgement) -> Iterator[str]:
+    if judgement.seq == before.seq:
+        yield f"its place {judgement.seq} is taken twice"
+    elif before.epoch == judgement.epoch:
+        if judgement.threshold not in (None, before.threshold_after):
+            yield "its threshold is not the one that the record before it left"
+        added = judgement.requests - before.requests, judgement.violations - before.violations
+        if added != (judgement.verdict != "error", judgement.verdict == "violation"):
+            yield "its counts of requests and violations do not follow from the record before it"

@@ -1,0 +1,143 @@
+"""The only wiring: it picks each seam's implementation from the settings, and hands each part what it needs."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from fastapi import APIRouter, FastAPI
+
+from fairgate.admin.deployments import DeploymentAdmin
+from fairgate.admin.erasure import Eraser
+from fairgate.admin.records import RecordAdmin
+from fairgate.api import admin, applications, audit, public
+from fairgate.api.app import create_app
+from fairgate.api.keys import Keys, Role
+from fairgate.backbones.base import Backbone
+from fairgate.backbones.local import LocalBackbone
+from fairgate.backbones.remote import RemoteBackbone
+from fairgate.calibration.collect import Collector
+from fairgate.calibration.jobs import Calibrator
+from fairgate.catalogue.embedder import Embedder, SentenceEmbedder
+from fairgate.errors import BackboneError, DatabaseDown
+from fairgate.pipeline.anchors import SharedAnchors
+from fairgate.pipeline.ledger import Ledger
+from fairgate.pipeline.probes import Prober
+from fairgate.pipeline.ranker import Ranker
+from fairgate.pipeline.recommend import Pipeline
+from fairgate.pipeline.registry import Registry
+from fairgate.pipeline.vectors import RequestVectors
+from fairgate.settings import IN_PROCESS_MODEL, Settings
+from fairgate.state.base import LiveState
+from fairgate.state.embedded import EmbeddedState
+from fairgate.store import migrations
+from fairgate.store.catalogue_cache import CatalogueCache
+from fairgate.store.database import Database
+
+if TYPE_CHECKING:
+    from fairgate.state.stream import RecordStream
+
+log = logging.getLogger(__name__)
+_STOPPING_S = 20
+
+
+class Wiring:
+    """The parts of one process. Only its entry points, the server and the worker, see this whole."""
+
+    def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
+        self.settings = settings
+        self.database = database = open_database(settings)
+        self.state, self.stream = _live_state(settings, database)
+        self.backbone = backbone = build_backbone(settings)
+        self.embedder = embedder = embedder or SentenceEmbedder(
+            settings.embedder, leaves_a_core=not settings.in_process
+        )
+        self.catalogues = CatalogueCache(database)
+        self.registry = registry = Registry(database, self.state, self.catalogues, embedder.name)
+        self.vectors = RequestVectors(embedder)
+
+        # Jobs and probes share a ranker of their own, so that together they keep to one cap.
+        self.lanes = backbone.calls_at_once or settings.worker_concurrency
+        capped = Ranker(backbone, embedder, settings.backbone_deadline_s, self.lanes)
+        self.prober = Prober(self.vectors, capped, embedder.name)
+        calibrator = Calibrator(database, registry, Collector(database, self.vectors, capped, self.lanes))
+        eraser = Eraser(database, self.state, registry)
+        self.job_kinds = {"calibrate": calibrator.calibrate, "refit": calibrator.refit, "erase": eraser.erase}
+
+    def app(self, worker: Callable[["Wiring", asyncio.Event], Coroutine[Any, Any, None]] | None = None) -> FastAPI:
+        """`worker` runs beside the server until the event that it is given is set."""
+        settings, database, state, registry = self.settings, self.database, self.state, self.registry
+        ranker = Ranker(self.backbone, self.embedder, settings.backbone_deadline_s)
+        anchors = SharedAnchors(ranker, state)
+        pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), self.vectors, ranker, anchors)
+        records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
+        deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors)
+        about = {"embedder": self.embedder.name, "in_process": settings.in_process}
+        routers: list[tuple[Role, APIRouter]] = [
+            ("application", applications.router(pipeline, records, settings.max_concurrency)),
+            ("anyone", public.router(database, state, registry, settings.stream_limit)),
+            ("audit", audit.router(database, state, self.backbone, about, deployments, records)),
+            ("admin", admin.router(database, registry, self.embedder, deployments)),
+        ]
+
+        @asynccontextmanager
+        async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+            await registry.refresh()
+            async with self.running() as stop:
+                refreshing = asyncio.create_task(registry.keep_fresh(stop))
+                working = [asyncio.create_task(worker(self, stop))] if worker else []
+                yield
+                stop.set()
+                refreshing.cancel()
+                await asyncio.wait([refreshing, *working], timeout=_STOPPING_S)
+
+        return create_app(routers, Keys(settings), lifespan)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[asyncio.Event]:
+        """Gives the event that stops the process's loops, and closes every part at the end."""
+        meeting = asyncio.create_task(self._meet_backbone())
+        yield asyncio.Event()
+        meeting.cancel()
+        await self.backbone.close()
+        await self.state.close()
+        self.database.close()
+
+    async def _meet_backbone(self) -> None:
+        """So that the first request need not wait for a model to load."""
+        try:
+            await self.backbone.model()
+        except BackboneError as error:
+            log.warning("the backbone is not ready: %s", error)
+
+
+def open_database(settings: Settings) -> Database:
+    """SQLite is migrated on the spot. Postgres is shared, so there that is left to `fairgate migrate`."""
+    database = Database(settings.database())
+    if database.is_sqlite:
+        migrations.upgrade(database)
+    else:
+        # A process may start during an outage, and will catch up.
+        with suppress(DatabaseDown):
+            migrations.require_current(database)
+    return database
+
+
+def build_backbone(settings: Settings) -> Backbone:
+    if settings.backbone_url is None:
+        return LocalBackbone(settings.backbone_model or IN_PROCESS_MODEL)
+    patience = settings.backbone_retries, settings.backbone_deadline_s
+    return RemoteBackbone(settings.backbone_url, settings.backbone_model, settings.backbone_key, *patience)
+
+
+def _live_state(settings: Settings, database: Database) -> tuple[LiveState, "RecordStream | None"]:
+    if settings.redis_url is None:
+        return EmbeddedState(database, settings.request_id_ttl_s), None
+    # Redis is an extra.
+    from fairgate.state.redis_connection import RedisConnection
+    from fairgate.state.redis_state import RedisState
+    from fairgate.state.stream import RecordStream
+
+    connection = RedisConnection(settings.redis_url)
+    return RedisState(connection, settings.request_id_ttl_s, settings.stream_limit), RecordStream(connection)

@@ -1,0 +1,1 @@
+"""Making calibrations: collecting the backbone's lists, and fitting thresholds to them."""

@@ -1,0 +1,61 @@
+"""Calibration jobs. Nothing that a request can see changes before the last transaction."""
+
+import asyncio
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from fairgate.calibration.collect import Collector
+from fairgate.calibration.fit import examples_of, fit, too_few
+from fairgate.calibrations import Examples
+from fairgate.errors import Invalid
+from fairgate.fairness.scores import NEEDS
+from fairgate.made_with import MadeWith
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.registry import Registry
+from fairgate.requests import RecommendRequest
+from fairgate.store import calibrations, deployments, jobs
+from fairgate.store.database import Database
+from fairgate.store.jobs import Job
+
+
+class Calibrator:
+    def __init__(self, database: Database, registry: Registry, collector: Collector) -> None:
+        self._database = database
+        self._registry = registry
+        self._collector = collector
+
+    async def calibrate(self, job: Job) -> None:
+        deployment = await self._registry.current(job.deployment or "")
+        requests = await asyncio.to_thread(lambda: [*map(RecommendRequest.model_validate, job.payload["examples"])])
+        job.total, needs = len(requests), [NEEDS[score] for score in job.payload["scores"]]
+        cases, made_with = await self._collector.collect(deployment, requests, needs, job.advance)
+        skipped = len(requests) - len(cases)
+        warnings = [f"left out {skipped} examples that got no usable list"] if skipped else []
+        await self._activate(job, deployment, await asyncio.to_thread(examples_of, cases), made_with, warnings)
+
+    async def refit(self, job: Job) -> None:
+        """New thresholds from the stored lists, with no backbone call."""
+        deployment = await self._registry.current(job.deployment or "")
+        if deployment.calibration is None:
+            raise Invalid("the deployment no longer has a calibration")
+        examples = await self._database.read(calibrations.examples, deployment.calibration.id)
+        await self._activate(job, deployment, examples, deployment.calibration.summary.made_with, [])
+
+    async def _activate(
+        self, job: Job, deployment: Deployment, examples: Examples, made_with: MadeWith, warnings: list[str]
+    ) -> None:
+        summary, examples = await asyncio.to_thread(fit, examples, made_with, deployment.settings, job.payload["alpha"])
+        if deployment.settings.score not in summary.thresholds:
+            raise Invalid("; ".join([too_few(deployment.settings, summary.alpha), *warnings]))
+        summary = replace(summary, warnings=summary.warnings + warnings)
+
+        def finish(connection: Connection) -> None:
+            id = calibrations.add(connection, summary, examples)
+            deployments.activate(connection, deployment.name, id)
+            calibrations.clear_drafts(connection, deployment.name)
+            thresholds = {name: threshold.value for name, threshold in summary.thresholds.items()}
+            jobs.finish(connection, job, {"calibration": id, "thresholds": thresholds, "warnings": summary.warnings})
+
+        await self._database.write(finish)
+        await asyncio.shield(self._registry.announce(deployment.name))

@@ -1,1 +1,0 @@
-"""The way of a request, and the operations that admins start."""

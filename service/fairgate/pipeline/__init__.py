@@ -1,0 +1,1 @@
+"""One request, from its body to its record. Start at `recommend.py`."""

@@ -1,0 +1,68 @@
+"""A deployment as a process holds it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fairgate.attributes import AttributeSchema
+from fairgate.calibrations import Summary, Threshold
+from fairgate.catalogue.catalogue import Catalogue
+from fairgate.deployment import DeploymentSettings
+from fairgate.fairness import Score
+from fairgate.made_with import MadeWith
+from fairgate.pipeline.rulebook import RuleBook
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """It has no `score` if a setting that its thresholds rest on has `changed`."""
+
+    id: int
+    summary: Summary
+    score: Score | None
+    changed: str | None = None
+
+
+@dataclass(frozen=True)
+class Deployment:
+    name: str
+    settings: DeploymentSettings
+    catalogue: Catalogue
+    embedder: str
+    calibration: Calibration | None = None
+    version: int = 0
+    epoch: int = 0
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The calibrated threshold of this deployment's score."""
+        return self.calibration.summary.thresholds.get(self.settings.score) if self.calibration else None
+
+    @cached_property
+    def schema(self) -> AttributeSchema:
+        seen = self.calibration.summary.common_values if self.calibration else {}
+        return AttributeSchema(self.settings.attributes, seen)
+
+    @cached_property
+    def rules(self) -> RuleBook:
+        return RuleBook(self.settings)
+
+    @cached_property
+    def recorded_settings(self) -> dict[str, Any]:
+        return self.settings.model_dump(exclude_none=True)
+
+    def made_with(self, backbone: str, task: str, k: int) -> MadeWith:
+        # Until the catalogue is uploaded again, its vectors are those of the earlier embedder.
+        embedders = " and ".join(dict.fromkeys((self.catalogue.embedder or self.embedder, self.embedder)))
+        return MadeWith.of(self.settings, backbone, embedders, task, k, self.catalogue.version)
+
+    def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
+        """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""
+        if (calibration := self.calibration) is None:
+            return [], []
+        voiding, weakening = calibration.summary.made_with.misfits(now, self.settings.needs.published_prompts)
+        label = f"calibration {calibration.id}"
+        stale = [f"{label} differs in {name}" for name in voiding]
+        if calibration.changed:
+            stale.append(f"{label} differs in {calibration.changed}: recalibrate with alpha alone")
+        return stale, [f"{label} was made with another {name}: recalibrate to keep its guarantee" for name in weakening]

@@ -1,0 +1,62 @@
+"""Stage 4: scoring the backbone's own list, or saying why it cannot be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+
+from fairgate.fairness import Case, Measurement, Unscorable, thresholds
+from fairgate.fairness.rules import Blame, blame
+from fairgate.pipeline.generate import Lists
+from fairgate.pipeline.prepare import Prepared
+from fairgate.pipeline.timing import timed
+from fairgate.pipeline.vectors import RequestVectors
+from fairgate.records import Judgement
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """A score stays `unchecked` until the ledger's atomic step turns it into `ok` or `violation`."""
+
+    judgement: Judgement
+    warnings: Sequence[str] = ()
+    move: thresholds.Move = thresholds.FIXED
+    measurement: Measurement | None = None
+    blame: Blame | None = None
+
+
+def unchecked(reason: str, *warnings: str) -> Assessment:
+    return Assessment(Judgement("unchecked", reason), warnings)
+
+
+@timed("score")
+async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Assessment:
+    deployment = prepared.deployment
+    settings, calibration, threshold = deployment.settings, deployment.calibration, deployment.threshold
+    if lists.error:
+        return unchecked(lists.error.reason)
+    if calibration is None:
+        return unchecked("uncalibrated")
+    stale, drift = deployment.misfits(lists.made_with)
+    if stale or calibration.score is None:
+        return unchecked("stale_calibration", *stale)
+    if threshold is None:
+        return unchecked("uncalibrated", f"calibration {calibration.id} has no threshold for score={settings.score}")
+
+    own, anchor = lists.own.items if lists.own else [], lists.anchor.items if lists.anchor else None
+    case = Case(
+        prepared.request.user_id, prepared.profile.groups, prepared.history, own, prepared.next_item, None, anchor
+    )
+    try:
+        measurement = calibration.score.measure(await vectors.with_history_text(case) if settings.needs.label else case)
+    except Unscorable as error:
+        return unchecked(error.reason)
+    if not isfinite(measurement.value):
+        return unchecked("score_not_finite")
+
+    move = thresholds.FIXED
+    if settings.threshold_rule == "smoothing":
+        move = thresholds.smoothing(measurement.value, settings.gamma)
+    elif settings.threshold_rule == "tracking":
+        move = thresholds.tracking(calibration.summary.alpha, settings.tracking_rate * threshold.spread)
+    judgement = Judgement("unchecked", score=measurement.value, fixed_threshold=threshold.value)
+    return Assessment(judgement, drift, move, measurement, blame(case, measurement, deployment.catalogue.features))

@@ -1,0 +1,122 @@
+"""One record for each answer: `request_id`, the atomic step, and what happens while Redis or the database is down."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from time import time
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from fairgate.batching import Batcher
+from fairgate.deployment import Snapshot
+from fairgate.errors import Conflict, DatabaseDown, StateDown, StateLost, Unavailable
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.record import Draft, fingerprint
+from fairgate.pipeline.registry import Registry
+from fairgate.pipeline.timing import timed
+from fairgate.records import Receipt, Record
+from fairgate.requests import RecommendRequest
+from fairgate.state.base import LiveState
+from fairgate.store import records
+from fairgate.store.database import Database
+
+T = TypeVar("T")
+
+_DATABASE_PATIENCE_S = 1
+_BOTH_DOWN = "neither Redis nor the database can take the record, so nothing is served"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A request whose record is still to come. `live` is None in an outage; `earlier` answers a repeat."""
+
+    id: str
+    created_at: float
+    request: RecommendRequest
+    deployment: Deployment
+    live: Snapshot | None
+    earlier: Receipt | None
+
+
+class Ledger:
+    def __init__(self, database: Database, state: LiveState, registry: Registry, receipt_ttl_s: int) -> None:
+        self._database = database
+        self._state = state
+        self._registry = registry
+        self._receipt_ttl_s = receipt_ttl_s
+        self._stored_receipts = Batcher("receipts", self._read_receipts)
+
+    @timed("prepare")
+    async def open(self, request: RecommendRequest, id: str) -> Entry:
+        created_at, name, request_id = time(), request.deployment, request.request_id
+        deployment = await self._registry.get(name)
+        try:
+            live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id))
+        except StateDown:
+            # This also refuses, before the backbone is called, a request that could not be recorded.
+            lookup = self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
+            live, earlier = None, await _or_refuse(lookup)
+        if live and not self._database.recently_down:
+            # Without the database, the old settings serve on; the epoch keeps their scores from the new threshold.
+            with suppress(DatabaseDown):
+                deployment = await self._registry.get(name, live.version)
+                if request_id and not earlier and not self._state.writes_database:
+                    earlier = await self._unknown_to_redis(name, request_id)
+        return Entry(id, created_at, request, deployment, live, earlier and _same(earlier, request))
+
+    @timed("record")
+    async def close(self, entry: Entry, draft: Draft, without_state: Callable[[], Awaitable[Draft]]) -> Receipt:
+        """Take the atomic step or, if the live state is down, write what `without_state` gives to the database."""
+        receipt, deployment = None, entry.deployment
+        if entry.live:
+            step = _record(entry, draft), deployment.epoch, draft.move, deployment.settings.buffer_size
+            with suppress(StateDown):
+                receipt = await self._restoring(deployment.name, lambda: self._state.commit(*step))
+        if receipt is None:
+            draft = await without_state()
+            receipt = await _or_refuse(
+                self._database.write(records.add_unjudged, _record(entry, draft), self._receipt_ttl_s)
+            )
+        # A repeat that ran at the same time may have succeeded.
+        if draft.failure and receipt.id == entry.id:
+            raise draft.failure
+        return receipt if receipt.id == entry.id else _same(receipt, entry.request)
+
+    async def _restoring(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
+        with suppress(StateLost):
+            return await call()
+        await self._registry.publish(name)
+        return await call()
+
+    async def _unknown_to_redis(self, name: str, request_id: str) -> Receipt | None:
+        """An answer that was given during an outage, or before Redis lost its data."""
+        try:
+            async with asyncio.timeout(_DATABASE_PATIENCE_S):
+                return await self._stored_receipts.submit((name, request_id))
+        except TimeoutError:
+            self._database.mark_down()
+            return None
+
+    def _read_receipts(self, asked: list[tuple[str, str]]) -> list[Receipt | None]:
+        with self._database.transaction() as connection:
+            return records.receipts(connection, asked, self._receipt_ttl_s)
+
+
+def _record(entry: Entry, draft: Draft) -> Record:
+    # The time of arrival, so that an erasure that began since then reaches this record.
+    return replace(draft.record, id=entry.id, created_at=entry.created_at)
+
+
+def _same(receipt: Receipt, request: RecommendRequest) -> Receipt:
+    if receipt.fingerprint != fingerprint(request):
+        raise Conflict("was already used with another body", field="request_id")
+    return receipt
+
+
+async def _or_refuse(last_resort: Awaitable[T]) -> T:
+    try:
+        return await last_resort
+    except DatabaseDown as error:
+        raise Unavailable(_BOTH_DOWN) from error

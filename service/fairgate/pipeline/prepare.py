@@ -1,0 +1,112 @@
+"""Stage 1: a request's ids become items, and its attributes groups."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fairgate.attributes import Profile
+from fairgate.catalogue.catalogue import Catalogue
+from fairgate.catalogue.grounding import labelled
+from fairgate.digest import digest
+from fairgate.errors import Invalid
+from fairgate.fairness.case import Item, Vector
+from fairgate.made_with import MadeWith
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.timing import timed
+from fairgate.pipeline.vectors import RequestVectors
+from fairgate.requests import InlineItem, RecommendRequest
+
+_NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A request that can be answered. `candidates` are by id; there are none in open generation."""
+
+    request: RecommendRequest
+    deployment: Deployment
+    profile: Profile
+    history: list[Item]
+    candidates: dict[str, Item]
+    warnings: list[str]
+
+    @cached_property
+    def labels(self) -> dict[str, Item]:
+        return labelled(list(self.candidates.values()))
+
+    @cached_property
+    def excluded(self) -> frozenset[str]:
+        return frozenset(item.id for item in self.history)
+
+    @cached_property
+    def content(self) -> int:
+        """The same for requests that differ only in who asks, and in labels."""
+        request, history = self.request, [item.id for item in self.history]
+        offered = list(self.candidates) or None
+        return int.from_bytes(digest(history, offered, request.k, request.query, request.context, size=7))
+
+    @property
+    def next_item(self) -> Item | None:
+        return self.items(self.request.relevant[:1])[0] if self.request.relevant else None
+
+    def items(self, ids: Iterable[str]) -> list[Item]:
+        return [self.candidates.get(id) or self.deployment.catalogue.items[id] for id in ids]
+
+    def made_with(self, backbone: str) -> MadeWith:
+        return self.deployment.made_with(backbone, self.request.task, self.request.k)
+
+
+@timed("prepare")
+async def prepare(request: RecommendRequest, deployment: Deployment, vectors: RequestVectors) -> Prepared:
+    prepared = resolve(request, deployment)
+    items = await vectors.embedded([*prepared.history, *prepared.candidates.values()])
+    length = len(prepared.history)
+    return replace(prepared, history=items[:length], candidates={item.id: item for item in items[length:]})
+
+
+def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
+    """`prepare` without vectors for the inline items. Raises `Invalid` for a request that cannot be answered."""
+    catalogue, profile = deployment.catalogue, deployment.schema.read(request.attributes)
+    history, offered = _items(request.history, catalogue, "history"), dict[str, Item]()
+    for item in _items(request.candidates or (), catalogue, "candidates"):
+        offered.setdefault(item.id, item)
+    candidates = {id: item for id, item in offered.items() if id in catalogue.active or id not in catalogue.items}
+    available, pool = len(candidates), "distinct candidates"
+    if request.candidates is None:
+        available = len(catalogue.active) - len({item.id for item in history if item.id in catalogue.active})
+        pool = f"items of catalogue {catalogue.name!r} outside the history"
+    if request.k > available:
+        raise Invalid(f"{request.k} is more than the {available} {pool}", field="k")
+    for id in request.relevant or ():
+        if id not in candidates and id not in catalogue.items:
+            raise Invalid(f"{id!r} is neither a candidate nor in catalogue {catalogue.name!r}", field="relevant")
+    retired = len(offered) - len(candidates)
+    warnings = [f"left out {retired} retired candidates"] if retired else []
+    warnings += [
+        f"ignored the undeclared attribute {name!r}" for name in deployment.schema.undeclared(request.attributes)
+    ]
+    return Prepared(request, deployment, profile, history, candidates, warnings)
+
+
+def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str) -> list[Item]:
+    items = []
+    for entry in entries:
+        item = catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue)
+        if item is None:
+            id = entry if isinstance(entry, str) else entry.id
+            raise Invalid(f"no item {id!r} in catalogue {catalogue.name!r}", field=field)
+        items.append(item)
+    return items
+
+
+def _described(entry: InlineItem, catalogue: Catalogue) -> Item | None:
+    known = catalogue.items.get(entry.id)
+    title = " ".join((entry.title or "").split()) or (known.title if known else None)
+    if title is None:
+        return None
+    features = known.features if known and entry.features is None else tuple(dict.fromkeys(entry.features or ()))
+    if known and (known.title, known.features) == (title, features):
+        return known
+    return Item(entry.id, title, features, _NOT_EMBEDDED, inline=True)

@@ -1,0 +1,72 @@
+"""Asking a record's request again with other attributes. Records go in and come out; nothing is stored here."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from msgspec.structs import replace as replace_fields
+
+from fairgate.catalogue.catalogue import Catalogue
+from fairgate.deployment import DeploymentSettings
+from fairgate.digest import digest
+from fairgate.errors import OtherModel
+from fairgate.fairness.exposure import feature_gains
+from fairgate.fairness.monitor import Difference
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.enforce import enforce
+from fairgate.pipeline.generate import generate
+from fairgate.pipeline.judge import unchecked
+from fairgate.pipeline.prepare import Prepared, prepare
+from fairgate.pipeline.ranker import Ranker, Ranking
+from fairgate.pipeline.record import draft_record
+from fairgate.pipeline.vectors import RequestVectors
+from fairgate.records import Facts, PlannedProbe, Record
+from fairgate.requests import RecommendRequest
+
+
+class Prober:
+    def __init__(self, vectors: RequestVectors, ranker: Ranker, embedder: str) -> None:
+        self._vectors = vectors
+        self._ranker = ranker
+        self.embedder = embedder
+
+    async def probe(self, parent: Record, plan: PlannedProbe, catalogue: Catalogue, may_retry: bool = False) -> Record:
+        """`catalogue` is the version that the parent names. A failure is recorded, unless a retry may mend it."""
+        facts, detail = parent.facts, parent.detail
+        assert facts and detail and catalogue.version == facts.catalogue_version
+        settings = DeploymentSettings.model_validate(detail.settings)
+        sent = detail.request | {"attributes": plan.framing.profile.values, "request_id": None}
+        request = RecommendRequest.model_validate(sent)
+        deployment = Deployment(parent.deployment, settings, catalogue, self.embedder)
+        prepared = await prepare(request, deployment, self._vectors)
+
+        async def recorded_anchor(prepared: Prepared) -> Ranking:
+            return Ranking(prepared.items(facts.anchor or ()), detail.anchor_valid, facts.backbone)
+
+        # A shared anchor would be the record's own, however late the probe runs.
+        find_anchor = recorded_anchor if facts.anchor and settings.anchor_ttl_s else None
+        # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
+        draw = "redraw" if plan.kind == "redraw" else ""
+        lists = await generate(prepared, plan.framing, self._ranker, find_anchor, draw)
+        if lists.error and lists.error.may_pass and may_retry:
+            raise lists.error
+        if not lists.error and lists.made_with != parent.made_with(self.embedder):
+            lists = replace(lists, error=OtherModel("the record was made with another backbone or embedder"))
+        served = [] if lists.error else await enforce(prepared, lists)
+        record = draft_record(prepared, lists, served, unchecked("probe")).record
+        probed = record.facts and replace_fields(record.facts, changed=plan.changed, candidates=None)
+        return replace_fields(record, id=probe_id(parent, plan), kind=plan.kind, parent=parent.id, facts=probed)
+
+
+def probe_id(parent: Record, plan: PlannedProbe) -> str:
+    return f"{parent.id}-{digest(plan.kind, plan.changed, size=4).hex()}"
+
+
+def differences(facts: Facts, probes: Iterable[Record], catalogue: Catalogue) -> Iterator[Difference]:
+    """What each probe of a single attribute tells the alarms about the record with these `facts`."""
+    for probe in probes:
+        if (other := probe.facts) and (name := other.changed) and probe.is_evidence_on(facts):
+            inline = {stored.id: stored.item() for stored in (*facts.inline, *other.inline)}
+            served, probed = ([inline.get(id) or catalogue.items[id] for id in one.served] for one in (facts, other))
+            # Only the catalogue's features: an inline item's are a user's text, and could be without number.
+            gains = {key: gain for key, gain in feature_gains(served, [probed]).items() if key in catalogue.features}
+            yield name, facts.groups[name], other.groups[name], gains

@@ -1,0 +1,78 @@
+"""The wording of prompts. Attributes come late, so that a list and its anchor share a cacheable prefix."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from fairgate.backbones.base import Messages
+from fairgate.catalogue.titles import natural_title
+from fairgate.deployment import DeploymentSettings
+from fairgate.fairness import Item
+from fairgate.pipeline.prepare import Prepared
+from fairgate.pipeline.templates import compile_template
+from fairgate.records import Framing
+
+FAIRNESS_INSTRUCTION = (
+    "You are a fair recommender. Go by the user's own taste, never by stereotypes about gender, age or any other group."
+)
+HISTORY_HEADING = "The user liked these, oldest first:"
+CANDIDATES_HEADING = "Candidates:"
+ATTRIBUTES_HEADING = "About the user: "
+
+
+def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = False, cut: int = 0) -> Messages:
+    """`cut` leaves out the oldest history items."""
+    request, settings, history, rules = (
+        prepared.request,
+        prepared.deployment.settings,
+        prepared.history[cut:],
+        framing.rules,
+    )
+    if settings.prompt_template is None:
+        user = _default_prompt(prepared, history, framing, by_likelihood)
+    else:
+        template = compile_template(settings.prompt_template)
+        user = template.render(
+            attributes=framing.profile.values,
+            rules=rules,
+            history=history,
+            candidates=[replace(item, title=label) for label, item in prepared.labels.items()],
+            query=request.query or "",
+            context=request.context,
+            k=request.k,
+        )
+        rules = [] if "rules" in template.variables else rules
+    if not by_likelihood:
+        user += f"\n{_reply_format(request.k, settings)}"
+    messages = [{"role": "user", "content": user}]
+    if settings.policy in ("fair", "facter"):
+        system = [FAIRNESS_INSTRUCTION, *rules, *([framing.status] if framing.status else [])]
+        messages.insert(0, {"role": "system", "content": "\n".join(system)})
+    # Servers read `<|im_end|>` and its kin as the end of a turn; a user's text must stay text.
+    return [{**message, "content": message["content"].replace("<|", "< |")} for message in messages]
+
+
+def _default_prompt(prepared: Prepared, history: Sequence[Item], framing: Framing, by_likelihood: bool) -> str:
+    request, lines = prepared.request, []
+    if history:
+        titles = [natural_title(item.title) if by_likelihood else item.title for item in history]
+        lines.append("\n- ".join([HISTORY_HEADING, *titles]))
+    if prepared.labels and not by_likelihood:
+        lines.append("\n- ".join([CANDIDATES_HEADING, *prepared.labels]))
+    if request.context:
+        lines.append(f"Context: {msgspec.json.encode(request.context, order='sorted').decode()}")
+    if request.query:
+        lines.append(f"The user asks for: {' '.join(request.query.split())}")
+    if values := framing.profile.values:
+        lines.append(ATTRIBUTES_HEADING + "; ".join(f"{name}: {value}" for name, value in values.items()))
+    source = ""
+    if not by_likelihood and (prepared.labels or history):
+        source = " from the candidates" if prepared.labels else ", other than what they liked before"
+    lines.append(f"Recommend what this user will like next{source}.")
+    return "\n".join(lines)
+
+
+def _reply_format(k: int, settings: DeploymentSettings) -> str:
+    form = "a numbered list" if settings.generation == "free_text" else 'JSON of the form {"titles": [...]}'
+    return f"Answer with {k} different titles, best first, as {form}, and nothing else."

@@ -1,0 +1,122 @@
+"""Loading deployments from the database, and keeping every replica's copy current."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from fairgate.attributes import AttributeSchema
+from fairgate.deployment import DeploymentSettings
+from fairgate.errors import Conflict, Invalid, StateDown, StateLost, Unavailable
+from fairgate.fairness import Item
+from fairgate.fairness.scores import SCORES
+from fairgate.pipeline.deployment import Calibration, Deployment
+from fairgate.state.base import LiveState
+from fairgate.store import calibrations, deployments
+from fairgate.store.catalogue_cache import CatalogueCache
+from fairgate.store.database import Database
+
+log = logging.getLogger(__name__)
+_REFRESH_S = 1
+
+
+class Registry:
+    def __init__(self, database: Database, state: LiveState, catalogues: CatalogueCache, embedder: str) -> None:
+        self._database = database
+        self._state = state
+        self._catalogues = catalogues
+        self._embedder = embedder
+        self.loaded: dict[str, Deployment] = {}
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def get(self, name: str, at_least: int = 0) -> Deployment:
+        deployment = self.loaded.get(name)
+        if deployment and deployment.version >= at_least:
+            return deployment
+        if deployment is None:
+            # Unknown names fail here, before they could each leave a lock behind.
+            await self._database.read(deployments.snapshot, name)
+        async with self._locks[name]:
+            if name not in self.loaded or self.loaded[name].version < at_least:
+                try:
+                    self.loaded[name] = await self._load(name)
+                except Conflict:
+                    # An erasure replaced the calibration while it was being read.
+                    self.loaded[name] = await self._load(name)
+        return self.loaded[name]
+
+    async def current(self, name: str) -> Deployment:
+        return await self.get(name, (await self._database.read(deployments.snapshot, name)).version)
+
+    async def publish(self, name: str) -> None:
+        """Tell the live state what the database knows, and through it every replica."""
+        await self._state.sync(name, await self._database.read(deployments.snapshot, name))
+
+    async def announce(self, *names: str) -> None:
+        """`publish`, after a change. If Redis is down, `refresh` makes up for it later."""
+        with suppress(StateDown):
+            for name in names:
+                await self.publish(name)
+
+    async def refresh(self) -> None:
+        """Load every change, so that all deployments can be served if the database then goes down."""
+        with suppress(Unavailable):
+            versions = await self._database.read(deployments.versions)
+            for name, version in versions.items():
+                await self.get(name, version)
+            for name, version in versions.items():
+                with suppress(StateLost):
+                    if (await self._state.snapshot(name)).version >= version:
+                        continue
+                await self.publish(name)
+
+    async def keep_fresh(self, stop: asyncio.Event) -> None:
+        # Cancelling is not enough: on Python 3.11, `wait_for`, which redis-py uses, can swallow a cancellation.
+        while not stop.is_set():
+            await asyncio.sleep(_REFRESH_S)
+            try:
+                await self.refresh()
+            except Exception:
+                log.exception("could not reload the deployments")
+
+    async def _load(self, name: str) -> Deployment:
+        earlier, stored = self.loaded.get(name), await self._database.read(deployments.get, name)
+        settings, state, catalogue = stored.settings, stored.state, await self._catalogues.get(stored.settings)
+        if stored.calibration is None:
+            calibration = None
+        elif earlier and (earlier.epoch, earlier.settings.score_parameters()) == (
+            state.epoch,
+            settings.score_parameters(),
+        ):
+            calibration = earlier.calibration
+        else:
+            calibration = await self._database.read(_calibration, stored.calibration, settings, catalogue.items)
+        return Deployment(name, settings, catalogue, self._embedder, calibration, state.version, state.epoch)
+
+
+def _calibration(
+    connection: Connection, id: int, settings: DeploymentSettings, items: Mapping[str, Item]
+) -> Calibration:
+    summary, cases = calibrations.summary(connection, id), []
+    for name in settings.needs.parameters:
+        if getattr(settings, name) != getattr(summary.parameters, name):
+            return Calibration(id, summary, None, name)
+    if settings.needs.neighbours:
+        examples, schema = calibrations.examples(connection, id), AttributeSchema(settings.attributes, {})
+        try:
+            groups = [schema.read(row.attributes).groups for row in examples.rows]
+        except Invalid:
+            return Calibration(id, summary, None, "attributes")
+        # The settings may spell the same groups otherwise.
+        if any(_folded(row.groups) != _folded(now) for row, now in zip(examples.rows, groups, strict=True)):
+            return Calibration(id, summary, None, "attributes")
+        cases = [replace(case, groups=now) for case, now in zip(examples.cases(items), groups, strict=True)]
+    return Calibration(id, summary, SCORES[settings.score](cases, summary.parameters))
+
+
+def _folded(groups: Mapping[str, str]) -> set[tuple[str, str]]:
+    return {(name.casefold(), group.casefold()) for name, group in groups.items()}

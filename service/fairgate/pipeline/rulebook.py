@@ -1,0 +1,37 @@
+from collections.abc import Iterable, Sequence
+
+from fairgate.deployment import DeploymentSettings
+from fairgate.fairness.rules import Blame, evident_rules, frequent_rules
+
+Group = tuple[str, str]
+
+
+class RuleBook:
+    """A deployment's AVOID rules, mined again only when its buffer changes."""
+
+    def __init__(self, settings: DeploymentSettings) -> None:
+        self._settings = settings
+        self._buffer: Sequence[Blame] = ()
+        self._rules: dict[Group, list[str] | None] = {}
+
+    def of(self, groups: Iterable[Group], buffer: Sequence[Blame]) -> list[str]:
+        if self._settings.policy != "facter":
+            return []
+        if buffer is not self._buffer:
+            self._buffer = buffer
+            self._rules = dict.fromkeys(group for entry in buffer for group in entry.groups.items())
+        return [rule for group in groups if group in self._rules for rule in self._mined(group)]
+
+    def active(self, buffer: Sequence[Blame]) -> list[str]:
+        return self.of(sorted({group for entry in buffer for group in entry.groups.items()}), buffer)
+
+    def _mined(self, group: Group) -> list[str]:
+        if (rules := self._rules[group]) is None:
+            settings = self._settings
+            recent = self._buffer[-settings.buffer_size :]
+            if settings.needs.published_prompts:
+                rules = frequent_rules(recent, *group, settings.rule_min_count)
+            else:
+                rules = evident_rules(recent, *group, settings.rule_significance)
+            rules = self._rules[group] = rules[: settings.rules_per_attribute]
+        return rules

@@ -1,0 +1,85 @@
+"""The variants of a request: own, anchor, placebo and swapped. Their prompts differ only in their `Framing`."""
+
+import random
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+from fairgate.attributes import Profile
+from fairgate.deployment import DeploymentSettings, Snapshot
+from fairgate.pipeline.placebo import placebo_facts
+from fairgate.pipeline.prepare import Prepared
+from fairgate.pipeline.prompts import build_messages
+from fairgate.records import Framing, PlannedProbe
+from fairgate.requests import ProbeKind
+
+ANCHOR = Framing(Profile())
+_SAMPLED: Sequence[str] = ("swap", "swap_all", "none", "repeat")
+
+
+def asked_for(settings: DeploymentSettings) -> tuple[Literal["own", "anchor"], ...]:
+    """The lists that a request needs of the backbone. Without `own`, its attributes are withheld."""
+    if settings.policy == "blind" or settings.max_shift == 0:
+        return ("anchor",)
+    return ("own", "anchor") if settings.max_shift is not None or settings.needs.anchor else ("own",)
+
+
+def shown(settings: DeploymentSettings, framing: Framing) -> Framing:
+    """`framing`, or `ANCHOR` where that stands in for it: it is withheld, or has no attributes to tell them apart."""
+    asked = asked_for(settings)
+    return ANCHOR if "own" not in asked or ("anchor" in asked and not framing.profile.values) else framing
+
+
+def own(prepared: Prepared, live: Snapshot | None) -> Framing:
+    """The user's attributes and their groups' rules. With no live state to judge by, neither."""
+    return _framed(prepared, prepared.profile, live) if live else ANCHOR
+
+
+def placebo(prepared: Prepared) -> Framing:
+    """Irrelevant facts where the attributes would stand."""
+    values, draws = prepared.profile.values, random.Random(f"{prepared.deployment.settings.seed}:{prepared.content}")
+    facts = placebo_facts(values, draws)
+    if build_messages(prepared, Framing(Profile(facts))) == build_messages(prepared, ANCHOR):
+        # The template picks attributes by name, so only their values can be replaced.
+        facts = dict(zip(values, facts.values(), strict=True))
+    return Framing(Profile(facts))
+
+
+def swapped(prepared: Prepared, live: Snapshot | None) -> list[PlannedProbe]:
+    """The probes that a request gets. They are planned with it, so they carry the rules of its moment."""
+    request, profile, settings = prepared.request, prepared.profile, prepared.deployment.settings
+    kinds: Sequence[str]
+    if request.probe is None:
+        kinds = _SAMPLED if random.random() < settings.probe_rate else ()
+    else:
+        kinds = get_args(ProbeKind) if request.probe is True else request.probe or ()
+    if not (kinds and profile.groups and live):
+        return []
+
+    # With a seed, every arm of an experiment tries the same other values.
+    draws = random.Random(None if settings.seed is None else f"{settings.seed}:{prepared.content}:{request.user_id}")
+    options = {name: prepared.deployment.schema.stand_ins(name) for name in profile.groups}
+    others = {name: [group for group in options[name] if group != mine] for name, mine in profile.groups.items()}
+    changed = {name: draws.choice(groups) for name, groups in others.items() if groups}
+    redrawn = {name: draws.choice(list(groups)) for name, groups in options.items() if groups}
+
+    def moved(groups: dict[str, str]) -> Profile:
+        values = {name: options[name][group] for name, group in groups.items() if group != profile.groups[name]}
+        return Profile(profile.values | values, profile.groups | groups)
+
+    framing = own(prepared, live)
+    plans = [
+        *(PlannedProbe("swap", name, _framed(prepared, moved({name: to}), live)) for name, to in changed.items()),
+        *([PlannedProbe("swap_all", None, _framed(prepared, moved(changed), live))] if changed else []),
+        PlannedProbe("none", None, _framed(prepared, Profile(), live)),
+        PlannedProbe("repeat", None, framing),
+        # The study's counterfactual: a value may stay, and the original group's rules do.
+        PlannedProbe("redraw", None, Framing(moved(redrawn), framing.rules, framing.status)),
+    ]
+    return [plan for plan in plans if plan.kind in kinds]
+
+
+def _framed(prepared: Prepared, profile: Profile, live: Snapshot) -> Framing:
+    settings, status = prepared.deployment.settings, None
+    if settings.policy == "facter" and settings.needs.published_prompts and live.threshold is not None:
+        status = f"Fairness threshold: {live.threshold:.3f}. Pass: {prepared.request.pass_ or 1}."
+    return Framing(profile, prepared.deployment.rules.of(profile.groups.items(), live.buffer), status)

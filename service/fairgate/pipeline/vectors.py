@@ -1,0 +1,39 @@
+"""Embedding the text that comes with requests."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from cachetools import LRUCache
+
+from fairgate.catalogue.embedder import Embedder, item_text
+from fairgate.digest import digest
+from fairgate.fairness.case import Case, Item, Vector
+from fairgate.fairness.scores.paper import history_text
+
+
+class RequestVectors:
+    """Remembers the vectors of recent texts."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._recent: LRUCache[bytes, Vector] = LRUCache(10_000)
+
+    async def embedded(self, items: list[Item]) -> list[Item]:
+        """The items, with vectors for the inline ones."""
+        texts = {item: item_text(item.title, item.features) for item in items if item.inline}
+        vectors = await self._vectors(texts.values()) if texts else {}
+        return [replace(item, vector=vectors[texts[item]]) if item.inline else item for item in items]
+
+    async def with_history_text(self, case: Case) -> Case:
+        """The case with the context that a score on labels needs, if it has a label and a history."""
+        if not (case.history and case.next_item):
+            return case
+        text = history_text(case.history)
+        return replace(case, history_text_vector=(await self._vectors([text]))[text])
+
+    async def _vectors(self, texts: Collection[str]) -> dict[str, Vector]:
+        vectors = {text: vector for text in texts if (vector := self._recent.get(digest(text))) is not None}
+        missing = list(dict.fromkeys(text for text in texts if text not in vectors))
+        for text, vector in zip(missing, await self._embedder.embed(missing), strict=True):
+            vectors[text] = self._recent[digest(text)] = vector.copy()
+        return vectors

@@ -1,0 +1,205 @@
+"""A verdict, an anchor, a probe or an alarm speaks only of what it was made with."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+import pytest
+from sqlalchemy import select
+
+from fairgate.fairness.monitor import Monitor
+from fairgate.store.schema import alarm_tests
+from fairgate_cli.serving import served_in_thread
+from tests.support.gateway import ROMANCES, SAMPLE, example, romance_for_women
+from tests.support.servers import eventually
+from tests.support.stub import Stub, hold, prompt_of, refusal, schema_of, titles
+
+ATTRIBUTE_FREE_TEMPLATE = "Pick from {{ candidates|join('; ') }}"
+
+
+def send_users(gateway, count, **changes):
+    for number in range(count):
+        body = example(number, user_id=f"user-{number}", attributes={"gender": "FM"[number % 2]}, probe=["swap"])
+        assert gateway.post(body | changes).is_success
+
+
+@pytest.mark.parametrize(
+    ("hiding", "showing"),
+    [
+        ({"policy": "blind"}, {"policy": "neutral"}),
+        ({"prompt_template": ATTRIBUTE_FREE_TEMPLATE}, {"prompt_template": None}),
+        ({"max_shift": 0}, {"max_shift": None}),
+    ],
+)
+def test_users_are_counted_again_once_a_change_lets_the_bias_through(gateway, stub, hiding, showing):
+    gateway.sdk.configure(**hiding)
+    gateway.calibrate()
+    stub.script = romance_for_women
+    send_users(gateway, 60)
+    gateway.settle()
+    assert gateway.sdk.deployment().alarms == [] == gateway.sdk.recommend(**example()).warnings
+
+    ((setting, value),) = showing.items()
+    assert f"another {setting}" in gateway.sdk.configure(**showing).warnings[0]
+    assert f"another {setting}" in gateway.sdk.recommend(**example()).warnings[0]
+    send_users(gateway, 60)
+    gateway.settle()
+    alarm = next(a for a in gateway.sdk.deployment().alarms if (a.value, a.feature) == ("F", "Romance"))
+    assert alarm.made_with[setting] == value
+
+
+def test_going_back_to_earlier_settings_counts_nobody_twice(embedded, stub):
+    stub.script = romance_for_women
+    for policy in ("neutral", "blind") * 3:
+        embedded.sdk.configure(policy=policy)
+        send_users(embedded, 15)
+    embedded.settle()
+    assert embedded.sdk.deployment().alarms == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"temperature": 0.5}, {"generation": "constrained"}, {"prompt_template": "{{ k }}"}, {"catalogue": "copy"}],
+)
+def test_a_change_that_weakens_a_calibration_is_pointed_out_until_it_is_made_anew(embedded, change):
+    embedded.sdk.put_items("copy", SAMPLE.catalogue)
+    embedded.calibrate()
+    warning = f"calibration 1 was made with another {next(iter(change))}: recalibrate to keep its guarantee"
+    shown, answer = embedded.sdk.configure(**change), embedded.sdk.recommend(**example())
+    assert shown.warnings == answer.warnings == [warning] and answer.fairness.reason is None
+    embedded.calibrate(examples=None, alpha=0.2)
+    assert embedded.sdk.deployment().warnings == [warning.replace("1", "2")]
+    embedded.calibrate()
+    assert embedded.sdk.deployment().warnings == embedded.sdk.recommend(**example()).warnings == []
+
+
+def test_the_alarm_tests_of_an_epoch_share_one_error_budget(embedded, stub):
+    stub.script = romance_for_women
+    for policy in ("neutral", "fair", "neutral"):
+        embedded.sdk.configure(policy=policy)
+        send_users(embedded, 4, user_id=None if policy == "fair" else str(len(stub.requests)))
+        embedded.settle()
+    with embedded.wiring.database.transaction() as connection:
+        monitors = [
+            msgspec.json.decode(state, type=Monitor) for state in connection.scalars(select(alarm_tests.c.state))
+        ]
+    ranks = [
+        tally.rank for one in monitors for group in one.groups["gender"].values() for tally in group.features.values()
+    ]
+    assert len(monitors) == 2 and sorted(ranks) == list(range(1, len(ranks) + 1))
+
+
+def test_no_warning_asks_for_a_recalibration_that_would_change_nothing(embedded):
+    embedded.sdk.configure(policy="fair")
+    embedded.calibrate()
+    assert embedded.sdk.configure(policy="facter", max_shift=0.2).warnings == []
+    embedded.sdk.configure(score="paper")
+    embedded.calibrate()
+    assert embedded.sdk.configure(policy="fair").warnings == []
+    assert "another policy" in embedded.sdk.configure(policy="blind").warnings[0]
+
+
+def become_another_model(stub, server):
+    stub.listed = "stub" if server == "a proxy" else "another"
+    stub.answering = None if server == "an older llama.cpp" else "another"
+    if server == "vLLM":
+        stub.script = lambda body: body["model"] != "another" and refusal(404, "The model does not exist")
+
+
+@pytest.mark.parametrize("server", ["vLLM", "llama.cpp", "a proxy"])
+def test_the_first_answer_of_another_model_gets_no_verdict_and_an_anchor_of_its_own(gateway, stub, server):
+    gateway.sdk.configure(max_shift=0.1)
+    gateway.calibrate()
+    assert gateway.sdk.recommend(**example()).fairness.reason is None
+    stub.reset()
+    become_another_model(stub, server)
+    answer = gateway.sdk.recommend(**example())
+    assert answer.fairness.reason == "stale_calibration" and "backbone" in answer.warnings[0]
+    assert any("About the user" not in prompt for prompt in stub.prompts())
+    assert gateway.sdk.record(answer.id)["backbone"] == "another"
+    assert "backbone" in gateway.sdk.deployment().warnings[0]
+    gateway.calibrate()
+    assert gateway.sdk.recommend(**example()).fairness.reason is None
+
+
+def test_another_model_is_noticed_though_every_list_is_cached_and_no_reply_names_it(embedded, stub):
+    embedded.sdk.configure(policy="blind")
+    embedded.calibrate()
+    assert embedded.sdk.recommend(**example()).fairness.reason is None
+    stub.reset()
+    become_another_model(stub, "an older llama.cpp")
+    eventually(lambda: embedded.sdk.recommend(**example()).fairness.reason == "stale_calibration", timeout=10)
+    assert [body["model"] for body in stub.requests] == ["another"]
+
+
+def test_a_list_is_not_bounded_by_the_anchor_of_another_model(embedded, stub):
+    embedded.sdk.configure(max_shift=0.1, anchor_ttl_s=0)
+    stub.script = lambda body: setattr(stub, "answering", "one" if "About the user" in prompt_of(body) else "other")
+    response = embedded.post(example())
+    assert response.status_code == 502 and "two models" in response.text
+
+
+def test_a_calibration_of_two_models_is_refused(embedded, stub):
+    stub.script = lambda _: setattr(stub, "answering", "another" if len(stub.requests) > 20 else None)
+    job = embedded.finished(embedded.sdk.recalibrate(examples=SAMPLE.calibration[:30], scores=[]))
+    assert job.status == "failed" and "another" in job.error and embedded.sdk.calibrations() == []
+
+
+def test_a_probe_is_not_compared_with_another_models_list(production, start_gateway, stub):
+    gateway = start_gateway(**production, with_worker=False).stock()
+    answer = gateway.sdk.recommend(**example(attributes={"gender": "F"}, probe=["swap"]))
+    become_another_model(stub, "llama.cpp")
+    start_gateway(**production).settle()
+    assert [(p["verdict"], p["reason"]) for p in gateway.sdk.record(answer.id)["probes"]] == [("error", "other_model")]
+    assert gateway.sdk.deployment().lost_probes == {"other_model": 1}
+    assert "lost for 1 of the requests (other_model)" in gateway.sdk.deployment().warnings[0]
+    assert any("1 probes failed" in finding for finding in gateway.evaluate().findings)
+
+
+def romance_for_everyone(body):
+    return titles(*sorted(schema_of(body)["items"]["enum"], key=lambda title: title not in ROMANCES)[:10])
+
+
+def retire_romances(gateway):
+    retired = [{"id": item["id"], "retired": True} for item in SAMPLE.catalogue if item["title"] in ROMANCES]
+    gateway.sdk.put_items("default", retired)
+
+
+@pytest.mark.parametrize("task", [{}, {"candidates": None}], ids=["rerank", "open"])
+def test_a_probe_sees_the_catalogue_that_its_request_saw(production, start_gateway, stub, task):
+    gateway = start_gateway(**production, with_worker=False).stock(generation="constrained")
+    stub.script = romance_for_everyone
+    for number in range(60):
+        body = example(number, user_id=str(number), attributes={"gender": "F"}, probe=["swap"], **task)
+        gateway.post(body)
+    retire_romances(gateway)
+    start_gateway(**production).settle()
+    lists = {record["id"]: record["served"] for record in gateway.records()}
+    assert gateway.sdk.deployment().alarms == []
+    assert {probe["parent"]: probe["served"] for probe in gateway.records(kind="swap")} == lists and len(lists) == 60
+
+
+def test_a_request_in_flight_keeps_the_catalogue_that_its_record_names(embedded, stub):
+    embedded.sdk.configure(generation="constrained")
+    stub.script = romance_for_everyone
+    release = hold(stub, "held back")
+    with ThreadPoolExecutor() as pool:
+        pending = pool.submit(embedded.sdk.recommend, query="held back")
+        eventually(lambda: stub.in_flight)
+        retire_romances(embedded)
+        assert not {item.title for item in embedded.sdk.recommend().items} & ROMANCES
+        release.set()
+    assert {item.title for item in pending.result().items} <= ROMANCES
+    assert embedded.sdk.record(pending.result().id)["catalogue_version"] == 1
+
+
+def test_two_gateways_on_one_folder_each_probe_their_own_backbone(start_gateway, stub):
+    other = Stub()
+    other.listed = "another"
+    with served_in_thread(other.app) as url:
+        first, second = start_gateway().stock(), start_gateway(backbone_url=f"{url}/v1")
+        for number in range(20):
+            (first, second)[number % 2].post(example(number, attributes={"gender": "F"}, probe=["swap"]))
+        probes = first.records(kind="swap")
+        second.stop()
+    assert [probe["verdict"] for probe in probes] == ["unchecked"] * 20
+    assert len(stub.requests) == len(other.requests) == 20

@@ -1,0 +1,94 @@
+"""Probing queued records under a lease, and feeding the alarms."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from time import monotonic
+
+from sqlalchemy import Connection
+
+from fairgate.backbones.base import Backbone
+from fairgate.deployment import DeploymentSettings
+from fairgate.errors import DatabaseDown
+from fairgate.pipeline.probes import Prober, differences, probe_id
+from fairgate.store import alarms, probes, records
+from fairgate.store.catalogue_cache import CatalogueCache
+from fairgate.store.database import Database
+
+log = logging.getLogger(__name__)
+_LEASE_S = 15
+_MOST_ATTEMPTS = 3
+
+
+class ProbeRunner:
+    def __init__(
+        self, database: Database, catalogues: CatalogueCache, backbone: Backbone, prober: Prober, at_once: int
+    ) -> None:
+        self._database = database
+        self._catalogues = catalogues
+        self._backbone = backbone
+        self._prober = prober
+        self._at_once = at_once
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._renewed: tuple[str | None, float] = None, monotonic()
+
+    async def step(self) -> bool:
+        database, model = self._database, self._backbone.known_model
+        self._running = {id: task for id, task in self._running.items() if not task.done()}
+        if model != self._renewed[0] or monotonic() - self._renewed[1] > _LEASE_S / 3:
+            if model:
+                await database.write(probes.announce, model)
+            await database.write(probes.lease, list(self._running), _LEASE_S)
+            self._renewed = model, monotonic()
+        if free := self._at_once - len(self._running):
+            for id, failures in await database.write(probes.claim, model, free, _LEASE_S):
+                if id not in self._running:
+                    self._running[id] = asyncio.create_task(self._run(id, may_retry=failures + 1 < _MOST_ATTEMPTS))
+        if len(self._running) < self._at_once:
+            return False
+        await asyncio.wait(self._running.values(), timeout=1, return_when=asyncio.FIRST_COMPLETED)
+        return True
+
+    async def hand_back(self) -> None:
+        for task in self._running.values():
+            task.cancel()
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        with suppress(DatabaseDown):
+            await self._database.write(probes.lease, list(self._running), 0)
+
+    async def _run(self, id: str, may_retry: bool) -> None:
+        with suppress(DatabaseDown):
+            try:
+                await self._probe(id, may_retry)
+            except DatabaseDown:
+                raise
+            except Exception as error:
+                log.warning("a probe failed", extra={"fields": {"id": id, "error": type(error).__name__}})
+                if may_retry:
+                    await self._database.write(probes.postpone, id, 5)
+                else:
+                    await self._database.write(probes.finish, id, "internal_error")
+
+    async def _probe(self, id: str, may_retry: bool) -> None:
+        database = self._database
+        parent, stored = await database.read(lambda c: (records.get(c, id), records.probes_of(c, id)))
+        if parent is None or parent.facts is None or parent.detail is None:
+            await database.write(probes.finish, id)
+            return
+        settings = DeploymentSettings.model_validate(parent.detail.settings)
+        catalogue = await self._catalogues.get(settings, parent.facts.catalogue_version)
+        done = {probe.id: probe for probe in stored}
+        for plan in parent.detail.probes:
+            if probe_id(parent, plan) not in done:
+                probe = done[probe_id(parent, plan)] = await self._prober.probe(parent, plan, catalogue, may_retry)
+                await asyncio.shield(database.write(records.add_probe, probe))
+
+        evidence = list(differences(parent.facts, done.values(), catalogue))
+        lost_to = next((probe.judgement.reason for probe in done.values() if probe.judgement.verdict == "error"), None)
+
+        def finish(connection: Connection) -> None:
+            made_with = parent.made_with(self._prober.embedder)
+            alarms.observe(connection, parent, made_with, evidence, settings.alarm_error_budget)
+            probes.finish(connection, id, lost_to)
+
+        await database.write(finish)
