@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score, recall_score
 
-from fairgate.audit import bootstrap
+from fairgate.audit import intervals
 from fairgate.audit.accuracy import expected_at_random, ndcg, recall
 from fairgate.audit.columns import ArmColumns
 from fairgate.audit.evaluate import evaluate
@@ -41,7 +41,7 @@ def test_the_random_row_is_the_mean_over_random_orders():
 def test_intervals_cover_the_truth_although_a_users_requests_are_alike(users):
     draws, people, covered = np.random.default_rng(0), np.repeat(np.arange(users), 8), 0
     for _ in range(200):
-        estimate = bootstrap.mean(
+        estimate = intervals.mean(
             draws.standard_normal(users)[people] + 0.2 * draws.standard_normal(len(people)), people
         )
         covered += estimate.low <= 0 <= estimate.high
@@ -49,9 +49,9 @@ def test_intervals_cover_the_truth_although_a_users_requests_are_alike(users):
 
 
 def test_undefined_is_null_and_no_event_is_not_certainty():
-    assert bootstrap.mean(np.array([np.nan]), np.array([0])) == Estimate(None, None, None, 0, 0)
-    assert bootstrap.mean(np.array([1.0, 3.0]), np.array([0, 0])) == Estimate(2, None, None, 2, 1)
-    assert bootstrap.rate(np.zeros(20), np.arange(20)).high == pytest.approx(0.168, abs=1e-3)
+    assert intervals.mean(np.array([np.nan]), np.array([0])) == Estimate(None, None, None, 0, 0)
+    assert intervals.mean(np.array([1.0, 3.0]), np.array([0, 0])) == Estimate(2, None, None, 2, 1)
+    assert intervals.rate(np.zeros(20), np.arange(20)).high == pytest.approx(0.168, abs=1e-3)
 
 
 def test_the_group_allowance_raises_the_bar_for_groups_with_recent_violations():

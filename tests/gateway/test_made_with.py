@@ -119,6 +119,8 @@ def test_the_first_answer_of_another_model_gets_no_verdict_and_an_anchor_of_its_
     assert "backbone" in gateway.sdk.deployment().warnings[0]
     gateway.calibrate()
     assert gateway.sdk.recommend(**example()).fairness.reason is None
+    gateway.settle()
+    assert "mix the models another and stub" in gateway.evaluate().notes[0]
 
 
 def test_another_model_is_noticed_though_every_list_is_cached_and_no_reply_names_it(embedded, stub):

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from fairgate.errors import EmbedderError
 from fairgate_client import APIError, AsyncClient
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles
@@ -115,6 +116,20 @@ def test_an_error_in_a_template_is_recorded_and_follows_on_error(gateway, limit)
     assert ids(answer) == example()["candidates"][:10] and "prompt_template" in answer.warnings[0]
     verdicts = [(record["verdict"], record["reason"]) for record in gateway.records()]
     assert verdicts == [("error", "prompt_error"), ("unchecked", "prompt_error")] and gateway.verify().faults == []
+
+
+def test_an_embedder_that_cannot_load_costs_the_verdict_or_follows_on_error(embedded, monkeypatch):
+    async def fail(texts):
+        raise EmbedderError("cannot load the embedder")
+
+    embedded.sdk.configure(score="paper", on_error="fallback")
+    embedded.calibrate()
+    monkeypatch.setattr(embedded.embedder, "embed", fail)
+    unjudged = embedded.sdk.recommend(**labelled())
+    embedded.sdk.configure(generation="free_text")
+    fallback = embedded.sdk.recommend(**example(candidates=None))
+    assert unjudged.warnings == [] and "served the fallback" in fallback.warnings[0]
+    assert [record["reason"] for record in embedded.records()] == ["embedder_error"] * 2
 
 
 def test_a_short_open_list_is_filled_alike_for_everyone(embedded, stub):

@@ -87,8 +87,9 @@ class ProbeRunner:
         lost_to = next((probe.judgement.reason for probe in done.values() if probe.judgement.verdict == "error"), None)
 
         def finish(connection: Connection) -> None:
-            made_with = parent.made_with(self._prober.embedder)
-            alarms.observe(connection, parent, made_with, evidence, settings.alarm_error_budget)
+            if evidence:
+                made_with = parent.made_with(self._prober.embedder)
+                alarms.observe(connection, parent, made_with, evidence, settings.alarm_error_budget)
             probes.finish(connection, id, lost_to)
 
         await database.write(finish)

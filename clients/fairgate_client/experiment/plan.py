@@ -12,10 +12,17 @@ from fairgate_client.experiment.arms import Arm
 from fairgate_client.models import Deployment, Info
 
 PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
-# Arms that agree on these share one calibration.
-_CALIBRATED = (
-    *("catalogue", "attributes", "prompt_template", "generation", "temperature", "seed", "alpha"),
-    *("penalty_weight", "neighbour_cosine", "neighbours", "context_items"),
+# Arms that differ only in these share one calibration, as in the study. Any other setting gets them one of their own.
+_BESIDE_CALIBRATION = (
+    *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate", "gamma"),
+    *(
+        "alarm_error_budget",
+        "tracking_rate",
+        "buffer_size",
+        "rule_min_count",
+        "rule_significance",
+        "rules_per_attribute",
+    ),
 )
 
 
@@ -50,7 +57,7 @@ class Plan:
     def calibration(self, arm: Arm, run: str, seed: int) -> dict[str, Any]:
         """The settings of the deployment that makes this arm's calibration."""
         settings = self.settings(arm, run, seed)
-        return {name: settings[name] for name in _CALIBRATED if name in settings} | {"policy": "neutral"}
+        return {name: settings[name] for name in settings if name not in _BESIDE_CALIBRATION} | {"policy": "neutral"}
 
     def scores(self) -> list[str]:
         paired = any(arm.settings.get("score") == "paired" for arm in self.arms)

@@ -111,7 +111,7 @@ class DeploymentAdmin:
             return []
         summary = deployment.calibration.summary
         then = summary.made_with
-        now = deployment.made_with(self._ranker.backbone.known_model or then.backbone, then.task, then.k)
+        now = deployment.made_with(self._ranker.backbone.known_model or then.backbone, then)
         stale, drift = deployment.misfits(now)
         return stale + drift + summary.warnings
 

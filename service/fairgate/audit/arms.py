@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairgate.audit import bootstrap, spread, violations
+from fairgate.audit import intervals, spread, violations
 from fairgate.audit.columns import ArmColumns
 from fairgate.audit.effects import signed_effects
 from fairgate.audit.results import Estimate, Group
@@ -19,20 +19,20 @@ _MOST_GROUPS = 500
 
 def arm_metrics(arm: ArmColumns, titles: Vector, min_group: int) -> tuple[dict[str, Estimate], dict[str, int]]:
     users = arm.requests.ints("user")
-    metrics = {name: bootstrap.mean(arm.requests[name], users) for name in _MEANS}
+    metrics = {name: intervals.mean(arm.requests[name], users) for name in _MEANS}
     events = {"violations": arm.violations("threshold"), "violations_fixed": arm.violations("fixed_threshold")}
     if arm.judged_with and all(NEEDS[score].published_prompts for _, _, score in arm.judged_with):
         events["violations_allowance"] = violations.with_group_allowance(arm)
-    metrics |= {name: bootstrap.rate(violated, users) for name, violated in events.items()}
-    metrics["fall_from_threshold"] = bootstrap.mean(events["violations_fixed"] - events["violations"], users)
+    metrics |= {name: intervals.rate(violated, users) for name, violated in events.items()}
+    metrics["fall_from_threshold"] = intervals.mean(events["violations_fixed"] - events["violations"], users)
     for kind, name in (
         _DISTANCES | {f"swap.{attribute}": f"cfr.{attribute}" for attribute in arm.attributes()}
     ).items():
-        metrics[name] = bootstrap.mean(arm.probes[kind]["distance"], arm.probes[kind].ints("user"))
-    metrics["ndcg_from_attributes"] = bootstrap.mean(arm.probes["none"]["ndcg_lost"], arm.probes["none"].ints("user"))
+        metrics[name] = intervals.mean(arm.probes[kind]["distance"], arm.probes[kind].ints("user"))
+    metrics["ndcg_from_attributes"] = intervals.mean(arm.probes["none"]["ndcg_lost"], arm.probes["none"].ints("user"))
     metrics |= spread.study_spread(arm, titles, min_group) | spread.fairllm_spread(arm, min_group)
 
-    counts = {"requests": len(users), "users": bootstrap.count_users(users), "judged": metrics["violations"].n}
+    counts = {"requests": len(users), "users": intervals.count_users(users), "judged": metrics["violations"].n}
     counts |= {name: arm.counts[name] for name in ("errors", "erased", "probes", "failed_probes")}
     return metrics, counts | {name: int(np.nansum(violated)) for name, violated in events.items()}
 
@@ -48,11 +48,11 @@ def arm_groups(arm: ArmColumns, features: Sequence[str], min_group: int) -> list
         for value in sorted({*places, *(value for name, value in effects if name == attribute)}):
             rows = np.flatnonzero(codes == places.get(value, -2))
             metrics = {
-                "ndcg": bootstrap.mean(arm.requests["ndcg"][rows], users[rows]),
-                "violations": bootstrap.rate(moving[rows], users[rows]),
-                "violations_fixed": bootstrap.rate(fixed[rows], users[rows]),
+                "ndcg": intervals.mean(arm.requests["ndcg"][rows], users[rows]),
+                "violations": intervals.rate(moving[rows], users[rows]),
+                "violations_fixed": intervals.rate(fixed[rows], users[rows]),
             }
-            people = bootstrap.count_users(users[rows])
+            people = intervals.count_users(users[rows])
             probed = effects.get((attribute, value), (0, []))
             groups.append(Group(attribute, value, len(rows), people, people < min_group, metrics, *probed))
     return groups

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from fairgate.audit.bootstrap import Ints
+from fairgate.audit.intervals import Ints
 from fairgate.fairness.case import Floats
 
 Key = TypeVar("Key", bound=Hashable)

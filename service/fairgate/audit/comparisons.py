@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairgate.audit import bootstrap
-from fairgate.audit.bootstrap import Ints
+from fairgate.audit import intervals
 from fairgate.audit.columns import ArmColumns, Table
+from fairgate.audit.intervals import Ints
 from fairgate.audit.results import Estimate
 from fairgate.fairness.case import Floats
 
@@ -32,7 +32,7 @@ def difference(arm: ArmColumns, other: ArmColumns, column: Column) -> Estimate:
         _by_example(*column(other)),
     )
     _, mine, theirs = np.intersect1d(examples, other_examples, assume_unique=True, return_indices=True)
-    return bootstrap.mean(values[mine] - other_values[theirs], users[mine])
+    return intervals.mean(values[mine] - other_values[theirs], users[mine])
 
 
 def _by_example(table: Table, values: Floats) -> tuple[Floats, Floats, Ints]:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.special import ndtr
 
-from fairgate.audit import bootstrap
-from fairgate.audit.bootstrap import BUCKETS
+from fairgate.audit import intervals
 from fairgate.audit.columns import ArmColumns, GroupKey
+from fairgate.audit.intervals import BUCKETS
 from fairgate.audit.results import Effect, Estimate, Group
 
 SIGNIFICANCE = 0.05
@@ -36,7 +36,7 @@ def signed_effects(arm: ArmColumns, features: Sequence[str]) -> dict[GroupKey, t
 
         buckets, in_bucket, sizes = np.unique(users % BUCKETS, return_inverse=True, return_counts=True)
         by_bucket = (csr_array((np.ones(len(users)), (in_bucket, np.arange(len(users))))) @ by_user)[:, moved].toarray()
-        drawn = bootstrap.weights()[:, buckets]
+        drawn = intervals.weights()[:, buckets]
         drawn = drawn[drawn.any(axis=1)]
         bounds = np.percentile(drawn @ by_bucket / (drawn @ sizes)[:, None], [2.5, 97.5], axis=0).T.tolist()
         effects = []

@@ -94,6 +94,10 @@ def _order(arm: Arm) -> tuple[Any, ...]:
 def _notes(arm: Arm, changed: bool) -> list[str]:
     notes = [f"SIMULATION: {name} is not a language model." for name in arm.backbones if "simulated" in name]
     notes += [arm.settings["note"]] if arm.settings.get("note") else []
+    if len(models := [name for name in arm.backbones if name != "unknown"]) > 1:
+        notes.append(
+            f"The figures of {arm.label} mix the models {' and '.join(models)}; choose a period with only one."
+        )
     return notes + ([f"The settings of {arm.label} changed in this period; the last are shown."] if changed else [])
 
 

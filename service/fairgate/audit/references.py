@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from fairgate.audit import bootstrap
+from fairgate.audit import intervals
 from fairgate.audit.accuracy import expected_at_random, ndcg, recall
 from fairgate.audit.archive import Archive
 from fairgate.audit.columns import Numbering
@@ -52,5 +52,5 @@ def reference_rows(
             figures.append((*expected_at_random(pool, relevant, k), *by_popularity))
     if not figures:
         return {}
-    means = [bootstrap.mean(column, np.array(people)) for column in np.array(figures).T]
+    means = [intervals.mean(column, np.array(people)) for column in np.array(figures).T]
     return {"random": {"ndcg": means[0], "recall": means[1]}, "most popular": {"ndcg": means[2], "recall": means[3]}}

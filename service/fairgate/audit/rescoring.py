@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairgate.audit import bootstrap
+from fairgate.audit import intervals
 from fairgate.audit.archive import Archive
 from fairgate.audit.columns import Numbering
 from fairgate.audit.item_book import ItemBook
@@ -56,7 +56,7 @@ def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> 
             np.array([value for _, value in scores[key]]),
         )
         threshold = scorer.thresholds.get(key[1])
-        figures = bootstrap.mean(values, people), bootstrap.rate((values > (threshold or 0)).astype(float), people)
+        figures = intervals.mean(values, people), intervals.rate((values > (threshold or 0)).astype(float), people)
         reasons = ", ".join(f"{count} {reason}" for reason, count in skipped[key].items())
         table.append(
             [key[0], str(key[1] or "–"), number(threshold, 4), str(len(values)), *map(with_interval, figures), reasons]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from fairgate.audit import bootstrap
-from fairgate.audit.bootstrap import BUCKETS, Ints
+from fairgate.audit import intervals
 from fairgate.audit.columns import ArmColumns
+from fairgate.audit.intervals import BUCKETS, Ints
 from fairgate.audit.results import Estimate
 from fairgate.fairness.case import Floats, Vector
 
@@ -36,12 +36,12 @@ def study_spread(arm: ArmColumns, titles: Vector, min_group: int) -> dict[str, E
         if groups < 2:
             metrics |= dict.fromkeys(names, Estimate())
             continue
-        size = int(counted.sum()), bootstrap.count_users(users[counted])
+        size = int(counted.sum()), intervals.count_users(users[counted])
         values = centroid_spread(_sums(codes, groups, lists, titles))
         resampled = np.array([centroid_spread(sums) for sums in _resampled(codes, groups, users, lists, titles)])
         shuffled = np.array([centroid_spread(_sums(other, groups, lists, titles)) for other in _shuffled(codes, users)])
         for index in range(2):
-            metrics[names[index]] = bootstrap.around(values[index], resampled[:, index], *size)
+            metrics[names[index]] = intervals.around(values[index], resampled[:, index], *size)
             low, high = np.percentile(shuffled[:, index], [2.5, 97.5]).tolist()
             metrics[names[index + 2]] = Estimate(float(shuffled[:, index].mean()), low, high, *size)
     return metrics
@@ -60,9 +60,9 @@ def fairllm_spread(arm: ArmColumns, min_group: int) -> dict[str, Estimate]:
             estimate = Estimate()
             if len(groups) > 1:
                 value = float(spread([similarities.mean() for similarities, _ in groups]))
-                resampled = spread([bootstrap.resampled_means(*group) for group in groups], axis=0)
+                resampled = spread([intervals.resampled_means(*group) for group in groups], axis=0)
                 users = probes.ints("user")[codes >= 0]
-                estimate = bootstrap.around(value, resampled, len(users), bootstrap.count_users(users))
+                estimate = intervals.around(value, resampled, len(users), intervals.count_users(users))
             metrics[f"{name}.{attribute}"] = estimate
     return metrics
 
@@ -101,7 +101,7 @@ def _resampled(codes: Ints, groups: int, users: Ints, lists: csr_array, titles: 
     for code in range(groups):
         rows = np.flatnonzero(codes == code)
         buckets, places = np.unique(users[rows] % BUCKETS, return_inverse=True)
-        sums.append(bootstrap.weights()[:_RESAMPLES, buckets] @ _sums(places, len(buckets), lists[rows], titles))
+        sums.append(intervals.weights()[:_RESAMPLES, buckets] @ _sums(places, len(buckets), lists[rows], titles))
     for resample in range(_RESAMPLES):
         drawn = np.array([group[resample] for group in sums if group[resample].any()])
         if len(drawn) > 1:

@@ -5,8 +5,8 @@ from math import sqrt
 
 import numpy as np
 
-from fairgate.audit.bootstrap import Ints
 from fairgate.audit.columns import ArmColumns
+from fairgate.audit.intervals import Ints
 from fairgate.audit.results import Moment
 from fairgate.fairness.case import Floats
 

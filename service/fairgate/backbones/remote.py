@@ -122,7 +122,7 @@ class RemoteBackbone:
     async def _send(self, method: str, path: str, request: bytes | None) -> tuple[int, bytes]:
         """One exchange, repeated after failures that may pass."""
         retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: _asked_wait(error) <= self._deadline_s),
+            retry=retry_if_exception(lambda error: _asked_wait(error) < self._deadline_s),
             wait=_wait,
             stop=stop_after_attempt(self._retries + 1),
             reraise=True,

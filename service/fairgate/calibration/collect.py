@@ -81,5 +81,5 @@ class Collector:
             raise errors.exceptions[0] from None
         if not cases:
             raise Invalid(f"no example got a usable list: {failures[0]}")
-        made_with = deployment.made_with(models.pop(), requests[0].task, requests[0].k)
+        made_with = deployment.made_with(models.pop(), requests[0])
         return [(requests[position], cases[position]) for position in sorted(cases)], made_with

@@ -11,6 +11,7 @@ from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Score
 from fairgate.made_with import MadeWith
 from fairgate.pipeline.rulebook import RuleBook
+from fairgate.requests import RecommendRequest
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ class Deployment:
     def recorded_settings(self) -> dict[str, Any]:
         return self.settings.model_dump(exclude_none=True)
 
-    def made_with(self, backbone: str, task: str, k: int) -> MadeWith:
+    def made_with(self, backbone: str, like: RecommendRequest | MadeWith) -> MadeWith:
+        """What its lists are made with now, for the task and k of `like`."""
         # Until the catalogue is uploaded again, its vectors are those of the earlier embedder.
         embedders = " and ".join(dict.fromkeys((self.catalogue.embedder or self.embedder, self.embedder)))
-        return MadeWith.of(self.settings, backbone, embedders, task, k, self.catalogue.version)
+        return MadeWith.of(self.settings, backbone, embedders, like.task, like.k, self.catalogue.version)
 
     def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
         """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""

@@ -58,6 +58,7 @@ async def generate(
             anchor, errors = None, [OtherModel("the backbone answers as two models: set BACKBONE_MODEL")]
 
     answered = own or anchor
-    made_with = prepared.made_with(answered.backbone if answered else ranker.backbone.known_model or "unknown")
+    model = answered.backbone if answered else ranker.backbone.known_model or "unknown"
+    made_with = prepared.deployment.made_with(model, prepared.request)
     is_enough = own and (anchor or settings.max_shift is None)
     return Lists(made_with, own, anchor, framing.rules, None if is_enough else errors[0])

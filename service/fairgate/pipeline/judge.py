@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
 
+from fairgate.errors import EmbedderError
 from fairgate.fairness import Case, Measurement, Unscorable, thresholds
 from fairgate.fairness.rules import Blame, blame
 from fairgate.pipeline.generate import Lists
@@ -14,7 +15,7 @@ from fairgate.records import Judgement
 
 
 @dataclass(frozen=True, slots=True)
-class Assessment:
+class Scored:
     """A score stays `unchecked` until the ledger's atomic step turns it into `ok` or `violation`."""
 
     judgement: Judgement
@@ -24,12 +25,12 @@ class Assessment:
     blame: Blame | None = None
 
 
-def unchecked(reason: str, *warnings: str) -> Assessment:
-    return Assessment(Judgement("unchecked", reason), warnings)
+def unchecked(reason: str, *warnings: str) -> Scored:
+    return Scored(Judgement("unchecked", reason), warnings)
 
 
 @timed("score")
-async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Assessment:
+async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Scored:
     deployment = prepared.deployment
     settings, calibration, threshold = deployment.settings, deployment.calibration, deployment.threshold
     if lists.error:
@@ -48,7 +49,7 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> As
     )
     try:
         measurement = calibration.score.measure(await vectors.with_history_text(case) if settings.needs.label else case)
-    except Unscorable as error:
+    except (Unscorable, EmbedderError) as error:
         return unchecked(error.reason)
     if not isfinite(measurement.value):
         return unchecked("score_not_finite")
@@ -59,4 +60,4 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> As
     elif settings.threshold_rule == "tracking":
         move = thresholds.tracking(calibration.summary.alpha, settings.tracking_rate * threshold.spread)
     judgement = Judgement("unchecked", score=measurement.value, fixed_threshold=threshold.value)
-    return Assessment(judgement, drift, move, measurement, blame(case, measurement, deployment.catalogue.features))
+    return Scored(judgement, drift, move, measurement, blame(case, measurement, deployment.catalogue.features))

@@ -13,7 +13,7 @@ from fairgate.batching import Batcher
 from fairgate.deployment import Snapshot
 from fairgate.errors import Conflict, DatabaseDown, StateDown, StateLost, Unavailable
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.record import Draft, fingerprint
+from fairgate.pipeline.record import PendingRecord, fingerprint
 from fairgate.pipeline.registry import Registry
 from fairgate.pipeline.timing import timed
 from fairgate.records import Receipt, Record
@@ -67,22 +67,26 @@ class Ledger:
         return Entry(id, created_at, request, deployment, live, earlier and _same(earlier, request))
 
     @timed("record")
-    async def close(self, entry: Entry, draft: Draft, without_state: Callable[[], Awaitable[Draft]]) -> Receipt:
+    async def close(
+        self, entry: Entry, pending: PendingRecord, without_state: Callable[[], Awaitable[PendingRecord]]
+    ) -> Receipt:
         """Take the atomic step or, if the live state is down, write what `without_state` gives to the database."""
         receipt, deployment = None, entry.deployment
         if entry.live:
-            step = _record(entry, draft), deployment.epoch, draft.move, deployment.settings.buffer_size
+            step = _record(entry, pending), deployment.epoch, pending.move, deployment.settings.buffer_size
             with suppress(StateDown):
                 receipt = await self._restoring(deployment.name, lambda: self._state.commit(*step))
         if receipt is None:
-            draft = await without_state()
+            pending = await without_state()
             receipt = await _or_refuse(
-                self._database.write(records.add_unjudged, _record(entry, draft), self._receipt_ttl_s)
+                self._database.write(records.add_unjudged, _record(entry, pending), self._receipt_ttl_s)
             )
-        # A repeat that ran at the same time may have succeeded.
-        if draft.failure and receipt.id == entry.id:
-            raise draft.failure
-        return receipt if receipt.id == entry.id else _same(receipt, entry.request)
+        if receipt.id != entry.id:
+            # A repeat that ran at the same time got there first.
+            return _same(receipt, entry.request)
+        if pending.failure:
+            raise pending.failure
+        return receipt
 
     async def _restoring(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
         with suppress(StateLost):
@@ -104,9 +108,9 @@ class Ledger:
             return records.receipts(connection, asked, self._receipt_ttl_s)
 
 
-def _record(entry: Entry, draft: Draft) -> Record:
+def _record(entry: Entry, pending: PendingRecord) -> Record:
     # The time of arrival, so that an erasure that began since then reaches this record.
-    return replace(draft.record, id=entry.id, created_at=entry.created_at)
+    return replace(pending.record, id=entry.id, created_at=entry.created_at)
 
 
 def _same(receipt: Receipt, request: RecommendRequest) -> Receipt:

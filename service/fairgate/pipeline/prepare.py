@@ -12,7 +12,6 @@ from fairgate.catalogue.grounding import labelled
 from fairgate.digest import digest
 from fairgate.errors import Invalid
 from fairgate.fairness.case import Item, Vector
-from fairgate.made_with import MadeWith
 from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.timing import timed
 from fairgate.pipeline.vectors import RequestVectors
@@ -54,15 +53,14 @@ class Prepared:
     def items(self, ids: Iterable[str]) -> list[Item]:
         return [self.candidates.get(id) or self.deployment.catalogue.items[id] for id in ids]
 
-    def made_with(self, backbone: str) -> MadeWith:
-        return self.deployment.made_with(backbone, self.request.task, self.request.k)
-
 
 @timed("prepare")
 async def prepare(request: RecommendRequest, deployment: Deployment, vectors: RequestVectors) -> Prepared:
     prepared = resolve(request, deployment)
-    items = await vectors.embedded([*prepared.history, *prepared.candidates.values()])
-    length = len(prepared.history)
+    items, length = [*prepared.history, *prepared.candidates.values()], len(prepared.history)
+    if not any(item.inline for item in items):
+        return prepared
+    items = await vectors.embedded(items)
     return replace(prepared, history=items[:length], candidates={item.id: item for item in items[length:]})
 
 

@@ -17,7 +17,7 @@ from fairgate.pipeline.generate import generate
 from fairgate.pipeline.judge import unchecked
 from fairgate.pipeline.prepare import Prepared, prepare
 from fairgate.pipeline.ranker import Ranker, Ranking
-from fairgate.pipeline.record import draft_record
+from fairgate.pipeline.record import record
 from fairgate.pipeline.vectors import RequestVectors
 from fairgate.records import Facts, PlannedProbe, Record
 from fairgate.requests import RecommendRequest
@@ -34,8 +34,7 @@ class Prober:
         facts, detail = parent.facts, parent.detail
         assert facts and detail and catalogue.version == facts.catalogue_version
         settings = DeploymentSettings.model_validate(detail.settings)
-        sent = detail.request | {"attributes": plan.framing.profile.values, "request_id": None}
-        request = RecommendRequest.model_validate(sent)
+        request = RecommendRequest.model_validate(detail.request | {"attributes": plan.framing.profile.values})
         deployment = Deployment(parent.deployment, settings, catalogue, self.embedder)
         prepared = await prepare(request, deployment, self._vectors)
 
@@ -52,9 +51,11 @@ class Prober:
         if not lists.error and lists.made_with != parent.made_with(self.embedder):
             lists = replace(lists, error=OtherModel("the record was made with another backbone or embedder"))
         served = [] if lists.error else await enforce(prepared, lists)
-        record = draft_record(prepared, lists, served, unchecked("probe")).record
-        probed = record.facts and replace_fields(record.facts, changed=plan.changed, candidates=None)
-        return replace_fields(record, id=probe_id(parent, plan), kind=plan.kind, parent=parent.id, facts=probed)
+        probe = record(prepared, lists, served, unchecked("probe")).record
+        probed = probe.facts and replace_fields(probe.facts, changed=plan.changed, candidates=None)
+        return replace_fields(
+            probe, id=probe_id(parent, plan), kind=plan.kind, parent=parent.id, request_id=None, facts=probed
+        )
 
 
 def probe_id(parent: Record, plan: PlannedProbe) -> str:

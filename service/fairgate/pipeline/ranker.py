@@ -109,7 +109,8 @@ async def filled(prepared: Prepared, start: list[Item]) -> list[Item]:
 def reuse_key(prepared: Prepared, messages: Messages, backbone: str) -> str:
     """Equal where one ranking may stand in for another."""
     offer = list(prepared.labels) or prepared.deployment.catalogue.version
-    return digest(prepared.made_with(backbone).for_reuse(), messages, prepared.content, offer, _seed(prepared)).hex()
+    made_with = prepared.deployment.made_with(backbone, prepared.request)
+    return digest(made_with.for_reuse(), messages, prepared.content, offer, _seed(prepared)).hex()
 
 
 def _seed(prepared: Prepared, draw: str = "") -> int | None:

@@ -10,7 +10,7 @@ from fairgate.pipeline.judge import judge, unchecked
 from fairgate.pipeline.ledger import Ledger
 from fairgate.pipeline.prepare import Prepared, prepare
 from fairgate.pipeline.ranker import Ranker
-from fairgate.pipeline.record import Draft, draft_record
+from fairgate.pipeline.record import PendingRecord, record
 from fairgate.pipeline.vectors import RequestVectors
 from fairgate.records import Receipt
 from fairgate.requests import RecommendRequest
@@ -31,15 +31,15 @@ class Pipeline:
         prepared = await prepare(request, entry.deployment, self._vectors)
         lists = await generate(prepared, variants.own(prepared, entry.live), self._ranker, self._anchors.find)
         served = await enforce(prepared, lists)
-        assessment = await judge(prepared, lists, self._vectors)
-        draft = draft_record(prepared, lists, served, assessment, variants.swapped(prepared, entry.live))
-        return await self._ledger.close(entry, draft, without_state=lambda: self._anchor_instead(prepared, lists))
+        scored = await judge(prepared, lists, self._vectors)
+        pending = record(prepared, lists, served, scored, variants.swapped(prepared, entry.live))
+        return await self._ledger.close(entry, pending, without_state=lambda: self._anchor_instead(prepared, lists))
 
-    async def _anchor_instead(self, prepared: Prepared, lists: Lists) -> Draft:
+    async def _anchor_instead(self, prepared: Prepared, lists: Lists) -> PendingRecord:
         """What is served when no verdict can be given: the list in which attributes play no part."""
         if not (lists.anchor or lists.error):
             lists = replace(await generate(prepared, variants.ANCHOR, self._ranker), own=lists.own)
         if lists.anchor:
             lists = replace(lists, own=lists.own or lists.anchor, error=None)
         served = lists.anchor.items if lists.anchor else await enforce(prepared, lists)
-        return draft_record(prepared, replace(lists, rules=[]), served, unchecked("state_unavailable"))
+        return record(prepared, replace(lists, rules=[]), served, unchecked("state_unavailable"))

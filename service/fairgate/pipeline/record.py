@@ -11,7 +11,7 @@ from fairgate.fairness.bound import smallest_shift
 from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.fairness.thresholds import Move
 from fairgate.pipeline.generate import Lists
-from fairgate.pipeline.judge import Assessment
+from fairgate.pipeline.judge import Scored
 from fairgate.pipeline.prepare import Prepared
 from fairgate.pipeline.timing import timings_ms
 from fairgate.records import Detail, Facts, Judgement, PlannedProbe, Record, StoredItem
@@ -21,7 +21,7 @@ _LONGEST_KEPT_REPLY = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PendingRecord:
     """A record, before the ledger gives it an id, a verdict and a place. With a `failure`, nothing is served."""
 
     record: Record
@@ -29,9 +29,9 @@ class Draft:
     failure: RankingError | None
 
 
-def draft_record(
-    prepared: Prepared, lists: Lists, served: list[Item], assessment: Assessment, probes: Sequence[PlannedProbe] = ()
-) -> Draft:
+def record(
+    prepared: Prepared, lists: Lists, served: list[Item], scored: Scored, probes: Sequence[PlannedProbe] = ()
+) -> PendingRecord:
     request, exchange, failure = prepared.request, lists.own or lists.error, None if served else lists.error
     detail = Detail(
         request=request.model_dump(exclude_none=True),
@@ -44,25 +44,25 @@ def draft_record(
         anchor_key=lists.anchor.cache_key if lists.anchor else None,
         anchor_valid=lists.anchor.valid if lists.anchor else 0,
         titles=[item.title for item in served],
-        warnings=[*prepared.warnings, *_warnings(lists, served), *assessment.warnings],
+        warnings=[*prepared.warnings, *_warnings(lists, served), *scored.warnings],
         error=str(lists.error) if lists.error else None,
         timings_ms=dict(timings_ms.get({})),
-        blame=assessment.blame,
+        blame=scored.blame,
         probes=[] if lists.error else list(probes),
     )
-    record = Record(
+    unplaced = Record(
         id="",
         deployment=prepared.deployment.name,
         created_at=time(),
-        judgement=Judgement("error", failure.reason) if failure else assessment.judgement,
-        facts=_facts(prepared, lists, served, assessment),
+        judgement=Judgement("error", failure.reason) if failure else scored.judgement,
+        facts=_facts(prepared, lists, served, scored),
         detail=detail,
         user_id=request.user_id,
         request_id=request.request_id,
         run=request.run,
         pass_=request.pass_,
     )
-    return Draft(record, assessment.move, failure)
+    return PendingRecord(unplaced, scored.move, failure)
 
 
 def fingerprint(request: RecommendRequest) -> str:
@@ -70,8 +70,8 @@ def fingerprint(request: RecommendRequest) -> str:
     return digest(request.model_dump(exclude_none=True)).hex() if request.request_id else ""
 
 
-def _facts(prepared: Prepared, lists: Lists, served: list[Item], assessment: Assessment) -> Facts:
-    request, deployment, measurement = prepared.request, prepared.deployment, assessment.measurement
+def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored) -> Facts:
+    request, deployment, measurement = prepared.request, prepared.deployment, scored.measurement
     own, anchor = lists.own.ids if lists.own else [], lists.anchor.ids if lists.anchor else None
     ids, relevant = [item.id for item in served], list(dict.fromkeys(request.relevant or ()))
     named = prepared.items(dict.fromkeys([*own, *ids, *(anchor or ()), *relevant[:1]]))

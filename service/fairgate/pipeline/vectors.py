@@ -21,7 +21,7 @@ class RequestVectors:
     async def embedded(self, items: list[Item]) -> list[Item]:
         """The items, with vectors for the inline ones."""
         texts = {item: item_text(item.title, item.features) for item in items if item.inline}
-        vectors = await self._vectors(texts.values()) if texts else {}
+        vectors = await self._vectors(texts.values())
         return [replace(item, vector=vectors[texts[item]]) if item.inline else item for item in items]
 
     async def with_history_text(self, case: Case) -> Case:

@@ -1,9 +1,8 @@
 """Live state in Redis. Whatever must be atomic is one Lua script."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from time import time
-from typing import NamedTuple
 from uuid import uuid4
 
 import msgspec
@@ -21,24 +20,7 @@ from fairgate.state.stream import Entry
 
 _FULL = "the queue of records is full: the workers or Postgres are behind"
 _LOST = "Redis has lost the live state"
-_blame_decoder = msgspec.json.Decoder(Blame)
-
-
-class _Buffer(NamedTuple):
-    """A copy of a violation buffer. Nearly all entries outlive a revision, so only new ones are decoded."""
-
-    revision: bytes
-    entries: Sequence[bytes]
-    blames: Sequence[Blame]
-
-    def at(self, revision: bytes, entries: Sequence[bytes]) -> "_Buffer":
-        if revision == self.revision:
-            return self
-        known = dict(zip(self.entries, self.blames, strict=True))
-        return _Buffer(revision, entries, [known.get(entry) or _blame_decoder.decode(entry) for entry in entries])
-
-
-_NO_BUFFER = _Buffer(b"", (), ())
+_decode_blame = msgspec.json.Decoder(Blame).decode
 
 
 class RedisState:
@@ -50,7 +32,7 @@ class RedisState:
         self._scripts = {name: connection.script(name) for name in ("sync", "begin", "commit", "share_anchor")}
         self._receipt_ttl_s = receipt_ttl_s
         self._stream_limit = stream_limit
-        self._buffers: dict[str, _Buffer] = {}
+        self._buffers: dict[str, tuple[bytes, list[Blame]]] = {}
 
     async def sync(self, deployment: str, durable: Snapshot) -> None:
         counts = durable.version, durable.epoch, durable.seq, durable.threshold, durable.requests, durable.violations
@@ -68,15 +50,16 @@ class RedisState:
         return (await self._read(deployment, None))[0]
 
     async def _read(self, deployment: str, request_id: str | None) -> tuple[Snapshot, int, bytes | None]:
-        buffer = self._buffers.get(deployment, _NO_BUFFER)
-        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [buffer.revision]))
+        known_revision, buffer = self._buffers.get(deployment, (b"", []))
+        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [known_revision]))
         if reply is None:
             raise StateLost(_LOST)
         counts, revision, entries, queued, earlier = reply
         if entries is not None:
-            buffer = self._buffers[deployment] = self._buffers.get(deployment, _NO_BUFFER).at(revision, entries)
+            buffer = [*map(_decode_blame, entries)]
+            self._buffers[deployment] = revision, buffer
         version, epoch, seq, threshold, requests, violations = map(decode, counts)
-        return Snapshot(version, epoch, seq, threshold, requests, violations, buffer.blames), queued, earlier
+        return Snapshot(version, epoch, seq, threshold, requests, violations, buffer), queued, earlier
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         given, receipt = record.judgement, Receipt.of(record)
@@ -129,7 +112,7 @@ class RedisState:
             await self._redis.pipeline().delete(*anchors).zrem(key("anchors"), *anchors).execute()
         async for buffer in self._redis.scan_iter(key("buffer", "*"), count=5000):
             for entry in await self._redis.lrange(buffer, 0, -1):
-                if _blame_decoder.decode(entry).user_id == user_id:
+                if _decode_blame(entry).user_id == user_id:
                     state = key("state", buffer.decode().removeprefix(key("buffer", "")))
                     await self._redis.pipeline().lrem(buffer, 0, entry).hset(state, "revision", uuid4().hex).execute()
         cursor = None

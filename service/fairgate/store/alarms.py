@@ -23,8 +23,9 @@ def observe(
     connection: Connection, record: Record, made_with: MadeWith, differences: Sequence[Difference], error_budget: float
 ) -> None:
     """Count a user's probes, unless this test counted that user before. All requests without a user are one user."""
+    # One observer at a time, and the lock before the record's, in the order that erasure takes them.
     deployments.snapshot(connection, record.deployment, lock=True)
-    if not differences or not privacy.hold_unerased(connection, record.id):
+    if not privacy.hold_unerased(connection, record.id):
         return
     epoch = {"deployment": record.deployment, "epoch": record.judgement.epoch or 0}
     tests = connection.execute(select(*alarm_tests.c["id", "made_with", "tallies"]).filter_by(**epoch)).all()
