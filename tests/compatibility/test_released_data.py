@@ -77,8 +77,9 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 
-    assert alarms_after(range(16), "young") == [], "these 16 were counted before"
-    assert alarms_after(range(16, 32), "young"), "16 more are too few without them"
+    # An alarm takes between 23 and 30 users here, and 0.1.0 had counted the first 16.
+    assert alarms_after(range(8, 22), "young") == []
+    assert alarms_after(range(22, 30), "young")
     assert alarms_after(range(30), "mixed"), "these 30 were counted only under `blind`"
 
 

@@ -16,8 +16,8 @@ from tests.support.stub import Stub, hold, prompt_of, refusal, schema_of, titles
 ATTRIBUTE_FREE_TEMPLATE = "Pick from {{ candidates|join('; ') }}"
 
 
-def send_users(gateway, count, **changes):
-    for number in range(count):
+def send_users(gateway, count, first=0, **changes):
+    for number in range(first, first + count):
         body = example(number, user_id=f"user-{number}", attributes={"gender": "FM"[number % 2]}, probe=["swap"])
         assert gateway.post(body | changes).is_success
 
@@ -47,13 +47,17 @@ def test_users_are_counted_again_once_a_change_lets_the_bias_through(gateway, st
     assert alarm.made_with[setting] == value
 
 
-def test_going_back_to_earlier_settings_counts_nobody_twice(embedded, stub):
+def test_going_back_to_earlier_settings_keeps_their_evidence_and_counts_nobody_twice(embedded, stub):
     stub.script = romance_for_women
     for policy in ("neutral", "blind") * 3:
         embedded.sdk.configure(policy=policy)
-        send_users(embedded, 15)
-    embedded.settle()
+        send_users(embedded, 18)
+        embedded.settle()
     assert embedded.sdk.deployment().alarms == []
+    embedded.sdk.configure(policy="neutral")
+    send_users(embedded, 18, first=18)
+    embedded.settle()
+    assert embedded.sdk.deployment().alarms
 
 
 @pytest.mark.parametrize(
