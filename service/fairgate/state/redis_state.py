@@ -1,6 +1,7 @@
 """Live state in Redis. Whatever must be atomic is one Lua script."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Collection
 from time import time
 from uuid import uuid4
@@ -23,6 +24,21 @@ _LOST = "Redis has lost the live state"
 _decode_blame = msgspec.json.Decoder(Blame).decode
 
 
+class _Buffer:
+    """A copy of a violation buffer. Nearly all entries outlive a revision, so only new ones are decoded."""
+
+    def __init__(self) -> None:
+        self.revision = b""
+        self.blames: list[Blame] = []
+        self._entries: list[bytes] = []
+
+    def update(self, revision: bytes, entries: list[bytes]) -> None:
+        if revision != self.revision:
+            known = dict(zip(self._entries, self.blames, strict=True))
+            self.blames = [known.get(entry) or _decode_blame(entry) for entry in entries]
+            self.revision, self._entries = revision, entries
+
+
 class RedisState:
     writes_database = False
 
@@ -32,7 +48,7 @@ class RedisState:
         self._scripts = {name: connection.script(name) for name in ("sync", "begin", "commit", "share_anchor")}
         self._receipt_ttl_s = receipt_ttl_s
         self._stream_limit = stream_limit
-        self._buffers: dict[str, tuple[bytes, list[Blame]]] = {}
+        self._buffers: dict[str, _Buffer] = defaultdict(_Buffer)
 
     async def sync(self, deployment: str, durable: Snapshot) -> None:
         counts = durable.version, durable.epoch, durable.seq, durable.threshold, durable.requests, durable.violations
@@ -50,16 +66,15 @@ class RedisState:
         return (await self._read(deployment, None))[0]
 
     async def _read(self, deployment: str, request_id: str | None) -> tuple[Snapshot, int, bytes | None]:
-        known_revision, buffer = self._buffers.get(deployment, (b"", []))
-        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [known_revision]))
+        buffer = self._buffers[deployment]
+        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [buffer.revision]))
         if reply is None:
             raise StateLost(_LOST)
         counts, revision, entries, queued, earlier = reply
         if entries is not None:
-            buffer = [*map(_decode_blame, entries)]
-            self._buffers[deployment] = revision, buffer
+            buffer.update(revision, entries)
         version, epoch, seq, threshold, requests, violations = map(decode, counts)
-        return Snapshot(version, epoch, seq, threshold, requests, violations, buffer), queued, earlier
+        return Snapshot(version, epoch, seq, threshold, requests, violations, buffer.blames), queued, earlier
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         given, receipt = record.judgement, Receipt.of(record)
