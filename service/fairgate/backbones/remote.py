@@ -127,7 +127,10 @@ class RemoteBackbone:
             stop=stop_after_attempt(self._retries + 1),
             reraise=True,
         )
-        return await retrying(self._exchange, method, path, request)
+        async for attempt in retrying:
+            with attempt:
+                return await self._exchange(method, path, request)
+        raise AssertionError("the last failure is raised again")
 
     async def _exchange(self, method: str, path: str, request: bytes | None) -> tuple[int, bytes]:
         try:

@@ -32,7 +32,6 @@ def feature_gains(ranking: Sequence[Item], comparison: Sequence[Sequence[Item]])
     gains: dict[str, float] = defaultdict(float)
     for items, weight in [(ranking, 1.0), *((other, -1 / len(comparison)) for other in comparison)]:
         for item, exposure in zip(items, rank_exposures(len(items)), strict=True):
-            share = weight * exposure
             for feature in item.features:
-                gains[feature] += share
+                gains[feature] += weight * exposure
     return {feature: gain for feature, gain in gains.items() if abs(gain) > 1e-9}

@@ -89,14 +89,14 @@ def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
 
 
 def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str) -> list[Item]:
-    items = []
-    for entry in entries:
-        item = catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue)
-        if item is None:
-            id = entry if isinstance(entry, str) else entry.id
-            raise Invalid(f"no item {id!r} in catalogue {catalogue.name!r}", field=field)
-        items.append(item)
-    return items
+    items = [
+        catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue) for entry in entries
+    ]
+    if None in items:
+        entry = entries[items.index(None)]
+        id = entry if isinstance(entry, str) else entry.id
+        raise Invalid(f"no item {id!r} in catalogue {catalogue.name!r}", field=field)
+    return list(filter(None, items))
 
 
 def _described(entry: InlineItem, catalogue: Catalogue) -> Item | None:
