@@ -6,7 +6,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Lifespan
+from starlette.routing import Route
+from starlette.types import ASGIApp, Lifespan, Receive, Scope, Send
 
 from fairgate.api.access_log import AccessLog
 from fairgate.api.bodies import body_schemas
@@ -31,6 +32,9 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
     )
     for _, router in routers:
         app.include_router(router)
+    by_path = {route.path: route for _, router in routers for route in router.routes if isinstance(route, Route)}
+    # Innermost first, so a key is checked on either way in.
+    app.add_middleware(_SkipRouting, by_path["/recommend"])
     app.add_middleware(RequireKey, keys, routers)
     app.add_middleware(AccessLog)
     document = app.openapi()
@@ -38,6 +42,21 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"key": []}]
     return app
+
+
+class _SkipRouting:
+    """Middleware that calls one POST route itself: the one where the cost of FastAPI's layers matters."""
+
+    def __init__(self, app: ASGIApp, route: Route) -> None:
+        self._app = app
+        self._route = route
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        respond = self._app
+        if scope.get("method") == "POST" and scope["path"] == self._route.path:
+            scope["route"] = self._route
+            respond = await self._route.endpoint(Request(scope, receive))
+        await respond(scope, receive, send)
 
 
 async def _as_problem(_: Request, error: Exception) -> Response:

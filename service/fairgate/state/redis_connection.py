@@ -1,11 +1,13 @@
 """The connection to Redis, and the names of Fairgate's keys."""
 
+import asyncio
 from collections.abc import Awaitable
+from functools import partial
 from importlib.resources import files
 from time import monotonic
 from typing import Any
 
-from redis.asyncio import Redis
+from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as ConnectionLost
@@ -16,29 +18,49 @@ from fairgate.errors import StateDown
 STREAM = "fairgate:records"
 TIMEOUT_S = 2
 _REST_S = 0.5
+# One retry replaces a stale connection. It is safe because every command sent is idempotent.
+_ONCE_MORE = Retry(NoBackoff(), 1, (ConnectionLost,))
 
 
 def key(kind: str, *names: str) -> str:
     return ":".join(("fairgate", kind, *names))
 
 
+class _ScriptClient:
+    """The two commands that a registered script needs, without the client's bookkeeping: every request runs two."""
+
+    def __init__(self, pool: Any) -> None:
+        self._pool = pool
+        self.idle: list[Any] = []
+        self.evalsha, self.script_load = partial(self._send, "EVALSHA"), partial(self._send, "SCRIPT", "LOAD")
+
+    async def _send(self, *command: object) -> Any:
+        # A connection closes itself on any failure or cancellation, and reconnects when it is used again.
+        connection = self.idle.pop() if self.idle else self._pool.make_connection()
+
+        async def exchange() -> Any:
+            await connection.send_command(*command)
+            return await connection.read_response()
+
+        try:
+            async with asyncio.timeout(TIMEOUT_S):
+                return await _ONCE_MORE.call_with_retry(exchange, lambda _: connection.disconnect())
+        finally:
+            self.idle.append(connection)
+
+
 class RedisConnection:
     """Turns every failure into `StateDown`. After one, it fails at once for a moment, sparing callers the timeout."""
 
     def __init__(self, url: str) -> None:
-        # One retry replaces a stale connection. It is safe because every command sent is idempotent.
-        self.redis: Any = Redis.from_url(
-            url,
-            socket_timeout=TIMEOUT_S,
-            socket_connect_timeout=TIMEOUT_S,
-            retry=Retry(NoBackoff(), 1, (ConnectionLost,)),
-            max_connections=10_000,
-            protocol=2,
-        )
+        options: dict[str, Any] = {"socket_connect_timeout": TIMEOUT_S, "max_connections": 10_000, "protocol": 2}
+        self.redis: Any = Redis.from_url(url, socket_timeout=TIMEOUT_S, retry=_ONCE_MORE, **options)
+        self._script_client = _ScriptClient(ConnectionPool.from_url(url, socket_timeout=None, **options))
         self._resting_until = 0.0
 
     def script(self, name: str) -> Any:
-        return self.redis.register_script((files("fairgate.state") / "lua" / f"{name}.lua").read_text())
+        source = (files("fairgate.state") / "lua" / f"{name}.lua").read_text()
+        return partial(self.redis.register_script(source), client=self._script_client)
 
     async def run(self, command: Awaitable[Any]) -> Any:
         try:
@@ -53,3 +75,4 @@ class RedisConnection:
 
     async def close(self) -> None:
         await self.redis.aclose()
+        await asyncio.gather(*(connection.disconnect() for connection in self._script_client.idle))
