@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.errors import Unavailable
-from fairgate.records import Record
 from fairgate.state.base import LiveState
 from fairgate.state.stream import BATCH, Entry, RecordStream
 from fairgate.store import records
@@ -48,10 +47,9 @@ class Writer:
             whole = entry.judgement + b"\n" + entry.payload
             await self._database.write(records.reject, entry.id, whole, type(error).__name__)
             return
-        for record in erased_meanwhile:
-            anchor_key = record.detail and record.detail.anchor_key
-            await self._state.forget(record.user_id or "", [anchor_key] if anchor_key else [])
+        for user_id, anchor_keys in erased_meanwhile.items():
+            await self._state.forget(user_id, anchor_keys)
 
 
-def _write(connection: Connection, entries: Sequence[Entry]) -> list[Record]:
+def _write(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
     return records.add_judged(connection, [entry.record() for entry in entries])

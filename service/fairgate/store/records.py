@@ -27,15 +27,19 @@ _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
 
 
-def add_judged(connection: Connection, judged: Sequence[Record]) -> list[Record]:
-    """Store records that passed the atomic step. Returns those whose users were erased meanwhile, as they came."""
+def add_judged(connection: Connection, judged: Sequence[Record]) -> dict[str, set[str]]:
+    """Store records that passed the atomic step. Returns the users erased meanwhile, with their anchors' keys."""
     kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted({record.deployment for record in kept}):
         deployments.advance(connection, name, [record for record in kept if record.deployment == name])
     connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in kept])
     probes.enqueue(connection, kept)
-    return [record for record, stored in zip(judged, kept, strict=True) if record.user_id != stored.user_id]
+    erased: dict[str, set[str]] = {}
+    for record, stored in zip(judged, kept, strict=True):
+        if record.user_id and record.detail and not stored.user_id:
+            erased.setdefault(record.user_id, set()).update(filter(None, [record.detail.anchor_key]))
+    return erased
 
 
 def _blamed_if_violation(record: Record) -> Record:
