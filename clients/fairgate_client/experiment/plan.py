@@ -14,15 +14,9 @@ from fairgate_client.models import Deployment, Info
 PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
 # Arms that differ only in these share one calibration, as in the study. Any other setting gets them one of their own.
 _BESIDE_CALIBRATION = (
-    *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate", "gamma"),
-    *(
-        "alarm_error_budget",
-        "tracking_rate",
-        "buffer_size",
-        "rule_min_count",
-        "rule_significance",
-        "rules_per_attribute",
-    ),
+    *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate"),
+    *("alarm_error_budget", "gamma", "tracking_rate", "buffer_size"),
+    *("rule_min_count", "rule_significance", "rules_per_attribute"),
 )
 
 

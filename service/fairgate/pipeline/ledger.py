@@ -114,7 +114,7 @@ def _record(entry: Entry, pending: PendingRecord) -> Record:
 
 
 def _same(receipt: Receipt, request: RecommendRequest) -> Receipt:
-    if receipt.fingerprint != fingerprint(request):
+    if receipt.fingerprint != fingerprint(request.model_dump(exclude_none=True)):
         raise Conflict("was already used with another body", field="request_id")
     return receipt
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from time import time
+from typing import Any
 
 from fairgate.digest import digest
 from fairgate.errors import RankingError
@@ -15,7 +16,6 @@ from fairgate.pipeline.judge import Scored
 from fairgate.pipeline.prepare import Prepared
 from fairgate.pipeline.timing import timings_ms
 from fairgate.records import Detail, Facts, Judgement, PlannedProbe, Record, StoredItem
-from fairgate.requests import RecommendRequest
 
 _LONGEST_KEPT_REPLY = 100_000
 
@@ -33,9 +33,10 @@ def record(
     prepared: Prepared, lists: Lists, served: list[Item], scored: Scored, probes: Sequence[PlannedProbe] = ()
 ) -> PendingRecord:
     request, exchange, failure = prepared.request, lists.own or lists.error, None if served else lists.error
+    sent = request.model_dump(exclude_none=True)
     detail = Detail(
-        request=request.model_dump(exclude_none=True),
-        fingerprint=fingerprint(request),
+        request=sent,
+        fingerprint=fingerprint(sent),
         settings=prepared.deployment.recorded_settings,
         made_with=lists.made_with,
         rules=lists.rules,
@@ -65,9 +66,9 @@ def record(
     return PendingRecord(unplaced, scored.move, failure)
 
 
-def fingerprint(request: RecommendRequest) -> str:
+def fingerprint(sent: dict[str, Any]) -> str:
     """What a repeated `request_id` must match."""
-    return digest(request.model_dump(exclude_none=True)).hex() if request.request_id else ""
+    return digest(sent).hex() if "request_id" in sent else ""
 
 
 def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored) -> Facts:
