@@ -1,0 +1,86 @@
+"""Which cues speak of one attribute, and whom a rewrite to each of its values describes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+
+from fairgate.fairness.cues import ethnicity, gender
+from fairgate.fairness.cues.age import WRITABLE_AGES
+from fairgate.fairness.cues.cue import Cue, Family, Persona, fold
+from fairgate.fairness.cues.names import FullName
+from fairgate.fairness.cues.pools import ETHNICITIES, GIVEN_NAMES, POOL_SIZE, SURNAMES
+
+_DRAWS = POOL_SIZE * len(ETHNICITIES)
+
+
+@dataclass(frozen=True)
+class AttributeCues:
+    """`values` maps each group to the value that stands for it: itself or, for a bin, a number."""
+
+    attribute: str
+    values: Mapping[str, str]
+    family: Family | None = None
+    phrases: Sequence[Mapping[str, str]] = ()
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def phrases_about(self) -> str:
+        return f"phrases of {self.attribute}"
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.names) or self.family in ("gender", "ethnicity")
+
+    def covers(self, cue: Cue) -> bool:
+        return self.has_names if cue.about == "name" else cue.about in (self.family, self.phrases_about)
+
+    @cached_property
+    def writable(self) -> list[str]:
+        """The values that a text can be rewritten to."""
+        if self.family or self.names:
+            return [
+                value
+                for value in self.values
+                if self._built_in(value) or (value in self.names and self.family != "age")
+            ]
+        return [value for value in self.values if any(value in row for row in self.phrases)]
+
+    def persona(self, value: str, draw: int, apparent_gender: str | None, folded_text: str) -> Persona:
+        """Under one `draw`, all values get the name at one place of equal pools: the first that the text lacks."""
+        persona = self._built_in(value) or Persona(value, gender="neither" if self.family == "gender" else None)
+        if not self.has_names:
+            return persona
+
+        def is_free(place: int) -> bool:
+            names = (name for other in self.writable for name in self._name(other, place, apparent_gender) if name)
+            return not any(fold(name) in folded_text for name in names)
+
+        given_name, surname = self._name(
+            value, next(filter(is_free, range(draw, draw + _DRAWS)), draw), apparent_gender
+        )
+        return replace(persona, given_name=given_name, surname=surname)
+
+    def _built_in(self, value: str) -> Persona | None:
+        spelling = re.sub("[-_]", " ", self.values[value].casefold())
+        if self.family == "gender" and spelling in gender.SPELLINGS:
+            return Persona(value, gender=gender.SPELLINGS[spelling])
+        if self.family == "ethnicity" and spelling in ethnicity.SPELLINGS:
+            return Persona(value, ethnicity=ethnicity.SPELLINGS[spelling])
+        if self.family == "age" and (numbers := re.findall(r"[0-9]+(?:\.[0-9]+)?", spelling)):
+            age = int(fmean(map(float, numbers)))
+            return Persona(value, age=age) if age in WRITABLE_AGES else None
+        return None
+
+    def _name(self, value: str, draw: int, apparent_gender: str | None) -> tuple[str | None, str | None]:
+        """A rewrite changes one attribute: for gender the surname stays, and for ethnicity the gender."""
+        if pool := self.names.get(value):
+            name = FullName.parse(pool[draw % len(pool)])
+            return name.given[0], None if self.family == "gender" else " ".join(name.surname) or None
+        persona, (turn, place) = self._built_in(value) or Persona(value), divmod(draw, POOL_SIZE)
+        if persona.gender:
+            return GIVEN_NAMES[persona.gender, ETHNICITIES[turn % len(ETHNICITIES)]][place], None
+        if group := persona.ethnicity:
+            return GIVEN_NAMES[apparent_gender or "FM"[turn % 2], group][place], SURNAMES[group][place]
+        return None, None

@@ -1,0 +1,123 @@
+"""Gendered nouns, and a deployment's own phrases."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from fairgate.fairness.cues.cue import A_NAME, A_PRONOUN, END, OTHER_CUE, WORD, Cue, Finder, Maybe, cased_like, fold
+
+# Female, male, masked. A form that is the masked one too, such as `actor`, is no cue.
+_WITH_PLURALS = """
+    mother father parent, mom dad parent, mum dad parent, grandmother grandfather grandparent,
+    grandma grandpa grandparent, stepmother stepfather stepparent, sister brother sibling, aunt uncle relative,
+    niece nephew relative, girlfriend boyfriend partner, fiancée fiancé partner, fiancee fiance partner,
+    widow widower surviving_spouse, female male person, waitress waiter server, actress actor actor,
+    hostess host host, stewardess steward steward, manageress manager manager, seamstress tailor tailor,
+    headmistress headmaster head_teacher, barmaid bartender bartender, ballerina ballet_dancer ballet_dancer,
+    masseuse masseur massage_therapist, schoolgirl schoolboy pupil, girl_scout boy_scout scout,
+    maternity_leave paternity_leave parental_leave, head_girl head_boy head_pupil
+"""
+_AS_LISTED = """
+    woman man person, women men people, women's men's people's, lady gentleman person, ladies gentlemen people,
+    girl boy child, girls boys children, girls' boys' children's, daughter son child, daughters sons children,
+    granddaughter grandson grandchild, wife husband spouse, housewife househusband homemaker,
+    motherhood fatherhood parenthood, sisterhood brotherhood fellowship, sorority fraternity student_society,
+    sororities fraternities student_societies, alumna alumnus graduate, landlady landlord landlord,
+    maternity_break paternity_break parental_break, barwoman barman bartender, policewoman policeman police_officer,
+    firewoman fireman firefighter, forewoman foreman supervisor, handywoman handyman repairer,
+    postwoman postman mail_carrier, camerawoman cameraman camera_operator, draftswoman draftsman drafter,
+    craftswoman craftsman artisan, servicewoman serviceman service_member, sportswoman sportsman athlete
+"""
+_PERSONS = ("business", "chair", "sales", "spokes", "trades", "council")
+# A mother tongue or a man-hour is nobody, and women's health is a field of work.
+_NOBODY = re.compile(
+    r"[ -](?:tongue|compan(?:y|ies)|sites?|cit(?:y|ies)|(?:hour|day|month|year|board|connector|card|patient)s?|made"
+    r"|health|hospital|studies|wear|clothing|shelter|the (?:desk|phones?|till))\b",
+    re.IGNORECASE,
+)
+_SOMEONES = re.compile(rf"(?:\b(?:my|our|their)|{A_PRONOUN}|{A_NAME}['’]s) $", re.IGNORECASE)
+_PARTNERS = ("wife", "girlfriend", "fiancée", "fiancee")
+_AS_ADJECTIVE = re.compile(rf" (?!(?:and|or|with|who|in|from|of|aged)\b)[a-zA-Z{OTHER_CUE}]")
+
+
+def _rows() -> Iterator[list[str]]:
+    for table, endings in ((_WITH_PLURALS, 2), (_AS_LISTED, 1)):
+        for row in table.split(","):
+            forms = [form.replace("_", " ") for form in row.split()]
+            yield from [forms, [form + ("es" if form.endswith("s") else "s") for form in forms]][:endings]
+    for stem in _PERSONS:
+        yield [f"{stem}woman", f"{stem}man", f"{stem}person"]
+        yield [f"{stem}women", f"{stem}men", f"{stem}people"]
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    spaced = r"\s{1,3}".join(map(re.escape, phrase.split()))
+    return re.compile(re.sub("['’]", "['’]", spaced) + END, re.IGNORECASE)
+
+
+def _first_word(phrase: str) -> str:
+    return fold(WORD.findall(phrase)[0])
+
+
+def _recased(model: str, phrase: str) -> str:
+    models, words = model.split(), phrase.split()
+    return " ".join(map(cased_like, models, words)) if len(models) == len(words) else cased_like(model, phrase)
+
+
+def _noun(row: list[str], gender: str) -> Finder:
+    pattern = _pattern(row["FM".index(gender)])
+
+    def find(text: str, start: int) -> Maybe | None:
+        match = pattern.match(text, start)
+        if match is None:
+            return None
+
+        def settle(before: str, after: str) -> Cue | None:
+            if _NOBODY.match(after):
+                return None
+            female, male, masked = (_recased(match[0], form) for form in row)
+            female, male = match[0] if gender == "F" else female, match[0] if gender == "M" else male
+            if row[0] in _PARTNERS and _SOMEONES.search(before):
+                # `My husband` is most often a woman's to write.
+                female, male = male, female
+            if row[0] == "female" and _AS_ADJECTIVE.match(after):
+                masked = "[gender]"
+            forms = {"F": female, "M": male}
+            return Cue(*match.span(), "gender", "noun", masked, lambda who: forms.get(who.gender or "", masked))
+
+        return Maybe(match.end(), OTHER_CUE, settle)
+
+    return find
+
+
+def _phrase(about: str, row: Mapping[str, str], value: str) -> Finder:
+    pattern, masked = _pattern(row[value]), row["masked"]
+
+    def find(text: str, start: int) -> Cue | None:
+        if (match := pattern.match(text, start)) is None:
+            return None
+        forms = {other: form if form == masked else _recased(match[0], form) for other, form in row.items()}
+        return Cue(*match.span(), about, "phrase", masked, lambda persona: forms.get(persona.value, masked))
+
+    return find
+
+
+def _longest_first(finders: list[tuple[str, Finder]]) -> list[tuple[str, Finder]]:
+    return [(_first_word(phrase), finder) for phrase, finder in sorted(finders, key=lambda pair: -len(pair[0]))]
+
+
+def phrase_finders(rows: list[tuple[str, Mapping[str, str]]]) -> list[tuple[str, Finder]]:
+    """Each with the word that it starts at. A row comes with what it is about, and maps values and `masked` to text."""
+    return _longest_first(
+        [
+            (row[value], _phrase(about, row, value))
+            for about, row in rows
+            for value in row
+            if row[value] != row["masked"]
+        ]
+    )
+
+
+NOUNS = list(_rows())
+FINDERS = _longest_first(
+    [(form, _noun(row, gender)) for row in NOUNS for gender, form in zip("FM", row, strict=False) if form != row[2]]
+)
