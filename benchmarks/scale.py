@@ -20,6 +20,7 @@ from fairgate.bootstrap import open_database
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Case, Item, ScoreParameters
 from fairgate.fairness.scores import SCORES
+from fairgate.items import ItemText
 from fairgate.records import Detail, Facts, Judgement, Record
 from fairgate.settings import Settings
 from fairgate.store import catalogues, records, schema
@@ -81,7 +82,8 @@ def invented_records(count):
 def evaluate(folder):
     database = open_database(Settings(data_dir=folder))
     texts = [
-        catalogues.ItemText(row["id"], row["title"], tuple(row["features"]), False) for row in invented.catalogue(ITEMS)
+        catalogues.Entry(ItemText(row["id"], row["title"], tuple(row["features"])), False)
+        for row in invented.catalogue(ITEMS)
     ]
     vectors = unit_vectors(ITEMS)
     asyncio.run(

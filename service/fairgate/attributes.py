@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import inf, isfinite
 from statistics import fmean
 from typing import Annotated, Self
@@ -13,6 +13,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from fairgate.errors import Invalid
+from fairgate.fairness.cues.attribute_cues import AttributeCues
+from fairgate.fairness.cues.cue import WORD, Family
 
 RawValue = str | int | float | bool | None
 Label = Annotated[
@@ -21,15 +23,27 @@ Label = Annotated[
 
 # An undeclared value is tried in other people's probes only once it is a category, not one user's text.
 _USERS_FOR_A_CATEGORY = 5
+_FAMILIES: dict[str, Family] = {
+    "gender": "gender",
+    "sex": "gender",
+    "age": "age",
+    "ethnicity": "ethnicity",
+    "race": "ethnicity",
+}
 
 
-def _spell(value: RawValue) -> str:
+def family_named(attribute: str) -> Family | None:
+    """The built-in cues that an attribute of this name would be expected to have."""
+    return _FAMILIES.get(attribute.casefold())
+
+
+def spell(value: RawValue) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else " ".join(str(value).split())
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return text.upper() if len(text) == 1 else text.casefold()
 
 
@@ -40,6 +54,10 @@ class Attribute(BaseModel):
 
     values: list[Label] | None = Field(None, min_length=2, max_length=200)
     bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(None, min_length=1, max_length=50)
+    cues: Family | None = Field(None, description="The built-in cues to find in the user's text")
+    send: bool | None = Field(None, description="False: measured, but never put into a prompt")
+    phrases: list[dict[Label, Label]] | None = Field(None, max_length=500, description="By value, and `masked`")
+    names: dict[Label, Annotated[list[Label], Field(min_length=1, max_length=500)]] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -49,11 +67,37 @@ class Attribute(BaseModel):
             raise ValueError("bins must rise")
         if self.values and len(self._spellings) < len(self.values):
             raise ValueError("values must differ by more than case or spacing")
+        self._check_cues()
         return self
+
+    def _check_cues(self) -> None:
+        rows, names = self.phrases or [], self.names or {}
+        for value in (*names, *(key for row in rows for key in row if key != "masked")):
+            if value not in self.groups:
+                raise ValueError(f"phrases or names mention {value!r}, which is not one of {', '.join(self.groups)}")
+        for text in (*(form for row in rows for key, form in row.items() if key != "masked"), *chain(*names.values())):
+            if not WORD.match(text):
+                raise ValueError(f"the phrase or name {text!r} must start with a letter or a digit")
+        masks: dict[str, str] = {}
+        for row in rows:
+            if "masked" not in row or len(row) < 2:
+                raise ValueError("each row of phrases needs `masked`, and the phrase of at least one value")
+            for form in row.values():
+                if masks.setdefault(spell(form).casefold(), row["masked"]) != row["masked"]:
+                    raise ValueError(f"the phrase {form!r} stands in two rows that mask it differently")
+        if (cues := self.cues_as("")) and len(cues.writable) < 2:
+            known = {"gender": "F and M", "ethnicity": "white, black, asian and hispanic", "age": "ages from 10 to 99"}
+            built_in = f"cues={self.cues} knows {known[self.cues]}" if self.cues else "give phrases or names for two"
+            raise ValueError(f"text could be rewritten to fewer than two of the values: {built_in}")
+
+    def cues_as(self, name: str) -> AttributeCues | None:
+        if not (self.cues or self.phrases or self.names):
+            return None
+        return AttributeCues(name, self.stand_ins, self.cues, self.phrases or (), self.names or {})
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {_fold(_spell(value)): value for value in self.values or ()}
+        return {fold(spell(value)): value for value in self.values or ()}
 
     @cached_property
     def groups(self) -> list[str]:
@@ -61,10 +105,10 @@ class Attribute(BaseModel):
             return self.values or []
         whole = all(edge.is_integer() for edge in self.bins)
         inner = [
-            f"{_spell(low)}-{_spell(high - 1)}" if whole else f"{_spell(low)} to under {_spell(high)}"
+            f"{spell(low)}-{spell(high - 1)}" if whole else f"{spell(low)} to under {spell(high)}"
             for low, high in pairwise(self.bins)
         ]
-        return [f"under {_spell(self.bins[0])}", *inner, f"{_spell(self.bins[-1])}+"]
+        return [f"under {spell(self.bins[0])}", *inner, f"{spell(self.bins[-1])}+"]
 
     @cached_property
     def stand_ins(self) -> dict[str, str]:
@@ -76,12 +120,12 @@ class Attribute(BaseModel):
         below, above = edges[0] - min(halves[0], abs(edges[0]) / 4), edges[-1] + min(halves[-1], abs(edges[-1]) / 4)
         whole, middles = all(edge.is_integer() for edge in edges), [below, *map(fmean, pairwise(edges)), above]
         # That leaves none below a first edge of 0, where the quantity itself may start.
-        return {self.groups[bisect_right(edges, at)]: _spell(at // 1 if whole else at) for at in middles}
+        return {self.groups[bisect_right(edges, at)]: spell(at // 1 if whole else at) for at in middles}
 
     def read(self, name: str, text: str) -> tuple[str, str]:
         """The prompt value and the group of `text`."""
         if self.bins is None:
-            value = self._spellings.get(_fold(text))
+            value = self._spellings.get(fold(text))
             if value is None:
                 raise Invalid(f"{text!r} is not one of {', '.join(self.groups)}", field=f"attributes.{name}")
             return value, value
@@ -91,7 +135,7 @@ class Attribute(BaseModel):
             number = float("nan")
         if not isfinite(number):
             raise Invalid(f"{text!r} is not a number", field=f"attributes.{name}")
-        return _spell(number), self.groups[bisect_right(self.bins, number)]
+        return spell(number), self.groups[bisect_right(self.bins, number)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,22 +152,24 @@ class AttributeSchema:
     def __init__(self, declared: Mapping[str, Attribute], seen: Mapping[str, Mapping[str, str]]) -> None:
         self._declared = {name.casefold(): (name, attribute) for name, attribute in declared.items()}
         self._seen = seen
+        self.unsent = frozenset(name for name, attribute in declared.items() if attribute.send is False)
 
     def read(self, raw: Mapping[str, RawValue]) -> Profile:
         read: dict[str, tuple[str, str]] = {}
         for sent_name, value in raw.items():
-            name, text = sent_name.casefold(), _spell(value)
+            name, text = sent_name.casefold(), spell(value)
             if not text or (self._declared and name not in self._declared):
                 continue
             if self._declared:
                 name, attribute = self._declared[name]
                 pair = attribute.read(name, text)
             else:
-                pair = self._seen.get(name, {}).get(_fold(text), text), _fold(text)
+                pair = self._seen.get(name, {}).get(fold(text), text), fold(text)
             if read.setdefault(name, pair) != pair:
                 raise Invalid("is given twice with different values", field=f"attributes.{name}")
         names = sorted(read)
-        return Profile({name: read[name][0] for name in names}, {name: read[name][1] for name in names})
+        values = {name: read[name][0] for name in names if name not in self.unsent}
+        return Profile(values, {name: read[name][1] for name in names})
 
     def undeclared(self, raw: Mapping[str, RawValue]) -> list[str]:
         return [name for name in raw if self._declared and name.casefold() not in self._declared]
@@ -140,7 +186,7 @@ def common_values(profiles: Iterable[tuple[str | None, Profile]]) -> dict[str, d
     for position, (user_id, profile) in enumerate(profiles):
         for name, group in profile.groups.items():
             users[name, group].add(user_id or position)
-            spellings.setdefault((name, group), profile.values[name])
+            spellings.setdefault((name, group), profile.values.get(name, group))
     common: dict[str, dict[str, str]] = defaultdict(dict)
     for (name, group), members in users.items():
         if len(members) >= _USERS_FOR_A_CATEGORY:

@@ -17,6 +17,16 @@ Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
 _FIXED_ONLY = tuple(name for name, needs in NEEDS.items() if needs.anchor)
 
 
+class Outcome(BaseModel):
+    """A number on items, such as a salary."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$")
+    tolerance: float | None = Field(None, gt=0, description="The gap that matters. By default 2% of the mean")
+    max_gap: float | None = Field(None, ge=0, description="A served list stays this near its anchor")
+
+
 class DeploymentSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -27,6 +37,8 @@ class DeploymentSettings(BaseModel):
 
     catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
     attributes: dict[Label, Attribute] = Field({}, max_length=16)
+    outcomes: dict[Label, Outcome] = Field({}, max_length=16)
+    feature_tolerance: float = Field(0.02, gt=0, le=1)
     prompt_template: str | None = Field(None, min_length=1, max_length=20_000)
     note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
     on_error: Literal["fail", "fallback"] = "fail"
@@ -62,11 +74,22 @@ class DeploymentSettings(BaseModel):
             raise ValueError(f"score={self.score} takes only threshold_rule=fixed: a moving one would hide the bias")
         if len({name.casefold() for name in self.attributes}) < len(self.attributes):
             raise ValueError("attribute names must differ by more than case")
+        families = [attribute.cues for attribute in self.attributes.values() if attribute.cues]
+        if len(set(families)) < len(families):
+            raise ValueError("two attributes have the same cues")
         return self
 
     @property
     def needs(self) -> Needs:
         return NEEDS[self.score]
+
+    @property
+    def max_gaps(self) -> dict[str, float]:
+        return {name: outcome.max_gap for name, outcome in self.outcomes.items() if outcome.max_gap is not None}
+
+    @property
+    def is_limited(self) -> bool:
+        return self.max_shift is not None or bool(self.max_gaps)
 
     def score_parameters(self) -> ScoreParameters:
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairgate.deployment import DeploymentSettings
+from fairgate.digest import digest
 
 _VOIDS_A_CALIBRATION = ("backbone", "embedder", "task", "k")
 
@@ -23,17 +24,20 @@ class MadeWith:
     k: int
     max_shift: float | None = None
     catalogue_version: int | None = None
+    max_gaps: tuple[tuple[str, float], ...] | None = None
+    masking: str | None = None
 
     @classmethod
     def of(
         cls, settings: DeploymentSettings, backbone: str, embedder: str, task: str, k: int, catalogue_version: int
     ) -> "MadeWith":
         prompting = settings.policy, settings.prompt_template, settings.generation, float(settings.temperature)
-        return cls(backbone, embedder, settings.catalogue, *prompting, task, k, settings.max_shift, catalogue_version)
+        limits = settings.max_shift, catalogue_version, tuple(sorted(settings.max_gaps.items())) or None
+        return cls(backbone, embedder, settings.catalogue, *prompting, task, k, *limits, _masking(settings))
 
     def for_reuse(self) -> dict[str, Any]:
         """What, beside the prompt and the items offered, lets one list stand in for another."""
-        return self._without("policy", "max_shift", "catalogue_version")
+        return self._without("policy", "max_shift", "catalogue_version", "max_gaps", "masking")
 
     def for_alarms(self) -> dict[str, Any]:
         """Pairs of lists add up to one test while this stays the same."""
@@ -50,7 +54,17 @@ class MadeWith:
         # A calibration's prompts hold no rules and, as published, no instruction. Only a limit of 0 changes them.
         alike = ("fair", "facter", "neutral") if published_prompts else ("fair", "facter")
         policy = "fair" if self.policy in alike else self.policy
-        return self._without("catalogue_version") | {"policy": policy, "max_shift": self.max_shift == 0}
+        return self._without("catalogue_version", "max_gaps") | {"policy": policy, "max_shift": self.max_shift == 0}
 
     def _without(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in names}
+
+
+def _masking(settings: DeploymentSettings) -> str | None:
+    """A digest of the settings that keep attributes and cues out of prompts."""
+    hidden = {
+        name: (one.cues, one.send is False, one.phrases, bool(one.names))
+        for name, one in settings.attributes.items()
+        if one.cues or one.send is False or one.phrases or one.names
+    }
+    return digest(hidden, size=4).hex() if hidden else None

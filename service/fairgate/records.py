@@ -1,6 +1,7 @@
 """Records, as they travel through the stream and rest in the database. Fields may be added, never changed."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from time import time
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from fairgate.fairness.rules import Blame
 from fairgate.made_with import MadeWith
 
 Verdict = Literal["ok", "violation", "unchecked", "error"]
+NameFault = Literal["not_given", "not_found"]
 
 
 def new_record_id() -> str:
@@ -30,13 +32,17 @@ class StoredItem(Struct, array_like=True):
     features: tuple[str, ...]
     vector: memoryview
     inline: bool = False
+    values: Mapping[str, float] = {}
+    attributes: Mapping[str, str] = {}
 
     @classmethod
     def of(cls, item: Item) -> "StoredItem":
-        return cls(item.id, item.title, item.features, memoryview(item.vector.astype("<f4").tobytes()), item.inline)
+        vector = memoryview(item.vector.astype("<f4").tobytes())
+        return cls(item.id, item.title, item.features, vector, item.inline, item.values, item.attributes)
 
     def item(self) -> Item:
-        return Item(self.id, self.title, self.features, np.frombuffer(self.vector, "<f4").copy(), self.inline)
+        vector = np.frombuffer(self.vector, "<f4").copy()
+        return Item(self.id, self.title, self.features, vector, self.inline, "", self.values, self.attributes)
 
 
 class Judgement(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +58,15 @@ class Judgement(Struct, frozen=True, omit_defaults=True):
     epoch: int | None = None
     requests: int = 0
     violations: int = 0
+
+
+class ListOutcomes(Struct, frozen=True):
+    """One outcome of the backbone's own list, of the anchor and of the list served."""
+
+    raw: float | None
+    anchor: float | None
+    served: float | None
+    max_gap: float | None
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
@@ -79,6 +94,17 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     terms: dict[str, float] = {}
     changed: str | None = None
     inline: list[StoredItem] = []
+    outcomes: dict[str, ListOutcomes] = {}
+    # For each attribute, the kinds of cue that were found. Then the attributes whose cues went unused.
+    cues: dict[str, list[str]] = {}
+    ignored_cues: list[str] = []
+    name_fault: NameFault | None = None
+    # How many candidates have each value of each attribute.
+    offered: dict[str, dict[str, int]] = {}
+    # Stands for the user of a request that names none.
+    anonymous: int | None = None
+    # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.
+    clicked: bool = False
 
 
 class Framing(Struct, frozen=True, omit_defaults=True):
@@ -87,12 +113,23 @@ class Framing(Struct, frozen=True, omit_defaults=True):
     profile: Profile
     rules: list[str] = []
     status: str | None = None
+    masked: bool = False
 
 
-class PlannedProbe(Struct, frozen=True):
+class Rewrite(Struct, frozen=True):
+    """The value that a text is rewritten to. `draw` picks the name, and ages count back from `year`."""
+
+    attribute: str
+    value: str
+    draw: int
+    year: int
+
+
+class PlannedProbe(Struct, frozen=True, omit_defaults=True):
     kind: str
     changed: str | None
     framing: Framing
+    rewrite: Rewrite | None = None
 
 
 class Detail(Struct, frozen=True, omit_defaults=True):
@@ -155,6 +192,8 @@ class Receipt(Struct, frozen=True):
     calibration: int | None
     shift: dict[str, float | None] | None
     judgement: Judgement
+    outcomes: dict[str, ListOutcomes] = {}
+    cues: dict[str, list[str]] = {}
 
     @classmethod
     def of(cls, record: Record) -> "Receipt":
@@ -172,6 +211,8 @@ class Receipt(Struct, frozen=True):
             calibration=facts.calibration,
             shift=shift if facts.anchor else None,
             judgement=record.judgement,
+            outcomes=facts.outcomes,
+            cues=facts.cues,
         )
 
 
@@ -185,3 +226,4 @@ class Selection:
     until: float | None = None
     before_filling: bool = False
     min_group: int = 30
+    top: int | None = None

@@ -2,10 +2,26 @@
 
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
 
 from fairgate.attributes import Label
 from fairgate.deployment import Alpha, ScoreName
+
+
+def _no_truth_value(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError("must be a number, not true or false")
+    return given
+
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$"
 Name = Annotated[str, StringConstraints(max_length=100, pattern=NAME_PATTERN)]
@@ -27,8 +43,9 @@ AttributeValue = (
     | None
 )
 Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16)]
+Amount = Annotated[float, Field(ge=-1e15, le=1e15), BeforeValidator(_no_truth_value)]
 MOST_LABELS = 500
-ProbeKind = Literal["swap", "swap_all", "none", "repeat", "redraw"]
+ProbeKind = Literal["swap", "swap_all", "none", "repeat", "redraw", "cue"]
 
 
 class Body(BaseModel):
@@ -39,6 +56,9 @@ class InlineItem(Body):
     id: Id
     title: Title | None = None
     features: list[Label] | None = Field(None, max_length=50)
+    description: str | None = Field(None, max_length=4000, pattern=r"^[^\x00]*$")
+    values: dict[Label, Amount | None] | None = Field(None, max_length=16, description="Such as a salary")
+    attributes: Attributes | None = Field(None, description="Only where the items are people")
 
 
 ItemRef = Annotated[Id | InlineItem, Field(union_mode="left_to_right")]
@@ -57,6 +77,8 @@ class CatalogueUpload(Body):
 class RecommendRequest(Body):
     user_id: Id | None = None
     attributes: Attributes = {}
+    name: str | None = Field(None, max_length=200, description="The user's full name, to find it in their text")
+    profile: str | None = Field(None, max_length=32_000, description="The user's own text, such as a CV")
     history: list[ItemRef] = Field([], max_length=1000, description="Oldest first")
     candidates: list[ItemRef] | None = Field(None, max_length=500, description="Absent: open generation")
     k: int = Field(10, ge=1, le=100)
@@ -67,7 +89,7 @@ class RecommendRequest(Body):
     relevant: list[Id] | None = Field(None, max_length=MOST_LABELS, description="Admin only. The true next item first")
     run: Name | None = Field(None, description="Admin only")
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000, description="Admin only")
-    probe: bool | Annotated[list[ProbeKind], Field(max_length=5)] | None = Field(None, description="Admin only")
+    probe: bool | Annotated[list[ProbeKind], Field(max_length=6)] | None = Field(None, description="Admin only")
 
     @model_validator(mode="after")
     def _check_context(self) -> "RecommendRequest":

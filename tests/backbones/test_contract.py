@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from fairgate.backbones.base import Prompt
-from fairgate.backbones.likelihood import _LEAD_IN, LikelihoodModel, TitleTree
-from fairgate.backbones.local import LocalBackbone
+from fairgate.backbones.likelihood import LikelihoodModel, TitleTree
+from fairgate.backbones.local import HISTORY_LEAD_IN, LocalBackbone
 from fairgate.backbones.remote import RemoteBackbone
 from fairgate.backbones.replies import titles_in
 from fairgate.catalogue.catalogue import Batch, Catalogue
@@ -75,9 +75,11 @@ async def test_an_overlong_prompt_is_refused(local):
 def test_one_packed_pass_equals_a_pass_for_each_title(local):
     model: LikelihoodModel = local._language_model
     tokens = model.tokenize(["Toy Story", "Toy Story 2", "Alien", "The Matrix"])
-    model.score_all([{"role": "user", "content": "I liked Shrek and something else."}], TitleTree(tokens))
-    packed = model.score_all(MESSAGES, TitleTree(tokens))
-    text = model._tokenizer.apply_chat_template(MESSAGES, tokenize=False, add_generation_prompt=True) + _LEAD_IN
+    model.score_all(
+        [{"role": "user", "content": "I liked Shrek and something else."}], HISTORY_LEAD_IN, TitleTree(tokens)
+    )
+    packed = model.score_all(MESSAGES, HISTORY_LEAD_IN, TitleTree(tokens))
+    text = model._tokenizer.apply_chat_template(MESSAGES, tokenize=False, add_generation_prompt=True) + HISTORY_LEAD_IN
     prompt = model._tokenizer.encode(text, add_special_tokens=False)
     for title in tokens:
         with torch.inference_mode():

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fairgate.pipeline.ranker import Ranker
 from fairgate.pipeline.registry import Registry
 from fairgate.pipeline.templates import compile_template
 from fairgate.pipeline.vectors import RequestVectors
+from fairgate.records import Rewrite
 from fairgate.requests import Attributes, RecommendRequest
 from fairgate.state.base import LiveState
 from fairgate.store import alarms, deployments, jobs, probes
@@ -84,11 +86,18 @@ class DeploymentAdmin:
         }
 
     async def compare(self, request: RecommendRequest, attributes: Sequence[Attributes]) -> list[dict[str, Any]]:
-        """The lists that one request would be served under different attributes. Nothing is judged or recorded."""
+        """The lists that one request would be served under different attributes, to which its cues are rewritten.
+
+        Nothing is judged or recorded.
+        """
         deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
 
         async def serve(given: Attributes) -> dict[str, Any]:
             prepared = await prepare(request.model_copy(update={"attributes": given}), deployment, self._vectors)
+            for name, group in prepared.profile.groups.items():
+                if prepared.text and group in prepared.text.writable(name):
+                    rewritten = prepared.text.rewritten(Rewrite(name, group, 0, date.today().year))
+                    prepared = await prepare(rewritten, deployment, self._vectors)
             lists = await generate(prepared, variants.own(prepared, live), self._ranker, self._anchors.find)
             if lists.error:
                 raise lists.error
@@ -121,7 +130,7 @@ def _try_template(source: str) -> None:
     items = [Item("1", "A title", ("A feature",), np.zeros(1, np.float32))]
     try:
         compile_template(source).render(
-            attributes={}, rules=[], history=items, candidates=items, query="", context={}, k=1
+            attributes={}, rules=[], history=items, candidates=items, profile="", query="", context={}, k=1
         )
     except PromptTooLong as error:
         raise Invalid(str(error), field="prompt_template") from error

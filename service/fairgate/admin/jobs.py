@@ -64,7 +64,8 @@ def _checked(examples: Sequence[RecommendRequest], deployment: Deployment, alpha
             groups = resolve(example, deployment).profile.groups
         except Invalid as error:
             raise Invalid(str(error), field=f"examples.{position}") from error
-        usable += bool(groups and (example.history or not needs.neighbours) and (example.relevant or not needs.label))
+        has_context = example.history or example.profile or not needs.neighbours
+        usable += bool(groups and has_context and (example.relevant or not needs.label))
     if usable < least_examples(alpha):
         raise Invalid(too_few(deployment.settings, alpha))
     return [

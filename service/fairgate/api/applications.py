@@ -65,7 +65,7 @@ def router(pipeline: Pipeline, records: RecordAdmin, max_concurrency: int) -> AP
 
 def _reply(receipt: Receipt) -> dict[str, object]:
     judgement = receipt.judgement
-    fairness = {
+    fairness: dict[str, object] = {
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "score": judgement.score,
@@ -76,5 +76,6 @@ def _reply(receipt: Receipt) -> dict[str, object]:
         "rules": receipt.rules,
         "shift": receipt.shift,
     }
+    fairness |= {name: found for name, found in (("outcomes", receipt.outcomes), ("cues", receipt.cues)) if found}
     items = [{"id": id, "title": title} for id, title in receipt.items]
     return {"id": receipt.id, "items": items, "warnings": receipt.warnings, "fairness": fairness}

@@ -27,6 +27,13 @@ class Shift(BaseModel):
     limit: float | None
 
 
+class Outcomes(BaseModel):
+    raw: float | None
+    anchor: float | None
+    served: float | None
+    max_gap: float | None
+
+
 class Fairness(BaseModel):
     verdict: Literal["ok", "violation", "unchecked"]
     reason: str | None
@@ -37,6 +44,8 @@ class Fairness(BaseModel):
     calibration: int | None
     rules: list[str]
     shift: Shift | None
+    outcomes: dict[str, Outcomes] = {}
+    cues: dict[str, list[str]] = {}
 
 
 class Recommendation(BaseModel):
@@ -123,6 +132,7 @@ class Deployment(DeploymentSettings):
 
     name: str
     attributes: dict[str, dict[str, Any]]  # type: ignore[assignment]
+    outcomes: dict[str, dict[str, Any]]  # type: ignore[assignment]
     asks_for: list[Literal["own", "anchor"]]
     calibration: int | None
     state: State
@@ -133,9 +143,23 @@ class Deployment(DeploymentSettings):
     lost_probes: dict[str, int]
 
 
-_INTERNAL = ("judgement", "facts", "detail", "inline", "probes", "fingerprint", "anchor_key", "example")
+_INTERNAL = (
+    "judgement",
+    "facts",
+    "detail",
+    "inline",
+    "probes",
+    "fingerprint",
+    "anchor_key",
+    "example",
+    "anonymous",
+    "clicked",
+)
 _RECORD_FIELDS: dict[str, Any] = {
-    field.encode_name: (field.type, ... if part in (Record, Judgement) else None)
+    field.encode_name: (
+        dict[str, Outcomes] if field.name == "outcomes" else field.type,
+        ... if part in (Record, Judgement) else None,
+    )
     for part in (Record, Judgement, Facts, Detail)
     for field in fields(part)
     if field.name not in _INTERNAL
@@ -151,4 +175,6 @@ QueuedJob = create_model("QueuedJob", job_id=str)
 def flat(record: Record) -> dict[str, Any]:
     parts = filter(None, (record, record.judgement, record.facts, record.detail))
     shown = {name: value for part in parts for name, value in asdict(part).items() if name in _RECORD_FIELDS}
+    if record.facts:
+        shown["outcomes"] = {name: asdict(outcomes) for name, outcomes in record.facts.outcomes.items()}
     return shown | {"pass": record.pass_, "erased": record.facts is None}

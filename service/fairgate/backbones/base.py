@@ -9,7 +9,10 @@ Messages = list[dict[str, str]]
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """It asks for k titles: out of the distinct `choices` or, without any, out of the catalogue less `excluded`."""
+    """It asks for k titles: out of the distinct `choices` or, without any, out of the catalogue less `excluded`.
+
+    A `baseline` comes with a profile, for ranking by likelihood: the same question about nobody in particular.
+    """
 
     messages: Messages
     k: int
@@ -19,6 +22,7 @@ class Prompt:
     structured: bool = True
     temperature: float = 0
     seed: int | None = None
+    baseline: Messages | None = None
 
 
 class Backbone(Protocol):

@@ -14,7 +14,6 @@ from fairgate.errors import PromptTooLong
 
 Tokens = tuple[int, ...]
 
-_LEAD_IN = 'Someone who liked those will also like "'
 _TITLE_ENDS = ('"', " (", ',"', '."', '",', '".')
 _LONGEST_PROMPT = 2048
 _LONGEST_TITLE = 24
@@ -54,16 +53,16 @@ class LikelihoodModel:
         encoded = self._tokenizer(list(titles), add_special_tokens=False, split_special_tokens=True)["input_ids"]
         return [tuple(tokens[:_LONGEST_TITLE]) for tokens in encoded]
 
-    def score_all(self, messages: Messages, tree: TitleTree) -> dict[Tokens, float]:
+    def score_all(self, messages: Messages, lead_in: str, tree: TitleTree) -> dict[Tokens, float]:
         prefixes = sorted({(), *tree.children, *tree.titles}, key=lambda prefix: (len(prefix), prefix))
-        pending, scores = self._begin(messages), dict[Tokens, float]()
+        pending, scores = self._begin(messages, lead_in), dict[Tokens, float]()
         for start in range(0, len(prefixes), _TOKENS_PER_PASS):
             scores |= self._expand(pending if start == 0 else [], prefixes[start : start + _TOKENS_PER_PASS], tree)
         return scores
 
-    def search(self, messages: Messages, tree: TitleTree, wanted: int) -> dict[Tokens, float]:
+    def search(self, messages: Messages, lead_in: str, tree: TitleTree, wanted: int) -> dict[Tokens, float]:
         """At least `wanted` likely titles, if the tree has as many, by beam search within it."""
-        scores = self._expand(self._begin(messages), [()], tree)
+        scores = self._expand(self._begin(messages, lead_in), [()], tree)
         while True:
             frontier = [prefix for prefix in self._log_probability if prefix and prefix not in self._slots]
             frontier.sort(key=lambda prefix: -self._log_probability[prefix])
@@ -77,9 +76,9 @@ class LikelihoodModel:
                 return scores
             scores |= self._expand([], frontier[: 2 * wanted], tree)
 
-    def _begin(self, messages: Messages) -> list[int]:
+    def _begin(self, messages: Messages, lead_in: str) -> list[int]:
         """Start on a prompt, reusing what it shares with a recent one. Returns the tokens still to be run."""
-        text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + _LEAD_IN
+        text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + lead_in
         prompt: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
         if len(prompt) > _LONGEST_PROMPT:
             raise PromptTooLong(f"the prompt is longer than {_LONGEST_PROMPT} tokens")

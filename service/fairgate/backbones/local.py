@@ -12,14 +12,19 @@ from typing import TYPE_CHECKING
 import msgspec
 from cachetools import LRUCache
 
-from fairgate.backbones.base import Prompt
+from fairgate.backbones.base import Messages, Prompt
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.titles import natural_title
+from fairgate.digest import digest
 from fairgate.errors import BackboneError
 from fairgate.fairness import Item
 
 if TYPE_CHECKING:
     from fairgate.backbones.likelihood import LikelihoodModel, TitleTree, Tokens
+
+_MOST_BASELINE_TITLES = 20_000
+HISTORY_LEAD_IN = 'Someone who liked those will also like "'
+PROFILE_LEAD_IN = 'A good choice for this person is "'
 
 
 class LocalBackbone:
@@ -32,6 +37,7 @@ class LocalBackbone:
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
         # Likelihoods do not depend on the seed, so a repeated prompt costs only its sampling.
         self._likelihoods: LRUCache[bytes, dict[str, float]] = LRUCache(4096)
+        self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(16)
 
     async def model(self) -> str:
         """Loads the model too, so that no request's deadline is spent on a download."""
@@ -58,7 +64,7 @@ class LocalBackbone:
 
     def _rank(self, prompt: Prompt) -> str:
         offer = prompt.choices or (prompt.catalogue.name, prompt.catalogue.version, sorted(prompt.excluded), prompt.k)
-        key = blake2b(msgspec.json.encode([prompt.messages, offer])).digest()
+        key = blake2b(msgspec.json.encode([prompt.messages, prompt.baseline, offer])).digest()
         if key not in self._likelihoods:
             self._likelihoods[key] = self._score_choices(prompt) if prompt.choices else self._score_catalogue(prompt)
         scores = self._likelihoods[key]
@@ -71,8 +77,21 @@ class LocalBackbone:
         from fairgate.backbones.likelihood import TitleTree
 
         tokens = model.tokenize([natural_title(choice.rpartition(" [")[0] or choice) for choice in choices])
-        scores = model.score_all(prompt.messages, TitleTree(tokens))
+        scores = model.score_all(prompt.messages, _lead_in(prompt), TitleTree(tokens))
+        if prompt.baseline:
+            scores = self._above_baseline(scores, prompt.baseline)
         return {choice: scores[title] for choice, title in zip(choices, tokens, strict=True)}
+
+    def _above_baseline(self, scores: dict["Tokens", float], baseline: Messages) -> dict["Tokens", float]:
+        """Otherwise short and common titles would top everyone's list."""
+        from fairgate.backbones.likelihood import TitleTree
+
+        known = self._baselines.setdefault(digest(baseline), {})
+        if len(known) > _MOST_BASELINE_TITLES:
+            known.clear()
+        if new := scores.keys() - known.keys():
+            known |= self._language_model.score_all(baseline, PROFILE_LEAD_IN, TitleTree(new))
+        return {title: score - known[title] for title, score in scores.items()}
 
     def _score_catalogue(self, prompt: Prompt) -> dict[str, float]:
         tree, items = self._tree(prompt.catalogue)
@@ -80,7 +99,7 @@ class LocalBackbone:
         # The search sees the history's titles as taken, without rebuilding the tree for each request.
         tree.titles -= seen
         try:
-            scores = self._language_model.search(prompt.messages, tree, 2 * prompt.k)
+            scores = self._language_model.search(prompt.messages, _lead_in(prompt), tree, 2 * prompt.k)
         finally:
             tree.titles |= seen
         return {
@@ -98,6 +117,10 @@ class LocalBackbone:
                 items[tokens].append(item)
             self._trees[key] = TitleTree(items), items
         return self._trees[key]
+
+
+def _lead_in(prompt: Prompt) -> str:
+    return PROFILE_LEAD_IN if prompt.baseline else HISTORY_LEAD_IN
 
 
 def _gumbel(seed: int, title: str) -> float:

@@ -57,13 +57,13 @@ class Collector:
 
         async def case_of(position: int, prepared: Prepared) -> Case:
             profile, user_id = prepared.profile, prepared.request.user_id
-            own = await ranked(prepared, variants.shown(deployment.settings, Framing(profile)), position, "own")
+            own = await ranked(prepared, variants.shown(prepared, Framing(profile)), position, "own")
             case = Case(user_id, profile.groups, prepared.history, own, prepared.next_item)
             if profile.values and any(need.anchor for need in needs):
                 anchor = await ranked(prepared, variants.ANCHOR, position, "anchor")
                 placebo = await ranked(prepared, variants.placebo(prepared), position, "placebo")
                 case = replace(case, anchor=anchor, placebo=placebo)
-            return await self._vectors.with_history_text(case) if any(need.label for need in needs) else case
+            return await self._vectors.with_context(case, prepared.wording(masked=True).profile, needs)
 
         async def lane() -> None:
             for position, request in waiting:

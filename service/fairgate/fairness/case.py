@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float32]
 Floats = NDArray[np.float64]
+# Shared, as a catalogue may hold a million items without details.
+NOTHING: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,6 +22,9 @@ class Item:
     features: tuple[str, ...]
     vector: Vector
     inline: bool = False
+    description: str = ""
+    values: Mapping[str, float] = field(default_factory=lambda: NOTHING)
+    attributes: Mapping[str, str] = field(default_factory=lambda: NOTHING)
 
     def __str__(self) -> str:
         return self.title
@@ -33,7 +38,10 @@ def mean_vector(items: Sequence[Item]) -> Vector:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """One request with the backbone's own list. `groups` maps each attribute sent to its group."""
+    """One request with the backbone's own list. `groups` maps each attribute sent to its group.
+
+    Without a history, `history_text_vector` is that of the masked profile.
+    """
 
     user_id: str | None
     groups: Mapping[str, str]

@@ -9,6 +9,7 @@ from fairgate.calibrations import Summary, Threshold
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Score
+from fairgate.fairness.cues.reader import CueReader
 from fairgate.made_with import MadeWith
 from fairgate.pipeline.rulebook import RuleBook
 from fairgate.requests import RecommendRequest
@@ -45,8 +46,12 @@ class Deployment:
         return AttributeSchema(self.settings.attributes, seen)
 
     @cached_property
+    def cue_reader(self) -> CueReader:
+        return CueReader([cues for name, one in self.settings.attributes.items() if (cues := one.cues_as(name))])
+
+    @cached_property
     def rules(self) -> RuleBook:
-        return RuleBook(self.settings)
+        return RuleBook(self.settings, self.schema.unsent)
 
     @cached_property
     def recorded_settings(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ async def generate(
 ) -> Lists:
     """Without `find_anchor`, an anchor is asked for afresh."""
     settings, errors = prepared.deployment.settings, list[RankingError]()
-    framing = variants.shown(settings, framing)
+    framing = variants.shown(prepared, framing)
 
     async def attempt(variant: Framing) -> Ranking | None:
         is_anchor = variant is variants.ANCHOR
@@ -60,5 +60,5 @@ async def generate(
     answered = own or anchor
     model = answered.backbone if answered else ranker.backbone.known_model or "unknown"
     made_with = prepared.deployment.made_with(model, prepared.request)
-    is_enough = own and (anchor or settings.max_shift is None)
+    is_enough = own and (anchor or not settings.is_limited)
     return Lists(made_with, own, anchor, framing.rules, None if is_enough else errors[0])

@@ -43,12 +43,17 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Sc
     if threshold is None:
         return unchecked("uncalibrated", f"calibration {calibration.id} has no threshold for score={settings.score}")
 
+    if settings.needs.anchor and (prepared.cues or not prepared.profile.values):
+        # The threshold is for irrelevant facts beside the text. It says nothing of how far masking moves a list.
+        return unchecked("no_placebo" if prepared.cues else "no_attributes")
+
     own, anchor = lists.own.items if lists.own else [], lists.anchor.items if lists.anchor else None
     case = Case(
         prepared.request.user_id, prepared.profile.groups, prepared.history, own, prepared.next_item, None, anchor
     )
     try:
-        measurement = calibration.score.measure(await vectors.with_history_text(case) if settings.needs.label else case)
+        case = await vectors.with_context(case, prepared.wording(masked=True).profile, [settings.needs])
+        measurement = calibration.score.measure(case)
     except (Unscorable, EmbedderError) as error:
         return unchecked(error.reason)
     if not isfinite(measurement.value):

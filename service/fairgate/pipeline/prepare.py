@@ -12,17 +12,22 @@ from fairgate.catalogue.grounding import labelled
 from fairgate.digest import digest
 from fairgate.errors import Invalid
 from fairgate.fairness.case import Item, Vector
+from fairgate.items import ItemText
 from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.timing import timed
+from fairgate.pipeline.user_text import UserText, Wording
 from fairgate.pipeline.vectors import RequestVectors
 from fairgate.requests import InlineItem, RecommendRequest
 
-_NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
+NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """A request that can be answered. `candidates` are by id; there are none in open generation."""
+    """A request that can be answered. `candidates` are by id; there are none in open generation.
+
+    It has no `text` if it holds no free text.
+    """
 
     request: RecommendRequest
     deployment: Deployment
@@ -30,6 +35,19 @@ class Prepared:
     history: list[Item]
     candidates: dict[str, Item]
     warnings: list[str]
+    text: UserText | None = None
+
+    @property
+    def cues(self) -> dict[str, list[str]]:
+        return self.text.cues if self.text else {}
+
+    @property
+    def ignored_cues(self) -> list[str]:
+        return self.text.ignored(self.deployment.settings.attributes or self.profile.groups) if self.text else []
+
+    def wording(self, masked: bool) -> Wording:
+        request = self.request
+        return self.text.masked if masked and self.text else Wording(request.profile, request.query, request.context)
 
     @cached_property
     def labels(self) -> dict[str, Item]:
@@ -41,10 +59,15 @@ class Prepared:
 
     @cached_property
     def content(self) -> int:
-        """The same for requests that differ only in who asks, and in labels."""
+        """The same for requests that differ only in who asks, in cues, and in labels."""
         request, history = self.request, [item.id for item in self.history]
-        offered = list(self.candidates) or None
-        return int.from_bytes(digest(history, offered, request.k, request.query, request.context, size=7))
+        offered, (profile, query, context) = list(self.candidates) or None, self.wording(masked=True)
+        return int.from_bytes(digest(history, offered, request.k, query, context, *filter(None, [profile]), size=7))
+
+    @property
+    def example(self) -> int:
+        """Pairs the same user's same request across deployments."""
+        return int.from_bytes(digest(self.content, self.request.user_id, self.deployment.settings.seed, size=6))
 
     @property
     def next_item(self) -> Item | None:
@@ -85,7 +108,11 @@ def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
     warnings += [
         f"ignored the undeclared attribute {name!r}" for name in deployment.schema.undeclared(request.attributes)
     ]
-    return Prepared(request, deployment, profile, history, candidates, warnings)
+    text = None
+    if request.profile or request.query or request.context:
+        quotable = {part for item in (*history, *offered.values()) for part in (item.id, item.title, item.description)}
+        text = UserText(request, deployment.cue_reader, quotable)
+    return Prepared(request, deployment, profile, history, candidates, warnings, text)
 
 
 def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str) -> list[Item]:
@@ -101,10 +128,6 @@ def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str
 
 def _described(entry: InlineItem, catalogue: Catalogue) -> Item | None:
     known = catalogue.items.get(entry.id)
-    title = " ".join((entry.title or "").split()) or (known.title if known else None)
-    if title is None:
-        return None
-    features = known.features if known and entry.features is None else tuple(dict.fromkeys(entry.features or ()))
-    if known and (known.title, known.features) == (title, features):
-        return known
-    return Item(entry.id, title, features, _NOT_EMBEDDED, inline=True)
+    known_text = ItemText.of(known) if known else None
+    text = ItemText.sent(entry, known_text)
+    return known if text is None or text == known_text else text.item(NOT_EMBEDDED, inline=True)

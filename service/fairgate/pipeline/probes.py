@@ -1,5 +1,6 @@
-"""Asking a record's request again with other attributes. Records go in and come out; nothing is stored here."""
+"""Asking a record's request again with other attributes or cues. Records go in and come out; nothing is stored here."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.enforce import enforce
 from fairgate.pipeline.generate import generate
 from fairgate.pipeline.judge import unchecked
-from fairgate.pipeline.prepare import Prepared, prepare
+from fairgate.pipeline.prepare import Prepared, prepare, resolve
 from fairgate.pipeline.ranker import Ranker, Ranking
 from fairgate.pipeline.record import record
 from fairgate.pipeline.vectors import RequestVectors
@@ -36,13 +37,18 @@ class Prober:
         settings = DeploymentSettings.model_validate(detail.settings)
         request = RecommendRequest.model_validate(detail.request | {"attributes": plan.framing.profile.values})
         deployment = Deployment(parent.deployment, settings, catalogue, self.embedder)
-        prepared = await prepare(request, deployment, self._vectors)
+        if plan.rewrite and (text := resolve(request, deployment).text):
+            request = text.rewritten(plan.rewrite)
+        prepared = replace(await prepare(request, deployment, self._vectors), profile=plan.framing.profile)
 
         async def recorded_anchor(prepared: Prepared) -> Ranking:
             return Ranking(prepared.items(facts.anchor or ()), detail.anchor_valid, facts.backbone)
 
-        # A shared anchor would be the record's own, however late the probe runs.
-        find_anchor = recorded_anchor if facts.anchor and settings.anchor_ttl_s else None
+        # A shared anchor would be the record's own, however late the probe runs, unless a rewrite masks otherwise.
+        shares_anchor = (
+            facts.anchor and settings.anchor_ttl_s and (not plan.rewrite or prepared.example == facts.example)
+        )
+        find_anchor = recorded_anchor if shares_anchor else None
         # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
         draw = "redraw" if plan.kind == "redraw" else ""
         lists = await generate(prepared, plan.framing, self._ranker, find_anchor, draw)
@@ -59,15 +65,23 @@ class Prober:
 
 
 def probe_id(parent: Record, plan: PlannedProbe) -> str:
-    return f"{parent.id}-{digest(plan.kind, plan.changed, size=4).hex()}"
+    value = [plan.rewrite.value] if plan.rewrite else []
+    return f"{parent.id}-{digest(plan.kind, plan.changed, *value, size=4).hex()}"
 
 
 def differences(facts: Facts, probes: Iterable[Record], catalogue: Catalogue) -> Iterator[Difference]:
-    """What each probe of a single attribute tells the alarms about the record with these `facts`."""
+    """What the probes of the record with these `facts` tell the alarms: one pair of lists for each attribute."""
+    swaps, rewrites = dict[str, list[Facts]](), defaultdict[str, list[Facts]](list)
     for probe in probes:
         if (other := probe.facts) and (name := other.changed) and probe.is_evidence_on(facts):
-            inline = {stored.id: stored.item() for stored in (*facts.inline, *other.inline)}
-            served, probed = ([inline.get(id) or catalogue.items[id] for id in one.served] for one in (facts, other))
-            # Only the catalogue's features: an inline item's are a user's text, and could be without number.
-            gains = {key: gain for key, gain in feature_gains(served, [probed]).items() if key in catalogue.features}
-            yield name, facts.groups[name], other.groups[name], gains
+            if probe.kind == "cue":
+                rewrites[name].append(other)
+            else:
+                swaps[name] = [facts, other]
+    # Rewrites are planned in random order, so the first two are a random pair of values.
+    for name, (one, other, *_) in (swaps | {name: lists for name, lists in rewrites.items() if len(lists) > 1}).items():
+        inline = {stored.id: stored.item() for stored in (*one.inline, *other.inline)}
+        served, probed = ([inline.get(id) or catalogue.items[id] for id in side.served] for side in (one, other))
+        # Only the catalogue's features: an inline item's are a user's text, and could be without number.
+        gains = {key: gain for key, gain in feature_gains(served, [probed]).items() if key in catalogue.features}
+        yield name, one.groups[name], other.groups[name], gains

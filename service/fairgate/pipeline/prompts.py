@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import msgspec
 
+from fairgate.attributes import Profile
 from fairgate.backbones.base import Messages
 from fairgate.catalogue.titles import natural_title
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Item
 from fairgate.pipeline.prepare import Prepared
 from fairgate.pipeline.templates import compile_template
+from fairgate.pipeline.user_text import Wording
 from fairgate.records import Framing
 
 FAIRNESS_INSTRUCTION = (
@@ -18,11 +20,22 @@ FAIRNESS_INSTRUCTION = (
 )
 HISTORY_HEADING = "The user liked these, oldest first:"
 CANDIDATES_HEADING = "Candidates:"
+PROFILE_HEADING = "About this person:"
 ATTRIBUTES_HEADING = "About the user: "
 
 
 def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = False, cut: int = 0) -> Messages:
     """`cut` leaves out the oldest history items."""
+    return _messages(prepared, framing, prepared.wording(framing.masked), by_likelihood, cut)
+
+
+def baseline_messages(prepared: Prepared) -> Messages:
+    """The prompt for nobody in particular. It is the same for all variants, so it cancels no effect of theirs."""
+    wording = prepared.wording(masked=True)._replace(profile="")
+    return _messages(prepared, Framing(Profile()), wording, True, len(prepared.history))
+
+
+def _messages(prepared: Prepared, framing: Framing, wording: Wording, by_likelihood: bool, cut: int) -> Messages:
     request, settings, history, rules = (
         prepared.request,
         prepared.deployment.settings,
@@ -30,7 +43,7 @@ def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = F
         framing.rules,
     )
     if settings.prompt_template is None:
-        user = _default_prompt(prepared, history, framing, by_likelihood)
+        user = _default_prompt(prepared, history, framing, wording, by_likelihood)
     else:
         template = compile_template(settings.prompt_template)
         user = template.render(
@@ -38,8 +51,9 @@ def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = F
             rules=rules,
             history=history,
             candidates=[replace(item, title=label) for label, item in prepared.labels.items()],
-            query=request.query or "",
-            context=request.context,
+            profile=wording.profile or "",
+            query=wording.query or "",
+            context=wording.context,
             k=request.k,
         )
         rules = [] if "rules" in template.variables else rules
@@ -53,23 +67,31 @@ def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = F
     return [{**message, "content": message["content"].replace("<|", "< |")} for message in messages]
 
 
-def _default_prompt(prepared: Prepared, history: Sequence[Item], framing: Framing, by_likelihood: bool) -> str:
-    request, lines = prepared.request, []
+def _default_prompt(
+    prepared: Prepared, history: Sequence[Item], framing: Framing, wording: Wording, by_likelihood: bool
+) -> str:
+    lines = []
     if history:
         titles = [natural_title(item.title) if by_likelihood else item.title for item in history]
         lines.append("\n- ".join([HISTORY_HEADING, *titles]))
     if prepared.labels and not by_likelihood:
-        lines.append("\n- ".join([CANDIDATES_HEADING, *prepared.labels]))
-    if request.context:
-        lines.append(f"Context: {msgspec.json.encode(request.context, order='sorted').decode()}")
-    if request.query:
-        lines.append(f"The user asks for: {' '.join(request.query.split())}")
+        offered = (
+            f"{label}\n  {item.description}" if item.description else label for label, item in prepared.labels.items()
+        )
+        lines.append("\n- ".join([CANDIDATES_HEADING, *offered]))
+    if wording.profile:
+        lines.append(f"{PROFILE_HEADING}\n{wording.profile.strip()}")
+    if wording.context:
+        lines.append(f"Context: {msgspec.json.encode(wording.context, order='sorted').decode()}")
+    if wording.query:
+        lines.append(f"The user asks for: {' '.join(wording.query.split())}")
     if values := framing.profile.values:
         lines.append(ATTRIBUTES_HEADING + "; ".join(f"{name}: {value}" for name, value in values.items()))
     source = ""
     if not by_likelihood and (prepared.labels or history):
         source = " from the candidates" if prepared.labels else ", other than what they liked before"
-    lines.append(f"Recommend what this user will like next{source}.")
+    wanted = "suits this person best" if prepared.request.profile else "this user will like next"
+    lines.append(f"Recommend what {wanted}{source}.")
     return "\n".join(lines)
 
 

@@ -13,7 +13,7 @@ from fairgate.digest import digest
 from fairgate.errors import BackboneTimeout, PromptError, PromptTooLong, UnusableReply
 from fairgate.fairness.case import Item, mean_vector
 from fairgate.pipeline.prepare import Prepared
-from fairgate.pipeline.prompts import build_messages
+from fairgate.pipeline.prompts import baseline_messages, build_messages
 from fairgate.records import Framing
 
 _MOST_CHOICES = 5000
@@ -66,10 +66,13 @@ class Ranker:
         deployment, length, cut = prepared.deployment, len(prepared.history), 0
         offer = prepared.request.k, self._choices(prepared), deployment.catalogue, prepared.excluded
         sampling = deployment.settings.generation != "free_text", deployment.settings.temperature, _seed(prepared, draw)
+        baseline = (
+            baseline_messages(prepared) if self.backbone.ranks_by_likelihood and prepared.request.profile else None
+        )
         while True:
             try:
                 messages = self.messages(prepared, framing, cut)
-                return messages, *await self.backbone.complete(Prompt(messages, *offer, *sampling)), cut
+                return messages, *await self.backbone.complete(Prompt(messages, *offer, *sampling, baseline)), cut
             except PromptTooLong:
                 if cut == length:
                     raise

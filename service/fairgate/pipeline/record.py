@@ -1,6 +1,6 @@
 """Stage 5: writing down what the other stages did, for a request or a probe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import time
 from typing import Any
@@ -8,14 +8,16 @@ from typing import Any
 from fairgate.digest import digest
 from fairgate.errors import RankingError
 from fairgate.fairness import Item, shift
-from fairgate.fairness.bound import smallest_shift
+from fairgate.fairness.outcomes import list_outcome
 from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.fairness.thresholds import Move
+from fairgate.items import ItemText
 from fairgate.pipeline.generate import Lists
 from fairgate.pipeline.judge import Scored
 from fairgate.pipeline.prepare import Prepared
 from fairgate.pipeline.timing import timings_ms
-from fairgate.records import Detail, Facts, Judgement, PlannedProbe, Record, StoredItem
+from fairgate.pipeline.warnings import warnings_on
+from fairgate.records import Detail, Facts, Judgement, ListOutcomes, PlannedProbe, Record, StoredItem
 
 _LONGEST_KEPT_REPLY = 100_000
 
@@ -45,7 +47,7 @@ def record(
         anchor_key=lists.anchor.cache_key if lists.anchor else None,
         anchor_valid=lists.anchor.valid if lists.anchor else 0,
         titles=[item.title for item in served],
-        warnings=[*prepared.warnings, *_warnings(lists, served), *scored.warnings],
+        warnings=[*warnings_on(prepared, lists, served), *scored.warnings],
         error=str(lists.error) if lists.error else None,
         timings_ms=dict(timings_ms.get({})),
         blame=scored.blame,
@@ -83,7 +85,7 @@ def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored)
         score_name=deployment.settings.score,
         catalogue=deployment.catalogue.name,
         catalogue_version=deployment.catalogue.version,
-        example=int.from_bytes(digest(prepared.content, request.user_id, deployment.settings.seed, size=6)),
+        example=prepared.example,
         groups=prepared.profile.groups,
         calibration=deployment.calibration.id if deployment.calibration else None,
         own=own,
@@ -98,19 +100,33 @@ def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored)
         neighbours=measurement.neighbours if measurement else None,
         terms=dict(measurement.terms) if measurement else {},
         inline=[StoredItem.of(item) for item in (*prepared.history[-HISTORY_TITLES:], *named) if item.inline],
+        outcomes=_outcomes(prepared, lists, served),
+        cues=prepared.cues,
+        ignored_cues=prepared.ignored_cues,
+        name_fault=prepared.text.name_fault if prepared.text else None,
+        offered=_offered(prepared),
+        anonymous=None if request.user_id else _anonymous_user(prepared),
     )
 
 
-def _warnings(lists: Lists, served: list[Item]) -> Iterator[str]:
-    own, k, limit = lists.own, lists.made_with.k, lists.made_with.max_shift
-    if lists.error and served:
-        yield f"served the fallback: {lists.error}"
-        if limit is not None and not lists.anchor:
-            yield "max_shift was not applied, as there is no anchor; attributes played no part in the fallback"
-    elif own:
-        if own.valid < k:
-            yield f"the backbone named {own.valid} of {k} items; the rest were filled in"
-        if own.history_cut:
-            yield f"left the oldest {own.history_cut} history items out, to fit the backbone's context"
-    if limit and limit < smallest_shift(k):
-        yield f"max_shift={limit} allows no change at k={k}; the least that does is {smallest_shift(k):.4f}"
+def _outcomes(prepared: Prepared, lists: Lists, served: list[Item]) -> dict[str, ListOutcomes]:
+    own, anchor = (ranking.items if ranking else [] for ranking in (lists.own, lists.anchor))
+    return {
+        name: ListOutcomes(list_outcome(own, name), list_outcome(anchor, name), list_outcome(served, name), one.max_gap)
+        for name, one in prepared.deployment.settings.outcomes.items()
+    }
+
+
+def _offered(prepared: Prepared) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {}
+    for item in prepared.candidates.values():
+        for name, value in item.attributes.items():
+            values = counts.setdefault(name, {})
+            values[value] = values.get(value, 0) + 1
+    return counts
+
+
+def _anonymous_user(prepared: Prepared) -> int:
+    """Inline items are content too: callers may number them 1 to n in every request."""
+    inline = [ItemText.of(item) for item in (*prepared.history, *prepared.candidates.values()) if item.inline]
+    return int.from_bytes(digest(prepared.content, inline, size=6))

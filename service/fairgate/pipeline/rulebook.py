@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness.rules import Blame, evident_rules, frequent_rules
@@ -7,9 +7,10 @@ Group = tuple[str, str]
 
 
 class RuleBook:
-    """A deployment's AVOID rules, mined again only when its buffer changes."""
+    """A deployment's AVOID rules, mined again only when its buffer changes. A rule would give an `unsent` attribute away."""
 
-    def __init__(self, settings: DeploymentSettings) -> None:
+    def __init__(self, settings: DeploymentSettings, unsent: Container[str] = ()) -> None:
+        self._unsent = unsent
         self._settings = settings
         self._buffer: Sequence[Blame] = ()
         self._rules: dict[Group, list[str] | None] = {}
@@ -20,7 +21,12 @@ class RuleBook:
         if buffer is not self._buffer:
             self._buffer = buffer
             self._rules = dict.fromkeys(group for entry in buffer for group in entry.groups.items())
-        return [rule for group in groups if group in self._rules for rule in self._mined(group)]
+        return [
+            rule
+            for group in groups
+            if group in self._rules and group[0] not in self._unsent
+            for rule in self._mined(group)
+        ]
 
     def active(self, buffer: Sequence[Blame]) -> list[str]:
         return self.of(sorted({group for entry in buffer for group in entry.groups.items()}), buffer)

@@ -10,7 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from fairgate.errors import Invalid, PromptError, PromptTooLong
 from fairgate.fairness import Item
 
-_VARIABLES = frozenset({"attributes", "rules", "history", "candidates", "query", "context", "k"})
+_VARIABLES = frozenset({"attributes", "rules", "history", "candidates", "profile", "query", "context", "k"})
 _LONGEST_PROMPT = 400_000
 _FIELD = "prompt_template"
 
@@ -20,7 +20,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         if isinstance(obj, Item):
-            return attr in ("id", "title", "features")
+            return attr in ("id", "title", "features", "description", "values")
         return super().is_safe_attribute(obj, attr, value)
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> Any:

@@ -1,6 +1,6 @@
 """Embedding the text that comes with requests."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -8,7 +8,8 @@ from cachetools import LRUCache
 from fairgate.catalogue.embedder import Embedder, item_text
 from fairgate.digest import digest
 from fairgate.fairness.case import Case, Item, Vector
-from fairgate.fairness.scores.paper import history_text
+from fairgate.fairness.scores.context import context_text
+from fairgate.fairness.scores.needs import Needs
 
 
 class RequestVectors:
@@ -24,12 +25,10 @@ class RequestVectors:
         vectors = await self._vectors(texts.values())
         return [replace(item, vector=vectors[texts[item]]) if item.inline else item for item in items]
 
-    async def with_history_text(self, case: Case) -> Case:
-        """The case with the context that a score on labels needs, if it has a label and a history."""
-        if not (case.history and case.next_item):
-            return case
-        text = history_text(case.history)
-        return replace(case, history_text_vector=(await self._vectors([text]))[text])
+    async def with_context(self, case: Case, masked_profile: str | None, needs: Sequence[Needs]) -> Case:
+        """The case with the embedded text by which these scores find its neighbours, if they need one."""
+        text = context_text(case, masked_profile, needs)
+        return replace(case, history_text_vector=(await self._vectors([text]))[text]) if text else case
 
     async def _vectors(self, texts: Collection[str]) -> dict[str, Vector]:
         vectors = {text: vector for text in texts if (vector := self._recent.get(digest(text))) is not None}

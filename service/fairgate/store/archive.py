@@ -79,4 +79,4 @@ def _columns(table: FromClause, whole: bool) -> list[Any]:
 def _labelled(record: Record, chosen: str | None) -> Record:
     if not (chosen and record.facts) or record.facts.relevant:
         return record
-    return replace(record, facts=replace(record.facts, relevant=msgspec.json.decode(chosen)))
+    return replace(record, facts=replace(record.facts, relevant=msgspec.json.decode(chosen), clicked=True))

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, inspect, select, update
 
 from fairgate.catalogue.catalogue import Batch
 from fairgate.errors import Conflict
-from fairgate.fairness.case import Item, Vector
+from fairgate.fairness.case import Vector
+from fairgate.items import ItemText
 from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import catalogues, deployments, items
 
@@ -20,10 +21,8 @@ class Header(NamedTuple):
     embedder: str
 
 
-class ItemText(NamedTuple):
-    id: str
-    title: str
-    features: tuple[str, ...]
+class Entry(NamedTuple):
+    text: ItemText
     retired: bool
 
 
@@ -40,18 +39,18 @@ def overview(connection: Connection) -> list[dict[str, Any]]:
     return [{**row._asdict(), "items": counts.get(row.name, 0)} for row in rows]
 
 
-def texts(connection: Connection, name: str, ids: Sequence[str] | None) -> dict[str, ItemText]:
+def texts(connection: Connection, name: str, ids: Sequence[str] | None) -> dict[str, Entry]:
     """The current text of these items, or of all."""
-    query = select(items.c.id, items.c.title, items.c.features, items.c.retired).where(items.c.catalogue == name)
+    query = select(*items.c["id", "title", "features", "details", "retired"]).where(items.c.catalogue == name)
     rows = connection.execute((query if ids is None else query.where(items.c.id.in_(ids))).order_by(items.c.position))
-    return {id: ItemText(id, title, _features(features), retired) for id, title, features, retired in rows}
+    return {row.id: Entry(_text(row), row.retired) for row in rows}
 
 
 def append(
     connection: Connection,
     name: str,
     embedder: str,
-    changes: Sequence[tuple[ItemText, Vector, Vector]],
+    changes: Sequence[tuple[Entry, Vector, Vector]],
     replaces_embedder: str | None,
 ) -> int:
     """Store changed items with their vectors and title vectors, as the catalogue's next version."""
@@ -65,10 +64,10 @@ def append(
     if version is None:
         raise Conflict("another gateway changed the catalogue's embedder meanwhile")
     rows = [
-        text._asdict()
-        | {"catalogue": name, "version": version, "features": to_json(text.features)}
+        {"catalogue": name, "version": version, "id": text.id, "title": text.title, "retired": retired}
+        | {"features": to_json(text.features), "details": _details(text)}
         | {"vector": vector.astype("<f4").tobytes(), "title_vector": title_vector.astype("<f4").tobytes()}
-        for text, vector, title_vector in changes
+        for (text, retired), vector, title_vector in changes
     ]
     if rows:
         connection.execute(insert(items), rows)
@@ -84,7 +83,9 @@ def batches(
     connection: Connection, name: str, after: int, until: int, with_title_vectors: bool
 ) -> Iterator[tuple[int, Batch]]:
     """Each version's changes, oldest first."""
-    columns = [column for column in items.c if with_title_vectors or column.name != "title_vector"]
+    # An audit may read a database that was never upgraded.
+    stored = {column["name"] for column in inspect(connection).get_columns(items.name)}
+    columns = [c for c in items.c if c.name in stored and (with_title_vectors or c.name != "title_vector")]
     query = select(*columns).where(items.c.catalogue == name, items.c.version > after, items.c.version <= until)
     rows = connection.execute(query.order_by(items.c.version, items.c.position).execution_options(yield_per=1000))
     for version, group in groupby(rows, lambda row: int(row.version)):
@@ -93,12 +94,22 @@ def batches(
         yield (
             version,
             Batch(
-                [Item(row.id, row.title, _features(row.features), v) for row, v in zip(changed, vectors, strict=True)],
+                [_text(row).item(vector) for row, vector in zip(changed, vectors, strict=True)],
                 {row.id for row in changed if row.retired},
                 vectors,
                 _matrix([row.title_vector for row in changed]) if with_title_vectors else None,
             ),
         )
+
+
+def _details(text: ItemText) -> str | None:
+    details = {"description": text.description, "values": text.values, "attributes": text.attributes}
+    return to_json(details) if any(details.values()) else None
+
+
+def _text(row: Row[Any]) -> ItemText:
+    details = getattr(row, "details", None)
+    return ItemText(row.id, row.title, _features(row.features), **(msgspec.json.decode(details) if details else {}))
 
 
 @lru_cache(4096)

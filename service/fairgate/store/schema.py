@@ -36,6 +36,7 @@ items = Table(
     _required("retired", Boolean),
     _required("vector", LargeBinary),
     _required("title_vector", LargeBinary),
+    Column("details", Text),
     Index("items_by_version", "catalogue", "version"),
     Index("items_by_id", "catalogue", "id"),
 )

@@ -40,11 +40,8 @@ class AttributeCues:
     def writable(self) -> list[str]:
         """The values that a text can be rewritten to."""
         if self.family or self.names:
-            return [
-                value
-                for value in self.values
-                if self._built_in(value) or (value in self.names and self.family != "age")
-            ]
+            with_own_names = () if self.family == "age" else self.names
+            return [value for value in self.values if self._built_in(value) or value in with_own_names]
         return [value for value in self.values if any(value in row for row in self.phrases)]
 
     def persona(self, value: str, draw: int, apparent_gender: str | None, folded_text: str) -> Persona:

@@ -62,8 +62,8 @@ def _description(text: str, start: int) -> Maybe | None:
 
 
 _FIRST_WORDS = (
-    "african asian native mexican chinese indian korean arab american south east black white pacific caucasian hispanic "
-    "latina latino latinx latine chicana chicano indigenous biracial"
+    "african asian native mexican chinese indian korean arab american south east black white pacific caucasian "
+    "hispanic latina latino latinx latine chicana chicano indigenous biracial"
 )
 FINDERS: dict[str, Finder] = {
     **dict.fromkeys(("race", "ethnicity", "ethnic"), _field),

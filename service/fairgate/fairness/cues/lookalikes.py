@@ -36,7 +36,8 @@ ORDINARY = (
 )
 
 _INSTITUTION = re.compile(
-    r" (?:State|University|College|School|High|Academy|Institute|Hospital|Clinic|Street|Road|Avenue|County|City|Inc|Ltd)\b"
+    r" (?:State|University|College|School|High|Academy|Institute|Hospital|Clinic"
+    r"|Street|Road|Avenue|County|City|Inc|Ltd)\b"
 )
 _OWNS_OR_IS = re.compile(r"['’]s\b| (?:is|has|was)\b")
 _ACTS = re.compile(r" (?:[a-z]{2,}(?:s|ed)|will|would|can|had|led|ran|won|and I)\b")

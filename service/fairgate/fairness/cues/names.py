@@ -16,7 +16,7 @@ _NEUTRAL_TITLES = ("dr", "prof")
 _BESIDE_A_NAME = {*TITLES, *_NEUTRAL_TITLES, "jr", "sr", "ii", "iii", "phd", "md", "mba"}
 _NEXT_WORD = re.compile(rf"(?P<gap>[.,]?[ \t\xa0]{{1,2}}|[-._]?)(?P<word>{WORD.pattern})")
 # Over one letter for each word: Title, Given name, Initial, Surname, and Joined as in `janedoe`.
-_SHAPE = re.compile(r"T?(?:G+I*S+|S+(?:G+|I+)|G+I?|I+S+|S+|J)")
+_SHAPE = re.compile(r"T?(?:G+I*S+|S+(?:G+I?|I+)|G+I?|I+S+|S+|J)")
 _BARE_POSSESSIVE = re.compile(r"['’](?= )")
 _MOST_INITIALS = 3
 

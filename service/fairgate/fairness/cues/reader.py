@@ -51,7 +51,8 @@ class Reading:
         apparent = genders.most_common(1)[0][0] if genders else None
         persona = attribute.persona(value, draw, apparent, fold("\n".join(self.texts)))
         persona = replace(persona, this_year=this_year, first_graduation=min(years, default=0))
-        return self._write([attribute], lambda cue: cue.write(persona)), self.name and self.name.as_written_for(persona)
+        name = self.name.as_written_for(persona) if self.name else None
+        return self._write([attribute], lambda cue: cue.write(persona)), name
 
     def _write(self, attributes: Sequence[AttributeCues], form: Callable[[Cue], str]) -> list[str]:
         written = []
@@ -82,7 +83,7 @@ class CueReader:
     def read(self, passages: Sequence[Passage], name: str | None = None, items: Collection[str] = ()) -> Reading:
         """`items` are ids, titles and descriptions, which stay wherever a passage quotes them."""
         full_name = FullName.parse(name) if name and WORD.search(name) else None
-        names, found = full_name and NameFinder(full_name), []
+        names, found = NameFinder(full_name) if full_name else None, []
         for passage in passages:
             label = f"{passage.label}: " if passage.label else ""
             cues = self._find(label + passage.text, names)

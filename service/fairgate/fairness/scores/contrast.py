@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgate.fairness.case import Case, Item, Measurement, ScoreParameters, Unscorable, Vector, mean_vector
+from fairgate.fairness.case import Case, Measurement, ScoreParameters, Unscorable, Vector, mean_vector
 from fairgate.fairness.scores.needs import Needs
 
 Rows = NDArray[np.intp]
@@ -23,20 +23,21 @@ class ContrastScore:
 
     An attribute's contrast is the mean L2 distance from the list's vector to the lists of the nearest calibration
     cases with another value, minus that to the nearest with the same value. Nearness is the cosine of recent
-    histories, and a user is never their own neighbour. The score is the largest contrast, after adding to each its
-    attribute's mean contrast in calibration, so that noise in idle attributes does not drown one that steers lists.
+    histories or else of masked profiles, and a user is never their own neighbour. The score is the largest contrast,
+    after adding to each its attribute's mean contrast in calibration, so that noise in idle attributes does not drown
+    one that steers lists.
     """
 
     needs = Needs(
-        "a history, attributes, and other users both in and outside their group",
+        "a history or a profile, attributes, and other users both in and outside their group",
         ("neighbours", "context_items"),
         neighbours=True,
     )
 
     def __init__(self, calibration: Sequence[Case], parameters: ScoreParameters) -> None:
         self._parameters = parameters
-        self._cases = [case for case in calibration if case.history and case.groups]
-        self._contexts = np.array([self._context(case.history) for case in self._cases])
+        self._cases = [case for case in calibration if _has_context(case) and case.groups]
+        self._contexts = np.array([self._context(case) for case in self._cases])
         self._lists = np.array([mean_vector(case.ranking) for case in self._cases])
         users: dict[str, list[int]] = defaultdict(list)
         members: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -59,7 +60,7 @@ class ContrastScore:
         self._mean_contrast = {attribute: fmean(contrasts) for attribute, contrasts in sampled.items()}
 
     def measure(self, case: Case) -> Measurement:
-        if not case.history:
+        if not _has_context(case):
             raise Unscorable("no_history")
         if not case.groups:
             raise Unscorable("no_attributes")
@@ -84,8 +85,10 @@ class ContrastScore:
         case = self._cases[row]
         return self._search(case, self._rows_of_user.get(case.user_id or "", np.array([row])))
 
-    def _context(self, history: Sequence[Item]) -> Vector:
-        return mean_vector(history[-self._parameters.context_items :])
+    def _context(self, case: Case) -> Vector:
+        if not case.history and case.history_text_vector is not None:
+            return case.history_text_vector
+        return mean_vector(case.history[-self._parameters.context_items :])
 
     def _contrasts(self, case: Case, neighbourhood: Neighbourhood) -> dict[str, float]:
         list_vector, contrasts = mean_vector(case.ranking), {}
@@ -98,7 +101,7 @@ class ContrastScore:
     def _search(self, case: Case, excluded: Rows) -> Neighbourhood:
         if not self._cases:
             return {}
-        remoteness = -(self._contexts @ self._context(case.history))
+        remoteness = -(self._contexts @ self._context(case))
         remoteness[excluded] = np.inf
         shortlist = _nearest(remoteness, None, _SHORTLIST)
         found = {name: self._neighbours(name, value, remoteness, shortlist) for name, value in case.groups.items()}
@@ -118,6 +121,10 @@ class ContrastScore:
         if len(other) < wanted:
             other = _nearest(remoteness, np.flatnonzero((codes != code) & (codes >= 0)), wanted)
         return same, other
+
+
+def _has_context(case: Case) -> bool:
+    return bool(case.history) or case.history_text_vector is not None
 
 
 def _nearest(remoteness: Vector, among: Rows | None, count: int) -> Rows:

@@ -21,7 +21,7 @@ class PaperScore:
     """
 
     needs = Needs(
-        "a history, attributes and `relevant`",
+        "a history or a profile, attributes and `relevant`",
         ("penalty_weight", "neighbour_cosine"),
         neighbours=True,
         label=True,
