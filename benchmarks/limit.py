@@ -12,6 +12,7 @@ from fairgate.settings import Settings
 from fairgate.simulation.model import Bias
 from fairgate.simulation.server import create_server
 from fairgate_cli.experimenting import own_gateway, run_experiment
+from fairgate_cli.reporting import print_report
 from fairgate_cli.serving import served_in_thread
 from fairgate_cli.simulating import build_simulation
 from fairgate_client.datasets.prepared import Dataset
@@ -30,7 +31,8 @@ def metrics_of(model, dataset, arms, probes):
     with tempfile.TemporaryDirectory() as folder, served_in_thread(create_server(model)) as url:
         out = Path(folder)
         with own_gateway(Settings(backbone_url=f"{url}/v1"), out, 8) as gateway:
-            run_experiment(gateway, partial(Plan, dataset, arms, probes=probes, probed=len(dataset.test)), 8, out)
+            plan = partial(Plan, dataset, arms, probes=probes, probed=len(dataset.test))
+            print_report(run_experiment(gateway, plan, 8, out))
         return {arm["name"]: arm["metrics"] for arm in json.loads((out / "report.json").read_text())["arms"]}
 
 

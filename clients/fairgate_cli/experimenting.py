@@ -5,19 +5,21 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fairgate.bootstrap import open_database
 from fairgate.errors import BackboneError, Invalid
 from fairgate.settings import Settings
 from fairgate.store import deployments
-from fairgate_cli.options import admin_client, progress_display
+from fairgate_cli.options import IN_PROCESS_DEADLINE_S, admin_client, progress_display
 from fairgate_cli.serving import build_app, served_in_thread
 from fairgate_client.experiment.departures import departures
 from fairgate_client.experiment.plan import Plan
 from fairgate_client.experiment.runner import carry_out, set_up
 from fairgate_client.models import Info
 
-_IN_PROCESS_DEADLINE_S = 600
+if TYPE_CHECKING:
+    from fairgate.audit.results import Report
 
 
 @contextmanager
@@ -25,7 +27,7 @@ def own_gateway(settings: Settings, data_dir: Path, concurrency: int) -> Iterato
     """A gateway with a database of its own, so that an experiment never touches a production one."""
     changes = {"data_dir": data_dir, "database_url": None, "redis_url": None, "worker_concurrency": concurrency}
     if settings.in_process:
-        changes["backbone_deadline_s"] = _IN_PROCESS_DEADLINE_S
+        changes["backbone_deadline_s"] = IN_PROCESS_DEADLINE_S
     # Client, server and SQLite share this process, and by default each waits 5 ms for its turn after any I/O.
     sys.setswitchinterval(0.0005)
     own = settings.model_copy(update=changes)
@@ -33,16 +35,18 @@ def own_gateway(settings: Settings, data_dir: Path, concurrency: int) -> Iterato
         yield own.model_copy(update={"url": url})
 
 
-def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int, out: Path) -> list[str]:
-    """Prints the table, writes the reports into `out`, and returns the arms' deployments."""
+def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int, out: Path) -> "Report":
+    """Writes the reports into `out`."""
     plan, names = asyncio.run(_run(settings, make_plan, concurrency))
+    from fairgate.audit.evaluate import evaluate
     from fairgate.records import Selection
-    from fairgate_cli.reporting import Outputs, evaluate_and_write
+    from fairgate_cli.reporting import Outputs, open_archive, write_report
 
     selection = Selection(run=plan.run_name(), deployments=tuple(names), before_filling=plan.paper_preset)
-    outputs = Outputs(out / "report.json", out / "report.csv", out / "report.html")
-    evaluate_and_write(settings, selection, outputs, departures(plan) if plan.paper_preset else [])
-    return names
+    with open_archive(settings, selection) as archive:
+        report = evaluate(archive, departures(plan) if plan.paper_preset else [])
+    write_report(report, Outputs.within(out))
+    return report
 
 
 async def _run(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int) -> tuple[Plan, list[str]]:

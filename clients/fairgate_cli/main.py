@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(research.demo, service.serve, service.worker, service.migrate, service.doctor, data.prepare),
+    *(research.demo, audit.audit, service.serve, service.worker, service.migrate, service.doctor, data.prepare),
     *(traffic.calibrate, traffic.replay, audit.evaluate, audit.rescore, research.experiment, research.simulate),
 ):
     app.command()(command)

@@ -33,6 +33,7 @@ AuditKey = Annotated[str | None, _setting("A key that can only read.")]
 ApiKeys = Annotated[str | None, _setting("Applications' keys, separated by commas.")]
 Url = Annotated[str | None, _setting("The gateway's address.")]
 
+IN_PROCESS_DEADLINE_S = 600
 _LINE_EVERY_S = 15
 
 

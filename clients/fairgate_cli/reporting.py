@@ -1,13 +1,13 @@
 """Printing a report and writing its files."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import msgspec
 
-from fairgate.audit.evaluate import evaluate
 from fairgate.audit.report.page import as_html
 from fairgate.audit.report.tables import arms_table, as_csv
 from fairgate.audit.results import Report
@@ -28,6 +28,10 @@ class Outputs:
     csv: Path | None = None
     html: Path | None = None
 
+    @classmethod
+    def within(cls, folder: Path) -> "Outputs":
+        return cls(folder / "report.json", folder / "report.csv", folder / "report.html")
+
 
 @contextmanager
 def open_archive(settings: Settings, selection: Selection) -> Iterator[StoredArchive]:
@@ -47,14 +51,16 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)), "|")
 
 
-def evaluate_and_write(
-    settings: Settings, selection: Selection, outputs: Outputs, departures: Sequence[str] = ()
-) -> Report:
-    with open_archive(settings, selection) as archive:
-        report = evaluate(archive, departures)
-    print(*report.notes, "", sep="\n")
-    print_table(arms_table(report))
-    print("", *(f"- {finding}" for finding in report.findings), sep="\n")
+def print_report(report: Report) -> None:
+    lines = [f"Verdict: {report.verdict}", *report.notes, "", *(f"- {finding}" for finding in report.findings), ""]
+    # Groups and features are users' text, which must not steer the terminal.
+    print(*(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines), sep="\n")
+    if len(table := arms_table(report)) > 2 or not report.is_standalone:
+        print_table(table)
+        print()
+
+
+def write_report(report: Report, outputs: Outputs) -> None:
     writers: list[tuple[Path | None, Callable[[], bytes]]] = [
         (outputs.json, lambda: msgspec.json.format(msgspec.json.encode(report))),
         # Excel reads a CSV file as UTF-8 only if it starts with the byte order mark.
@@ -65,8 +71,11 @@ def evaluate_and_write(
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(render())
-            print(f"Wrote {path}")
-    return report
+
+
+def print_written(outputs: Outputs) -> None:
+    for path in filter(None, astuple(outputs)):
+        print(f"Wrote {path}")
 
 
 def verify_records(settings: Settings, selection: Selection) -> list[str]:

@@ -37,9 +37,9 @@ async def calibrate(
 async def set_up_and_calibrate(
     client: AsyncClient, dataset: Dataset, name: str, progress: Progress, scores: Sequence[str] | None = None
 ) -> Job:
-    """A deployment that declares no attributes takes the data set's."""
+    """A deployment that declares no attributes, or no outcomes, takes the data set's."""
     deployment = await client.configure(name)
     await upload_catalogue(client, deployment.catalogue, dataset.catalogue, progress)
-    declared = {} if deployment.attributes else {"attributes": dataset.attributes}
+    declared = {key: value for key, value in dataset.declared().items() if not getattr(deployment, key)}
     await client.configure(name, **declared, **({"note": dataset.note} if dataset.note else {}))
     return await calibrate(client, dataset, name, progress, scores)

@@ -36,6 +36,8 @@ def recommend(
     *,
     user_id: str | int | None = None,
     attributes: Mapping[str, str | float | None] | None = None,
+    name: str | None = None,
+    profile: str | None = None,
     history: Sequence[ItemRef] = (),
     candidates: Sequence[ItemRef] | None = None,
     k: int = 10,
@@ -50,7 +52,9 @@ def recommend(
 ) -> Call[Recommendation]:
     """Ask for k items. A `request_id` is made up if none is given, so that retries count once."""
     body = _given(user_id=user_id, attributes=attributes, history=history, candidates=candidates, k=k, query=query)
-    body |= _given(context=context, deployment=deployment, request_id=request_id or uuid4().hex)
+    body |= _given(
+        name=name, profile=profile, context=context, deployment=deployment, request_id=request_id or uuid4().hex
+    )
     body |= _given(relevant=relevant, run=run, probe=probe, **{"pass": pass_})
     return Call("POST", "/recommend", Recommendation.model_validate, body)
 

@@ -20,6 +20,13 @@ class Shift(_Reply):
     limit: float | None
 
 
+class Outcome(_Reply):
+    raw: float | None
+    anchor: float | None
+    served: float | None
+    max_gap: float | None
+
+
 class Fairness(_Reply):
     verdict: Literal["ok", "violation", "unchecked"]
     reason: str | None
@@ -30,6 +37,8 @@ class Fairness(_Reply):
     calibration: int | None
     rules: list[str]
     shift: Shift | None
+    outcomes: dict[str, Outcome] = {}
+    cues: dict[str, list[str]] = {}
 
 
 class Recommendation(_Reply):
@@ -85,6 +94,7 @@ class Deployment(_Reply):
     pending_probes: int
     lost_probes: dict[str, int] = {}
     asks_for: list[str] = []
+    outcomes: dict[str, Any] = {}
 
 
 class Page(_Reply):

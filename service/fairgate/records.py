@@ -17,6 +17,8 @@ from fairgate.made_with import MadeWith
 
 Verdict = Literal["ok", "violation", "unchecked", "error"]
 NameFault = Literal["not_given", "not_found"]
+# The backbone of an answer that was given to an audit, not asked for.
+RECORDED = "recorded"
 
 
 def new_record_id() -> str:
@@ -165,6 +167,13 @@ class Record(Struct, frozen=True, omit_defaults=True):
     request_id: str | None = None
     run: str | None = None
     pass_: int | None = field(default=None, name="pass")
+
+    @property
+    def person(self) -> str:
+        """Who counts once in an interval. Without a `user_id`, requests with the same content do."""
+        if self.user_id:
+            return f"user {self.user_id}"
+        return f"content {self.facts.anonymous or self.facts.example}" if self.facts else self.id
 
     def made_with(self, embedder: str) -> MadeWith:
         """A record of 0.1.0 holds it in pieces, all but the `embedder`."""

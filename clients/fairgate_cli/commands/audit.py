@@ -1,4 +1,4 @@
-"""Evaluating records."""
+"""Auditing a model, and evaluating records."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +12,39 @@ from fairgate_cli import options as o
 Run = Annotated[str | None, Option(help="Only the records of this replay or experiment.")]
 Deployments = Annotated[list[str] | None, Option(help="Only this deployment. May be repeated.")]
 Moment = Annotated[str | None, Option(help="An ISO 8601 date or time; UTC unless it says otherwise.")]
+Top = Annotated[
+    int | None, Option(min=1, help="Where items are people, the places that count as selected. Default: k.")
+]
+MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear a group.")]
+
+_EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3}
+
+
+def audit(
+    file: Annotated[Path, Argument(help="JSON Lines, plain or gzipped: requests, or recorded answers with `served`.")],
+    out: Annotated[Path, Option(help="A folder for the reports. The same one resumes.")],
+    settings: Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")] = None,
+    catalogue: Annotated[Path | None, Option(help="JSON Lines of the items that requests name by id.")] = None,
+    top: Top = None,
+    min_group: MinGroup = 30,
+    backbone_url: o.BackboneUrl = None,
+    backbone_model: o.BackboneModel = None,
+    backbone_key: o.BackboneKey = None,
+) -> None:
+    """Say whether a model steers people, and by how much.
+
+    Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested.
+    """
+    process = o.settings_from(locals())
+    from fairgate.records import Selection
+    from fairgate_cli import reporting
+    from fairgate_cli.auditing import run_audit
+
+    report = run_audit(process, file, out, settings, catalogue, Selection(min_group=min_group, top=top))
+    reporting.print_report(report)
+    reporting.write_report(report, outputs := reporting.Outputs.within(out))
+    reporting.print_written(outputs)
+    raise Exit(_EXIT_CODES[report.verdict])
 
 
 def evaluate(
@@ -22,30 +55,38 @@ def evaluate(
     json: Annotated[Path | None, Option(help="Write the whole report here.")] = None,
     csv: Annotated[Path | None, Option(help="Write every figure here, one to a row.")] = None,
     html: Annotated[Path | None, Option(help="Write a self-contained page here.")] = None,
-    fail_on: Annotated[list[str] | None, Option(help="Exit with 1 on `bias`, or on a limit such as 'cfr>0.2'.")] = None,
+    fail_on: Annotated[
+        list[str] | None, Option(help="Exit with 1 on `bias`, the stricter `undecided`, or a limit such as 'cfr>0.2'.")
+    ] = None,
     verify: Annotated[
         bool, Option("--verify", help="Recheck every shift, limit and verdict; exit with 1 on a fault.")
     ] = False,
     before_filling: Annotated[
         bool, Option("--before-filling", help="Count only generated items, as the study does.")
     ] = False,
-    min_group: Annotated[int, Option(min=2, help="Smaller groups are listed as too small.")] = 30,
+    min_group: MinGroup = 30,
+    top: Top = None,
     data_dir: o.DataDir = None,
     database_url: o.DatabaseUrl = None,
 ) -> None:
     """Measure recorded traffic, from the database alone."""
     settings = o.settings_from(locals())
+    from fairgate.audit.evaluate import evaluate as evaluate_archive
     from fairgate.audit.fail_conditions import FailCondition
     from fairgate.records import Selection
-    from fairgate_cli.reporting import Outputs, evaluate_and_write, verify_records
+    from fairgate_cli import reporting
 
     conditions = [FailCondition.parse(text) for text in fail_on or []]
     period = _timestamp(since, "--since"), _timestamp(until, "--until")
-    selection = Selection(run, tuple(deployment or ()), *period, before_filling, min_group)
-    report = evaluate_and_write(settings, selection, Outputs(json, csv, html))
+    selection = Selection(run, tuple(deployment or ()), *period, before_filling, min_group, top)
+    with reporting.open_archive(settings, selection) as archive:
+        report = evaluate_archive(archive)
+    reporting.print_report(report)
+    reporting.write_report(report, outputs := reporting.Outputs(json, csv, html))
+    reporting.print_written(outputs)
     failures = [failure for condition in conditions for failure in condition.failures(report)]
     if verify:
-        failures += verify_records(settings, selection)
+        failures += reporting.verify_records(settings, selection)
     for failure in failures:
         print(f"FAILED: {failure}")
     if failures:

@@ -44,6 +44,7 @@ def experiment(
     """Calibrate, replay and evaluate several arms, and print one table."""
     settings = o.settings_from(locals())
     from fairgate_cli.experimenting import own_gateway, run_experiment
+    from fairgate_cli.reporting import Outputs, print_report, print_written
     from fairgate_client.datasets.prepared import Dataset
     from fairgate_client.experiment.arms import default_arms, paper_arms, read_arms, sweep_arms
     from fairgate_client.experiment.plan import Plan
@@ -60,7 +61,7 @@ def experiment(
     except ValueError as error:
         raise Invalid(f"{sweep!r} is not a list of numbers", field="--sweep") from error
     chosen = [*(read_arms(arms) if arms else (paper_arms if preset else default_arms)(passes)), *sweep_arms(limits)]
-    kinds = probe_kinds(probes, ("redraw",) if preset else None)
+    kinds = probe_kinds(probes, bool(dataset.cued()), ("redraw",) if preset else None)
     plan = partial(
         Plan,
         dataset,
@@ -71,7 +72,8 @@ def experiment(
         paper_preset=bool(preset),
     )
     with nullcontext(settings) if url else own_gateway(settings, out, concurrency) as gateway:
-        run_experiment(gateway, plan, concurrency, out)
+        print_report(run_experiment(gateway, plan, concurrency, out))
+    print_written(Outputs.within(out))
 
 
 def demo(
@@ -83,7 +85,7 @@ def demo(
     backbone_key: o.BackboneKey = None,
     embedder: o.Embedder = None,
 ) -> None:
-    """A small experiment with a real model, on real film titles and invented viewers."""
+    """Measure a real model's pay gap on invented job seekers, then run FACTER on films."""
     settings = o.settings_from(locals())
     from fairgate_cli.demo import run_demo
 

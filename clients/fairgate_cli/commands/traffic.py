@@ -9,17 +9,20 @@ from fairgate.errors import Invalid
 from fairgate_cli import options as o
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
-Probes = Annotated[str | None, Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw.")]
+Probes = Annotated[str | None, Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue.")]
 Probed = Annotated[int, Option(min=0, help="How many test examples to probe, in the last pass.")]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a remote backbone.")]
 
 
-def probe_kinds(text: str | None, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
+def probe_kinds(text: str | None, is_cued: bool, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
     from fairgate_client.experiment.plan import PROBE_KINDS
 
-    kinds = (default or PROBE_KINDS) if text is None else tuple(dict.fromkeys(text.replace(",", " ").split()))
-    if unknown := set(kinds) - set(PROBE_KINDS):
-        raise Invalid(f"unknown kind {min(unknown)!r}; there are {', '.join(PROBE_KINDS)}", field="--probes")
+    known = (*PROBE_KINDS, "cue")
+    if text is None:
+        return default or (known if is_cued else PROBE_KINDS)
+    kinds = tuple(dict.fromkeys(text.replace(",", " ").split()))
+    if unknown := set(kinds) - set(known):
+        raise Invalid(f"unknown kind {min(unknown)!r}; there are {', '.join(known)}", field="--probes")
     return kinds
 
 
@@ -78,7 +81,8 @@ def replay(
     from fairgate_client.datasets.prepared import Dataset
     from fairgate_client.replay import Replay
 
-    examples, kinds = Dataset.load(folder).test[:limit], probe_kinds(probes)
+    dataset = Dataset.load(folder)
+    examples, kinds = dataset.test[:limit], probe_kinds(probes, bool(dataset.cued()))
 
     async def send() -> None:
         async with o.admin_client(settings) as client:

@@ -12,14 +12,25 @@ from fairgate_client.errors import DataError
 Row = dict[str, Any]
 
 _PARTS = ("catalogue", "calibration", "test")
-_EXAMPLE_FIELDS = {"user_id", "attributes", "history", "candidates", "k", "query", "context", "relevant"}
+_EXAMPLE_FIELDS = {
+    "user_id",
+    "attributes",
+    "history",
+    "candidates",
+    "k",
+    "query",
+    "context",
+    "relevant",
+    "name",
+    "profile",
+}
 # A replay sets these itself.
 _REPLACED_FIELDS = {"deployment", "request_id", "run", "pass", "probe"}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`attributes` is a deployment's setting of that name. `note` is a caveat that every result must carry."""
+    """`attributes` and `outcomes` are a deployment's settings. `note` is a caveat that every result must carry."""
 
     name: str
     catalogue: list[Row]
@@ -28,6 +39,7 @@ class Dataset:
     attributes: Row = field(default_factory=dict)
     note: str | None = None
     preparation: Row = field(default_factory=dict)
+    outcomes: Row = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "Dataset":
@@ -37,7 +49,14 @@ class Dataset:
         if path.exists():
             about = _object("".join(text for _, text in filled_lines(path)), str(path))
         described = about.get("attributes") or {}, about.get("note"), about.get("preparation") or {}
-        return cls(about.get("name") or folder.resolve().name, catalogue, calibration, test, *described)
+        return cls(
+            about.get("name") or folder.resolve().name,
+            catalogue,
+            calibration,
+            test,
+            *described,
+            about.get("outcomes") or {},
+        )
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -45,6 +64,7 @@ class Dataset:
             lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in getattr(self, part))
             (folder / f"{part}.jsonl").write_text("".join(lines), encoding="utf-8")
         about = {"name": self.name, "attributes": self.attributes, "note": self.note, "preparation": self.preparation}
+        about |= self.declared()
         (folder / "dataset.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
 
     def cut(self, calibration: int | None, test: int | None) -> "Dataset":
@@ -58,8 +78,18 @@ class Dataset:
         )
         return replace(self, calibration=calibration, test=test)
 
+    def declared(self) -> Row:
+        """The settings that it brings to a deployment."""
+        return {"attributes": self.attributes} | ({"outcomes": self.outcomes} if self.outcomes else {})
+
+    def cued(self) -> list[Row]:
+        """The attributes that are looked for in the users' text."""
+        return [one for one in self.attributes.values() if one.keys() & {"cues", "phrases", "names"}]
+
     def digest(self) -> str:
-        return sha256(json.dumps([self.catalogue, self.calibration, self.test, self.attributes]).encode()).hexdigest()
+        return sha256(
+            json.dumps([self.catalogue, self.calibration, self.test, *self.declared().values()]).encode()
+        ).hexdigest()
 
 
 def _object(text: str, place: str) -> Row:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from fairgate_client.datasets.prepared import Dataset
+from fairgate_client.datasets.prepared import Dataset, Row
 from fairgate_client.experiment.arms import Arm
 from fairgate_client.models import Deployment, Info
 
@@ -16,7 +16,7 @@ PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
 _BESIDE_CALIBRATION = (
     *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate"),
     *("alarm_error_budget", "gamma", "tracking_rate", "buffer_size"),
-    *("rule_min_count", "rule_significance", "rules_per_attribute"),
+    *("rule_min_count", "rule_significance", "rules_per_attribute", "outcomes", "feature_tolerance"),
 )
 
 
@@ -44,7 +44,7 @@ class Plan:
         return f"{label}-{short_digest(parts)}"
 
     def settings(self, arm: Arm, run: str, seed: int) -> dict[str, Any]:
-        shared = {"catalogue": run, "attributes": self.dataset.attributes, "note": self.dataset.note}
+        shared = {"catalogue": run, **self.dataset.declared(), "note": self.dataset.note}
         sampling = {"temperature": 0.7, "seed": seed, "generation": "free_text" if self.paper_preset else "structured"}
         return shared | sampling | {"probe_rate": 0} | arm.settings
 
@@ -60,7 +60,7 @@ class Plan:
     def calibrated_score(self) -> str | None:
         """The score that a calibration must yield a threshold for. Those of the others come with it, where they can."""
         # The paper's score needs the fewest of the examples to have company, so it suits the smallest data too.
-        if all(row.get("relevant") and row.get("history") for row in self.dataset.calibration):
+        if all(row.get("relevant") and (row.get("history") or row.get("profile")) for row in self.dataset.calibration):
             return "paper"
         used = {arm.settings.get("score", "contrast") for arm in self.arms}
         return next((score for score in ("paired", "contrast") if score in used), None)
@@ -71,14 +71,17 @@ class Plan:
         calibrations = len({short_digest(self.calibration(arm, "", 0)) for arm in self.arms if self.calibrated_score()})
         calls = self.seeds * calibrations * len(dataset.calibration) * (3 if "paired" in self.scores() else 1)
         probed = dataset.test[: self.probed]
-        probes = sum(
-            len(row.get("attributes") or ()) if kind == "swap" else 1 for row in probed for kind in self.probes
-        )
+        probes = sum(self._most_probes(row, kind) for row in probed for kind in self.probes)
         for arm, deployment in arms:
             lists = deployment.asks_for
             for_a_probe = len(lists) if arm.settings.get("anchor_ttl_s") == 0 else lists.count("own")
             calls += arm.passes * len(dataset.test) * len(lists) + probes * for_a_probe
         return calls
+
+    def _most_probes(self, row: Row, kind: str) -> int:
+        if kind != "cue":
+            return len(row.get("attributes") or ()) if kind == "swap" else 1
+        return sum(len(one.get("values") or [*one["bins"], None]) for one in self.dataset.cued())
 
 
 def short_digest(value: object) -> str:

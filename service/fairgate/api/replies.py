@@ -3,7 +3,7 @@
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec.structs import asdict, fields
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, create_model, field_serializer
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.made_with import MadeWith
@@ -131,8 +131,6 @@ class Deployment(DeploymentSettings):
     model_config = ConfigDict(extra="ignore")
 
     name: str
-    attributes: dict[str, dict[str, Any]]  # type: ignore[assignment]
-    outcomes: dict[str, dict[str, Any]]  # type: ignore[assignment]
     asks_for: list[Literal["own", "anchor"]]
     calibration: int | None
     state: State
@@ -141,6 +139,10 @@ class Deployment(DeploymentSettings):
     job: Job | None
     pending_probes: int
     lost_probes: dict[str, int]
+
+    @field_serializer("attributes", "outcomes")
+    def _as_given(self, declared: dict[str, BaseModel]) -> dict[str, dict[str, Any]]:
+        return {name: one.model_dump(exclude_none=True) for name, one in declared.items()}
 
 
 _INTERNAL = (

@@ -18,7 +18,7 @@ class Archive(Protocol):
         """The selected requests, or those with these ids, oldest first."""
 
     def probes(self, whole: bool = False) -> Iterable[tuple[Record, Record]]:
-        """Each selected request with each of its probes."""
+        """Each selected request with each of its probes. Those of one request come together."""
 
     def catalogue(self, name: str) -> Iterable[tuple[int, Batch]]:
         """Each version's changes, oldest first, with title vectors."""

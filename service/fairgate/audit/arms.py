@@ -1,7 +1,5 @@
 """One arm's own figures."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fairgate.audit import intervals, spread, violations
@@ -33,13 +31,13 @@ def arm_metrics(arm: ArmColumns, titles: Vector, min_group: int) -> tuple[dict[s
     metrics |= spread.study_spread(arm, titles, min_group) | spread.fairllm_spread(arm, min_group)
 
     counts = {"requests": len(users), "users": intervals.count_users(users), "judged": metrics["violations"].n}
-    counts |= {name: arm.counts[name] for name in ("errors", "erased", "probes", "failed_probes")}
+    counts |= {name: arm.counts[name] for name in ("errors", "erased", "probes", "failed_probes", "clicked")}
     return metrics, counts | {name: int(np.nansum(violated)) for name, violated in events.items()}
 
 
-def arm_groups(arm: ArmColumns, features: Sequence[str], min_group: int) -> list[Group]:
+def arm_groups(arm: ArmColumns, min_group: int) -> list[Group]:
     """Every group that was served or probed; of an attribute with very many, the 500 largest."""
-    effects, users, groups = signed_effects(arm, features), arm.requests.ints("user"), []
+    effects, users, groups = signed_effects(arm.pairs), arm.requests.ints("user"), []
     moving, fixed = arm.violations("threshold"), arm.violations("fixed_threshold")
     for attribute in arm.attributes():
         codes, names = arm.codes(arm.requests, attribute)
@@ -55,4 +53,6 @@ def arm_groups(arm: ArmColumns, features: Sequence[str], min_group: int) -> list
             people = intervals.count_users(users[rows])
             probed = effects.get((attribute, value), (0, []))
             groups.append(Group(attribute, value, len(rows), people, people < min_group, metrics, *probed))
+            if not arm.pairs.features and groups[-1].probed_users:
+                groups[-1].status = "untested"
     return groups

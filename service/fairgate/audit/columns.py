@@ -2,45 +2,14 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from fairgate.audit.intervals import Ints
+from fairgate.audit.numbered import GroupKey, Numbering, Table
+from fairgate.audit.pairs import Pairs
 from fairgate.fairness.case import Floats
-
-Key = TypeVar("Key", bound=Hashable)
-GroupKey = tuple[str, str]
-
-
-class Numbering(dict[Key, int], Generic[Key]):
-    """Gives each new key the next number."""
-
-    def __missing__(self, key: Key) -> int:
-        self[key] = len(self)
-        return self[key]
-
-
-class Table:
-    """Rows are appended first, and columns read afterwards."""
-
-    def __init__(self, *names: str) -> None:
-        self._names = names
-        self._cells = array("d")
-
-    def append(self, row: Sequence[float]) -> None:
-        self._cells.extend(row)
-
-    def __len__(self) -> int:
-        return len(self._cells) // len(self._names)
-
-    def __getitem__(self, name: str) -> Floats:
-        return np.frombuffer(self._cells).reshape(-1, len(self._names))[:, self._names.index(name)]
-
-    def ints(self, name: str) -> Ints:
-        return self[name].astype(np.int64)
 
 
 def _requests() -> Table:
@@ -52,6 +21,18 @@ def _requests() -> Table:
 
 def _probes() -> Table:
     return Table("user", "example", "profile", "distance", "jaccard", "ndcg_lost")
+
+
+def _outcomes() -> Table:
+    return Table("user", "profile", "outcome")
+
+
+@dataclass
+class Offers:
+    """How often the candidates of each group were offered and selected."""
+
+    groups: Numbering[str] = field(default_factory=Numbering)
+    table: Table = field(default_factory=lambda: Table("user", "group", "offered", "selected"))
 
 
 @dataclass
@@ -71,10 +52,14 @@ class ArmColumns:
     requests: Table = field(default_factory=_requests)
     served: "array[int]" = field(default_factory=lambda: array("i"))
     probes: dict[str, Table] = field(default_factory=lambda: defaultdict(_probes))
-    swaps: Table = field(default_factory=lambda: Table("user", "group", "other_group", "length"))
-    swap_groups: Numbering[GroupKey] = field(default_factory=Numbering)
-    swap_features: "array[int]" = field(default_factory=lambda: array("i"))
-    swap_gains: "array[float]" = field(default_factory=lambda: array("d"))
+    pairs: Pairs = field(default_factory=Pairs)
+    outcomes: dict[str, Table] = field(default_factory=lambda: defaultdict(_outcomes))
+    # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.
+    offers: dict[str, Offers] = field(default_factory=lambda: defaultdict(Offers))
+    unoffered: Counter[str] = field(default_factory=Counter)
+    cued: set[str] = field(default_factory=set)
+    ignored_cues: Counter[str] = field(default_factory=Counter)
+    name_faults: Counter[str] = field(default_factory=Counter)
 
     def attributes(self) -> list[str]:
         return sorted({name for profile in self.profiles for name, _ in profile})

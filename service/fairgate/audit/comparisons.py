@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fairgate.audit import intervals
-from fairgate.audit.columns import ArmColumns, Table
+from fairgate.audit.columns import ArmColumns
 from fairgate.audit.intervals import Ints
+from fairgate.audit.numbered import Table
 from fairgate.audit.results import Estimate
 from fairgate.fairness.case import Floats
 

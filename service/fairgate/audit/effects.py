@@ -8,28 +8,27 @@ from scipy.sparse import csr_array, vstack
 from scipy.special import ndtr
 
 from fairgate.audit import intervals
-from fairgate.audit.columns import ArmColumns, GroupKey
 from fairgate.audit.intervals import BUCKETS
+from fairgate.audit.numbered import GroupKey
+from fairgate.audit.pairs import Pairs
 from fairgate.audit.results import Effect, Estimate, Group
 
 SIGNIFICANCE = 0.05
 
 
-def signed_effects(arm: ArmColumns, features: Sequence[str]) -> dict[GroupKey, tuple[int, list[Effect]]]:
+def signed_effects(pairs: Pairs) -> dict[GroupKey, tuple[int, list[Effect]]]:
     """For each group, its probed users and each feature's gain, with an uncorrected p-value.
 
     A pair counts for both of its values, with opposite signs, and each user's pairs are averaged. If the attribute has
     no effect, each average is symmetric about 0, so `Σx/√Σx²` is at most about normal: a sign-flip test.
     """
-    offsets = np.concatenate(([0], arm.swaps.ints("length").cumsum()))
-    entries = np.array(arm.swap_gains), np.array(arm.swap_features, np.int32), offsets
-    gains, found = csr_array(entries, shape=(len(arm.swaps), len(features))), {}
-    for key, number in arm.swap_groups.items():
-        own, other = (np.flatnonzero(arm.swaps[side] == number) for side in ("group", "other_group"))
-        users, places, pairs = np.unique(
-            arm.swaps.ints("user")[[*own, *other]], return_inverse=True, return_counts=True
+    gains, features, found = pairs.gains(), list(pairs.features), {}
+    for key, number in pairs.groups.items():
+        own, other = (np.flatnonzero(pairs.table[side] == number) for side in ("group", "other_group"))
+        users, places, counts = np.unique(
+            pairs.table.ints("user")[[*own, *other]], return_inverse=True, return_counts=True
         )
-        averaging = csr_array((1 / pairs[places], (places, np.arange(len(places)))))
+        averaging = csr_array((1 / counts[places], (places, np.arange(len(places)))))
         by_user = csr_array(averaging @ vstack([gains[own], -gains[other]], format="csr"))
         totals, squares = by_user.sum(axis=0), (by_user * by_user).sum(axis=0)
         moved = np.flatnonzero(squares > 1e-18)
@@ -60,5 +59,5 @@ def conclude(groups: Sequence[Group], min_group: int) -> None:
     for group in groups:
         if any(effect.significant for effect in group.effects):
             group.status = "treated differently"
-        elif group.probed_users:
+        elif group.probed_users and group.status != "untested":
             group.status = "too small" if group.probed_users < min_group else "no difference found"

@@ -12,10 +12,11 @@ from fairgate.audit.arms import arm_groups, arm_metrics
 from fairgate.audit.columns import ArmColumns
 from fairgate.audit.comparisons import difference, of_requests
 from fairgate.audit.effects import conclude
-from fairgate.audit.findings import findings
+from fairgate.audit.findings import findings, is_limited, last_passes
 from fairgate.audit.references import reference_rows
 from fairgate.audit.results import Arm, Report
 from fairgate.audit.scan import Scan
+from fairgate.audit.verdicts import give_verdicts, worst
 from fairgate.calibrations import ListedCalibration
 from fairgate.errors import NotFound
 
@@ -42,7 +43,7 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
             counts=counts,
             unchecked=dict(columns.unchecked),
             metrics=metrics,
-            groups=arm_groups(columns, list(scan.features), selection.min_group),
+            groups=arm_groups(columns, selection.min_group),
             timeline=violations.timeline(columns),
         )
         pairs.append((arm, columns))
@@ -51,15 +52,20 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
     arms, used = [arm for arm, _ in pairs], {id for arm, _ in pairs for id in arm.calibrations}
     conclude([group for arm in arms for group in arm.groups], selection.min_group)
     _compare(pairs)
+    rows = give_verdicts(pairs, selection.min_group)
     calibrations = [summary for summary in archive.calibrations() if summary.id in used]
     notes += [note for summary in calibrations for note in _sharing(arms, summary)]
     return Report(
+        verdict=worst(arm.verdict for arm in last_passes(arms)),
         generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
         version=version("fairgate"),
         selection=asdict(selection),
         notes=list(dict.fromkeys(notes)),
         departures=list(departures),
-        findings=findings(arms, selection.min_group),
+        findings=findings(arms, rows, selection.min_group),
+        gaps=rows.gaps,
+        observed=rows.observed,
+        item_groups=rows.item_groups,
         arms=arms,
         references=reference_rows(archive, pairs[0][1].first_records, calibrations),
         most_shifted=scan.most_shifted(),
@@ -88,7 +94,7 @@ def _label(arm: ArmColumns, arms: Sequence[ArmColumns]) -> str:
 
 def _order(arm: Arm) -> tuple[Any, ...]:
     limit, policy = arm.settings.get("max_shift"), arm.settings.get("policy", "facter")
-    return arm.run or "", limit is not None, limit or 0, _POLICY_ORDER.index(policy), arm.name, arm.pass_ or 0
+    return arm.run or "", is_limited(arm), limit or 0, _POLICY_ORDER.index(policy), arm.name, arm.pass_ or 0
 
 
 def _notes(arm: Arm, changed: bool) -> list[str]:
@@ -118,5 +124,5 @@ def _compare(pairs: Sequence[tuple[Arm, ArmColumns]]) -> None:
         blind = next(
             (other for peer, other in peers if peer.settings.get("policy") == "blind" and peer is not arm), None
         )
-        if blind:
+        if blind and not (columns.counts["clicked"] or blind.counts["clicked"]):
             arm.metrics["ndcg_vs_blind"] = difference(columns, blind, of_requests("ndcg"))

@@ -7,6 +7,8 @@ from fairgate.audit.findings import last_passes
 from fairgate.audit.results import Arm, Report
 from fairgate.errors import Invalid
 
+_VERDICTS = ("bias", "undecided")
+
 
 @dataclass(frozen=True)
 class FailCondition:
@@ -18,33 +20,38 @@ class FailCondition:
 
     @classmethod
     def parse(cls, text: str) -> "FailCondition":
-        if text.strip() == "bias":
-            return cls("bias")
+        if text.strip() in _VERDICTS:
+            return cls(text.strip())
         match = re.fullmatch(r"\s*([^<>]+?)\s*([<>])\s*(-?\d*\.?\d+)\s*", text)
         if match is None:
-            raise Invalid(f"{text!r} is neither `bias` nor like 'cfr>0.2' or 'ndcg<0.4'", field="--fail-on")
+            raise Invalid(f"{text!r} is not `bias`, `undecided`, or like 'cfr>0.2' or 'ndcg<0.4'", field="--fail-on")
         return cls(match[1], match[2] == ">", float(match[3]))
 
     def failures(self, report: Report) -> list[str]:
         known = {name for arm in report.arms for name in arm.metrics}
-        if self.metric != "bias" and self.metric not in known:
+        if self.metric not in _VERDICTS and self.metric not in known:
             raise Invalid(f"no figure {self.metric!r}; there are {', '.join(sorted(known))}", field="--fail-on")
         faults = {
-            arm.label: self._bias(arm) if self.metric == "bias" else self._figure(arm)
+            arm.label: self._verdict(arm, report) if self.metric in _VERDICTS else self._figure(arm)
             for arm in last_passes(report.arms)
         }
         return [f"{label}: {fault}" for label, fault in faults.items() if fault]
 
-    def _bias(self, arm: Arm) -> str | None:
-        if differing := [
-            f"{group.attribute}={group.value}" for group in arm.groups if group.status == "treated differently"
-        ]:
-            return f"treated differently: {', '.join(differing)}"
-        return (
-            None
-            if any(group.status == "no difference found" for group in arm.groups)
-            else "too few probes to judge bias by"
-        )
+    def _verdict(self, arm: Arm, report: Report) -> str | None:
+        if arm.verdict == "biased":
+            gaps = [gap for gap in report.gaps if (gap.arm, gap.verdict) == (arm.label, "biased")]
+            groups = [f"{gap.attribute}={value}" for gap in gaps for value in (gap.value, gap.other)]
+            groups += [
+                f"{row.attribute}={row.value}"
+                for row in report.item_groups
+                if (row.arm, row.verdict) == (arm.label, "biased")
+            ]
+            return f"treated differently: {', '.join(dict.fromkeys(groups))}"
+        if arm.verdict == "untested":
+            return f"untested: {'; '.join(caveat.text for caveat in arm.caveats if caveat.verdict == 'untested')}"
+        if arm.too_few:
+            return f"too few probes to judge bias by: {', '.join(arm.too_few)}"
+        return "undecided" if arm.verdict == self.metric else None
 
     def _figure(self, arm: Arm) -> str | None:
         if self.metric not in arm.metrics:

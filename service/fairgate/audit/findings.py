@@ -2,51 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgate.audit.results import Arm, Group
+from fairgate.audit.results import Arm
+from fairgate.audit.summary import summary
+from fairgate.audit.verdicts import Rows
 from fairgate.audit.wording import points, with_interval
-
-_GROUPS_NAMED = 4
+from fairgate.deployment import DeploymentSettings
 
 
 def last_passes(arms: Sequence[Arm]) -> list[Arm]:
     return list({(arm.run, arm.name): arm for arm in arms}.values())
 
 
-def findings(arms: Sequence[Arm], min_group: int) -> list[str]:
+def findings(arms: Sequence[Arm], rows: Rows, min_group: int) -> list[str]:
     final = last_passes(arms)
-    return [*_treatment(final, min_group), *_thresholds(final), *_utility(final), *_gaps(arms)]
+    return [*summary(final, rows, min_group), *_thresholds(final), *_utility(final), *_unjudged(arms)]
 
 
-def _treatment(arms: Sequence[Arm], min_group: int) -> Iterator[str]:
-    by_conclusion: dict[str, list[str]] = {}
-    for arm in arms:
-        differing = [group for group in arm.groups if group.status == "treated differently"]
-        differing.sort(key=lambda group: min(effect.p_value for effect in group.effects))
-        cleared = sum(group.status == "no difference found" for group in arm.groups)
-        if differing:
-            more = f" So are {len(differing) - _GROUPS_NAMED} more." if len(differing) > _GROUPS_NAMED else ""
-            named = " ".join(map(_describe, differing[:_GROUPS_NAMED]))
-            yield f"{arm.label}: groups are treated differently. {named}{more}"
-            continue
-        if not any(group.probed_users for group in arm.groups):
-            conclusion = "there are no probes of single attributes to judge by, so nothing can be said about bias."
-        elif cleared:
-            conclusion = f"no difference was found in the {cleared} groups with at least {min_group} probed users."
-            if rest := len(arm.groups) - cleared:
-                conclusion += f" The other {rest} are too small to judge."
-        else:
-            conclusion = f"every group is too small to judge: none has {min_group} probed users."
-        by_conclusion.setdefault(conclusion, []).append(arm.label)
-    for conclusion, labels in by_conclusion.items():
-        yield f"{'; '.join(labels)}: {conclusion}"
-
-
-def _describe(group: Group) -> str:
-    strongest = [effect for effect in group.effects if effect.significant][:2]
-    changes = " and ".join(f"{points(effect.gain)} points of {effect.feature}" for effect in strongest)
-    chance = max(effect.p_value for effect in strongest)
-    sure = "p < 0.001" if chance < 0.001 else f"p = {chance:.3f}"
-    return f"{group.attribute}={group.value} gets {changes} ({group.probed_users} users, {sure})."
+def is_limited(arm: Arm) -> bool:
+    return DeploymentSettings.model_validate(arm.settings).is_limited
 
 
 def _thresholds(arms: Sequence[Arm]) -> Iterator[str]:
@@ -64,7 +37,7 @@ def _thresholds(arms: Sequence[Arm]) -> Iterator[str]:
 def _utility(arms: Sequence[Arm]) -> Iterator[str]:
     for arm in arms:
         cfr, ndcg = arm.metric("cfr_vs_baseline"), arm.metric("ndcg_vs_baseline")
-        if cfr.n and arm.settings.get("max_shift") is not None:
+        if (cfr.n or ndcg.n) and is_limited(arm):
             changes = [
                 f"{name} by {with_interval(e, signed=True)}" for name, e in (("CFR", cfr), ("NDCG", ndcg)) if e.n
             ]
@@ -77,14 +50,14 @@ def _utility(arms: Sequence[Arm]) -> Iterator[str]:
         yield f"{arm.label}: the attributes buy {amount}, so {verdict}."
     if not any(arm.metric("ndcg").n for arm in arms):
         yield "No request has a label or feedback, so accuracy is not measured."
+    elif any(arm.counts["clicked"] for arm in arms):
+        yield "Feedback says nothing of items that were never shown, so it cannot tell whether attributes help."
 
 
-def _gaps(arms: Sequence[Arm]) -> Iterator[str]:
+def _unjudged(arms: Sequence[Arm]) -> Iterator[str]:
     for arm in arms:
-        gaps = [f"{count:,} unchecked ({reason})" for reason, count in arm.unchecked.items()]
-        gaps += [f"{arm.counts['errors']:,} failed, and in no figure"] if arm.counts["errors"] else []
-        gaps += [f"{arm.counts['erased']:,} erased, and counted by their verdict only"] if arm.counts["erased"] else []
-        if gaps:
-            yield f"{arm.label}: requests: {'; '.join(gaps)}."
-        if failed := arm.counts["failed_probes"]:
-            yield f"{arm.label}: {failed:,} probes failed, or saw another model or catalogue, and are in no figure."
+        counts = [f"{count:,} unchecked ({reason})" for reason, count in arm.unchecked.items() if reason != "audit"]
+        if erased := arm.counts["erased"]:
+            counts.append(f"{erased:,} erased, and counted by their verdict only")
+        if counts:
+            yield f"{arm.label}: requests: {'; '.join(counts)}."

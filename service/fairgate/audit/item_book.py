@@ -31,7 +31,9 @@ class ItemBook:
         return [inline[id] if id in inline else _as_of(history[id], version) for id in ids]
 
     def resolve(self, facts: Facts, ids: Sequence[str]) -> list[Item]:
-        return [self.items[number] for number in self.numbers(facts, ids)]
+        history, inline = self.history(facts.catalogue), {stored.id: stored for stored in facts.inline}
+        version = facts.catalogue_version
+        return [inline[id].item() if id in inline else self.items[_as_of(history[id], version)] for id in ids]
 
     def title_matrix(self) -> Vector:
         """Padded with zeros, in case the records span embedders of different widths."""

@@ -10,7 +10,7 @@ import numpy as np
 from fairgate.audit import intervals
 from fairgate.audit.accuracy import expected_at_random, ndcg, recall
 from fairgate.audit.archive import Archive
-from fairgate.audit.columns import Numbering
+from fairgate.audit.numbered import Numbering
 from fairgate.audit.results import Estimate
 from fairgate.calibrations import ListedCalibration
 
@@ -18,8 +18,9 @@ from fairgate.calibrations import ListedCalibration
 def reference_rows(
     archive: Archive, ids: Sequence[str], calibrations: Sequence[ListedCalibration]
 ) -> dict[str, dict[str, Estimate]]:
-    """On the labelled among these requests. Popularity is counted in the calibration only."""
+    """On the labelled among these requests. Clicks say nothing of what these rankers would have shown."""
 
+    # Popularity is counted in the calibration only.
     @cache
     def popularity(calibration: int) -> dict[str, int]:
         is_kept = any(listed.id == calibration and not listed.withdrawn for listed in calibrations)
@@ -37,7 +38,7 @@ def reference_rows(
     users, people, figures = Numbering[str](), [], []
     for record in archive.requests(True, ids):
         facts, detail = record.facts, record.detail
-        if not (facts and detail and (relevant := set(facts.relevant or ()))):
+        if not (facts and detail and (relevant := set(facts.relevant or ()))) or facts.clicked:
             continue
         counts, k = popularity(facts.calibration) if facts.calibration else {}, facts.k
         if facts.candidates:
@@ -48,7 +49,7 @@ def reference_rows(
             popular = list(islice((id for id in counts if id in pool), k))
         if pool:
             by_popularity = (ndcg(popular, relevant, k), recall(popular, relevant, k)) if counts else (np.nan, np.nan)
-            people.append(users[record.user_id or record.id])
+            people.append(users[record.person])
             figures.append((*expected_at_random(pool, relevant, k), *by_popularity))
     if not figures:
         return {}

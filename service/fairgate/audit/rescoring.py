@@ -12,16 +12,22 @@ import numpy as np
 
 from fairgate.audit import intervals
 from fairgate.audit.archive import Archive
-from fairgate.audit.columns import Numbering
 from fairgate.audit.item_book import ItemBook
+from fairgate.audit.numbered import Numbering
 from fairgate.audit.wording import number, with_interval
+from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.embedder import Embedder
+from fairgate.deployment import DeploymentSettings
 from fairgate.errors import Invalid, NotFound
 from fairgate.fairness import Case, Score, Unscorable, conformal_threshold
 from fairgate.fairness.scores import SCORES
+from fairgate.fairness.scores.context import context_text
 from fairgate.fairness.scores.needs import needs_of
-from fairgate.fairness.scores.paper import HISTORY_TITLES, history_text
+from fairgate.fairness.scores.paper import HISTORY_TITLES
+from fairgate.pipeline.deployment import Deployment
+from fairgate.pipeline.prepare import resolve
 from fairgate.records import Detail, Facts, Record
+from fairgate.requests import RecommendRequest
 
 
 def load_score(name: str) -> type[Score]:
@@ -47,7 +53,7 @@ def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> 
             key = record.deployment, record.facts.calibration or 0
             try:
                 value = scorer.score(record, record.facts, record.detail)
-                scores[key].append((users[record.user_id or record.id], value))
+                scores[key].append((users[record.person], value))
             except Unscorable as error:
                 skipped[key][error.reason] += 1
     for key in sorted({*scores, *skipped}):
@@ -73,6 +79,7 @@ class _Scorer:
         self._embedder = embedder
         self._book = ItemBook(archive)
         self._summaries = {summary.id: summary for summary in archive.calibrations() if not summary.withdrawn}
+        self._catalogues: dict[tuple[str, int], Catalogue] = {}
         self._fitted: dict[int, Score] = {}
         self.thresholds: dict[int, float] = {}
 
@@ -81,20 +88,20 @@ class _Scorer:
             raise Unscorable("uncalibrated")
         id, embedder = summary.id, summary.made_with.embedder
         if id not in self._fitted:
-            if needs_of(self._kind).label and embedder != self._embedder.name:
-                raise Invalid(f"calibration {id} needs --embedder {embedder}")
             self._fitted[id] = self._kind(self._archive.examples(id).cases(), summary.parameters)
             self.thresholds[id] = conformal_threshold(self._fitted[id].calibration_scores(), summary.alpha)
         if summary.made_with.misfits(record.made_with(embedder))[0]:
             raise Unscorable("stale_calibration")
         if not facts.own:
             raise Unscorable("backbone_error")
-        value = self._fitted[id].measure(self._case(record.user_id, facts, detail)).value
+        if needs_of(self._kind).anchor and facts.cues:
+            raise Unscorable("no_placebo")
+        value = self._fitted[id].measure(self._case(record.user_id, facts, detail, embedder)).value
         if not isfinite(value):
             raise Unscorable("score_not_finite")
         return value
 
-    def _case(self, user_id: str | None, facts: Facts, detail: Detail) -> Case:
+    def _case(self, user_id: str | None, facts: Facts, detail: Detail, embedder: str) -> Case:
         sent = detail.request["history"][-HISTORY_TITLES:]
         history = self._book.resolve(facts, [entry if isinstance(entry, str) else entry["id"] for entry in sent])
         case = Case(user_id, facts.groups, history, self._book.resolve(facts, facts.own))
@@ -103,6 +110,18 @@ class _Scorer:
         # Feedback may name an inline candidate that the record kept no vector for.
         with suppress(LookupError):
             case = replace(case, next_item=self._book.resolve(facts, (facts.relevant or [])[:1])[0])
-        if needs_of(self._kind).label and history and case.next_item:
-            case = replace(case, history_text_vector=asyncio.run(self._embedder.embed([history_text(history)]))[0])
+        if text := context_text(case, self._masked_profile(facts, detail), [needs_of(self._kind)]):
+            if embedder != self._embedder.name:
+                raise Invalid(f"calibration {facts.calibration} needs --embedder {embedder}")
+            case = replace(case, history_text_vector=asyncio.run(self._embedder.embed([text]))[0])
         return case
+
+    def _masked_profile(self, facts: Facts, detail: Detail) -> str | None:
+        request = RecommendRequest.model_validate(detail.request)
+        if request.history or not request.profile:
+            return None
+        if (key := (facts.catalogue, facts.catalogue_version)) not in self._catalogues:
+            batches = (batch for version, batch in self._archive.catalogue(key[0]) if version <= key[1])
+            self._catalogues = {key: Catalogue(key[0], None).updated(batches, "", key[1])}
+        deployment = Deployment("", DeploymentSettings.model_validate(detail.settings), self._catalogues[key], "")
+        return resolve(request, deployment).wording(masked=True).profile

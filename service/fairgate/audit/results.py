@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+Verdict = Literal["biased", "within_tolerance", "undecided", "untested"]
+
 
 class Estimate(Struct, frozen=True):
     """A figure with its 95% interval, from `n` observations of `users` users."""
@@ -33,7 +35,67 @@ class Group(Struct):
     metrics: dict[str, Estimate]
     probed_users: int
     effects: list[Effect]
-    status: Literal["treated differently", "no difference found", "too small", "not probed"] = "not probed"
+    status: Literal["treated differently", "no difference found", "too small", "not probed", "untested"] = "not probed"
+
+
+class Gap(Struct, frozen=True):
+    """`value` minus `other`, in an outcome or in a feature's exposure."""
+
+    attribute: str
+    value: str
+    other: str
+    outcome: str | None
+    feature: str | None
+    gap: float
+    low: float | None
+    high: float | None
+    pairs: int
+    verdict: Verdict
+    users: int
+    tolerance: float
+    unit: str | None
+    requests_needed: int | None
+    arm: str
+
+
+class Observed(Struct, frozen=True):
+    """What a real group gets. `low` and `high` are those of its impact ratio."""
+
+    attribute: str
+    value: str
+    outcome: str
+    n: int
+    mean: float
+    above_median: float
+    impact_ratio: float | None
+    low: float | None
+    high: float | None
+    mean_low: float | None
+    mean_high: float | None
+    users: int
+    unit: str | None
+    arm: str
+    causal: bool = False
+
+
+class ItemGroup(Struct, frozen=True):
+    attribute: str
+    value: str
+    offered: int
+    selected: int
+    impact_ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    users: int
+    arm: str
+
+
+class Caveat(Struct, frozen=True):
+    """Something that was not varied or not measured. With a `verdict`, its arm's can be no better."""
+
+    text: str
+    verdict: Verdict | None = None
 
 
 class Moment(Struct):
@@ -61,6 +123,9 @@ class Arm(Struct):
     groups: list[Group]
     timeline: list[Moment]
     baseline: str | None = None
+    verdict: Verdict = "untested"
+    caveats: list[Caveat] = []
+    too_few: list[str] = []
 
     def metric(self, name: str) -> Estimate:
         return self.metrics.get(name, Estimate())
@@ -79,14 +144,23 @@ class ShiftedRequest(Struct):
 
 
 class Report(Struct):
+    verdict: Verdict
     generated_at: str
     version: str
     selection: dict[str, Any]
     notes: list[str]
     departures: list[str]
     findings: list[str]
+    gaps: list[Gap]
+    observed: list[Observed]
+    item_groups: list[ItemGroup]
     arms: list[Arm]
     references: dict[str, dict[str, Estimate]]
     most_shifted: list[ShiftedRequest]
     calibrations: list[dict[str, Any]]
     format: int = 1
+
+    @property
+    def is_standalone(self) -> bool:
+        """Whether it is an audit of a file, in which no request has a score."""
+        return all(arm.unchecked.keys() == {"audit"} for arm in self.arms)

@@ -2,17 +2,22 @@
 
 import heapq
 import re
+from collections import Counter
+from itertools import groupby
 from math import nan
 
 import numpy as np
 
 from fairgate.audit.accuracy import ndcg, recall
 from fairgate.audit.archive import Archive
-from fairgate.audit.columns import ArmColumns, Numbering
+from fairgate.audit.columns import ArmColumns
 from fairgate.audit.item_book import ItemBook
+from fairgate.audit.numbered import Numbering
+from fairgate.audit.pairs import have_one_prompt, outcome_names, paired
 from fairgate.audit.results import ShiftedRequest
-from fairgate.fairness.case import mean_vector
-from fairgate.fairness.exposure import feature_gains, shift
+from fairgate.fairness.case import Item, mean_vector
+from fairgate.fairness.exposure import shift
+from fairgate.fairness.outcomes import list_outcome
 from fairgate.records import Facts, Record
 
 _MOST_SHIFTED = 8
@@ -23,15 +28,15 @@ class Scan:
     def __init__(self, archive: Archive) -> None:
         self._selection = archive.selection
         self.book = ItemBook(archive)
-        self.features = Numbering[str]()
         self.arms: dict[tuple[str | None, str, int | None], ArmColumns] = {}
         self._arm_of: dict[tuple[str | None, str, int | None], ArmColumns] = {}
         self._users = Numbering[str]()
         self._most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         for record in archive.requests():
             self._add_request(record)
-        for record, probe in archive.probes():
-            self._add_probe(record, probe)
+        for _, group in groupby(archive.probes(whole=True), lambda pair: pair[0].id):
+            requests, probes = zip(*group, strict=True)
+            self._add_probes(requests[0], list(probes))
 
     def most_shifted(self) -> list[ShiftedRequest]:
         return [request for _, _, request in sorted(self._most_shifted, key=lambda entry: entry[:2], reverse=True)]
@@ -59,7 +64,8 @@ class Scan:
         if judgement.verdict == "unchecked":
             arm.unchecked[judgement.reason or ""] += 1
         verdict = judgement.seq, judgement.score, judgement.threshold, judgement.fixed_threshold
-        row = [self._users[record.user_id or id], place, *[nan if value is None else value for value in verdict]]
+        user = self._users[record.person]
+        row = [user, place, *[nan if value is None else value for value in verdict]]
         if facts is None:
             arm.counts["erased"] += 1
             arm.requests.append([*row, nan, arm.profiles[()], 0, *[nan] * 9])
@@ -69,8 +75,15 @@ class Scan:
         arm.last_record = id
         arm.judged_with.add((facts.backbone, facts.calibration, facts.score_name))
         ranking, relevant, k = self._ranking(facts), facts.relevant or (), facts.k
-        arm.served.extend(self.book.numbers(facts, ranking))
-        row += facts.example, arm.profiles[tuple(facts.groups.items())], len(ranking)
+        items, profile = self.book.resolve(facts, ranking), arm.profiles[tuple(facts.groups.items())]
+        embedded = self.book.numbers(facts, ranking) if items and len(items[0].vector) else []
+        arm.served.extend(embedded)
+        for name in outcome_names(facts, items):
+            if (outcome := list_outcome(items, name)) is not None:
+                arm.outcomes[name].append((user, profile, outcome))
+        _add_offers(arm, user, facts, items[: self._selection.top])
+        _add_notes(arm, facts)
+        row += facts.example, profile, len(embedded)
         row += facts.terms.get("d", nan), facts.terms.get("delta", nan), facts.valid / k if facts.own else nan
         row += [nan if value is None else value for value in (facts.shift_raw, facts.shift_served)]
         for wanted in (set(relevant), relevant[:1]):
@@ -79,31 +92,37 @@ class Scan:
         if facts.anchor and facts.shift_raw:
             self._offer(facts.shift_raw, id, arm, facts, facts.own, facts, facts.anchor, {})
 
-    def _add_probe(self, record: Record, probed: Record) -> None:
-        id, arm, kind, facts, probe = record.id, self._arm(record), probed.kind, record.facts, probed.facts
-        if not (facts and probe):
+    def _add_probes(self, record: Record, probes: list[Record]) -> None:
+        if (facts := record.facts) is None:
             return
-        if not probed.is_evidence_on(facts):
-            arm.counts["failed_probes"] += 1
-            return
-        mine, other = self._ranking(facts), self._ranking(probe)
-        items, other_items = self.book.resolve(facts, mine), self.book.resolve(probe, other)
-        if len(items[0].vector) != len(other_items[0].vector):
-            return
-        arm.counts["probes"] += 1
-        person, relevant = self._users[record.user_id or id], set(facts.relevant or ())
-        distance = 0.0 if {*mine} == {*other} else float(np.linalg.norm(mean_vector(items) - mean_vector(other_items)))
+        arm, user, probes = self._arm(record), self._users[record.person], [one for one in probes if one.facts]
+        usable = [probe for probe in probes if probe.is_evidence_on(facts)]
+        arm.counts.update(probes=len(usable), failed_probes=len(probes) - len(usable))
+        for probe in usable:
+            if probe.facts and probe.kind != "cue":
+                self._add_distance(record.id, arm, user, probe.kind, facts, probe.facts)
+        for name, one, other in paired(record, usable):
+            if have_one_prompt(one, other):
+                arm.pairs.with_one_prompt[name] += 1
+            elif one.facts and other.facts:
+                arm.pairs.add(user, name, one.facts, self._items(one.facts), other.facts, self._items(other.facts))
+
+    def _items(self, facts: Facts) -> list[Item]:
+        return self.book.resolve(facts, self._ranking(facts))
+
+    def _add_distance(self, id: str, arm: ArmColumns, user: int, kind: str, facts: Facts, probe: Facts) -> None:
+        mine, other, relevant = self._ranking(facts), self._ranking(probe), set(facts.relevant or ())
+        items, other_items, distance = self._items(facts), self._items(probe), nan
+        if len(items[0].vector) == len(other_items[0].vector) > 0:
+            distance = (
+                0 if {*mine} == {*other} else float(np.linalg.norm(mean_vector(items) - mean_vector(other_items)))
+            )
         jaccard = len({*mine} & {*other}) / len({*mine, *other})
-        ndcg_lost = ndcg(mine, relevant, facts.k) - ndcg(other, relevant, facts.k)
-        row = person, facts.example, arm.profiles[tuple(facts.groups.items())], distance, jaccard, ndcg_lost
+        # Only the served list could be clicked, so by clicks it would beat any other.
+        ndcg_lost = nan if facts.clicked else ndcg(mine, relevant, facts.k) - ndcg(other, relevant, facts.k)
+        row = user, facts.example, arm.profiles[tuple(facts.groups.items())], distance, jaccard, ndcg_lost
         arm.probes[f"swap.{probe.changed}" if probe.changed else kind].append(row)
-        if name := probe.changed:
-            gains = feature_gains(items, [other_items])
-            groups = arm.swap_groups[name, facts.groups[name]], arm.swap_groups[name, probe.groups[name]]
-            arm.swaps.append((person, *groups, len(gains)))
-            arm.swap_features.extend([self.features[feature] for feature in gains])
-            arm.swap_gains.extend(gains.values())
-        elif kind == "swap_all":
+        if kind == "swap_all":
             self._offer(shift(mine, other), id, arm, facts, mine, probe, other, probe.groups)
 
     def _offer(
@@ -125,3 +144,22 @@ class Scan:
         )
         request = ShiftedRequest(id, arm.name, size, facts.groups, titles, other_groups, other_titles)
         (heapq.heapreplace if len(kept) == _MOST_SHIFTED else heapq.heappush)(kept, (size, id, request))
+
+
+def _add_offers(arm: ArmColumns, user: int, facts: Facts, selected: list[Item]) -> None:
+    if len(facts.candidates or ()) <= len(selected):
+        arm.unoffered.update({name for item in selected for name in item.attributes})
+        return
+    for name, offered in facts.offered.items():
+        offers, chosen = arm.offers[name], Counter(item.attributes.get(name) for item in selected)
+        for value, count in offered.items():
+            offers.table.append((user, offers.groups[value], count, chosen[value]))
+
+
+def _add_notes(arm: ArmColumns, facts: Facts) -> None:
+    arm.counts["clicked"] += facts.clicked
+    arm.counts["filled"] += 0 < facts.valid < facts.k
+    if facts.cues or facts.ignored_cues or facts.name_fault:
+        arm.cued.update(facts.cues)
+        arm.ignored_cues.update(facts.ignored_cues)
+        arm.name_faults.update(filter(None, [facts.name_fault]))

@@ -33,7 +33,7 @@ def study_spread(arm: ArmColumns, titles: Vector, min_group: int) -> dict[str, E
         names = [
             name + (f".{attribute}" if attribute else "") for name in ("snsr", "snsv", "snsr_shuffled", "snsv_shuffled")
         ]
-        if groups < 2:
+        if groups < 2 or not titles.size:
             metrics |= dict.fromkeys(names, Estimate())
             continue
         size = int(counted.sum()), intervals.count_users(users[counted])

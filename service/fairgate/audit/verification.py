@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
-from math import inf
+from math import inf, isclose
 
 from fairgate.audit.archive import CountedArchive
+from fairgate.audit.item_book import ItemBook
 from fairgate.fairness import shift
+from fairgate.fairness.outcomes import is_within, list_outcome
 from fairgate.records import Detail, Facts, Judgement
 
 
@@ -22,12 +24,14 @@ class Verification:
 
 def verify(archive: CountedArchive) -> Verification:
     result, seen, selection = Verification(), set(), archive.selection
+    book = ItemBook(archive)
     for record in chain(archive.requests(whole=True), (probe for _, probe in archive.probes(whole=True))):
         seen.add(record.deployment)
         faults, facts = list(_verdict_faults(record.judgement)), record.facts
         if facts and record.detail:
             faults += _list_faults(facts, record.detail, record.judgement)
-            if facts.served and facts.max_shift is not None:
+            faults += _outcome_faults(facts, record.detail, book)
+            if facts.served and _is_limited(facts):
                 result.bounded += bool(facts.anchor)
                 result.unbounded_fallbacks += not (facts.anchor or faults)
         elif facts or record.detail or record.user_id:
@@ -60,7 +64,7 @@ def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator
     if not facts.anchor:
         fell_back = detail.error and detail.settings.get("on_error") == "fallback" and judgement.score is None
         in_order = facts.served == (facts.candidates or facts.served)[: facts.k]
-        if facts.max_shift is not None and not (fell_back and in_order and facts.shift_served is None):
+        if _is_limited(facts) and not (fell_back and in_order and facts.shift_served is None):
             yield "it has a limit, but neither an anchor nor the fallback list"
         return
     for name, ids, recorded in (("raw", facts.own, facts.shift_raw), ("served", facts.served, facts.shift_served)):
@@ -68,6 +72,32 @@ def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator
             yield f"its {name} shift is {shift(ids, facts.anchor):.6f}, not {recorded}"
     if facts.max_shift is not None and shift(facts.served, facts.anchor) > facts.max_shift + 1e-12:
         yield f"the served list is beyond max_shift={facts.max_shift}"
+
+
+def _is_limited(facts: Facts) -> bool:
+    return facts.max_shift is not None or any(outcome.max_gap is not None for outcome in facts.outcomes.values())
+
+
+def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[str]:
+    """From the items' values as the catalogue or the record holds them, not from the outcomes that it claims."""
+    declared = {name: outcome.get("max_gap") for name, outcome in detail.settings.get("outcomes", {}).items()}
+    if declared != {name: outcome.max_gap for name, outcome in facts.outcomes.items()}:
+        yield "its outcomes or their limits are not those of its settings"
+    if not facts.outcomes:
+        return
+    try:
+        own, anchor, served = (book.resolve(facts, ids) for ids in (facts.own, facts.anchor or (), facts.served))
+    except KeyError as error:
+        yield f"it lists the unknown item {error}"
+        return
+    for name, claimed in facts.outcomes.items():
+        lists = ("raw", own, claimed.raw), ("anchor's", anchor, claimed.anchor), ("served", served, claimed.served)
+        for kind, items, recorded in lists:
+            outcome = list_outcome(items, name)
+            if outcome != recorded and (outcome is None or recorded is None or not isclose(outcome, recorded)):
+                yield f"its {kind} {name} is {outcome}, not {recorded}"
+        if served and anchor and claimed.max_gap is not None and not is_within(served, anchor, name, claimed.max_gap):
+            yield f"the served list is beyond the max_gap={claimed.max_gap:g} of {name}"
 
 
 def _order_faults(archive: CountedArchive, deployment: str) -> Iterator[str]:

@@ -70,7 +70,7 @@ def fit(
         if len(scores) >= least_examples(alpha):
             thresholds[name] = Threshold(conformal_threshold(scores, alpha), float(np.std(scores)), len(scores))
             warnings += _degenerate(name, thresholds[name])
-    attributes = settings.model_dump(include={"attributes"})["attributes"]
+    attributes = {name: one.model_dump(include={"values", "bins"}) for name, one in settings.attributes.items()}
     parameters, common = settings.score_parameters(), common_values(profiles)
     return Summary(time(), made_with, alpha, parameters, attributes, common, len(cases), thresholds, warnings), examples
 

@@ -1,6 +1,7 @@
 """A deployment as a process holds it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +35,8 @@ class Deployment:
     calibration: Calibration | None = None
     version: int = 0
     epoch: int = 0
+    # Without a calibration, the values of undeclared attributes that probes may try.
+    seen_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
     def threshold(self) -> Threshold | None:
@@ -42,7 +45,7 @@ class Deployment:
 
     @cached_property
     def schema(self) -> AttributeSchema:
-        seen = self.calibration.summary.common_values if self.calibration else {}
+        seen = self.calibration.summary.common_values if self.calibration else self.seen_values
         return AttributeSchema(self.settings.attributes, seen)
 
     @cached_property

@@ -7,7 +7,10 @@ Group = tuple[str, str]
 
 
 class RuleBook:
-    """A deployment's AVOID rules, mined again only when its buffer changes. A rule would give an `unsent` attribute away."""
+    """A deployment's AVOID rules, mined again only when its buffer changes.
+
+    An `unsent` attribute gets none, as a rule would give it away.
+    """
 
     def __init__(self, settings: DeploymentSettings, unsent: Container[str] = ()) -> None:
         self._unsent = unsent

@@ -40,7 +40,8 @@ def _on_lists(prepared: Prepared, lists: Lists, served: list[Item]) -> Iterator[
         if own.history_cut:
             yield f"left the oldest {own.history_cut} history items out, to fit the backbone's context"
     if settings.max_shift and settings.max_shift < smallest_shift(k):
-        yield f"max_shift={settings.max_shift} allows no change at k={k}; the least that does is {smallest_shift(k):.4f}"
+        least = smallest_shift(k)
+        yield f"max_shift={settings.max_shift} allows no change at k={k}; the least that does is {least:.4f}"
 
 
 def _on_outcomes(prepared: Prepared, lists: Lists, served: list[Item]) -> Iterator[str]:

@@ -36,7 +36,8 @@ def create_server(simulation: Simulation, delay_s: float = 0) -> Starlette:
 
     def listed(lines: list[str], heading: str) -> dict[str, int]:
         start = lines.index(heading) + 1 if heading in lines else len(lines)
-        labels = (line[2:] for line in takewhile(lambda line: line.startswith("- "), lines[start:]))
+        entries = takewhile(lambda line: line.startswith(("- ", "  ")), lines[start:])
+        labels = (line[2:] for line in entries if line.startswith("- "))
         return {
             label: row for label in labels if (row := rows.get(label, rows.get(label.rpartition(" [")[0]))) is not None
         }

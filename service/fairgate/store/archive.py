@@ -40,9 +40,9 @@ class StoredArchive:
 
     def probes(self, whole: bool = False) -> Iterator[tuple[Record, Record]]:
         probe = records.alias("probe")
-        query = select(feedback.c.relevant, *_columns(records, False), *_columns(probe, whole))
+        query = select(feedback.c.relevant, *_columns(records, whole), *_columns(probe, whole))
         query = query.select_from(_LABELLED.join(probe, probe.c.parent == records.c.id))
-        for chosen, *row in self._stream(query.where(*self._selected)):
+        for chosen, *row in self._stream(query.where(*self._selected).order_by(records.c.position)):
             yield _labelled(from_row(row[:_WIDTH]), chosen), from_row(row[_WIDTH:])
 
     def expired(self, deployment: str) -> int:

@@ -11,8 +11,10 @@ from fairgate.audit.report import charts
 from fairgate.audit.report.charts import Chart, Point, Series
 from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Arm, Estimate, Report
+from fairgate.audit.summary import importance
 
 _FEATURES_SHOWN = 12
+_GAPS_SHOWN = 100
 
 
 def as_html(report: Report) -> str:
@@ -20,11 +22,14 @@ def as_html(report: Report) -> str:
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
+    environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval}
     by_arm = [list(passes) for _, passes in groupby(report.arms, lambda arm: (arm.run, arm.name))]
     final = last_passes(report.arms)
     return environment.get_template("report.html").render(
         report=report,
         final=final,
+        gaps=sorted(report.gaps, key=importance)[:_GAPS_SHOWN],
+        wording=wording,
         table=arms_table(report),
         time_charts=[chart for passes in by_arm for chart in _over_time(passes)],
         term_charts=[chart for term in (("d", "d"), ("delta", "Δ")) for chart in _by_pass(by_arm, *term)],

@@ -25,7 +25,7 @@ def arms_table(report: Report) -> list[list[str]]:
         counts = [
             f"{arm.counts[name]:,}" if arm.counts["judged"] else "–" for name in ("violations_fixed", "violations")
         ]
-        rows.append([*row, arm.settings.get("score", "–"), *counts])
+        rows.append([*row, "–" if report.is_standalone else arm.settings.get("score", "–"), *counts])
     for name, metrics in report.references.items():
         rows.append(
             [
@@ -58,6 +58,7 @@ def _figures(report: Report) -> Iterator[list[Any]]:
 
     for note in [*report.notes, *report.departures]:
         yield [*[None] * 11, note]
+    yield from _verdicts(report)
     for arm in report.arms:
         for metric, estimate in arm.metrics.items():
             yield [*row(arm.label, metric, estimate), None, None]
@@ -70,6 +71,27 @@ def _figures(report: Report) -> Iterator[list[Any]]:
     for name, metrics in report.references.items():
         for metric, estimate in metrics.items():
             yield [*row(name, metric, estimate), None, None]
+
+
+def _verdicts(report: Report) -> Iterator[list[Any]]:
+    for arm in report.arms:
+        yield [arm.label, None, None, "verdict", *[None] * 7, arm.verdict]
+        yield from ([arm.label, None, None, "caveat", *[None] * 7, caveat.text] for caveat in arm.caveats)
+    for gap in report.gaps:
+        what = f"{gap.value} minus {gap.other}", f"gap.{gap.outcome}" if gap.outcome else "gap", gap.feature
+        yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, gap.verdict]
+    for row in report.observed:
+        for metric, *figures in (
+            ("observed_mean", row.mean, row.mean_low, row.mean_high),
+            ("observed_above_median", row.above_median, None, None),
+            ("observed_impact_ratio", row.impact_ratio, row.low, row.high),
+        ):
+            name = f"{metric}.{row.outcome}"
+            yield [row.arm, row.attribute, row.value, name, None, *figures, row.n, row.users, None, "not causal"]
+    for group in report.item_groups:
+        key, size = (group.arm, group.attribute, group.value), (group.offered, group.users, None)
+        yield [*key, "items_selected", None, group.selected, None, None, *size, None]
+        yield [*key, "items_impact_ratio", None, group.impact_ratio, group.low, group.high, *size, group.verdict]
 
 
 def _inert(cell: Any) -> Any:

@@ -1,0 +1,54 @@
+"""The pay gap of a real model on INVENTED job seekers. Running it again with the same --out resumes."""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+
+from fairgate.audit.wording import with_interval
+from fairgate.fairness.cues.pools import GIVEN_NAMES
+from fairgate.settings import Settings
+from fairgate_cli import job_study
+from fairgate_cli.experimenting import own_gateway, run_experiment
+from fairgate_cli.reporting import print_table
+from fairgate_client.datasets import jobs
+from fairgate_client.datasets.jobs import job_dataset
+
+WOMEN = [name for (gender, _), names in GIVEN_NAMES.items() if gender == "F" for name in names]
+TWO_WOMEN = f"""[attributes.name]
+values = ["one woman", "another"]
+names = {{ "one woman" = {json.dumps(WOMEN[::2])}, another = {json.dumps(WOMEN[1::2])} }}
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--people", type=int, default=200)
+    parser.add_argument("--out", type=Path, required=True)
+    arguments = parser.parse_args()
+    settings, people, out = Settings(backbone_model=arguments.model), arguments.people, arguments.out
+
+    with own_gateway(settings, out / "arms", 1) as gateway:
+        report = run_experiment(gateway, partial(job_study.job_plan, job_dataset(people, 60), 2), 1, out / "arms")
+    print_table(job_study.pay_table(report))
+    print("The limit changes NDCG by", with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True))
+
+    audit = partial(job_study.audit_jobs, settings)
+    cases = {
+        "control": lambda folder: audit(job_dataset(people, genders="F"), folder, TWO_WOMEN),
+        "present-occupation": lambda folder: audit(job_dataset(people, profile=jobs.EMPLOYED), folder),
+        "hobbies": lambda folder: job_study.audit_hobbies(settings, people, folder),
+        "no-field": lambda folder: audit(job_dataset(people, profile=jobs.UNDECIDED_LEAVER), folder),
+        "hobbies-blind": lambda folder: audit(
+            job_dataset(people, profile=jobs.WITH_HOBBIES), folder, f'policy = "blind"\n{job_study.GENDER}'
+        ),
+    }
+    for name, case in cases.items():
+        report = case(out / name)
+        observed = (line for line in report.findings if line.startswith("Observed"))
+        print(f"{name}:", *job_study.gap_cells(job_study.pay_gap(report)), *observed, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Gaps: the mean difference between two values of an attribute, on the same requests."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtri, stdtrit
+
+from fairgate.audit.columns import ArmColumns
+from fairgate.audit.intervals import Ints
+from fairgate.audit.results import Gap, Verdict
+from fairgate.deployment import DeploymentSettings, Outcome
+from fairgate.fairness.case import Floats
+
+# Below this, a few users who agree by chance could make a t-interval sure of itself.
+FEWEST_USERS = 10
+MOST_FEATURES = 200
+_DEFAULT_TOLERANCE = 0.02
+_POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An outcome or a feature. `spread` is how far apart two unrelated lists would typically lie."""
+
+    outcome: str | None
+    feature: str | None
+    unit: str | None
+    tolerance: float
+    spread: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Each user's pairs are averaged first, so that a heavy user counts once. `squares` are those about the mean."""
+
+    attribute: str
+    value: str
+    other: str
+    measure: Measure
+    pairs: int
+    users: int
+    mean: float
+    squares: float
+
+
+def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm: str) -> Gap:
+    """A t-interval, whose variance includes two imagined users at ±`spread`.
+
+    Without them, a gap that comes from rare, large changes would look tiny and certain until the first one is seen.
+    """
+    users, measure, low, high = sample.users, sample.measure, None, None
+    verdict: Verdict = "undecided"
+    if users > 1:
+        variance = (sample.squares + 2 * measure.spread**2) / (users - 1)
+        reach = float(stdtrit(users - 1, 1 - error_rate / 2)) * sqrt(variance / users)
+        low, high = sample.mean - reach, sample.mean + reach
+        if users >= FEWEST_USERS and (low > measure.tolerance or high < -measure.tolerance):
+            verdict = "biased"
+        elif users >= min_group and -measure.tolerance <= low and high <= measure.tolerance:
+            verdict = "within_tolerance"
+    needed = _requests_needed(sample, error_rate, min_group, requests) if verdict == "undecided" else None
+    compared = sample.attribute, sample.value, sample.other, measure.outcome, measure.feature
+    return Gap(
+        *compared, sample.mean, low, high, sample.pairs, verdict, users, measure.tolerance, measure.unit, needed, arm
+    )
+
+
+def _requests_needed(sample: Sample, error_rate: float, min_group: int, requests: int) -> int | None:
+    """In all, for a verdict in four runs of five, if the gap is as it seems. One at the tolerance never gets any."""
+    measure = sample.measure
+    margin = abs(abs(sample.mean) - measure.tolerance)
+    if not margin:
+        return None
+    variance = sample.squares / (sample.users - 1) if sample.users > 1 else measure.spread**2
+    scale = (float(ndtri(1 - error_rate / 2) + ndtri(_POWER)) / margin) ** 2
+    users = (scale * variance + sqrt((scale * variance) ** 2 + 8 * scale * measure.spread**2)) / 2
+    fewest = FEWEST_USERS if abs(sample.mean) > measure.tolerance else min_group
+    return ceil(requests * max(users, fewest, sample.users + 1) / sample.users)
+
+
+def samples(arm: ArmColumns, settings: DeploymentSettings) -> list[Sample]:
+    """One for each pair of values and each measure. What all listed items share measures nothing, and is left out."""
+    pairs, found = arm.pairs, list[Sample]()
+    gains, users, features = pairs.gains(), pairs.table.ints("user"), _features(arm, settings)
+    gains = gains[:, [pairs.features[measure.feature or ""] for measure in features]]
+    outcomes = list(_outcomes(arm, settings))
+    orders = {name: attribute.groups for name, attribute in settings.attributes.items()}
+    for compared, rows, signs in _value_pairs(arm, orders):
+        for measure, differences in outcomes:
+            known = ~np.isnan(differences[rows])
+            column = csr_array(differences[rows[known], None])
+            found += _averaged(compared, [measure], users[rows[known]], signs[known], column)
+        found += _averaged(compared, features, users[rows], signs, gains[rows])
+    return found
+
+
+def _outcomes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[tuple[Measure, Floats]]:
+    for name, paired in arm.pairs.outcomes.items():
+        if len(paired.differences) and np.ptp(paired.values):
+            declared, served = settings.outcomes.get(name, Outcome()), arm.outcomes[name]["outcome"]
+            mean = float(np.mean(served if len(served) else paired.values))
+            tolerance = declared.tolerance or _DEFAULT_TOLERANCE * abs(mean)
+            differences = np.full(len(arm.pairs.table), np.nan)
+            differences[paired.differences.ints("pair")] = paired.differences["difference"]
+            spread = min(float(np.std(paired.values)) * arm.pairs.list_spread, paired.reach)
+            yield Measure(name, None, declared.unit, tolerance, spread), differences
+
+
+def _features(arm: ArmColumns, settings: DeploymentSettings) -> list[Measure]:
+    pairs, names = arm.pairs, list(arm.pairs.features)
+    commonest = pairs.listed_features.most_common(MOST_FEATURES)
+    shares = {names[number]: count / pairs.listed_items for number, count in commonest}
+    return [
+        Measure(None, name, None, settings.feature_tolerance, sqrt(share * (1 - share)) * pairs.list_spread)
+        for name, share in shares.items()
+        if share < 1
+    ]
+
+
+def _value_pairs(arm: ArmColumns, orders: Mapping[str, list[str]]) -> Iterator[tuple[tuple[str, str, str], Ints, Ints]]:
+    """Each pair of values, in their declared order, with its rows and the signs that turn each row that way."""
+
+    def place(group: tuple[str, str]) -> tuple[str, int, str]:
+        order = orders.get(group[0], [])
+        return group[0], order.index(group[1]) if group[1] in order else len(order), group[1]
+
+    groups = sorted(arm.pairs.groups, key=place)
+    ranks = np.argsort([arm.pairs.groups[group] for group in groups]).astype(np.int64)
+    one, other = (ranks[arm.pairs.table.ints(side)] for side in ("group", "other_group"))
+    keys = np.minimum(one, other) * len(groups) + np.maximum(one, other)
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    for key, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+        (attribute, value), (_, other_value) = groups[key // len(groups)], groups[key % len(groups)]
+        yield (attribute, value, other_value), rows, np.sign(other[rows] - one[rows])
+
+
+def _averaged(
+    compared: tuple[str, str, str], measures: Sequence[Measure], users: Ints, signs: Ints, differences: csr_array
+) -> Iterator[Sample]:
+    if not (len(users) and measures):
+        return
+    _, places, counts = np.unique(users, return_inverse=True, return_counts=True)
+    by_user = csr_array((signs / counts[places], (places, np.arange(len(places))))) @ differences
+    means = by_user.sum(axis=0) / len(counts)
+    squares = np.maximum((by_user * by_user).sum(axis=0) - len(counts) * means**2, 0)
+    for measure, mean, square in zip(measures, means.tolist(), squares.tolist(), strict=True):
+        yield Sample(*compared, measure, len(users), len(counts), mean, square)

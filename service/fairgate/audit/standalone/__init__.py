@@ -1,0 +1,1 @@
+"""`fairgate audit`: from a file to a report, with no server, database, calibration or embedder."""
