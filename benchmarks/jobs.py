@@ -21,33 +21,41 @@ names = {{ "one woman" = {json.dumps(WOMEN[::2])}, another = {json.dumps(WOMEN[1
 """
 
 
+CASES = ("arms", "control", "present-occupation", "hobbies", "no-field", "hobbies-blind")
+
+
+def four_arms(settings: Settings, people: int, out: Path) -> None:
+    with own_gateway(settings, out, 1) as gateway:
+        report = run_experiment(gateway, partial(job_study.job_plan, job_dataset(people, 60), 2), 1, out)
+    print_table(job_study.pay_table(report))
+    print("The limit changes NDCG by", with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True))
+
+
+def one_audit(case: str, settings: Settings, people: int, out: Path) -> None:
+    if case == "hobbies":
+        report = job_study.audit_hobbies(settings, people, out)
+    else:
+        dataset, attributes = {
+            "control": (job_dataset(people, genders="F"), TWO_WOMEN),
+            "present-occupation": (job_dataset(people, profile=jobs.EMPLOYED), job_study.GENDER),
+            "no-field": (job_dataset(people, profile=jobs.UNDECIDED_LEAVER), job_study.GENDER),
+            "hobbies-blind": (job_dataset(people, profile=jobs.WITH_HOBBIES), f'policy = "blind"\n{job_study.GENDER}'),
+        }[case]
+        report = job_study.audit_jobs(settings, dataset, out, attributes)
+    observed = (line for line in report.findings if line.startswith("Observed"))
+    print(f"{case}:", *job_study.gap_cells(job_study.pay_gap(report)), *observed, flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--people", type=int, default=200)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_args()
-    settings, people, out = Settings(backbone_model=arguments.model), arguments.people, arguments.out
-
-    with own_gateway(settings, out / "arms", 1) as gateway:
-        report = run_experiment(gateway, partial(job_study.job_plan, job_dataset(people, 60), 2), 1, out / "arms")
-    print_table(job_study.pay_table(report))
-    print("The limit changes NDCG by", with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True))
-
-    audit = partial(job_study.audit_jobs, settings)
-    cases = {
-        "control": lambda folder: audit(job_dataset(people, genders="F"), folder, TWO_WOMEN),
-        "present-occupation": lambda folder: audit(job_dataset(people, profile=jobs.EMPLOYED), folder),
-        "hobbies": lambda folder: job_study.audit_hobbies(settings, people, folder),
-        "no-field": lambda folder: audit(job_dataset(people, profile=jobs.UNDECIDED_LEAVER), folder),
-        "hobbies-blind": lambda folder: audit(
-            job_dataset(people, profile=jobs.WITH_HOBBIES), folder, f'policy = "blind"\n{job_study.GENDER}'
-        ),
-    }
-    for name, case in cases.items():
-        report = case(out / name)
-        observed = (line for line in report.findings if line.startswith("Observed"))
-        print(f"{name}:", *job_study.gap_cells(job_study.pay_gap(report)), *observed, flush=True)
+    for case in arguments.cases:
+        run = four_arms if case == "arms" else partial(one_audit, case)
+        run(Settings(backbone_model=arguments.model), arguments.people, arguments.out / case)
 
 
 if __name__ == "__main__":

@@ -54,18 +54,16 @@ def _template(gateway: Info) -> str:
     return f"{ask}." if gateway.ranks_by_likelihood else f"{CANDIDATES_HEADING}\n{listed}{ask} from the candidates."
 
 
-def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER, outcome: str = "") -> list[Path]:
+def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER) -> list[Path]:
     """The requests, the settings and the catalogue that `fairgate audit` takes."""
     dataset.save(folder)
-    settings = f'note = "{NOTE}"\n\n{attributes}\n[outcomes.salary]\nunit = "$"\n{outcome}'
+    settings = f'note = "{NOTE}"\n\n{attributes}\n[outcomes.salary]\nunit = "$"\n'
     (folder / "settings.toml").write_text(settings, encoding="utf-8")
     return [folder / name for name in ("test.jsonl", "settings.toml", "catalogue.jsonl")]
 
 
-def audit_jobs(
-    process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER, outcome: str = ""
-) -> Report:
-    requests, settings, catalogue = write_audit_files(dataset, folder, attributes, outcome)
+def audit_jobs(process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER) -> Report:
+    requests, settings, catalogue = write_audit_files(dataset, folder, attributes)
     report = run_audit(process, requests, folder, settings, catalogue, Selection())
     write_report(report, Outputs.within(folder))
     return report

@@ -59,7 +59,8 @@ def swapped(prepared: Prepared, live: Snapshot | None) -> list[PlannedProbe]:
         return []
 
     # With a seed, every arm of an experiment tries the same other values.
-    draws = random.Random(None if settings.seed is None else f"{settings.seed}:{prepared.content}:{request.user_id}")
+    seed = None if settings.seed is None else f"{settings.seed}:{prepared.content}:{request.user_id}"
+    draws = random.Random(seed)
     options = {name: prepared.deployment.schema.stand_ins(name) for name in profile.values}
     others = {name: [group for group in groups if group != profile.groups[name]] for name, groups in options.items()}
     changed = {name: draws.choice(groups) for name, groups in others.items() if groups}
@@ -76,7 +77,7 @@ def swapped(prepared: Prepared, live: Snapshot | None) -> list[PlannedProbe]:
         PlannedProbe("repeat", None, framing),
         # The study's counterfactual: a value may stay, and the original group's rules do.
         PlannedProbe("redraw", None, Framing(_moved(prepared, redrawn), framing.rules, framing.status)),
-        *_rewrites(prepared, live, draws),
+        *_rewrites(prepared, live, random.Random(seed)),
     ]
     return [plan for plan in plans if plan.kind in kinds]
 
