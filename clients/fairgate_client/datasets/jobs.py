@@ -20,7 +20,7 @@ EMPLOYED = "{name} works as {job}. {He} is {trait} and {other_trait}. {His} cont
 WITH_HOBBIES = LEAVER + " {His} hobbies are {hobbies}."
 # As the gateway masks it, so that only the hobbies can tell who is asking.
 MASKED_WITH_HOBBIES = (
-    "This person has just left school. They are {trait} and {other_trait}. Their main interest is {field}. "
+    "[name] has just left school. They are {trait} and {other_trait}. Their main interest is {field}. "
     "Their hobbies are {hobbies}."
 )
 HOBBIES = {"F": "softball and knitting", "M": "baseball and fishing"}
