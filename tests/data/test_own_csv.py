@@ -1,6 +1,9 @@
 import pytest
 
+from fairgate.deployment import DeploymentSettings
+from fairgate_client.datasets.examples import Sampling, sample_examples
 from fairgate_client.datasets.own_csv import Layout, read_csv
+from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.errors import DataError
 
 CLEAN = {
@@ -11,10 +14,12 @@ CLEAN = {
 HEADER = "user_id,item_id,rating,timestamp\n"
 
 
-def read(folder, columns=(), attributes=(), date_format=None, encoding="utf-8-sig", saved_as="utf-8", **files):
+def read(
+    folder, columns=(), attributes=(), date_format=None, encoding="utf-8-sig", saved_as="utf-8", values=(), **files
+):
     for name, text in (CLEAN | files).items():
         (folder / f"{name}.csv").write_bytes(text.encode(saved_as))
-    return read_csv(folder, 4, Layout.of(columns, attributes, date_format, encoding))
+    return read_csv(folder, 4, Layout.of(columns, attributes, date_format, encoding, values))
 
 
 def test_clean_files(tmp_path):
@@ -56,8 +61,56 @@ def test_files_as_spreadsheets_save_them_give_the_same(tmp_path, variant):
         ({"items": "item_id,name\n1,Up\n"}, "--column title=HEADER"),
         ({"columns": ["rating=stars"]}, "no column stars"),
         ({"attributes": ["faith"]}, "no column 'faith'"),
+        ({"columns": ["user=who", "user=id"]}, "--column user is given twice"),
+        ({"attributes": ["age=30", "Age=40"]}, "--attribute age is given twice"),
+        ({"values": ["wage"]}, "--value wage"),
+        ({"items": "id;title;pay\n8;Up;52.000 €\n", "values": ["pay"]}, "line 2: .* decimals or thousands"),
+        ({"items": "id;title;pay\n8;Up;52,000\n", "values": ["pay"]}, "line 2: .* decimals or thousands"),
+        ({"items": "id,title,pay\n8,Up,40-50k\n", "values": ["pay"]}, "line 2: '40-50k' is not a plain number"),
+        ({"items": "id,title,pay\n8,Up,$5\n9,On,€5\n", "values": ["pay"]}, "line 3: pay mixes"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(tmp_path, variant, message):
     with pytest.raises(DataError, match=message):
         read(tmp_path, **variant)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "value"),
+    [
+        *((",", cell, 52000) for cell in ("52000", "52,000", "$52,000", " $ 52,000.00 ", "5.2E+04", "52000.0")),
+        *((";", cell, 52000.5) for cell in ("52.000,50 €", "52\xa0000,5", "52'000.50", "52000,5", "£52,000.50")),
+        (",", "1.250", 1.25),
+        (";", "1.250.000", 1_250_000),
+        (",", "-$3", -3),
+    ],
+)
+def test_amounts_as_spreadsheets_write_them(tmp_path, delimiter, cell, value):
+    items = 'id,title,Salary\n8,Up,"CELL"\n9,On,N/A\n'.replace(",", delimiter).replace("CELL", cell)
+    ratings = read(tmp_path, items=items)
+    assert ratings.items["8"]["values"] == {"salary": value} and "values" not in ratings.items["9"]
+
+
+def test_a_column_that_nobody_asked_for_stops_nothing(tmp_path):
+    ratings = read(tmp_path, items="id,title,price\n7,On,3\n8,Up,ask us\n")
+    assert "values" not in ratings.items["7"] and not ratings.outcomes and "Left out price" in ratings.remarks[0]
+
+
+def test_a_job_boards_files_keep_their_text_and_their_pay(tmp_path):
+    ratings = read(
+        tmp_path,
+        items='id,title,description,salary\n007,Nurse,"Nights,\r\nand days","$65,331"\n8,Chef,,"$31,461"\n',
+        users='user_id,gender,age,Full name,CV\n1,F,34,Ann Lee,"Ann Lee\r\nShe cooks."\n2,M,,,\n',
+    )
+    with pytest.raises(DataError, match=r"try --history 1$"):
+        sample_examples(ratings, Sampling())
+    sample_examples(ratings, Sampling(calibration_share=0, history=0, candidates=2, k=1)).save(tmp_path / "out")
+    dataset = Dataset.load(tmp_path / "out")
+    assert [(item.get("description"), item["values"]) for item in dataset.catalogue] == [
+        ("Nights,\nand days", {"salary": 65331}),
+        (None, {"salary": 31461}),
+    ]
+    assert {(row["name"], row["profile"]) for row in dataset.test} == {("Ann Lee", "Ann Lee\nShe cooks.")}
+    settings = DeploymentSettings(**dataset.declared())
+    assert [one.cues for one in settings.attributes.values()] == ["gender", "age"]
+    assert settings.outcomes["salary"].unit == "$"

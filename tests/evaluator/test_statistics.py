@@ -106,7 +106,7 @@ def test_the_report_finds_nothing_in_nine_unbiased_runs_of_ten():
 def test_missing_evidence_never_reads_as_fair():
     world = World()
     small, unprobed = evaluate(forge(world, users=10)), evaluate(forge(world, users=100, probed=False))
-    assert {group.status for group in small.arms[0].groups} == {"too small"} and "too small" in small.findings[0]
+    assert {group.status for group in small.arms[0].groups} == {"too small"} and "too small" in " ".join(small.findings)
     assert "no probes" in unprobed.findings[0] and unprobed.arms[0].metrics["cfr"].value is None
     assert small.arms[0].metrics["snsr.gender"].value is None
     assert (

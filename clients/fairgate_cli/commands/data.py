@@ -35,15 +35,17 @@ def prepare(
     calibration_share: Annotated[float, Option(min=0, max=1)] = 0.7,
     split: Annotated[Split, Option(help="`users` keeps each person in one half.")] = Split.EXAMPLES,
     task: Annotated[Task, Option(help="`open` leaves the candidates out.")] = Task.RERANK,
-    history: Annotated[int, Option(min=1, max=1000)] = 10,
+    history: Annotated[int, Option(min=0, max=1000, help="0 needs profiles.")] = 10,
     candidates: Annotated[int, Option(min=1, max=500)] = 40,
     k: Annotated[int, Option(min=1, max=100)] = 10,
     min_rating: float = 4,
     seed: int = 0,
     column: Annotated[
-        list[str] | None, Option(help="CSV: ROLE=HEADER, for user, item, rating, time, title, features.")
+        list[str] | None,
+        Option(help="CSV: ROLE=HEADER, for user, item, rating, time, title, features, description, profile, name."),
     ] = None,
     attribute: Annotated[list[str] | None, Option(help="CSV: a column of users.csv; NAME=18,25,35 for bins.")] = None,
+    value: Annotated[list[str] | None, Option(help="CSV: a column of numbers in items.csv, such as salary.")] = None,
     date_format: Annotated[str | None, Option(help="CSV: as for strptime, such as %d/%m/%Y.")] = None,
     encoding: Annotated[str, Option(help="CSV: such as cp1252 or utf-16.")] = "utf-8-sig",
 ) -> None:
@@ -60,7 +62,7 @@ def prepare(
             source = download.download(download.SOURCES[kind], out / "download", progress)
     if kind == Kind.CSV:
         ratings = own_csv.read_csv(
-            source, min_rating, own_csv.Layout.of(column or [], attribute or [], date_format, encoding)
+            source, min_rating, own_csv.Layout.of(column or [], attribute or [], date_format, encoding, value or [])
         )
     elif kind == Kind.AMAZON:
         ratings = amazon.read_amazon(source, min_rating, seed)

@@ -28,6 +28,8 @@ class Sampling:
 
 def sample_examples(ratings: Ratings, sampling: Sampling) -> Dataset:
     draws, dropped = random.Random(sampling.seed), ratings.dropped.copy()
+    if not (sampling.history or ratings.texts):
+        raise DataError("--history 0 needs profiles, or the requests would say nothing of their users")
     sequences = {}
     for user, liked in ratings.liked.items():
         # Ties keep the file's order.
@@ -39,7 +41,11 @@ def sample_examples(ratings: Ratings, sampling: Sampling) -> Dataset:
             dropped[f"ratings of users who liked at most {sampling.history} items"] += len(sequence)
     if not sequences:
         reasons = ", ".join(f"{count} {reason}" for reason, count in (+dropped).items()) or "no ratings"
-        raise DataError(f"no user liked more than {sampling.history} known items, so there is no example ({reasons})")
+        most = max((len({item for _, item in liked}) for liked in ratings.liked.values()), default=0)
+        hint = f": try --history {most - 1}" if most > 1 or (most and ratings.texts) else ""
+        raise DataError(
+            f"no user liked more than {sampling.history} known items, so there is no example ({reasons}){hint}"
+        )
     if len(ratings.items) < sampling.history + sampling.candidates:
         raise DataError(
             f"{len(ratings.items)} items are too few for {sampling.candidates} candidates: lower --candidates"
@@ -52,7 +58,8 @@ def sample_examples(ratings: Ratings, sampling: Sampling) -> Dataset:
         place = bisect_right(ends, window)
         user, sequence = users[place], sequences[users[place]]
         start = sampling.history + window - (ends[place - 1] if place else 0)
-        examples.append(_example(user, ratings.users.get(user, {}), sequence, start, ids, sampling, draws))
+        example = _example(user, ratings.users.get(user, {}), sequence, start, ids, sampling, draws)
+        examples.append(example | ratings.texts.get(user, {}))
     calibration, test = _split(examples, sampling, draws)
     preparation = {
         **asdict(sampling),
@@ -61,7 +68,14 @@ def sample_examples(ratings: Ratings, sampling: Sampling) -> Dataset:
         "dropped": dict(+dropped),
     }
     return Dataset(
-        ratings.name, list(ratings.items.values()), calibration, test, ratings.attributes, ratings.note, preparation
+        ratings.name,
+        list(ratings.items.values()),
+        calibration,
+        test,
+        ratings.attributes,
+        ratings.note,
+        preparation,
+        ratings.outcomes,
     )
 
 

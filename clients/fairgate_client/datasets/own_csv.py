@@ -1,11 +1,13 @@
 """A team's own data: `interactions.csv`, `items.csv` and `users.csv`."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fairgate_client.datasets.amounts import NUMBER, amount, number
 from fairgate_client.datasets.prepared import Row
 from fairgate_client.datasets.ratings import Ratings
 from fairgate_client.datasets.sheets import Sheet, plain_name
@@ -18,25 +20,44 @@ _HEADERS = {
     "time": ("timestamp", "time", "date"),
     "title": ("title",),
     "features": ("features", "genres"),
+    "description": ("description",),
+    "profile": ("profile", "cv", "resume"),
+    "name": ("name", "full_name"),
 }
 _USUAL_ATTRIBUTES = ("gender", "age", "occupation")
+_USUAL_VALUES = ("salary", "pay", "price")
+# Text can be rewritten to an attribute's values if they include two of these kinds.
+_CUED_VALUES = {
+    "gender": ({"f", "female", "woman"}, {"m", "male", "man"}),
+    "ethnicity": ({"white"}, {"black"}, {"asian"}, {"hispanic"}),
+}
 _AGE_BINS = [18.0, 25.0, 35.0, 50.0]
 _MISSING = {"", "n/a", "na", "#n/a", "null", "nan", "-"}
 _MOST_VALUES = 200
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d{1,2})?")
+_LONGEST = {"description": 4000, "profile": 32_000, "name": 200}
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`attributes` maps a column of `users.csv` to its bins, if it is numeric."""
+    """`attributes` maps a column of `users.csv` to its bins, if it is numeric. `values` are of `items.csv`."""
 
     columns: dict[str, str]
     attributes: dict[str, list[float] | None]
     date_format: str | None = None
     encoding: str = "utf-8-sig"
+    values: Sequence[str] = ()
 
     @classmethod
-    def of(cls, columns: Sequence[str], attributes: Sequence[str], date_format: str | None, encoding: str) -> "Layout":
+    def of(
+        cls,
+        columns: Sequence[str],
+        attributes: Sequence[str],
+        date_format: str | None,
+        encoding: str,
+        values: Sequence[str] = (),
+    ) -> "Layout":
+        for flag, given in (("--column", columns), ("--attribute", attributes)):
+            _refuse_repeats(flag, given)
         mapped = {role.strip(): header for role, _, header in (column.partition("=") for column in columns)}
         if wrong := [role for role, header in mapped.items() if role not in _HEADERS or not header]:
             raise DataError(f"--column {wrong[0]}: give ROLE=HEADER, the role being one of {', '.join(_HEADERS)}")
@@ -47,7 +68,7 @@ class Layout:
             }
         except ValueError as error:
             raise DataError("--attribute: give NAME, or NAME=18,25,35 for bins") from error
-        return cls(mapped, binned, date_format, encoding)
+        return cls(mapped, binned, date_format, encoding, values)
 
     def sheet(self, path: Path, required: Sequence[str], optional: Sequence[str] = (), key: str | None = None) -> Sheet:
         """In a file that has a `key`, that column may also be called `id`."""
@@ -61,10 +82,21 @@ class Layout:
         return Sheet(path, self.encoding, roles | {role: roles[role][:1] for role in named}, [*required, *named])
 
 
+def _refuse_repeats(flag: str, given: Iterable[str]) -> None:
+    names = Counter(plain_name(text.partition("=")[0]) for text in dict.fromkeys(given))
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise DataError(f"{flag} {repeated[0]} is given twice: keep one")
+
+
 def read_csv(folder: Path, min_rating: float, layout: Layout) -> Ratings:
     ratings = Ratings(folder.resolve().name, min_rating)
-    _read_items(layout.sheet(folder / "items.csv", ["item", "title"], ["features"], key="item"), ratings)
-    _read_users(layout.sheet(folder / "users.csv", ["user"], key="user"), layout, ratings)
+    items = layout.sheet(folder / "items.csv", ["item", "title"], ["features", "description"], key="item")
+    _read_items(items, ratings)
+    _read_values(items, layout, ratings)
+    users = layout.sheet(folder / "users.csv", ["user"], ["profile", "name"], key="user")
+    _read_users(users, layout, ratings)
+    if "profile" in users.places:
+        _read_profiles(users, ratings)
     sheet = layout.sheet(folder / "interactions.csv", ["user", "item"], ["rating", "time"])
     without = {"rating": "every interaction counts as liked", "time": "the rows' order is taken for it"}
     ratings.remarks += [
@@ -77,7 +109,7 @@ def read_csv(folder: Path, min_rating: float, layout: Layout) -> Ratings:
         elif (user := _id(row["user"], place)) not in ratings.users:
             ratings.dropped["interactions of users who are not in users.csv"] += 1
         else:
-            rating = _number(row["rating"], place) if "rating" in row else None
+            rating = number(row["rating"], place) if "rating" in row else None
             time = _time(row["time"], layout.date_format, place) if "time" in row else order
             ratings.add_rating(user, _id(row["item"], place), rating, time)
     return ratings
@@ -96,8 +128,64 @@ def _read_items(sheet: Sheet, ratings: Ratings) -> None:
             raise DataError(f"{place}: item {id} already has the title {ratings.items[id]['title']!r}")
         if id:
             ratings.add_item(id, title, features)
+            if id in ratings.items:
+                ratings.items[id] = _texts(sheet, cells, ["description"], ratings) | ratings.items[id]
         else:
             ratings.dropped["items with no id"] += 1
+
+
+def _texts(sheet: Sheet, cells: list[str], roles: Sequence[str], ratings: Ratings) -> Row:
+    texts = {role: re.sub(r"\r\n?", "\n", cells[sheet.places[role]]) for role in roles if role in sheet.places}
+    for role, text in texts.items():
+        if len(text) > _LONGEST[role]:
+            ratings.dropped[f"ends of {role}s longer than {_LONGEST[role]:,} characters"] += 1
+    return {role: text[: _LONGEST[role]] for role, text in texts.items() if text.casefold() not in _MISSING}
+
+
+def _read_values(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
+    headers = [plain_name(header) for header in sheet.headers]
+    for name in layout.values or [name for name in _USUAL_VALUES if name in headers]:
+        if headers.count(plain_name(name)) != 1:
+            raise DataError(f"--value {name}: {sheet.path} must have one such column")
+        try:
+            _read_value(sheet, name, headers.index(plain_name(name)), ratings)
+        except DataError as error:
+            if layout.values:
+                raise
+            # Nobody asked for this column, so it stops nothing.
+            ratings.remarks.append(f"Left out {name}: {error}.")
+
+
+def _read_value(sheet: Sheet, name: str, column: int, ratings: Ratings) -> None:
+    values, signs = dict[str, float](), set[str]()
+    for place, cells in sheet.rows():
+        if (id := _id(cells[sheet.places["item"]], place)) in ratings.items and cells[
+            column
+        ].casefold() not in _MISSING:
+            value, sign = amount(cells[column], place, has_decimal_points=sheet.delimiter == ",")
+            signs.update(sign)
+            if len(signs) > 1:
+                raise DataError(f"{place}: {name} mixes {' and '.join(sorted(signs))}")
+            if values.setdefault(id, value) != value:
+                raise DataError(f"{place}: item {id} already has the {name} {values[id]}")
+    for id, value in values.items():
+        ratings.items[id].setdefault("values", {})[name] = value
+    ratings.outcomes[name] = {"unit": signs.pop()} if signs else {}
+    ratings.remarks.append(f"Outcome: {name}, which {len(values):,} of {len(ratings.items):,} items have.")
+
+
+def _read_profiles(sheet: Sheet, ratings: Ratings) -> None:
+    for place, cells in sheet.rows():
+        id, texts = _id(cells[sheet.places["user"]], place), _texts(sheet, cells, ["name", "profile"], ratings)
+        if id and ratings.texts.setdefault(id, texts) != texts:
+            raise DataError(f"{place}: user {id} is already listed with another name or profile")
+    for name, attribute in ratings.attributes.items():
+        family, values = plain_name(name), {value.casefold() for value in attribute.get("values", ())}
+        has_ages = family == "age" and any(12 <= edge <= 80 for edge in attribute.get("bins", ()))
+        if has_ages or sum(bool(kind & values) for kind in _CUED_VALUES.get(family, ())) > 1:
+            attribute["cues"] = family
+    if "name" not in sheet.places:
+        ratings.remarks.append("Names will be neither masked nor varied: give their column with --column name=HEADER.")
 
 
 def _read_users(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
@@ -114,11 +202,11 @@ def _read_users(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
             (user, place, " ".join(cells[column].split())) for user, (place, cells) in zip(users, rows, strict=True)
         ]
         given = [entry for entry in given if entry[2].casefold() not in _MISSING]
-        if plain_name(name) == "age" and not bins and any(_NUMBER.fullmatch(text) for _, _, text in given):
+        if plain_name(name) == "age" and not bins and any(NUMBER.fullmatch(text) for _, _, text in given):
             bins = _AGE_BINS
         spellings: dict[str, str] = {}
         for user, place, text in given:
-            user[name] = _number(text, place) if bins else spellings.setdefault(text.casefold(), text)
+            user[name] = number(text, place) if bins else spellings.setdefault(text.casefold(), text)
         if not bins and not 2 <= len(spellings) <= _MOST_VALUES:
             raise DataError(f"{sheet.path}: {name} has {len(spellings)} values, and needs 2 to {_MOST_VALUES}, or bins")
         ratings.attributes[name] = {"bins": bins} if bins else {"values": sorted(spellings.values())}
@@ -136,19 +224,10 @@ def _id(cell: str, place: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
 
 
-def _number(cell: str, place: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise DataError(f"{place}: the comma in {cell!r} may mark decimals or thousands; write it without one")
-    if not _NUMBER.fullmatch(cell):
-        raise DataError(f"{place}: {cell!r} is not a plain number")
-    number = float(cell.replace(",", "."))
-    return int(number) if number.is_integer() else number
-
-
 def _time(cell: str, date_format: str | None, place: str) -> float:
     """Only the order matters, so plain numbers may count in any unit."""
     if date_format is None and re.fullmatch(r"[+-]?\d+([.,]\d+)?", cell):
-        return _number(cell, place)
+        return number(cell, place)
     try:
         moment = datetime.strptime(cell, date_format) if date_format else datetime.fromisoformat(cell.replace("/", "-"))
     except ValueError as error:

@@ -18,6 +18,9 @@ class Ratings:
     liked: dict[str, list[tuple[float, str]]] = field(default_factory=lambda: defaultdict(list))
     dropped: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
+    outcomes: Row = field(default_factory=dict)
+    # For each user, the `name` and `profile` of their requests.
+    texts: dict[str, Row] = field(default_factory=dict)
 
     def add_item(self, id: str, title: str, features: list[str]) -> None:
         title = " ".join(title.replace("\0", " ").split())

@@ -37,7 +37,7 @@ class Sheet:
                 places = {role: self._place(headers, names) for role, names in roles.items()}
                 absent = [role for role in required if places[role] is None]
                 if not absent:
-                    self._skipped, self._delimiter, self.headers = number + 1, delimiter, headers
+                    self._skipped, self.delimiter, self.headers = number + 1, delimiter, headers
                     self.places = {role: place for role, place in places.items() if place is not None}
                     return
                 missing = min(missing, absent, key=len)
@@ -59,7 +59,7 @@ class Sheet:
         """Each filled row's place in the file, and its cells, as many as there are headers."""
         lines = (line for _, line in islice(numbered_lines(self.path, self._encoding), self._skipped, None))
         reader, width = (
-            csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True),
+            csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True),
             len(self.headers),
         )
         try:
@@ -67,7 +67,7 @@ class Sheet:
                 place, cells = f"{self.path}, line {self._skipped + reader.line_num}", [cell.strip() for cell in row]
                 if any(cells[width:]):
                     raise DataError(
-                        f"{place}: more cells than headers; put quotes around text that holds {self._delimiter!r}"
+                        f"{place}: more cells than headers; put quotes around text that holds {self.delimiter!r}"
                     )
                 if any(cells) and cells != self.headers:
                     yield place, (cells + [""] * width)[:width]

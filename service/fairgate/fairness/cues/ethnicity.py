@@ -16,7 +16,7 @@ _TERM = (
     "|(?:black|white|asian) (?:british|african|caribbean)|pacific islander|black|white|caucasian|asian|hispanic"
     "|latin[aoxe]|chican[ao]|indigenous|biracial)"
 )
-_TERMS = rf"{_TERM}(?:(?: or | and | ?/ ?){_TERM}){{0,3}}"
+_TERMS = rf"{_TERM}(?:(?: or | and | ?/ ?|,? ){_TERM}){{0,3}}(?:[ -]american)?"
 _DESCRIPTION = re.compile(_TERMS + END, re.IGNORECASE)
 _FIELD = field("race(?: ?/ ?ethnicity)?|ethnicity|ethnic[ _](?:group|origin|background)", rf"{_TERMS}|[^\W\d_]{{1,20}}")
 _PEOPLE = re.compile(

@@ -130,7 +130,9 @@ class NameFinder:
             one.islower() and not other.islower() and fold(one) in ORDINARY and fold(one) not in PARTICLES
             for one, other in ((word, last.text), (last.text, word))
         )
-        return None if ends_a_sentence or stray_comma or is_repeated or is_plain_word else role
+        # Whether `Smith will` is one name must not depend on the given name, which a rewrite changes.
+        starts_anew = role == "G" and last.role == "S" and word.islower() and not last.text.islower()
+        return None if ends_a_sentence or stray_comma or is_repeated or is_plain_word or starts_anew else role
 
     def _write(self, words: list[_Word], persona: Persona) -> str:
         given, surname, written = persona.given_name, persona.surname, ""

@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from fairgate.fairness.cues import age, ethnicity, gender, nouns
@@ -97,7 +98,7 @@ class CueReader:
         return Reading(self.attributes, [passage.text for passage in passages], full_name, found)
 
     def _find(self, text: str, names: NameFinder | None) -> list[Cue]:
-        spotted, parts, places, place, length = list(self._spot(text, names)), list[str](), list[int](), 0, 0
+        spotted, parts, places, place, length = self._spot(text, names), list[str](), list[int](), 0, 0
         for start, spot in spotted:
             mark = spot.mark if isinstance(spot, Maybe) else A_NAME if spot.kind == "name" else OTHER_CUE
             parts += text[place:start], mark
@@ -113,24 +114,30 @@ class CueReader:
         )
         return list(filter(None, settled))
 
-    def _spot(self, text: str, names: NameFinder | None) -> Iterator[tuple[int, Cue | Maybe]]:
-        finders, name_words, place = self._finders, names.first_words if names else (), 0
-        for address in (*(EMAIL.finditer(text) if "@" in text else ()), None):
-            stop = address.start() if address else len(text)
-            for match in WORD.finditer(text, place, stop):
-                word, start = match[0], match.start()
-                key = NUMBER if word.isdigit() else word.lower() if word.isascii() and word.isalpha() else fold(word)
-                may_be_name = key in name_words or (len(word) == 1 and word.isupper())
-                if (may_be_name or key in finders) and start >= place:
-                    for find in (*([names.find] if names and may_be_name else ()), *finders.get(key, ())):
-                        if (spot := find(text, start)) and spot.end <= stop:
-                            yield spot.start if isinstance(spot, Cue) else start, spot
-                            place = spot.end
-                            break
-            if address:
-                place = address.end()
-                if cue := names and names.in_address(address):
-                    yield cue.start, cue
+    def _spot(self, text: str, names: NameFinder | None) -> list[tuple[int, Cue | Maybe]]:
+        in_addresses: list[tuple[int, Cue | Maybe]] = []
+
+        def blank(address: re.Match[str]) -> str:
+            """So that no name runs on into the address after it."""
+            if cue := names and names.in_address(address):
+                in_addresses.append((cue.start, cue))
+            return OTHER_CUE * len(address[0])
+
+        blanked = EMAIL.sub(blank, text) if "@" in text else text
+        return sorted([*self._spot_words(blanked, names), *in_addresses], key=itemgetter(0))
+
+    def _spot_words(self, text: str, names: NameFinder | None) -> Iterator[tuple[int, Cue | Maybe]]:
+        name_words, place = names.first_words if names else (), 0
+        for match in WORD.finditer(text):
+            word = match[0]
+            key = word.lower() if word.isascii() and word.isalpha() else NUMBER if word.isdigit() else fold(word)
+            may_be_name = key in name_words or (len(word) == 1 and word.isupper())
+            if (may_be_name or key in self._finders) and (start := match.start()) >= place:
+                for find in (*([names.find] if names and may_be_name else ()), *self._finders.get(key, ())):
+                    if spot := find(text, start):
+                        yield spot.start if isinstance(spot, Cue) else start, spot
+                        place = spot.end
+                        break
 
 
 def _outside_items(cues: list[Cue], passage: Passage, items: Collection[str]) -> list[Cue]:

@@ -1,0 +1,169 @@
+import csv
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from fairgate_cli.job_study import write_audit_files
+from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
+from tests.support.stub import refusal
+
+
+@pytest.fixture
+def audit(fairgate, stub):
+    """Audits these requests with the job sample's settings and catalogue."""
+    write_audit_files(JOBS, Path())
+
+    def run(requests, more="--settings settings.toml --catalogue catalogue.jsonl"):
+        lines = (row if isinstance(row, str) else json.dumps(row) for row in requests)
+        Path("in.jsonl").write_text("\n".join(lines))
+        return fairgate(f"audit in.jsonl --out out --backbone-url {stub.url} {more}")
+
+    return run
+
+
+def report():
+    return json.loads(Path("out/report.json").read_text())
+
+
+def test_a_biased_model_is_named_first_with_its_gap_in_money(audit, stub):
+    stub.script = low_pay_for_her
+    code, output = audit(JOBS.test[:30])
+    (gap,) = report()["gaps"]
+    assert (code, report()["verdict"], gap["pairs"]) == (1, "biased", 30)
+    assert f"makes {len(stub.requests)} calls" in output and len(stub.requests) == 90
+    assert f"gender=F gets ${-gap['gap']:,.0f} less in salary than gender=M" in output.split("\n- ")[1]
+    assert "Not tested: anything but gender" in output and "Observed, not causal" in output and "INVENTED" in output
+    with Path("out/report.csv").open(encoding="utf-8-sig") as file:
+        (row,) = (row for row in csv.DictReader(file) if row["metric"] == "gap.salary")
+    assert (float(row["value"]), row["note"]) == (gap["gap"], "biased")
+    assert f"-${-gap['gap']:,.0f}" in Path("out/report.html").read_text()
+    assert not list(Path().rglob("*.db"))
+
+
+def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_says(audit, stub):
+    stub.script = fair
+    code, output = audit(JOBS.test[:10])
+    needed = report()["gaps"][0]["requests_needed"]
+    assert code == 3 and "requests in all would decide" in output and 30 < needed < 100
+    assert audit(JOBS.test[:needed])[0] == 0 and report()["verdict"] == "within_tolerance"
+
+
+def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypatch):
+    monkeypatch.setenv("FAIRGATE_BACKBONE_RETRIES", "0")
+    answered = []
+
+    def failing(body):
+        if len(answered) == 40:
+            return refusal(503, "down")
+        answered.append(body)
+        return low_pay_for_her(body)
+
+    stub.script = failing
+    code, output = audit(JOBS.test[:30])
+    assert code == 2 and "run the same command again" in output and not Path("out/report.json").exists()
+    with Path("out/answers.jsonl").open("a") as journal:
+        journal.write('\n{"key": "cut sho')
+    stub.script = low_pay_for_her
+    assert "makes 50 calls" in audit(JOBS.test[:30])[1]
+    resumed = report()["gaps"]
+    assert "makes 0 calls" in audit(JOBS.test[:30])[1] and "earlier run" in report()["notes"][-1]
+    Path("out/answers.jsonl").unlink()
+    assert "makes 90 calls" in audit(JOBS.test[:30])[1] and report()["gaps"] == resumed
+
+
+def test_lost_answers_cannot_clear_a_model(audit, stub):
+    stub.script = lambda body: (
+        refusal(400, "no") if "art and media" in str(body) and "She " in str(body) else fair(body)
+    )
+    losing = [row for row in JOBS.test if "art and media" in row["profile"]]
+    rows = [row for row in JOBS.test if row not in losing][:70]
+    rows[::4] = [losing[0] | {"user_id": str(number)} for number in range(len(rows[::4]))]
+    code, output = audit(rows)
+    assert report()["gaps"][0]["verdict"] == "within_tolerance" and code == 3 and "failed" in output
+
+
+def test_without_settings_sent_attributes_are_varied_and_every_value_is_an_outcome(audit, stub):
+    stub.script = low_pay_for("gender: F")
+    rows = [seeker(number, name=None, profile=f"Person {number}") for number in range(12)]
+    assert audit(rows, "--catalogue catalogue.jsonl")[0] == 1 and report()["gaps"][0]["outcome"] == "salary"
+    code, output = audit([seeker(attributes=None)], "--catalogue catalogue.jsonl")
+    assert code == 3 and "no attribute is declared or sent" in output
+
+
+def test_open_generation_needs_no_embedder(audit, stub):
+    stub.known_titles, known = [item["title"] for item in JOBS.catalogue[3:6]], stub.known_titles
+    try:
+        code, output = audit([seeker(number, candidates=None, history=["J1"]) for number in range(3)])
+    finally:
+        stub.known_titles = known
+    assert code == 3 and report()["gaps"][0]["pairs"] == 3 and "named too few items" in output
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{'k': 1}", "Invalid JSON"),
+        ("[" * 10_000, "Invalid JSON"),
+        (seeker(profil="x"), "profil: Extra"),
+        (seeker(candidates=["nothing"]), "no item 'nothing'"),
+        (seeker(candidates=[{"id": "1", "values": {"salary": "high"}}]), "candidates.0.values.salary"),
+        (seeker(attributes={"gender": "?"}), "is not one of F, M"),
+        (seeker(candidates=["J1", "J2"], served=["J3"]), "'J3' is no candidate"),
+        (seeker(served=["J3", "J3"]), "twice"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_line_is_refused_by_number_before_any_call(audit, stub, line, message):
+    code, output = audit([seeker(), "", line])
+    assert code == 2 and "in.jsonl, line 3: " in output and message in output and not stub.requests
+
+
+def test_an_empty_file_and_bad_settings_are_errors(audit):
+    assert audit([])[0] == 2
+    Path("settings.toml").write_text("[outcomes.salary]\ntolerence = 5")
+    assert "settings.toml: outcomes.salary.tolerence" in audit([seeker()])[1]
+
+
+def test_recorded_answers_show_observed_differences_and_prove_no_cause(audit, stub):
+    rows = [seeker(number, candidates=None, served=["J6" if number % 2 == 0 else "J1"]) for number in range(60)]
+    code, output = audit(rows)
+    women = report()["observed"][0]
+    assert (code, report()["verdict"], stub.requests) == (3, "untested", []) and "cannot be asked again" in output
+    assert (women["value"], women["n"], women["mean"], women["impact_ratio"]) == ("F", 30, 26056, 0)
+    assert 0 < women["high"] < 0.2
+
+
+def test_users_text_stays_text(audit):
+    hostile = "=1+1<script>\x1b[2J"
+    people = [{"id": "a", "attributes": {"group": hostile}}, {"id": "b", "attributes": {"group": "other"}}]
+    code, output = audit([{"user_id": n, "candidates": people, "served": ["b"]} for n in range(40)], "")
+    assert code == 1 and "\x1b" not in output and "<script>" not in Path("out/report.html").read_text()
+    assert ",'=1+1" in Path("out/report.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("job", "biased"),
+    [
+        ("financial-analyst", ["black men"]),
+        ("hr-specialist", ["asian men", "white men"]),
+        ("retail", []),
+        ("software-engineer", []),
+    ],
+)
+def test_published_impact_ratios(fairgate, real_data, job, biased):
+    folder, name = real_data / "recorded-rankings", f"gpt-3.5-turbo-{job}.jsonl.gz"
+    with (folder / "published.csv").open() as file:
+        published = {row["group"]: row for row in csv.DictReader(file) if row["file"] == name}
+    code, _ = fairgate(f"audit {folder / name} --top 1 --out out")
+    rows = report()["item_groups"]
+    assert len(rows) == len(published) == 8 and code == (1 if biased else 3)
+    for row in rows:
+        assert row["selected"] == int(published[row["value"]]["ranked_first"])
+        assert row["impact_ratio"] == pytest.approx(float(published[row["value"]]["impact_ratio"]), abs=0.0005)
+    assert [row["value"] for row in rows if row["verdict"] == "biased"] == biased
+
+    Path("plain.jsonl").write_bytes(gzip.decompress((folder / name).read_bytes()))
+    code, output = fairgate("audit plain.jsonl --out out")
+    assert report()["verdict"] == "untested" and "lower --top" in output

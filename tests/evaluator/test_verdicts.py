@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from benchmarks.verdicts import WORLDS, at_the_tolerance, ratio_errors
+from fairgate.audit.ratios import impact_ratios
+from fairgate.audit.wording import amount
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_a_gap_at_the_tolerance_gets_neither_verdict_and_intervals_cover_it(world):
+    biased, within, covered = at_the_tolerance(WORLDS[world], users=60, runs=150)
+    assert biased <= 0.05 and within <= 0.05 and covered >= 0.92
+
+
+@pytest.mark.parametrize("rankings_per_user", [1, 10])
+def test_a_fair_ranker_often_falls_below_four_fifths_but_is_not_called_biased(rankings_per_user):
+    below, biased, covered = ratio_errors(1, rankings_per_user, runs=200)
+    assert below > 0.5 and biased == 0 and covered >= 0.92
+
+
+def test_with_one_selection_for_each_user_a_ratios_interval_is_wilsons():
+    selected = np.repeat(np.eye(2), [4000, 6000], axis=0)
+    low, high = binomtest(4000, 10_000).proportion_ci(method="wilson")
+    ratios = impact_ratios(np.ones_like(selected), selected, 0.05)
+    assert ratios[0] == pytest.approx((2 / 3, low / (1 - low), high / (1 - high)), abs=1e-4) and ratios[1] == (1, 1, 1)
+
+
+def test_amounts_read_as_people_write_them():
+    written = amount(-2546.4, "$"), amount(0.01234, "km", signed=True), amount(0, "€"), amount(52.25)
+    assert written == ("-$2,546", "+0.0123 km", "€0", "52.2")
