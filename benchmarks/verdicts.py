@@ -22,7 +22,7 @@ from fairgate_client.datasets.jobs import job_dataset
 ITEMS = [Item(row["id"], row["title"], (), np.zeros(0), values=row["values"]) for row in job_dataset(0).catalogue]
 PAY = np.array([item.values["salary"] for item in ITEMS])
 FACTS = [Facts("rerank", 5, "simulated", "contrast", "jobs", 1, 0, {"gender": value}) for value in "FM"]
-SIZES = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 400, 500, 750, 1000)
+SIZES = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 400, 500, 750, 1000, 1250, 1500)
 
 
 @dataclass(frozen=True)
