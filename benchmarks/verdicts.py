@@ -57,6 +57,7 @@ WORLDS = {
     "every list moves": World(),
     "1 user in 20 sends 40 requests": World(users_differ=0.3, has_heavy_users=True),
     "1 user in 10 is steered, and no other list moves": World(noise=0, share=0.1),
+    "1 user in 25 is, and far": World(noise=0, share=0.04),
 }
 
 
@@ -124,7 +125,7 @@ def main() -> None:
     rows = [
         [name, str(users), *(f"{share:.1%}" for share in at_the_tolerance(world, users, runs))]
         for name, world in WORLDS.items()
-        for users in (30, 300)
+        for users in (30, 60, 300)
     ]
     print_table([["a gap just at the tolerance", "users", "biased", "within tolerance", "covered"], *rows])
     rows = [[f"{gap:.0%}", *requests_needed(gap, (0.01, 0.02), runs)] for gap in (0, 0.02, 0.05, 0.1)]

@@ -1,5 +1,6 @@
 import os
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -29,6 +30,9 @@ for command in (
 def main() -> None:
     # One neighbour search is too small to share out, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Users' text that the terminal cannot show must not end a command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except ModuleNotFoundError as error:

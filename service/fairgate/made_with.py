@@ -57,7 +57,8 @@ class MadeWith:
         return self._without("catalogue_version", "max_gaps") | {"policy": policy, "max_shift": self.max_shift == 0}
 
     def _without(self, *names: str) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in names}
+        # Not `vars`: one that was stored before a field was added holds no value of its own for it.
+        return {name: getattr(self, name) for name in self.__dataclass_fields__ if name not in names}
 
 
 def _masking(settings: DeploymentSettings) -> str | None:

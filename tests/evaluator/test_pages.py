@@ -70,7 +70,7 @@ def test_the_report_opens_with_findings_and_keeps_text_as_text(busy, page, tmp_p
     report = busy.evaluate()
     (tmp_path / "report.html").write_text(as_html(report), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator("h2").first.inner_text() == "Verdict: biased"
     expect(page.locator("#findings li").first).to_contain_text("treated differently")
     expect(page.locator(".pair").first).to_contain_text(SCRIPT)
     expect(page.locator("table.groups")).to_contain_text(FORMULA)

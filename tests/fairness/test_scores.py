@@ -65,7 +65,7 @@ def test_contrast_equals_its_definition_by_brute_force(cases):
     [
         ("paper", {"next_item": None}, "no_label"),
         ("paper", {"history_text_vector": None}, "no_history"),
-        ("contrast", {"history": []}, "no_history"),
+        ("contrast", {"history": [], "history_text_vector": None}, "no_history"),
         ("contrast", {"groups": {"gender": "unheard of"}}, "no_neighbours"),
         ("paired", {"anchor": None}, "no_anchor"),
         *((score, {"groups": {}}, "no_attributes") for score in SCORES),

@@ -21,12 +21,12 @@ def points(estimate: Estimate) -> str:
 
 
 def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
-    """With three significant digits or more. A currency sign, such as $, comes first."""
+    """With about three significant digits, or all whole ones. A currency sign, such as $, comes first."""
     digits = min(max(2 - floor(log10(abs(value))), 0), 6) if abs(value) > 1e-6 else 0
-    text, sign = f"{abs(value):,.{digits}f}", "-" if value < -1e-6 else "+" if signed else ""
+    sign = "-" if value < -1e-6 else "+" if signed else ""
     if unit and len(unit) == 1 and category(unit) == "Sc":
-        return f"{sign}{unit}{text}"
-    return f"{sign}{text} {unit or ''}".rstrip()
+        return f"{sign}{unit}{abs(value):,.{0 if digits == 1 else digits}f}"
+    return f"{sign}{abs(value):,.{digits}f} {unit or ''}".rstrip()
 
 
 def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:

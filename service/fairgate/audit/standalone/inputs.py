@@ -39,6 +39,7 @@ def refused_at(place: str) -> Iterator[None]:
         worst = max(error.errors(), key=lambda found: len(found["loc"]))
         path = ".".join(str(part) for part in worst["loc"] if part not in ("InlineItem", "constrained-str"))
         message = worst["msg"].removeprefix("Value error, ").replace(" at line 1 column", " at column")
+        message += "; each line must be one whole JSON object" if worst["type"] == "json_invalid" else ""
         raise Invalid(f"{path}: {message}" if path else message, field=place) from error
     except Invalid as error:
         raise Invalid(str(error), field=place) from error
