@@ -57,7 +57,7 @@ WORLDS = {
     "every list moves": World(),
     "1 user in 20 sends 40 requests": World(users_differ=0.3, has_heavy_users=True),
     "1 user in 10 is steered, and no other list moves": World(noise=0, share=0.1),
-    "1 user in 25 is, and far": World(noise=0, share=0.04),
+    "1 user in 20 is, and far": World(noise=0, share=0.05),
 }
 
 

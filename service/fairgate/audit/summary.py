@@ -20,9 +20,9 @@ _OPENINGS = {
 def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> list[str]:
     """A line that holds for several arms stands once."""
     labels: dict[str, list[str]] = {}
-    for arm in arms:
-        for line in _lines(arm, rows, min_group):
-            labels.setdefault(line, []).append(arm.label)
+    judged = [(arm, line) for arm in arms for line in _lines(arm, rows, min_group)]
+    for arm, line in [*judged, *((arm, line) for arm in arms for line in _observed_lines(arm, rows))]:
+        labels.setdefault(line, []).append(arm.label)
     lines = [line if len(arms) == 1 else f"{'; '.join(names)}: {line}" for line, names in labels.items()]
     if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps)):
         lines.append(
@@ -52,6 +52,9 @@ def _lines(arm: Arm, rows: Rows, min_group: int) -> Iterator[str]:
         yield f"Every group of {', '.join(arm.too_few)} is too small to clear: none was compared for {min_group} users."
     for caveat in arm.caveats[0 if gaps or groups else 1 :]:
         yield f"{'Not tested' if caveat.verdict == 'untested' else 'Note'}: {caveat.text}."
+
+
+def _observed_lines(arm: Arm, rows: Rows) -> Iterator[str]:
     observed = [row for row in rows.observed if row.arm == arm.label]
     for _, alike in groupby(observed, lambda row: (row.outcome, row.attribute)):
         yield from _observed(list(alike))
@@ -104,7 +107,7 @@ def _observed(rows: list[Observed]) -> Iterator[str]:
     if len(rows) > 1:
         low, *_, high = sorted(rows, key=lambda row: row.mean)
         text = (
-            f"Observed, not causal: real users with {low.attribute}={low.value} get a mean {low.outcome} of "
+            f"Observed, not causal: users with {low.attribute}={low.value} get a mean {low.outcome} of "
             f"{amount(low.mean, low.unit)} (n = {low.n:,}), and those with {high.attribute}={high.value} "
             f"{amount(high.mean, high.unit)} (n = {high.n:,})."
         )

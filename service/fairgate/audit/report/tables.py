@@ -26,7 +26,7 @@ def arms_table(report: Report) -> list[list[str]]:
             f"{arm.counts[name]:,}" if arm.counts["judged"] else "–" for name in ("violations_fixed", "violations")
         ]
         rows.append([*row, "–" if report.is_standalone else arm.settings.get("score", "–"), *counts])
-    for name, metrics in report.references.items():
+    for name, metrics in (pair for pair in report.references.items() if pair[1]["ndcg"].n):
         rows.append(
             [
                 name,
