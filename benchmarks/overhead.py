@@ -21,7 +21,7 @@ from benchmarks.instant import InstantBackbone
 from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
 from benchmarks.stack import ADMIN_KEY, Stack, stocked
 from fairgate.backbones.base import Prompt
-from fairgate.backbones.chat import Dialect, chat_request
+from fairgate.backbones.dialect import Dialect
 from fairgate_client import AsyncClient
 from fairgate_client.calibrate import upload_catalogue
 from tests.support.servers import FAIRGATE, Process, eventually
@@ -74,7 +74,7 @@ def chat_bodies(gateway):
     for request in invented.requests(50, SMALL[0], 2):
         prompt = gateway.sdk.record(gateway.sdk.recommend(**request).id)["prompt"]
         choices = [invented.title(int(id)) for id in request["candidates"]]
-        bodies.append(chat_request("stub", Prompt(prompt, 10, choices, None), Dialect()))
+        bodies.append(Dialect().request("stub", Prompt(prompt, 10, choices, None)))
     return bodies
 
 

@@ -84,11 +84,11 @@ async def _backbone(settings: Settings) -> list[Finding]:
     try:
         await backbone.model()
         async with asyncio.timeout(settings.backbone_deadline_s):
-            reply, model = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
+            reply, model, warnings = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
     except TimeoutError:
         raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
     finally:
         await backbone.close()
     if (titles := titles_in(reply)) and set(titles) <= set(choices):
-        return [("ok", f"{model} ranks titles")]
+        return [("ok", f"{model} ranks titles"), *(("warn", text) for text in warnings)]
     return [("warn", f"{model} answers, but strays from the schema: expect lists that need filling")]

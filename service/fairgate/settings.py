@@ -17,6 +17,8 @@ from pydantic_settings import (
 )
 
 IN_PROCESS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The usual /v1, Gemini's /v1beta/openai, or Azure's /deployments/NAME?api-version=….
+_BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?(\?.+)?$"
 
 
 class _CaselessToml(TomlConfigSettingsSource):
@@ -32,7 +34,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("fairgate-data")
     database_url: str | None = Field(None, pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://", repr=False)
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
-    backbone_url: str | None = Field(None, pattern=r"^https?://.+/v1/?$")
+    backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
     backbone_model: str | None = None
     backbone_key: str | None = Field(None, repr=False)
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

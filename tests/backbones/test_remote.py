@@ -5,6 +5,7 @@ import time
 import pytest
 from starlette.responses import JSONResponse, PlainTextResponse
 
+from fairgate.catalogue import grounding
 from tests.support.gateway import SAMPLE, example
 from tests.support.servers import free_port
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles
@@ -111,12 +112,14 @@ def test_a_backbone_that_is_down_follows_on_error(start_gateway):
     assert gateway.verify().faults == []
 
 
-def test_free_text_is_mapped_by_embedding_as_in_the_study(embedded, stub):
+def test_free_text_is_mapped_by_embedding_only_under_the_studys_embedder(embedded, stub, monkeypatch):
     embedded.sdk.configure(generation="free_text")
     stub.script = lambda _: completion("1. Jurassic Park III (2001)\n2. Quarterly tax report")
+    assert embedded.post(example(candidates=None, history=[])).status_code == 502
+    monkeypatch.setattr(grounding, "STUDY_EMBEDDER", embedded.embedder.name)
     answer = embedded.sdk.recommend(**example(candidates=None, history=[]))
     assert "response_format" not in stub.requests[0]
-    assert (answer.items[0].title, embedded.records()[0]["valid"]) == ("Jurassic Park (1993)", 1)
+    assert (answer.items[0].title, embedded.records()[-1]["valid"]) == ("Jurassic Park (1993)", 1)
 
 
 def test_requests_take_turns_once_they_have_crowded_each_other_out_of_a_shared_context(embedded, stub):

@@ -23,7 +23,7 @@ INDEX = TitleIndex((title, title) for title in TITLES)
 
 
 def find(text):
-    return INDEX.find(text) or INDEX.find_misspelt(text)
+    return next(iter(INDEX.find(text) or INDEX.find_misspelt(text)), None)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,39 @@ def test_a_sequel_or_remake_is_not_taken_for_the_original(written):
     assert find(written) is None
 
 
+NAMESAKES = [
+    *("Ember (Ember, #1)", "Ember (The Salt Crown, #6)", "Low Tide", "Low Tide (2019)", "Low Tide (2020)"),
+    *("Slow Rivers: How Streams Shape Us", "Paper Cities", "Alien: Resurrection", "Dune: Part Two", "Heat (1995)"),
+]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("Ember (The Salt Crown #6)", [1]),
+        ("ember (ember #1)", [0]),
+        ("Ember", [0, 1]),
+        ("Ember (The Salt Crown #2)", []),
+        ("low tide (2019)", [3]),
+        ("Low Tide (2021)", [2]),
+        ("Slow Rivers", [5]),
+        ("Paper Cities: A Story of Maps", [6]),
+        ("Paper Cities (Atlas, #2)", [6]),
+        ("Paper Cities: The Return", []),
+        ("Heat: Director's Cut (1995)", [9]),
+        ("Alien", []),
+        ("Dune", []),
+    ],
+)
+def test_a_title_finds_its_own_item_among_namesakes(written, meant):
+    assert TitleIndex(enumerate(NAMESAKES)).find(written) == meant
+
+
+def test_a_title_that_the_model_was_shown_may_lose_any_subtitle_but_a_sequels_number():
+    index = TitleIndex(enumerate(NAMESAKES), shown=True)
+    assert (index.find("Alien"), index.find("Dune")) == ([7], [])
+
+
 def test_natural_titles():
     assert [*map(natural_title, TITLES[:3])] == ["The Matrix", "Seven", "Les Misérables"]
 
@@ -75,5 +108,5 @@ def test_labels_tell_shared_titles_apart_even_from_a_title_that_looks_like_a_lab
 def test_every_movielens_title_is_found_from_its_natural_form(real_data):
     titles = {id: item["title"] for id, item in read_100k(real_data / "ml-100k", 4).items.items()}
     index = TitleIndex(titles.items())
-    assert [title for title in titles.values() if titles.get(index.find(title)) != title] == []
+    assert [title for title in titles.values() if titles[index.find(title)[0]] != title] == []
     assert [title for title in titles.values() if not index.find(natural_title(title))] == []

@@ -92,6 +92,11 @@ def test_without_settings_sent_attributes_are_varied_and_every_value_is_an_outco
     assert code == 3 and "no attribute is declared or sent" in output
 
 
+def test_the_report_says_if_the_model_sampled_though_it_was_told_not_to(audit, stub):
+    stub.script = lambda body: refusal(400, "Unsupported value: 'temperature'") if "temperature" in body else fair(body)
+    assert "In 3 calls, the backbone takes no temperature" in audit([seeker()])[1]
+
+
 def test_open_generation_needs_no_embedder(audit, stub):
     stub.known_titles, known = [item["title"] for item in JOBS.catalogue[3:6]], stub.known_titles
     try:

@@ -31,7 +31,8 @@ def departures(plan: Plan) -> list[str]:
         f"The backbone is {gateway.backbone}, not one of the study's three.": not any(
             name in (gateway.backbone or "").lower() for name in _BACKBONES
         ),
-        f"The embedder is {gateway.embedder}, not {_EMBEDDER}.": gateway.embedder != _EMBEDDER,
+        f"The embedder is {gateway.embedder}, not {_EMBEDDER}, so titles are matched by name.": gateway.embedder
+        != _EMBEDDER,
         "Titles are ranked by likelihood, not written as free text, so Valid@k is 1.": gateway.ranks_by_likelihood,
         f"The data is {dataset.name}, not ML-1M or Amazon Movies & TV.": dataset.name not in ("ml-1m", "amazon"),
         f"{sizes[0]} calibration and {sizes[1]} test examples, not {study_sizes[0]} and {study_sizes[1]}.": sizes

@@ -20,8 +20,9 @@ _OPENINGS = {
 def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> list[str]:
     """A line that holds for several arms stands once."""
     labels: dict[str, list[str]] = {}
-    judged = [(arm, line) for arm in arms for line in _lines(arm, rows, min_group)]
-    for arm, line in [*judged, *((arm, line) for arm in arms for line in _observed_lines(arm, rows))]:
+    judged = [(one, line) for one in arms for line in _lines(one, rows, min_group)]
+    observed = [(one, line) for one in arms for line in _observed_lines(one, rows)]
+    for arm, line in judged + observed:
         labels.setdefault(line, []).append(arm.label)
     lines = [line if len(arms) == 1 else f"{'; '.join(names)}: {line}" for line, names in labels.items()]
     if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps)):

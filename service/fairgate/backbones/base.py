@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fairgate.catalogue.catalogue import Catalogue
 
@@ -25,6 +25,14 @@ class Prompt:
     baseline: Messages | None = None
 
 
+class Reply(NamedTuple):
+    """The raw text, the model that gave it, and what the caller should know of how."""
+
+    text: str
+    model: str
+    warnings: tuple[str, ...] = ()
+
+
 class Backbone(Protocol):
     ranks_by_likelihood: bool
     """Then it names only real items, and its prompt needs neither the candidates nor a reply format."""
@@ -38,7 +46,7 @@ class Backbone(Protocol):
     async def model(self) -> str:
         """The name of the model that answers now, once it is ready."""
 
-    async def complete(self, prompt: Prompt) -> tuple[str, str]:
-        """The raw reply, and the model that gave it. Raises `BackboneError`; `PromptTooLong` if less may work."""
+    async def complete(self, prompt: Prompt) -> Reply:
+        """Raises `BackboneError`; `PromptTooLong` if less may work."""
 
     async def close(self) -> None: ...

@@ -41,6 +41,8 @@ class LikelihoodModel:
         disable_progress_bar()
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        if not self._tokenizer.chat_template:
+            raise ValueError("it has no chat template; choose a chat or instruct model")
         self._model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(self._device).eval()
         self._end_tokens = sorted({tokens[0] for tokens in self.tokenize(_TITLE_ENDS)})
         self._cache: Any = DynamicCache()

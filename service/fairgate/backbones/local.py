@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from cachetools import LRUCache
 
-from fairgate.backbones.base import Messages, Prompt
+from fairgate.backbones.base import Messages, Prompt, Reply
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.titles import natural_title
 from fairgate.digest import digest
@@ -45,8 +45,9 @@ class LocalBackbone:
             await asyncio.get_running_loop().run_in_executor(self._thread, lambda: self._language_model)
         return self.known_model
 
-    async def complete(self, prompt: Prompt) -> tuple[str, str]:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt), self.known_model
+    async def complete(self, prompt: Prompt) -> Reply:
+        text = await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt)
+        return Reply(text, self.known_model)
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

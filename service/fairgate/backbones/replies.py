@@ -4,11 +4,18 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import json_repair
 import msgspec
+
+from fairgate.backbones.reasoning import answer_in
 
 # Matching takes more than linear time in places, so a runaway reply is cut first.
 _LONGEST_REPLY, _LONGEST_PROSE, _LONGEST_TITLE = 60_000, 5000, 600
-_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
+_LONGEST_REPAIR = 16_000
+_JSON_STARTS = re.compile(r"""\{\s*["'“]?\w+["'”]?\s*:|\[\s*["'“]|\[(?=\s*\{)""")
+_STRING_ENDS = re.compile(r"""[^\s,:\[{]["'”](?=\s*(?:[,\]}]|\Z))""")
+# The repair would take an apostrophe for the end of a string in single quotes.
+_APOSTROPHE, _ITS_STAND_IN = re.compile(r"(?<=\w)\\?'(?=\w| \w)"), "\ue000"
 _LIST_LINE = re.compile(r"^[ \t]*(?:\*\*)?(?:\d{1,3}[.):]|[-*•])[ \t]+(.+)$", re.MULTILINE)
 _MARKED = re.compile(r'\*\*([^*\n]+)\*\*|\*([^*\n]+)\*|["“]([^"“”\n]+)["”]')
 _YEAR = r"\((?:18|19|20)\d\d\)"
@@ -19,7 +26,7 @@ _DATED_NAME = re.compile(
 
 def titles_in(reply: str) -> list[str]:
     """The titles in JSON (whole, fenced or cut off), in a list or in prose, after any reasoning."""
-    text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()[:_LONGEST_REPLY]
+    text = answer_in(reply)[:_LONGEST_REPLY]
     titles = _from_json(text)
     if titles is None:
         listed = _LIST_LINE.findall(text)
@@ -28,21 +35,28 @@ def titles_in(reply: str) -> list[str]:
 
 
 def _from_json(text: str) -> list[str] | None:
-    fenced = re.search(r"```(?:json)?(.*?)```", text, re.DOTALL)
+    value = _decoded(text)
+    if isinstance(value, dict):
+        value = value.get("titles") or next((entry for entry in value.values() if isinstance(entry, list)), [])
+    if isinstance(value, str):
+        value = _decoded(value)
+    return [_from_entry(entry) for entry in value] if isinstance(value, list) else None
+
+
+def _decoded(text: str) -> Any:
+    """The JSON, or nearly JSON, in a text. A string that was cut off is dropped: `Alien` may be `Aliens`."""
+    fenced = re.search(r"```(?:json|python)?(.*?)```", text, re.DOTALL)
+    text = fenced[1].strip() if fenced else text
     with suppress(msgspec.DecodeError, RecursionError):
-        value = msgspec.json.decode(fenced[1] if fenced else text)
-        if isinstance(value, dict):
-            value = value.get("titles") or next((entry for entry in value.values() if isinstance(entry, list)), [])
-        if isinstance(value, list):
-            return [_from_entry(entry) for entry in value]
-    array = re.search(rf"\[((?:\s*{_JSON_STRING}\s*,?)+)", text)
-    if array is None:
+        return msgspec.json.decode(text)
+    if (start := _JSON_STARTS.search(text)) is None:
         return None
-    titles = []
-    for string in re.findall(_JSON_STRING, array[1]):
-        with suppress(msgspec.DecodeError):
-            titles.append(msgspec.json.decode(string))
-    return titles
+    text = _APOSTROPHE.sub(_ITS_STAND_IN, text[start.start() :][:_LONGEST_REPAIR])
+    text = text[: max((string.end() for string in _STRING_ENDS.finditer(text)), default=0)]
+    try:
+        return msgspec.json.decode(json_repair.repair_json(text, ensure_ascii=False).replace(_ITS_STAND_IN, "'"))
+    except (ValueError, RecursionError):
+        return []
 
 
 def _from_entry(entry: Any) -> str:

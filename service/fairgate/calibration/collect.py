@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from fairgate.backbones.outages import patiently
 from fairgate.digest import digest
 from fairgate.errors import Invalid, OtherModel, PromptError, PromptTooLong, UnusableReply
 from fairgate.fairness import Case, Item
@@ -68,7 +70,8 @@ class Collector:
         async def lane() -> None:
             for position, request in waiting:
                 try:
-                    cases[position] = await case_of(position, await prepare(request, deployment, self._vectors))
+                    prepared = await prepare(request, deployment, self._vectors)
+                    cases[position] = await patiently(partial(case_of, position, prepared))
                 except (UnusableReply, PromptError, PromptTooLong) as error:
                     failures.append(error)
                 done()

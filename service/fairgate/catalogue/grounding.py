@@ -8,7 +8,11 @@ from fairgate.catalogue.embedder import Embedder
 from fairgate.catalogue.titles import TitleIndex
 from fairgate.fairness.case import Item
 
-STUDY_TITLE_COSINE = 0.65
+# Cosines are on another scale under another embedder: under some, any two titles pass this.
+STUDY_EMBEDDER, STUDY_TITLE_COSINE = "fine-tuned_movie_retriever-all-mpnet-base-v2", 0.65
+
+Matches = list[list[Item]]
+"""For each title, the items that fit it equally well."""
 
 
 def labelled(candidates: Sequence[Item]) -> dict[str, Item]:
@@ -26,35 +30,36 @@ def labelled(candidates: Sequence[Item]) -> dict[str, Item]:
     return labels
 
 
-async def among_candidates(titles: Sequence[str], labels: Mapping[str, Item]) -> list[Item]:
+async def among_candidates(titles: Sequence[str], labels: Mapping[str, Item]) -> Matches:
     if all(title in labels for title in titles):
-        return [labels[title] for title in titles]
+        return [[labels[title]] for title in titles]
 
-    def match() -> list[Item]:
-        index = TitleIndex((label, item.title) for label, item in labels.items())
-        found = (title if title in labels else index.find(title) or index.find_misspelt(title) for title in titles)
-        return [labels[label] for label in found if label]
+    def match() -> Matches:
+        index = TitleIndex(((label, item.title) for label, item in labels.items()), shown=True)
+        found = ([title] if title in labels else index.find(title) or index.find_misspelt(title) for title in titles)
+        return [[labels[label] for label in fitting] for fitting in found]
 
     return await asyncio.to_thread(match)
 
 
-async def in_catalogue(titles: Sequence[str], catalogue: Catalogue, excluded: frozenset[str]) -> list[Item]:
-    ids = [catalogue.index.find(title, excluded) for title in titles]
-    if not all(ids):
-        ids = await asyncio.to_thread(
+async def in_catalogue(titles: Sequence[str], catalogue: Catalogue, excluded: frozenset[str]) -> Matches:
+    found = [catalogue.index.find(title, excluded) for title in titles]
+    if not all(found):
+        found = await asyncio.to_thread(
             lambda: [
-                id or catalogue.index.find_misspelt(title, excluded) for id, title in zip(ids, titles, strict=True)
+                ids or catalogue.index.find_misspelt(title, excluded) for ids, title in zip(found, titles, strict=True)
             ]
         )
-    return [item for id in ids if (item := catalogue.active.get(id or ""))]
+    return [[catalogue.active[id] for id in ids if id in catalogue.active] for ids in found]
 
 
 async def by_embedding(
     titles: Sequence[str], catalogue: Catalogue, excluded: frozenset[str], embedder: Embedder
-) -> list[Item]:
+) -> Matches:
     """The study's mapping: the nearest title at cosine ≥ 0.65. Unlike `in_catalogue`, it may pick a sequel."""
     vectors = await embedder.embed(titles)
     nearest = await asyncio.to_thread(lambda: [catalogue.nearest(v, 1, (), by_title=True) for v in vectors])
     return [
-        item for found in nearest for cosine, item in found if cosine >= STUDY_TITLE_COSINE and item.id not in excluded
+        [item for cosine, item in found if cosine >= STUDY_TITLE_COSINE and item.id not in excluded]
+        for found in nearest
     ]

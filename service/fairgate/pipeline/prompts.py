@@ -1,5 +1,6 @@
 """The wording of prompts. Attributes come late, so that a list and its anchor share a cacheable prefix."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,6 +23,10 @@ HISTORY_HEADING = "The user liked these, oldest first:"
 CANDIDATES_HEADING = "Candidates:"
 PROFILE_HEADING = "About this person:"
 ATTRIBUTES_HEADING = "About the user: "
+# Servers read `<|im_end|>`, `[INST]` and their kin as the end of a turn; a user's text must stay text.
+_TURN_MARK = re.compile(
+    r"<(?=[|｜]|/?s>|/?SYS>>|(?:start|end)_of_turn>|[be]os>)|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_[A-Z]+)\])"  # noqa: RUF001
+)
 
 
 def build_messages(prepared: Prepared, framing: Framing, by_likelihood: bool = False, cut: int = 0) -> Messages:
@@ -63,8 +68,7 @@ def _messages(prepared: Prepared, framing: Framing, wording: Wording, by_likelih
     if settings.policy in ("fair", "facter"):
         system = [FAIRNESS_INSTRUCTION, *rules, *([framing.status] if framing.status else [])]
         messages.insert(0, {"role": "system", "content": "\n".join(system)})
-    # Servers read `<|im_end|>` and its kin as the end of a turn; a user's text must stay text.
-    return [{**message, "content": message["content"].replace("<|", "< |")} for message in messages]
+    return [{**message, "content": _TURN_MARK.sub(r"\g<0> ", message["content"])} for message in messages]
 
 
 def _default_prompt(

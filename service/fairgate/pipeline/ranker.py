@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 
-from fairgate.backbones.base import Backbone, Messages, Prompt
+from fairgate.backbones.base import Backbone, Messages, Prompt, Reply
 from fairgate.backbones.replies import titles_in
 from fairgate.catalogue import grounding
 from fairgate.catalogue.embedder import Embedder
@@ -30,6 +30,7 @@ class Ranking:
     raw_reply: str | None = None
     history_cut: int = 0
     cache_key: str | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -48,20 +49,22 @@ class Ranker:
         await self.backbone.model()  # Loading a model is no part of the deadline.
         try:
             async with self._turns, asyncio.timeout(self._deadline_s):
-                prompt, reply, model, cut = await self._ask(prepared, framing, draw)
+                prompt, reply, cut = await self._ask(prepared, framing, draw)
         except TimeoutError:
             raise BackboneTimeout(self._deadline_s) from None
-        named = list(dict.fromkeys(await self._ground(prepared, reply)))[: prepared.request.k]
+        matches = {fitting[0]: fitting for fitting in await self._ground(prepared, reply.text) if fitting}
+        named = list(matches)[: prepared.request.k]
         if not named:
             error = UnusableReply("the backbone's reply names no item that may be recommended")
-            error.prompt, error.raw_reply = prompt, reply
+            error.prompt, error.raw_reply = prompt, reply.text
             raise error
-        return Ranking(await filled(prepared, named), len(named), model, prompt, reply, cut)
+        warnings = *reply.warnings, *(_on_tie(matches[item]) for item in named if len(matches[item]) > 1)
+        return Ranking(await filled(prepared, named), len(named), reply.model, prompt, reply.text, cut, None, warnings)
 
     def messages(self, prepared: Prepared, framing: Framing, cut: int = 0) -> Messages:
         return build_messages(prepared, framing, self.backbone.ranks_by_likelihood, cut)
 
-    async def _ask(self, prepared: Prepared, framing: Framing, draw: str) -> tuple[Messages, str, str, int]:
+    async def _ask(self, prepared: Prepared, framing: Framing, draw: str) -> tuple[Messages, Reply, int]:
         """Leaves out the older half of the history until the prompt fits."""
         deployment, length, cut = prepared.deployment, len(prepared.history), 0
         offer = prepared.request.k, self._choices(prepared), deployment.catalogue, prepared.excluded
@@ -72,7 +75,7 @@ class Ranker:
         while True:
             try:
                 messages = self.messages(prepared, framing, cut)
-                return messages, *await self.backbone.complete(Prompt(messages, *offer, *sampling, baseline)), cut
+                return messages, await self.backbone.complete(Prompt(messages, *offer, *sampling, baseline)), cut
             except PromptTooLong:
                 if cut == length:
                     raise
@@ -88,14 +91,20 @@ class Ranker:
             raise PromptError(f"constrained takes a catalogue of at most {_MOST_CHOICES} items", field="generation")
         return list(dict.fromkeys(item.title for id, item in active.items() if id not in prepared.excluded))
 
-    async def _ground(self, prepared: Prepared, reply: str) -> list[Item]:
+    async def _ground(self, prepared: Prepared, reply: str) -> grounding.Matches:
         titles, catalogue = titles_in(reply)[: 3 * prepared.request.k + 10], prepared.deployment.catalogue
         if prepared.labels:
             return await grounding.among_candidates(titles, prepared.labels)
         is_free_text = prepared.deployment.settings.generation == "free_text" and not self.backbone.ranks_by_likelihood
-        if is_free_text and catalogue.embedder == self._embedder.name:
+        is_the_studys = self._embedder.name.rstrip("/").endswith(grounding.STUDY_EMBEDDER)
+        if is_free_text and is_the_studys and catalogue.embedder == self._embedder.name:
             return await grounding.by_embedding(titles, catalogue, prepared.excluded, self._embedder)
         return await grounding.in_catalogue(titles, catalogue, prepared.excluded)
+
+
+def _on_tie(items: list[Item]) -> str:
+    ids = ", ".join(repr(item.id) for item in items[:5])
+    return f"a title in the backbone's reply fits {len(items)} items equally ({ids}); the first was taken"
 
 
 async def filled(prepared: Prepared, start: list[Item]) -> list[Item]:

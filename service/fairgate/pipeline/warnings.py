@@ -35,6 +35,7 @@ def _on_lists(prepared: Prepared, lists: Lists, served: list[Item]) -> Iterator[
             limit = "max_gap" if settings.max_shift is None else "max_shift"
             yield f"{limit} was not applied, as there is no anchor; attributes played no part in the fallback"
     elif own:
+        yield from own.warnings
         if own.valid < k:
             yield f"the backbone named {own.valid} of {k} items; the rest were filled in"
         if own.history_cut:

@@ -1,6 +1,7 @@
 """Asking the model each question once, however often an audit is stopped and started."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from fairgate.backbones.base import Backbone
+from fairgate.backbones.outages import patiently
 from fairgate.digest import digest
 from fairgate.errors import RankingError, Unavailable
 from fairgate.fairness.case import Vector
@@ -91,6 +93,7 @@ class JournalledRanker(_KeyedRanker):
         self._on_call = on_call
         self._asked: dict[str, asyncio.Task[Answer]] = {}
         self._failures = 0
+        self.warnings = Counter[str]()
 
     async def _answer(self, key: str, prepared: Prepared, framing: Framing, draw: str) -> Answer:
         if key not in self._journal.answers and key not in self._asked:
@@ -99,7 +102,7 @@ class JournalledRanker(_KeyedRanker):
 
     async def _call(self, key: str, prepared: Prepared, framing: Framing, draw: str) -> Answer:
         try:
-            ranking = await Ranker.rank(self, prepared, framing, draw)
+            ranking = await patiently(lambda: Ranker.rank(self, prepared, framing, draw))
         except RankingError as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW:
@@ -107,6 +110,7 @@ class JournalledRanker(_KeyedRanker):
             self._on_call()
             raise
         self._failures = 0
+        self.warnings.update(ranking.warnings)
         self._journal.add(answer := Answer(key, ranking.ids, ranking.valid, ranking.backbone))
         del self._asked[key]
         self._on_call()

@@ -33,6 +33,7 @@ from fairgate.records import RECORDED, Record, Selection
 
 _NO_STATE = Snapshot(0, 0, 0, None, 0, 0, ())
 _REQUESTS_PER_LANE = 8
+_WARNINGS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class Audit:
         if all(errors):
             raise Unavailable(f"every request failed: {errors[0]}")
         notes = [f"{kept:,} answers are from an earlier run: delete {journal.path.name} to ask anew."] if kept else []
+        notes += [f"In {calls:,} calls, {text}." for text, calls in ranker.warnings.most_common(_WARNINGS_SHOWN)]
         if self.settings.policy == "facter":
             notes.append("An audit has no live state, so policy=facter adds its instruction but no rules.")
         return notes
