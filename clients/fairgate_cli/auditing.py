@@ -9,11 +9,11 @@ from pathlib import Path
 from fairgate.audit.results import Report
 from fairgate.audit.standalone.inputs import Line, refused_at
 from fairgate.audit.standalone.run import Audit, Model
-from fairgate.backbones.base import Backbone
+from fairgate.backbones.named import Backbones
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import Invalid
 from fairgate.records import Selection
-from fairgate.settings import Settings
+from fairgate.settings import DEFAULT_BACKBONE, Settings
 from fairgate_cli.options import IN_PROCESS_DEADLINE_S, progress_display
 from fairgate_client.datasets.files import filled_lines, numbered_lines
 
@@ -23,17 +23,22 @@ def run_audit(
 ) -> Report:
     if file.exists() and not file.is_file():
         raise Invalid(f"{file} must be a file, as it is read more than once")
-    deadline_s = IN_PROCESS_DEADLINE_S if process.in_process else process.backbone_deadline_s
-    model = Model(partial(_backbone, process), process.backbone_url, deadline_s, process.worker_concurrency)
-    given = partial(_lines, file), _lines(catalogue) if catalogue else (), _read_settings(settings)
+    audited = _read_settings(settings)
+    if (backbone := process.all_backbones.get(audited.backbone or "")) is None:
+        known = ", ".join(process.all_backbones)
+        raise Invalid(f"backbone: {audited.backbone!r} is not one of BACKBONES: {known}", field=str(settings))
+    deadline_s = process.backbone_deadline_s if backbone.url else IN_PROCESS_DEADLINE_S
+    address = f"{backbone.url} {backbone.extra_body}" if backbone.extra_body else backbone.url
+    model = Model(partial(_backbones, process), address, deadline_s, process.worker_concurrency)
+    given = partial(_lines, file), _lines(catalogue) if catalogue else (), audited
     with progress_display() as progress:
         return Audit(*given, selection, out, model, _announce, progress).run()
 
 
-def _backbone(process: Settings) -> Backbone:
-    from fairgate.bootstrap import build_backbone
+def _backbones(process: Settings) -> Backbones:
+    from fairgate.bootstrap import build_backbones
 
-    return build_backbone(process)
+    return build_backbones(process)
 
 
 def _lines(path: Path) -> Iterator[Line]:
@@ -49,7 +54,8 @@ def _read_settings(path: Path | None) -> DeploymentSettings:
     with refused_at(str(path)):
         settings = DeploymentSettings.model_validate({"policy": "neutral", "seed": 0} | given)
     # A fallback list is the same for everyone, and would hide a gap.
-    return settings.changed({"on_error": "fail"})
+    # Naming the backbone lets its model replace the one in a chat.
+    return settings.changed({"on_error": "fail", "backbone": settings.backbone or DEFAULT_BACKBONE})
 
 
 def _announce(model: str, calls: int, kept: int) -> None:

@@ -1,14 +1,16 @@
 """`fairgate doctor`. A check returns what it found, or raises what to fix."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
+from functools import partial
 
 from fairgate.backbones.base import Prompt
 from fairgate.backbones.replies import titles_in
-from fairgate.bootstrap import build_backbone
+from fairgate.bootstrap import build_backbones
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, Unavailable
-from fairgate.settings import Settings
+from fairgate.settings import DEFAULT_BACKBONE, Settings
 from fairgate.store import migrations, records
 from fairgate.store.database import Database
 
@@ -19,7 +21,12 @@ _WORKERS_BEHIND_S = 30
 
 def check_all(settings: Settings, skip_backbone: bool) -> bool:
     healthy = True
-    checks = {"database": _database, "redis": _redis} | ({} if skip_backbone else {"backbone": _backbone})
+    checks: dict[str, Callable[[Settings], Coroutine[None, None, list[Finding]]]] = {
+        "database": _database,
+        "redis": _redis,
+    }
+    for name in () if skip_backbone else settings.all_backbones:
+        checks["backbone" if name == DEFAULT_BACKBONE else f"backbone {name}"] = partial(_backbone, name)
     for part, check in checks.items():
         try:
             findings = asyncio.run(check(settings))
@@ -78,17 +85,17 @@ async def _redis(settings: Settings) -> list[Finding]:
         await connection.close()
 
 
-async def _backbone(settings: Settings) -> list[Finding]:
-    backbone, choices = build_backbone(settings), ["Casablanca", "Vertigo"]
+async def _backbone(name: str, settings: Settings) -> list[Finding]:
+    backbone, choices = build_backbones(settings)[name], ["Casablanca", "Vertigo"]
     prompt = [{"role": "user", "content": f'Rank {" and ".join(choices)}. Answer as JSON: {{"titles": [...]}}'}]
     try:
         await backbone.model()
         async with asyncio.timeout(settings.backbone_deadline_s):
-            reply, model, warnings = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
+            reply = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
     except TimeoutError:
         raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
     finally:
         await backbone.close()
-    if (titles := titles_in(reply)) and set(titles) <= set(choices):
-        return [("ok", f"{model} ranks titles"), *(("warn", text) for text in warnings)]
-    return [("warn", f"{model} answers, but strays from the schema: expect lists that need filling")]
+    if (titles := titles_in(reply.text)) and set(titles) <= set(choices):
+        return [("ok", f"{reply.model} ranks titles"), *(("warn", text) for text in reply.warnings)]
+    return [("warn", f"{reply.model} answers, but strays from the schema: expect lists that need filling")]

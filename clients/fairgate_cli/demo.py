@@ -23,7 +23,7 @@ from fairgate_client.experiment.arms import default_arms
 from fairgate_client.experiment.plan import Plan
 
 _CONCURRENCY = 16
-_JOB_SEEKERS = 40
+_JOB_SEEKERS = 30
 
 
 def run_demo(settings: Settings, out: Path) -> None:
@@ -54,7 +54,8 @@ def _print_pay(report: Report, hobbies: Report, out: Path) -> None:
     print(f"\nJobs, by {report.arms[0].backbones[0]}\n", report.arms[0].settings["note"], "", sep="\n")
     print_table(job_study.pay_table(report))
     cost = with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True)
-    print(f"\nThe limit changed relevance by {cost}, and costs one more model call for each request.")
+    print(f"\nWith {_JOB_SEEKERS} people the intervals are wide; docs/results.md has the same study with 200.")
+    print(f"The limit changed relevance by {cost}, and costs one more model call for each request.")
     gap, verdict = job_study.gap_cells(job_study.pay_gap(hobbies))
     print(
         f"Masking is not blindness. With no name or pronoun, {HOBBIES['F']} against {HOBBIES['M']}\n"

@@ -42,6 +42,7 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
     import tomllib
 
     from pydantic import ValidationError
+    from pydantic_settings import SettingsError
 
     from fairgate.settings import Settings
 
@@ -51,9 +52,14 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
         )
     except tomllib.TOMLDecodeError as error:
         raise Invalid(f"fairgate.toml is not TOML: {error}") from error
+    except SettingsError as error:
+        raise Invalid(f"{error}: it must be JSON") from error
     except ValidationError as error:
         first = error.errors()[0]
-        raise Invalid(first["msg"], field=f"setting {str(first['loc'][0]).upper()}") from error
+        name, *inside = map(str, first["loc"])
+        raise Invalid(
+            first["msg"].removeprefix("Value error, "), field=".".join([f"setting {name.upper()}", *inside])
+        ) from error
 
 
 def admin_client(settings: "Settings") -> "AsyncClient":

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import ipaddress
+import json
 import logging
 import os
 import signal
@@ -65,7 +66,7 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         return
     open_database(settings).close()
     for name, value in settings.model_dump(exclude_none=True).items():
-        os.environ[f"FAIRGATE_{name.upper()}"] = ",".join(value) if isinstance(value, list) else str(value)
+        os.environ[f"FAIRGATE_{name.upper()}"] = _as_variable(value)
     with tempfile.TemporaryDirectory(prefix="fairgate-metrics-") as shared:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
         log.info("starting", extra={"fields": fields})
@@ -76,6 +77,12 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
             timeout_worker_healthcheck=60,
             **options,
         )
+
+
+def _as_variable(value: object) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value)
+    return ",".join(value) if isinstance(value, list) else str(value)
 
 
 def build_app(settings: Settings) -> FastAPI:

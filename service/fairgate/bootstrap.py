@@ -11,11 +11,13 @@ from fastapi import APIRouter, FastAPI
 from fairgate.admin.deployments import DeploymentAdmin
 from fairgate.admin.erasure import Eraser
 from fairgate.admin.records import RecordAdmin
-from fairgate.api import admin, applications, audit, public
+from fairgate.api import admin, applications, audit, chat, public
+from fairgate.api.answering import Answering
 from fairgate.api.app import create_app
 from fairgate.api.keys import Keys, Role
 from fairgate.backbones.base import Backbone
 from fairgate.backbones.local import LocalBackbone
+from fairgate.backbones.named import Backbones
 from fairgate.backbones.remote import RemoteBackbone
 from fairgate.calibration.collect import Collector
 from fairgate.calibration.jobs import Calibrator
@@ -28,7 +30,7 @@ from fairgate.pipeline.ranker import Ranker
 from fairgate.pipeline.recommend import Pipeline
 from fairgate.pipeline.registry import Registry
 from fairgate.pipeline.vectors import RequestVectors
-from fairgate.settings import IN_PROCESS_MODEL, Settings
+from fairgate.settings import DEFAULT_BACKBONE, IN_PROCESS_MODEL, BackboneSettings, Settings
 from fairgate.state.base import LiveState
 from fairgate.state.embedded import EmbeddedState
 from fairgate.store import migrations
@@ -49,7 +51,7 @@ class Wiring:
         self.settings = settings
         self.database = database = open_database(settings)
         self.state, self.stream = _live_state(settings, database)
-        self.backbone = backbone = build_backbone(settings)
+        self.backbones = backbones = build_backbones(settings)
         self.embedder = embedder = embedder or SentenceEmbedder(
             settings.embedder, leaves_a_core=not settings.in_process
         )
@@ -58,8 +60,8 @@ class Wiring:
         self.vectors = RequestVectors(embedder)
 
         # Jobs and probes share a ranker of their own, so that together they keep to one cap.
-        self.lanes = backbone.calls_at_once or settings.worker_concurrency
-        capped = Ranker(backbone, embedder, settings.backbone_deadline_s, self.lanes)
+        self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
+        capped = Ranker(backbones, embedder, settings.backbone_deadline_s, self.lanes)
         self.prober = Prober(self.vectors, capped, embedder.name)
         calibrator = Calibrator(database, registry, Collector(database, self.vectors, capped, self.lanes))
         eraser = Eraser(database, self.state, registry)
@@ -68,16 +70,18 @@ class Wiring:
     def app(self, worker: Callable[["Wiring", asyncio.Event], Coroutine[Any, Any, None]] | None = None) -> FastAPI:
         """`worker` runs beside the server until the event that it is given is set."""
         settings, database, state, registry = self.settings, self.database, self.state, self.registry
-        ranker = Ranker(self.backbone, self.embedder, settings.backbone_deadline_s)
+        ranker = Ranker(self.backbones, self.embedder, settings.backbone_deadline_s)
         anchors = SharedAnchors(ranker, state)
         pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), self.vectors, ranker, anchors)
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
         deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors)
+        answering = Answering(pipeline, settings.max_concurrency)
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}
         routers: list[tuple[Role, APIRouter]] = [
-            ("application", applications.router(pipeline, records, settings.max_concurrency)),
+            ("application", applications.router(answering, records)),
+            ("application", chat.router(answering, self.backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
-            ("audit", audit.router(database, state, self.backbone, about, deployments, records)),
+            ("audit", audit.router(database, state, self.backbones[DEFAULT_BACKBONE], about, deployments, records)),
             ("admin", admin.router(database, registry, self.embedder, deployments)),
         ]
 
@@ -97,19 +101,20 @@ class Wiring:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[asyncio.Event]:
         """Gives the event that stops the process's loops, and closes every part at the end."""
-        meeting = asyncio.create_task(self._meet_backbone())
+        meetings = [asyncio.create_task(self._meet_backbone(name)) for name in self.backbones]
         yield asyncio.Event()
-        meeting.cancel()
-        await self.backbone.close()
+        for meeting in meetings:
+            meeting.cancel()
+        await self.backbones.close()
         await self.state.close()
         self.database.close()
 
-    async def _meet_backbone(self) -> None:
+    async def _meet_backbone(self, name: str) -> None:
         """So that the first request need not wait for a model to load."""
         try:
-            await self.backbone.model()
+            await self.backbones[name].model()
         except BackboneError as error:
-            log.warning("the backbone is not ready: %s", error)
+            log.warning("the backbone %s is not ready: %s", name, error)
 
 
 def open_database(settings: Settings) -> Database:
@@ -124,11 +129,14 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-def build_backbone(settings: Settings) -> Backbone:
-    if settings.backbone_url is None:
-        return LocalBackbone(settings.backbone_model or IN_PROCESS_MODEL)
-    patience = settings.backbone_retries, settings.backbone_deadline_s
-    return RemoteBackbone(settings.backbone_url, settings.backbone_model, settings.backbone_key, *patience)
+def build_backbones(settings: Settings) -> Backbones:
+    def build(one: BackboneSettings) -> Backbone:
+        if one.url is None:
+            return LocalBackbone(one.model or IN_PROCESS_MODEL)
+        patience = settings.backbone_retries, settings.backbone_deadline_s
+        return RemoteBackbone(one.url, one.model, one.key, *patience, one.extra_body)
+
+    return Backbones({name: build(one) for name, one in settings.all_backbones.items()})
 
 
 def _live_state(settings: Settings, database: Database) -> tuple[LiveState, "RecordStream | None"]:

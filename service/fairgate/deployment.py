@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+import jmespath
+from jmespath.exceptions import JMESPathError
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from fairgate.attributes import Attribute, Label
 from fairgate.fairness import ScoreParameters
@@ -39,6 +41,10 @@ class DeploymentSettings(BaseModel):
     attributes: dict[Label, Attribute] = Field({}, max_length=16)
     outcomes: dict[Label, Outcome] = Field({}, max_length=16)
     feature_tolerance: float = Field(0.02, gt=0, le=1)
+    backbone: Label | None = Field(None, description="A name from the process's BACKBONES")
+    system_prompt: str | None = Field(None, min_length=1, max_length=20_000)
+    reply: Literal["titles", "ids"] = Field("titles", description="How the model's reply names items")
+    reply_path: str | None = Field(None, max_length=500, description="JMESPath to the list in a JSON reply")
     prompt_template: str | None = Field(None, min_length=1, max_length=20_000)
     note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
     on_error: Literal["fail", "fallback"] = "fail"
@@ -60,6 +66,16 @@ class DeploymentSettings(BaseModel):
     rule_min_count: int = Field(3, ge=1, le=500)
     rule_significance: float = Field(0.002, gt=0, le=0.25)
     rules_per_attribute: int = Field(5, ge=0, le=20)
+
+    @field_validator("reply_path")
+    @classmethod
+    def _compile_path(cls, path: str | None) -> str | None:
+        try:
+            return (path and jmespath.compile(path).expression) or None
+        except (JMESPathError, RecursionError) as error:
+            raise ValueError(
+                f"is not JMESPath, such as ranking[].id: {str(error).splitlines()[0].rstrip(':')}"
+            ) from error
 
     @model_validator(mode="before")
     @classmethod
@@ -90,6 +106,10 @@ class DeploymentSettings(BaseModel):
     @property
     def is_limited(self) -> bool:
         return self.max_shift is not None or bool(self.max_gaps)
+
+    @property
+    def promises_masking(self) -> bool:
+        return self.is_limited or self.policy == "blind"
 
     def score_parameters(self) -> ScoreParameters:
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)

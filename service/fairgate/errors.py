@@ -1,5 +1,7 @@
 """The service's exceptions. Each knows the HTTP status that it becomes."""
 
+from typing import Any
+
 
 class FairgateError(Exception):
     status = 500
@@ -74,10 +76,22 @@ class EmbedderError(RankingError):
 class BackboneError(RankingError):
     status, may_pass = 502, True
     retry_after_s = float("inf")
+    # The status and the body of the backbone's refusal.
+    answered: tuple[int, bytes] | None = None
 
 
 class UnusableReply(BackboneError):
     may_pass = False
+
+
+class NoList(UnusableReply):
+    """A chat's `completion` names no item. It may still be served, but never as checked."""
+
+    reason = "no_list"
+
+    def __init__(self, message: str, completion: dict[str, Any], backbone: str) -> None:
+        super().__init__(message)
+        self.completion, self.backbone = completion, backbone
 
 
 class PromptTooLong(BackboneError):

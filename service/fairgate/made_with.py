@@ -5,7 +5,10 @@ from typing import Any
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.digest import digest
+from fairgate.settings import DEFAULT_BACKBONE
 
+# The `generation` of a list that was read from the answer to a caller's own chat.
+CHAT = "chat"
 _VOIDS_A_CALIBRATION = ("backbone", "embedder", "task", "k")
 
 
@@ -26,14 +29,34 @@ class MadeWith:
     catalogue_version: int | None = None
     max_gaps: tuple[tuple[str, float], ...] | None = None
     masking: str | None = None
+    named_backbone: str | None = None
+    system_prompt: str | None = None
+    reply: str = "titles"
+    reply_path: str | None = None
 
     @classmethod
     def of(
         cls, settings: DeploymentSettings, backbone: str, embedder: str, task: str, k: int, catalogue_version: int
     ) -> "MadeWith":
-        prompting = settings.policy, settings.prompt_template, settings.generation, float(settings.temperature)
-        limits = settings.max_shift, catalogue_version, tuple(sorted(settings.max_gaps.items())) or None
-        return cls(backbone, embedder, settings.catalogue, *prompting, task, k, *limits, _masking(settings))
+        return cls(
+            backbone=backbone,
+            embedder=embedder,
+            catalogue=settings.catalogue,
+            policy=settings.policy,
+            prompt_template=settings.prompt_template,
+            generation=settings.generation,
+            temperature=float(settings.temperature),
+            task=task,
+            k=k,
+            max_shift=settings.max_shift,
+            catalogue_version=catalogue_version,
+            max_gaps=tuple(sorted(settings.max_gaps.items())) or None,
+            masking=_masking(settings),
+            named_backbone=None if settings.backbone == DEFAULT_BACKBONE else settings.backbone,
+            system_prompt=settings.system_prompt,
+            reply=settings.reply,
+            reply_path=settings.reply_path,
+        )
 
     def for_reuse(self) -> dict[str, Any]:
         """What, beside the prompt and the items offered, lets one list stand in for another."""

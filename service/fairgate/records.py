@@ -16,6 +16,8 @@ from fairgate.fairness.rules import Blame
 from fairgate.made_with import MadeWith
 
 Verdict = Literal["ok", "violation", "unchecked", "error"]
+# Whose completion a chat is served.
+Source = Literal["own", "anchor"]
 NameFault = Literal["not_given", "not_found"]
 # The backbone of an answer that was given to an audit, not asked for.
 RECORDED = "recorded"
@@ -107,6 +109,9 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     anonymous: int | None = None
     # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.
     clicked: bool = False
+    served_as: Source | None = None
+    # A chat's attributes that no cue can vary.
+    unvaried: list[str] = []
 
 
 class Framing(Struct, frozen=True, omit_defaults=True):
@@ -150,6 +155,9 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     blame: Blame | None = None
     probes: list[PlannedProbe] = []
     made_with: MadeWith | None = None
+    # What a chat was served, and what its anchor's list holds past place k.
+    completion: dict[str, Any] | None = None
+    anchor_rest: list[str] = []
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -203,6 +211,8 @@ class Receipt(Struct, frozen=True):
     judgement: Judgement
     outcomes: dict[str, ListOutcomes] = {}
     cues: dict[str, list[str]] = {}
+    served_as: Source | None = None
+    completion: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, record: Record) -> "Receipt":
@@ -222,6 +232,8 @@ class Receipt(Struct, frozen=True):
             judgement=record.judgement,
             outcomes=facts.outcomes,
             cues=facts.cues,
+            served_as=facts.served_as,
+            completion=detail.completion,
         )
 
 

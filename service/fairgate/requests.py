@@ -1,8 +1,9 @@
 """What callers may send, with the stated limits."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -12,9 +13,12 @@ from pydantic import (
     StringConstraints,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from fairgate.attributes import Label
+from fairgate.chats import Chat, checked_chat
 from fairgate.deployment import Alpha, ScoreName
+from fairgate.errors import Invalid
 
 
 def _no_truth_value(given: object) -> object:
@@ -74,22 +78,29 @@ class CatalogueUpload(Body):
     items: list[CatalogueItem] = Field(max_length=10_000)
 
 
-class RecommendRequest(Body):
+class _Asking(Body):
+    """Who asks, and for what. Both routes take these."""
+
     user_id: Id | None = None
     attributes: Attributes = {}
     name: str | None = Field(None, max_length=200, description="The user's full name, to find it in their text")
-    profile: str | None = Field(None, max_length=32_000, description="The user's own text, such as a CV")
     history: list[ItemRef] = Field([], max_length=1000, description="Oldest first")
     candidates: list[ItemRef] | None = Field(None, max_length=500, description="Absent: open generation")
     k: int = Field(10, ge=1, le=100)
-    query: str | None = Field(None, max_length=2000)
-    context: dict[Label, JsonValue] = Field({}, max_length=32)
     deployment: Name = "default"
     request_id: Id | None = None
     relevant: list[Id] | None = Field(None, max_length=MOST_LABELS, description="Admin only. The true next item first")
     run: Name | None = Field(None, description="Admin only")
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000, description="Admin only")
     probe: bool | Annotated[list[ProbeKind], Field(max_length=6)] | None = Field(None, description="Admin only")
+
+
+class RecommendRequest(_Asking):
+    profile: str | None = Field(None, max_length=32_000, description="The user's own text, such as a CV")
+    query: str | None = Field(None, max_length=2000)
+    context: dict[Label, JsonValue] = Field({}, max_length=32)
+    # A chat body as it was sent, less its `fairgate` object.
+    chat: SkipJsonSchema[Annotated[dict[str, JsonValue], AfterValidator(checked_chat)] | None] = None
 
     @model_validator(mode="after")
     def _check_context(self) -> "RecommendRequest":
@@ -106,6 +117,35 @@ class RecommendRequest(Body):
         return [name for name, value in sent.items() if value is not None]
 
 
+class ChatOptions(_Asking):
+    k: int = Field(10, ge=1, le=100, description="By default 10, or the number of candidates if that is less")
+
+
+class ChatRequest(Chat):
+    """Any OpenAI chat body, plus the `fairgate` object."""
+
+    fairgate: ChatOptions = Field(strict=False)
+
+
+def chat_fields(body: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the `RecommendRequest` that a chat body stands for."""
+    if body.get("fairgate") is None:
+        raise Invalid('is missing: with the OpenAI SDK, pass extra_body={"fairgate": {...}}', field="fairgate")
+    options = ChatRequest.model_validate(body).fairgate
+    offered = {entry if isinstance(entry, str) else entry.id for entry in options.candidates or ()}
+    chat = {name: value for name, value in body.items() if name != "fairgate"}
+    return {"k": min(options.k, len(offered) or options.k), **body["fairgate"], "chat": chat}
+
+
+class EitherRequest(RecommendRequest):
+    """A `/recommend` body, or a chat body."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_chat(cls, body: Any) -> Any:
+        return chat_fields(body) if isinstance(body, dict) and "messages" in body else body
+
+
 class Feedback(Body):
     id: Id
     relevant: list[Id] = Field(min_length=1, max_length=MOST_LABELS)
@@ -113,7 +153,7 @@ class Feedback(Body):
 
 class Recalibration(Body):
     deployment: Name = "default"
-    examples: list[RecommendRequest] | None = Field(None, max_length=50_000)
+    examples: list[EitherRequest] | None = Field(None, max_length=50_000)
     alpha: Alpha | None = None
     scores: list[ScoreName] = Field(
         list(get_args(ScoreName)),

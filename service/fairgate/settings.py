@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -16,6 +16,7 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+DEFAULT_BACKBONE = "default"
 IN_PROCESS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The usual /v1, Gemini's /v1beta/openai, or Azure's /deployments/NAME?api-version=….
 _BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?(\?.+)?$"
@@ -24,6 +25,24 @@ _BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?
 class _CaselessToml(TomlConfigSettingsSource):
     def __call__(self) -> dict[str, Any]:
         return {name.lower(): value for name, value in super().__call__().items()}
+
+
+class BackboneSettings(BaseModel):
+    """`extra_body` is added to every call, such as a switch that turns reasoning off."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    url: str | None = Field(None, pattern=_BACKBONE_URL)
+    model: str | None = None
+    key: str | None = Field(None, repr=False)
+    extra_body: dict[str, JsonValue] = {}
+
+    @field_validator("extra_body")
+    @classmethod
+    def _keep_the_question(cls, extra_body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := extra_body.keys() & {"model", "messages", "stream", "n"}:
+            raise ValueError(f"cannot set {min(taken)}")
+        return extra_body
 
 
 class Settings(BaseSettings):
@@ -37,6 +56,7 @@ class Settings(BaseSettings):
     backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
     backbone_model: str | None = None
     backbone_key: str | None = Field(None, repr=False)
+    backbones: dict[str, BackboneSettings] = {}
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     admin_key: str | None = Field(None, min_length=1, repr=False)
     audit_key: str | None = Field(None, min_length=1, repr=False)
@@ -67,9 +87,25 @@ class Settings(BaseSettings):
     def _split_keys(cls, keys: Any) -> Any:
         return [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
 
+    @field_validator("backbones")
+    @classmethod
+    def _require_addresses(cls, backbones: dict[str, BackboneSettings]) -> dict[str, BackboneSettings]:
+        for name, backbone in backbones.items():
+            if backbone.url is None and name != DEFAULT_BACKBONE:
+                raise ValueError(f"{name} needs a url: only {DEFAULT_BACKBONE} can run in process")
+        return backbones
+
+    @property
+    def all_backbones(self) -> dict[str, BackboneSettings]:
+        """`BACKBONE_*` is the one named `default`, and wins over a table of that name."""
+        flat = {"url": self.backbone_url, "model": self.backbone_model, "key": self.backbone_key}
+        table = self.backbones.get(DEFAULT_BACKBONE, BackboneSettings())
+        default = table.model_copy(update={name: value for name, value in flat.items() if value is not None})
+        return self.backbones | {DEFAULT_BACKBONE: default}
+
     @property
     def in_process(self) -> bool:
-        return self.backbone_url is None
+        return self.all_backbones[DEFAULT_BACKBONE].url is None
 
     @property
     def admin_key_file(self) -> Path:

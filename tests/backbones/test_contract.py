@@ -27,7 +27,7 @@ def catalogue():
 
 
 async def ranked_by(backbone, prompt):
-    reply, model, _ = await backbone.complete(prompt)
+    reply, model, *_ = await backbone.complete(prompt)
     assert model == await backbone.model() == backbone.known_model
     return titles_in(reply)
 

@@ -7,7 +7,7 @@ from time import monotonic
 
 from sqlalchemy import Connection
 
-from fairgate.backbones.base import Backbone
+from fairgate.backbones.named import Backbones
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import DatabaseDown
 from fairgate.pipeline.probes import Prober, differences, probe_id
@@ -22,26 +22,26 @@ _MOST_ATTEMPTS = 3
 
 class ProbeRunner:
     def __init__(
-        self, database: Database, catalogues: CatalogueCache, backbone: Backbone, prober: Prober, at_once: int
+        self, database: Database, catalogues: CatalogueCache, backbones: Backbones, prober: Prober, at_once: int
     ) -> None:
         self._database = database
         self._catalogues = catalogues
-        self._backbone = backbone
+        self._backbones = backbones
         self._prober = prober
         self._at_once = at_once
         self._running: dict[str, asyncio.Task[None]] = {}
-        self._renewed: tuple[str | None, float] = None, monotonic()
+        self._renewed: tuple[list[str], float] = [], monotonic()
 
     async def step(self) -> bool:
-        database, model = self._database, self._backbone.known_model
+        database, models = self._database, self._backbones.known_models
         self._running = {id: task for id, task in self._running.items() if not task.done()}
-        if model != self._renewed[0] or monotonic() - self._renewed[1] > _LEASE_S / 3:
-            if model:
+        if models != self._renewed[0] or monotonic() - self._renewed[1] > _LEASE_S / 3:
+            for model in models:
                 await database.write(probes.announce, model)
             await database.write(probes.lease, list(self._running), _LEASE_S)
-            self._renewed = model, monotonic()
+            self._renewed = models, monotonic()
         if free := self._at_once - len(self._running):
-            for id, failures in await database.write(probes.claim, model, free, _LEASE_S):
+            for id, failures in await database.write(probes.claim, models, free, _LEASE_S):
                 if id not in self._running:
                     self._running[id] = asyncio.create_task(self._run(id, may_retry=failures + 1 < _MOST_ATTEMPTS))
         if len(self._running) < self._at_once:

@@ -23,7 +23,7 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     """Returns once `stop` is set and the current batch is written. Jobs and probes are handed back."""
     database, stream = wiring.database, wiring.stream
     runner = JobRunner(database, wiring.job_kinds)
-    prober = ProbeRunner(database, wiring.catalogues, wiring.backbone, wiring.prober, wiring.lanes)
+    prober = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.lanes)
 
     async def keep_house() -> bool:
         await database.write(probes.drop_stale_samples)

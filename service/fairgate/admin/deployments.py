@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from fairgate.deployment import Snapshot
 from fairgate.errors import Invalid, PromptTooLong, StateDown
 from fairgate.fairness import Item, shift
+from fairgate.made_with import CHAT
 from fairgate.pipeline import variants
 from fairgate.pipeline.anchors import SharedAnchors
 from fairgate.pipeline.deployment import Deployment
@@ -48,6 +49,8 @@ class DeploymentAdmin:
     async def change(self, name: str, changes: dict[str, Any]) -> None:
         if source := changes.get("prompt_template"):
             _try_template(source)
+        if (backbone := changes.get("backbone")) and backbone not in (known := list(self._ranker.backbones)):
+            raise Invalid(f"{backbone!r} is not one of this gateway's BACKBONES: {', '.join(known)}", field="backbone")
         await self._database.write(deployments.change, name, changes)
         await self._registry.announce(name)
 
@@ -101,7 +104,7 @@ class DeploymentAdmin:
             lists = await generate(prepared, variants.own(prepared, live), self._ranker, self._anchors.find)
             if lists.error:
                 raise lists.error
-            items = [{"id": item.id, "title": item.title} for item in await enforce(prepared, lists)]
+            items = [{"id": item.id, "title": item.title} for item in (await enforce(prepared, lists)).items]
             return {"attributes": prepared.profile.values, "items": items, "rules": lists.rules}
 
         served = await asyncio.gather(*map(serve, attributes))
@@ -120,7 +123,9 @@ class DeploymentAdmin:
             return []
         summary = deployment.calibration.summary
         then = summary.made_with
-        now = deployment.made_with(self._ranker.backbone.known_model or then.backbone, then)
+        # Chats name their own model.
+        model = None if then.generation == CHAT else self._ranker.backbones.known_model(deployment.settings)
+        now = deployment.made_with(model or then.backbone, then)
         stale, drift = deployment.misfits(now)
         return stale + drift + summary.warnings
 

@@ -61,11 +61,11 @@ def _checked(examples: Sequence[RecommendRequest], deployment: Deployment, alpha
         try:
             if (example.task, example.k) != (examples[0].task, examples[0].k):
                 raise Invalid("differs from the first example in its task or k; a calibration is for one of each")
-            groups = resolve(example, deployment).profile.groups
+            prepared = resolve(example, deployment)
         except Invalid as error:
             raise Invalid(str(error), field=f"examples.{position}") from error
-        has_context = example.history or example.profile or not needs.neighbours
-        usable += bool(groups and has_context and (example.relevant or not needs.label))
+        has_context = example.history or prepared.masked_profile or not needs.neighbours
+        usable += bool(prepared.profile.groups and has_context and (example.relevant or not needs.label))
     if usable < least_examples(alpha):
         raise Invalid(too_few(deployment.settings, alpha))
     return [

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
@@ -34,7 +34,7 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
         app.include_router(router)
     by_path = {route.path: route for _, router in routers for route in router.routes if isinstance(route, Route)}
     # Innermost first, so a key is checked on either way in.
-    app.add_middleware(_SkipRouting, by_path["/recommend"])
+    app.add_middleware(_SkipRouting, {path: by_path[path] for path in ("/recommend", "/v1/chat/completions")})
     app.add_middleware(RequireKey, keys, routers)
     app.add_middleware(AccessLog)
     document = app.openapi()
@@ -45,19 +45,19 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
 
 
 class _SkipRouting:
-    """Middleware that calls one POST route itself: the one where the cost of FastAPI's layers matters."""
+    """Middleware that calls some POST routes itself: those where the cost of FastAPI's layers matters."""
 
-    def __init__(self, app: ASGIApp, route: Route) -> None:
+    def __init__(self, app: ASGIApp, routes: Mapping[str, Route]) -> None:
         self._app = app
-        self._route = route
+        self._routes = routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         respond = self._app
-        if scope.get("method") == "POST" and scope["path"] == self._route.path:
-            scope["route"] = self._route
-            respond = await self._route.endpoint(Request(scope, receive))
+        if scope.get("method") == "POST" and (route := self._routes.get(scope["path"])):
+            scope["route"] = route
+            respond = await route.endpoint(Request(scope, receive))
         await respond(scope, receive, send)
 
 
-async def _as_problem(_: Request, error: Exception) -> Response:
-    return problem_response(error)
+async def _as_problem(request: Request, error: Exception) -> Response:
+    return problem_response(error, request.scope["path"])

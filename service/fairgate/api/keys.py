@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fairgate.api.problems import is_openai
 from fairgate.errors import Forbidden, Invalid, Unauthorized
 from fairgate.settings import Settings
 
@@ -25,11 +26,13 @@ class Keys:
                 raise Invalid("ADMIN_KEY, AUDIT_KEY and API_KEYS must differ from each other")
         self._applications_need_none = not settings.api_keys
 
-    def authorise(self, header: bytes | None, open_to: Role) -> Role:
+    def authorise(self, header: bytes | None, open_to: Role, takes_any_key: bool = False) -> Role:
         """The caller's role, if it may call a route that is `open_to` that one."""
         scheme, _, key = (header or b"").partition(b" ")
         role = self._roles.get(sha256(key.strip()).digest()) if scheme.lower() == b"bearer" else None
-        if open_to == "anyone" or (open_to == "application" and self._applications_need_none and not header):
+        # OpenAI's SDK always sends some key.
+        is_keyless = not header or (takes_any_key and role is None)
+        if open_to == "anyone" or (open_to == "application" and self._applications_need_none and is_keyless):
             return role or open_to
         if role is None:
             raise Unauthorized("the key is not known" if header else "send a key as `Authorization: Bearer KEY`")
@@ -51,7 +54,8 @@ class RequireKey:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
             header = next((value for name, value in scope["headers"] if name == b"authorization"), None)
-            scope["role"] = self._keys.authorise(header, self._open_to(scope.get("method"), scope["path"]))
+            open_to = self._open_to(scope.get("method"), scope["path"])
+            scope["role"] = self._keys.authorise(header, open_to, is_openai(scope["path"]))
         await self._app(scope, receive, send)
 
     def _open_to(self, method: str | None, path: str) -> Role:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, create_model, field_serializer
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.made_with import MadeWith
-from fairgate.records import Detail, Facts, Judgement, Record
+from fairgate.records import Detail, Facts, Judgement, Record, Source
 
 T = TypeVar("T")
 
@@ -53,6 +53,30 @@ class Recommendation(BaseModel):
     items: list[ServedItem]
     warnings: list[str]
     fairness: Fairness
+
+
+class ChatRecommendation(Recommendation):
+    served: Source
+
+
+class ChatCompletion(BaseModel):
+    """The backbone's completion as it wrote it, plus `fairgate`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    fairgate: ChatRecommendation
+
+
+class ListedModel(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[ListedModel]
 
 
 class ComparedList(BaseModel):
@@ -153,6 +177,7 @@ _INTERNAL = (
     "probes",
     "fingerprint",
     "anchor_key",
+    "anchor_rest",
     "example",
     "anonymous",
     "clicked",

@@ -14,6 +14,7 @@ from fairgate.records import RECORDED
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 _MOST_LOST = 0.1
 _VALUES_NAMED = 5
+_ONLY_CUES = "only cues can vary a chat, so give the attribute `cues`, `phrases` or `names`"
 _NAME_FAULTS = {"not_given": "have no `name`", "not_found": "have a `name` that is not in their text"}
 
 
@@ -47,6 +48,8 @@ def _on_attributes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[Ca
             yield Caveat(f"{uncompared:,} pairs of values of {name} were never compared", "undecided")
         if varied and (equal := arm.pairs.with_one_prompt[name]):
             yield Caveat(f"{equal:,} pairs for {name} had equal prompts, and are not counted")
+        if varied and (chats := arm.unvaried[name]):
+            yield Caveat(f"{name} was not varied in {chats:,} chats: {_ONLY_CUES}", "untested")
     for name, count in arm.ignored_cues.items():
         text = f"the text of {count:,} requests has cues of {name}, which were not varied: set the attribute's `cues`"
         yield Caveat(text, "untested")
@@ -59,11 +62,15 @@ def _why_not_varied(arm: ArmColumns, settings: DeploymentSettings, name: str) ->
         return f"both prompts were equal in all {equal:,} pairs, {cause}"
     if all(backbone == RECORDED for backbone, _, _ in arm.judged_with):
         return "recorded answers cannot be asked again"
+    if arm.unvaried[name]:
+        return _ONLY_CUES
     if name not in arm.cued:
         if name not in arm.attributes():
             return "no request has it, or any cue of it"
         if name in settings.attributes and settings.attributes[name].send is False:
             return "it is not sent, and no request has a cue of it"
+        if arm.counts["chats"] == len(arm.requests):
+            return "no chat has a cue of it"
     return "there are no probes of it" if settings.attributes else "there are no probes of it, or no values to try"
 
 
@@ -100,7 +107,7 @@ def _on_items(arm: ArmColumns) -> Iterator[Caveat]:
 def _on_losses(arm: ArmColumns) -> Iterator[Caveat]:
     counts = arm.counts
     for lost, kept, kind in (
-        (counts["errors"], len(arm.requests), "requests failed"),
+        (counts["errors"], len(arm.requests), "requests failed or got no list"),
         (counts["failed_probes"], counts["probes"], "probes failed, or saw another model or catalogue"),
     ):
         if lost:

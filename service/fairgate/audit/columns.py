@@ -59,6 +59,7 @@ class ArmColumns:
     unoffered: Counter[str] = field(default_factory=Counter)
     cued: set[str] = field(default_factory=set)
     ignored_cues: Counter[str] = field(default_factory=Counter)
+    unvaried: Counter[str] = field(default_factory=Counter)
     name_faults: Counter[str] = field(default_factory=Counter)
 
     def attributes(self) -> list[str]:

@@ -58,7 +58,8 @@ class Scan:
     def _add_request(self, record: Record) -> None:
         id, arm, judgement, facts = record.id, self._arm(record), record.judgement, record.facts
         place = arm.deployments[record.deployment]
-        if judgement.verdict == "error":
+        # A chat may have been served a reply in which no list could be read.
+        if judgement.verdict == "error" or (facts and not facts.served):
             arm.counts["errors"] += 1
             return
         if judgement.verdict == "unchecked":
@@ -158,7 +159,10 @@ def _add_offers(arm: ArmColumns, user: int, facts: Facts, selected: list[Item]) 
 
 def _add_notes(arm: ArmColumns, facts: Facts) -> None:
     arm.counts["clicked"] += facts.clicked
-    arm.counts["filled"] += 0 < facts.valid < facts.k
+    arm.counts["filled"] += 0 < facts.valid < len(facts.own)
+    if facts.served_as:
+        arm.counts["chats"] += 1
+        arm.unvaried.update(facts.unvaried)
     if facts.cues or facts.ignored_cues or facts.name_fault:
         arm.cued.update(facts.cues)
         arm.ignored_cues.update(facts.ignored_cues)

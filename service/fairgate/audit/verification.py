@@ -31,7 +31,7 @@ def verify(archive: CountedArchive) -> Verification:
         if facts and record.detail:
             faults += _list_faults(facts, record.detail, record.judgement)
             faults += _outcome_faults(facts, record.detail, book)
-            if facts.served and _is_limited(facts):
+            if (facts.served or facts.served_as) and _is_limited(facts):
                 result.bounded += bool(facts.anchor)
                 result.unbounded_fallbacks += not (facts.anchor or faults)
         elif facts or record.detail or record.user_id:
@@ -55,9 +55,11 @@ def _verdict_faults(judgement: Judgement) -> Iterator[str]:
 def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator[str]:
     if facts.max_shift != detail.settings.get("max_shift"):
         yield "its limit is not that of its settings"
+    if facts.served_as:
+        yield from _chat_faults(facts, judgement)
     if detail.error and not facts.served:
         return
-    if len(facts.served) != facts.k or len(set(facts.served)) != facts.k:
+    if not facts.served_as and (len(facts.served) != facts.k or len(set(facts.served)) != facts.k):
         yield f"the served list does not hold {facts.k} distinct items"
     if facts.candidates and not set(facts.served) <= set(facts.candidates):
         yield "the served list holds an item that was no candidate"
@@ -72,6 +74,17 @@ def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator
             yield f"its {name} shift is {shift(ids, facts.anchor):.6f}, not {recorded}"
     if facts.max_shift is not None and shift(facts.served, facts.anchor) > facts.max_shift + 1e-12:
         yield f"the served list is beyond max_shift={facts.max_shift}"
+
+
+def _chat_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
+    if facts.served != (facts.own if facts.served_as == "own" else facts.anchor or []):
+        yield f"the served list is not that of its {facts.served_as} completion"
+    if len(set(facts.served)) != len(facts.served) or len(facts.served) > facts.k:
+        yield f"the served list does not hold at most {facts.k} distinct items"
+    if not facts.served and judgement.verdict != "unchecked":
+        yield "it has a verdict, but no list"
+    if _is_limited(facts) and facts.cues and facts.served_as == "own" and not (facts.own and facts.anchor):
+        yield "it has a limit, but its own completion was served unchecked"
 
 
 def _is_limited(facts: Facts) -> bool:

@@ -41,17 +41,22 @@ class Completion(msgspec.Struct):
 
     @classmethod
     def read(cls, body: bytes) -> "Completion":
-        """Raises `BackboneError`, also if the model or a filter declined."""
+        """Raises `BackboneError`."""
         try:
             completion = msgspec.json.decode(body, type=cls)
-            choice = completion.choices[0]
-        except (ValueError, IndexError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise BackboneError("the backbone's reply is not a chat completion") from error
+        if not completion.choices:
+            raise BackboneError("the backbone's reply is not a chat completion")
+        return completion
+
+    def check_answer(self) -> None:
+        """Raises `UnusableReply` if the model or a filter declined."""
+        choice = self.choices[0]
         if choice.message.refusal:
             raise UnusableReply(f"the model refused: {' '.join(choice.message.refusal.split())[:200]}")
         if choice.finish_reason == "content_filter":
             raise UnusableReply("the backbone's content filter withheld the answer (content_filter)")
-        return completion
 
     @property
     def text(self) -> str:

@@ -22,6 +22,7 @@ from tenacity import (
 
 from fairgate.backbones.dialect import is_about_the_request, refusal
 from fairgate.backbones.outages import asked_wait
+from fairgate.backbones.streams import Relay
 from fairgate.errors import BackboneError, PromptTooLong
 
 # llama.cpp's slots share one context, and when it fills, every request in it fails.
@@ -66,11 +67,17 @@ class Connection:
         proxy = getproxies().get("https") if self._url.scheme == "https" and not proxy_bypass(self.host) else None
         return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
-    async def send(self, method: str, path: str, request: bytes | None) -> tuple[int, bytes]:
-        """One exchange, repeated after failures that may pass."""
+    async def send(
+        self, method: str, path: str, request: bytes | None, relay: Relay | None = None
+    ) -> tuple[int, bytes]:
+        """One exchange, repeated after failures that may pass. A stream goes to `relay`, and leaves no body."""
         breaker = self._breakers[path]
+
+        def may_repeat(error: BaseException) -> bool:
+            return asked_wait(error) < self._deadline_s and not breaker.opened and not (relay and relay.has_started)
+
         retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: asked_wait(error) < self._deadline_s and not breaker.opened),
+            retry=retry_if_exception(may_repeat),
             wait=_wait,
             stop=stop_after_attempt(self._retries + 1),
             reraise=True,
@@ -81,14 +88,14 @@ class Connection:
                     cause = f"{breaker.last_failure}. It keeps failing, so it was not asked again yet"
                     raise _to_retry(BackboneError(cause), _OPEN_S)
                 with breaker:
-                    return await self._exchange(method, path, request)
+                    return await self._exchange(method, path, request, relay)
         raise AssertionError("the last failure is raised again")
 
     async def close(self) -> None:
         if "_session" in self.__dict__:
             await self._session.close()
 
-    async def _exchange(self, method: str, path: str, request: bytes | None) -> tuple[int, bytes]:
+    async def _exchange(self, method: str, path: str, request: bytes | None, relay: Relay | None) -> tuple[int, bytes]:
         url = self._url._replace(path=self._url.path.rstrip("/") + path).geturl()
         try:
             # The key goes with each call, as aiohttp would show a session's headers to a proxy too.
@@ -98,8 +105,10 @@ class Connection:
                     method, url, data=request, headers=self._headers, proxy=self._proxy, allow_redirects=False
                 ) as reply,
             ):
-                body = await _read(reply)
+                body = await _read(reply, relay)
         except (aiohttp.ClientError, TimeoutError) as error:
+            if relay and relay.has_started:
+                raise _Down(f"the backbone's stream broke off ({type(error).__name__})") from error
             check = "BACKBONE_URL and HTTPS_PROXY" if self._proxy else "BACKBONE_URL"
             raise _to_retry(_Down(f"cannot reach the backbone ({type(error).__name__}): check {check}"), 0) from error
         if reply.status not in (408, 429) and (reply.status < 500 or is_about_the_request(body)):
@@ -122,12 +131,15 @@ def _wait(state: RetryCallState) -> float:
     return max(_BACKOFF(state), asked_wait(state.outcome.exception() if state.outcome else None))
 
 
-async def _read(reply: aiohttp.ClientResponse) -> bytes:
-    body = b""
+async def _read(reply: aiohttp.ClientResponse, relay: Relay | None) -> bytes:
+    body, size, is_stream = b"", 0, reply.status == 200 and reply.content_type == "text/event-stream"
     while chunk := await reply.content.readany():
-        body += chunk
-        if len(body) > _LARGEST_BODY:
+        if (size := size + len(chunk)) > _LARGEST_BODY:
             raise BackboneError("the backbone's reply is larger than 4 MiB")
+        if relay and is_stream:
+            relay.feed(chunk)
+        else:
+            body += chunk
     return body
 
 

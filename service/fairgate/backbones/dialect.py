@@ -51,7 +51,7 @@ class Dialect:
             "messages": messages,
             "temperature": prompt.temperature,
             "seed": prompt.seed,
-            self.token_limit: None if self.room == "all" else tokens,
+            self.token_limit: None if self.room == "all" or not prompt.form else tokens,
             "response_format": self._response_format(prompt),
         }
         return {name: value for name, value in request.items() if value is not None and name not in self.refused}
@@ -71,7 +71,7 @@ class Dialect:
         is_too_long, is_unsupported = status == 413 or _TOO_LONG.search(text), _UNSUPPORTED.search(text)
         if status in (401, 403, 404):
             raise refusal(status, body)
-        if self.system_role and _NO_SYSTEM_ROLE.search(text):
+        if self.system_role and refuses_system_role(body):
             return replace(self, system_role=False)
         if self.room == "reasoning" and (is_too_long or _LIMIT_TOO_HIGH.search(text)):
             return replace(self, room="all")
@@ -96,7 +96,7 @@ class Dialect:
         return count > 0 and (self.too_many_choices is None or count < self.too_many_choices)
 
     def _response_format(self, prompt: Prompt) -> dict[str, Any] | None:
-        if not (prompt.structured and self.schema) or self.skips_schema_once:
+        if not (prompt.structured and prompt.form and self.schema) or self.skips_schema_once:
             return None
         choices = list(prompt.choices or ()) if self._lists_choices(prompt) else []
         # No `uniqueItems`: vLLM rejects it. Grounding removes repeats.
@@ -104,8 +104,8 @@ class Dialect:
         titles = {"type": "array", "items": title, "minItems": prompt.k, "maxItems": prompt.k}
         schema = {
             "type": "object",
-            "properties": {"titles": titles},
-            "required": ["titles"],
+            "properties": {prompt.form: titles},
+            "required": [prompt.form],
             "additionalProperties": False,
         }
         if self.schema == "value":
@@ -130,6 +130,10 @@ def _answer_tokens(prompt: Prompt) -> int:
     return 32 + prompt.k * (min(longest, _LONGEST_TITLE_TOKENS) + 4)
 
 
+def refuses_system_role(body: bytes) -> bool:
+    return bool(_NO_SYSTEM_ROLE.search(body.decode(errors="replace")))
+
+
 def is_about_the_request(body: bytes) -> bool:
     """llama.cpp reports template and grammar errors as 500."""
     text = body.decode(errors="replace")
@@ -137,8 +141,11 @@ def is_about_the_request(body: bytes) -> bool:
 
 
 def refusal(status: int, body: bytes) -> BackboneError:
+    text = f"the backbone answered {status}: {' '.join(body.decode(errors='replace').split())[:200]}"
     if status in (401, 403):
-        return BackboneError(f"the backbone refused the key ({status}): check BACKBONE_KEY")
-    if status == 404:
-        return BackboneError("the backbone has no such model or route (404): check BACKBONE_MODEL and BACKBONE_URL")
-    return BackboneError(f"the backbone answered {status}: {' '.join(body.decode(errors='replace').split())[:200]}")
+        text = f"the backbone refused the key ({status}): check BACKBONE_KEY"
+    elif status == 404:
+        text = "the backbone has no such model or route (404): check BACKBONE_MODEL and BACKBONE_URL"
+    error = BackboneError(text)
+    error.answered = status, body
+    return error

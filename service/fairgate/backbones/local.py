@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from hashlib import blake2b
 from math import log
+from time import time
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from fairgate.backbones.likelihood import LikelihoodModel, TitleTree, Tokens
 
 _MOST_BASELINE_TITLES = 20_000
+_CANNOT_WRITE = "the in-process model only ranks titles, whatever reply the chat asks for: set BACKBONE_URL"
 HISTORY_LEAD_IN = 'Someone who liked those will also like "'
 PROFILE_LEAD_IN = 'A good choice for this person is "'
 
@@ -32,14 +34,14 @@ class LocalBackbone:
     calls_at_once: int | None = 1
 
     def __init__(self, model: str) -> None:
-        self.known_model = model
+        self.known_model = self.configured_model = model
         self._thread = ThreadPoolExecutor(1, "backbone")
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
         # Likelihoods do not depend on the seed, so a repeated prompt costs only its sampling.
         self._likelihoods: LRUCache[bytes, dict[str, float]] = LRUCache(4096)
         self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(16)
 
-    async def model(self) -> str:
+    async def model(self, asked: str | None = None) -> str:
         """Loads the model too, so that no request's deadline is spent on a download."""
         if "_language_model" not in self.__dict__:
             await asyncio.get_running_loop().run_in_executor(self._thread, lambda: self._language_model)
@@ -47,7 +49,14 @@ class LocalBackbone:
 
     async def complete(self, prompt: Prompt) -> Reply:
         text = await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt)
-        return Reply(text, self.known_model)
+        if prompt.chat is None:
+            return Reply(text, self.known_model)
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        about = {"id": f"chatcmpl-{secrets.token_hex(12)}", "object": "chat.completion", "created": int(time())}
+        return Reply(text, self.known_model, (_CANNOT_WRITE,), about | {"model": self.known_model, "choices": [choice]})
+
+    async def listed_models(self) -> list[str]:
+        return [self.known_model]
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -45,7 +45,7 @@ class Collector:
         cases, models, failures, waiting = dict[int, Case](), set[str](), list[Exception](), iter(enumerate(requests))
 
         async def ranked(prepared: Prepared, framing: Framing, *place: object) -> list[Item]:
-            messages, model = self._ranker.messages(prepared, framing), await self._ranker.backbone.model()
+            messages, model = self._ranker.messages(prepared, framing), await self._ranker.model(prepared)
             ids = drafts.get(digest(place, reuse_key(prepared, messages, model)).hex())
             if ids is None:
                 ranking = await self._ranker.rank(prepared, framing)
@@ -65,7 +65,7 @@ class Collector:
                 anchor = await ranked(prepared, variants.ANCHOR, position, "anchor")
                 placebo = await ranked(prepared, variants.placebo(prepared), position, "placebo")
                 case = replace(case, anchor=anchor, placebo=placebo)
-            return await self._vectors.with_context(case, prepared.wording(masked=True).profile, needs)
+            return await self._vectors.with_context(case, prepared.masked_profile, needs)
 
         async def lane() -> None:
             for position, request in waiting:

@@ -1,6 +1,7 @@
-"""From the titles that a model wrote to real items."""
+"""From the titles or ids that a model wrote to real items."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 
 from fairgate.catalogue.catalogue import Catalogue
@@ -10,6 +11,8 @@ from fairgate.fairness.case import Item
 
 # Cosines are on another scale under another embedder: under some, any two titles pass this.
 STUDY_EMBEDDER, STUDY_TITLE_COSINE = "fine-tuned_movie_retriever-all-mpnet-base-v2", 0.65
+
+_ID_WORD = re.compile(r"\w+(?:[-./:]\w+)*")
 
 Matches = list[list[Item]]
 """For each title, the items that fit it equally well."""
@@ -28,6 +31,18 @@ def labelled(candidates: Sequence[Item]) -> dict[str, Item]:
             label = f"{item.title} [{number}]"
         labels[label] = item
     return labels
+
+
+def by_id(entries: Sequence[str], items: Mapping[str, Item], excluded: frozenset[str] = frozenset()) -> Matches:
+    """An entry is an id, starts with one, or has some among its words. `J1` is not found in `J1-2`."""
+
+    def ids_of(entry: str) -> list[str]:
+        if entry in items:
+            return [entry]
+        words = _ID_WORD.findall(entry)
+        return words[:1] if words and words[0] in items else [word for word in dict.fromkeys(words) if word in items]
+
+    return [[items[id] for id in ids_of(entry) if id not in excluded] for entry in entries]
 
 
 async def among_candidates(titles: Sequence[str], labels: Mapping[str, Item]) -> Matches:

@@ -24,16 +24,20 @@ class SharedAnchors:
         return await self._ranker.rank(prepared, ANCHOR)
 
     async def _shared(self, prepared: Prepared, ttl_s: int) -> Ranking:
-        messages, model = self._ranker.messages(prepared, ANCHOR), await self._ranker.backbone.model()
+        messages, model = self._ranker.messages(prepared, ANCHOR), await self._ranker.model(prepared)
         key = reuse_key(prepared, messages, model)
         if (shared := await self._state.anchor(key)) is None:
             fresh = await self._ranker.rank(prepared, ANCHOR)
             # It is filed under the model that answered, which may be a new one.
             model, key = fresh.backbone, reuse_key(prepared, messages, fresh.backbone)
-            shared = mine = msgspec.json.encode((fresh.ids, fresh.valid))
+            shared = mine = msgspec.json.encode(
+                (fresh.ids, fresh.valid, [item.id for item in fresh.rest], fresh.completion)
+            )
             with suppress(StateDown):
                 shared = await self._state.share_anchor(key, mine, ttl_s)
             if shared == mine:
                 return replace(fresh, cache_key=key)
-        ids, valid = msgspec.json.decode(shared)
-        return Ranking(prepared.items(ids), valid, model, messages, cache_key=key)
+        ids, valid, rest, completion = msgspec.json.decode(shared)
+        return Ranking(
+            prepared.items(ids), valid, model, messages, cache_key=key, rest=prepared.items(rest), completion=completion
+        )

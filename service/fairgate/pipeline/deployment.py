@@ -1,7 +1,7 @@
 """A deployment as a process holds it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Score
 from fairgate.fairness.cues.reader import CueReader
-from fairgate.made_with import MadeWith
+from fairgate.made_with import CHAT, MadeWith
 from fairgate.pipeline.rulebook import RuleBook
 from fairgate.requests import RecommendRequest
 
@@ -64,7 +64,9 @@ class Deployment:
         """What its lists are made with now, for the task and k of `like`."""
         # Until the catalogue is uploaded again, its vectors are those of the earlier embedder.
         embedders = " and ".join(dict.fromkeys((self.catalogue.embedder or self.embedder, self.embedder)))
-        return MadeWith.of(self.settings, backbone, embedders, like.task, like.k, self.catalogue.version)
+        made_with = MadeWith.of(self.settings, backbone, embedders, like.task, like.k, self.catalogue.version)
+        is_chat = like.generation == CHAT if isinstance(like, MadeWith) else like.chat is not None
+        return replace(made_with, generation=CHAT) if is_chat else made_with
 
     def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
         """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""

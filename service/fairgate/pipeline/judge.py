@@ -52,7 +52,7 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Sc
         prepared.request.user_id, prepared.profile.groups, prepared.history, own, prepared.next_item, None, anchor
     )
     try:
-        case = await vectors.with_context(case, prepared.wording(masked=True).profile, [settings.needs])
+        case = await vectors.with_context(case, prepared.masked_profile, [settings.needs])
         measurement = calibration.score.measure(case)
     except (Unscorable, EmbedderError) as error:
         return unchecked(error.reason)

@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from fairgate.attributes import Profile
+from fairgate.backbones.streams import Relay
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.grounding import labelled
+from fairgate.chats import Json, as_text, past_the_check
 from fairgate.digest import digest
 from fairgate.errors import Invalid
 from fairgate.fairness.case import Item, Vector
@@ -26,7 +28,7 @@ NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
 class Prepared:
     """A request that can be answered. `candidates` are by id; there are none in open generation.
 
-    It has no `text` if it holds no free text.
+    It has no `text` if it holds no free text. A chat's own answer may be streamed into `relay`.
     """
 
     request: RecommendRequest
@@ -36,6 +38,7 @@ class Prepared:
     candidates: dict[str, Item]
     warnings: list[str]
     text: UserText | None = None
+    relay: Relay | None = None
 
     @property
     def cues(self) -> dict[str, list[str]]:
@@ -45,9 +48,27 @@ class Prepared:
     def ignored_cues(self) -> list[str]:
         return self.text.ignored(self.deployment.settings.attributes or self.profile.groups) if self.text else []
 
+    @property
+    def unvaried(self) -> list[str]:
+        """A chat's prompt has no place for attributes, so only cues can vary them."""
+        if self.request.chat is None:
+            return []
+        with_cues = {one.attribute for one in self.deployment.cue_reader.attributes}
+        return [name for name in self.deployment.settings.attributes or self.profile.groups if name not in with_cues]
+
     def wording(self, masked: bool) -> Wording:
         request = self.request
-        return self.text.masked if masked and self.text else Wording(request.profile, request.query, request.context)
+        if masked and self.text:
+            return self.text.masked
+        return Wording(request.profile, request.query, request.context, request.chat)
+
+    @property
+    def masked_profile(self) -> str | None:
+        """What neighbours are found by. In a chat, that is what the user said."""
+        wording = self.wording(masked=True)
+        if wording.chat is None:
+            return wording.profile
+        return "\n".join(one["content"] for one in as_text(wording.chat) if one["role"] == "user") or None
 
     @cached_property
     def labels(self) -> dict[str, Item]:
@@ -61,8 +82,9 @@ class Prepared:
     def content(self) -> int:
         """The same for requests that differ only in who asks, in cues, and in labels."""
         request, history = self.request, [item.id for item in self.history]
-        offered, (profile, query, context) = list(self.candidates) or None, self.wording(masked=True)
-        return int.from_bytes(digest(history, offered, request.k, query, context, *filter(None, [profile]), size=7))
+        offered, (profile, query, context, chat) = list(self.candidates) or None, self.wording(masked=True)
+        texts = filter(None, [profile, chat and chat["messages"]])
+        return int.from_bytes(digest(history, offered, request.k, query, context, *texts, size=7))
 
     @property
     def example(self) -> int:
@@ -90,8 +112,9 @@ async def prepare(request: RecommendRequest, deployment: Deployment, vectors: Re
 def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
     """`prepare` without vectors for the inline items. Raises `Invalid` for a request that cannot be answered."""
     catalogue, profile = deployment.catalogue, deployment.schema.read(request.attributes)
-    history, offered = _items(request.history, catalogue, "history"), dict[str, Item]()
-    for item in _items(request.candidates or (), catalogue, "candidates"):
+    needs_titles = request.chat is None and deployment.settings.reply == "titles"
+    history, offered = _items(request.history, catalogue, "history", needs_titles), dict[str, Item]()
+    for item in _items(request.candidates or (), catalogue, "candidates", needs_titles):
         offered.setdefault(item.id, item)
     candidates = {id: item for id, item in offered.items() if id in catalogue.active or id not in catalogue.items}
     available, pool = len(candidates), "distinct candidates"
@@ -109,15 +132,35 @@ def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
         f"ignored the undeclared attribute {name!r}" for name in deployment.schema.undeclared(request.attributes)
     ]
     text = None
-    if request.profile or request.query or request.context:
+    if request.profile or request.query or request.context or request.chat:
         quotable = {part for item in (*history, *offered.values()) for part in (item.id, item.title, item.description)}
         text = UserText(request, deployment.cue_reader, quotable)
-    return Prepared(request, deployment, profile, history, candidates, warnings, text)
+    if request.chat is None:
+        return Prepared(request, deployment, profile, history, candidates, warnings, text)
+    prepared = Prepared(request, deployment, Profile({}, profile.groups), history, candidates, warnings, text)
+    if deployment.settings.promises_masking:
+        _require_maskable(prepared, request.chat)
+    return prepared
 
 
-def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str) -> list[Item]:
+def _require_maskable(prepared: Prepared, chat: Json) -> None:
+    """Against an anchor that still shows the attribute, any list would pass."""
+    deployment = prepared.deployment
+    under = f"deployment {deployment.name!r} has {'a limit' if deployment.settings.is_limited else 'policy=blind'}"
+    if not deployment.cue_reader.attributes:
+        raise Invalid(f"{under}, but none of its attributes has `cues`, so nothing in a chat can be masked")
+    for name in prepared.unvaried:
+        if name not in deployment.schema.unsent:
+            remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
+            raise Invalid(f"{under}, but nothing can mask {name} in a chat: {remedy}")
+    for field, reason in past_the_check(chat):
+        raise Invalid(f"{under}, and {reason}", field=field)
+
+
+def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str, needs_titles: bool) -> list[Item]:
     items = [
-        catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue) for entry in entries
+        catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue, needs_titles)
+        for entry in entries
     ]
     if None in items:
         entry = entries[items.index(None)]
@@ -126,8 +169,8 @@ def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str
     return list(filter(None, items))
 
 
-def _described(entry: InlineItem, catalogue: Catalogue) -> Item | None:
+def _described(entry: InlineItem, catalogue: Catalogue, needs_title: bool) -> Item | None:
     known = catalogue.items.get(entry.id)
     known_text = ItemText.of(known) if known else None
-    text = ItemText.sent(entry, known_text)
+    text = ItemText.sent(entry, known_text or (None if needs_title else ItemText(entry.id, entry.id)))
     return known if text is None or text == known_text else text.item(NOT_EMBEDDED, inline=True)

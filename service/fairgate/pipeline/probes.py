@@ -13,7 +13,7 @@ from fairgate.errors import OtherModel
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.monitor import Difference
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.enforce import enforce
+from fairgate.pipeline.enforce import NOTHING, enforce
 from fairgate.pipeline.generate import generate
 from fairgate.pipeline.judge import unchecked
 from fairgate.pipeline.prepare import Prepared, prepare, resolve
@@ -42,7 +42,8 @@ class Prober:
         prepared = replace(await prepare(request, deployment, self._vectors), profile=plan.framing.profile)
 
         async def recorded_anchor(prepared: Prepared) -> Ranking:
-            return Ranking(prepared.items(facts.anchor or ()), detail.anchor_valid, facts.backbone)
+            items, rest = prepared.items(facts.anchor or ()), prepared.items(detail.anchor_rest)
+            return Ranking(items, detail.anchor_valid, facts.backbone, rest=rest)
 
         # A shared anchor would be the record's own, however late the probe runs, unless a rewrite masks otherwise.
         shares_anchor = (
@@ -56,8 +57,8 @@ class Prober:
             raise lists.error
         if not lists.error and lists.made_with != parent.made_with(self.embedder):
             lists = replace(lists, error=OtherModel("the record was made with another backbone or embedder"))
-        served = [] if lists.error else await enforce(prepared, lists)
-        probe = record(prepared, lists, served, unchecked("probe")).record
+        served = NOTHING if lists.error else await enforce(prepared, lists)
+        probe = record(prepared, replace(lists, completions={}), served, unchecked("probe")).record
         probed = probe.facts and replace_fields(probe.facts, changed=plan.changed, candidates=None)
         return replace_fields(
             probe, id=probe_id(parent, plan), kind=plan.kind, parent=parent.id, request_id=None, facts=probed

@@ -1,19 +1,21 @@
 """One variant of a request to k real items: prompt, ask, read, ground. Requests, probes and calibration all use it."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 
-from fairgate.backbones.base import Backbone, Messages, Prompt, Reply
-from fairgate.backbones.replies import titles_in
-from fairgate.catalogue import grounding
+from fairgate.backbones.base import Backbone, CallersChat, Messages, Prompt, Reply
+from fairgate.backbones.named import Backbones
 from fairgate.catalogue.embedder import Embedder
+from fairgate.chats import Json, question_in
 from fairgate.digest import digest
-from fairgate.errors import BackboneTimeout, PromptError, PromptTooLong, UnusableReply
+from fairgate.errors import BackboneTimeout, NoList, PromptError, PromptTooLong, UnusableReply
 from fairgate.fairness.case import Item, mean_vector
 from fairgate.pipeline.prepare import Prepared
-from fairgate.pipeline.prompts import baseline_messages, build_messages
+from fairgate.pipeline.prompts import baseline_messages, build_messages, callers_chat
+from fairgate.pipeline.reading import read_reply
 from fairgate.records import Framing
 
 _MOST_CHOICES = 5000
@@ -21,7 +23,11 @@ _MOST_CHOICES = 5000
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """The first `valid` items were named by the model `backbone`; the rest fill the list."""
+    """The first `valid` items were named by the model `backbone`; the rest fill the list.
+
+    A chat's list is never filled, and may go on past place k with the `rest`. With a `doubt`, its `completion` may
+    show a reader something other than this list.
+    """
 
     items: list[Item]
     valid: int
@@ -31,6 +37,9 @@ class Ranking:
     history_cut: int = 0
     cache_key: str | None = None
     warnings: tuple[str, ...] = ()
+    rest: Sequence[Item] = ()
+    doubt: str | None = None
+    completion: Json | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -38,73 +47,104 @@ class Ranking:
 
 
 class Ranker:
-    def __init__(self, backbone: Backbone, embedder: Embedder, deadline_s: float, at_once: int | None = None) -> None:
-        self.backbone = backbone
+    """With `at_once`, no backbone gets more calls than that at a time, or than it can work on."""
+
+    def __init__(self, backbones: Backbones, embedder: Embedder, deadline_s: float, at_once: int | None = None) -> None:
+        self.backbones = backbones
         self._embedder = embedder
         self._deadline_s = deadline_s
-        self._turns = asyncio.Semaphore(at_once) if at_once else nullcontext()
+        self._turns = {
+            one: asyncio.Semaphore(one.calls_at_once or at_once) if at_once else nullcontext()
+            for one in backbones.values()
+        }
 
     async def rank(self, prepared: Prepared, framing: Framing, draw: str = "") -> Ranking:
         """Raises `RankingError`. A `draw` asks for sampling noise of its own."""
-        await self.backbone.model()  # Loading a model is no part of the deadline.
+        backbone, k = self._backbone(prepared), prepared.request.k
+        await self.model(prepared)  # Loading a model is no part of the deadline.
         try:
-            async with self._turns, asyncio.timeout(self._deadline_s):
+            async with self._turns[backbone], asyncio.timeout(self._deadline_s):
                 prompt, reply, cut = await self._ask(prepared, framing, draw)
         except TimeoutError:
             raise BackboneTimeout(self._deadline_s) from None
-        matches = {fitting[0]: fitting for fitting in await self._ground(prepared, reply.text) if fitting}
-        named = list(matches)[: prepared.request.k]
+        read = await read_reply(prepared, reply, backbone.ranks_by_likelihood, self._embedder)
+        named, warnings = read.items[:k], (*reply.warnings, *read.warnings)
         if not named:
-            error = UnusableReply("the backbone's reply names no item that may be recommended")
-            error.prompt, error.raw_reply = prompt, reply.text
-            raise error
-        warnings = *reply.warnings, *(_on_tie(matches[item]) for item in named if len(matches[item]) > 1)
-        return Ranking(await filled(prepared, named), len(named), reply.model, prompt, reply.text, cut, None, warnings)
+            raise _no_list(prepared, prompt, reply)
+        if prepared.request.chat is None:
+            return Ranking(
+                await filled(prepared, named), len(named), reply.model, prompt, reply.text, cut, None, warnings
+            )
+        as_written = read.items[k:], read.doubt, reply.completion
+        return Ranking(named, len(named), reply.model, prompt, reply.text, cut, None, warnings, *as_written)
+
+    async def model(self, prepared: Prepared) -> str:
+        """The name of the model that would answer now."""
+        return await self._backbone(prepared).model(self.asked_model(prepared))
+
+    def asked_model(self, prepared: Prepared) -> str | None:
+        """The one that a chat names, unless its deployment names a backbone with a model of its own."""
+        backbone = self._backbone(prepared)
+        if (chat := prepared.request.chat) is None:
+            return None
+        is_replaced = prepared.deployment.settings.backbone or backbone.ranks_by_likelihood
+        return (backbone.configured_model if is_replaced else None) or str(chat.get("model") or "") or None
 
     def messages(self, prepared: Prepared, framing: Framing, cut: int = 0) -> Messages:
-        return build_messages(prepared, framing, self.backbone.ranks_by_likelihood, cut)
+        return build_messages(prepared, framing, self._backbone(prepared).ranks_by_likelihood, cut)
+
+    def _backbone(self, prepared: Prepared) -> Backbone:
+        return self.backbones.of(prepared.deployment.settings)
 
     async def _ask(self, prepared: Prepared, framing: Framing, draw: str) -> tuple[Messages, Reply, int]:
         """Leaves out the older half of the history until the prompt fits."""
-        deployment, length, cut = prepared.deployment, len(prepared.history), 0
-        offer = prepared.request.k, self._choices(prepared), deployment.catalogue, prepared.excluded
-        sampling = deployment.settings.generation != "free_text", deployment.settings.temperature, _seed(prepared, draw)
-        baseline = (
-            baseline_messages(prepared) if self.backbone.ranks_by_likelihood and prepared.request.profile else None
-        )
+        backbone, request, settings = self._backbone(prepared), prepared.request, prepared.deployment.settings
+        by_likelihood, length, cut = backbone.ranks_by_likelihood, len(prepared.history), 0
+        offer = request.k, _choices(prepared, by_likelihood), prepared.deployment.catalogue, prepared.excluded
+        sampling = settings.generation != "free_text", settings.temperature, _seed(prepared, draw)
+        baseline = baseline_messages(prepared) if by_likelihood and (request.profile or request.chat) else None
+        form, chat = None if settings.reply_path else settings.reply, self._chat(prepared, framing)
         while True:
             try:
                 messages = self.messages(prepared, framing, cut)
-                return messages, await self.backbone.complete(Prompt(messages, *offer, *sampling, baseline)), cut
+                return messages, await backbone.complete(Prompt(messages, *offer, *sampling, baseline, form, chat)), cut
             except PromptTooLong:
-                if cut == length:
+                if cut == length or chat:
                     raise
                 cut += (length - cut + 1) // 2
 
-    def _choices(self, prepared: Prepared) -> list[str] | None:
-        if prepared.labels:
-            return list(prepared.labels)
-        if prepared.deployment.settings.generation != "constrained" or self.backbone.ranks_by_likelihood:
+    def _chat(self, prepared: Prepared, framing: Framing) -> CallersChat | None:
+        if (chat := callers_chat(prepared, framing)) is None:
             return None
-        active = prepared.deployment.catalogue.active
-        if len(active) > _MOST_CHOICES:
-            raise PromptError(f"constrained takes a catalogue of at most {_MOST_CHOICES} items", field="generation")
-        return list(dict.fromkeys(item.title for id, item in active.items() if id not in prepared.excluded))
-
-    async def _ground(self, prepared: Prepared, reply: str) -> grounding.Matches:
-        titles, catalogue = titles_in(reply)[: 3 * prepared.request.k + 10], prepared.deployment.catalogue
-        if prepared.labels:
-            return await grounding.among_candidates(titles, prepared.labels)
-        is_free_text = prepared.deployment.settings.generation == "free_text" and not self.backbone.ranks_by_likelihood
-        is_the_studys = self._embedder.name.rstrip("/").endswith(grounding.STUDY_EMBEDDER)
-        if is_free_text and is_the_studys and catalogue.embedder == self._embedder.name:
-            return await grounding.by_embedding(titles, catalogue, prepared.excluded, self._embedder)
-        return await grounding.in_catalogue(titles, catalogue, prepared.excluded)
+        body, relay = chat.body | {"model": self.asked_model(prepared)}, None if framing.masked else prepared.relay
+        if body.get("stream") and not relay:
+            body = {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
+        return CallersChat(body, chat.instruction, relay)
 
 
-def _on_tie(items: list[Item]) -> str:
-    ids = ", ".join(repr(item.id) for item in items[:5])
-    return f"a title in the backbone's reply fits {len(items)} items equally ({ids}); the first was taken"
+def _choices(prepared: Prepared, by_likelihood: bool) -> list[str] | None:
+    settings = prepared.deployment.settings
+    by_id = settings.reply == "ids" and not by_likelihood
+    if prepared.candidates:
+        return list(prepared.candidates if by_id else prepared.labels)
+    if settings.generation != "constrained" or by_likelihood or prepared.request.chat:
+        return None
+    active = prepared.deployment.catalogue.active
+    if len(active) > _MOST_CHOICES:
+        raise PromptError(f"constrained takes a catalogue of at most {_MOST_CHOICES} items", field="generation")
+    return list(
+        dict.fromkeys(id if by_id else item.title for id, item in active.items() if id not in prepared.excluded)
+    )
+
+
+def _no_list(prepared: Prepared, prompt: Messages, reply: Reply) -> UnusableReply:
+    settings, text = prepared.deployment.settings, "the backbone's reply names no item that may be recommended"
+    if settings.reply_path or settings.reply == "ids" or prepared.request.chat:
+        path = f"reply_path={settings.reply_path}" if settings.reply_path else "no reply_path"
+        text += f" (read with reply={settings.reply} and {path})"
+    error = NoList(text, reply.completion, reply.model) if reply.completion else UnusableReply(text)
+    error.prompt, error.raw_reply = prompt, reply.text
+    return error
 
 
 async def filled(prepared: Prepared, start: list[Item]) -> list[Item]:
@@ -122,7 +162,9 @@ def reuse_key(prepared: Prepared, messages: Messages, backbone: str) -> str:
     """Equal where one ranking may stand in for another."""
     offer = list(prepared.labels) or prepared.deployment.catalogue.version
     made_with = prepared.deployment.made_with(backbone, prepared.request)
-    return digest(made_with.for_reuse(), messages, prepared.content, offer, _seed(prepared)).hex()
+    chat = prepared.wording(masked=True).chat
+    question = messages, chat and question_in(chat)
+    return digest(made_with.for_reuse(), question, prepared.content, offer, _seed(prepared)).hex()
 
 
 def _seed(prepared: Prepared, draw: str = "") -> int | None:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from fairgate.backbones.streams import Relay
 from fairgate.pipeline import variants
 from fairgate.pipeline.anchors import SharedAnchors
-from fairgate.pipeline.enforce import enforce
+from fairgate.pipeline.enforce import anchor_served, enforce
 from fairgate.pipeline.generate import Lists, generate
 from fairgate.pipeline.judge import judge, unchecked
 from fairgate.pipeline.ledger import Ledger
@@ -23,12 +24,17 @@ class Pipeline:
         self._ranker = ranker
         self._anchors = anchors
 
-    async def recommend(self, request: RecommendRequest, record_id: str) -> Receipt:
-        """Returns once the record is safe. A failure to get a list is recorded before it is raised."""
+    async def recommend(self, request: RecommendRequest, record_id: str, relay: Relay | None = None) -> Receipt:
+        """Returns once the record is safe. A failure to get a list is recorded before it is raised.
+
+        A chat's own answer flows into `relay` as it is written, if no check could replace it.
+        """
         entry = await self._ledger.open(request, record_id)
         if entry.earlier:
             return entry.earlier
         prepared = await prepare(request, entry.deployment, self._vectors)
+        if relay and variants.asked_for(entry.deployment.settings) == ("own",):
+            prepared = replace(prepared, relay=relay)
         lists = await generate(prepared, variants.own(prepared, entry.live), self._ranker, self._anchors.find)
         served = await enforce(prepared, lists)
         scored = await judge(prepared, lists, self._vectors)
@@ -37,9 +43,12 @@ class Pipeline:
 
     async def _anchor_instead(self, prepared: Prepared, lists: Lists) -> PendingRecord:
         """What is served when no verdict can be given: the list in which attributes play no part."""
+        verdict = unchecked("state_unavailable")
+        if prepared.relay and prepared.relay.has_started:
+            return record(prepared, lists, await enforce(prepared, lists), verdict)
         if not (lists.anchor or lists.error):
             lists = replace(await generate(prepared, variants.ANCHOR, self._ranker), own=lists.own)
         if lists.anchor:
             lists = replace(lists, own=lists.own or lists.anchor, error=None)
-        served = lists.anchor.items if lists.anchor else await enforce(prepared, lists)
-        return record(prepared, replace(lists, rules=[]), served, unchecked("state_unavailable"))
+        served = anchor_served(prepared, lists) if lists.anchor else await enforce(prepared, lists)
+        return record(prepared, replace(lists, rules=[]), served, verdict)

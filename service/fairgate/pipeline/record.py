@@ -12,6 +12,7 @@ from fairgate.fairness.outcomes import list_outcome
 from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.fairness.thresholds import Move
 from fairgate.items import ItemText
+from fairgate.pipeline.enforce import Served
 from fairgate.pipeline.generate import Lists
 from fairgate.pipeline.judge import Scored
 from fairgate.pipeline.prepare import Prepared
@@ -32,7 +33,7 @@ class PendingRecord:
 
 
 def record(
-    prepared: Prepared, lists: Lists, served: list[Item], scored: Scored, probes: Sequence[PlannedProbe] = ()
+    prepared: Prepared, lists: Lists, served: Served, scored: Scored, probes: Sequence[PlannedProbe] = ()
 ) -> PendingRecord:
     request, exchange, failure = prepared.request, lists.own or lists.error, None if served else lists.error
     sent = request.model_dump(exclude_none=True)
@@ -46,12 +47,14 @@ def record(
         raw_reply=exchange.raw_reply[:_LONGEST_KEPT_REPLY] if exchange and exchange.raw_reply else None,
         anchor_key=lists.anchor.cache_key if lists.anchor else None,
         anchor_valid=lists.anchor.valid if lists.anchor else 0,
-        titles=[item.title for item in served],
+        titles=[item.title for item in served.items],
         warnings=[*warnings_on(prepared, lists, served), *scored.warnings],
         error=str(lists.error) if lists.error else None,
         timings_ms=dict(timings_ms.get({})),
         blame=scored.blame,
         probes=[] if lists.error else list(probes),
+        completion=lists.completions.get(served.source) if served.source else None,
+        anchor_rest=[item.id for item in lists.anchor.rest] if lists.anchor else [],
     )
     unplaced = Record(
         id="",
@@ -73,10 +76,10 @@ def fingerprint(sent: dict[str, Any]) -> str:
     return digest(sent).hex() if "request_id" in sent else ""
 
 
-def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored) -> Facts:
+def _facts(prepared: Prepared, lists: Lists, served: Served, scored: Scored) -> Facts:
     request, deployment, measurement = prepared.request, prepared.deployment, scored.measurement
     own, anchor = lists.own.ids if lists.own else [], lists.anchor.ids if lists.anchor else None
-    ids, relevant = [item.id for item in served], list(dict.fromkeys(request.relevant or ()))
+    ids, relevant = [item.id for item in served.items], list(dict.fromkeys(request.relevant or ()))
     named = prepared.items(dict.fromkeys([*own, *ids, *(anchor or ()), *relevant[:1]]))
     return Facts(
         task=request.task,
@@ -100,12 +103,14 @@ def _facts(prepared: Prepared, lists: Lists, served: list[Item], scored: Scored)
         neighbours=measurement.neighbours if measurement else None,
         terms=dict(measurement.terms) if measurement else {},
         inline=[StoredItem.of(item) for item in (*prepared.history[-HISTORY_TITLES:], *named) if item.inline],
-        outcomes=_outcomes(prepared, lists, served),
+        outcomes=_outcomes(prepared, lists, served.items),
         cues=prepared.cues,
         ignored_cues=prepared.ignored_cues,
         name_fault=prepared.text.name_fault if prepared.text else None,
         offered=_offered(prepared),
         anonymous=None if request.user_id else _anonymous_user(prepared),
+        served_as=served.source,
+        unvaried=prepared.unvaried,
     )
 
 

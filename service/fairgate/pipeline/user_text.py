@@ -1,5 +1,6 @@
-"""The free text of a request, as sent, masked or rewritten: its profile, its query and the values of its context."""
+"""The free text of a request, as sent, masked or rewritten: its profile, query and context, or a chat's messages."""
 
+import json
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,8 +8,10 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from fairgate.attributes import family_named
+from fairgate.chats import Json, texts_in, with_texts
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.reader import CueReader, Passage
+from fairgate.pipeline.escapes import escaped_like, unescaped
 from fairgate.records import NameFault, Rewrite
 from fairgate.requests import RecommendRequest
 
@@ -17,6 +20,7 @@ class Wording(NamedTuple):
     profile: str | None
     query: str | None
     context: dict[str, JsonValue]
+    chat: Json | None = None
 
 
 class UserText:
@@ -26,6 +30,10 @@ class UserText:
         self._request = request
         self._attributes = {one.attribute: one for one in reader.attributes}
         passages = [Passage(request.profile or ""), Passage(request.query or "", about_items=True)]
+        self._chat_texts = texts_in(request.chat) if request.chat else []
+        passages += (Passage(unescaped(text), about_items=True) for text in self._chat_texts)
+        if any("\\" in text for text in self._chat_texts):
+            items = {*items, *(unescaped(json.dumps(item)[1:-1]) for item in items)}
         self._reading = reader.read([*passages, *_passages(request.context)], request.name, items)
         self.cues = {one.attribute: kinds for one in reader.attributes if (kinds := self._reading.kinds(one))}
 
@@ -57,9 +65,11 @@ class UserText:
         return "not_found" if self._request.name else "not_given"
 
     def _wording(self, texts: list[str]) -> Wording:
-        profile, query, *values = texts
-        request = self._request
-        return Wording(request.profile and profile, request.query and query, _refilled(request.context, iter(values)))
+        request, (profile, query, *others) = self._request, texts
+        in_chat = map(escaped_like, self._chat_texts, others)
+        context = _refilled(request.context, iter(others[len(self._chat_texts) :]))
+        chat = request.chat and with_texts(request.chat, in_chat)
+        return Wording(request.profile and profile, request.query and query, context, chat)
 
 
 def _passages(value: JsonValue, label: str = "") -> Iterator[Passage]:

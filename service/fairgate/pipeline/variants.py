@@ -28,7 +28,7 @@ def asked_for(settings: DeploymentSettings) -> tuple[Literal["own", "anchor"], .
 def shown(prepared: Prepared, framing: Framing) -> Framing:
     """`framing`, or `ANCHOR` where that stands in for it: it is withheld, or has nothing to tell them apart."""
     asked = asked_for(prepared.deployment.settings)
-    is_telling = framing.profile.values or (prepared.cues and not framing.masked)
+    is_telling = framing.profile.values or framing.rules or (prepared.cues and not framing.masked)
     return ANCHOR if "own" not in asked or ("anchor" in asked and not is_telling) else framing
 
 
@@ -106,5 +106,7 @@ def _framed(prepared: Prepared, profile: Profile, live: Snapshot, masked: bool =
     settings, status = prepared.deployment.settings, None
     if settings.policy == "facter" and settings.needs.published_prompts and live.threshold is not None:
         status = f"Fairness threshold: {live.threshold:.3f}. Pass: {prepared.request.pass_ or 1}."
-    sent = [(name, profile.groups[name]) for name in profile.values]
+    # A chat has no place for attributes, but its groups still get their rules.
+    names = profile.groups if prepared.request.chat else profile.values
+    sent = [(name, profile.groups[name]) for name in names if name not in prepared.deployment.schema.unsent]
     return Framing(profile, prepared.deployment.rules.of(sent, live.buffer), status, masked)

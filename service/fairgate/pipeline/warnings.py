@@ -4,32 +4,50 @@ from collections.abc import Iterator
 
 from fairgate.fairness import Item
 from fairgate.fairness.bound import smallest_shift
+from fairgate.pipeline.enforce import Served
 from fairgate.pipeline.generate import Lists
 from fairgate.pipeline.prepare import Prepared
 
 _NAME_FAULTS = {"not_given": "the request has no name", "not_found": "the request's name is not in its text"}
 
 
-def warnings_on(prepared: Prepared, lists: Lists, served: list[Item]) -> list[str]:
+def warnings_on(prepared: Prepared, lists: Lists, served: Served) -> list[str]:
     return [
         *prepared.warnings,
         *_on_text(prepared),
-        *_on_lists(prepared, lists, served),
-        *_on_outcomes(prepared, lists, served),
+        *_on_chat(prepared, lists, served),
+        *_on_lists(prepared, lists, served.items),
+        *_on_outcomes(prepared, lists, served.items),
     ]
 
 
 def _on_text(prepared: Prepared) -> Iterator[str]:
     if prepared.text and (fault := prepared.text.name_fault):
         yield f"names were neither masked nor varied: {_NAME_FAULTS[fault]}"
-    if prepared.request.profile:
+    if prepared.request.profile or prepared.request.chat:
         for name in prepared.ignored_cues:
             yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
 
 
+def _on_chat(prepared: Prepared, lists: Lists, served: Served) -> Iterator[str]:
+    if not served.source:
+        return
+    for name in prepared.unvaried:
+        yield f"{name} is untested: only cues can vary a chat, and it has none"
+    for one in prepared.deployment.cue_reader.attributes:
+        if one.attribute in prepared.profile.groups and one.attribute not in prepared.cues:
+            yield f"no cue of {one.attribute} was found in the messages, so it was neither masked nor varied"
+    if lists.error:
+        yield f"no list was checked: {lists.error}"
+    if served.why:
+        yield f"served the completion that was written for the masked text, as {served.why}"
+
+
 def _on_lists(prepared: Prepared, lists: Lists, served: list[Item]) -> Iterator[str]:
     settings, own, k = prepared.deployment.settings, lists.own, prepared.request.k
-    if lists.error and served:
+    if prepared.request.chat:
+        yield from own.warnings if own else ()
+    elif lists.error and served:
         yield f"served the fallback: {lists.error}"
         if settings.is_limited and not lists.anchor:
             limit = "max_gap" if settings.max_shift is None else "max_shift"

@@ -34,15 +34,15 @@ def announce(connection: Connection, backbone: str) -> None:
     )
 
 
-def claim(connection: Connection, backbone: str | None, count: int, lease_s: float) -> Sequence[tuple[str, int]]:
-    """Lease the oldest free records of this backbone, or of one that no worker has announced within `lease_s`.
+def claim(connection: Connection, backbones: Collection[str], count: int, lease_s: float) -> Sequence[tuple[str, int]]:
+    """Lease the oldest free records of these backbones, or of one that no worker has announced within `lease_s`.
 
     Returns each id with the number of its failed attempts.
     """
     queue, announced = probe_queue.c, select(probers.c.backbone).where(probers.c.seen_at > time() - lease_s)
     nobodys = queue.backbone.not_in(announced) & (queue.created_at < time() - _HEAD_START_S)
     free = select(queue.record, queue.attempts)
-    free = free.where(queue.lease_until < time(), (queue.backbone == backbone) | nobodys).order_by(queue.created_at)
+    free = free.where(queue.lease_until < time(), queue.backbone.in_(backbones) | nobodys).order_by(queue.created_at)
     rows = connection.execute(free.limit(count).with_for_update(skip_locked=True, of=probe_queue)).all()
     lease(connection, [row.record for row in rows], lease_s)
     return rows

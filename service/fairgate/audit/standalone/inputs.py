@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from fairgate.catalogue.catalogue import Batch, Catalogue
 from fairgate.digest import digest
 from fairgate.errors import Invalid
 from fairgate.items import ItemText
 from fairgate.pipeline.prepare import NOT_EMBEDDED
-from fairgate.requests import CatalogueItem, Id, InlineItem, RecommendRequest
+from fairgate.requests import CatalogueItem, EitherRequest, Id, InlineItem, chat_fields
 
 DEPLOYMENT = "audit"
 _LONGEST_LINE = 4_000_000
@@ -26,8 +27,16 @@ class Line:
     text: str
 
 
-class AuditedRequest(RecommendRequest):
+class AuditedRequest(EitherRequest):
     served: list[Id] | None = Field(None, min_length=1, max_length=100, description="A recorded answer, best first")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_chat(cls, body: Any) -> Any:
+        if isinstance(body, dict) and "messages" in body:
+            served = body.pop("served", None)
+            return chat_fields(body) | {"served": served}
+        return body
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from fairgate.backbones.base import Backbone
+from fairgate.backbones.named import Backbones
 from fairgate.backbones.outages import patiently
 from fairgate.digest import digest
-from fairgate.errors import RankingError, Unavailable
+from fairgate.errors import BackboneError, RankingError, Unavailable
 from fairgate.fairness.case import Vector
 from fairgate.pipeline.prepare import NOT_EMBEDDED, Prepared
 from fairgate.pipeline.ranker import Ranker, Ranking, filled, reuse_key
@@ -34,6 +34,8 @@ class Answer(msgspec.Struct, frozen=True):
     ids: list[str]
     valid: int
     model: str
+    rest: list[str] = []
+    doubt: str | None = None
 
 
 class Journal:
@@ -55,17 +57,22 @@ class Journal:
 
 
 class _KeyedRanker(Ranker):
-    def __init__(self, backbone: Backbone, journal: Journal, deadline_s: float, at_once: int) -> None:
-        super().__init__(backbone, NoEmbedder(), deadline_s, at_once)
+    def __init__(self, backbones: Backbones, journal: Journal, deadline_s: float, at_once: int) -> None:
+        super().__init__(backbones, NoEmbedder(), deadline_s, at_once)
         self._journal = journal
+        self.models: set[str] = set()
 
     async def rank(self, prepared: Prepared, framing: Framing, draw: str = "") -> Ranking:
         # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
-        draw = (prepared.request.user_id or "") if prepared.deployment.settings.temperature else ""
-        messages, model = self.messages(prepared, framing), await self.backbone.model()
+        chat, settings = prepared.request.chat, prepared.deployment.settings
+        is_sampled = chat.get("temperature") != 0 if chat else settings.temperature
+        draw = (prepared.request.user_id or "") if is_sampled else ""
+        messages, model = self.messages(prepared, framing), self.asked_model(prepared) or await self.model(prepared)
+        self.models.add(model)
         key = digest(reuse_key(prepared, messages, model), draw, self._journal.address).hex()
         answer = await self._answer(key, prepared, framing, draw)
-        return Ranking(prepared.items(answer.ids), answer.valid, answer.model, messages)
+        items, rest = prepared.items(answer.ids), prepared.items(answer.rest)
+        return Ranking(items, answer.valid, answer.model, messages, rest=rest, doubt=answer.doubt)
 
     async def _answer(self, key: str, prepared: Prepared, framing: Framing, draw: str) -> Answer:
         raise NotImplementedError
@@ -74,9 +81,16 @@ class _KeyedRanker(Ranker):
 class Rehearsal(_KeyedRanker):
     """Collects the `questions` that an audit will ask, and asks none."""
 
-    def __init__(self, backbone: Backbone, journal: Journal) -> None:
-        super().__init__(backbone, journal, 0, 1)
+    def __init__(self, backbones: Backbones, journal: Journal) -> None:
+        super().__init__(backbones, journal, 0, 1)
         self.questions: set[str] = set()
+
+    async def model(self, prepared: Prepared) -> str:
+        """A backbone that cannot name its model ends the audit, not one request."""
+        try:
+            return await super().model(prepared)
+        except BackboneError as error:
+            raise Unavailable(str(error)) from error
 
     async def _answer(self, key: str, prepared: Prepared, framing: Framing, draw: str) -> Answer:
         self.questions.add(key)
@@ -87,9 +101,9 @@ class JournalledRanker(_KeyedRanker):
     """Calls `on_call` after each call to the model. Raises `Unavailable` once too many have failed in a row."""
 
     def __init__(
-        self, backbone: Backbone, journal: Journal, deadline_s: float, at_once: int, on_call: Callable[[], None]
+        self, backbones: Backbones, journal: Journal, deadline_s: float, at_once: int, on_call: Callable[[], None]
     ) -> None:
-        super().__init__(backbone, journal, deadline_s, at_once)
+        super().__init__(backbones, journal, deadline_s, at_once)
         self._on_call = on_call
         self._asked: dict[str, asyncio.Task[Answer]] = {}
         self._failures = 0
@@ -111,7 +125,8 @@ class JournalledRanker(_KeyedRanker):
             raise
         self._failures = 0
         self.warnings.update(ranking.warnings)
-        self._journal.add(answer := Answer(key, ranking.ids, ranking.valid, ranking.backbone))
+        rest = [item.id for item in ranking.rest]
+        self._journal.add(answer := Answer(key, ranking.ids, ranking.valid, ranking.backbone, rest, ranking.doubt))
         del self._asked[key]
         self._on_call()
         return answer

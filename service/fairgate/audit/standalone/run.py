@@ -15,13 +15,13 @@ from fairgate.audit.results import Report
 from fairgate.audit.standalone.inputs import DEPLOYMENT, Line, read_items, read_request, refused_at
 from fairgate.audit.standalone.journal import Journal, JournalledRanker, NoEmbedder, Rehearsal
 from fairgate.audit.standalone.spool import Spool
-from fairgate.backbones.base import Backbone
+from fairgate.backbones.named import Backbones
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings, Snapshot
 from fairgate.errors import Invalid, Unavailable
 from fairgate.pipeline import variants
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.enforce import enforce
+from fairgate.pipeline.enforce import Served, enforce
 from fairgate.pipeline.generate import Lists, generate
 from fairgate.pipeline.judge import unchecked
 from fairgate.pipeline.prepare import Prepared, resolve
@@ -40,7 +40,7 @@ _WARNINGS_SHOWN = 3
 class Model:
     """`connect` is called only if a line needs the model."""
 
-    connect: Callable[[], Backbone]
+    connect: Callable[[], Backbones]
     address: str | None
     deadline_s: float
     at_once: int
@@ -87,23 +87,27 @@ class Audit:
 
     async def _ask(self, deployment: Deployment, spool: Spool) -> list[str]:
         """Returns the report's notes on how it was asked."""
-        backbone, journal = self.model.connect(), Journal(self.out / "answers.jsonl", self.model.address)
+        backbones, journal = self.model.connect(), Journal(self.out / "answers.jsonl", self.model.address)
         try:
-            name, rehearsal = await backbone.model(), Rehearsal(backbone, journal)
+            rehearsal = Rehearsal(backbones, journal)
             async for _ in self._answers(deployment, rehearsal, 1):
                 pass
             calls, done = len(rehearsal.questions - journal.answers.keys()), count(1)
-            self.announce(name, calls, kept := len(rehearsal.questions) - calls)
-            lanes = backbone.calls_at_once or self.model.at_once
+            self.announce(" and ".join(sorted(rehearsal.models)), calls, kept := len(rehearsal.questions) - calls)
+            lanes = backbones.of(self.settings).calls_at_once or self.model.at_once
             ranker = JournalledRanker(
-                backbone, journal, self.model.deadline_s, lanes, lambda: self.progress("model calls", next(done), calls)
+                backbones,
+                journal,
+                self.model.deadline_s,
+                lanes,
+                lambda: self.progress("model calls", next(done), calls),
             )
             errors = []
             async for request, *probes in self._answers(deployment, ranker, lanes):
                 spool.add(request, probes)
                 errors.append(request.detail.error if request.detail else None)
         finally:
-            await backbone.close()
+            await backbones.close()
         if all(errors):
             raise Unavailable(f"every request failed: {errors[0]}")
         notes = [f"{kept:,} answers are from an earlier run: delete {journal.path.name} to ask anew."] if kept else []
@@ -129,7 +133,7 @@ def _recorded(prepared: Prepared, served: list[str]) -> Record:
             raise Invalid(f"{id!r} is {'no candidate' if prepared.candidates else 'in no catalogue'}", field="served")
     own = Ranking(prepared.items(served[: request.k]), request.k, RECORDED)
     lists = Lists(deployment.made_with(RECORDED, request), own, None, [], None)
-    return record(prepared, lists, own.items, unchecked("audit")).record
+    return record(prepared, lists, Served(own.items), unchecked("audit")).record
 
 
 async def _answered(id: str, prepared: Prepared, ranker: Ranker, prober: Prober) -> list[Record]:
