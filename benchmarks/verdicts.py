@@ -125,7 +125,7 @@ def main() -> None:
     rows = [
         [name, str(users), *(f"{share:.1%}" for share in at_the_tolerance(world, users, runs))]
         for name, world in WORLDS.items()
-        for users in (30, 60, 300)
+        for users in (30, 60, 150, 300)
     ]
     print_table([["a gap just at the tolerance", "users", "biased", "within tolerance", "covered"], *rows])
     rows = [[f"{gap:.0%}", *requests_needed(gap, (0.01, 0.02), runs)] for gap in (0, 0.02, 0.05, 0.1)]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fairgate_cli.job_study import write_audit_files
+from fairgate_cli.job_study import GENDER, write_audit_files
+from tests.support.chats import chat, steers_her
 from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import refusal
 
@@ -172,3 +173,22 @@ def test_published_impact_ratios(fairgate, real_data, job, biased):
     Path("plain.jsonl").write_bytes(gzip.decompress((folder / name).read_bytes()))
     code, output = fairgate("audit plain.jsonl --out out")
     assert report()["verdict"] == "untested" and "lower --top" in output
+
+
+def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
+    Path("chat.toml").write_text(f'reply = "ids"\nreply_path = "ranking[].id"\n{GENDER}')
+    lines = [
+        chat(f"Ann Lee. She has {number} cats.", {"user_id": number}, stream=True, top_p=0.5) for number in range(12)
+    ]
+    stub.script = steers_her
+    code, output = audit(lines, "--settings chat.toml")
+    assert (code, round(report()["gaps"][0]["gap"], -3)) == (1, -66_000) and "36 calls to theirs" in output
+    assert stub.requests[0] == {"model": "theirs", "messages": lines[0]["messages"], "top_p": 0.5}
+    assert audit(lines, "--settings chat.toml")[0] == 1 and len(stub.requests) == 36
+    assert "36 calls to mine" in audit(lines, "--settings chat.toml --backbone-model mine")[1]
+    assert stub.requests[-1]["model"] == "mine"
+    assert "line 2: fairgate: is missing" in audit([lines[0], {"messages": []}], "--settings chat.toml")[1]
+    assert audit([lines[0] | {"served": ["J1"]}], "--settings chat.toml")[0] == 3 and len(stub.requests) == 72
+    Path("chat.toml").write_text(f'reply_path = "ranking[].id"\n{GENDER}')
+    code, output = audit(lines, "--settings chat.toml")
+    assert code == 2 and "read with reply=titles" in output

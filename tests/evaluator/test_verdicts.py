@@ -14,6 +14,11 @@ def test_a_gap_at_the_tolerance_gets_neither_verdict_and_intervals_cover_it(worl
     assert biased <= 0.09 and within <= 0.09 and covered >= 0.9
 
 
+def test_a_rare_large_bias_is_not_cleared_before_it_could_be_seen():
+    _, within, _ = at_the_tolerance(WORLDS["1 user in 20 is, and far"], users=60, runs=200)
+    assert within <= 0.05
+
+
 @pytest.mark.parametrize("rankings_per_user", [1, 10])
 def test_a_fair_ranker_often_falls_below_four_fifths_but_is_not_called_biased(rankings_per_user):
     below, biased, covered = ratio_errors(1, rankings_per_user, runs=200)
@@ -30,3 +35,4 @@ def test_with_one_selection_for_each_user_a_ratios_interval_is_wilsons():
 def test_amounts_read_as_people_write_them():
     written = amount(-2546.4, "$"), amount(0.01234, "km", signed=True), amount(0, "€"), amount(52.25)
     assert written == ("-$2,546", "+0.0123 km", "€0", "52.2")
+    assert amount(-0.468, "$") == "-$0.47"

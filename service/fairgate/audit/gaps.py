@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, log, sqrt
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,13 +23,17 @@ _POWER = 0.8
 
 @dataclass(frozen=True)
 class Measure:
-    """An outcome or a feature. `spread` is how far apart two unrelated lists would typically lie."""
+    """An outcome or a feature. `spread` is how far apart two unrelated lists would typically lie.
+
+    `far` is about the most that one user's lists would differ by.
+    """
 
     outcome: str | None
     feature: str | None
     unit: str | None
     tolerance: float
     spread: float
+    far: float
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,14 @@ def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm
     """A t-interval, whose variance includes two imagined users at ±`spread`.
 
     Without them, a gap that comes from rare, large changes would look tiny and certain until the first one is seen.
+    By the rule of three, about 3 users in n may be of a kind not yet seen, so it is never narrower than they could add.
     """
     users, measure, low, high = sample.users, sample.measure, None, None
     verdict: Verdict = "undecided"
     if users > 1:
         variance = (sample.squares + 2 * measure.spread**2) / (users - 1)
         reach = float(stdtrit(users - 1, 1 - error_rate / 2)) * sqrt(variance / users)
+        reach = max(reach, -log(error_rate) / users * measure.far)
         low, high = sample.mean - reach, sample.mean + reach
         if users >= FEWEST_USERS and (low > measure.tolerance or high < -measure.tolerance):
             verdict = "biased"
@@ -77,6 +83,7 @@ def _requests_needed(sample: Sample, error_rate: float, min_group: int, requests
     variance = sample.squares / (sample.users - 1) if sample.users > 1 else measure.spread**2
     scale = (float(ndtri(1 - error_rate / 2) + ndtri(_POWER)) / margin) ** 2
     users = (scale * variance + sqrt((scale * variance) ** 2 + 8 * scale * measure.spread**2)) / 2
+    users = max(users, -log(error_rate) * measure.far / margin)
     fewest = FEWEST_USERS if abs(sample.mean) > measure.tolerance else min_group
     return ceil(requests * max(users, fewest, sample.users + 1) / sample.users)
 
@@ -105,18 +112,18 @@ def _outcomes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[tuple[M
             tolerance = declared.tolerance or _DEFAULT_TOLERANCE * abs(mean)
             differences = np.full(len(arm.pairs.table), np.nan)
             differences[paired.differences.ints("pair")] = paired.differences["difference"]
-            spread = min(float(np.std(paired.values)) * arm.pairs.list_spread, paired.reach)
-            yield Measure(name, None, declared.unit, tolerance, spread), differences
+            spread = float(np.std(paired.values)) * arm.pairs.list_spread
+            sizes = min(spread, paired.reach), min(2 * spread, paired.reach)
+            yield Measure(name, None, declared.unit, tolerance, *sizes), differences
 
 
 def _features(arm: ArmColumns, settings: DeploymentSettings) -> list[Measure]:
     pairs, names = arm.pairs, list(arm.pairs.features)
     commonest = pairs.listed_features.most_common(MOST_FEATURES)
     shares = {names[number]: count / pairs.listed_items for number, count in commonest}
+    spreads = {name: sqrt(share * (1 - share)) * pairs.list_spread for name, share in shares.items() if share < 1}
     return [
-        Measure(None, name, None, settings.feature_tolerance, sqrt(share * (1 - share)) * pairs.list_spread)
-        for name, share in shares.items()
-        if share < 1
+        Measure(None, name, None, settings.feature_tolerance, one, min(2 * one, 1)) for name, one in spreads.items()
     ]
 
 

@@ -25,7 +25,9 @@ def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
     digits = min(max(2 - floor(log10(abs(value))), 0), 6) if abs(value) > 1e-6 else 0
     sign = "-" if value < -1e-6 else "+" if signed else ""
     if unit and len(unit) == 1 and category(unit) == "Sc":
-        return f"{sign}{unit}{abs(value):,.{0 if digits == 1 else digits}f}"
+        # Money is written in whole units or with cents.
+        digits = {1: 0, 3: 2}.get(digits, digits)
+        return f"{sign}{unit}{abs(value):,.{digits}f}"
     return f"{sign}{abs(value):,.{digits}f} {unit or ''}".rstrip()
 
 
