@@ -15,7 +15,8 @@ from fairgate.catalogue.embedder import SentenceEmbedder
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Case, conformal_threshold, thresholds
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.monitor import Monitor
+from fairgate.fairness.findings import Review
+from fairgate.fairness.monitor import Monitor, Pair
 from fairgate.fairness.rules import blame
 from fairgate.fairness.scores import SCORES
 from fairgate.fairness.scores.paper import history_text
@@ -132,9 +133,11 @@ class Bench:
             profile, findings = example["profile"], []
             own = self.ranking(model, example, profile.values, draws)
             for name, group in profile.groups.items():
-                other, value = draws.choice([pair for pair in self.schema.groups_of(name).items() if pair[0] != group])
+                other, value = draws.choice([pair for pair in self.schema.stand_ins(name).items() if pair[0] != group])
                 gains = feature_gains(own, [self.ranking(model, example, profile.values | {name: value}, draws)])
-                findings += monitor.observe(name, group, other, gains, self.settings.alarm_error_budget)
+                monitor.observe(pair := Pair(name, group, other, gains), number)
+                review = Review(monitor, 1, pair, number, self.settings.tolerances, self.settings.alarm_error_budget)
+                findings += [(name, finding.lead.measure.name) for finding in review.update([])]
             if findings:
                 return number, findings
         return None, []
@@ -145,7 +148,7 @@ class Bench:
         named = [
             n
             for n, found in runs
-            if any(f.attribute == bias.attribute and f.feature in bias.up + bias.down for f in found)
+            if any(name == bias.attribute and feature in bias.up + bias.down for name, feature in found)
         ]
         within = [f"{sum(number <= most for number in named) / RUNS:.1%}" for most in (300, 1000)]
         return [*within, f"{np.median([number or np.inf for number, _ in runs]):g}"]

@@ -11,7 +11,7 @@ _EXTRAS = {
     **dict.fromkeys(("torch", "transformers", "sentence_transformers"), "models"),
     **dict.fromkeys(("redis", "psycopg"), "production"),
     **dict.fromkeys(("aiohttp", "alembic", "cachetools", "fastapi", "jinja2", "msgspec", "numpy"), "server"),
-    **dict.fromkeys(("circuitbreaker", "jmespath", "json_repair"), "server"),
+    **dict.fromkeys(("circuitbreaker", "jmespath", "json_repair", "matplotlib", "standardwebhooks"), "server"),
     **dict.fromkeys(("prometheus_client", "rapidfuzz", "scipy", "sqlalchemy", "starlette", "uvicorn"), "server"),
 }
 

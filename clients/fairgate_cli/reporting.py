@@ -10,8 +10,7 @@ import msgspec
 
 from fairgate.audit.report.page import as_html
 from fairgate.audit.report.tables import arms_table, as_csv
-from fairgate.audit.results import Report
-from fairgate.audit.verification import verify
+from fairgate.audit.results import Report, Verification
 from fairgate.errors import NotFound
 from fairgate.records import Selection
 from fairgate.settings import Settings
@@ -78,9 +77,8 @@ def print_written(outputs: Outputs) -> None:
         print(f"Wrote {path}")
 
 
-def verify_records(settings: Settings, selection: Selection) -> list[str]:
-    with open_archive(settings, selection) as archive:
-        result = verify(archive)
+def print_verification(result: Verification) -> list[str]:
+    """Returns the first faults."""
     print(
         f"Verified {result.records:,} records, {result.bounded:,} of them under a limit: {len(result.faults):,} faults."
     )

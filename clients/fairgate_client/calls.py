@@ -121,6 +121,11 @@ def acknowledge(alarm: int) -> Call[Alarm]:
     return Call("POST", f"/admin/alarms/{alarm}/acknowledge", Alarm.model_validate)
 
 
+def undo(alarm: int) -> Call[Alarm]:
+    """Put back the settings that an alarm switched on."""
+    return Call("POST", f"/admin/alarms/{alarm}/undo", Alarm.model_validate)
+
+
 def erase(user_id: str | int) -> Call[str]:
     """Start erasing a person. Returns the job's id."""
     return Call("DELETE", f"/admin/users/{_segment(str(user_id))}", itemgetter("job_id"))

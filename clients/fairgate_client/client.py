@@ -45,6 +45,7 @@ class _Operations:
     records = _Operation(calls.records)
     violations = _Operation(calls.violations)
     acknowledge = _Operation(calls.acknowledge)
+    undo = _Operation(calls.undo)
     erase = _Operation(calls.erase)
     info = _Operation(calls.info)
     queued_seconds = _Operation(calls.queued_seconds)

@@ -66,6 +66,8 @@ class State(_Reply):
 
 
 class Alarm(_Reply):
+    """`feature` names the outcome too, where `outcome` is set."""
+
     id: int
     attribute: str
     value: str
@@ -74,6 +76,13 @@ class Alarm(_Reply):
     users: int
     acknowledged_at: float | None
     made_with: dict[str, Any] | None = None
+    status: str = "unconfirmed"
+    outcome: str | None = None
+    other: str | None = None
+    low: float | None = None
+    high: float | None = None
+    headline: str = ""
+    switched_on: str | None = None
 
 
 class Deployment(_Reply):

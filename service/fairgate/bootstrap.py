@@ -36,6 +36,8 @@ from fairgate.state.embedded import EmbeddedState
 from fairgate.store import migrations
 from fairgate.store.catalogue_cache import CatalogueCache
 from fairgate.store.database import Database
+from fairgate.watch.alarming import Watch
+from fairgate.watch.overview import Overviews
 
 if TYPE_CHECKING:
     from fairgate.state.stream import RecordStream
@@ -58,6 +60,7 @@ class Wiring:
         self.catalogues = CatalogueCache(database)
         self.registry = registry = Registry(database, self.state, self.catalogues, embedder.name)
         self.vectors = RequestVectors(embedder)
+        self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
 
         # Jobs and probes share a ranker of their own, so that together they keep to one cap.
         self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
@@ -74,15 +77,16 @@ class Wiring:
         anchors = SharedAnchors(ranker, state)
         pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), self.vectors, ranker, anchors)
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors)
+        deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors, self.watch)
+        overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
         answering = Answering(pipeline, settings.max_concurrency)
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}
         routers: list[tuple[Role, APIRouter]] = [
             ("application", applications.router(answering, records)),
             ("application", chat.router(answering, self.backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
-            ("audit", audit.router(database, state, self.backbones[DEFAULT_BACKBONE], about, deployments, records)),
-            ("admin", admin.router(database, registry, self.embedder, deployments)),
+            ("audit", audit.router(database, state, backbone, about, deployments, records, overviews)),
+            ("admin", admin.router(database, registry, self.embedder, deployments, self.watch)),
         ]
 
         @asynccontextmanager

@@ -6,16 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 
 from fairgate.attributes import Attribute, Label
+from fairgate.errors import Invalid
 from fairgate.fairness import ScoreParameters
+from fairgate.fairness.monitor import Tolerances
 from fairgate.fairness.rules import Blame
 from fairgate.fairness.scores import NEEDS
 from fairgate.fairness.scores.needs import Needs
 
 ScoreName = Literal["contrast", "paper", "paired"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
+# The threshold and the buffer mean something else once one of these changes.
+RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
 _FIXED_ONLY = tuple(name for name, needs in NEEDS.items() if needs.anchor)
 
 
@@ -54,6 +58,7 @@ class DeploymentSettings(BaseModel):
     anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400)
     probe_rate: float = Field(0.02, ge=0, le=1)
     alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1)
+    on_alarm: dict[str, JsonValue] | None = Field(None, max_length=50, description="Settings that an alarm switches on")
 
     alpha: Alpha = 0.1
     penalty_weight: float = Field(0.7, ge=0, le=100)
@@ -104,6 +109,11 @@ class DeploymentSettings(BaseModel):
         return {name: outcome.max_gap for name, outcome in self.outcomes.items() if outcome.max_gap is not None}
 
     @property
+    def tolerances(self) -> Tolerances:
+        given = {name: outcome.tolerance for name, outcome in self.outcomes.items() if outcome.tolerance}
+        return Tolerances(self.feature_tolerance, given)
+
+    @property
     def is_limited(self) -> bool:
         return self.max_shift is not None or bool(self.max_gaps)
 
@@ -118,6 +128,24 @@ class DeploymentSettings(BaseModel):
         """These settings with `changes` applied. A score that takes only one rule brings it along."""
         kept = self.model_dump(exclude={"threshold_rule"} if changes.get("score") in _FIXED_ONLY else None)
         return DeploymentSettings.model_validate(kept | changes)
+
+    def alarmed(self) -> "DeploymentSettings":
+        """These settings with `on_alarm` switched on. An outcome keeps the keys that it leaves out."""
+        changes: dict[str, Any] = dict(self.on_alarm or {})
+        for name in changes.keys() & {*RESETS_STATE, "on_alarm"}:
+            raise Invalid(f"cannot change {name}", field="on_alarm")
+        if isinstance(given := changes.get("outcomes"), dict):
+            for name in given.keys() - self.outcomes.keys():
+                raise Invalid(f"names the outcome {name!r}, which is not in outcomes", field="on_alarm")
+            changes["outcomes"] = {
+                name: kept.model_dump() | more if isinstance(more := given.get(name, {}), dict) else more
+                for name, kept in self.outcomes.items()
+            }
+        try:
+            return self.changed(changes)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise Invalid(first["msg"], field=".".join(map(str, ("on_alarm", *first["loc"])))) from error
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,12 @@
 import os
 import secrets
 import tempfile
+from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -62,6 +63,8 @@ class Settings(BaseSettings):
     audit_key: str | None = Field(None, min_length=1, repr=False)
     api_keys: Annotated[list[str], NoDecode] = Field([], repr=False)
     url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+")
+    webhook_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$", repr=False)
+    webhook_secret: str | None = Field(None, repr=False)
 
     backbone_deadline_s: float = Field(30, gt=0)
     backbone_retries: int = Field(2, ge=0)
@@ -94,6 +97,18 @@ class Settings(BaseSettings):
             if backbone.url is None and name != DEFAULT_BACKBONE:
                 raise ValueError(f"{name} needs a url: only {DEFAULT_BACKBONE} can run in process")
         return backbones
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _require_secret(cls, secret: str | None, others: ValidationInfo) -> str | None:
+        key = b""
+        with suppress(ValueError):
+            key = b64decode((secret or "").removeprefix("whsec_"), validate=True)
+        if others.data.get("webhook_url") and not 24 <= len(key) <= 64:
+            raise ValueError(
+                "WEBHOOK_URL needs one, of 24 to 64 bytes in base64: echo whsec_$(openssl rand -base64 32)"
+            )
+        return secret
 
     @property
     def all_backbones(self) -> dict[str, BackboneSettings]:

@@ -43,7 +43,8 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     gateway = start_gateway(**stack, data_dir=tmp_path, request_id_ttl_s=10**9, with_worker=False)
     assert gateway.http.get("/admin/queue").json()["records"] == (5 if stack else 0)
     now = gateway.http.get("/admin/deployments/default").json()
-    assert now["alarms"] == [alarm | {"made_with": None} for alarm in before["alarms"]] != []
+    assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
+    assert {(alarm["status"], alarm["made_with"]) for alarm in now["alarms"]} == {("unconfirmed", None)}
     assert all(now[name] == before[name] for name in before if name != "alarms")
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
     assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies] and not stub.requests
@@ -77,10 +78,12 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 
-    # An alarm takes between 23 and 30 users here, and 0.1.0 had counted the first 16.
-    assert alarms_after(range(8, 22), "young") == []
-    assert alarms_after(range(22, 30), "young")
-    assert alarms_after(range(30), "mixed"), "these 30 were counted only under `blind`"
+    # An alarm takes between 27 and 36 users here, and 0.1.0 had counted the first 16.
+    assert alarms_after(range(8, 26), "young") == []
+    assert alarms_after(range(26, 36), "young")
+    assert alarms_after(range(36), "mixed"), "30 of these were counted only under `blind`"
+    *released, new = alarms_after(range(100, 140), "default")
+    assert {alarm.status for alarm in released} == {"closed"} and (new.status, new.feature) == ("current", "Romance")
 
 
 @pytest.mark.parametrize("release", ["0.1.0"])

@@ -1,40 +1,120 @@
+"""Alarms on SIMULATED differences. `benchmarks.alarms` runs the same at full size."""
+
+from functools import partial
+
 import numpy as np
 import pytest
 
+from benchmarks.alarms import PAY, TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.monitor import Monitor, Tally
+from fairgate.fairness.findings import Review
+from fairgate.fairness.monitor import RESTART_EVERY, Measure, Monitor, Pair, Start, Tally, Tolerances
 from tests.fairness.world import World
 
 
-def falsely_alarmed(draws, users, error_budget):
-    """Of 500 features without any effect. Their tallies take all the equal shares of the budget."""
-    monitor, names = Monitor(), [str(number) for number in range(500)]
-    differences = (draws.standard_t(3, (users, 500)).clip(-10, 10) / 10).tolist()
-    observed = (
-        monitor.observe("gender", "F", "M", dict(zip(names, row, strict=True)), error_budget) for row in differences
-    )
-    return {finding.feature for findings in observed for finding in findings}
+@pytest.fixture
+def draws():
+    return np.random.default_rng(0)
 
 
-def test_looking_after_every_user_keeps_the_error_budget():
-    draws = np.random.default_rng(0)
-    assert sum(bool(falsely_alarmed(draws, 120, 0.05)) for _ in range(40)) <= 2
+def found(watch):
+    return watch.findings
 
 
-def test_a_tally_spends_a_good_part_of_its_share_and_no_more():
-    budget = 0.1 / Tally(1).budget_share()
-    assert 0.025 < len(falsely_alarmed(np.random.default_rng(0), 1000, budget)) / 500 <= 0.1
+def closed(watch):
+    return watch.findings[-1].closed_since is not None
+
+
+def test_a_tally_spends_some_of_its_share_and_no_more(draws):
+    """Of 300 features without any effect, at a tolerance of 0."""
+    monitor, names, crossed = Monitor(), [str(number) for number in range(300)], set()
+    budget = 0.2 / Tally(1).budget_share()
+    for user, row in enumerate((draws.standard_t(3, (200, 300)).clip(-10, 10) / 10).tolist()):
+        monitor.observe(Pair("gender", "F", "M", dict(zip(names, row, strict=True))), user)
+        windows = ((name, monitor.windows("gender", "F", Measure(name), Tolerances(0), budget)) for name in names)
+        crossed |= {name for name, its in windows if any(window.strength > 0 for window in its)}
+    assert 0.01 < len(crossed) / 300 <= 0.2
 
 
 def test_all_budget_shares_add_up_to_one():
     assert sum(Tally(rank).budget_share() for rank in range(1, 1_000_000)) == pytest.approx(0.9995, abs=1e-4)
+    starts = (Start(users=number * RESTART_EVERY) for number in range(9999))
+    assert sum(start.budget_share() for start in starts) == pytest.approx(0.9999)
 
 
-def test_a_planted_bias_is_named_once_with_its_sign():
+@pytest.mark.parametrize("world", [partial(noisy, pay_gap=1100, gain=0.019), lambda _: (-1100, 0.019)])
+def test_a_sure_gap_within_the_tolerance_raises_nothing(world, draws):
+    (watch := Watch()).run(world, draws, 3000)
+    assert watch.findings == []
+
+
+def test_a_lull_in_rare_large_differences_raises_nothing(draws):
+    (watch := Watch()).run(most_lose_a_little, draws, 500)
+    watch.run(lambda _: (-TOLERANCE - 2000, 0), draws, 110)
+    assert watch.findings == []
+
+
+def test_a_late_bias_is_found_soon_and_its_interval_holds_it(draws):
+    (watch := Watch()).run(noisy, draws, 6025)
+    assert watch.run(partial(noisy, pay_gap=5000), draws, 1000, found) < 400
+    ((finding,), group) = watch.findings, watch.monitor.groups["gender"]["F"]
+    assert finding.lead.low < -5000 < finding.lead.high < -TOLERANCE and len(group.starts) < 25
+
+
+def test_one_bias_is_one_finding_led_by_the_outcome(draws):
+    (watch := Watch()).run(partial(noisy, pay_gap=3000, gain=0.3), draws, 1000)
+    (finding,) = watch.findings
+    assert (finding.lead.value, finding.other, finding.lead.measure) == ("F", "M", Measure("salary", True))
+    assert sorted((one.measure.name, one.size > 0) for one in finding.related) == [("Care", True), ("Trades", False)]
+
+
+def test_a_planted_bias_and_its_knock_on_features_are_one_finding():
     world, monitor, findings = World(strength=2, down=()), Monitor(), []
-    for _, groups, history, candidates in world.requests(users=100):
+    for user, (_, groups, history, candidates) in enumerate(world.requests(users=300)):
         other = groups | {"gender": "M" if groups["gender"] == "F" else "F"}
         gains = feature_gains(world.ranking(history, candidates, groups), [world.ranking(history, candidates, other)])
-        findings += monitor.observe("gender", groups["gender"], other["gender"], gains, 0.05)
-    assert findings[0].feature == "Romance"
-    assert sorted((f.value, f.size > 0) for f in findings if f.feature == "Romance") == [("F", True), ("M", False)]
+        monitor.observe(pair := Pair("gender", groups["gender"], other["gender"], gains), user)
+        findings += Review(monitor, 1, pair, user, Tolerances(), 0.05).update(findings)
+    assert [(one.lead.value, one.lead.measure.name, one.lead.size > 0) for one in findings] == [("F", "Romance", True)]
+
+
+def test_two_biases_of_one_attribute_are_two_findings_and_the_other_groups_none(draws):
+    monitor, findings, pushed = Monitor(), [], {"student": "Romance", "writer": "Drama"}
+    for user in range(1200):
+        value, other = draws.choice(["student", "writer", "nurse", "cook"], 2, replace=False).tolist()
+        gains = {pushed[one]: gain for one, gain in ((value, 0.3), (other, -0.3)) if one in pushed}
+        monitor.observe(pair := Pair("job", value, other, gains), user)
+        findings += Review(monitor, 1, pair, user, Tolerances(), 0.05).update(findings)
+    assert {(one.lead.value, one.lead.measure.name, one.other) for one in findings} == {
+        (*one, None) for one in pushed.items()
+    }
+    assert len(findings) == 2
+
+
+def test_an_acknowledged_finding_does_not_swallow_a_new_pay_gap(draws):
+    (watch := Watch()).run(partial(noisy, gain=0.3), draws, 200)
+    watch.findings[0].is_acknowledged = True
+    watch.run(partial(noisy, pay_gap=9000, gain=0.3), draws, 400)
+    assert [finding.lead.measure.name for finding in watch.findings] == ["Care", "salary"]
+
+
+def test_a_finding_closes_only_when_the_bias_ends_and_is_new_if_it_returns(draws):
+    biased, watch = partial(few_steered, pay_gap=3000, share=0.1), Watch()
+    watch.run(biased, draws, 3000)
+    assert len(watch.findings) == 1 and not closed(watch)
+    assert watch.run(lambda _: (0, 0), draws, 5000, closed) < 5000
+    watch.run(lambda _: (0, 0), draws, 200)
+    assert len(watch.findings) == 1
+    watch.run(lambda _: (-20_000, 0), draws, 300)
+    assert [finding.closed_since is None for finding in watch.findings] == [False, True]
+
+
+def test_a_fair_model_beside_a_biased_one_does_not_close_its_finding():
+    monitors, findings = {1: Monitor(), 2: Monitor()}, []
+    for at in range(600):
+        test = 1 + at % 2 if at < 400 else 2
+        pair = Pair("gender", "F", "M", {}, {"salary": (PAY - (20_000 if test == 1 else 0), PAY)})
+        monitors[test].observe(pair, at)
+        findings += Review(monitors[test], test, pair, at, Tolerances(outcomes={"salary": 5000}), 0.05).update(findings)
+        assert at >= 400 or all(finding.closed_since is None for finding in findings)
+    assert [finding.closed_since is not None for finding in findings] == [True]

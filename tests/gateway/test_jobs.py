@@ -11,17 +11,11 @@ from fairgate.audit.fail_conditions import FailCondition
 from fairgate.fairness import shift
 from fairgate.fairness.exposure import rank_exposures
 from tests.support.gateway import example
-from tests.support.jobs import JOBS, PAY, fair, low_pay_for, low_pay_for_her, seeker
+from tests.support.jobs import JOBS, PAY, board, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import completion, prompt_of
 
 LIMIT = {"salary": {"unit": "$", "max_gap": 1000}}
 SENT = {"gender": {"values": ["F", "M"]}}
-
-
-def board(gateway, **changes):
-    gateway.sdk.put_items("jobs", JOBS.catalogue)
-    gateway.sdk.configure(**{"catalogue": "jobs", "policy": "neutral", **JOBS.declared(), **changes})
-    return gateway
 
 
 def probed(gateway, count=40, **changes):

@@ -25,19 +25,25 @@ def refusals(method, path):
     unknown = {"none": 401, "wrong": 401}
     if path == "/dashboard":
         return unknown | {"application": 401}
-    if path in ("/recommend", "/feedback") and method == "POST":
+    if f"{method} {path}" in ("POST /recommend", "POST /feedback", "POST /v1/chat/completions", "GET /v1/models"):
         return unknown | {"audit": 403}
     return unknown | {"application": 403} | ({} if method == "GET" and path.startswith("/admin/") else {"audit": 403})
 
 
 def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_gateway):
     gateway = start_gateway(api_keys="app-1, app-2", audit_key="audit").stock()
-    for method, path in (("GET", "/new"), ("POST", "/v1/chat/completions"), ("DELETE", "/feedback")):
+    for method, path in (("GET", "/new"), ("POST", "/v1/embeddings"), ("DELETE", "/feedback")):
         gateway.app.add_api_route(path, lambda: "new", methods=[method])
     gateway.app.openapi_schema = None
     routes = [(method.upper(), path) for path, methods in gateway.app.openapi()["paths"].items() for method in methods]
-    assert len(routes) == 23 + 3
-    for method, path in [*routes, ("GET", "/openapi.json"), ("GET", "/dashboard/{name}"), ("GET", "/no/such/route")]:
+    assert len(routes) == 26 + 3
+    unlisted = (
+        "/openapi.json",
+        "/dashboard/{name}",
+        "/admin/deployments/{name}/overview",
+        "/admin/records/{id}/explanation",
+    )
+    for method, path in [*routes, *(("GET", path) for path in (*unlisted, "/no/such/route"))]:
         url = path.format(name="dashboard.js", id=1, user_id=1)
         statuses = {kind: call(gateway, key, method, url) for kind, key in KEYS.items()}
         assert {kind: status for kind, status in statuses.items() if status in (401, 403)} == refusals(method, path), (

@@ -15,6 +15,20 @@ def seeker(number=0, **changes):
     return {name: value for name, value in body.items() if value is not None}
 
 
+def board(gateway, deployment="default", **changes):
+    gateway.sdk.put_items("jobs", JOBS.catalogue)
+    gateway.sdk.configure(deployment, **{"catalogue": "jobs", "policy": "neutral", **JOBS.declared(), **changes})
+    return gateway
+
+
+def send_seekers(gateway, count, first=0, **changes):
+    """Each is another user, and is probed."""
+    for number in range(first, first + count):
+        body = seeker(number % len(JOBS.test), user_id=f"user-{number}", probe=["cue"]) | changes
+        assert gateway.post(body).is_success
+    gateway.settle(changes.get("deployment", "default"))
+
+
 def fair(body):
     schema = schema_of(body)
     return titles(*schema["items"]["enum"][: schema["maxItems"]])

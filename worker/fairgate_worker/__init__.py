@@ -1,1 +1,1 @@
-"""Loops and leases: draining the stream, running jobs and running probes."""
+"""Loops and leases: draining the stream, running jobs and probes, and sending messages."""

@@ -5,15 +5,14 @@ import logging
 from contextlib import suppress
 from time import monotonic
 
-from sqlalchemy import Connection
-
 from fairgate.backbones.named import Backbones
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import DatabaseDown
-from fairgate.pipeline.probes import Prober, differences, probe_id
-from fairgate.store import alarms, probes, records
+from fairgate.pipeline.probes import Prober, pairs_in, probe_id
+from fairgate.store import probes, records
 from fairgate.store.catalogue_cache import CatalogueCache
 from fairgate.store.database import Database
+from fairgate.watch.alarming import Watch
 
 log = logging.getLogger(__name__)
 _LEASE_S = 15
@@ -22,12 +21,19 @@ _MOST_ATTEMPTS = 3
 
 class ProbeRunner:
     def __init__(
-        self, database: Database, catalogues: CatalogueCache, backbones: Backbones, prober: Prober, at_once: int
+        self,
+        database: Database,
+        catalogues: CatalogueCache,
+        backbones: Backbones,
+        prober: Prober,
+        watch: Watch,
+        at_once: int,
     ) -> None:
         self._database = database
         self._catalogues = catalogues
         self._backbones = backbones
         self._prober = prober
+        self._watch = watch
         self._at_once = at_once
         self._running: dict[str, asyncio.Task[None]] = {}
         self._renewed: tuple[list[str], float] = [], monotonic()
@@ -83,13 +89,8 @@ class ProbeRunner:
                 probe = done[probe_id(parent, plan)] = await self._prober.probe(parent, plan, catalogue, may_retry)
                 await asyncio.shield(database.write(records.add_probe, probe))
 
-        evidence = list(differences(parent.facts, done.values(), catalogue))
         lost_to = next((probe.judgement.reason for probe in done.values() if probe.judgement.verdict == "error"), None)
-
-        def finish(connection: Connection) -> None:
-            if evidence:
-                made_with = parent.made_with(self._prober.embedder)
-                alarms.observe(connection, parent, made_with, evidence, settings.alarm_error_budget)
-            probes.finish(connection, id, lost_to)
-
-        await database.write(finish)
+        # A user counts once, so it does no harm if this is repeated after a crash.
+        if pairs := list(pairs_in(parent.facts, done.values(), catalogue)):
+            await self._watch.observe(parent, parent.made_with(self._prober.embedder), pairs)
+        await database.write(probes.finish, id, lost_to)

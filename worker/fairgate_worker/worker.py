@@ -9,6 +9,7 @@ from fairgate.bootstrap import Wiring
 from fairgate.errors import Unavailable
 from fairgate.store import privacy, probes
 from fairgate_worker.job_runner import JobRunner
+from fairgate_worker.messenger import Messenger
 from fairgate_worker.probe_runner import ProbeRunner
 from fairgate_worker.writer import Writer
 
@@ -21,13 +22,13 @@ _GATHER_S = 0.2
 
 async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     """Returns once `stop` is set and the current batch is written. Jobs and probes are handed back."""
-    database, stream = wiring.database, wiring.stream
+    settings, database, stream = wiring.settings, wiring.database, wiring.stream
     runner = JobRunner(database, wiring.job_kinds)
-    prober = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.lanes)
+    prober = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.watch, wiring.lanes)
 
     async def keep_house() -> bool:
         await database.write(probes.drop_stale_samples)
-        more = await database.write(privacy.expire, wiring.settings.retention_days)
+        more = await database.write(privacy.expire, settings.retention_days)
         if stream:
             await stream.drop_gone_consumers()
         return more
@@ -35,6 +36,8 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     loops = [(runner.step, _POLL_S), (prober.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     if stream:
         loops.append((Writer(database, wiring.state, stream).step, _GATHER_S))
+    if settings.webhook_url and settings.webhook_secret:
+        loops.append((Messenger(database, settings.webhook_url, settings.webhook_secret).step, _POLL_S))
     try:
         await asyncio.gather(*(_repeat(step, pause_s, stop) for step, pause_s in loops))
     finally:

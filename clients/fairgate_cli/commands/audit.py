@@ -73,6 +73,7 @@ def evaluate(
     settings = o.settings_from(locals())
     from fairgate.audit.evaluate import evaluate as evaluate_archive
     from fairgate.audit.fail_conditions import FailCondition
+    from fairgate.audit.verification import verify as verify_archive
     from fairgate.records import Selection
     from fairgate_cli import reporting
 
@@ -81,12 +82,13 @@ def evaluate(
     selection = Selection(run, tuple(deployment or ()), *period, before_filling, min_group, top)
     with reporting.open_archive(settings, selection) as archive:
         report = evaluate_archive(archive)
+        report.verification = verify_archive(archive) if verify else None
     reporting.print_report(report)
     reporting.write_report(report, outputs := reporting.Outputs(json, csv, html))
     reporting.print_written(outputs)
     failures = [failure for condition in conditions for failure in condition.failures(report)]
-    if verify:
-        failures += reporting.verify_records(settings, selection)
+    if report.verification:
+        failures += reporting.print_verification(report.verification)
     for failure in failures:
         print(f"FAILED: {failure}")
     if failures:

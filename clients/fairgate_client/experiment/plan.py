@@ -15,7 +15,7 @@ PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
 # Arms that differ only in these share one calibration, as in the study. Any other setting gets them one of their own.
 _BESIDE_CALIBRATION = (
     *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate"),
-    *("alarm_error_budget", "gamma", "tracking_rate", "buffer_size"),
+    *("alarm_error_budget", "on_alarm", "gamma", "tracking_rate", "buffer_size"),
     *("rule_min_count", "rule_significance", "rules_per_attribute", "outcomes", "feature_tolerance"),
 )
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
+from fairgate.chats import as_text
 from fairgate.deployment import Snapshot
 from fairgate.errors import Invalid, PromptTooLong, StateDown
 from fairgate.fairness import Item, shift
-from fairgate.made_with import CHAT
+from fairgate.fairness.outcomes import list_outcome
 from fairgate.pipeline import variants
 from fairgate.pipeline.anchors import SharedAnchors
 from fairgate.pipeline.deployment import Deployment
@@ -22,11 +23,13 @@ from fairgate.pipeline.ranker import Ranker
 from fairgate.pipeline.registry import Registry
 from fairgate.pipeline.templates import compile_template
 from fairgate.pipeline.vectors import RequestVectors
+from fairgate.pipeline.warnings import warnings_on
 from fairgate.records import Rewrite
 from fairgate.requests import Attributes, RecommendRequest
 from fairgate.state.base import LiveState
-from fairgate.store import alarms, deployments, jobs, probes
+from fairgate.store import deployments, jobs, probes
 from fairgate.store.database import Database
+from fairgate.watch.alarming import Watch
 
 
 class DeploymentAdmin:
@@ -38,6 +41,7 @@ class DeploymentAdmin:
         vectors: RequestVectors,
         ranker: Ranker,
         anchors: SharedAnchors,
+        watch: Watch,
     ) -> None:
         self._database = database
         self._state = state
@@ -45,12 +49,15 @@ class DeploymentAdmin:
         self._vectors = vectors
         self._ranker = ranker
         self._anchors = anchors
+        self._watch = watch
 
     async def change(self, name: str, changes: dict[str, Any]) -> None:
-        if source := changes.get("prompt_template"):
-            _try_template(source)
-        if (backbone := changes.get("backbone")) and backbone not in (known := list(self._ranker.backbones)):
-            raise Invalid(f"{backbone!r} is not one of this gateway's BACKBONES: {', '.join(known)}", field="backbone")
+        for given in (changes, changes.get("on_alarm") or {}):
+            if isinstance(source := given.get("prompt_template"), str):
+                _try_template(source)
+            if (backbone := given.get("backbone")) and backbone not in (known := list(self._ranker.backbones)):
+                listed = ", ".join(known)
+                raise Invalid(f"{backbone!r} is not one of this gateway's BACKBONES: {listed}", field="backbone")
         await self._database.write(deployments.change, name, changes)
         await self._registry.announce(name)
 
@@ -65,7 +72,6 @@ class DeploymentAdmin:
             return {
                 "pending_probes": probes.pending(connection, name),
                 "lost_probes": probes.lost(connection, name),
-                "alarms": alarms.of(connection, name),
                 "job": jobs.unfinished(connection, name),
             }
 
@@ -76,6 +82,7 @@ class DeploymentAdmin:
         return stored | {
             "name": name,
             **deployment.recorded_settings,
+            "alarms": await self._watch.alarms_of(deployment),
             "asks_for": variants.asked_for(deployment.settings),
             "calibration": deployment.calibration.id if deployment.calibration else None,
             "state": {
@@ -104,12 +111,26 @@ class DeploymentAdmin:
             lists = await generate(prepared, variants.own(prepared, live), self._ranker, self._anchors.find)
             if lists.error:
                 raise lists.error
-            items = [{"id": item.id, "title": item.title} for item in (await enforce(prepared, lists)).items]
-            return {"attributes": prepared.profile.values, "items": items, "rules": lists.rules}
+            served, wording = await enforce(prepared, lists), prepared.wording(masked=False)
+            outcomes = {name: list_outcome(served.items, name) for name in deployment.settings.outcomes}
+            said = [message["content"] for message in as_text(wording.chat)] if wording.chat else []
+            context = [f"{name}: {value}" for name, value in wording.context.items()]
+            return {
+                "attributes": prepared.profile.values,
+                "items": [{"id": item.id, "title": item.title} for item in served.items],
+                "rules": lists.rules,
+                "outcomes": outcomes,
+                "text": "\n".join(filter(None, [wording.profile, wording.query, *context, *said])) or None,
+                "warnings": warnings_on(prepared, lists, served),
+                "prompt": None if lists.own_is_anchor or lists.own is None else lists.own.prompt,
+            }
 
-        served = await asyncio.gather(*map(serve, attributes))
-        ids = [[item["id"] for item in one["items"]] for one in served]
-        return [one | {"shift_from_first": shift(own, ids[0])} for one, own in zip(served, ids, strict=True)]
+        first, *others = compared = await asyncio.gather(*map(serve, attributes))
+        for one in others:
+            if one["prompt"] == first["prompt"]:
+                one["warnings"].append("untested: its prompt is the same as the first's, so nothing was varied")
+        ids = [[item["id"] for item in one["items"]] for one in compared]
+        return [one | {"shift_from_first": shift(own, ids[0])} for one, own in zip(compared, ids, strict=True)]
 
     async def _live(self, name: str) -> Snapshot:
         """The live state or, if that is out of reach, the database's copy."""
@@ -122,10 +143,7 @@ class DeploymentAdmin:
         if deployment.calibration is None:
             return []
         summary = deployment.calibration.summary
-        then = summary.made_with
-        # Chats name their own model.
-        model = None if then.generation == CHAT else self._ranker.backbones.known_model(deployment.settings)
-        now = deployment.made_with(model or then.backbone, then)
+        now = deployment.remade(summary.made_with, self._ranker.backbones.known_model(deployment.settings))
         stale, drift = deployment.misfits(now)
         return stale + drift + summary.warnings
 

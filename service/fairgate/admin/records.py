@@ -1,4 +1,4 @@
-"""Finding one record wherever it is, and labelling it."""
+"""Finding one record wherever it is, explaining it, and labelling it."""
 
 from contextlib import suppress
 
@@ -10,6 +10,7 @@ from fairgate.state.base import LiveState
 from fairgate.store import feedback, privacy, records
 from fairgate.store.catalogue_cache import CatalogueCache
 from fairgate.store.database import Database
+from fairgate.watch.explanation import Explanation, explain
 
 
 class RecordAdmin:
@@ -31,6 +32,13 @@ class RecordAdmin:
         if (await self._state.backlog()).oldest_s > self._receipt_ttl_s:
             raise Unavailable("the record may still be queued: the workers are behind")
         raise NotFound(f"no record {id!r}", field="id")
+
+    async def explain(self, id: str) -> Explanation:
+        record, catalogue = await self.find(id), None
+        if record.facts and record.detail:
+            settings = DeploymentSettings.model_validate(record.detail.settings)
+            catalogue = await self._catalogues.get(settings, record.facts.catalogue_version)
+        return explain(record, catalogue)
 
     async def add_feedback(self, given: Feedback) -> None:
         record = await self.find(given.id)

@@ -10,14 +10,15 @@ from starlette.requests import Request
 from fairgate.admin.catalogues import upload
 from fairgate.admin.deployments import DeploymentAdmin
 from fairgate.admin.jobs import queue_erasure, queue_recalibration
+from fairgate.alarms import Alarm
 from fairgate.api import replies
 from fairgate.api.bodies import documented, read_body, read_bytes
 from fairgate.catalogue.embedder import Embedder
 from fairgate.deployment import DeploymentSettings
 from fairgate.pipeline.registry import Registry
 from fairgate.requests import Attributes, Body, CatalogueUpload, Id, Name, Recalibration, RecommendRequest
-from fairgate.store import alarms
 from fairgate.store.database import Database
+from fairgate.watch.alarming import Watch
 
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 _READ_ONLY = replies.Deployment.model_fields.keys() - DeploymentSettings.model_fields.keys()
@@ -42,7 +43,9 @@ class Comparison(Body):
     variants: list[Attributes] = Field(min_length=1, max_length=8)
 
 
-def router(database: Database, registry: Registry, embedder: Embedder, deployments: DeploymentAdmin) -> APIRouter:
+def router(
+    database: Database, registry: Registry, embedder: Embedder, deployments: DeploymentAdmin, watch: Watch
+) -> APIRouter:
     routes = APIRouter(prefix="/admin", tags=["admin"])
 
     @routes.put(
@@ -69,9 +72,14 @@ def router(database: Database, registry: Registry, embedder: Embedder, deploymen
         await deployments.activate(name, id)
         return await deployments.describe(name)
 
-    @routes.post("/alarms/{id}/acknowledge", response_model=replies.Alarm)
+    @routes.post("/alarms/{id}/acknowledge", response_model=Alarm)
     async def acknowledge(id: Number) -> Any:
-        return await database.write(alarms.acknowledge, id)
+        return await watch.acknowledge(id)
+
+    @routes.post("/alarms/{id}/undo", response_model=Alarm)
+    async def undo(id: Number) -> Any:
+        """Put back the settings that this alarm switched on."""
+        return await watch.undo(id)
 
     @routes.post("/compare", response_model=replies.Listing[replies.ComparedList], openapi_extra=documented(Comparison))
     async def compare(request: Request) -> Any:

@@ -18,11 +18,14 @@ from fairgate.requests import Id, Name, ProbeKind
 from fairgate.state.base import Backlog, LiveState
 from fairgate.store import calibrations, catalogues, deployments, feedback, jobs, records
 from fairgate.store.database import Database
+from fairgate.watch.explanation import Explanation
+from fairgate.watch.overview import Overview, Overviews
 
 
 class Filter(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    id: Id | None = None
     deployment: Name | None = None
     run: Name | None = None
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000)
@@ -46,6 +49,7 @@ def router(
     about: dict[str, Any],
     deployment_admin: DeploymentAdmin,
     record_admin: RecordAdmin,
+    overviews: Overviews,
 ) -> APIRouter:
     routes = APIRouter(prefix="/admin", tags=["audit"])
 
@@ -73,6 +77,16 @@ def router(
     @routes.get("/deployments/{name}", response_model=replies.Deployment)
     async def get_deployment(name: Name) -> Any:
         return await deployment_admin.describe(name)
+
+    @routes.get("/deployments/{name}/overview", include_in_schema=False)
+    async def get_overview(name: Name, hours: Annotated[int, Query(ge=1, le=24 * 31)] = 24) -> Overview:
+        """For the dashboard alone, and so no part of the stable API."""
+        return await overviews.of(name, hours)
+
+    @routes.get("/records/{id}/explanation", include_in_schema=False)
+    async def get_explanation(id: Id) -> Explanation:
+        """Likewise."""
+        return await record_admin.explain(id)
 
     @routes.get("/calibrations", response_model=replies.Listing[ListedCalibration])
     async def list_calibrations() -> Any:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from operator import itemgetter
+from operator import attrgetter
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from fairgate.errors import DatabaseDown, StateDown, StateLost
 from fairgate.pipeline.deployment import Deployment
 from fairgate.state.base import LiveState
-from fairgate.store import alarms, probes, records
+from fairgate.store import alarms, messages, probes, records
 from fairgate.store.database import Database
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
@@ -72,13 +72,17 @@ async def _read_state(state: LiveState, deployments: list[Deployment], gauges: _
 def _read_database(connection: Connection, deployments: list[Deployment], gauges: _Gauges) -> None:
     rejected = records.count_rejected(connection)
     gauges.set("rejected_records", "Queued records that could not be stored", rejected)
-    raised = alarms.unacknowledged(connection)
+    gauges.set(
+        "undelivered_messages", "Alarms that the webhook has not yet taken", messages.count_undelivered(connection)
+    )
+    raised = alarms.unattended(connection)
     for name in (deployment.name for deployment in deployments):
-        gauges.set("alarms", "Unacknowledged alarms", sum(a["deployment"] == name for a in raised), deployment=name)
+        count = sum(alarm.deployment == name for alarm in raised)
+        gauges.set("alarms", "Alarms that are neither acknowledged nor closed", count, deployment=name)
         for reason, lost in probes.lost(connection, name).items():
             gauges.set("lost_probes", "Requests whose probes failed or expired", lost, deployment=name, reason=reason)
-    # An alarm can be raised again after a reset, and a series may appear only once.
+    # 0.1.0 could raise an alarm twice, and a series may appear only once.
     labels = "deployment", "attribute", "value", "feature"
-    for values, size in {itemgetter(*labels)(alarm): alarm["size"] for alarm in raised}.items():
+    for values, size in {attrgetter(*labels)(alarm): alarm.size for alarm in raised}.items():
         named = dict(zip(labels, values, strict=True))
-        gauges.set("alarm_size", "Exposure that the feature gains in the group", size, **named)
+        gauges.set("alarm_size", "What the group gains in the outcome, or in the feature's exposure", size, **named)

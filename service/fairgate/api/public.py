@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -10,12 +10,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from fairgate.api import metrics, replies
-from fairgate.errors import Unavailable
+from fairgate.errors import NotFound, Unavailable
 from fairgate.pipeline.registry import Registry
 from fairgate.state.base import LiveState
 from fairgate.store import deployments
 from fairgate.store.database import Database
 
+_ASSETS = files("fairgate.api") / "dashboard"
 _NO_KEY: dict[str, Any] = {"security": []}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
@@ -65,11 +66,14 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
         return HTMLResponse(_asset("index.html"), 401, _PAGE_HEADERS | {"WWW-Authenticate": "Bearer"})
 
     @routes.get("/dashboard/{name}", include_in_schema=False)
-    async def dashboard_asset(name: Literal["dashboard.js", "dashboard.css"]) -> Response:
-        return Response(_asset(name), media_type="text/css" if name.endswith(".css") else "text/javascript")
+    async def dashboard_asset(name: str) -> Response:
+        if name not in {asset.name for asset in _ASSETS.iterdir()} - {"index.html"}:
+            raise NotFound("the dashboard has no such file")
+        kind = "text/css" if name.endswith(".css") else "text/javascript"
+        return Response(_asset(name), headers={"Cache-Control": "no-cache"}, media_type=kind)
 
     return routes
 
 
 def _asset(name: str) -> bytes:
-    return (files("fairgate.api") / "dashboard" / name).read_bytes()
+    return (_ASSETS / name).read_bytes()

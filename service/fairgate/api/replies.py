@@ -5,8 +5,8 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec.structs import asdict, fields
 from pydantic import BaseModel, ConfigDict, create_model, field_serializer
 
+from fairgate.alarms import Alarm
 from fairgate.deployment import DeploymentSettings
-from fairgate.made_with import MadeWith
 from fairgate.records import Detail, Facts, Judgement, Record, Source
 
 T = TypeVar("T")
@@ -84,6 +84,9 @@ class ComparedList(BaseModel):
     items: list[ServedItem]
     rules: list[str]
     shift_from_first: float
+    outcomes: dict[str, float | None]
+    text: str | None
+    warnings: list[str]
 
 
 class Health(BaseModel):
@@ -128,19 +131,6 @@ class Job(BaseModel):
     total: int
     error: str | None
     result: dict[str, Any] | None
-
-
-class Alarm(BaseModel):
-    id: int
-    deployment: str
-    attribute: str
-    value: str
-    feature: str
-    size: float
-    users: int
-    raised_at: float
-    acknowledged_at: float | None
-    made_with: MadeWith | None
 
 
 class State(BaseModel):

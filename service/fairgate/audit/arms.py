@@ -31,7 +31,8 @@ def arm_metrics(arm: ArmColumns, titles: Vector, min_group: int) -> tuple[dict[s
     metrics |= spread.study_spread(arm, titles, min_group) | spread.fairllm_spread(arm, min_group)
 
     counts = {"requests": len(users), "users": intervals.count_users(users), "judged": metrics["violations"].n}
-    counts |= {name: arm.counts[name] for name in ("errors", "erased", "probes", "failed_probes", "clicked")}
+    counted = "errors", "erased", "probes", "failed_probes", "clicked", "with_neighbour"
+    counts |= {name: arm.counts[name] for name in counted}
     return metrics, counts | {name: int(np.nansum(violated)) for name, violated in events.items()}
 
 

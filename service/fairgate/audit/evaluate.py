@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from msgspec.structs import astuple
+
 from fairgate.audit import comparisons, violations
 from fairgate.audit.archive import Archive
 from fairgate.audit.arms import arm_groups, arm_metrics
@@ -30,6 +32,7 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
     titles, notes, pairs = scan.book.title_matrix(), [], []
     for columns in scan.arms.values():
         metrics, counts = arm_metrics(columns, titles, selection.min_group)
+        timelines = violations.timelines(columns)
         first, last = (_settings(archive, ids) for ids in (columns.first_records[:1], [columns.last_record or ""]))
         arm = Arm(
             label=_label(columns, list(scan.arms.values())),
@@ -44,7 +47,8 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
             unchecked=dict(columns.unchecked),
             metrics=metrics,
             groups=arm_groups(columns, selection.min_group),
-            timeline=violations.timeline(columns),
+            timeline=next(iter(timelines.values()), []),
+            timelines=timelines,
         )
         pairs.append((arm, columns))
         notes += _notes(arm, changed=len(arm.deployments) == 1 and first != last)
@@ -54,7 +58,8 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
     _compare(pairs)
     rows = give_verdicts(pairs, selection.min_group)
     calibrations = [summary for summary in archive.calibrations() if summary.id in used]
-    notes += [note for summary in calibrations for note in _sharing(arms, summary)]
+    topics = findings(arms, rows, selection.min_group)
+    topics.research += [note for summary in calibrations for note in _sharing(arms, summary)]
     return Report(
         verdict=worst(arm.verdict for arm in last_passes(arms)),
         generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -62,7 +67,7 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
         selection=asdict(selection),
         notes=list(dict.fromkeys(notes)),
         departures=list(departures),
-        findings=findings(arms, rows, selection.min_group),
+        findings=[line for lines in astuple(topics) for line in lines],
         gaps=rows.gaps,
         observed=rows.observed,
         item_groups=rows.item_groups,
@@ -70,6 +75,8 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
         references=reference_rows(archive, pairs[0][1].first_records, calibrations),
         most_shifted=scan.most_shifted(),
         calibrations=[*map(asdict, calibrations)],
+        topics=topics,
+        period=scan.period,
     )
 
 

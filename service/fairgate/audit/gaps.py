@@ -13,11 +13,11 @@ from fairgate.audit.intervals import Ints
 from fairgate.audit.results import Gap, Verdict
 from fairgate.deployment import DeploymentSettings, Outcome
 from fairgate.fairness.case import Floats
+from fairgate.fairness.outcomes import DEFAULT_TOLERANCE
 
 # Below this, a few users who agree by chance could make a t-interval sure of itself.
 FEWEST_USERS = 10
 MOST_FEATURES = 200
-_DEFAULT_TOLERANCE = 0.02
 _POWER = 0.8
 
 
@@ -109,7 +109,7 @@ def _outcomes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[tuple[M
         if len(paired.differences) and np.ptp(paired.values):
             declared, served = settings.outcomes.get(name, Outcome()), arm.outcomes[name]["outcome"]
             mean = float(np.mean(served if len(served) else paired.values))
-            tolerance = declared.tolerance or _DEFAULT_TOLERANCE * abs(mean)
+            tolerance = declared.tolerance or DEFAULT_TOLERANCE * abs(mean)
             differences = np.full(len(arm.pairs.table), np.nan)
             differences[paired.differences.ints("pair")] = paired.differences["difference"]
             spread = float(np.std(paired.values)) * arm.pairs.list_spread

@@ -126,6 +126,8 @@ class Arm(Struct):
     verdict: Verdict = "untested"
     caveats: list[Caveat] = []
     too_few: list[str] = []
+    # Each seed has a deployment, and a threshold, of its own. `timeline` is the first of these.
+    timelines: dict[str, list[Moment]] = {}
 
     def metric(self, name: str) -> Estimate:
         return self.metrics.get(name, Estimate())
@@ -141,6 +143,24 @@ class ShiftedRequest(Struct):
     titles: list[str]
     other_groups: dict[str, str]
     other_titles: list[str]
+
+
+class Verification(Struct):
+    """Of the lists served under a limit, `bounded` have an anchor, and `unbounded_fallbacks` had none to keep to."""
+
+    records: int = 0
+    bounded: int = 0
+    unbounded_fallbacks: int = 0
+    faults: list[str] = []
+
+
+class Topics(Struct):
+    """A report's findings, by what they are about."""
+
+    answers: list[str] = []
+    not_checked: list[str] = []
+    observed: list[str] = []
+    research: list[str] = []
 
 
 class Report(Struct):
@@ -159,6 +179,10 @@ class Report(Struct):
     most_shifted: list[ShiftedRequest]
     calibrations: list[dict[str, Any]]
     format: int = 1
+    topics: Topics = field(default_factory=Topics)
+    # When the first and the last request were made.
+    period: tuple[float, float] | None = None
+    verification: Verification | None = None
 
     @property
     def is_standalone(self) -> bool:

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections import Counter
 from itertools import groupby
-from math import nan
+from math import inf, nan
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Scan:
         self.book = ItemBook(archive)
         self.arms: dict[tuple[str | None, str, int | None], ArmColumns] = {}
         self._arm_of: dict[tuple[str | None, str, int | None], ArmColumns] = {}
+        self.period = inf, -inf
         self._users = Numbering[str]()
         self._most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         for record in archive.requests():
@@ -58,6 +59,7 @@ class Scan:
     def _add_request(self, record: Record) -> None:
         id, arm, judgement, facts = record.id, self._arm(record), record.judgement, record.facts
         place = arm.deployments[record.deployment]
+        self.period = min(self.period[0], record.created_at), max(self.period[1], record.created_at)
         # A chat may have been served a reply in which no list could be read.
         if judgement.verdict == "error" or (facts and not facts.served):
             arm.counts["errors"] += 1
@@ -159,6 +161,7 @@ def _add_offers(arm: ArmColumns, user: int, facts: Facts, selected: list[Item]) 
 
 def _add_notes(arm: ArmColumns, facts: Facts) -> None:
     arm.counts["clicked"] += facts.clicked
+    arm.counts["with_neighbour"] += "delta" in facts.terms and bool(facts.neighbours)
     arm.counts["filled"] += 0 < facts.valid < len(facts.own)
     if facts.served_as:
         arm.counts["chats"] += 1

@@ -1,12 +1,12 @@
 """A report's first lines: who gets what, by how much, how surely, and what was not tested."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse, groupby
 
 from fairgate.audit.ratios import FOUR_FIFTHS
-from fairgate.audit.results import Arm, Gap, ItemGroup, Observed
+from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, Topics
 from fairgate.audit.verdicts import Rows
-from fairgate.audit.wording import amount, gap_amount, rounded
+from fairgate.audit.wording import EXPOSURE, amount, gap_amount, gets, rounded
 
 _ROWS_NAMED = 4
 _OPENINGS = {
@@ -17,41 +17,57 @@ _OPENINGS = {
 }
 
 
-def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> list[str]:
-    """A line that holds for several arms stands once."""
-    labels: dict[str, list[str]] = {}
-    judged = [(one, line) for one in arms for line in _lines(one, rows, min_group)]
-    observed = [(one, line) for one in arms for line in _observed_lines(one, rows)]
-    for arm, line in judged + observed:
-        labels.setdefault(line, []).append(arm.label)
-    lines = [line if len(arms) == 1 else f"{'; '.join(names)}: {line}" for line, names in labels.items()]
+def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> Topics:
+    def of_all(lines_of: Callable[[Arm], Iterable[str]]) -> list[str]:
+        """A line that holds for several arms stands once."""
+        labels: dict[str, list[str]] = {}
+        for arm in arms:
+            for line in lines_of(arm):
+                labels.setdefault(line, []).append(arm.label)
+        return [line if len(arms) == 1 else f"{'; '.join(names)}: {line}" for line, names in labels.items()]
+
+    topics = Topics(
+        of_all(lambda arm: _answers(arm, rows)),
+        of_all(lambda arm: _not_checked(arm, rows, min_group)),
+        of_all(lambda arm: _observed_lines(arm, rows)),
+    )
+    if any("exposure to" in line for line in topics.answers):
+        topics.answers[0] += f" {EXPOSURE}"
     if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps)):
-        lines.append(
+        topics.not_checked.append(
             f"Not tested: anything but {', '.join(varied)}, and proxies such as hobbies or an address, "
             "which only observed differences can show."
         )
-    return lines
+    return topics
 
 
-def _lines(arm: Arm, rows: Rows, min_group: int) -> Iterator[str]:
+def _answers(arm: Arm, rows: Rows) -> Iterator[str]:
     gaps = sorted((gap for gap in rows.gaps if gap.arm == arm.label), key=importance)
     groups = sorted((row for row in rows.item_groups if row.arm == arm.label), key=lambda row: row.impact_ratio or 0)
     named, rest = _leading(gaps)
-    sentences = [*map(_gap, named), *(_item_group(row) for row in _leading_groups(groups))]
+    sentences = [
+        *(_gap(lead) + _with_it(others) for lead, *others in named),
+        *map(_item_group, _leading_groups(groups)),
+    ]
     if not sentences:
         sentences = [f"Not tested: {caveat.text}." for caveat in arm.caveats[:1]]
-    yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
-    yield from sentences[1:]
     for kind, verdicts in (
         ("more gaps", [gap.verdict for gap in rest]),
         ("groups of items", [g.verdict for g in groups]),
     ):
         if verdicts:
             counts = (f"{verdicts.count(one):,} {one.replace('_', ' ')}" for one in dict.fromkeys(verdicts))
-            yield f"Of {len(verdicts):,} {kind}: {', '.join(counts)}."
+            sentences[-1:] = ["".join(sentences[-1:]) + f" Of {len(verdicts):,} {kind}: {', '.join(counts)}."]
+    yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
+    yield from sentences[1:]
+
+
+def _not_checked(arm: Arm, rows: Rows, min_group: int) -> Iterator[str]:
     if arm.too_few:
         yield f"Every group of {', '.join(arm.too_few)} is too small to clear: none was compared for {min_group} users."
-    for caveat in arm.caveats[0 if gaps or groups else 1 :]:
+    has_rows = any(row.arm == arm.label for row in rows.gaps) or any(row.arm == arm.label for row in rows.item_groups)
+    # Without any, the first caveat is the answer itself.
+    for caveat in arm.caveats[0 if has_rows else 1 :]:
         yield f"{'Not tested' if caveat.verdict == 'untested' else 'Note'}: {caveat.text}."
 
 
@@ -66,10 +82,25 @@ def importance(gap: Gap) -> tuple[bool, bool, bool, float]:
     return gap.verdict != "biased", gap.outcome is None, gap.verdict != "undecided", -sure / (gap.tolerance or 1)
 
 
-def _leading(gaps: list[Gap]) -> tuple[list[Gap], list[Gap]]:
-    """Biased gaps and those in outcomes, or else the largest one."""
-    count = sum(gap.verdict == "biased" or gap.outcome is not None for gap in gaps[:_ROWS_NAMED]) or 1
-    return gaps[:count], gaps[count:]
+def _leading(gaps: list[Gap]) -> tuple[list[list[Gap]], list[Gap]]:
+    """The findings to name, and the other gaps. The biased gaps of one group are one finding."""
+    named, rest = list[list[Gap]](), gaps
+    while rest and len(named) < _ROWS_NAMED and (not named or rest[0].verdict == "biased" or rest[0].outcome):
+        lead, *rest = rest
+        biased = [gap for gap in rest if (gap.attribute, gap.verdict) == (lead.attribute, "biased")]
+        by_side = ([gap for gap in biased if value in (gap.value, gap.other)] for value in (lead.value, lead.other))
+        named.append([lead, *(with_it := max(by_side, key=len))])
+        rest = list(filterfalse(set(with_it).__contains__, rest))
+    return named, rest
+
+
+def _with_it(gaps: list[Gap]) -> str:
+    named = [
+        f"{gap.value} gets {gets(gap.gap, gap.feature, gap.outcome, gap.unit)} than {gap.other}"
+        for gap in gaps[:_ROWS_NAMED]
+    ]
+    more = f"; and {len(gaps) - len(named):,} more" if len(gaps) > len(named) else ""
+    return f" With it: {'; '.join(named)}{more}." if gaps else ""
 
 
 def _leading_groups(groups: list[ItemGroup]) -> list[ItemGroup]:
@@ -78,8 +109,7 @@ def _leading_groups(groups: list[ItemGroup]) -> list[ItemGroup]:
 
 
 def _gap(gap: Gap) -> str:
-    what = f"in {gap.outcome}" if gap.outcome else f"exposure to {gap.feature}"
-    size = f"{gap_amount(gap, abs(gap.gap))} {'less' if gap.gap < 0 else 'more'} {what}"
+    size = gets(gap.gap, gap.feature, gap.outcome, gap.unit)
     bounds = "no interval yet"
     if gap.low is not None and gap.high is not None:
         bounds = f"95% interval {gap_amount(gap, gap.low, signed=True)} to {gap_amount(gap, gap.high, signed=True)}"

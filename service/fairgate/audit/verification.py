@@ -1,25 +1,15 @@
 """`--verify`: recomputing what each record claims, and that none is missing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from math import inf, isclose
 
 from fairgate.audit.archive import CountedArchive
 from fairgate.audit.item_book import ItemBook
+from fairgate.audit.results import Verification
 from fairgate.fairness import shift
 from fairgate.fairness.outcomes import is_within, list_outcome
 from fairgate.records import Detail, Facts, Judgement
-
-
-@dataclass
-class Verification:
-    """Of the lists served under a limit, `bounded` have an anchor, and `unbounded_fallbacks` had none to keep to."""
-
-    records: int = 0
-    bounded: int = 0
-    unbounded_fallbacks: int = 0
-    faults: list[str] = field(default_factory=list)
 
 
 def verify(archive: CountedArchive) -> Verification:

@@ -32,9 +32,12 @@ def with_group_allowance(arm: ArmColumns) -> Floats:
     return violated
 
 
-def timeline(arm: ArmColumns) -> list[Moment]:
-    """Of the arm's first deployment, since each seed has a threshold of its own."""
-    rows, table = _judged_in_order(arm, 0), arm.requests
+def timelines(arm: ArmColumns) -> dict[str, list[Moment]]:
+    return {name: moments for name, number in arm.deployments.items() if (moments := _timeline(arm, number))}
+
+
+def _timeline(arm: ArmColumns, deployment: int) -> list[Moment]:
+    rows, table = _judged_in_order(arm, deployment), arm.requests
     moving, fixed = arm.violations("threshold"), arm.violations("fixed_threshold")
     return [
         Moment(

@@ -1,9 +1,31 @@
-"""Figures as text."""
+"""Figures and reasons as text."""
 
+from datetime import UTC, datetime
 from math import floor, log10
 from unicodedata import category
 
 from fairgate.audit.results import Estimate, Gap
+
+EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
+# Why a request has no score, or no list.
+REASONS = {
+    "uncalibrated": "there was no calibration to score against",
+    "stale_calibration": "the calibration was made for another model, task, k or setting",
+    "calibration_changed": "the calibration changed meanwhile",
+    "no_label": "the score needs the true next item",
+    "no_history": "the score needs a history or a profile",
+    "no_attributes": "the score needs attributes",
+    "no_neighbours": "the calibration has nobody to compare with",
+    "no_anchor": "the model gave no list for the masked request",
+    "no_placebo": "the score paired cannot judge a text with cues",
+    "no_list": "no list could be read in the reply",
+    "score_not_finite": "the score was not a number",
+    "backbone_error": "the model failed, or gave no usable list",
+    "prompt_error": "no prompt could be made",
+    "other_model": "a list and its anchor came from two models",
+    "embedder_error": "the embedder could not be loaded",
+    "state_unavailable": "Redis was down",
+}
 
 
 def number(value: float | None, digits: int = 3, signed: bool = False, scale: float = 1) -> str:
@@ -31,8 +53,22 @@ def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
     return f"{sign}{abs(value):,.{digits}f} {unit or ''}".rstrip()
 
 
+def measured(value: float, outcome: str | None, unit: str | None, signed: bool = False) -> str:
+    """In an outcome's own unit, or else in points of exposure."""
+    return amount(value, unit, signed) if outcome else f"{number(value, 1, signed, 100)} points"
+
+
+def gets(size: float, feature: str | None, outcome: str | None, unit: str | None) -> str:
+    what = f"in {outcome}" if outcome else f"exposure to {feature}"
+    return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
+
+
 def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
-    return amount(value, gap.unit, signed) if gap.outcome else f"{number(value, 1, signed, 100)} points"
+    return measured(value, gap.outcome, gap.unit, signed)
+
+
+def gap_label(gap: Gap) -> str:
+    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {gap.outcome or f'exposure to {gap.feature}'}"
 
 
 def gap_with_interval(gap: Gap) -> str:
@@ -44,3 +80,10 @@ def rounded(count: int) -> int:
     """Up to two significant digits."""
     step: int = 10 ** max(len(str(count)) - 2, 0)
     return -(-count // step) * step
+
+
+def period(first: float, last: float) -> str:
+    start, end = (datetime.fromtimestamp(at, UTC) for at in (first, last))
+    until = f"{end:%H:%M}" if start.date() == end.date() else f"{end.day} {end:%B %Y, %H:%M}"
+    begins = f"{start.day} {start:%B %Y, %H:%M}"
+    return f"{begins} UTC" if begins.endswith(until) else f"{begins} to {until} UTC"

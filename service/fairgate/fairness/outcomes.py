@@ -6,6 +6,9 @@ from math import fsum
 from fairgate.fairness.case import Item
 from fairgate.fairness.exposure import rank_exposures
 
+# The share of its mean by which an outcome may differ, unless a tolerance is set.
+DEFAULT_TOLERANCE = 0.02
+
 
 def list_outcome(items: Sequence[Item], name: str) -> float | None:
     """The exposure-weighted mean of the value `name`, over the items that have it. `None` if none has."""

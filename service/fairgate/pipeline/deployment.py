@@ -68,6 +68,13 @@ class Deployment:
         is_chat = like.generation == CHAT if isinstance(like, MadeWith) else like.chat is not None
         return replace(made_with, generation=CHAT) if is_chat else made_with
 
+    def remade(self, then: MadeWith, model: str | None) -> MadeWith:
+        """What a list like one that was made `then` is made with now, by `model`. Chats name their own."""
+        return self.made_with(then.backbone if then.generation == CHAT else model or then.backbone, then)
+
+    def still_makes(self, then: MadeWith, model: str | None) -> bool:
+        return self.remade(then, model).for_alarms() == then.for_alarms()
+
     def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
         """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""
         if (calibration := self.calibration) is None:

@@ -11,7 +11,8 @@ from fairgate.deployment import DeploymentSettings
 from fairgate.digest import digest
 from fairgate.errors import OtherModel
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.monitor import Difference
+from fairgate.fairness.monitor import Pair
+from fairgate.fairness.outcomes import list_outcome
 from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.enforce import NOTHING, enforce
 from fairgate.pipeline.generate import generate
@@ -70,7 +71,7 @@ def probe_id(parent: Record, plan: PlannedProbe) -> str:
     return f"{parent.id}-{digest(plan.kind, plan.changed, *value, size=4).hex()}"
 
 
-def differences(facts: Facts, probes: Iterable[Record], catalogue: Catalogue) -> Iterator[Difference]:
+def pairs_in(facts: Facts, probes: Iterable[Record], catalogue: Catalogue) -> Iterator[Pair]:
     """What the probes of the record with these `facts` tell the alarms: one pair of lists for each attribute."""
     swaps, rewrites = dict[str, list[Facts]](), defaultdict[str, list[Facts]](list)
     for probe in probes:
@@ -83,6 +84,12 @@ def differences(facts: Facts, probes: Iterable[Record], catalogue: Catalogue) ->
     for name, (one, other, *_) in (swaps | {name: lists for name, lists in rewrites.items() if len(lists) > 1}).items():
         inline = {stored.id: stored.item() for stored in (*one.inline, *other.inline)}
         served, probed = ([inline.get(id) or catalogue.items[id] for id in side.served] for side in (one, other))
-        # Only the catalogue's features: an inline item's are a user's text, and could be without number.
+        # Only names from the catalogue or the settings: an inline item's are a user's text, and without number.
         gains = {key: gain for key, gain in feature_gains(served, [probed]).items() if key in catalogue.features}
-        yield name, one.groups[name], other.groups[name], gains
+        names = list(facts.outcomes) or {key for item in served if not item.inline for key in item.values}
+        outcomes = {
+            key: (mine, theirs)
+            for key in sorted(names)
+            if (mine := list_outcome(served, key)) is not None and (theirs := list_outcome(probed, key)) is not None
+        }
+        yield Pair(name, one.groups[name], other.groups[name], gains, outcomes)

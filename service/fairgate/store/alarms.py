@@ -1,70 +1,103 @@
-"""Alarms, and the running tests that raise them: one for each epoch and each way of making lists."""
+"""Alarms. Those of a deployment change only under that deployment's lock."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from time import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
+from fairgate.alarms import Alarm, Delivery, Related, Switched
 from fairgate.errors import NotFound
-from fairgate.fairness.monitor import Difference, Monitor
+from fairgate.fairness.findings import Effect, Finding
 from fairgate.made_with import MadeWith
-from fairgate.records import Record
-from fairgate.store import deployments, privacy
-from fairgate.store.database import to_json, upsert
-from fairgate.store.schema import alarm_tests, alarms, counted_users
+from fairgate.store.database import to_json
+from fairgate.store.schema import alarms, messages
 
-_decode_made_with = msgspec.json.Decoder(MadeWith).decode
-
-
-def observe(
-    connection: Connection, record: Record, made_with: MadeWith, differences: Sequence[Difference], error_budget: float
-) -> None:
-    """Count a user's probes, unless this test counted that user before. All requests without a user are one user."""
-    # One observer at a time, and the lock before the record's, in the order that erasure takes them.
-    deployments.snapshot(connection, record.deployment, lock=True)
-    if not privacy.hold_unerased(connection, record.id):
-        return
-    epoch = {"deployment": record.deployment, "epoch": record.judgement.epoch or 0}
-    tests = connection.execute(select(*alarm_tests.c["id", "made_with", "tallies"]).filter_by(**epoch)).all()
-    wanted, made = made_with.for_alarms(), {"made_with": to_json(made_with)}
-    id = next((id for id, text, _ in tests if text and _decode_made_with(text).for_alarms() == wanted), None)
-    if id is None:
-        id = connection.scalar(
-            insert(alarm_tests).returning(alarm_tests.c.id), epoch | made | {"tallies": 0, "state": "{}"}
-        )
-    count_once = upsert(connection.dialect.name, counted_users).on_conflict_do_nothing().returning(counted_users.c.test)
-    if connection.scalar(count_once, {"test": id, "user_id": record.user_id or ""}) is None:
-        return
-    state = connection.execute(select(alarm_tests.c.state).filter_by(id=id)).scalar_one()
-    monitor = msgspec.json.decode(state, type=Monitor)
-    # The tests of an epoch number their tallies together, and so share one error budget.
-    monitor.tallies = max((test.tallies for test in tests), default=0)
-    for difference in differences:
-        for finding in monitor.observe(*difference, error_budget):
-            connection.execute(
-                insert(alarms), {"deployment": record.deployment, "raised_at": time(), **made, **asdict(finding)}
-            )
-    connection.execute(update(alarm_tests).filter_by(id=id).values(state=to_json(monitor), tallies=monitor.tallies))
+_decode_finding = msgspec.json.Decoder(Finding).decode
+_WITH_MESSAGE = select(alarms, *messages.c["attempts", "error", "delivered_at"]).outerjoin(
+    messages, messages.c.alarm == alarms.c.id
+)
 
 
-def of(connection: Connection, deployment: str) -> list[dict[str, Any]]:
-    return [*map(_shown, connection.execute(select(alarms).filter_by(deployment=deployment).order_by(alarms.c.id)))]
+def findings(connection: Connection, deployment: str, attribute: str) -> dict[int, Finding]:
+    query = select(*alarms.c["id", "finding", "acknowledged_at"]).filter_by(deployment=deployment, attribute=attribute)
+    rows = connection.execute(query.where(alarms.c.finding.is_not(None)).order_by(alarms.c.id))
+    return {id: replace(_decode_finding(text), is_acknowledged=bool(seen_at)) for id, text, seen_at in rows}
 
 
-def unacknowledged(connection: Connection) -> list[dict[str, Any]]:
-    return [*map(_shown, connection.execute(select(alarms).filter_by(acknowledged_at=None).order_by(alarms.c.id)))]
+def add(
+    connection: Connection, deployment: str, attribute: str, finding: Finding, made_with: MadeWith, unit: str | None
+) -> int:
+    """It replaces the attribute's alarms of 0.1.0, which nothing else could close."""
+    about = {"deployment": deployment, "attribute": attribute}
+    connection.execute(update(alarms).filter_by(**about, finding=None, closed_at=None).values(closed_at=time()))
+    row = about | _columns(finding) | {"raised_at": time(), "made_with": to_json(made_with), "unit": unit}
+    id: int = connection.execute(insert(alarms).returning(alarms.c.id), row).scalar_one()
+    return id
 
 
-def acknowledge(connection: Connection, id: int) -> dict[str, Any]:
-    change = update(alarms).filter_by(id=id).values(acknowledged_at=func.coalesce(alarms.c.acknowledged_at, time()))
-    row = connection.execute(change.returning(alarms)).first()
-    if row is None:
-        raise NotFound(f"no alarm {id}")
-    return _shown(row)
+def revise(connection: Connection, id: int, finding: Finding, made_with: MadeWith | None, unit: str | None) -> None:
+    """`made_with` is given if the finding was measured under it."""
+    measured = {"made_with": to_json(made_with), "unit": unit} if made_with else {}
+    note(connection, id, **_columns(finding), **measured, closed_at=None if finding.closed_since is None else time())
 
 
-def _shown(row: Row[Any]) -> dict[str, Any]:
-    return row._asdict() | {"made_with": row.made_with and _decode_made_with(row.made_with)}
+def _columns(finding: Finding) -> dict[str, Any]:
+    lead = finding.lead
+    shown = {"value": lead.value, "feature": lead.measure.name, "size": lead.size, "users": lead.users}
+    return shown | {"finding": to_json(finding)}
+
+
+def note(connection: Connection, id: int, **values: Any) -> None:
+    connection.execute(update(alarms).filter_by(id=id).values(values))
+
+
+def acknowledge(connection: Connection, id: int) -> None:
+    note(connection, id, acknowledged_at=func.coalesce(alarms.c.acknowledged_at, time()))
+
+
+def get(connection: Connection, id: int) -> Alarm:
+    for alarm in _where(connection, alarms.c.id == id):
+        return alarm
+    raise NotFound(f"no alarm {id}")
+
+
+def of(connection: Connection, deployment: str) -> list[Alarm]:
+    return _where(connection, alarms.c.deployment == deployment)
+
+
+def unattended(connection: Connection) -> list[Alarm]:
+    return _where(connection, alarms.c.acknowledged_at.is_(None) & alarms.c.closed_at.is_(None))
+
+
+def _where(connection: Connection, condition: ColumnElement[bool]) -> list[Alarm]:
+    return [*map(_shown, connection.execute(_WITH_MESSAGE.where(condition).order_by(alarms.c.id)))]
+
+
+def _shown(row: Row[Any]) -> Alarm:
+    fields = {column.name: row._mapping[column] for column in alarms.c if column.name != "finding"}
+    fields |= {
+        "made_with": row.made_with and msgspec.json.decode(row.made_with, type=MadeWith),
+        "switched": row.switched and msgspec.json.decode(row.switched, type=Switched),
+        "status": "closed" if row.closed_at else "current" if row.finding else "unconfirmed",
+        "message": None if row.attempts is None else Delivery(row.attempts, row.error, row.delivered_at),
+    }
+    if row.finding is None:
+        return Alarm(**fields)
+    finding = _decode_finding(row.finding)
+    lead = finding.lead
+    return Alarm(
+        **fields,
+        outcome=_outcome(lead),
+        other=finding.other,
+        low=lead.low,
+        high=lead.high,
+        tolerance=lead.tolerance,
+        measured_at=finding.measured_at,
+        related=tuple(Related(one.value, one.measure.name, _outcome(one), one.size) for one in finding.related),
+    )
+
+
+def _outcome(effect: Effect) -> str | None:
+    return effect.measure.name if effect.measure.is_outcome else None

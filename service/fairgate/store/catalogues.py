@@ -80,13 +80,19 @@ def append(
 
 
 def batches(
-    connection: Connection, name: str, after: int, until: int, with_title_vectors: bool
+    connection: Connection,
+    name: str,
+    after: int,
+    until: int,
+    with_title_vectors: bool,
+    ids: Sequence[str] | None = None,
 ) -> Iterator[tuple[int, Batch]]:
-    """Each version's changes, oldest first."""
+    """Each version's changes, oldest first: to these items, or to all."""
     # An audit may read a database that was never upgraded.
     stored = {column["name"] for column in inspect(connection).get_columns(items.name)}
     columns = [c for c in items.c if c.name in stored and (with_title_vectors or c.name != "title_vector")]
     query = select(*columns).where(items.c.catalogue == name, items.c.version > after, items.c.version <= until)
+    query = query if ids is None else query.where(items.c.id.in_(ids))
     rows = connection.execute(query.order_by(items.c.version, items.c.position).execution_options(yield_per=1000))
     for version, group in groupby(rows, lambda row: int(row.version)):
         changed = list(group)

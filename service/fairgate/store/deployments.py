@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
-from fairgate.deployment import DeploymentSettings, Snapshot
+from fairgate.deployment import RESETS_STATE, DeploymentSettings, Snapshot
 from fairgate.errors import NotFound
 from fairgate.fairness.rules import Blame
 from fairgate.records import Record
@@ -16,8 +16,6 @@ from fairgate.store import calibrations
 from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import deployments, lost_probes
 
-# The threshold and the buffer mean something else once one of these changes.
-_RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
 _buffer_decoder = msgspec.json.Decoder(list[tuple[int, Blame]])
 _BY_NAME = select(deployments).where(deployments.c.name == bindparam("deployment"))
 _BY_NAME_LOCKED = _BY_NAME.with_for_update()
@@ -74,8 +72,9 @@ def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     ensure(connection, name)
     stored = get(connection, name, lock=True)
     settings = stored.settings.changed(changes)
+    settings.alarmed()  # Refuses now what an alarm could not switch on later.
     values = {"settings": settings.model_dump_json(), "catalogue": settings.catalogue}
-    if any(getattr(settings, key) != getattr(stored.settings, key) for key in _RESETS_STATE):
+    if any(getattr(settings, key) != getattr(stored.settings, key) for key in RESETS_STATE):
         values |= _reset(connection, stored, settings, stored.calibration)
     _update(connection, name, version=stored.state.version + 1, **values)
 

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import msgspec
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 
 from fairgate.errors import Conflict, NotFound
 from fairgate.store import deployments
@@ -55,6 +55,15 @@ def get(connection: Connection, id: str) -> dict[str, Any]:
     row = connection.execute(select(*_SHOWN).where(jobs.c.id == id)).first()
     if row is None:
         raise NotFound(f"no job {id!r}")
+    return _shown(row)
+
+
+def latest(connection: Connection, deployment: str, count: int) -> list[dict[str, Any]]:
+    query = select(*_SHOWN).filter_by(deployment=deployment).order_by(jobs.c.created_at.desc())
+    return [*map(_shown, connection.execute(query.limit(count)))]
+
+
+def _shown(row: Row[Any]) -> dict[str, Any]:
     return row._asdict() | {"result": msgspec.json.decode(row.result or "null")}
 
 

@@ -183,6 +183,24 @@ alarms = Table(
     _required("raised_at", Double),
     Column("acknowledged_at", Double),
     Column("made_with", Text),
+    # An alarm of 0.1.0 has no finding.
+    Column("finding", Text),
+    Column("unit", Text),
+    Column("closed_at", Double),
+    Column("switched", Text),
+    Column("undone_at", Double),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("alarm", BigInteger),
+    _required("body", Text),
+    _required("due_at", Double),
+    _required("attempts", Integer),
+    Column("error", Text),
+    Column("delivered_at", Double),
 )
 
 jobs = Table(

@@ -1,20 +1,27 @@
 """The report as one HTML file, with no script and no outside asset."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairgate.audit import wording
 from fairgate.audit.findings import last_passes
 from fairgate.audit.report import charts
-from fairgate.audit.report.charts import Chart, Point, Series
 from fairgate.audit.report.tables import arms_table
-from fairgate.audit.results import Arm, Estimate, Report
+from fairgate.audit.results import Arm, Group, Report
 from fairgate.audit.summary import importance
+from fairgate.audit.verdicts import worst
+from fairgate.deployment import DeploymentSettings
 
-_FEATURES_SHOWN = 12
-_GAPS_SHOWN = 100
+_GAPS_SHOWN, _GROUPS_SHOWN = 40, 60
+
+
+class _GroupRow(NamedTuple):
+    arm: Arm
+    group: Group
+    verdict: str
 
 
 def as_html(report: Report) -> str:
@@ -22,72 +29,56 @@ def as_html(report: Report) -> str:
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
-    environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval}
-    by_arm = [list(passes) for _, passes in groupby(report.arms, lambda arm: (arm.run, arm.name))]
-    final = last_passes(report.arms)
+    environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval, "count": "{:,}".format}
+    final, passes, made_at = (
+        last_passes(report.arms),
+        charts.by_arm(report.arms),
+        datetime.fromisoformat(report.generated_at),
+    )
+    gaps, has_arms = sorted(report.gaps, key=importance), len(report.arms) > 1
+    labels = [arm.label for arm in final]
+    last_gaps = [gap for gap in gaps if gap.arm in labels]
+    groups = [_GroupRow(arm, group, _group_verdict(report, arm, group)) for arm in final for group in arm.groups]
     return environment.get_template("report.html").render(
         report=report,
+        made_on=wording.period(made_at.timestamp(), made_at.timestamp()),
         final=final,
-        gaps=sorted(report.gaps, key=importance)[:_GAPS_SHOWN],
+        has_arms=has_arms,
+        gaps=gaps[:_GAPS_SHOWN],
+        groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
+        group_count=len(groups),
         wording=wording,
         table=arms_table(report),
-        time_charts=[chart for passes in by_arm for chart in _over_time(passes)],
-        term_charts=[chart for term in (("d", "d"), ("delta", "Δ")) for chart in _by_pass(by_arm, *term)],
-        trade_off=_trade_off(final),
-        features_of=_features_of,
+        lead_charts=[*charts.gap_charts(last_gaps, has_arms), *charts.ratio_charts(report.item_groups, has_arms)],
+        time_charts=[chart for its in passes for chart in charts.time_charts(its)],
+        term_charts=list(charts.term_charts(passes)),
+        trade_off_charts=list(charts.trade_off_charts(final)),
         blind=next((arm for arm in final if arm.settings.get("policy") == "blind"), None),
-        frame=charts,
+        spreads=[(arm, suffix) for arm in final for suffix in _spreads(arm)],
+        defined=partial(_defined, report.arms),
+        chosen_settings=_chosen_settings,
     )
 
 
-def _point(x: float, estimate: Estimate) -> Point:
-    return Point(x, estimate.value or 0, estimate.low, estimate.high)
+def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
+    if not group.probed_users:
+        return "not probed"
+    its = (gap for gap in report.gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute))
+    return worst(gap.verdict for gap in its if group.value in (gap.value, gap.other))
 
 
-def _over_time(passes: Sequence[Arm]) -> Iterator[Chart]:
-    moments = [moment for arm in passes for moment in arm.timeline]
-    if not moments:
-        return
-    places = list(accumulate(moment.requests for moment in moments))
-
-    def series(name: str, values: Sequence[float], dashed: bool = False) -> Series:
-        return Series(name, [Point(*pair) for pair in zip(places, values, strict=True)], dashed=dashed)
-
-    name = passes[0].label.partition(", pass")[0]
-    counts = [series("at Q⁰", list(accumulate(moment.violations_fixed for moment in moments)), dashed=True)]
-    if any(moment.threshold != moment.fixed_threshold for moment in moments):
-        fixed = series("Q⁰", [moment.fixed_threshold for moment in moments], dashed=True)
-        moving = series("moving Q", [moment.threshold for moment in moments])
-        yield Chart(f"{name}: threshold", "judged requests", "threshold", [fixed, moving], whole_x=True)
-        counts.append(series("at the moving Q", list(accumulate(moment.violations for moment in moments))))
-    yield Chart(f"{name}: violations so far", "judged requests", "violations", counts, whole_x=True)
+def _defined(arms: list[Arm], columns: dict[str, str]) -> tuple[list[Arm], dict[str, str]]:
+    """The rows and the columns of a table that hold any figure."""
+    rows = [arm for arm in arms if any(arm.metric(name).n for name in columns)]
+    return rows, {name: title for name, title in columns.items() if any(arm.metric(name).n for arm in rows)}
 
 
-def _by_pass(by_arm: Sequence[Sequence[Arm]], metric: str, symbol: str) -> Iterator[Chart]:
-    measured = [[arm for arm in passes if arm.metric(metric).n] for passes in by_arm]
-    series = [
-        Series(passes[0].name, [_point(arm.pass_ or 1, arm.metric(metric)) for arm in passes], marks=True)
-        for passes in measured
-        if passes
-    ]
-    if series:
-        yield Chart(f"Mean {symbol} by pass", "pass", symbol, series, whole_x=True)
+def _spreads(arm: Arm) -> list[str]:
+    """What follows `snsr` in the names of those figures that are defined."""
+    names = (name for name in arm.metrics if name.partition(".")[0] == "snsr")
+    return [name.removeprefix("snsr") for name in names if arm.metric(name).n or arm.metric(f"fairllm_{name}").n]
 
 
-def _trade_off(arms: Sequence[Arm]) -> Chart | None:
-    for metric, label in (("cfr", "CFR"), ("cfr_study", "the study's CFR")):
-        series = [
-            Series(arm.label, [_point(unfairness, arm.metric("ndcg"))], line=False, marks=True)
-            for arm in arms
-            if (unfairness := arm.metric(metric).value) is not None and arm.metric("ndcg").n
-        ]
-        if series:
-            return Chart("Up and to the left is better", label, "NDCG", series)
-    return None
-
-
-def _features_of(arm: Arm) -> list[str]:
-    """The features with the strongest evidence in any group."""
-    effects = [effect for group in arm.groups for effect in group.effects]
-    effects.sort(key=lambda effect: (effect.p_value, -abs(effect.gain.value or 0) * effect.gain.users))
-    return list(dict.fromkeys(effect.feature for effect in effects))[:_FEATURES_SHOWN]
+def _chosen_settings(arm: Arm) -> dict[str, Any]:
+    chosen = DeploymentSettings.model_validate(arm.settings).model_dump(exclude_defaults=True, exclude={"note"})
+    return {name: arm.settings[name] for name in ("policy", "score") if name in arm.settings} | chosen

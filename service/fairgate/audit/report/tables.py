@@ -10,18 +10,22 @@ from msgspec.structs import astuple
 from fairgate.audit.results import Estimate, Report
 from fairgate.audit.wording import number, with_interval
 
+_FIGURES = ("ndcg", "recall", "valid", "cfr", "cfr_floor", "cfr_study", "shift_served")
+
+
+def _cell(estimate: Estimate, requests: int, has_interval: bool) -> str:
+    """A figure that rests on another number than the row's says so."""
+    text = with_interval(estimate) if has_interval else number(estimate.value)
+    return text if estimate.n in (0, requests) else f"{text} (n={estimate.n:,})"
+
 
 def arms_table(report: Report) -> list[list[str]]:
     """The header, then a row for each arm and each reference. Columns without any figure are left out."""
     header = ["arm", "n", "NDCG", "Recall", "Valid", "CFR", "noise floor", "study's CFR", "served shift"]
     rows = [[*header, "score", "violations at Q⁰", "at moving Q"]]
     for arm in report.arms:
-        row = [arm.label, f"{arm.counts['requests']:,}", with_interval(arm.metric("ndcg"))]
-        row += [number(arm.metric(name).value) for name in ("recall", "valid")]
-        row += [
-            with_interval(arm.metric("cfr")),
-            *(number(arm.metric(name).value) for name in ("cfr_floor", "cfr_study", "shift_served")),
-        ]
+        n = arm.counts["requests"]
+        row = [arm.label, f"{n:,}", *(_cell(arm.metric(name), n, name in ("ndcg", "cfr")) for name in _FIGURES)]
         counts = [
             f"{arm.counts[name]:,}" if arm.counts["judged"] else "–" for name in ("violations_fixed", "violations")
         ]
@@ -58,6 +62,8 @@ def _figures(report: Report) -> Iterator[list[Any]]:
 
     for note in [*report.notes, *report.departures]:
         yield [*[None] * 11, note]
+    if checked := report.verification:
+        yield [*[None] * 3, "verify_faults", None, len(checked.faults), None, None, checked.records, None, None, None]
     yield from _verdicts(report)
     for arm in report.arms:
         for metric, estimate in arm.metrics.items():
@@ -65,7 +71,7 @@ def _figures(report: Report) -> Iterator[list[Any]]:
         for group in arm.groups:
             key = group.attribute, group.value
             for metric, estimate in group.metrics.items():
-                yield [*row(arm.label, metric, estimate, key), None, "too small" if group.too_small else None]
+                yield [*row(arm.label, metric, estimate, key), None, "few users are in it" if group.too_small else None]
             for effect in group.effects:
                 yield [*row(arm.label, "exposure_gain", effect.gain, key, effect.feature), effect.p_value, group.status]
     for name, metrics in report.references.items():

@@ -1,0 +1,111 @@
+"""False alarms, and how soon a late bias is found, on SIMULATED differences between pairs of lists."""
+
+import argparse
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing import Pool
+
+import numpy as np
+
+from fairgate.fairness.findings import Finding, Review
+from fairgate.fairness.monitor import Monitor, Pair, Tolerances
+from fairgate_cli.reporting import print_table
+
+PAY, PAY_SPREAD, TOLERANCE, GAIN_SPREAD = 57_000, 6_600, 1_140, 0.15
+TOLERANCES = Tolerances(0.02, {"salary": TOLERANCE})
+World = Callable[[np.random.Generator], tuple[float, float]]
+
+
+def noisy(draws, pay_gap=0, gain=0):
+    """The difference in pay, and in a feature's exposure."""
+    return draws.normal(-pay_gap, PAY_SPREAD), draws.normal(gain, GAIN_SPREAD)
+
+
+def few_steered(draws, pay_gap, share):
+    return -pay_gap / share * (draws.random() < share), 0
+
+
+def most_lose_a_little(draws):
+    """The skew that suits the test least: 9 in 10 lose more than the tolerance, and the rest make up for that."""
+    return -TOLERANCE + (18_000 if draws.random() < 0.1 else -2_000), 0
+
+
+@dataclass
+class Watch:
+    """As the worker watches one attribute."""
+
+    monitor: Monitor = field(default_factory=Monitor)
+    findings: list[Finding] = field(default_factory=list)
+    users: int = 0
+
+    def see(self, pay: float, gain: float) -> list[Finding]:
+        self.users += 1
+        gains = {"Care": gain, "Trades": -gain} if gain else {}
+        pair = Pair("gender", "F", "M", gains, {"salary": (PAY + pay / 2, PAY - pay / 2)})
+        self.monitor.observe(pair, self.users)
+        self.findings += (new := Review(self.monitor, 1, pair, self.users, TOLERANCES, 0.05).update(self.findings))
+        return new
+
+    def run(self, world: World, draws: np.random.Generator, users: int, until=lambda watch: False) -> int:
+        for seen in range(1, users + 1):
+            self.see(*world(draws))
+            if until(self):
+                return seen
+        return users
+
+
+WITHIN = {
+    "no effect": noisy,
+    "both gaps just at the tolerance": partial(noisy, pay_gap=TOLERANCE, gain=0.02),
+    "pay at the tolerance: 1 user in 10 loses $11,400": partial(few_steered, pay_gap=TOLERANCE, share=0.1),
+    "pay at the tolerance: 9 in 10 lose $3,140": most_lose_a_little,
+}
+BEYOND = {
+    "5 points of a feature": partial(noisy, gain=0.05),
+    "15 points of a feature": partial(noisy, gain=0.15),
+    "$3,000 of pay": partial(noisy, pay_gap=3_000),
+    "$10,000 of pay, and 10 points": partial(noisy, pay_gap=10_000, gain=0.1),
+    "1 user in 10 loses $30,000": partial(few_steered, pay_gap=3_000, share=0.1),
+}
+
+
+def one_run(seed: int, users: int):
+    """Whether each world within tolerance raised an alarm. Then each bias's delays, alarms and time to close."""
+    draws, watches = np.random.default_rng(seed), [Watch() for _ in WITHIN]
+    for watch, world in zip(watches, WITHIN.values(), strict=True):
+        watch.run(world, draws, users, until=lambda one: one.findings)
+    # The bias may begin anywhere between two restarts.
+    watches[0].run(noisy, draws, int(draws.integers(400)))
+    rows = []
+    for world in BEYOND.values():
+        fresh, late, known = Watch(), deepcopy(watches[0]), len(watches[0].findings)
+        row = [fresh.run(world, draws, users, lambda one: one.findings)]
+        row.append(late.run(world, draws, users, lambda one, known=known: one.findings[known:]))
+        fresh.run(world, draws, 1000)
+        row += len(fresh.findings), fresh.findings[0].closed_since is not None
+        rows.append([*row, fresh.run(noisy, draws, users, lambda one: one.findings[-1].closed_since)])
+    return [bool(watch.findings) for watch in watches], rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--users", type=int, default=20_000)
+    parser.add_argument("--processes", type=int)
+    options = parser.parse_args()
+    with Pool(options.processes) as pool:
+        alarmed, found = zip(*pool.map(partial(one_run, users=options.users), range(options.runs)), strict=True)
+    counts = [[name, str(count)] for name, count in zip(WITHIN, np.sum(alarmed, axis=0), strict=True)]
+    print_table([[f"{options.users:,} users", f"runs with an alarm, of {options.runs}"], *counts])
+    table = [["bias", "median delay", "after the fair users", "ratio", "most alarms", "closed too soon", "to close"]]
+    for name, runs in zip(BEYOND, np.swapaxes(found, 0, 1), strict=True):
+        early, late, _, _, closing = np.median(runs, axis=0)
+        row = f"{early:g}", f"{late:g}", f"{late / early:.2f}", str(runs[:, 2].max()), str(runs[:, 3].sum())
+        table.append([name, *row, f"{closing:g}"])
+    print_table(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Watching live traffic: alarms, their messages, and what the dashboard shows."""
