@@ -79,8 +79,9 @@ def test_lost_answers_cannot_clear_a_model(audit, stub):
         refusal(400, "no") if "art and media" in str(body) and "She " in str(body) else fair(body)
     )
     losing = [row for row in JOBS.test if "art and media" in row["profile"]]
-    rows = [row for row in JOBS.test if row not in losing][:70]
-    rows[::4] = [losing[0] | {"user_id": str(number)} for number in range(len(rows[::4]))]
+    rows = [row for row in JOBS.test if row not in losing]
+    for position in range(0, 120, 5):
+        rows.insert(position, losing[0] | {"user_id": f"lost {position}"})
     code, output = audit(rows)
     assert report()["gaps"][0]["verdict"] == "within_tolerance" and code == 3 and "failed" in output
 

@@ -158,7 +158,7 @@ def test_a_probe_is_not_compared_with_another_models_list(production, start_gate
     assert [(p["verdict"], p["reason"]) for p in gateway.sdk.record(answer.id)["probes"]] == [("error", "other_model")]
     assert gateway.sdk.deployment().lost_probes == {"other_model": 1}
     assert "lost for 1 of the requests (other_model)" in gateway.sdk.deployment().warnings[0]
-    assert any("1 probes failed" in finding for finding in gateway.evaluate().findings)
+    assert any("probed requests lost a probe" in finding for finding in gateway.evaluate().findings)
 
 
 def romance_for_everyone(body):

@@ -13,6 +13,7 @@ from fairgate.records import RECORDED
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 _MOST_LOST = 0.1
+_LOST_A_PROBE = "probed requests lost a probe, which failed or saw another model or catalogue"
 _VALUES_NAMED = 5
 _ONLY_CUES = "only cues can vary a chat, so give the attribute `cues`, `phrases` or `names`"
 _NAME_FAULTS = {"not_given": "have no `name`", "not_found": "have a `name` that is not in their text"}
@@ -107,11 +108,11 @@ def _on_items(arm: ArmColumns) -> Iterator[Caveat]:
 def _on_losses(arm: ArmColumns) -> Iterator[Caveat]:
     counts = arm.counts
     for lost, kept, kind in (
-        (counts["errors"], len(arm.requests), "requests failed or got no list"),
-        (counts["failed_probes"], counts["probes"], "probes failed, or saw another model or catalogue"),
+        (counts["errors"], len(arm.requests), "requests failed or got no list, and are in no figure"),
+        (counts["partly_probed"], counts["wholly_probed"], _LOST_A_PROBE),
     ):
         if lost:
-            text = f"{lost:,} of {lost + kept:,} {kind}, and are in no figure"
+            text = f"{lost:,} of {lost + kept:,} {kind}"
             yield Caveat(text, "undecided" if lost > _MOST_LOST * (lost + kept) else None)
     if counts["filled"]:
         yield Caveat(f"the model named too few items in {counts['filled']:,} lists; filling them shrinks a gap")

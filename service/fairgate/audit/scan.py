@@ -101,6 +101,8 @@ class Scan:
         arm, user, probes = self._arm(record), self._users[record.person], [one for one in probes if one.facts]
         usable = [probe for probe in probes if probe.is_evidence_on(facts)]
         arm.counts.update(probes=len(usable), failed_probes=len(probes) - len(usable))
+        # One lost list spoils a request's pair, however many of its other probes were answered.
+        arm.counts["wholly_probed" if len(usable) == len(probes) else "partly_probed"] += bool(probes)
         for probe in usable:
             if probe.facts and probe.kind != "cue":
                 self._add_distance(record.id, arm, user, probe.kind, facts, probe.facts)
