@@ -5,18 +5,21 @@ from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from functools import partial
 
+from sqlalchemy import Connection
+
 from fairgate.backbones.base import Prompt
 from fairgate.backbones.replies import titles_in
 from fairgate.bootstrap import build_backbones
 from fairgate.catalogue.catalogue import Catalogue
-from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, Unavailable
+from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, StateFull, Unavailable
 from fairgate.settings import DEFAULT_BACKBONE, Settings
-from fairgate.store import migrations, records
+from fairgate.store import deployments, losses, migrations, records
 from fairgate.store.database import Database
 
 Finding = tuple[str, str]
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 _WORKERS_BEHIND_S = 30
+_PATIENCE_S = 5
 
 
 def check_all(settings: Settings, skip_backbone: bool) -> bool:
@@ -38,39 +41,52 @@ def check_all(settings: Settings, skip_backbone: bool) -> bool:
 
 
 async def _database(settings: Settings) -> list[Finding]:
-    with closing(Database(settings.database())) as database:
+    with closing(Database(settings.database(), _PATIENCE_S)) as database:
         try:
             migrations.require_current(database)
-            rejected = await database.read(records.count_rejected)
+            await database.check(_PATIENCE_S)
+            warnings = await database.read(_losses)
         except DatabaseDown as error:
-            cause = str(error.__cause__).partition("\n")[0]
-            raise Unavailable(f"{cause}: check DATABASE_URL, and that the server runs") from error
+            cause = str(error.__cause__ or "").partition("\n")[0] or str(error)
+            raise Unavailable(f"{cause}: check DATABASE_URL, and that the server runs and takes writes") from error
         except Unavailable:
             if not database.is_sqlite:
                 raise
             return [("ok", "SQLite will be migrated when the gateway starts")]
-    aside = [("warn", f"{rejected} records could not be stored: see the table rejected_records")] if rejected else []
-    return [("ok", "reachable, and its migrations are up to date"), *aside]
+    return [("ok", "it takes writes, and its migrations are up to date"), *(("warn", text) for text in warnings)]
+
+
+def _losses(connection: Connection) -> list[str]:
+    rejected = records.count_rejected(connection)
+    found = [f"{rejected} records could not be stored: see the table rejected_records"] if rejected else []
+    for name in deployments.versions(connection):
+        found += [f"{name}: {text}: see the table lost_records" for text in losses.of(connection, name).on_records]
+    return found
 
 
 async def _redis(settings: Settings) -> list[Finding]:
     if settings.redis_url is None:
         return [("ok", "not used: the live state is in the database")]
     from fairgate.state.redis_connection import RedisConnection
-    from fairgate.state.redis_state import RedisState
+    from fairgate.state.stream import backlog_of
 
     connection = RedisConnection(settings.redis_url)
     try:
-        version = str((await connection.run(connection.redis.info("server")))["redis_version"])
-        if int(version.partition(".")[0]) < 7:
-            raise Unavailable(f"version {version} is too old: Fairgate needs Redis 7 or later")
-        findings = [("ok", f"version {version}")]
-        backlog = await RedisState(connection, settings.request_id_ttl_s, settings.stream_limit).backlog()
+        findings = []
+        # Hosted Redis may forbid INFO, and often CONFIG.
+        with suppress(StateDown):
+            version = str((await connection.run(connection.redis.info("server")))["redis_version"])
+            if int(version.partition(".")[0]) < 7:
+                raise Unavailable(f"version {version} is too old: Fairgate needs Redis 7 or later")
+        server_id = await connection.run(connection.script("ready")())
+        findings.append(("ok", "it runs scripts and takes writes"))
+        if server_id == b"unknown":
+            findings.append(("warn", "allow INFO, or a Redis that comes back with older data may go unnoticed"))
+        backlog = await backlog_of(connection)
         if backlog.oldest_s > _WORKERS_BEHIND_S:
             findings.append(
                 ("warn", f"{backlog.records} records wait, for {backlog.oldest_s:.0f} s: start `fairgate worker`")
             )
-        # Hosted Redis often forbids CONFIG.
         with suppress(StateDown):
             actual = await connection.run(connection.redis.config_get(*_DURABLE))
             findings += [
@@ -79,8 +95,10 @@ async def _redis(settings: Settings) -> list[Finding]:
                 if actual.get(name) != wanted
             ]
         return findings
+    except StateFull as error:
+        raise Unavailable(f"{error}: start `fairgate worker`, or give Redis more memory") from error
     except StateDown as error:
-        raise Unavailable(f"{error}: check REDIS_URL, and that the server runs") from error
+        raise Unavailable(f"{error}: check REDIS_URL, and that it leads to a running primary") from error
     finally:
         await connection.close()
 

@@ -37,7 +37,7 @@ def open_archive(settings: Settings, selection: Selection) -> Iterator[StoredArc
     """Reading needs no right to write, so nothing is created or migrated."""
     if settings.database_url is None and not (settings.data_dir / "fairgate.db").exists():
         raise NotFound(f"no database in {settings.data_dir}: give --data-dir or --database-url")
-    with closing(Database(settings.database())) as database:
+    with closing(Database(settings.database(), only_reads=True)) as database:
         migrations.require_current(database, or_earlier=True)
         with database.transaction() as connection:
             yield StoredArchive(connection, selection)
@@ -86,4 +86,6 @@ def print_verification(result: Verification) -> list[str]:
         print(
             f"The limit was not applied to {result.unbounded_fallbacks:,} more: with no anchor, they got the fallback."
         )
+    for note in result.notes:
+        print(f"Note: {note}.")
     return result.faults[:_FAULTS_SHOWN]

@@ -12,7 +12,7 @@ from fairgate.admin.deployments import DeploymentAdmin
 from fairgate.admin.erasure import Eraser
 from fairgate.admin.records import RecordAdmin
 from fairgate.api import admin, applications, audit, chat, public
-from fairgate.api.answering import Answering
+from fairgate.api.answering import Answering, Slots
 from fairgate.api.app import create_app
 from fairgate.api.keys import Keys, Role
 from fairgate.backbones.base import Backbone
@@ -22,7 +22,7 @@ from fairgate.backbones.remote import RemoteBackbone
 from fairgate.calibration.collect import Collector
 from fairgate.calibration.jobs import Calibrator
 from fairgate.catalogue.embedder import Embedder, SentenceEmbedder
-from fairgate.errors import BackboneError, DatabaseDown
+from fairgate.errors import BackboneError, DatabaseDown, Unavailable
 from fairgate.pipeline.anchors import SharedAnchors
 from fairgate.pipeline.ledger import Ledger
 from fairgate.pipeline.probes import Prober
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from fairgate.state.stream import RecordStream
 
 log = logging.getLogger(__name__)
-_STOPPING_S = 20
+_STOPPING_S, _CONFIRMING_S = 20, 2
 
 
 class Wiring:
@@ -79,10 +79,10 @@ class Wiring:
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
         deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
-        answering = Answering(pipeline, settings.max_concurrency)
+        answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}
         routers: list[tuple[Role, APIRouter]] = [
-            ("application", applications.router(answering, records)),
+            ("application", applications.router(answering, records, Slots(settings.max_concurrency))),
             ("application", chat.router(answering, self.backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
             ("audit", audit.router(database, state, backbone, about, deployments, records, overviews)),
@@ -99,6 +99,8 @@ class Wiring:
                 stop.set()
                 refreshing.cancel()
                 await asyncio.wait([refreshing, *working], timeout=_STOPPING_S)
+                with suppress(Unavailable, TimeoutError):
+                    await asyncio.wait_for(state.confirm(), _CONFIRMING_S)
 
         return create_app(routers, Keys(settings), lifespan)
 
@@ -123,7 +125,7 @@ class Wiring:
 
 def open_database(settings: Settings) -> Database:
     """SQLite is migrated on the spot. Postgres is shared, so there that is left to `fairgate migrate`."""
-    database = Database(settings.database())
+    database = Database(settings.database(), settings.database_timeout_s)
     if database.is_sqlite:
         migrations.upgrade(database)
     else:
@@ -152,4 +154,4 @@ def _live_state(settings: Settings, database: Database) -> tuple[LiveState, "Rec
     from fairgate.state.stream import RecordStream
 
     connection = RedisConnection(settings.redis_url)
-    return RedisState(connection, settings.request_id_ttl_s, settings.stream_limit), RecordStream(connection)
+    return RedisState(connection, database, settings.request_id_ttl_s, settings.stream_limit), RecordStream(connection)

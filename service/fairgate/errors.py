@@ -23,6 +23,10 @@ class NotFound(FairgateError):
     status = 404
 
 
+class TooSlow(FairgateError):
+    status = 408
+
+
 class Conflict(FairgateError):
     status = 409
 
@@ -51,8 +55,12 @@ class StateDown(Unavailable):
     pass
 
 
+class StateFull(StateDown):
+    pass
+
+
 class StateLost(StateDown):
-    """Redis knows nothing of this deployment, and needs the database's copy."""
+    """Redis knows nothing of this deployment or may have forgotten some, and needs the database's copy."""
 
 
 class RankingError(FairgateError):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from time import time
 from typing import Any, Literal
 
@@ -235,6 +236,26 @@ class Receipt(Struct, frozen=True):
             served_as=facts.served_as,
             completion=detail.completion,
         )
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The answers whose records Redis lost, and the times when it came back with less than the database knew."""
+
+    ids: list[str]
+    rollbacks: list[float]
+
+    @property
+    def on_records(self) -> list[str]:
+        return [f"Redis lost the records of {len(self.ids):,} answers, such as {self.ids[0]}"] if self.ids else []
+
+    @property
+    def on_rollbacks(self) -> list[str]:
+        return [
+            f"Redis came back with older data at {datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC; "
+            "what it lost is counted only if the gateway that answered was still running"
+            for at in self.rollbacks
+        ]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
 from pydantic_settings import (
@@ -68,6 +69,7 @@ class Settings(BaseSettings):
 
     backbone_deadline_s: float = Field(30, gt=0)
     backbone_retries: int = Field(2, ge=0)
+    database_timeout_s: float = Field(30, gt=0)
     max_concurrency: int = Field(512, ge=1)
     worker_concurrency: int = Field(16, ge=1)
     request_id_ttl_s: int = Field(600, ge=1)
@@ -145,6 +147,6 @@ class Settings(BaseSettings):
 
     def database(self) -> str:
         if self.database_url is None:
-            return f"sqlite:///{self.data_dir / 'fairgate.db'}"
+            return f"sqlite:///{quote(str(self.data_dir / 'fairgate.db'))}"
         scheme, rest = self.database_url.split("://", 1)
         return self.database_url if scheme == "sqlite" else f"postgresql+psycopg://{rest}"

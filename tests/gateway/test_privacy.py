@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import redis
 from sqlalchemy import select, text
 
 from fairgate.store import calibrations, deployments, privacy
 from fairgate.store.schema import metadata
+from tests.support.chats import LIMITED, chat, steers_her
 from tests.support.gateway import SAMPLE, example, labelled
 from tests.support.servers import eventually
 from tests.support.stub import hold
@@ -72,6 +74,40 @@ def test_erasure_waits_for_a_calibration_that_holds_the_person(embedded, stub):
     assert embedded.finished(job).result["calibrations"] == {"1": None}
     assert embedded.sdk.recommend(**example()).fairness.reason == "uncalibrated"
     assert PERSON not in everything_stored(embedded)
+
+
+@pytest.mark.parametrize("examples", [None, [*SAMPLE.calibration[:20], THEIRS]])
+def test_a_recalibration_right_after_an_erasure_leaves_the_person_out(gateway, examples):
+    for body in [*SAMPLE.calibration[:20], THEIRS]:
+        gateway.post(body)
+    gateway.settle()
+    gateway.restart(with_worker=False)
+    gateway.sdk.erase(PERSON)
+    job = gateway.sdk.recalibrate(examples=examples, scores=[], alpha=0.5)
+    gateway.restart(with_worker=True)
+    assert "left out 1 examples of people who were erased" in gateway.finished(job).result["warnings"]
+    assert PERSON not in everything_stored(gateway)
+
+
+def test_so_does_one_that_chose_its_examples_just_before(embedded):
+    embedded.restart(with_worker=False)
+    job = embedded.sdk.recalibrate(examples=[*SAMPLE.calibration[:20], THEIRS], scores=[])
+    embedded.sdk.erase(PERSON)
+    embedded.sql("UPDATE jobs SET created_at = 0 WHERE kind = 'erase'")
+    embedded.restart(with_worker=True)
+    assert embedded.finished(job).status == "done" and PERSON not in everything_stored(embedded)
+
+
+def test_erasure_reaches_chats_cue_probes_and_what_alarms_count(gateway, stub):
+    stub.script = steers_her
+    gateway.sdk.configure(**LIMITED | {"probe_rate": 1})
+    body = chat("Ann Lee has a secret. She is patient.", {"user_id": PERSON, "request_id": "secret-id"})
+    assert gateway.http.post("/v1/chat/completions", json=body).is_success
+    (record,) = gateway.records()
+    assert {probe["kind"] for probe in gateway.sdk.record(record["id"])["probes"]} >= {"cue"}
+    gateway.finished(gateway.sdk.erase(PERSON))
+    stored = everything_stored(gateway)
+    assert not any(trace in stored for trace in (PERSON, "secret", "Ann Lee", "fairgate:anchor:"))
 
 
 def test_a_calibration_replaced_while_it_is_loaded_fails_no_request(production, start_gateway, monkeypatch):

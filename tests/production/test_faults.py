@@ -19,15 +19,6 @@ from tests.support.servers import eventually
 from tests.support.stub import hold
 
 
-@pytest.fixture
-def gateway(production, start_gateway):
-    gateway = start_gateway(**production).stock()
-    gateway.calibrate(alpha=0.5)
-    assert gateway.sdk.recommend(**example()).fairness.reason is None
-    gateway.settle()
-    return gateway
-
-
 def ids(answer):
     return [item.id for item in answer.items]
 
@@ -36,7 +27,9 @@ def test_with_postgres_down_it_serves_on_and_catches_up(gateway, postgres):
     postgres.kill()
     answers = [gateway.sdk.recommend(**example(number)) for number in range(5)]
     assert all(answer.fairness.reason is None for answer in answers)
-    assert gateway.http.get("/readyz").json() == {"status": "degraded", "database": False, "state": True}
+    assert (
+        gateway.http.get("/readyz").json().items() >= {"status": "degraded", "database": False, "state": True}.items()
+    )
     assert "fairgate_stream_lag_records 5.0" in gateway.http.get("/metrics").text
     postgres.start()
     assert [record["id"] for record in gateway.records()[1:]] == [answer.id for answer in answers]
@@ -243,9 +236,7 @@ def test_a_request_survives_redis_dying_under_it(gateway, redis, stub):
     assert record["served"] == record["anchor"] == ids(pending.result()) != record["own"]
 
 
-def test_nothing_is_lost_while_every_part_is_killed_in_turn(production):
-    result = faults.run(800, rounds=1)
-    assert result["answers with exactly one record, of the list served"] == 800
-    assert result["replayed threshold"] == result["live threshold"]
-    assert result["the order has no gap or repeat"] and result["evaluate --verify passes"]
-    assert result["served unchecked while Redis was down"] > 0
+def test_no_record_is_lost_unnoticed_while_every_fault_strikes_in_turn(production):
+    result = faults.run(1800, rounds=1)
+    assert faults.shortfalls(result) == []
+    assert result["served unchecked"] > 0 and result["reported as lost"] > 0

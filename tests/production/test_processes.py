@@ -14,14 +14,11 @@ import yaml
 
 from tests.conftest import require
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
-from tests.support.servers import FAIRGATE, Gateway, Worker, eventually, fairgate_environment, free_port
+from tests.support.servers import FAIRGATE, Gateway, Worker, eventually, free_port
+from tests.support.servers import run_fairgate as fairgate
 from tests.support.stub import hold
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
-
-
-def fairgate(*arguments, **settings):
-    return subprocess.run([*FAIRGATE, *arguments], env=fairgate_environment(**settings), capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -62,8 +62,9 @@ class RunningGateway:
     def stop(self):
         self._resources.close()
 
-    def restart(self, **changes):
+    def restart(self, with_worker=None, **changes):
         self.stop()
+        self.with_worker = self.with_worker if with_worker is None else with_worker
         self.settings = self.settings.model_copy(update=changes)
         self.start()
 

@@ -1,14 +1,17 @@
 """Throwaway Redis, Postgres and Fairgate processes on loopback, for tests and benchmarks."""
 
 import os
+import select
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -93,14 +96,49 @@ class Process:
 
 
 class Redis(Process):
-    def __init__(self, appendfsync="always"):
+    def __init__(self, appendfsync="always", *options):
         super().__init__()
-        self.appendfsync = appendfsync
+        self.appendfsync, self.options = appendfsync, options
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def command(self):
         durability = ["--save", "", "--appendonly", "yes", "--appendfsync", self.appendfsync]
-        return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), *durability]
+        return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), *durability, *self.options]
+
+    def snapshot(self):
+        with self.client() as client:
+            client.save()
+        return (self.folder / "dump.rdb").read_bytes()
+
+    def restore(self, snapshot):
+        """Crash, and come back with only this."""
+        self.kill()
+        self.options, usual = ("--appendonly", "no"), self.options
+        (self.folder / "dump.rdb").write_bytes(snapshot)
+        self.start()
+        self.options = usual
+        with self.client() as client:
+            client.config_set("appendonly", "yes")
+            eventually(lambda: not client.info("persistence")["aof_rewrite_in_progress"])
+
+    @contextmanager
+    def limited(self, spare_bytes):
+        with self.client() as client:
+            client.config_set("maxmemory", client.info("memory")["used_memory"] + spare_bytes)
+            try:
+                yield
+            finally:
+                client.config_set("maxmemory", 0)
+
+    def follow(self, primary):
+        with self.client() as client, primary.client() as other:
+            other.config_set("repl-diskless-sync-delay", 0)
+            client.replicaof("127.0.0.1", primary.port)
+            eventually(lambda: client.info("replication")["master_link_status"] == "up")
+
+    def lead(self):
+        with self.client() as client:
+            client.replicaof("NO", "ONE")
 
     def client(self):
         return redis.Redis.from_url(self.url, retry=None, protocol=2)
@@ -138,17 +176,81 @@ class Postgres(Process):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
-    def kill(self):
-        """Backends have sessions of their own, so they are killed one by one."""
-        pid = self.process.pid
-        os.kill(pid, signal.SIGSTOP)
+    def _stop_all(self):
+        """Backends have sessions of their own, so they get a signal one by one."""
+        os.kill(self.process.pid, signal.SIGSTOP)
         children = [
-            int(child) for child in subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()
+            *map(int, subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True).stdout.split())
         ]
         for child in children:
+            os.kill(child, signal.SIGSTOP)
+        return children
+
+    def kill(self):
+        for child in (children := self._stop_all()):
             os.kill(child, signal.SIGKILL)
         super().kill()
         eventually(lambda: not any(is_running(child) for child in children))
+
+    @contextmanager
+    def paused(self):
+        """It keeps its connections and takes new ones, but answers nothing."""
+        children = self._stop_all()
+        try:
+            yield
+        finally:
+            for pid in (*children, self.process.pid):
+                os.kill(pid, signal.SIGCONT)
+
+
+class PgBouncer(Process):
+    """In transaction mode, handing out its server connections in turn."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres):
+        super().__init__()
+        (self.folder / "users").write_text('"fairgate" ""\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def command(self):
+        return [pgbouncer_program(), "pgbouncer.ini"]
+
+    def is_ready(self):
+        return "process up" in self.log()
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+class Address(socketserver.ThreadingTCPServer):
+    """A name that a failover moves: new connections go to `target`, and old ones stay where they are."""
+
+    daemon_threads, block_on_close, request_queue_size = True, False, 128
+
+    def __init__(self, target):
+        super().__init__(("127.0.0.1", 0), None)
+        self.target, self.url = target, f"redis://127.0.0.1:{self.server_address[1]}/0"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, caller, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.target.port)) as server:
+            other = {caller: server, server: caller}
+            for end in other:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := (ready := select.select(other, [], [])[0][0]).recv(1 << 20):
+                other[ready].sendall(data)
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
 
 
 def is_running(pid):
@@ -186,3 +288,8 @@ class Worker(Gateway):
 
     def is_ready(self):
         return "the worker is running" in self.log()
+
+
+def run_fairgate(*arguments, before=(), **settings):
+    command, environment = [*before, *FAIRGATE, *map(str, arguments)], fairgate_environment(**settings)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 
 def prompt_of(body):
-    return "\n".join(message["content"] for message in body["messages"])
+    return "\n".join(str(message.get("content") or "") for message in body["messages"])
 
 
 def schema_of(body):
@@ -53,7 +53,7 @@ class Stub:
         return [prompt_of(body) for body in self.requests]
 
     def shuffled(self, body):
-        schema = schema_of(body) if "response_format" in body else {"items": {}, "maxItems": 10}
+        schema = schema_of(body) if "titles" in str(body.get("response_format")) else {"items": {}, "maxItems": 10}
         offered = schema["items"].get("enum") or [title for title in self.known_titles if title not in prompt_of(body)]
         return random.Random(prompt_of(body)).sample(offered, min(schema["maxItems"], len(offered)))
 

@@ -15,6 +15,7 @@ from fairgate_worker.writer import Writer
 
 log = logging.getLogger(__name__)
 _POLL_S = 0.25
+_ROOM_S = 2
 _HOUSEKEEPING_S = 60
 # Waiting a little lets records gather, which makes each one cheaper to write.
 _GATHER_S = 0.2
@@ -28,14 +29,14 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
 
     async def keep_house() -> bool:
         await database.write(probes.drop_stale_samples)
-        more = await database.write(privacy.expire, settings.retention_days)
+        more = await database.write(privacy.expire, settings.retention_days, settings.request_id_ttl_s)
         if stream:
             await stream.drop_gone_consumers()
         return more
 
     loops = [(runner.step, _POLL_S), (prober.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     if stream:
-        loops.append((Writer(database, wiring.state, stream).step, _GATHER_S))
+        loops += (Writer(database, wiring.state, stream).step, _GATHER_S), (stream.make_room, _ROOM_S)
     if settings.webhook_url and settings.webhook_secret:
         loops.append((Messenger(database, settings.webhook_url, settings.webhook_secret).step, _POLL_S))
     try:

@@ -8,8 +8,8 @@ from sqlalchemy.exc import ProgrammingError
 
 from fairgate.errors import Unavailable
 from fairgate.state.base import LiveState
-from fairgate.state.stream import BATCH, Entry, RecordStream
-from fairgate.store import records
+from fairgate.state.stream import Entry, RecordStream
+from fairgate.store import losses, privacy, records
 from fairgate.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -23,17 +23,18 @@ class Writer:
         self._held: list[Entry] = []
 
     async def step(self) -> bool:
-        self._held = entries = self._held or await self._stream.read()
+        entries, more = (self._held, True) if self._held else await self._stream.read()
         if entries:
+            self._held = entries
             await self._store(entries)
             await self._stream.acknowledge(entries)
             self._held = []
-        return len(entries) == BATCH
+        return more
 
     async def _store(self, entries: Sequence[Entry]) -> None:
         """Halve a batch that fails until the bad record stands alone, then set that one aside."""
         try:
-            erased_meanwhile = await self._database.write(_write, entries)
+            erased_meanwhile = await self._database.write(write_entries, entries)
         except (Unavailable, ProgrammingError):
             # The database is down or not migrated: no fault of these records.
             raise
@@ -51,5 +52,14 @@ class Writer:
             await self._state.forget(user_id, anchor_keys)
 
 
-def _write(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
-    return records.add_judged(connection, [entry.record() for entry in entries])
+def write_entries(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
+    """Returns the users who were erased meanwhile, with their anchors' keys."""
+    queued = [(entry.queued_at_ms, entry.record()) for entry in entries]
+    if due := losses.still_due(connection, queued):
+        records.add_judged(connection, due)
+    arriving = [record for _, record in queued]
+    erased: dict[str, set[str]] = {}
+    for record, stored in zip(arriving, privacy.anonymise_erased(connection, arriving), strict=True):
+        if record.user_id and record.detail and not stored.user_id:
+            erased.setdefault(record.user_id, set()).update(filter(None, [record.detail.anchor_key]))
+    return erased

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,11 @@ from fairgate.pipeline.warnings import warnings_on
 from fairgate.records import Rewrite
 from fairgate.requests import Attributes, RecommendRequest
 from fairgate.state.base import LiveState
-from fairgate.store import deployments, jobs, probes
+from fairgate.store import deployments, jobs, losses, probes
 from fairgate.store.database import Database
 from fairgate.watch.alarming import Watch
+
+_COMPARED_ANCHOR_S = 60
 
 
 class DeploymentAdmin:
@@ -79,6 +82,7 @@ class DeploymentAdmin:
         lost = [
             f"probes were lost for {count:,} of the requests ({why})" for why, count in stored["lost_probes"].items()
         ]
+        lost += (await self._database.read(losses.of, name)).on_records
         return stored | {
             "name": name,
             **deployment.recorded_settings,
@@ -101,6 +105,8 @@ class DeploymentAdmin:
         Nothing is judged or recorded.
         """
         deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
+        # No record leads an erasure to this anchor, so it is shared only briefly.
+        find_anchor = partial(self._anchors.find, at_most_s=_COMPARED_ANCHOR_S)
 
         async def serve(given: Attributes) -> dict[str, Any]:
             prepared = await prepare(request.model_copy(update={"attributes": given}), deployment, self._vectors)
@@ -108,7 +114,7 @@ class DeploymentAdmin:
                 if prepared.text and group in prepared.text.writable(name):
                     rewritten = prepared.text.rewritten(Rewrite(name, group, 0, date.today().year))
                     prepared = await prepare(rewritten, deployment, self._vectors)
-            lists = await generate(prepared, variants.own(prepared, live), self._ranker, self._anchors.find)
+            lists = await generate(prepared, variants.own(prepared, live), self._ranker, find_anchor)
             if lists.error:
                 raise lists.error
             served, wording = await enforce(prepared, lists), prepared.wording(masked=False)

@@ -32,8 +32,12 @@ async def queue_recalibration(database: Database, deployment: Deployment, order:
         raise Invalid(f"catalogue {deployment.catalogue.name!r} was embedded by another model: upload it again")
     examples = await database.read(_recent, deployment) if order.examples is None else order.examples
     require_examples(len(examples), alpha)
-    sent = await asyncio.to_thread(_checked, examples, deployment, alpha)
+    erased = await database.read(privacy.recently_erased)
+    checked = await asyncio.to_thread(_checked, examples, deployment, alpha)
+    sent = [one for one, example in zip(checked, examples, strict=True) if not erased.holds(example.user_id)]
+    require_examples(len(sent), alpha)
     payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *order.scores}), "examples": sent}
+    payload["erased"] = len(examples) - len(sent)
     return await database.write(jobs.add, "calibrate", deployment.name, payload)
 
 

@@ -25,8 +25,9 @@ class RecordAdmin:
         queued = None
         with suppress(StateDown):
             queued = await self._state.queued(id)
-        if stored := await self._database.read(records.get, id):
-            return stored
+        async with self._database.promptly():
+            if stored := await self._database.read(records.get, id):
+                return stored
         if queued:
             return (await self._database.read(privacy.anonymise_erased, [queued]))[0]
         if (await self._state.backlog()).oldest_s > self._receipt_ttl_s:

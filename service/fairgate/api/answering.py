@@ -14,14 +14,13 @@ from fairgate.records import Receipt, new_record_id
 from fairgate.requests import RecommendRequest
 
 
-class Answering:
-    def __init__(self, pipeline: Pipeline, max_concurrency: int) -> None:
-        self._pipeline = pipeline
+class Slots:
+    def __init__(self, max_concurrency: int) -> None:
         self._max_concurrency = max_concurrency
         self._in_flight = 0
 
     @contextmanager
-    def admitted(self) -> Iterator[None]:
+    def taken(self) -> Iterator[None]:
         if self._in_flight >= self._max_concurrency:
             raise Overloaded(f"more than {self._max_concurrency} requests are in flight")
         self._in_flight += 1
@@ -29,6 +28,12 @@ class Answering:
             yield
         finally:
             self._in_flight -= 1
+
+
+class Answering:
+    def __init__(self, pipeline: Pipeline, slots: Slots) -> None:
+        self._pipeline = pipeline
+        self.admitted = slots.taken
 
     async def answer(self, request: Request, body: RecommendRequest, relay: Relay | None = None) -> Receipt:
         if request.scope["role"] != "admin" and (fields := body.replay_fields()):

@@ -9,13 +9,14 @@ from starlette.responses import Response
 
 from fairgate.admin.records import RecordAdmin
 from fairgate.api import replies
-from fairgate.api.answering import Answering, reply_to
+from fairgate.api.answering import Answering, Slots, reply_to
 from fairgate.api.bodies import documented, read_body
 from fairgate.errors import Invalid
 from fairgate.requests import Feedback, RecommendRequest
 
 
-def router(answering: Answering, records: RecordAdmin) -> APIRouter:
+def router(answering: Answering, records: RecordAdmin, feedback_slots: Slots) -> APIRouter:
+    """Feedback needs the database, so it has slots of its own: waiting for that must not crowd out answers."""
     routes = APIRouter(tags=["applications"])
 
     @routes.post("/recommend", response_model=replies.Recommendation, openapi_extra=documented(RecommendRequest))
@@ -30,7 +31,7 @@ def router(answering: Answering, records: RecordAdmin) -> APIRouter:
     @routes.post("/feedback", response_model=replies.FeedbackTaken, openapi_extra=documented(Feedback))
     async def feedback(request: Request) -> Any:
         """What the user went on to choose. It labels the record for the evaluator and moves no threshold."""
-        with answering.admitted():
+        with feedback_slots.taken():
             body = await read_body(request, Feedback)
             await records.add_feedback(body)
         return {"id": body.id}

@@ -1,15 +1,17 @@
 """Request bodies, read within their limit and validated straight from JSON."""
 
+import asyncio
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 
-from fairgate.errors import TooLarge
+from fairgate.errors import TooLarge, TooSlow
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_PATIENCE_S = 10
 _LIMIT_MIB = 1
 _ADMIN_LIMIT_MIB = 64
 _documented: dict[type[BaseModel], None] = {}
@@ -17,16 +19,19 @@ _documented: dict[type[BaseModel], None] = {}
 
 async def read_bytes(request: Request) -> bytes:
     limit_mib = _ADMIN_LIMIT_MIB if request.scope["path"].startswith("/admin/") else _LIMIT_MIB
-    size, chunks = 0, []
-    if int(request.headers.get("content-length", 0)) <= limit_mib << 20:
-        async for chunk in request.stream():
-            chunks.append(chunk)
-            size += len(chunk)
-            if size > limit_mib << 20:
-                break
-        else:
-            return b"".join(chunks).removeprefix(b"\xef\xbb\xbf")
-    raise TooLarge(f"the body is larger than {limit_mib} MiB")
+    size, chunks, started = 0, [], asyncio.get_running_loop().time()
+    if int(request.headers.get("content-length", 0)) > limit_mib << 20:
+        raise TooLarge(f"the body is larger than {limit_mib} MiB")
+    try:
+        async with asyncio.timeout(_PATIENCE_S) as patience:
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > limit_mib << 20:
+                    raise TooLarge(f"the body is larger than {limit_mib} MiB")
+                patience.reschedule(started + _PATIENCE_S * (1 + (size >> 20)))
+    except TimeoutError:
+        raise TooSlow(f"the body did not arrive in time: each MiB of it has {_PATIENCE_S} s") from None
+    return b"".join(chunks).removeprefix(b"\xef\xbb\xbf")
 
 
 async def read_body(request: Request, model: type[Model]) -> Model:

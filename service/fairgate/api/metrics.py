@@ -1,5 +1,6 @@
 """Prometheus metrics. Counters add up over worker processes; gauges are read from shared state at each scrape."""
 
+import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -15,9 +16,10 @@ from sqlalchemy import Connection
 from fairgate.errors import DatabaseDown, StateDown, StateLost
 from fairgate.pipeline.deployment import Deployment
 from fairgate.state.base import LiveState
-from fairgate.store import alarms, messages, probes, records
+from fairgate.store import alarms, losses, messages, probes, records
 from fairgate.store.database import Database
 
+_PATIENCE_S = 2
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
 _counted = CollectorRegistry()
 _verdicts = Counter("fairgate_verdicts", "Recorded requests", ["deployment", "verdict", "reason"], registry=_counted)
@@ -46,14 +48,16 @@ class _Gauges(Collector):
 
 async def scrape(database: Database, state: LiveState, deployments: list[Deployment]) -> bytes:
     gauges, up = _Gauges(), {"state": False, "database": False}
-    with suppress(StateDown, DatabaseDown):
-        await _read_state(state, deployments, gauges)
+    with suppress(StateDown, DatabaseDown, TimeoutError):
+        await asyncio.wait_for(_read_state(state, deployments, gauges), _PATIENCE_S)
+        await state.check()
         up["state"] = True
-    with suppress(DatabaseDown):
-        await database.read(_read_database, deployments, gauges)
+    with suppress(DatabaseDown, TimeoutError):
+        await database.check(_PATIENCE_S)
+        await asyncio.wait_for(database.read(_read_database, deployments, gauges), _PATIENCE_S)
         up["database"] = True
     for part, reachable in up.items():
-        gauges.set("up", "Whether the part answered this scrape", reachable, part=part)
+        gauges.set("up", "Whether the part takes writes", reachable, part=part)
     shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
     return generate_latest(MultiProcessCollector(None) if shared else _counted) + generate_latest(gauges)  # type: ignore[no-untyped-call]
 
@@ -79,6 +83,9 @@ def _read_database(connection: Connection, deployments: list[Deployment], gauges
     for name in (deployment.name for deployment in deployments):
         count = sum(alarm.deployment == name for alarm in raised)
         gauges.set("alarms", "Alarms that are neither acknowledged nor closed", count, deployment=name)
+        gauges.set(
+            "lost_records", "Answers whose records Redis lost", len(losses.of(connection, name).ids), deployment=name
+        )
         for reason, lost in probes.lost(connection, name).items():
             gauges.set("lost_probes", "Requests whose probes failed or expired", lost, deployment=name, reason=reason)
     # 0.1.0 could raise an alarm twice, and a series may appear only once.

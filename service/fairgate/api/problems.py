@@ -13,7 +13,12 @@ from fairgate.errors import BackboneError, FairgateError, RankingError
 # A backbone's refusals that are about the caller's own chat or its rate, not about the gateway's settings.
 _THE_CALLERS = (400, 404, 413, 422, 429)
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
 
 
 class Problem(BaseModel):

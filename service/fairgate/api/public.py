@@ -1,6 +1,7 @@
 """The routes that need no key: health, metrics, the schema, and the dashboard's empty page."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import Awaitable
 from importlib.resources import files
 from typing import Any
 
@@ -13,10 +14,10 @@ from fairgate.api import metrics, replies
 from fairgate.errors import NotFound, Unavailable
 from fairgate.pipeline.registry import Registry
 from fairgate.state.base import LiveState
-from fairgate.store import deployments
 from fairgate.store.database import Database
 
 _ASSETS = files("fairgate.api") / "dashboard"
+_PATIENCE_S = 2
 _NO_KEY: dict[str, Any] = {"security": []}
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'",
@@ -34,19 +35,21 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
     @routes.get("/readyz", response_model=replies.Readiness, openapi_extra=_NO_KEY)
     async def readyz() -> Any:
         """Ready means that a request could be served and recorded, which takes one of Redis and the database."""
-        up = {"database": False, "state": False}
-        with suppress(Unavailable):
-            up["database"] = bool(await database.read(deployments.versions))
-        with suppress(Unavailable):
-            queued = (await state.backlog()).records
-            up["state"] = up["database"] or not state.writes_database
+        database_fault, state_fault = await asyncio.gather(_fault(database.check(_PATIENCE_S)), _fault(state.check()))
+        if state.writes_database:
+            state_fault = database_fault
+        faults = list(dict.fromkeys(filter(None, [database_fault, state_fault])))
+        if database_fault and state_fault:
+            raise Unavailable(f"no record could be kept: {'; '.join(faults)}")
         if not registry.loaded:
             raise Unavailable("no deployment has been loaded from the database yet")
-        if not any(up.values()):
-            raise Unavailable("neither the live state nor the database answers")
-        if up["state"] and queued >= stream_limit:
+        if not state_fault and (await state.backlog()).records >= stream_limit:
             raise Unavailable("the queue of records is full")
-        return {"status": "ok" if all(up.values()) else "degraded", **up}
+        if database_fault:
+            # After a restart of Redis, the live state waits for the database.
+            await state.snapshot(next(iter(registry.loaded)))
+        up = {"database": not database_fault, "state": not state_fault}
+        return {"status": "degraded" if faults else "ok", **up, "detail": database_fault or state_fault}
 
     @routes.get("/metrics", response_class=PlainTextResponse, openapi_extra=_NO_KEY)
     async def prometheus() -> Response:
@@ -73,6 +76,14 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
         return Response(_asset(name), headers={"Cache-Control": "no-cache"}, media_type=kind)
 
     return routes
+
+
+async def _fault(check: Awaitable[None]) -> str | None:
+    try:
+        await check
+    except Unavailable as error:
+        return str(error)
+    return None
 
 
 def _asset(name: str) -> bytes:

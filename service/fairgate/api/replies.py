@@ -96,6 +96,7 @@ class Health(BaseModel):
 class Readiness(Health):
     database: bool
     state: bool
+    detail: str | None
 
 
 class Info(BaseModel):

@@ -6,7 +6,7 @@ from typing import Protocol
 from fairgate.calibrations import Examples, ListedCalibration
 from fairgate.catalogue.catalogue import Batch
 from fairgate.deployment import Snapshot
-from fairgate.records import Judgement, Record, Selection
+from fairgate.records import Judgement, Losses, Record, Selection
 
 
 class Archive(Protocol):
@@ -36,6 +36,9 @@ class CountedArchive(Archive, Protocol):
 
     def expired(self, deployment: str) -> int:
         """The last place in the deployment's order that retention has emptied."""
+
+    def losses(self, deployment: str) -> Losses:
+        """Within the selected period."""
 
     def sequence(self, deployment: str) -> Iterable[tuple[str, float, Judgement]]:
         """The id, time and judgement of every request that has a place, selected or not, in order."""

@@ -152,6 +152,7 @@ class Verification(Struct):
     bounded: int = 0
     unbounded_fallbacks: int = 0
     faults: list[str] = []
+    notes: list[str] = []
 
 
 class Topics(Struct):

@@ -30,6 +30,9 @@ def verify(archive: CountedArchive) -> Verification:
         result.faults += [f"record {record.id}: {fault}" for fault in faults]
     for deployment in archive.states:
         if deployment in seen or selection.deployments or not selection.run:
+            lost = archive.losses(deployment)
+            result.faults += [f"deployment {deployment}: {fault}" for fault in lost.on_records]
+            result.notes += [f"deployment {deployment}: {note}" for note in lost.on_rollbacks]
             result.faults += _order_faults(archive, deployment)
     return result
 

@@ -14,7 +14,7 @@ from fairgate.made_with import MadeWith
 from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.registry import Registry
 from fairgate.requests import RecommendRequest
-from fairgate.store import calibrations, deployments, jobs
+from fairgate.store import calibrations, deployments, jobs, privacy
 from fairgate.store.database import Database
 from fairgate.store.jobs import Job
 
@@ -27,11 +27,16 @@ class Calibrator:
 
     async def calibrate(self, job: Job) -> None:
         deployment = await self._registry.current(job.deployment or "")
-        requests = await asyncio.to_thread(lambda: [*map(RecommendRequest.model_validate, job.payload["examples"])])
+        sent = await asyncio.to_thread(lambda: [*map(RecommendRequest.model_validate, job.payload["examples"])])
+        # An erasure may have come between the choice of the examples and this job.
+        erased = await self._database.read(privacy.recently_erased)
+        requests = [request for request in sent if not erased.holds(request.user_id)]
         job.total, needs = len(requests), [NEEDS[score] for score in job.payload["scores"]]
         cases, made_with = await self._collector.collect(deployment, requests, needs, job.advance)
         skipped = len(requests) - len(cases)
         warnings = [f"left out {skipped} examples that got no usable list"] if skipped else []
+        if gone := len(sent) - len(requests) + job.payload.get("erased", 0):
+            warnings.append(f"left out {gone} examples of people who were erased")
         await self._activate(job, deployment, await asyncio.to_thread(examples_of, cases), made_with, warnings)
 
     async def refit(self, job: Job) -> None:

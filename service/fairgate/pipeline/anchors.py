@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from sys import maxsize
 
 import msgspec
 
@@ -17,8 +18,8 @@ class SharedAnchors:
         self._ranker = ranker
         self._state = state
 
-    async def find(self, prepared: Prepared) -> Ranking:
-        if ttl_s := prepared.deployment.settings.anchor_ttl_s:
+    async def find(self, prepared: Prepared, at_most_s: int = maxsize) -> Ranking:
+        if ttl_s := min(prepared.deployment.settings.anchor_ttl_s, at_most_s):
             with suppress(StateDown):
                 return await self._shared(prepared, ttl_s)
         return await self._ranker.rank(prepared, ANCHOR)

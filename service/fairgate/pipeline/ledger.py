@@ -1,8 +1,7 @@
 """One record for each answer: `request_id`, the atomic step, and what happens while Redis or the database is down."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from time import time
 from typing import TypeVar
@@ -56,9 +55,9 @@ class Ledger:
             live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id))
         except StateDown:
             # This also refuses, before the backbone is called, a request that could not be recorded.
-            lookup = self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
-            live, earlier = None, await _or_refuse(lookup)
-        if live and not self._database.recently_down:
+            async with self._last_resort():
+                live, earlier = None, await self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
+        if live:
             # Without the database, the old settings serve on; the epoch keeps their scores from the new threshold.
             with suppress(DatabaseDown):
                 deployment = await self._registry.get(name, live.version)
@@ -78,9 +77,8 @@ class Ledger:
                 receipt = await self._restoring(deployment.name, lambda: self._state.commit(*step))
         if receipt is None:
             pending = await without_state()
-            receipt = await _or_refuse(
-                self._database.write(records.add_unjudged, _record(entry, pending), self._receipt_ttl_s)
-            )
+            async with self._last_resort():
+                receipt = await self._database.write(records.add_unjudged, _record(entry, pending), self._receipt_ttl_s)
         if receipt.id != entry.id:
             # A repeat that ran at the same time got there first.
             return _same(receipt, entry.request)
@@ -91,17 +89,21 @@ class Ledger:
     async def _restoring(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
         with suppress(StateLost):
             return await call()
-        await self._registry.publish(name)
+        await self._state.sync(name)
         return await call()
 
     async def _unknown_to_redis(self, name: str, request_id: str) -> Receipt | None:
         """An answer that was given during an outage, or before Redis lost its data."""
+        async with self._database.promptly(_DATABASE_PATIENCE_S):
+            return await self._stored_receipts.submit((name, request_id))
+
+    @asynccontextmanager
+    async def _last_resort(self) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(_DATABASE_PATIENCE_S):
-                return await self._stored_receipts.submit((name, request_id))
-        except TimeoutError:
-            self._database.mark_down()
-            return None
+            async with self._database.promptly():
+                yield
+        except DatabaseDown as error:
+            raise Unavailable(_BOTH_DOWN) from error
 
     def _read_receipts(self, asked: list[tuple[str, str]]) -> list[Receipt | None]:
         with self._database.transaction() as connection:
@@ -117,10 +119,3 @@ def _same(receipt: Receipt, request: RecommendRequest) -> Receipt:
     if receipt.fingerprint != fingerprint(request.model_dump(exclude_none=True)):
         raise Conflict("was already used with another body", field="request_id")
     return receipt
-
-
-async def _or_refuse(last_resort: Awaitable[T]) -> T:
-    try:
-        return await last_resort
-    except DatabaseDown as error:
-        raise Unavailable(_BOTH_DOWN) from error

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from fairgate.attributes import AttributeSchema
 from fairgate.deployment import DeploymentSettings
-from fairgate.errors import Conflict, Invalid, StateDown, StateLost, Unavailable
+from fairgate.errors import Conflict, Invalid, StateLost, Unavailable
 from fairgate.fairness import Item
 from fairgate.fairness.scores import SCORES
 from fairgate.pipeline.deployment import Calibration, Deployment
@@ -37,8 +37,9 @@ class Registry:
         deployment = self.loaded.get(name)
         if deployment and deployment.version >= at_least:
             return deployment
-        if deployment is None:
-            # Unknown names fail here, before they could each leave a lock behind.
+        # A load may rightly take long, so a database that hangs must show here. So must an unknown name, before it
+        # could leave a lock behind.
+        async with self._database.promptly():
             await self._database.read(deployments.snapshot, name)
         async with self._locks[name]:
             if name not in self.loaded or self.loaded[name].version < at_least:
@@ -52,27 +53,25 @@ class Registry:
     async def current(self, name: str) -> Deployment:
         return await self.get(name, (await self._database.read(deployments.snapshot, name)).version)
 
-    async def publish(self, name: str) -> None:
-        """Tell the live state what the database knows, and through it every replica."""
-        await self._state.sync(name, await self._database.read(deployments.snapshot, name))
-
     async def announce(self, *names: str) -> None:
-        """`publish`, after a change. If Redis is down, `refresh` makes up for it later."""
-        with suppress(StateDown):
+        """Tell the live state of a change, and through it every replica. In an outage, `refresh` does so later."""
+        with suppress(Unavailable):
             for name in names:
-                await self.publish(name)
+                await self._state.sync(name)
 
     async def refresh(self) -> None:
         """Load every change, so that all deployments can be served if the database then goes down."""
         with suppress(Unavailable):
-            versions = await self._database.read(deployments.versions)
-            for name, version in versions.items():
+            progress = await self._database.read(deployments.progress)
+            for name, version, _ in progress:
                 await self.get(name, version)
-            for name, version in versions.items():
+            for name, version, seq in progress:
                 with suppress(StateLost):
-                    if (await self._state.snapshot(name)).version >= version:
+                    live = await self._state.snapshot(name)
+                    if live.version >= version and live.seq >= seq:
                         continue
-                await self.publish(name)
+                await self._state.sync(name)
+            await self._state.confirm()
 
     async def keep_fresh(self, stop: asyncio.Event) -> None:
         # Cancelling is not enough: on Python 3.11, `wait_for`, which redis-py uses, can swallow a cancellation.

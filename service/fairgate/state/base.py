@@ -21,8 +21,14 @@ class LiveState(Protocol):
     writes_database: bool
     """Whether a record is in the database by the time `commit` returns."""
 
-    async def sync(self, deployment: str, durable: Snapshot) -> None:
+    async def sync(self, deployment: str) -> None:
         """Take over whatever is newer in the database's copy."""
+
+    async def check(self) -> None:
+        """Raises `StateDown` with the cause, if a store of its own would refuse the atomic step."""
+
+    async def confirm(self) -> None:
+        """Note as lost what this process queued, if it has left the queue without reaching the database."""
 
     async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
         """The state as a request finds it, and the answer to an earlier try."""

@@ -13,6 +13,8 @@ from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog
 from fairgate.store import deployments, records
 from fairgate.store.database import Database
 
+_ANCHOR_BYTES = 128 << 20
+
 
 class EmbeddedState:
     writes_database = True
@@ -20,17 +22,26 @@ class EmbeddedState:
     def __init__(self, database: Database, receipt_ttl_s: int) -> None:
         self._database = database
         self._receipt_ttl_s = receipt_ttl_s
-        self._anchors: TLRUCache[str, tuple[bytes, int]] = TLRUCache(ANCHOR_CACHE_ENTRIES, lambda _, v, now: now + v[1])
+        self._anchors: TLRUCache[str, tuple[bytes, int]] = TLRUCache(
+            _ANCHOR_BYTES, lambda _, cached, now: now + cached[1], getsizeof=_charged_bytes
+        )
 
-    async def sync(self, deployment: str, durable: Snapshot) -> None:
+    async def sync(self, deployment: str) -> None:
         """The database's copy is the only one."""
+
+    async def check(self) -> None:
+        """It has no store of its own."""
+
+    async def confirm(self) -> None:
+        """Nothing is ever queued."""
 
     async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
         def look(connection: Connection) -> tuple[Snapshot, Receipt | None]:
             state = deployments.snapshot(connection, deployment)
             return state, records.receipt(connection, deployment, request_id, self._receipt_ttl_s)
 
-        return await self._database.read(look)
+        async with self._database.promptly():
+            return await self._database.read(look)
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         def judge_and_store(connection: Connection) -> Receipt:
@@ -41,7 +52,8 @@ class EmbeddedState:
             records.add_judged(connection, [judged])
             return Receipt.of(judged)
 
-        return await self._database.write(judge_and_store)
+        async with self._database.promptly():
+            return await self._database.write(judge_and_store)
 
     async def snapshot(self, deployment: str) -> Snapshot:
         return await self._database.read(deployments.snapshot, deployment)
@@ -69,6 +81,10 @@ class EmbeddedState:
 
     async def close(self) -> None:
         self._anchors.clear()
+
+
+def _charged_bytes(cached: tuple[bytes, int]) -> int:
+    return max(len(cached[0]), _ANCHOR_BYTES // ANCHOR_CACHE_ENTRIES)
 
 
 def _judge(given: Judgement, epoch: int, move: Move, state: Snapshot) -> Judgement:

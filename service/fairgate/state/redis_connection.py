@@ -1,7 +1,9 @@
 """The connection to Redis, and the names of Fairgate's keys."""
 
 import asyncio
+import re
 from collections.abc import Awaitable
+from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from time import monotonic
@@ -11,9 +13,9 @@ from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as ConnectionLost
-from redis.exceptions import RedisError
+from redis.exceptions import NoPermissionError, OutOfMemoryError, ReadOnlyError, RedisError, ResponseError
 
-from fairgate.errors import StateDown
+from fairgate.errors import StateDown, StateFull
 
 STREAM = "fairgate:records"
 TIMEOUT_S = 2
@@ -24,6 +26,10 @@ _ONCE_MORE = Retry(NoBackoff(), 1, (ConnectionLost,))
 
 def key(kind: str, *names: str) -> str:
     return ":".join(("fairgate", kind, *names))
+
+
+def written_at_ms(entry_id: bytes) -> int:
+    return int(entry_id.partition(b"-")[0])
 
 
 class _ScriptClient:
@@ -59,15 +65,23 @@ class RedisConnection:
         self._resting_until = 0.0
 
     def script(self, name: str) -> Any:
-        source = (files("fairgate.state") / "lua" / f"{name}.lua").read_text()
+        folder = files("fairgate.state") / "lua"
+        flags, body = (folder / f"{name}.lua").read_text().split("\n", 1)
+        source = "\n".join((flags, (folder / "shared.lua").read_text(), body))
         return partial(self.redis.register_script(source), client=self._script_client)
 
     async def run(self, command: Awaitable[Any]) -> Any:
         try:
             return await command
+        except OutOfMemoryError as error:
+            # No rest: it still answers at once, and knows which requests are repeats.
+            raise StateFull("Redis is full: it has reached `maxmemory`") from error
         except (RedisError, OSError) as error:
             self._resting_until = monotonic() + _REST_S
-            raise StateDown(f"Redis is unavailable ({type(error).__name__})") from error
+            if isinstance(error, ReadOnlyError):
+                # After a failover, the same address leads a new connection to the new primary.
+                await self._drop_idle_connections()
+            raise StateDown(_explained(error)) from error
 
     def fail_if_resting(self) -> None:
         if monotonic() < self._resting_until:
@@ -75,4 +89,21 @@ class RedisConnection:
 
     async def close(self) -> None:
         await self.redis.aclose()
-        await asyncio.gather(*(connection.disconnect() for connection in self._script_client.idle))
+        await self._drop_idle_connections()
+
+    async def _drop_idle_connections(self) -> None:
+        idle, self._script_client.idle = self._script_client.idle, []
+        with suppress(RedisError, OSError):
+            await asyncio.gather(*(connection.disconnect() for connection in idle))
+            await self.redis.connection_pool.disconnect(inuse_connections=False)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ReadOnlyError):
+        return "Redis is a read-only replica"
+    if isinstance(error, NoPermissionError) or str(error).startswith("unknown command"):
+        command = re.search(r"'([\w|]+)'", str(error))
+        return f"Redis refuses {command[1].upper() if command else 'a command'}: Fairgate needs scripts and streams"
+    if isinstance(error, ResponseError) and str(error).startswith("MISCONF"):
+        return "Redis takes no writes, as it cannot save to its disk"
+    return f"Redis is unavailable ({type(error).__name__})"

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection
-from time import time
 from uuid import uuid4
 
 import msgspec
@@ -16,8 +15,12 @@ from fairgate.fairness.rules import Blame
 from fairgate.fairness.thresholds import Move
 from fairgate.records import Judgement, Receipt, Record
 from fairgate.state.base import ANCHOR_CACHE_ENTRIES, Backlog
+from fairgate.state.forgetting import Forgetting
 from fairgate.state.redis_connection import STREAM, RedisConnection, key
-from fairgate.state.stream import Entry
+from fairgate.state.stream import Entry, backlog_of
+from fairgate.state.unconfirmed import Unconfirmed
+from fairgate.store import deployments, losses, privacy
+from fairgate.store.database import Database
 
 _FULL = "the queue of records is full: the workers or Postgres are behind"
 _LOST = "Redis has lost the live state"
@@ -42,18 +45,48 @@ class _Buffer:
 class RedisState:
     writes_database = False
 
-    def __init__(self, connection: RedisConnection, receipt_ttl_s: int, stream_limit: int) -> None:
+    def __init__(self, connection: RedisConnection, database: Database, receipt_ttl_s: int, stream_limit: int) -> None:
         self._connection = connection
+        self._database = database
         self._redis, self._run = connection.redis, connection.run
-        self._scripts = {name: connection.script(name) for name in ("sync", "begin", "commit", "share_anchor")}
+        self._scripts = {name: connection.script(name) for name in ("sync", "begin", "commit", "share_anchor", "ready")}
+        self._forgetting, self._unconfirmed = Forgetting(connection), Unconfirmed(connection, database)
+        self._syncing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._receipt_ttl_s = receipt_ttl_s
         self._stream_limit = stream_limit
         self._buffers: dict[str, _Buffer] = defaultdict(_Buffer)
 
-    async def sync(self, deployment: str, durable: Snapshot) -> None:
+    async def sync(self, deployment: str) -> None:
+        """A restart or failover may have taken Redis back in time. It is then rebuilt from the database."""
+        database = self._database
+        async with self._syncing[deployment]:
+            async with database.promptly():
+                durable = await database.read(deployments.snapshot, deployment)
+            halted = await self._take_over(deployment, durable)
+            while halted:
+                halted_at_ms, found_seq = halted
+                if found_seq >= 0:
+                    await self._forget_all_erased()
+                durable = await database.write(losses.resume, deployment, halted_at_ms, found_seq)
+                halted = await self._take_over(deployment, durable, halted_at_ms)
+
+    async def _take_over(self, deployment: str, durable: Snapshot, resumed: int = 0) -> list[int] | None:
         counts = durable.version, durable.epoch, durable.seq, durable.threshold, durable.requests, durable.violations
-        arguments = [*map(encode, counts), uuid4().hex, *map(encode, durable.buffer)]
-        await self._run(self._scripts["sync"](_keys(deployment)[:2], arguments))
+        arguments = [*map(encode, counts), uuid4().hex, resumed, *map(encode, durable.buffer)]
+        halted: list[int] | None = await self._run(self._scripts["sync"](_keys(deployment)[:2], arguments))
+        return halted
+
+    async def _forget_all_erased(self) -> None:
+        # Nothing says any longer which anchors were an erased person's.
+        await self._run(self._forgetting.all_anchors())
+        if erased := await self._database.read(privacy.recently_erased):
+            await self._run(self._forgetting.people(erased.holds))
+
+    async def check(self) -> None:
+        await self._run(self._scripts["ready"]())
+
+    async def confirm(self) -> None:
+        await self._unconfirmed.check()
 
     async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
         self._connection.fail_if_resting()
@@ -91,7 +124,9 @@ class RedisState:
             raise StateLost(_LOST)
         if outcome == b"full":
             raise Unavailable(_FULL)
-        return _receipt(outcome, receipt)
+        if (answered := _receipt(outcome, receipt)).id == record.id:
+            self._unconfirmed.add(outcome.split(b"\n", 2)[1], record)
+        return answered
 
     async def anchor(self, anchor_key: str) -> bytes | None:
         self._connection.fail_if_resting()
@@ -111,8 +146,7 @@ class RedisState:
         return Entry.of(*entries[0]).record() if entries else None
 
     async def backlog(self) -> Backlog:
-        length, oldest = await self._run(self._redis.pipeline().xlen(STREAM).xrange(STREAM, count=1).execute())
-        return Backlog(length, max(0, time() - int(oldest[0][0].split(b"-")[0]) / 1000) if oldest else 0)
+        return await backlog_of(self._connection)
 
     async def drained(self) -> None:
         newest = await self._run(self._redis.xrevrange(STREAM, count=1))
@@ -120,22 +154,8 @@ class RedisState:
             await asyncio.sleep(0.1)
 
     async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
-        await self._run(self._forget(user_id, [key("anchor", anchor_key) for anchor_key in anchor_keys]))
-
-    async def _forget(self, user_id: str, anchors: list[str]) -> None:
-        if anchors:
-            await self._redis.pipeline().delete(*anchors).zrem(key("anchors"), *anchors).execute()
-        async for buffer in self._redis.scan_iter(key("buffer", "*"), count=5000):
-            for entry in await self._redis.lrange(buffer, 0, -1):
-                if _decode_blame(entry).user_id == user_id:
-                    state = key("state", buffer.decode().removeprefix(key("buffer", "")))
-                    await self._redis.pipeline().lrem(buffer, 0, entry).hset(state, "revision", uuid4().hex).execute()
-        cursor = None
-        while cursor != 0:
-            cursor, names = await self._redis.scan(cursor or 0, key("receipt", "*"), count=5000)
-            for name, outcome in zip(names, await self._redis.mget(names) if names else [], strict=True):
-                if outcome and _receipt(outcome).user_id == user_id:
-                    await self._redis.delete(name)
+        await self._run(self._forgetting.anchors(anchor_keys))
+        await self._run(self._forgetting.people(lambda owner: owner == user_id))
 
     async def close(self) -> None:
         await self._connection.close()

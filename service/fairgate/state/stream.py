@@ -1,18 +1,21 @@
 """The stream of records, as a worker reads it. An entry leaves only once it is acknowledged."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from time import time
+from typing import NamedTuple
 from uuid import uuid4
 
 import msgspec
 from msgspec.structs import replace
-from redis.exceptions import ResponseError
 
+from fairgate.errors import StateFull
 from fairgate.records import Judgement, Record
-from fairgate.state.redis_connection import STREAM, TIMEOUT_S, RedisConnection
+from fairgate.state.base import Backlog
+from fairgate.state.redis_connection import STREAM, RedisConnection, key, written_at_ms
 
 _GROUP = "writers"
-BATCH = 500
+_BATCH_ENTRIES, _BATCH_BYTES = 500, 8 << 20
+_ANCHORS_AT_ONCE = 500
 _ABANDONED_MS = 5000
 _GONE_MS = 3_600_000
 _record_decoder = msgspec.json.Decoder(Record)
@@ -24,8 +27,12 @@ class Entry(NamedTuple):
     payload: bytes
 
     @classmethod
-    def of(cls, id: bytes, fields: dict[bytes, bytes] | None) -> "Entry":
-        return cls(id.decode(), (fields or {}).get(b"judgement", b""), (fields or {}).get(b"record", b""))
+    def of(cls, id: bytes, fields: dict[bytes, bytes]) -> "Entry":
+        return cls(id.decode(), fields.get(b"judgement", b""), fields.get(b"record", b""))
+
+    @property
+    def queued_at_ms(self) -> int:
+        return written_at_ms(self.id.encode())
 
     def record(self) -> Record:
         return replace(
@@ -33,37 +40,36 @@ class Entry(NamedTuple):
         )
 
 
+async def backlog_of(connection: RedisConnection) -> Backlog:
+    # Not in a MULTI, which a full Redis refuses.
+    both = connection.redis.pipeline(transaction=False).xlen(STREAM).xrange(STREAM, count=1)
+    length, oldest = await connection.run(both.execute())
+    return Backlog(length, max(0, time() - written_at_ms(oldest[0][0]) / 1000) if oldest else 0)
+
+
 class RecordStream:
     def __init__(self, connection: RedisConnection) -> None:
         self._connection = connection
         self._redis = connection.redis
         self._consumer = uuid4().hex
+        self._scripts = {name: connection.script(name) for name in ("take", "acknowledge", "ready", "drop_anchors")}
 
-    async def read(self) -> list[Entry]:
-        """Entries that a worker left unacknowledged, or else new ones. Waits briefly if there are none."""
-        return [Entry.of(*entry) for entry in await self._connection.run(self._read()) if entry[0]]
-
-    async def _read(self) -> Any:
-        try:
-            claimed = await self._redis.xautoclaim(STREAM, _GROUP, self._consumer, _ABANDONED_MS, count=BATCH)
-            if claimed[1]:
-                return claimed[1]
-            # The block must end before the socket's timeout does.
-            new = await self._redis.xreadgroup(_GROUP, self._consumer, {STREAM: ">"}, BATCH, block=TIMEOUT_S * 250)
-            return new[0][1] if new else []
-        except ResponseError as error:
-            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
-                raise
-        try:
-            await self._redis.xgroup_create(STREAM, _GROUP, id="0", mkstream=True)
-        except ResponseError as error:
-            if not str(error).startswith("BUSYGROUP"):
-                raise
-        return []
+    async def read(self) -> tuple[list[Entry], bool]:
+        """A batch of entries, and whether more may wait."""
+        arguments = _GROUP, self._consumer, _ABANDONED_MS, _BATCH_ENTRIES, _BATCH_BYTES
+        taken, more = await self._connection.run(self._scripts["take"]([STREAM], arguments))
+        return [Entry.of(id, dict(zip(flat[::2], flat[1::2], strict=True))) for id, flat in taken], bool(more)
 
     async def acknowledge(self, entries: Sequence[Entry]) -> None:
-        ids = [entry.id for entry in entries]
-        await self._connection.run(self._redis.pipeline().xack(STREAM, _GROUP, *ids).xdel(STREAM, *ids).execute())
+        await self._connection.run(self._scripts["acknowledge"]([STREAM], [_GROUP, *(entry.id for entry in entries)]))
+
+    async def make_room(self) -> bool:
+        """Anchors are only a cache, so in a full Redis they give way to records. Returns whether more may have to."""
+        try:
+            await self._connection.run(self._scripts["ready"]())
+        except StateFull:
+            return bool(await self._connection.run(self._scripts["drop_anchors"]([key("anchors")], [_ANCHORS_AT_ONCE])))
+        return False
 
     async def drop_gone_consumers(self) -> None:
         if not await self._connection.run(self._redis.exists(STREAM)):

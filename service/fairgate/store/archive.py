@@ -10,10 +10,11 @@ from sqlalchemy import Connection, FromClause, Select, func, inspect, null, sele
 from fairgate.calibrations import Examples, ListedCalibration
 from fairgate.catalogue.catalogue import Batch
 from fairgate.deployment import Snapshot
-from fairgate.records import Judgement, Record, Selection
-from fairgate.store import calibrations, catalogues, deployments
+from fairgate.records import Judgement, Losses, Record, Selection
+from fairgate.store import calibrations, catalogues, deployments, losses
+from fairgate.store.database import STREAMED
 from fairgate.store.records import between, from_row
-from fairgate.store.schema import expired_records, feedback, records
+from fairgate.store.schema import expired_records, feedback, lost_records, records
 
 _WIDTH = len(records.c)
 _LABELLED = records.outerjoin(feedback, feedback.c.record == records.c.id)
@@ -52,6 +53,11 @@ class StoredArchive:
         first = self._connection.scalar(select(func.min(records.c.seq)).filter_by(deployment=deployment))
         return first - 1 if first else self.states[deployment].seq
 
+    def losses(self, deployment: str) -> Losses:
+        if not inspect(self._connection).has_table(lost_records.name):
+            return Losses([], [])
+        return losses.of(self._connection, deployment, self.selection.since, self.selection.until)
+
     def sequence(self, deployment: str) -> Iterator[tuple[str, float, Judgement]]:
         query = select(records.c.id, records.c.created_at, records.c.judgement).order_by(records.c.seq)
         query = query.filter_by(deployment=deployment, kind="request").where(records.c.seq.is_not(None))
@@ -69,7 +75,7 @@ class StoredArchive:
         return calibrations.examples(self._connection, calibration)
 
     def _stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Any]]:
-        return iter(self._connection.execute(query, execution_options={"yield_per": 1000}))
+        return iter(self._connection.execute(query, execution_options=STREAMED))
 
 
 def _columns(table: FromClause, whole: bool) -> list[Any]:

@@ -1,25 +1,32 @@
 """Connections and transactions, for SQLite and Postgres alike."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from functools import cache
-from pathlib import Path
-from time import monotonic
+from math import inf
+from time import monotonic, time
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url
+from sqlalchemy import Connection, Insert, Table, exc
 from sqlalchemy.dialects import postgresql, sqlite
 
 from fairgate.batching import Batcher
 from fairgate.errors import DatabaseDown
+from fairgate.store.schema import write_checks
+from fairgate.store.sqlite import sqlite_engine
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# A record can be several megabytes, so few are fetched at a time.
+STREAMED = {"yield_per": 32}
 _THREADS = 8
+_PATIENCE_S = 5
+_FAILED_WRITE_COUNTS_S = 10
+_NOT_PERMITTED = "42501"
 _PROGRAM_LIMIT_EXCEEDED = "54"
 _OUTAGES = exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError
 
@@ -45,12 +52,21 @@ def insert_new(connection: Connection, table: Table, *rows: Mapping[str, Any]) -
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    """`timeout_s` limits each statement to Postgres. One that `only_reads` also opens a read-only SQLite file."""
+
+    def __init__(self, url: str, timeout_s: float = inf, only_reads: bool = False) -> None:
         self.is_sqlite = url.startswith("sqlite")
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        if self.is_sqlite:
+            self.engine = sqlite_engine(url, _THREADS + 2, only_reads)
+        else:
+            # psycopg is an extra.
+            from fairgate.store.postgres import postgres_engine
+
+            self.engine = postgres_engine(url, _THREADS, timeout_s)
         self._threads = ThreadPoolExecutor(_THREADS, "database")
         self._sqlite_writer: Batcher[Callable[[Connection], Any], Any] = Batcher("sqlite", self._write_together)
-        self._down_until = 0.0
+        self._outage: str | None = None
+        self._failed_write = -inf, ""
 
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._in_thread(lambda connection: work(connection, *args, **kwargs))
@@ -70,8 +86,12 @@ class Database:
 
     def _write_together(self, works: list[Callable[[Connection], Any]]) -> list[Any]:
         """SQLite has one writer, so writes that queue for it share a commit and its fsync."""
-        with self.transaction(writes=True) as connection:
-            return [_under_savepoint(connection, work) for work in works]
+        try:
+            with self.transaction(writes=True) as connection:
+                return [_under_savepoint(connection, work) for work in works]
+        except DatabaseDown as error:
+            self._failed_write = monotonic(), str(error)
+            raise
 
     @contextmanager
     def transaction(self, writes: bool = False) -> Iterator[Connection]:
@@ -80,19 +100,46 @@ class Database:
                 if self.is_sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield connection
-        except _OUTAGES as error:
+        except (*_OUTAGES, exc.ProgrammingError) as error:
             cause = getattr(error, "orig", error)
-            if (getattr(cause, "sqlstate", None) or "").startswith(_PROGRAM_LIMIT_EXCEEDED):
+            code = getattr(cause, "sqlstate", None) or ""
+            if code == _NOT_PERMITTED:
+                said = str(cause).partition("\n")[0]
+                raise DatabaseDown(f"the database user may not do this ({said})") from cause
+            if code.startswith(_PROGRAM_LIMIT_EXCEEDED) or isinstance(error, exc.ProgrammingError):
                 raise
-            self.mark_down()
-            raise DatabaseDown(f"the database is unavailable ({type(cause).__name__})") from cause
+            # Postgres' own words may name its address and user.
+            self._outage = f"the database is unavailable ({cause if self.is_sqlite else type(cause).__name__})"
+            raise DatabaseDown(self._outage) from cause
+        self._outage = None
 
-    def mark_down(self) -> None:
-        self._down_until = monotonic() + 1
+    @asynccontextmanager
+    async def promptly(self, within_s: float = _PATIENCE_S) -> AsyncIterator[None]:
+        """For work that a caller waits on. After Postgres fails or hangs, it fails at once until a query succeeds.
 
-    @property
-    def recently_down(self) -> bool:
-        return monotonic() < self._down_until
+        SQLite does not hang, but a write may rightly wait for a long one.
+        """
+        if self._outage and not self.is_sqlite:
+            raise DatabaseDown(self._outage)
+        try:
+            async with asyncio.timeout(None if self.is_sqlite else within_s):
+                yield
+        except TimeoutError as error:
+            self._outage = f"the database gave no answer within {within_s:g} s"
+            raise DatabaseDown(self._outage) from error
+
+    async def check(self, within_s: float) -> None:
+        """Raises `DatabaseDown` with the cause, unless the database takes writes."""
+        # A nearly full disk may take this small row, and refuse every record.
+        failed_at, failure = self._failed_write
+        if monotonic() < failed_at + _FAILED_WRITE_COUNTS_S:
+            raise DatabaseDown(failure)
+        row = {"id": "last", "written_at": time()}
+        note = upsert(self.engine.dialect.name, write_checks).on_conflict_do_update(index_elements=["id"], set_=row)
+        try:
+            await asyncio.wait_for(self.write(lambda connection: connection.execute(note, row).close()), within_s)
+        except TimeoutError as error:
+            raise DatabaseDown(f"the database took no write within {within_s:g} s") from error
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
@@ -113,28 +160,3 @@ def _under_savepoint(connection: Connection, work: Callable[[Connection], T]) ->
         result = error
     connection.exec_driver_sql("RELEASE work")
     return result
-
-
-def _sqlite_engine(url: str) -> Engine:
-    Path(make_url(url).database or "").parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(
-        url, hide_parameters=True, pool_size=_THREADS + 2, connect_args={"isolation_level": None, "timeout": 30}
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-def _postgres_engine(url: str) -> Engine:
-    timeouts = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
-    return create_engine(
-        url,
-        hide_parameters=True,
-        pool_size=_THREADS,
-        pool_pre_ping=True,
-        connect_args={**timeouts, "client_encoding": "utf8"},
-    )

@@ -61,6 +61,11 @@ def versions(connection: Connection) -> dict[str, int]:
     return dict(rows.all())
 
 
+def progress(connection: Connection) -> list[tuple[str, int, int]]:
+    """Each deployment's name, version and last place."""
+    return [*map(tuple, connection.execute(select(*deployments.c["name", "version", "seq"])))]
+
+
 def ensure(connection: Connection, name: str) -> None:
     settings = DeploymentSettings()
     counters = dict.fromkeys(("version", "epoch", "seq", "requests", "violations"), 0)

@@ -75,8 +75,10 @@ def unfinished(connection: Connection, deployment: str) -> dict[str, Any] | None
 def claim(connection: Connection, lease_s: float) -> Job | None:
     """Take the oldest free job. An erasure runs alone and in turn, so no calibration can carry the person past it."""
     waiting = select(jobs.c.id, jobs.c.kind, jobs.c.lease_until).where(_UNFINISHED).order_by(jobs.c.created_at)
-    for position, row in enumerate(connection.execute(waiting).all()):
-        if row.kind == "erase" and position > 0:
+    unfinished = connection.execute(waiting).all()
+    for position, row in enumerate(unfinished):
+        # A younger job may have been committed, and begun, first.
+        if row.kind == "erase" and (position > 0 or any(other.lease_until >= time() for other in unfinished)):
             break
         if row.lease_until < time():
             take = update(jobs).where(jobs.c.id == row.id, _UNFINISHED, jobs.c.lease_until < time())

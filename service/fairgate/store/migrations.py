@@ -3,12 +3,15 @@
 from importlib.resources import files
 
 from sqlalchemy import func, select
+from sqlalchemy.exc import ProgrammingError
 
 from fairgate.errors import Unavailable
 from fairgate.store import deployments
 from fairgate.store.database import Database
 
 _MIGRATION_LOCK = 0x66616972
+# Not permitted, and no schema to create in.
+_NO_SCHEMA_OF_ITS_OWN = "42501", "3F000"
 
 
 def upgrade(database: Database) -> None:
@@ -24,6 +27,13 @@ def upgrade(database: Database) -> None:
         config.attributes["connection"] = connection
         try:
             command.upgrade(config, "head")
+        except ProgrammingError as error:
+            if getattr(error.orig, "sqlstate", None) not in _NO_SCHEMA_OF_ITS_OWN:
+                raise
+            said = str(error.orig).partition("\n")[0]
+            raise Unavailable(
+                f"{said}: run `fairgate migrate` as the user who owns the schema and its tables"
+            ) from error
         except CommandError as error:
             raise Unavailable(f"the database was made by a newer Fairgate: {error}") from error
         deployments.ensure(connection, "default")

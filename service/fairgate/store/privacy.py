@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 
 from fairgate.records import Record
 from fairgate.store import deployments, schema
-from fairgate.store.database import upsert
+from fairgate.store.database import STREAMED, upsert
 from fairgate.store.schema import erasures, expired_records, records, rejected_records
 
 _DAY_S = 86_400
@@ -33,6 +33,17 @@ def announce_erasure(connection: Connection, user_id: str) -> None:
     )
 
 
+class Erased(frozenset[str]):
+    """Digests of user ids."""
+
+    def holds(self, user_id: str | None) -> bool:
+        return user_id is not None and _digest(user_id) in self
+
+
+def recently_erased(connection: Connection) -> Erased:
+    return Erased(connection.scalars(select(erasures.c.user_digest)))
+
+
 def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> list[Record]:
     since = min(record.created_at for record in arriving)
     erased_at = dict(connection.execute(_ERASED_SINCE, {"since": since}).all())
@@ -50,7 +61,8 @@ def hold_unerased(connection: Connection, id: str | None) -> bool:
 
 
 def anchor_keys(connection: Connection, user_id: str) -> set[str]:
-    details = connection.scalars(select(records.c.detail).where(records.c.user_id == user_id))
+    theirs = select(records.c.detail).where(records.c.user_id == user_id)
+    details = connection.scalars(theirs, execution_options=STREAMED)
     return {key for detail in details if (key := msgspec.json.decode(detail).get("anchor_key"))}
 
 
@@ -63,13 +75,13 @@ def erase(connection: Connection, user_id: str) -> int:
     for table in (records, schema.feedback, schema.counted_users, schema.calibration_drafts):
         connection.execute(delete(table).where(table.c.user_id == user_id))
     mention = b'"user_id":' + msgspec.json.encode(user_id)
-    for entry, payload in connection.execute(select(rejected_records.c.entry, rejected_records.c.payload)).all():
-        if mention in payload:
-            connection.execute(delete(rejected_records).where(rejected_records.c.entry == entry))
+    aside = connection.execute(select(*rejected_records.c["entry", "payload"]), execution_options=STREAMED)
+    for entry in [entry for entry, payload in aside if mention in payload]:
+        connection.execute(delete(rejected_records).where(rejected_records.c.entry == entry))
     return count
 
 
-def expire(connection: Connection, retention_days: float | None) -> bool:
+def expire(connection: Connection, retention_days: float | None, receipt_ttl_s: float = 0) -> bool:
     """Delete one batch of what has outlived its use. Returns whether more may be left."""
     drafts, jobs = schema.calibration_drafts, schema.jobs
     connection.execute(delete(drafts).where(drafts.c.created_at < time() - 7 * _DAY_S))
@@ -78,11 +90,13 @@ def expire(connection: Connection, retention_days: float | None) -> bool:
     connection.execute(delete(tests).where(tests.c.epoch < epoch.scalar_subquery()))
     connection.execute(delete(counted).where(counted.c.test.not_in(select(tests.c.id))))
     erasing = select(jobs.c.id).where(jobs.c.kind == "erase", jobs.c.status.in_(("queued", "running")))
-    connection.execute(delete(erasures).where(erasures.c.created_at < time() - _DAY_S, ~erasing.exists()))
+    # An older copy of Redis may hold a person's receipts for as long as those live.
+    outlived = erasures.c.created_at < time() - max(_DAY_S, receipt_ttl_s)
+    connection.execute(delete(erasures).where(outlived, ~erasing.exists()))
     if retention_days is None:
         return False
     cutoff = time() - retention_days * _DAY_S
-    for table in (schema.feedback, rejected_records):
+    for table in (schema.feedback, rejected_records, schema.lost_records):
         connection.execute(delete(table).where(table.c.created_at < cutoff))
     old = select(records.c.position).where(records.c.created_at < cutoff).limit(_EXPIRY_BATCH)
     gone = connection.execute(

@@ -11,9 +11,12 @@ from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, selec
 
 from fairgate.records import Detail, Facts, Judgement, Receipt, Record
 from fairgate.store import deployments, privacy, probes
-from fairgate.store.database import insert_new, to_json, upsert
+from fairgate.store.database import STREAMED, insert_new, to_json, upsert
 from fairgate.store.schema import feedback, records, rejected_records
 
+_PAGE_CHARACTERS = 16 << 20
+# As much as may be sent to a recalibration.
+_EXAMPLE_BYTES = 64 << 20
 # Building a statement costs more than running it, so those on every request's way are built once.
 _ANSWERED = (
     select(records)
@@ -27,19 +30,14 @@ _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
 
 
-def add_judged(connection: Connection, judged: Sequence[Record]) -> dict[str, set[str]]:
-    """Store records that passed the atomic step. Returns the users erased meanwhile, with their anchors' keys."""
+def add_judged(connection: Connection, judged: Sequence[Record]) -> None:
+    """Store records that passed the atomic step."""
     kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted({record.deployment for record in kept}):
         deployments.advance(connection, name, [record for record in kept if record.deployment == name])
     connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in kept])
     probes.enqueue(connection, kept)
-    erased: dict[str, set[str]] = {}
-    for record, stored in zip(judged, kept, strict=True):
-        if record.user_id and record.detail and not stored.user_id:
-            erased.setdefault(record.user_id, set()).update(filter(None, [record.detail.anchor_key]))
-    return erased
 
 
 def _blamed_if_violation(record: Record) -> Record:
@@ -120,14 +118,20 @@ def page(
     cursor: int | None,
     limit: int,
 ) -> tuple[list[Record], int | None]:
-    """Newest first, with the cursor of the next page."""
+    """Newest first, with the cursor of the next page. Large records make a page shorter than `limit`."""
     query = select(records).filter_by(**{name: value for name, value in equal.items() if value is not None})
     if cursor is not None:
         query = query.where(records.c.position < cursor)
-    rows = connection.execute(
-        query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)
-    ).all()
-    return [from_row(row) for row in rows[:limit]], rows[limit - 1].position if len(rows) > limit else None
+    query = query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)
+    found: list[Record] = []
+    size, last = 0, None
+    with connection.execute(query, execution_options=STREAMED) as rows:
+        for row in rows:
+            if len(found) == limit or size > _PAGE_CHARACTERS:
+                return found, last
+            found.append(from_row(row))
+            size, last = size + len(row.facts or "") + len(row.detail or ""), row.position
+    return found, None
 
 
 def between(since: float | None, until: float | None) -> list[ColumnElement[bool]]:
@@ -145,10 +149,14 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
         .outerjoin(feedback, feedback.c.record == records.c.id)
         .where(records.c.position.in_(newest.order_by(last.desc()).limit(users)))
     )
-    return [
-        (msgspec.json.decode(detail)["request"], msgspec.json.decode(relevant or "[]"))
-        for detail, relevant in connection.execute(query.order_by(records.c.position))
-    ]
+    latest, size = [], 0
+    with connection.execute(query.order_by(records.c.position.desc()), execution_options=STREAMED) as rows:
+        for detail, relevant in rows:
+            request = msgspec.json.decode(detail)["request"]
+            if (size := size + len(msgspec.json.encode(request))) > _EXAMPLE_BYTES:
+                break
+            latest.append((request, msgspec.json.decode(relevant or "[]")))
+    return latest[::-1]
 
 
 def _to_row(record: Record) -> dict[str, Any]:

@@ -118,6 +118,26 @@ rejected_records = Table(
     _required("payload", LargeBinary),
 )
 
+# A record that was queued before `halted_at_ms`, on Redis' clock, keeps its place only up to `seq`.
+resumptions = Table(
+    "resumptions",
+    metadata,
+    Column("deployment", Text, primary_key=True),
+    Column("halted_at_ms", BigInteger, primary_key=True),
+    _required("seq", BigInteger),
+    _required("found_seq", BigInteger),
+)
+
+lost_records = Table(
+    "lost_records",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("deployment", Text),
+    _required("created_at", Double),
+)
+
+write_checks = Table("write_checks", metadata, Column("id", Text, primary_key=True), _required("written_at", Double))
+
 feedback = Table(
     "feedback",
     metadata,

@@ -1,16 +1,18 @@
+#!lua
 -- The atomic step. Returns a status, or 'judgement\nentry id\nreceipt', the receipt only if it is an earlier one.
+-- A full Redis refuses the script as a whole, so all its writes happen or none.
 local state, buffer, stream, receipt, marker = unpack(KEYS)
 local record, answer, blame, record_id, verdict, reason, score, fixed_threshold, step = unpack(ARGV)
 local step_epoch, buffer_size, stream_limit, ttl, violation_scale, violation_offset, pass_scale, pass_offset =
   unpack(cjson.decode(step))
 
+local server, epoch, seq, threshold, requests, violations =
+  unpack(redis.call('HMGET', state, 'server', 'epoch', 'seq', 'threshold', 'requests', 'violations'))
+if server ~= server_id() then return 'lost' end
+
 -- The marker makes a retry after a lost reply harmless.
 local earlier = redis.call('GET', marker) or redis.call('GET', receipt)
 if earlier then return earlier end
-
-local epoch, seq, threshold, requests, violations =
-  unpack(redis.call('HMGET', state, 'epoch', 'seq', 'threshold', 'requests', 'violations'))
-if not epoch then return 'lost' end
 if redis.call('XLEN', stream) >= stream_limit then return 'full' end
 
 seq = seq + 1
@@ -34,7 +36,6 @@ local judgement = string.format(
   '{"verdict":"%s","reason":%s,"score":%s,"threshold":%s,"fixed_threshold":%s,"threshold_after":%s,'
     .. '"seq":%d,"epoch":%d,"requests":%d,"violations":%d}',
   verdict, reason, score, judged_against, fixed_threshold, after, seq, epoch, requests, violations)
--- The first write is the only one that a full Redis refuses, so all happen or none.
 local outcome = judgement .. '\n' .. redis.call('XADD', stream, '*', 'judgement', judgement, 'record', record) .. '\n'
 redis.call('HSET', state, 'seq', seq, 'threshold', after, 'requests', requests, 'violations', violations)
 if verdict == 'violation' then

@@ -1,3 +1,4 @@
+#!lua
 -- Stores an anchor unless one is there, and evicts the oldest beyond the limit.
 local key, index = unpack(KEYS)
 local anchor, ttl, limit = unpack(ARGV)

@@ -1,0 +1,44 @@
+"""The records that this process queued and has not yet seen in the database. Only it can tell that one is lost."""
+
+import logging
+from collections import deque
+from itertools import islice, takewhile
+
+from fairgate.records import Record
+from fairgate.state.redis_connection import STREAM, RedisConnection
+from fairgate.store import losses
+from fairgate.store.database import Database
+
+log = logging.getLogger(__name__)
+_AT_ONCE = 5000
+
+
+class Unconfirmed:
+    def __init__(self, connection: RedisConnection, database: Database) -> None:
+        self._connection = connection
+        self._database = database
+        self._queued: deque[losses.Queued] = deque()
+
+    def add(self, entry_id: bytes, record: Record) -> None:
+        self._queued.append(losses.Queued(entry_id.decode(), record.id, record.deployment, record.created_at))
+
+    async def check(self) -> None:
+        """A record that has left the stream must be in the database."""
+        # Those that are queued from here on may be newer than our look at the stream.
+        while waiting := list(islice(self._queued, _AT_ONCE)):
+            oldest = await self._connection.run(self._connection.redis.xrange(STREAM, count=1))
+            gone = _before(oldest[0][0].decode(), waiting) if oldest else waiting
+            if gone and (missing := await self._database.read(losses.missing, gone)):
+                await self._database.write(losses.add_lost, missing)
+                log.error("Redis lost queued records", extra={"fields": {"ids": [one.id for one in missing]}})
+            for _ in gone:
+                self._queued.popleft()
+            if len(gone) < _AT_ONCE:
+                return
+
+
+def _before(entry_id: str, waiting: list[losses.Queued]) -> list[losses.Queued]:
+    def order(id: str) -> list[int]:
+        return [*map(int, id.split("-"))]
+
+    return list(takewhile(lambda queued: order(queued.entry) < order(entry_id), waiting))

@@ -1,0 +1,58 @@
+"""Connecting to Postgres, directly or through PgBouncer."""
+
+from collections.abc import Generator
+from contextlib import suppress
+from math import inf
+from time import monotonic
+from typing import Any
+
+import psycopg
+from sqlalchemy import Engine, create_engine, event
+
+# Each gives way to the same option in the URL.
+_DEFAULTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+_CANCELLING_S = 1
+
+
+class StatementTimeout(psycopg.OperationalError):
+    pass
+
+
+class _Impatient(psycopg.Connection[Any]):
+    """The client keeps the time: a server that hangs enforces no `statement_timeout`, and its TCP stays alive."""
+
+    timeout_s = inf
+
+    def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().wait(_until(monotonic() + self.timeout_s, gen), *arguments, **options)
+        except StatementTimeout:
+            with suppress(psycopg.Error):
+                self.cancel_safe(timeout=_CANCELLING_S)
+            self.pgconn.finish()
+            raise
+
+
+def _until(deadline: float, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    """psycopg resumes an exchange ten times a second, also while the server is silent."""
+    ready = None
+    try:
+        while monotonic() < deadline:
+            ready = yield exchange.send(ready)
+    except StopIteration as end:
+        return end.value
+    raise StatementTimeout("no answer within DATABASE_TIMEOUT_S")
+
+
+def postgres_engine(url: str, pool_size: int, timeout_s: float) -> Engine:
+    engine = create_engine(url, hide_parameters=True, pool_size=pool_size, pool_pre_ping=True)
+
+    @event.listens_for(engine, "do_connect")
+    def connect(dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> _Impatient:
+        # In PgBouncer's transaction mode, a prepared statement may stay behind on another server connection.
+        options = _DEFAULTS | options | {"client_encoding": "utf8", "prepare_threshold": None}
+        connection = _Impatient.connect(*arguments, **options)
+        connection.timeout_s = timeout_s
+        return connection
+
+    return engine
