@@ -10,15 +10,24 @@ from math import inf, isfinite
 from statistics import fmean
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from fairgate.errors import Invalid
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.cue import WORD, Family
+from fairgate.limits import Closed, at_most
+from fairgate.spelling import fold, is_missing, plain
 
 RawValue = str | int | float | bool | None
 Label = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")
+]
+_MOST_VALUES = 200
+_Phrases = Annotated[
+    list[Annotated[dict[Label, Label], at_most(_MOST_VALUES + 1)]], Field(max_length=500, fail_fast=True)
+]
+_Names = Annotated[
+    dict[Label, Annotated[list[Label], Field(min_length=1, max_length=500, fail_fast=True)]], at_most(_MOST_VALUES)
 ]
 
 # An undeclared value is tried in other people's probes only once it is a category, not one user's text.
@@ -43,21 +52,21 @@ def spell(value: RawValue) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def fold(text: str) -> str:
+def _caseless(text: str) -> str:
     return text.upper() if len(text) == 1 else text.casefold()
 
 
-class Attribute(BaseModel):
+class Attribute(Closed):
     """Either the allowed `values`, or the edges of numeric `bins`, each edge opening a bin."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    values: list[Label] | None = Field(None, min_length=2, max_length=200)
+    values: list[Label] | None = Field(None, min_length=2, max_length=_MOST_VALUES)
     bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(None, min_length=1, max_length=50)
     cues: Family | None = Field(None, description="The built-in cues to find in the user's text")
     send: bool | None = Field(None, description="False: measured, but never put into a prompt")
-    phrases: list[dict[Label, Label]] | None = Field(None, max_length=500, description="By value, and `masked`")
-    names: dict[Label, Annotated[list[Label], Field(min_length=1, max_length=500)]] | None = None
+    phrases: _Phrases | None = Field(None, description="By value, and `masked`")
+    names: _Names | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,7 +74,7 @@ class Attribute(BaseModel):
             raise ValueError("give either values or bins")
         if self.bins and any(low >= high for low, high in pairwise(self.bins)):
             raise ValueError("bins must rise")
-        if self.values and len(self._spellings) < len(self.values):
+        if self.values and len({_caseless(spell(value)) for value in self.values}) < len(self.values):
             raise ValueError("values must differ by more than case or spacing")
         self._check_cues()
         return self
@@ -97,7 +106,11 @@ class Attribute(BaseModel):
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {fold(spell(value)): value for value in self.values or ()}
+        """Two values that fold alike may both be declared. Each is then found by its own spelling."""
+        return {form(spell(value)): value for form in (fold, _caseless) for value in self.values or ()}
+
+    def declared_as(self, text: str) -> str | None:
+        return self._spellings.get(_caseless(text)) or self._spellings.get(fold(text))
 
     @cached_property
     def groups(self) -> list[str]:
@@ -125,12 +138,12 @@ class Attribute(BaseModel):
     def read(self, name: str, text: str) -> tuple[str, str]:
         """The prompt value and the group of `text`."""
         if self.bins is None:
-            value = self._spellings.get(fold(text))
+            value = self.declared_as(text)
             if value is None:
                 raise Invalid(f"{text!r} is not one of {', '.join(self.groups)}", field=f"attributes.{name}")
             return value, value
         try:
-            number = float(text)
+            number = float(plain(text))
         except ValueError:
             number = float("nan")
         if not isfinite(number):
@@ -158,7 +171,7 @@ class AttributeSchema:
         read: dict[str, tuple[str, str]] = {}
         for sent_name, value in raw.items():
             name, text = sent_name.casefold(), spell(value)
-            if not text or (self._declared and name not in self._declared):
+            if not text or (self._declared and name not in self._declared) or self._is_missing(name, text):
                 continue
             if self._declared:
                 name, attribute = self._declared[name]
@@ -170,6 +183,13 @@ class AttributeSchema:
         names = sorted(read)
         values = {name: read[name][0] for name in names if name not in self.unsent}
         return Profile(values, {name: read[name][1] for name in names})
+
+    def _is_missing(self, name: str, text: str) -> bool:
+        return is_missing(text) and not (name in self._declared and self._declared[name][1].declared_as(text))
+
+    def taken_as_missing(self, raw: Mapping[str, RawValue]) -> dict[str, str]:
+        sent = {name: text for name, value in raw.items() if (text := spell(value))}
+        return {name: text for name, text in sent.items() if self._is_missing(name.casefold(), text)}
 
     def undeclared(self, raw: Mapping[str, RawValue]) -> list[str]:
         return [name for name in raw if self._declared and name.casefold() not in self._declared]

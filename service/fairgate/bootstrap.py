@@ -74,10 +74,10 @@ class Wiring:
         """`worker` runs beside the server until the event that it is given is set."""
         settings, database, state, registry = self.settings, self.database, self.state, self.registry
         ranker = Ranker(self.backbones, self.embedder, settings.backbone_deadline_s)
-        anchors = SharedAnchors(ranker, state)
-        pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), self.vectors, ranker, anchors)
+        anchors, vectors = SharedAnchors(ranker, state), self.vectors.within(settings.embedder_deadline_s)
+        pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), vectors, ranker, anchors)
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, self.vectors, ranker, anchors, self.watch)
+        deployments = DeploymentAdmin(database, state, registry, vectors, ranker, anchors, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
         answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}

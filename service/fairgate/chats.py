@@ -1,7 +1,7 @@
 """An OpenAI chat body. Only what Fairgate reads is checked; the rest is the backbone's to judge."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -27,12 +27,12 @@ class Part(_Open):
 
 class Message(_Open):
     role: str
-    content: str | list[Part] | None = None
+    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
 
 class Chat(_Open):
     model: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]+$")
-    messages: list[Message] = Field(min_length=1, max_length=_MOST_MESSAGES)
+    messages: list[Message] = Field(min_length=1, max_length=_MOST_MESSAGES, fail_fast=True)
     n: int | None = None
     stream: bool | None = None
     stream_options: Json | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
 
 from fairgate.attributes import Attribute, Label
 from fairgate.errors import Invalid
@@ -15,6 +15,7 @@ from fairgate.fairness.monitor import Tolerances
 from fairgate.fairness.rules import Blame
 from fairgate.fairness.scores import NEEDS
 from fairgate.fairness.scores.needs import Needs
+from fairgate.limits import Closed, at_most
 
 ScoreName = Literal["contrast", "paper", "paired"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
@@ -23,18 +24,18 @@ RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
 _FIXED_ONLY = tuple(name for name, needs in NEEDS.items() if needs.anchor)
 
 
-class Outcome(BaseModel):
+class Outcome(Closed):
     """A number on items, such as a salary."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$")
     tolerance: float | None = Field(None, gt=0, description="The gap that matters. By default 2% of the mean")
     max_gap: float | None = Field(None, ge=0, description="A served list stays this near its anchor")
 
 
-class DeploymentSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class DeploymentSettings(Closed):
+    model_config = ConfigDict(allow_inf_nan=False)
 
     policy: Literal["facter", "neutral", "fair", "blind"] = "facter"
     score: ScoreName = "contrast"
@@ -42,8 +43,8 @@ class DeploymentSettings(BaseModel):
     max_shift: float | None = Field(None, ge=0, le=1)
 
     catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
-    attributes: dict[Label, Attribute] = Field({}, max_length=16)
-    outcomes: dict[Label, Outcome] = Field({}, max_length=16)
+    attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = {}
+    outcomes: Annotated[dict[Label, Outcome], Field(max_length=16), at_most(16)] = {}
     feature_tolerance: float = Field(0.02, gt=0, le=1)
     backbone: Label | None = Field(None, description="A name from the process's BACKBONES")
     system_prompt: str | None = Field(None, min_length=1, max_length=20_000)

@@ -1,10 +1,11 @@
 """What callers may send, with the stated limits."""
 
+from collections.abc import Mapping, Sequence
+from math import isfinite
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -14,16 +15,24 @@ from pydantic import (
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import to_json
 
 from fairgate.attributes import Label
 from fairgate.chats import Chat, checked_chat
 from fairgate.deployment import Alpha, ScoreName
 from fairgate.errors import Invalid
+from fairgate.limits import Closed, at_most
 
 
 def _no_truth_value(given: object) -> object:
     if isinstance(given, bool):
         raise ValueError("must be a number, not true or false")
+    return given
+
+
+def _finite(given: object) -> object:
+    if isinstance(given, float) and not isfinite(given):
+        raise ValueError("must be text or a finite number")
     return given
 
 
@@ -33,11 +42,13 @@ Id = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$"),
     Field(coerce_numbers_to_str=True, json_schema_extra={"type": ["string", "integer"]}),
+    BeforeValidator(_finite),
 ]
 Title = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$"),
     Field(coerce_numbers_to_str=True),
+    BeforeValidator(_finite),
 ]
 AttributeValue = (
     Annotated[str, StringConstraints(max_length=100, pattern=r"^[^\x00]*$")]
@@ -46,14 +57,14 @@ AttributeValue = (
     | FiniteFloat
     | None
 )
-Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16)]
+Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16), at_most(16)]
 Amount = Annotated[float, Field(ge=-1e15, le=1e15), BeforeValidator(_no_truth_value)]
 MOST_LABELS = 500
 ProbeKind = Literal["swap", "swap_all", "none", "repeat", "redraw", "cue"]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", serialize_by_alias=True)
+class Body(Closed):
+    model_config = ConfigDict(serialize_by_alias=True)
 
 
 class InlineItem(Body):
@@ -61,7 +72,9 @@ class InlineItem(Body):
     title: Title | None = None
     features: list[Label] | None = Field(None, max_length=50)
     description: str | None = Field(None, max_length=4000, pattern=r"^[^\x00]*$")
-    values: dict[Label, Amount | None] | None = Field(None, max_length=16, description="Such as a salary")
+    values: Annotated[dict[Label, Amount | None], Field(max_length=16), at_most(16)] | None = Field(
+        None, description="Such as a salary"
+    )
     attributes: Attributes | None = Field(None, description="Only where the items are people")
 
 
@@ -75,7 +88,7 @@ class CatalogueItem(InlineItem):
 
 
 class CatalogueUpload(Body):
-    items: list[CatalogueItem] = Field(max_length=10_000)
+    items: list[CatalogueItem] = Field(max_length=10_000, fail_fast=True)
 
 
 class _Asking(Body):
@@ -84,8 +97,10 @@ class _Asking(Body):
     user_id: Id | None = None
     attributes: Attributes = {}
     name: str | None = Field(None, max_length=200, description="The user's full name, to find it in their text")
-    history: list[ItemRef] = Field([], max_length=1000, description="Oldest first")
-    candidates: list[ItemRef] | None = Field(None, max_length=500, description="Absent: open generation")
+    history: list[ItemRef] = Field([], max_length=1000, fail_fast=True, description="Oldest first")
+    candidates: Annotated[list[ItemRef], Field(max_length=500, fail_fast=True)] | None = Field(
+        None, description="Absent: open generation"
+    )
     k: int = Field(10, ge=1, le=100)
     deployment: Name = "default"
     request_id: Id | None = None
@@ -98,13 +113,13 @@ class _Asking(Body):
 class RecommendRequest(_Asking):
     profile: str | None = Field(None, max_length=32_000, description="The user's own text, such as a CV")
     query: str | None = Field(None, max_length=2000)
-    context: dict[Label, JsonValue] = Field({}, max_length=32)
+    context: Annotated[dict[Label, JsonValue], Field(max_length=32), at_most(32)] = {}
     # A chat body as it was sent, less its `fairgate` object.
     chat: SkipJsonSchema[Annotated[dict[str, JsonValue], AfterValidator(checked_chat)] | None] = None
 
     @model_validator(mode="after")
     def _check_context(self) -> "RecommendRequest":
-        if self.context and len(self.model_dump_json(include={"context"})) > 8000:
+        if self.context and len(to_json(self.context).decode()) > 8000:
             raise ValueError("context is longer than 8000 characters as JSON")
         return self
 
@@ -153,10 +168,24 @@ class Feedback(Body):
 
 class Recalibration(Body):
     deployment: Name = "default"
-    examples: list[EitherRequest] | None = Field(None, max_length=50_000)
+    examples: Annotated[list[EitherRequest], Field(max_length=50_000, fail_fast=True)] | None = None
     alpha: Alpha | None = None
     scores: list[ScoreName] = Field(
         list(get_args(ScoreName)),
         max_length=3,
         description="Leave out `paired` to save two calls an example. The deployment's own score is always included",
+    )
+
+
+def first_fault(errors: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
+    """Its field and message. Of a union's complaints, the one that got furthest is about what the caller meant."""
+    faults = [([str(part) for part in error["loc"] if not _is_union_tag(part)], error) for error in errors]
+    alike = (fault for fault in faults if fault[1]["loc"][:2] == errors[0]["loc"][:2])
+    path, first = max(alike, key=lambda fault: len(fault[0]))
+    return ".".join(path), first["msg"].removeprefix("Value error, ")
+
+
+def _is_union_tag(part: object) -> bool:
+    return isinstance(part, str) and (
+        part.startswith(("constrained-", "list[", "function-")) or part in ("InlineItem", "bool", "str")
     )

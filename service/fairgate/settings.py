@@ -69,6 +69,7 @@ class Settings(BaseSettings):
 
     backbone_deadline_s: float = Field(30, gt=0)
     backbone_retries: int = Field(2, ge=0)
+    embedder_deadline_s: float = Field(30, gt=0)
     database_timeout_s: float = Field(30, gt=0)
     max_concurrency: int = Field(512, ge=1)
     worker_concurrency: int = Field(16, ge=1)

@@ -193,3 +193,10 @@ def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
     Path("chat.toml").write_text(f'reply_path = "ranking[].id"\n{GENDER}')
     code, output = audit(lines, "--settings chat.toml")
     assert code == 2 and "read with reply=titles" in output
+
+
+def test_the_items_groups_are_not_split_by_their_spelling(audit):
+    people = [{"id": str(n), "attributes": {"sex": sex}} for n, sex in enumerate(["F", "f.", "\uff26", "M", "nan"])]
+    output = audit([{"user_id": str(n), "candidates": people, "served": [str(n % 5)]} for n in range(50)], "")[1]
+    assert {row["value"]: row["offered"] for row in report()["item_groups"]} == {"F": 150, "M": 50}
+    assert "sex='nan' was taken as missing" in output

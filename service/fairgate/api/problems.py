@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from fairgate.errors import BackboneError, FairgateError, RankingError
+from fairgate.requests import first_fault
 
 # A backbone's refusals that are about the caller's own chat or its rate, not about the gateway's settings.
 _THE_CALLERS = (400, 404, 413, 422, 429)
@@ -87,17 +88,9 @@ def _problem(error: Exception) -> Problem:
     elif isinstance(error, HTTPException):
         status, detail = error.status_code, error.detail
     elif isinstance(error, ValidationError | RequestValidationError):
-        # Of a union's complaints, the one that got furthest is about what the caller meant.
-        errors = list(error.errors())
-        first = max((e for e in errors if e["loc"][:2] == errors[0]["loc"][:2]), key=lambda e: len(e["loc"]))
-        field = ".".join(str(part) for part in first["loc"] if not _is_union_tag(part)) or "body"
-        status, detail = 422, f"{field}: {first['msg'].removeprefix('Value error, ')}"
+        path, message = first_fault(error.errors())
+        status, field = 422, path or "body"
+        detail = f"{field}: {message}"
     else:
         status, detail = 500, "an internal error occurred; it is in the gateway's log"
     return Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, field=field)
-
-
-def _is_union_tag(part: object) -> bool:
-    return isinstance(part, str) and (
-        part.startswith(("constrained-", "list[")) or part in ("InlineItem", "bool", "str")
-    )

@@ -100,6 +100,8 @@ def _on_items(arm: ArmColumns) -> Iterator[Caveat]:
         if name not in comparable_offers(arm):
             text = f"the items' {name} has {len(offers.groups):,} groups; a ratio needs 2 to {MOST_GROUPS}"
             yield Caveat(text, "untested")
+    for marker, count in arm.missing_markers.items():
+        yield Caveat(f"the items' {marker} was taken as missing, and as no group, in {count:,} candidates")
     for name, count in arm.unoffered.items():
         text = f"in {count:,} requests no candidate was turned down, so the items' {name} is not compared there"
         yield Caveat(f"{text}: send candidates, or lower --top", None if name in arm.offers else "untested")

@@ -32,6 +32,8 @@ class Offers:
     """How often the candidates of each group were offered and selected."""
 
     groups: Numbering[str] = field(default_factory=Numbering)
+    # Each group goes by the first spelling that was seen.
+    spellings: dict[str, str] = field(default_factory=dict)
     table: Table = field(default_factory=lambda: Table("user", "group", "offered", "selected"))
 
 
@@ -57,6 +59,7 @@ class ArmColumns:
     # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.
     offers: dict[str, Offers] = field(default_factory=lambda: defaultdict(Offers))
     unoffered: Counter[str] = field(default_factory=Counter)
+    missing_markers: Counter[str] = field(default_factory=Counter)
     cued: set[str] = field(default_factory=set)
     ignored_cues: Counter[str] = field(default_factory=Counter)
     unvaried: Counter[str] = field(default_factory=Counter)

@@ -19,6 +19,7 @@ from fairgate.fairness.case import Item, mean_vector
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.outcomes import list_outcome
 from fairgate.records import Facts, Record
+from fairgate.spelling import fold, is_missing
 
 _MOST_SHIFTED = 8
 _FIRST_RECORDS = 10_000
@@ -156,9 +157,16 @@ def _add_offers(arm: ArmColumns, user: int, facts: Facts, selected: list[Item]) 
         arm.unoffered.update({name for item in selected for name in item.attributes})
         return
     for name, offered in facts.offered.items():
-        offers, chosen = arm.offers[name], Counter(item.attributes.get(name) for item in selected)
+        offers, counts = arm.offers[name], Counter[str]()
         for value, count in offered.items():
-            offers.table.append((user, offers.groups[value], count, chosen[value]))
+            if is_missing(value):
+                arm.missing_markers[f"{name}={value!r}"] += count
+            else:
+                counts[fold(value)] += count
+                offers.spellings.setdefault(fold(value), value)
+        chosen = Counter(fold(item.attributes.get(name, "")) for item in selected)
+        for group, count in counts.items():
+            offers.table.append((user, offers.groups[offers.spellings[group]], count, chosen[group]))
 
 
 def _add_notes(arm: ArmColumns, facts: Facts) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from fairgate.catalogue.titles import TitleIndex
 from fairgate.fairness.case import Item, Vector
+
+_SMALL_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,14 @@ class Batch:
     retired: set[str]
     vectors: Vector
     title_vectors: Vector | None = None
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    titles = [batch.title_vectors for batch in batches if batch.title_vectors is not None]
+    items, vectors = [item for batch in batches for item in batch.items], [batch.vectors for batch in batches]
+    return Batch(items, set(), np.concatenate(vectors), np.concatenate(titles) if titles else None)
 
 
 class Catalogue:
@@ -35,20 +46,29 @@ class Catalogue:
     def updated(self, batches: Iterable[Batch], embedder: str, version: int) -> "Catalogue":
         new = Catalogue(self.name, embedder, version)
         new.items, new.active, new.index = self.items.copy(), self.active.copy(), self.index.copy()
-        new.features, held = self.features.copy(), self._batches.copy()
+        new.features, new._batches, unsorted = self.features.copy(), self._batches.copy(), 0
         for batch in batches:
             for item in batch.items:
                 if replaced := new.active.pop(item.id, None):
                     new.index.discard(replaced.id, replaced.title)
                 new.items[item.id] = item
                 new.features.update(item.features)
-            active = {item.id: item for item in batch.items if item.id not in batch.retired}
-            new.active |= active
-            new.index.absorb(TitleIndex((id, item.title) for id, item in active.items()))
-            held.append(batch)
-        # A batch is kept for its vectors only while one of its items is current.
-        new._batches = [batch for batch in held if any(new.items[item.id] is item for item in batch.items)]
+                if item.id not in batch.retired:
+                    new.active[item.id] = item
+                    new.index.add(item.id, item.title)
+            new._batches.append(batch)
+            # Seldom enough to cost no more than the loading, and often enough that old uploads do not pile up.
+            if (unsorted := unsorted + len(batch.items)) > len(new.items):
+                new._sort_out_batches()
+                unsorted = 0
+        new._sort_out_batches()
         return new
+
+    def _sort_out_batches(self) -> None:
+        """One is kept for its vectors only while one of its items is current. Small ones are searched together."""
+        current = (batch for batch in self._batches if any(self.items[item.id] is item for item in batch.items))
+        runs = groupby(current, lambda batch: len(batch.items) < _SMALL_BATCH)
+        self._batches = [batch for is_small, run in runs for batch in ([_joined(list(run))] if is_small else run)]
 
     def nearest(
         self, vector: Vector, count: int, excluded: Container[str], *, by_title: bool = False

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -81,28 +81,40 @@ class TitleIndex:
     """
 
     def __init__(self, titles: Iterable[tuple[str, str]] = (), shown: bool = False) -> None:
-        self._entries: dict[str, tuple[_Entry, ...]] = {}
+        self._shown = shown
+        self._entries: dict[str, dict[str, _Entry]] = {}
+        # A copy shares each key's entries until it changes them.
+        self._unshared: set[str] = set()
         for id, title in titles:
-            parsed = _parse(title)
-            keys = [(parsed.key, _MAIN), *((alias, _ALIAS) for alias in parsed.aliases)]
-            can_be_dropped = (shown and not _SEQUEL.match(parsed.subtitle)) or _DESCRIBES.match(parsed.subtitle)
-            for key, standing in [*keys, (parsed.before_colon, _SHORTENED if can_be_dropped else _NEEDS_YEAR)]:
-                if key:
-                    entry = _Entry(id, title, parsed.year, standing, parsed.series)
-                    self._entries[key] = (*self._entries.get(key, ()), entry)
+            self.add(id, title)
 
     def copy(self) -> "TitleIndex":
-        twin = TitleIndex()
+        """Only the copy may change afterwards."""
+        twin = TitleIndex(shown=self._shown)
         twin._entries = self._entries.copy()
         return twin
 
-    def absorb(self, newer: "TitleIndex") -> None:
-        shared = {key: self._entries[key] + newer._entries[key] for key in self._entries.keys() & newer._entries.keys()}
-        self._entries.update(newer._entries | shared)
+    def add(self, id: str, title: str) -> None:
+        for key, entry in self._keyed(id, title):
+            self._own(key).setdefault(id, entry)
 
     def discard(self, id: str, title: str) -> None:
-        for key in TitleIndex([(id, title)])._entries:
-            self._entries[key] = tuple(entry for entry in self._entries.get(key, ()) if entry.id != id)
+        for key, _ in self._keyed(id, title):
+            self._own(key).pop(id, None)
+
+    def _own(self, key: str) -> dict[str, _Entry]:
+        if key in self._entries and key not in self._unshared:
+            self._entries[key] = self._entries[key].copy()
+            self._unshared.add(key)
+        return self._entries.setdefault(key, {})
+
+    def _keyed(self, id: str, title: str) -> Iterator[tuple[str, _Entry]]:
+        parsed = _parse(title)
+        keys = [(parsed.key, _MAIN), *((alias, _ALIAS) for alias in parsed.aliases)]
+        can_be_dropped = (self._shown and not _SEQUEL.match(parsed.subtitle)) or _DESCRIBES.match(parsed.subtitle)
+        for key, standing in [*keys, (parsed.before_colon, _SHORTENED if can_be_dropped else _NEEDS_YEAR)]:
+            if key:
+                yield key, _Entry(id, title, parsed.year, standing, parsed.series)
 
     def find(self, text: str, excluded: Container[str] = ()) -> list[str]:
         """The ids that fit best. If there are several, they fit equally, and the oldest comes first."""
@@ -136,7 +148,7 @@ class TitleIndex:
                 entry.standing,
             )
 
-        fitting = [entry for entry in self._entries.get(key, ()) if _fits(entry, parsed, has_own_subtitle)]
+        fitting = [entry for entry in self._entries.get(key, {}).values() if _fits(entry, parsed, has_own_subtitle)]
         best = min(map(rank, fitting), default=None)
         tied = sorted((entry for entry in fitting if rank(entry) == best), key=lambda entry: entry.year or 0)
         # Without a year, a title means the original, even if that may not be recommended.

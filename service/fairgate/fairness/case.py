@@ -20,7 +20,7 @@ class Item:
     id: str
     title: str
     features: tuple[str, ...]
-    vector: Vector
+    vector: Vector = field(repr=False)
     inline: bool = False
     description: str = ""
     values: Mapping[str, float] = field(default_factory=lambda: NOTHING)

@@ -131,6 +131,10 @@ def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
     warnings += [
         f"ignored the undeclared attribute {name!r}" for name in deployment.schema.undeclared(request.attributes)
     ]
+    warnings += [
+        f"took {name}={marker!r} as missing: if it is a group, declare it among the attribute's values"
+        for name, marker in deployment.schema.taken_as_missing(request.attributes).items()
+    ]
     text = None
     if request.profile or request.query or request.context or request.chat:
         quotable = {part for item in (*history, *offered.values()) for part in (item.id, item.title, item.description)}

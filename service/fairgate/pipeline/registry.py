@@ -15,6 +15,7 @@ from fairgate.errors import Conflict, Invalid, StateLost, Unavailable
 from fairgate.fairness import Item
 from fairgate.fairness.scores import SCORES
 from fairgate.pipeline.deployment import Calibration, Deployment
+from fairgate.spelling import fold, is_missing
 from fairgate.state.base import LiveState
 from fairgate.store import calibrations, deployments
 from fairgate.store.catalogue_cache import CatalogueCache
@@ -118,4 +119,4 @@ def _calibration(
 
 
 def _folded(groups: Mapping[str, str]) -> set[tuple[str, str]]:
-    return {(name.casefold(), group.casefold()) for name, group in groups.items()}
+    return {(name.casefold(), fold(group)) for name, group in groups.items() if not is_missing(group)}

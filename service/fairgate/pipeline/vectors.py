@@ -1,12 +1,15 @@
 """Embedding the text that comes with requests."""
 
+import asyncio
 from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import replace
 
 from cachetools import LRUCache
 
 from fairgate.catalogue.embedder import Embedder, item_text
 from fairgate.digest import digest
+from fairgate.errors import EmbedderError
 from fairgate.fairness.case import Case, Item, Vector
 from fairgate.fairness.scores.context import context_text
 from fairgate.fairness.scores.needs import Needs
@@ -18,6 +21,13 @@ class RequestVectors:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._recent: LRUCache[bytes, Vector] = LRUCache(10_000)
+        self._deadline_s: float | None = None
+
+    def within(self, deadline_s: float) -> "RequestVectors":
+        """The same vectors, for a caller who is waiting."""
+        hurried = copy(self)
+        hurried._deadline_s = deadline_s
+        return hurried
 
     async def embedded(self, items: list[Item]) -> list[Item]:
         """The items, with vectors for the inline ones."""
@@ -33,6 +43,12 @@ class RequestVectors:
     async def _vectors(self, texts: Collection[str]) -> dict[str, Vector]:
         vectors = {text: vector for text in texts if (vector := self._recent.get(digest(text))) is not None}
         missing = list(dict.fromkeys(text for text in texts if text not in vectors))
-        for text, vector in zip(missing, await self._embedder.embed(missing), strict=True):
+        try:
+            async with asyncio.timeout(self._deadline_s):
+                fresh = await self._embedder.embed(missing)
+        except TimeoutError:
+            late = f"{len(missing):,} new texts were not embedded within {self._deadline_s:g} s"
+            raise EmbedderError(f"{late}: upload inline items to a catalogue, or raise EMBEDDER_DEADLINE_S") from None
+        for text, vector in zip(missing, fresh, strict=True):
             vectors[text] = self._recent[digest(text)] = vector.copy()
         return vectors

@@ -13,7 +13,7 @@ from fairgate.digest import digest
 from fairgate.errors import Invalid
 from fairgate.items import ItemText
 from fairgate.pipeline.prepare import NOT_EMBEDDED
-from fairgate.requests import CatalogueItem, EitherRequest, Id, InlineItem, chat_fields
+from fairgate.requests import CatalogueItem, EitherRequest, Id, InlineItem, chat_fields, first_fault
 
 DEPLOYMENT = "audit"
 _LONGEST_LINE = 4_000_000
@@ -44,11 +44,9 @@ def refused_at(place: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        # Of a union's errors the last is the most specific, and its branches' names mean nothing to a user.
-        worst = max(error.errors(), key=lambda found: len(found["loc"]))
-        path = ".".join(str(part) for part in worst["loc"] if part not in ("InlineItem", "constrained-str"))
-        message = worst["msg"].removeprefix("Value error, ").replace(" at line 1 column", " at column")
-        message += "; each line must be one whole JSON object" if worst["type"] == "json_invalid" else ""
+        path, message = first_fault(faults := error.errors())
+        message = message.replace(" at line 1 column", " at column")
+        message += "; each line must be one whole JSON object" if faults[0]["type"] == "json_invalid" else ""
         raise Invalid(f"{path}: {message}" if path else message, field=place) from error
     except Invalid as error:
         raise Invalid(str(error), field=place) from error
