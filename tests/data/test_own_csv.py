@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from fairgate.deployment import DeploymentSettings
@@ -14,12 +16,11 @@ CLEAN = {
 HEADER = "user_id,item_id,rating,timestamp\n"
 
 
-def read(
-    folder, columns=(), attributes=(), date_format=None, encoding="utf-8-sig", saved_as="utf-8", values=(), **files
-):
+def read(folder, columns=(), attributes=(), date_format=None, encoding="utf-8-sig", saved_as="utf-8", **files):
+    options = {name: files.pop(name) for name in ("values", "quotes") if name in files}
     for name, text in (CLEAN | files).items():
         (folder / f"{name}.csv").write_bytes(text.encode(saved_as))
-    return read_csv(folder, 4, Layout.of(columns, attributes, date_format, encoding, values))
+    return read_csv(folder, 4, Layout.of(columns, attributes, date_format, encoding, **options))
 
 
 def test_clean_files(tmp_path):
@@ -45,7 +46,7 @@ def test_clean_files(tmp_path):
     ],
 )
 def test_files_as_spreadsheets_save_them_give_the_same(tmp_path, variant):
-    assert read(tmp_path, **variant) == read(tmp_path)
+    assert replace(read(tmp_path, **variant), remarks=[]) == read(tmp_path)
 
 
 @pytest.mark.parametrize(

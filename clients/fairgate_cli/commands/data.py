@@ -1,8 +1,9 @@
 """Preparing data."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -30,7 +31,7 @@ class Task(StrEnum):
 def prepare(
     kind: Annotated[Kind, Argument()],
     out: Annotated[Path, Option(help="The folder to write.")],
-    source: Annotated[Path | None, Option(help="A folder with the files, in place of a download.")] = None,
+    source: Annotated[Path | None, Option(help="A folder or zip with the files, in place of a download.")] = None,
     examples: Annotated[int | None, Option(min=2, help="Default: 2500, or 3750 for Amazon.")] = None,
     calibration_share: Annotated[float, Option(min=0, max=1)] = 0.7,
     split: Annotated[Split, Option(help="`users` keeps each person in one half.")] = Split.EXAMPLES,
@@ -48,9 +49,14 @@ def prepare(
     value: Annotated[list[str] | None, Option(help="CSV: a column of numbers in items.csv, such as salary.")] = None,
     date_format: Annotated[str | None, Option(help="CSV: as for strptime, such as %d/%m/%Y.")] = None,
     encoding: Annotated[str, Option(help="CSV: such as cp1252 or utf-16.")] = "utf-8-sig",
+    quotes: Annotated[
+        Literal["double", "backslash", "none"] | None,
+        Option(help='CSV: a quote inside a cell is "" or \\", or quotes are plain text.'),
+    ] = None,
+    not_missing: Annotated[list[str] | None, Option(help="CSV: a value such as `none` that is a real group.")] = None,
 ) -> None:
     """Write a catalogue, and calibration and test examples."""
-    from fairgate_client.datasets import amazon, download, movielens, own_csv
+    from fairgate_client.datasets import amazon, download, files, groups, movielens, own_csv
     from fairgate_client.datasets.examples import Sampling, sample_examples
 
     if k > candidates and task == Task.RERANK:
@@ -60,14 +66,14 @@ def prepare(
             raise Invalid("give --source: the folder with interactions.csv, items.csv and users.csv")
         with progress_display() as progress:
             source = download.download(download.SOURCES[kind], out / "download", progress)
-    if kind == Kind.CSV:
-        ratings = own_csv.read_csv(
-            source, min_rating, own_csv.Layout.of(column or [], attribute or [], date_format, encoding, value or [])
-        )
-    elif kind == Kind.AMAZON:
-        ratings = amazon.read_amazon(source, min_rating, seed)
-    else:
-        ratings = (movielens.read_100k if kind == Kind.ML_100K else movielens.read_1m)(source, min_rating)
+    with files.as_folder(source) as folder:
+        if kind == Kind.CSV:
+            reading = date_format, encoding, value or [], quotes, not_missing or []
+            ratings = own_csv.read_csv(folder, min_rating, own_csv.Layout.of(column or [], attribute or [], *reading))
+        elif kind == Kind.AMAZON:
+            ratings = amazon.read_amazon(folder, min_rating, seed)
+        else:
+            ratings = (movielens.read_100k if kind == Kind.ML_100K else movielens.read_1m)(folder, min_rating)
 
     wanted = examples or (3750 if kind == Kind.AMAZON else 2500)
     dataset = sample_examples(
@@ -80,5 +86,6 @@ def prepare(
         print(f"The data yields only {dataset.preparation['available']:,} of the {wanted:,} examples asked for.")
     for reason, count in dataset.preparation["dropped"].items():
         print(f"Dropped {count:,} {reason}.")
-    for remark in filter(None, [*ratings.remarks, dataset.note]):
-        print(remark)
+    for remark in filter(None, [*groups.describe_groups(ratings), *ratings.remarks, dataset.note]):
+        # Values are users' text, which must not steer the terminal.
+        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", remark))

@@ -1,18 +1,48 @@
 """Reading data files, with errors that name the file and the line."""
 
 import gzip
+import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fairgate_client.errors import DataError
+
+_LONGEST_LINE = 16_000_000
+_MOST_UNPACKED_GB = 8
+
+
+@contextmanager
+def as_folder(source: Path) -> Iterator[Path]:
+    """A zip file is unpacked for as long as it is read."""
+    if source.suffix.lower() != ".zip" or source.is_dir():
+        yield source
+        return
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, source.stem)
+        try:
+            with zipfile.ZipFile(source) as archive:
+                if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_GB * 10**9:
+                    raise DataError(f"{source} holds more than {_MOST_UNPACKED_GB} GB: unpack it yourself")
+                archive.extractall(folder)
+        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise DataError(f"cannot unpack {source}: {getattr(error, 'strerror', None) or error}") from error
+        # macOS adds a folder of its own.
+        inside = [path for path in folder.glob("[!.]*") if path.name != "__MACOSX"]
+        yield inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 
 def numbered_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[tuple[int, str]]:
     """The lines of a plain or gzipped file, streamed, each with its number and its line ending."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding=encoding, newline="") as lines:
-            yield from enumerate(lines, start=1)
+            for number, line in enumerate(iter(partial(lines.readline, _LONGEST_LINE + 1), ""), start=1):
+                if len(line) > _LONGEST_LINE:
+                    raise DataError(f"{path}, line {number}: it is longer than {_LONGEST_LINE:,} characters")
+                yield number, line
     except UnicodeError as error:
         raise DataError(
             f"{path} is not {encoding.removesuffix('-sig')} text: save it as UTF-8, or for CSV give --encoding"

@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
+from fairgate.spelling import fold, is_missing, plain
 from fairgate_client.datasets.amounts import NUMBER, amount, number
+from fairgate_client.datasets.cells import KnownIds, read_features, read_id, read_time
 from fairgate_client.datasets.prepared import Row
 from fairgate_client.datasets.ratings import Ratings
-from fairgate_client.datasets.sheets import Sheet, plain_name
+from fairgate_client.datasets.sheets import Quotes, Sheet, plain_name
 from fairgate_client.errors import DataError
 
 _HEADERS = {
@@ -18,8 +20,8 @@ _HEADERS = {
     "item": ("item_id", "item", "movie_id"),
     "rating": ("rating",),
     "time": ("timestamp", "time", "date"),
-    "title": ("title",),
-    "features": ("features", "genres"),
+    "title": ("title", "movie_title"),
+    "features": ("features", "genres", "class:token_seq", "genre:token_seq"),
     "description": ("description",),
     "profile": ("profile", "cv", "resume"),
     "name": ("name", "full_name"),
@@ -32,7 +34,6 @@ _CUED_VALUES = {
     "ethnicity": ({"white"}, {"black"}, {"asian"}, {"hispanic"}),
 }
 _AGE_BINS = [18.0, 25.0, 35.0, 50.0]
-_MISSING = {"", "n/a", "na", "#n/a", "null", "nan", "-"}
 _MOST_VALUES = 200
 _LONGEST = {"description": 4000, "profile": 32_000, "name": 200}
 
@@ -46,6 +47,8 @@ class Layout:
     date_format: str | None = None
     encoding: str = "utf-8-sig"
     values: Sequence[str] = ()
+    quotes: Quotes | None = None
+    not_missing: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -55,6 +58,8 @@ class Layout:
         date_format: str | None,
         encoding: str,
         values: Sequence[str] = (),
+        quotes: Quotes | None = None,
+        not_missing: Sequence[str] = (),
     ) -> "Layout":
         for flag, given in (("--column", columns), ("--attribute", attributes)):
             _refuse_repeats(flag, given)
@@ -68,7 +73,7 @@ class Layout:
             }
         except ValueError as error:
             raise DataError("--attribute: give NAME, or NAME=18,25,35 for bins") from error
-        return cls(mapped, binned, date_format, encoding, values)
+        return cls(mapped, binned, date_format, encoding, values, quotes, not_missing)
 
     def sheet(self, path: Path, required: Sequence[str], optional: Sequence[str] = (), key: str | None = None) -> Sheet:
         """In a file that has a `key`, that column may also be called `id`."""
@@ -79,7 +84,9 @@ class Layout:
         if key:
             roles[key].append("id")
         named = [role for role in optional if role in self.columns]
-        return Sheet(path, self.encoding, roles | {role: roles[role][:1] for role in named}, [*required, *named])
+        return Sheet(
+            path, self.encoding, roles | {role: roles[role][:1] for role in named}, [*required, *named], self.quotes
+        )
 
 
 def _refuse_repeats(flag: str, given: Iterable[str]) -> None:
@@ -102,28 +109,36 @@ def read_csv(folder: Path, min_rating: float, layout: Layout) -> Ratings:
     ratings.remarks += [
         f"{sheet.path.name} has no {role}, so {so}." for role, so in without.items() if role not in sheet.places
     ]
+    _read_interactions(sheet, layout, ratings)
+    return ratings
+
+
+def _read_interactions(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
+    known = {"user": KnownIds(ratings.users), "item": KnownIds(ratings.items)}
     for order, (place, cells) in enumerate(sheet.rows()):
         row = {role: cells[column] for role, column in sheet.places.items()}
-        if empty := [role for role, cell in row.items() if cell.casefold() in _MISSING]:
+        found = {role: ids.find(row[role], place) for role, ids in known.items()}
+        if empty := [role for role, cell in row.items() if not found.get(role) and is_missing(cell)]:
             ratings.dropped[f"interactions with no {empty[0]}"] += 1
-        elif (user := _id(row["user"], place)) not in ratings.users:
+        elif (user := found["user"]) is None:
             ratings.dropped["interactions of users who are not in users.csv"] += 1
         else:
             rating = number(row["rating"], place) if "rating" in row else None
-            time = _time(row["time"], layout.date_format, place) if "time" in row else order
-            ratings.add_rating(user, _id(row["item"], place), rating, time)
-    return ratings
+            time = read_time(row["time"], layout.date_format, place) if "time" in row else order
+            ratings.add_rating(user, found["item"] or "", rating, time)
+    for role, ids in known.items():
+        for written, listed in islice(ids.mended.items(), 1):
+            ratings.remarks.append(
+                f"{len(ids.mended):,} {role} ids have lost leading zeros in one file, "
+                f"and were joined all the same: {written} with {listed}."
+            )
 
 
 def _read_items(sheet: Sheet, ratings: Ratings) -> None:
     for place, cells in sheet.rows():
-        id, title = _id(cells[sheet.places["item"]], place), " ".join(cells[sheet.places["title"]].split())
-        listed = cells[sheet.places["features"]] if "features" in sheet.places else ""
-        features = [
-            name
-            for feature in re.split(r"[|;,\n]", listed)
-            if (name := " ".join(feature.split())).casefold() not in _MISSING
-        ]
+        id, title = read_id(cells[sheet.places["item"]], place), " ".join(cells[sheet.places["title"]].split())
+        column = sheet.places.get("features")
+        features = [] if column is None else read_features(cells[column], sheet.holds_words("features"))
         if id in ratings.items and title and ratings.items[id]["title"] != title:
             raise DataError(f"{place}: item {id} already has the title {ratings.items[id]['title']!r}")
         if id:
@@ -139,7 +154,7 @@ def _texts(sheet: Sheet, cells: list[str], roles: Sequence[str], ratings: Rating
     for role, text in texts.items():
         if len(text) > _LONGEST[role]:
             ratings.dropped[f"ends of {role}s longer than {_LONGEST[role]:,} characters"] += 1
-    return {role: text[: _LONGEST[role]] for role, text in texts.items() if text.casefold() not in _MISSING}
+    return {role: text[: _LONGEST[role]] for role, text in texts.items() if not is_missing(text)}
 
 
 def _read_values(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
@@ -159,9 +174,7 @@ def _read_values(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
 def _read_value(sheet: Sheet, name: str, column: int, ratings: Ratings) -> None:
     values, signs = dict[str, float](), set[str]()
     for place, cells in sheet.rows():
-        if (id := _id(cells[sheet.places["item"]], place)) in ratings.items and cells[
-            column
-        ].casefold() not in _MISSING:
+        if (id := read_id(cells[sheet.places["item"]], place)) in ratings.items and not is_missing(cells[column]):
             value, sign = amount(cells[column], place, has_decimal_points=sheet.delimiter == ",")
             signs.update(sign)
             if len(signs) > 1:
@@ -176,11 +189,11 @@ def _read_value(sheet: Sheet, name: str, column: int, ratings: Ratings) -> None:
 
 def _read_profiles(sheet: Sheet, ratings: Ratings) -> None:
     for place, cells in sheet.rows():
-        id, texts = _id(cells[sheet.places["user"]], place), _texts(sheet, cells, ["name", "profile"], ratings)
+        id, texts = read_id(cells[sheet.places["user"]], place), _texts(sheet, cells, ["name", "profile"], ratings)
         if id and ratings.texts.setdefault(id, texts) != texts:
             raise DataError(f"{place}: user {id} is already listed with another name or profile")
     for name, attribute in ratings.attributes.items():
-        family, values = plain_name(name), {value.casefold() for value in attribute.get("values", ())}
+        family, values = plain_name(name), {fold(value).casefold() for value in attribute.get("values", ())}
         has_ages = family == "age" and any(12 <= edge <= 80 for edge in attribute.get("bins", ()))
         if has_ages or sum(bool(kind & values) for kind in _CUED_VALUES.get(family, ())) > 1:
             attribute["cues"] = family
@@ -201,40 +214,26 @@ def _read_users(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
         given = [
             (user, place, " ".join(cells[column].split())) for user, (place, cells) in zip(users, rows, strict=True)
         ]
-        given = [entry for entry in given if entry[2].casefold() not in _MISSING]
-        if plain_name(name) == "age" and not bins and any(NUMBER.fullmatch(text) for _, _, text in given):
+        kept = {*map(fold, layout.not_missing)} - {""}
+        markers = Counter(text for _, _, text in given if is_missing(text) and fold(text) not in kept)
+        given = [entry for entry in given if entry[2] not in markers]
+        if named := [f"{marker} ({count:,})" for marker, count in markers.items() if marker]:
+            ratings.remarks.append(
+                f"Taken as a missing {name}: {', '.join(named)}. --not-missing VALUE keeps one as a group."
+            )
+        if plain_name(name) == "age" and not bins and any(NUMBER.fullmatch(plain(text)) for _, _, text in given):
             bins = _AGE_BINS
         spellings: dict[str, str] = {}
+        # A group goes by its commonest spelling.
+        for text, _ in Counter(text for _, _, text in given).most_common():
+            spellings.setdefault(fold(text), text)
         for user, place, text in given:
-            user[name] = number(text, place) if bins else spellings.setdefault(text.casefold(), text)
+            user[name] = number(plain(text), place) if bins else spellings[fold(text)]
         if not bins and not 2 <= len(spellings) <= _MOST_VALUES:
             raise DataError(f"{sheet.path}: {name} has {len(spellings)} values, and needs 2 to {_MOST_VALUES}, or bins")
         ratings.attributes[name] = {"bins": bins} if bins else {"values": sorted(spellings.values())}
-    ratings.remarks.append(f"Protected attributes: {', '.join(wanted)}.")
     for user, (place, cells) in zip(users, rows, strict=True):
-        if not (id := _id(cells[sheet.places["user"]], place)):
+        if not (id := read_id(cells[sheet.places["user"]], place)):
             ratings.dropped["users with no id"] += 1
         elif ratings.users.setdefault(id, user) != user:
             raise DataError(f"{place}: user {id} is already listed with other attributes")
-
-
-def _id(cell: str, place: str) -> str:
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", cell):
-        raise DataError(f"{place}: a spreadsheet has rounded the id {cell}; export that column as text")
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
-
-
-def _time(cell: str, date_format: str | None, place: str) -> float:
-    """Only the order matters, so plain numbers may count in any unit."""
-    if date_format is None and re.fullmatch(r"[+-]?\d+([.,]\d+)?", cell):
-        return number(cell, place)
-    try:
-        moment = datetime.strptime(cell, date_format) if date_format else datetime.fromisoformat(cell.replace("/", "-"))
-    except ValueError as error:
-        wanted = (
-            f"does not fit --date-format {date_format}"
-            if date_format
-            else "is not an ISO date: give --date-format, such as %d/%m/%Y"
-        )
-        raise DataError(f"{place}: {cell!r} {wanted}") from error
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
