@@ -1,20 +1,33 @@
 # Start with `--profile gpu` or `--profile cpu` for a vLLM server, or with neither and FAIRGATE_BACKBONE_URL.
+# The CPU image needs an x86 processor with AVX-512: look for avx512f in /proc/cpuinfo.
 x-fairgate: &fairgate
   build: .
-  image: fairgate:0.1.0
   environment:
-    FAIRGATE_DATABASE_URL: postgresql://fairgate:${POSTGRES_PASSWORD:?set it in .env}@postgres/fairgate
-    FAIRGATE_REDIS_URL: redis://redis:6379/0
+    # The password stays out of the URL, so that it may hold any character.
+    FAIRGATE_DATABASE_URL: ${FAIRGATE_DATABASE_URL:-postgresql://fairgate@postgres/fairgate}
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    FAIRGATE_REDIS_URL: ${FAIRGATE_REDIS_URL:-redis://redis:6379/0}
     FAIRGATE_BACKBONE_URL: ${FAIRGATE_BACKBONE_URL:-http://backbone:8000/v1}
-    FAIRGATE_BACKBONE_MODEL: ${FAIRGATE_BACKBONE_MODEL:-HuggingFaceTB/SmolLM2-1.7B-Instruct}
-    FAIRGATE_BACKBONE_KEY: ${FAIRGATE_BACKBONE_KEY:-}
-    FAIRGATE_BACKBONE_DEADLINE_S: ${FAIRGATE_BACKBONE_DEADLINE_S:-30}
     FAIRGATE_ADMIN_KEY: ${FAIRGATE_ADMIN_KEY:?set it in .env}
     FAIRGATE_API_KEYS: ${FAIRGATE_API_KEYS:?set it in .env}
-    FAIRGATE_AUDIT_KEY: ${FAIRGATE_AUDIT_KEY:-}
-    FAIRGATE_RETENTION_DAYS: ${FAIRGATE_RETENTION_DAYS:-}
-    FAIRGATE_WEBHOOK_URL: ${FAIRGATE_WEBHOOK_URL:-}
-    FAIRGATE_WEBHOOK_SECRET: ${FAIRGATE_WEBHOOK_SECRET:-}
+    # Each of these is passed on if it is set.
+    FAIRGATE_AUDIT_KEY:
+    FAIRGATE_BACKBONE_MODEL:
+    FAIRGATE_BACKBONE_KEY:
+    FAIRGATE_BACKBONES:
+    FAIRGATE_BACKBONE_DEADLINE_S:
+    FAIRGATE_BACKBONE_RETRIES:
+    FAIRGATE_EMBEDDER:
+    FAIRGATE_EMBEDDER_DEADLINE_S:
+    FAIRGATE_DATABASE_TIMEOUT_S:
+    FAIRGATE_MAX_CONCURRENCY:
+    FAIRGATE_WORKER_CONCURRENCY:
+    FAIRGATE_REQUEST_ID_TTL_S:
+    FAIRGATE_STREAM_LIMIT:
+    FAIRGATE_RETENTION_DAYS:
+    FAIRGATE_WEBHOOK_URL:
+    FAIRGATE_WEBHOOK_SECRET:
+    HF_TOKEN:
   volumes:
     - embedder:/home/fairgate/.cache
 
@@ -29,7 +42,8 @@ x-vllm: &vllm
   restart: unless-stopped
   command:
     - ${FAIRGATE_BACKBONE_MODEL:-HuggingFaceTB/SmolLM2-1.7B-Instruct}
-    - --max-model-len=4096
+    # All that the default model has. Raise it for a model with more.
+    - --max-model-len=${BACKBONE_CONTEXT:-8192}
     - '--structured-outputs-config={"backend":"xgrammar","disable_any_whitespace":true}'
   environment:
     HF_TOKEN: ${HF_TOKEN:-}
@@ -108,6 +122,8 @@ services:
     profiles: [cpu]
     image: vllm/vllm-openai-cpu:v0.16.0-x86_64
     shm_size: 4gb
+    # vLLM binds its threads and memory to NUMA nodes.
+    cap_add: [SYS_NICE]
 
 volumes:
   embedder:

@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 import yaml
 
+from fairgate.settings import Settings
 from tests.conftest import require
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.servers import FAIRGATE, Gateway, Worker, eventually, free_port
@@ -19,29 +21,59 @@ from tests.support.servers import run_fairgate as fairgate
 from tests.support.stub import hold
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
+PASSWORD = "p@ss/w:rd#?%41"
 
 
-@pytest.fixture(scope="module")
-def compose():
+def composed(**variables):
     has_plugin = (
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
     )
     program = ["docker", "compose"] if has_plugin else [require(shutil.which("docker-compose"), "Docker Compose")]
-    secrets = {"POSTGRES_PASSWORD": "secret", "FAIRGATE_ADMIN_KEY": ADMIN_KEY, "FAIRGATE_API_KEYS": "app"}
+    variables = {"POSTGRES_PASSWORD": PASSWORD, "FAIRGATE_ADMIN_KEY": ADMIN_KEY, "FAIRGATE_API_KEYS": "app"} | variables
     command = [*program, "-f", COMPOSE_FILE, "--profile", "gpu", "--profile", "cpu", "config"]
-    return yaml.safe_load(subprocess.run(command, env=os.environ | secrets, check=True, capture_output=True).stdout)[
-        "services"
-    ]
+    printed = subprocess.run(command, env=os.environ | variables, check=True, capture_output=True).stdout
+    return yaml.safe_load(printed)["services"]
 
 
-def test_every_image_is_pinned_and_every_lasting_service_has_a_health_check(compose):
-    assert all(re.search(r":v?\d+\.\d+", service["image"]) for service in compose.values())
+@pytest.fixture(scope="module")
+def compose():
+    return composed()
+
+
+def test_every_image_is_pinned_or_built_and_every_lasting_service_has_a_health_check(compose):
+    assert [name for name, service in compose.items() if "image" not in service] == ["gateway", "migrate", "worker"]
+    assert all(re.search(r":v?\d+\.\d+", service["image"]) for service in compose.values() if "build" not in service)
     assert [name for name, service in compose.items() if "healthcheck" not in service] == ["migrate"]
+    assert compose["vllm-cpu"]["cap_add"] == ["SYS_NICE"]
+
+
+def test_compose_passes_every_setting_on_and_makes_none_up(compose):
+    given = {f"FAIRGATE_{name.upper()}": name for name in Settings.model_fields.keys() - {"data_dir", "url"}}
+    assert composed(**given)["worker"]["environment"].items() >= given.items()
+    assert not compose["gateway"]["environment"].get("FAIRGATE_BACKBONE_MODEL")
+
+
+def test_the_postgres_password_may_hold_any_character(compose, postgres, monkeypatch):
+    with psycopg.connect(url := postgres.new_database(), autocommit=True) as connection:
+        connection.execute(f"CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
+        rules = postgres.folder / "data" / "pg_hba.conf"
+        rules.write_text(f"host all guarded 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
+        connection.execute("SELECT pg_reload_conf()")
+    given = compose["migrate"]["environment"]
+    url = given["FAIRGATE_DATABASE_URL"].replace("@postgres/fairgate", "@" + url.partition("@")[2])
+    url = url.replace("//fairgate", "//guarded")
+    assert fairgate("migrate", database_url=url).returncode == 2
+    monkeypatch.setenv("PGPASSWORD", given["PGPASSWORD"])
+    assert fairgate("migrate", database_url=url).returncode == 0
 
 
 def test_the_compose_commands_serve_as_processes(compose, production, stub, start_gateway):
     given = {name.removeprefix("FAIRGATE_").lower(): value for name, value in compose["gateway"]["environment"].items()}
-    settings = given | production | {"backbone_url": stub.url, "backbone_model": "stub"}
+    settings = (
+        {name: value for name, value in given.items() if value}
+        | production
+        | {"backbone_url": stub.url, "backbone_model": "stub"}
+    )
     assert "run `fairgate migrate`" in fairgate("worker", **settings).stderr
     assert fairgate(*compose["migrate"]["command"], **settings).returncode == 0
     admin = start_gateway(**production, with_worker=False).stock()
