@@ -15,7 +15,7 @@ demo: $(READY)
 	$(BIN)/fairgate demo
 
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -19,13 +19,15 @@ import httpx
 import psycopg
 import redis
 
+# Test processes that run side by side draw from different ports.
+_TEST_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _taken_ports = set()
 
 
 def free_port():
     """Below the ephemeral range, so that no outgoing connection takes it while its server restarts."""
     while True:
-        port = 20_000 + int.from_bytes(os.urandom(2)) % 12_000
+        port = 20_000 + int.from_bytes(os.urandom(2)) % 3000 * 4 + _TEST_PROCESS % 4
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             if port not in _taken_ports:
                 _taken_ports.add(port)
