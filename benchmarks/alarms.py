@@ -1,11 +1,13 @@
 """False alarms, and how soon a late bias is found, on SIMULATED differences between pairs of lists."""
 
 import argparse
+import json
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing import Pool
+from pathlib import Path
 
 import numpy as np
 
@@ -89,14 +91,23 @@ def one_run(seed: int, users: int):
     return [bool(watch.findings) for watch in watches], rows
 
 
+def kept_run(seed: int, users: int, folder: Path):
+    if not (path := folder / f"{users}-{seed}.json").exists():
+        path.write_text(json.dumps(one_run(seed, users)))
+    return json.loads(path.read_text())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--users", type=int, default=20_000)
     parser.add_argument("--processes", type=int)
+    parser.add_argument("--out", type=Path, default="runs/alarms", help="finished runs are kept here, and not repeated")
     options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    run = partial(kept_run, users=options.users, folder=options.out)
     with Pool(options.processes) as pool:
-        alarmed, found = zip(*pool.map(partial(one_run, users=options.users), range(options.runs)), strict=True)
+        alarmed, found = zip(*pool.imap(run, range(options.runs)), strict=True)
     counts = [[name, str(count)] for name, count in zip(WITHIN, np.sum(alarmed, axis=0), strict=True)]
     print_table([[f"{options.users:,} users", f"runs with an alarm, of {options.runs}"], *counts])
     table = [["bias", "median delay", "after the fair users", "ratio", "most alarms", "closed too soon", "to close"]]
