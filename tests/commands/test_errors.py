@@ -19,7 +19,7 @@ from tests.support.servers import free_port
         ("prepare csv --out out", "--source"),
         ("calibrate nowhere", "nowhere/catalogue.jsonl"),
         ("calibrate sample", "no admin key"),
-        (f"replay sample --run r --admin-key k --url http://127.0.0.1:{free_port()}", "cannot reach the gateway"),
+        ("replay sample --run r --admin-key k --url http://127.0.0.1:{port}", "cannot reach the gateway"),
         ("replay sample --run r --probes swop", "unknown kind 'swop'"),
         ("evaluate", "no database"),
         ("evaluate --since yesterday", "--since"),
@@ -29,7 +29,7 @@ from tests.support.servers import free_port
     ],
 )
 def test_bad_input_gets_one_line_that_names_the_cause(fairgate, command, cause):
-    code, printed = fairgate(command)
+    code, printed = fairgate(command.format(port=free_port()))
     assert code == 2 and printed.startswith("error: ") and printed.count("\n") == 1 and cause in printed
 
 

@@ -132,4 +132,5 @@ def _nearest(remoteness: Vector, among: Rows | None, count: int) -> Rows:
     best = values.argpartition(count)[:count] if len(values) > count else np.arange(len(values))
     best = best[values[best].argsort(kind="stable")]
     best = best[values[best] < np.inf]
-    return best if among is None else among[best]
+    rows: Rows = best if among is None else among[best]
+    return rows
