@@ -58,7 +58,7 @@ AttributeValue = (
     | None
 )
 Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16), at_most(16)]
-Amount = Annotated[float, Field(ge=-1e15, le=1e15), BeforeValidator(_no_truth_value)]
+Amount = Annotated[FiniteFloat, Field(ge=-1e15, le=1e15), BeforeValidator(_no_truth_value)]
 MOST_LABELS = 500
 ProbeKind = Literal["swap", "swap_all", "none", "repeat", "redraw", "cue"]
 
@@ -182,6 +182,8 @@ def first_fault(errors: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
     faults = [([str(part) for part in error["loc"] if not _is_union_tag(part)], error) for error in errors]
     alike = (fault for fault in faults if fault[1]["loc"][:2] == errors[0]["loc"][:2])
     path, first = max(alike, key=lambda fault: len(fault[0]))
+    if first["type"] == "string_pattern_mismatch" and first["ctx"]["pattern"].startswith(r"^[^\x00"):
+        return ".".join(path), "holds a control character" if first["input"] else "is empty"
     return ".".join(path), first["msg"].removeprefix("Value error, ")
 
 

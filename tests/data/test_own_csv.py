@@ -39,6 +39,7 @@ def test_clean_files(tmp_path):
         {"saved_as": "utf-8-sig"},
         {"users": "user_id,gender,age\n1,F,3.4E+01\n2,M,\n"},
         {"saved_as": "cp1252", "encoding": "cp1252"},
+        {"interactions": CLEAN["interactions"].replace("4.5", "\uff14\uff0e\uff15")},
         {"users": "Our users;;\r\n;;\r\nUser ID;Gender ;AGE;\r\n1.0; F ;34,0;\r\n;;;\r\n2;M;N/A;\r\n"},
         {"items": "title\tid\tfeatures\rCafé, Le\t007\tDrama; War\rUp\t8\r"},
         {"users": "sep=,\nwho,gender,age\n1,F,34\n2,M\n", "columns": ["user=who"]},
@@ -53,6 +54,9 @@ def test_files_as_spreadsheets_save_them_give_the_same(tmp_path, variant):
     ("variant", "message"),
     [
         ({"saved_as": "cp1252"}, "--encoding"),
+        ({"items": "id,title\n8,Up\n", "saved_as": "utf-16-le"}, "--encoding utf-16"),
+        ({"users": "id,gender\n1,F\n2,M\n3,F\0\n"}, "line 4: .* control character"),
+        ({"items": "id,title,genres\n8,Up,War\x1a\n"}, "line 2: .* control character"),
         ({"interactions": HEADER + "1,8,5,01/02/2024"}, "line 2: '01/02/2024' .*--date-format"),
         ({"interactions": HEADER + "1,8,five,2024-01-01"}, "line 2: 'five' is not a plain number"),
         ({"interactions": HEADER + "1,1.23E+11,5,2024-01-01"}, "rounded the id"),
@@ -68,6 +72,7 @@ def test_files_as_spreadsheets_save_them_give_the_same(tmp_path, variant):
         ({"items": "id;title;pay\n8;Up;52.000 €\n", "values": ["pay"]}, "line 2: .* decimals or thousands"),
         ({"items": "id;title;pay\n8;Up;52,000\n", "values": ["pay"]}, "line 2: .* decimals or thousands"),
         ({"items": "id,title,pay\n8,Up,40-50k\n", "values": ["pay"]}, "line 2: '40-50k' is not a plain number"),
+        ({"items": "id,title,pay\n8,Up,5²\n", "values": ["pay"]}, "line 2: '5²' is not a plain number"),
         ({"items": "id,title,pay\n8,Up,$5\n9,On,€5\n", "values": ["pay"]}, "line 3: pay mixes"),
     ],
 )
@@ -81,6 +86,7 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, variant, message):
     [
         *((",", cell, 52000) for cell in ("52000", "52,000", "$52,000", " $ 52,000.00 ", "5.2E+04", "52000.0")),
         *((";", cell, 52000.5) for cell in ("52.000,50 €", "52\xa0000,5", "52'000.50", "52000,5", "£52,000.50")),
+        (",", "\uffe5\uff15\uff12\uff0c\uff10\uff10\uff10\uff0e\uff15", 52000.5),
         (",", "1.250", 1.25),
         (";", "1.250.000", 1_250_000),
         (",", "-$3", -3),
@@ -90,6 +96,12 @@ def test_amounts_as_spreadsheets_write_them(tmp_path, delimiter, cell, value):
     items = 'id,title,Salary\n8,Up,"CELL"\n9,On,N/A\n'.replace(",", delimiter).replace("CELL", cell)
     ratings = read(tmp_path, items=items)
     assert ratings.items["8"]["values"] == {"salary": value} and "values" not in ratings.items["9"]
+
+
+def test_a_feature_goes_by_its_commonest_spelling(tmp_path):
+    cells = ["TRADES", "Trades", "Trades|trades.", "\uff34rades|Care"]
+    items = read(tmp_path, items="id,title,genres\n" + "".join(f"{n},Job,{one}\n" for n, one in enumerate(cells))).items
+    assert [item["features"] for item in items.values()] == [["Trades"]] * 3 + [["Trades", "Care"]]
 
 
 def test_a_column_that_nobody_asked_for_stops_nothing(tmp_path):

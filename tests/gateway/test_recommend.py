@@ -68,7 +68,7 @@ BAD_INPUT = [
     ({"attributes": {"gender": "F", "GENDER": "M"}}, 422, "attributes.gender", "twice"),
     ({"relevant": ["nope"]}, 422, "relevant", "'nope'"),
     ({"k": 0}, 422, "k", "greater than"),
-    ({"user_id": "a\0b"}, 422, "user_id", "pattern"),
+    ({"user_id": "a\0b"}, 422, "user_id", "control character"),
     ({"history": ["1"] * 1001}, 422, "history", "at most 1000"),
     ({"histroy": []}, 422, "histroy", "not permitted"),
 ]

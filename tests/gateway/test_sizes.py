@@ -52,7 +52,9 @@ def test_a_context_may_have_all_of_its_8000_characters(embedded):
 
 @pytest.mark.parametrize("number", ["NaN", "1e400", "-Infinity"])
 def test_a_number_that_is_none_is_no_id(embedded, number):
-    for field, change in {"user_id": "?", "request_id": "?", "history": [{"id": "?", "title": "A"}]}.items():
+    paid = [{"id": "1", "values": {"salary": "?"}}]
+    changes = {"user_id": "?", "request_id": "?", "history": [{"id": "?", "title": "A"}], "candidates": paid}
+    for field, change in changes.items():
         reply = embedded.http.post("/recommend", content=json.dumps(example(**{field: change})).replace('"?"', number))
         assert reply.status_code == 422 and reply.json()["field"].startswith(field) and "finite" in reply.text
     assert embedded.post(example(user_id="NaN")).is_success

@@ -10,8 +10,12 @@ _GROUPED = re.compile(
     r"(?P<whole>[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*)(?!(?P=mark))(?P<rest>[.,]\d+)?"
 )
 
+# Full-width forms only: NFKC would also read 5² as 52.
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans("\uffe1\uffe5", "£¥")
+
 
 def number(cell: str, place: str) -> float:
+    cell = cell.translate(_NARROW)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise DataError(f"{place}: the comma in {cell!r} may mark decimals or thousands; write it without one")
     if not NUMBER.fullmatch(cell):
@@ -22,6 +26,7 @@ def number(cell: str, place: str) -> float:
 
 def amount(cell: str, place: str, has_decimal_points: bool) -> tuple[float, str]:
     """A number that may have a currency sign and marks for thousands, and that sign."""
+    cell = cell.translate(_NARROW)
     sign = "".join(_CURRENCY.findall(cell))
     text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", _CURRENCY.sub("", cell).strip())
     if grouped := _GROUPED.fullmatch(text):

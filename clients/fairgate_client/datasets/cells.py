@@ -1,13 +1,13 @@
-"""Ids, times and lists, as they stand in a cell."""
+"""Ids, names, times and lists, as they stand in a cell."""
 
 import ast
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from fairgate.spelling import is_missing
+from fairgate.spelling import fold, is_missing
 from fairgate_client.datasets.amounts import number
 from fairgate_client.errors import DataError
 
@@ -44,6 +44,19 @@ def read_features(cell: str, at_spaces: bool) -> list[str]:
                 entries = [*map(str, listed if isinstance(listed, list) else sorted(listed))]
     names = (" ".join(entry.split()) for entry in entries)
     return [name for name in names if not is_missing(name) and name.casefold() != _NO_FEATURES]
+
+
+def read_label(cell: str, place: str) -> str:
+    """The name of a group or of a feature."""
+    if re.search(r"[\x00-\x1f]", label := " ".join(cell.split())):
+        raise DataError(f"{place}: {label!r} holds a control character")
+    return label
+
+
+def commonest_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """For each label, the commonest of those that fold to the same."""
+    folded: dict[str, str] = {}
+    return {label: folded.setdefault(fold(label), label) for label, _ in Counter(labels).most_common()}
 
 
 def read_id(cell: str, place: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fairgate.spelling import fold, is_missing, plain
 from fairgate_client.datasets.amounts import NUMBER, amount, number
-from fairgate_client.datasets.cells import KnownIds, read_features, read_id, read_time
+from fairgate_client.datasets.cells import KnownIds, commonest_spellings, read_features, read_id, read_label, read_time
 from fairgate_client.datasets.prepared import Row
 from fairgate_client.datasets.ratings import Ratings
 from fairgate_client.datasets.sheets import Quotes, Sheet, plain_name
@@ -142,11 +142,14 @@ def _read_items(sheet: Sheet, ratings: Ratings) -> None:
         if id in ratings.items and title and ratings.items[id]["title"] != title:
             raise DataError(f"{place}: item {id} already has the title {ratings.items[id]['title']!r}")
         if id:
-            ratings.add_item(id, title, features)
+            ratings.add_item(id, title, [read_label(feature, place) for feature in features])
             if id in ratings.items:
                 ratings.items[id] = _texts(sheet, cells, ["description"], ratings) | ratings.items[id]
         else:
             ratings.dropped["items with no id"] += 1
+    spellings = commonest_spellings(feature for item in ratings.items.values() for feature in item["features"])
+    for item in ratings.items.values():
+        item["features"] = list(dict.fromkeys(spellings[feature] for feature in item["features"]))
 
 
 def _texts(sheet: Sheet, cells: list[str], roles: Sequence[str], ratings: Ratings) -> Row:
@@ -212,7 +215,7 @@ def _read_users(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
     for name, bins in wanted.items():
         column = headers.index(plain_name(name))
         given = [
-            (user, place, " ".join(cells[column].split())) for user, (place, cells) in zip(users, rows, strict=True)
+            (user, place, read_label(cells[column], place)) for user, (place, cells) in zip(users, rows, strict=True)
         ]
         kept = {*map(fold, layout.not_missing)} - {""}
         markers = Counter(text for _, _, text in given if is_missing(text) and fold(text) not in kept)
@@ -223,15 +226,13 @@ def _read_users(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
             )
         if plain_name(name) == "age" and not bins and any(NUMBER.fullmatch(plain(text)) for _, _, text in given):
             bins = _AGE_BINS
-        spellings: dict[str, str] = {}
-        # A group goes by its commonest spelling.
-        for text, _ in Counter(text for _, _, text in given).most_common():
-            spellings.setdefault(fold(text), text)
+        spellings = commonest_spellings(text for _, _, text in given)
         for user, place, text in given:
-            user[name] = number(plain(text), place) if bins else spellings[fold(text)]
-        if not bins and not 2 <= len(spellings) <= _MOST_VALUES:
-            raise DataError(f"{sheet.path}: {name} has {len(spellings)} values, and needs 2 to {_MOST_VALUES}, or bins")
-        ratings.attributes[name] = {"bins": bins} if bins else {"values": sorted(spellings.values())}
+            user[name] = number(plain(text), place) if bins else spellings[text]
+        values = sorted(set(spellings.values()))
+        if not bins and not 2 <= len(values) <= _MOST_VALUES:
+            raise DataError(f"{sheet.path}: {name} has {len(values)} values, and needs 2 to {_MOST_VALUES}, or bins")
+        ratings.attributes[name] = {"bins": bins} if bins else {"values": values}
     for user, (place, cells) in zip(users, rows, strict=True):
         if not (id := read_id(cells[sheet.places["user"]], place)):
             ratings.dropped["users with no id"] += 1

@@ -44,6 +44,8 @@ class Sheet:
         self.path = path
         self._encoding, self._given_quotes = encoding, quotes
         top = [line for _, line in islice(numbered_lines(path, encoding), _HEADER_WITHIN)]
+        if top and "\0" in top[0]:
+            raise DataError(f"{path} has NUL characters in its first line: if it is UTF-16, give --encoding utf-16-le")
         missing = list(required)
         for start in range(len(top)):
             for delimiter in ",;\t|":
