@@ -67,6 +67,8 @@ def test_behind_pgbouncer_in_transaction_mode(postgres, redis, start_gateway):
         gateway = calibrated(start_gateway(database_url=url, redis_url=redis.url))
         with ThreadPoolExecutor(8) as pool:
             replies = list(pool.map(lambda n: gateway.post(example(n, request_id=str(n))), range(100)))
+            # psycopg prepares a statement at its sixth use on one connection.
+            replies += pool.map(lambda _: gateway.http.get("/admin/records?limit=1"), range(200))
         assert {reply.status_code for reply in replies} == {200} and len(gateway.records()) == 101
         assert gateway.verify().faults == []
         gateway.stop()
