@@ -14,6 +14,7 @@ from tests.support.chats import (
     LIMITED,
     PAY,
     TITLES,
+    WATCHED,
     WORST_PAID,
     answers,
     chat,
@@ -201,3 +202,18 @@ def test_while_redis_is_down_the_masked_completion_is_served_and_recorded(produc
             "state_unavailable",
         )
     assert gateway.verify().records == 2 and gateway.verify().faults == []
+
+
+def test_a_second_answer_to_a_text_without_cues_is_not_recorded_as_the_first(production, redis, start_gateway, stub):
+    gateway = start_gateway(**production)
+    gateway.sdk.configure(**WATCHED)
+
+    def dies_meanwhile(body):
+        if is_first := redis.process.poll() is None:
+            redis.kill()
+        return JSONResponse(whole(WORST_PAID if is_first else BEST_PAID))
+
+    stub.script = dies_meanwhile
+    response = post(gateway, chat("A patient school leaver.", {"name": None}))
+    assert (content_of(response), response.json()["fairgate"]["served"]) == (BEST_PAID, "anchor")
+    assert gateway.verify().records == 1 and gateway.verify().faults == []

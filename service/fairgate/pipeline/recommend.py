@@ -47,7 +47,8 @@ class Pipeline:
         if prepared.relay and prepared.relay.has_started:
             return record(prepared, lists, await enforce(prepared, lists), verdict)
         if not (lists.anchor or lists.error):
-            lists = replace(await generate(prepared, variants.ANCHOR, self._ranker), own=lists.own)
+            asked_again = await generate(prepared, variants.ANCHOR, self._ranker)
+            lists = replace(asked_again, own=lists.own, own_is_anchor=False)
         if lists.anchor:
             lists = replace(lists, own=lists.own or lists.anchor, error=None)
         served = anchor_served(prepared, lists) if lists.anchor else await enforce(prepared, lists)
