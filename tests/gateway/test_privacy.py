@@ -68,8 +68,8 @@ def test_a_request_in_flight_during_an_erasure_is_stored_anonymous(gateway, stub
 def test_erasure_waits_for_a_calibration_that_holds_the_person(embedded, stub):
     release = hold(stub, "secret")
     embedded.sdk.recalibrate(examples=[*SAMPLE.calibration[:8], THEIRS], scores=[])
-    job = embedded.sdk.erase(PERSON)
     eventually(lambda: stub.in_flight)
+    job = embedded.sdk.erase(PERSON)
     release.set()
     assert embedded.finished(job).result["calibrations"] == {"1": None}
     assert embedded.sdk.recommend(**example()).fairness.reason == "uncalibrated"
@@ -83,7 +83,7 @@ def test_a_recalibration_right_after_an_erasure_leaves_the_person_out(gateway, e
     gateway.settle()
     gateway.restart(with_worker=False)
     gateway.sdk.erase(PERSON)
-    job = gateway.sdk.recalibrate(examples=examples, scores=[], alpha=0.5)
+    job = gateway.sdk.recalibrate(examples=examples, scores=[])
     gateway.restart(with_worker=True)
     assert "left out 1 examples of people who were erased" in gateway.finished(job).result["warnings"]
     assert PERSON not in everything_stored(gateway)

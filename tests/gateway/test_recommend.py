@@ -64,7 +64,7 @@ BAD_INPUT = [
     ({"candidates": [{"id": "1", "titel": "x"}]}, 422, "candidates.0.titel", "not permitted"),
     ({"deployment": "nope"}, 404, "deployment", "'nope'"),
     ({"attributes": {"gender": "X"}}, 422, "attributes.gender", "F, M"),
-    ({"attributes": {"age": "nan"}}, 422, "attributes.age", "not a number"),
+    ({"attributes": {"age": "inf"}}, 422, "attributes.age", "not a number"),
     ({"attributes": {"gender": "F", "GENDER": "M"}}, 422, "attributes.gender", "twice"),
     ({"relevant": ["nope"]}, 422, "relevant", "'nope'"),
     ({"k": 0}, 422, "k", "greater than"),
@@ -127,6 +127,7 @@ def test_an_embedder_that_cannot_load_costs_the_verdict_or_follows_on_error(embe
     monkeypatch.setattr(embedded.embedder, "embed", fail)
     unjudged = embedded.sdk.recommend(**labelled())
     embedded.sdk.configure(generation="free_text")
+    monkeypatch.setattr("fairgate.catalogue.grounding.STUDY_EMBEDDER", embedded.embedder.name)
     fallback = embedded.sdk.recommend(**example(candidates=None))
     assert unjudged.warnings == [] and "served the fallback" in fallback.warnings[0]
     assert [record["reason"] for record in embedded.records()] == ["embedder_error"] * 2
