@@ -82,8 +82,10 @@ class Review:
     def _values(self) -> tuple[str, str]:
         return self.pair.value, self.pair.other
 
-    def _windows(self, value: str, measure: Measure) -> Iterator[Window]:
-        return self.monitor.windows(self.pair.attribute, value, measure, self.tolerances, self.error_budget)
+    def _windows(self, value: str, measure: Measure, only_beyond: bool = False) -> Iterator[Window]:
+        return self.monitor.windows(
+            self.pair.attribute, value, measure, self.tolerances, self.error_budget, only_beyond
+        )
 
     def _other(self, effect: Effect) -> str | None:
         others = self.monitor.groups[self.pair.attribute].keys() - {effect.value}
@@ -94,7 +96,7 @@ class Review:
         found = []
         for value in self._values:
             for measure in self.monitor.measures(self.pair.attribute, value):
-                windows = (one for one in self._windows(value, measure) if one.since >= after)
+                windows = (one for one in self._windows(value, measure, only_beyond=True) if one.since >= after)
                 if (window := max(windows, key=lambda one: one.strength, default=None)) and window.strength > 0:
                     size, reach = window.mean, window.reach()
                     figures = size, size - reach, size + reach, window.tolerance, window.users, window.since

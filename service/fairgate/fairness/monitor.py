@@ -161,7 +161,13 @@ class Monitor:
         return [*(Measure(name, True) for name in group.outcomes), *map(Measure, group.features)]
 
     def windows(
-        self, attribute: str, value: str, measure: Measure, tolerances: Tolerances, error_budget: float
+        self,
+        attribute: str,
+        value: str,
+        measure: Measure,
+        tolerances: Tolerances,
+        error_budget: float,
+        only_beyond: bool = False,
     ) -> Iterator[Window]:
         """Longest first. A feature that never moved has a gap of 0, but an outcome that was never seen has none."""
         group = self.groups.get(attribute, {}).get(value, GroupTallies([]))
@@ -176,6 +182,8 @@ class Monitor:
             now, earlier = (tally.users, earlier) if measure.is_outcome else (group.users, start.users)
             if users := now - earlier:
                 mean = (tally.total - total) / users
+                if only_beyond and abs(mean) <= tolerance:
+                    continue
                 # A short window may lack the rare, large differences that even out the rest. Those before it show them.
                 least = users * (squares - total * total / earlier) / earlier if earlier else 0.0
                 about_mean = max(tally.squares - squares - users * mean * mean, least, 0.0)
