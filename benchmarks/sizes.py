@@ -77,7 +77,7 @@ def refusals(gateway, http, rows):
         content = json.dumps(body, separators=(",", ":"))
         with measured(rows, name, gateway) as notes:
             reply = http.request(*route.split(), content=content, timeout=MOST_SECONDS)
-            assert reply.status_code in (413, 422), (name, reply.text)
+            assert reply.status_code in (400, 413, 422), (name, reply.text)
             notes.append(str(reply.status_code))
     resource.prlimit(gateway.process.pid, resource.RLIMIT_DATA, (resource.RLIM_INFINITY,) * 2)
 

@@ -79,9 +79,8 @@ def print_written(outputs: Outputs) -> None:
 
 def print_verification(result: Verification) -> list[str]:
     """Returns the first faults."""
-    print(
-        f"Verified {result.records:,} records, {result.bounded:,} of them under a limit: {len(result.faults):,} faults."
-    )
+    faults = "1 fault" if len(result.faults) == 1 else f"{len(result.faults):,} faults"
+    print(f"Verified {result.records:,} records, {result.bounded:,} of them under a limit: {faults}.")
     if result.unbounded_fallbacks:
         print(
             f"The limit was not applied to {result.unbounded_fallbacks:,} more: with no anchor, they got the fallback."
