@@ -98,6 +98,11 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
     says(page, "traffic", "2 failed", "1 fallback")
     says(page, "not-checked", "2 of 23 requests failed: the model failed", "1 of 23 requests got the fallback list")
     assert page.evaluate("document.activeElement.textContent") == focused
+    # A record under the focus or the mouse holds the list still. Elsewhere the focus must outlast a redraw.
+    page.mouse.move(0, 0)
+    (older := page.get_by_role("button", name="Older")).focus()
+    expect(page.locator(".record").first).to_contain_text("fallback")
+    expect(older).to_be_focused()
     look_at(page, "dashboard-failing")
 
 
