@@ -18,7 +18,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 REAL_DATA = os.environ.get("FAIRGATE_TEST_DATA")
-for name in [name for name in os.environ if name.startswith("FAIRGATE_")]:
+# The developer's settings must not reach the tests, but pytest's worker processes inherit the data folder from here.
+for name in [name for name in os.environ if name.startswith("FAIRGATE_") and name != "FAIRGATE_TEST_DATA"]:
     del os.environ[name]
 
 
