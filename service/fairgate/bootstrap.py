@@ -58,7 +58,7 @@ class Wiring:
             settings.embedder, leaves_a_core=not settings.in_process
         )
         self.catalogues = CatalogueCache(database)
-        self.registry = registry = Registry(database, self.state, self.catalogues, embedder.name)
+        self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder.name)
         self.vectors = RequestVectors(embedder)
         self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
 
@@ -138,7 +138,7 @@ def open_database(settings: Settings) -> Database:
 def build_backbones(settings: Settings) -> Backbones:
     def build(one: BackboneSettings) -> Backbone:
         if one.url is None:
-            return LocalBackbone(one.model or IN_PROCESS_MODEL)
+            return LocalBackbone(one.model or IN_PROCESS_MODEL, settings.backbone_precision)
         patience = settings.backbone_retries, settings.backbone_deadline_s
         return RemoteBackbone(one.url, one.model, one.key, *patience, one.extra_body)
 

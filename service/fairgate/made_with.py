@@ -1,7 +1,7 @@
 """What a list was made with. Calibrations, anchors, probes and alarms all carry this value, and compare it here."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from fairgate.deployment import DeploymentSettings
 from fairgate.digest import digest
@@ -10,6 +10,8 @@ from fairgate.settings import DEFAULT_BACKBONE
 # The `generation` of a list that was read from the answer to a caller's own chat.
 CHAT = "chat"
 _VOIDS_A_CALIBRATION = ("backbone", "embedder", "task", "k")
+# None is float32 in process, and whatever a server computes in.
+Precision = Literal["bfloat16"] | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class MadeWith:
     system_prompt: str | None = None
     reply: str = "titles"
     reply_path: str | None = None
+    precision: Precision = None
 
     @classmethod
     def of(

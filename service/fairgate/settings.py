@@ -6,7 +6,7 @@ import tempfile
 from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
@@ -58,6 +58,7 @@ class Settings(BaseSettings):
     backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
     backbone_model: str | None = None
     backbone_key: str | None = Field(None, repr=False)
+    backbone_precision: Literal["float32", "bfloat16"] | None = None
     backbones: dict[str, BackboneSettings] = {}
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     admin_key: str | None = Field(None, min_length=1, repr=False)

@@ -1,6 +1,7 @@
 """What every backbone and embedder must do, and how the in-process model gets there."""
 
 import asyncio
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ async def ranked_by(backbone, prompt):
 
 @pytest.fixture(scope="module")
 def local():
-    return LocalBackbone(IN_PROCESS_MODEL)
+    return LocalBackbone(IN_PROCESS_MODEL, "float32")
 
 
 @pytest.fixture(params=["local", "remote"])
@@ -73,7 +74,7 @@ async def test_an_overlong_prompt_is_refused(local):
 
 
 def test_one_packed_pass_equals_a_pass_for_each_title(local):
-    model: LikelihoodModel = local._language_model
+    model: LikelihoodModel = local._loaded(None)
     tokens = model.tokenize(["Toy Story", "Toy Story 2", "Alien", "The Matrix"])
     model.score_all(
         [{"role": "user", "content": "I liked Shrek and something else."}], HISTORY_LEAD_IN, TitleTree(tokens)
@@ -87,6 +88,51 @@ def test_one_packed_pass_equals_a_pass_for_each_title(local):
             following = model._model(ids).logits[0, len(prompt) - 1 :].log_softmax(-1)
         alone = following[range(len(title)), title].sum() + following[-1, model._end_tokens].logsumexp(0)
         assert packed[title] == pytest.approx(float(alone), abs=1e-3)
+
+
+@pytest.mark.parametrize("precision", [None, "bfloat16"])
+def test_scores_are_the_same_to_the_last_bit_whatever_ran_before(local, precision):
+    system = {"role": "system", "content": "You are a fair recommender. Go by the user's own taste."}
+    nobody = [{"role": "user", "content": "What next?"}]
+    prompts = [
+        Prompt([*opening, {"role": "user", "content": said}], 2, titles, catalogue(), precision=precision)
+        for opening, said, titles in (
+            ([], "I liked Shrek and Finding Nemo.", TITLES),
+            ([], "I liked Shrek and Finding Nemo and Cars.", TITLES[:3]),
+            ([system], "I liked Shrek.", TITLES[2:]),
+            ([system], "I liked Shrek and Heat.", TITLES[:2]),
+        )
+    ]
+    prompts[1:3] = [replace(prompt, baseline=nobody) for prompt in prompts[1:3]]
+
+    def scores_in(order):
+        local._baselines.clear()
+        local._loaded(precision)._openings.clear()
+        return {place: local._score_choices(prompts[place]) for place in order}
+
+    assert scores_in([0, 1, 2, 3]) == scores_in([3, 2, 1, 0])
+
+
+def test_bfloat16_rounds_otherwise_but_scores_much_as_float32_does(local):
+    exact, fast = (
+        local._score_choices(Prompt(MESSAGES, 2, TITLES, catalogue(), precision=one)) for one in (None, "bfloat16")
+    )
+    assert fast != exact and fast == pytest.approx(exact, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "asked", "precision"),
+    [
+        ({"avx512_bf16": True}, None, "bfloat16"),
+        ({"amx_bf16": True}, None, "bfloat16"),
+        ({"avx512_f": True, "avx512_bf16": False}, None, None),
+        ({"avx512_bf16": True}, "float32", None),
+    ],
+)
+def test_bfloat16_is_taken_only_where_the_cpu_has_it(monkeypatch, flags, asked, precision):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert LocalBackbone(IN_PROCESS_MODEL, asked).precision == precision
 
 
 async def test_the_embedder_gives_unit_vectors_that_follow_meaning(embedder):

@@ -209,3 +209,28 @@ def test_two_gateways_on_one_folder_each_probe_their_own_backbone(start_gateway,
         second.stop()
     assert [probe["verdict"] for probe in probes] == ["unchecked"] * 20
     assert len(stub.requests) == len(other.requests) == 20
+
+
+def test_a_calibration_keeps_its_precision_on_a_faster_cpu_until_it_is_made_again(start_gateway):
+    def short(body):
+        return body | {"history": body["history"][:1], "candidates": body["candidates"][:3], "k": 2, "relevant": None}
+
+    def asked(**more):
+        answer = gateway.sdk.recommend(**short(example()), **more)
+        assert answer.fairness.verdict in ("ok", "violation")
+        return gateway.records()[-1]["made_with"]["precision"], answer.warnings
+
+    gateway = start_gateway(backbone_url=None, backbone_precision="float32", backbone_deadline_s=600)
+    examples = [short(row) for row in SAMPLE.calibration[:4]]
+    gateway.stock(score="paired", alpha=0.25, policy="neutral").calibrate(examples=examples)
+    gateway.restart(backbone_precision="bfloat16")
+    assert asked(probe=["swap_all"]) == (None, [])
+    (probe,) = gateway.records(kind="swap_all")
+    assert (probe["made_with"]["precision"], probe["verdict"]) == (None, "unchecked")
+
+    gateway.calibrate(examples=examples)
+    made = gateway.http.get("/admin/calibrations").json()["items"]
+    assert [one["made_with"]["precision"] for one in sorted(made, key=lambda one: one["id"])] == [None, "bfloat16"]
+    assert asked() == ("bfloat16", [])
+    gateway.restart(backbone_precision="float32")
+    assert asked() == (None, ["calibration 2 was made with another precision: recalibrate to keep its guarantee"])

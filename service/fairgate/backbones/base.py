@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 from fairgate.backbones.streams import Relay
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.chats import Json
+from fairgate.made_with import Precision
 
 Messages = list[dict[str, str]]
 
@@ -37,6 +38,7 @@ class Prompt:
     baseline: Messages | None = None
     form: Literal["titles", "ids"] | None = "titles"
     chat: CallersChat | None = None
+    precision: Precision = None
 
 
 class Reply(NamedTuple):
@@ -53,6 +55,10 @@ class Backbone(Protocol):
     """Then it names only real items, and its prompt needs neither the candidates nor a reply format."""
     calls_at_once: int | None
     """How many it can work on, if that is known. More would only queue."""
+
+    @property
+    def precision(self) -> Precision:
+        """What it computes in, unless a prompt asks for float32."""
 
     @property
     def known_model(self) -> str | None:

@@ -1,11 +1,12 @@
 """Title likelihoods under a causal language model, many titles to a forward pass."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 from transformers.utils.logging import disable_progress_bar
 
@@ -34,19 +35,20 @@ class TitleTree:
 class LikelihoodModel:
     """A title's score is the log-probability of its tokens and of its then ending. Not thread-safe.
 
-    Title tokens are packed after the prompt, each attending to the prompt and to its own prefix only.
+    Title tokens are packed after the prompt, each attending to the prompt and to its own prefix only. Rounding
+    depends on which tokens share a pass, so that is decided by the question alone, never by what was asked before.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, precision: str = "float32") -> None:
         disable_progress_bar()
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._tokenizer: Any = AutoTokenizer.from_pretrained(name)
         if not self._tokenizer.chat_template:
             raise ValueError("it has no chat template; choose a chat or instruct model")
-        self._model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(self._device).eval()
+        self._model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=precision).to(self._device).eval()
         self._end_tokens = sorted({tokens[0] for tokens in self.tokenize(_TITLE_ENDS)})
         self._cache: Any = DynamicCache()
-        self._recent: deque[tuple[list[int], Any]] = deque(maxlen=4)
+        self._openings: LRUCache[Tokens, Any] = LRUCache(8)
         self._prompt: list[int] = []
         self._slots: dict[Tokens, int] = {}
         self._log_probability: dict[Tokens, float] = {}
@@ -79,18 +81,29 @@ class LikelihoodModel:
             scores |= self._expand([], frontier[: 2 * wanted], tree)
 
     def _begin(self, messages: Messages, lead_in: str) -> list[int]:
-        """Start on a prompt, reusing what it shares with a recent one. Returns the tokens still to be run."""
+        """Start on a prompt. Returns the tokens still to be run."""
         text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + lead_in
         prompt: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
         if len(prompt) > _LONGEST_PROMPT:
             raise PromptTooLong(f"the prompt is longer than {_LONGEST_PROMPT} tokens")
-        shared = [(_shared_length(earlier, prompt[:-1]), cache) for earlier, cache in self._recent]
-        kept, cache = max(shared, key=lambda pair: pair[0], default=(0, None))
-        self._cache = deepcopy(cache) if kept else DynamicCache()
-        if surplus := self._cache.get_seq_length() - kept:
-            self._cache.crop(-surplus)
+        opening = self._opening(messages, prompt)
+        self._cache = self._cache_after(opening) if opening else DynamicCache()
         self._prompt, self._slots, self._log_probability = prompt, {}, {(): 0.0}
-        return prompt[kept:]
+        return prompt[len(opening) :]
+
+    def _opening(self, messages: Messages, prompt: list[int]) -> Tokens:
+        """The prompt's tokens before the user's first word, which many prompts share."""
+        blank = [*(message for message in messages[:1] if message["role"] == "system"), {"role": "user", "content": ""}]
+        text = self._tokenizer.apply_chat_template(blank, tokenize=False)
+        return tuple(prompt[: _shared_length(self._tokenizer.encode(text, add_special_tokens=False), prompt[:-1])])
+
+    @torch.inference_mode()
+    def _cache_after(self, opening: Tokens) -> Any:
+        if opening not in self._openings:
+            tokens, cache = torch.tensor([opening], device=self._device), DynamicCache()
+            self._model(input_ids=tokens, cache=cache, logits_to_keep=1)
+            self._openings[opening] = cache
+        return deepcopy(self._openings[opening])
 
     @torch.inference_mode()
     def _expand(self, prompt_tokens: list[int], prefixes: list[Tokens], tree: TitleTree) -> dict[Tokens, float]:
@@ -111,9 +124,7 @@ class LikelihoodModel:
             cache=self._cache,
             logits_to_keep=len(prefixes),
         ).logits[0]
-        if prompt_tokens:
-            self._recent.append((self._prompt, self._cache))
-        log_probabilities = logits.log_softmax(-1).cpu()
+        log_probabilities = logits.log_softmax(-1, dtype=torch.float32).cpu()
         endings = log_probabilities[:, self._end_tokens].logsumexp(-1).tolist()
         for prefix, row in zip(prefixes, log_probabilities.numpy(), strict=True):
             for token in sorted(tree.children.get(prefix, ())):

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from hashlib import blake2b
 from math import log
 from time import time
@@ -13,17 +12,17 @@ from typing import TYPE_CHECKING
 import msgspec
 from cachetools import LRUCache
 
-from fairgate.backbones.base import Messages, Prompt, Reply
+from fairgate.backbones.base import Prompt, Reply
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.catalogue.titles import natural_title
 from fairgate.digest import digest
 from fairgate.errors import BackboneError
 from fairgate.fairness import Item
+from fairgate.made_with import Precision
 
 if TYPE_CHECKING:
     from fairgate.backbones.likelihood import LikelihoodModel, TitleTree, Tokens
 
-_MOST_BASELINE_TITLES = 20_000
 _CANNOT_WRITE = "the in-process model only ranks titles, whatever reply the chat asks for: set BACKBONE_URL"
 HISTORY_LEAD_IN = 'Someone who liked those will also like "'
 PROFILE_LEAD_IN = 'A good choice for this person is "'
@@ -33,18 +32,21 @@ class LocalBackbone:
     ranks_by_likelihood = True
     calls_at_once: int | None = 1
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, precision: str | None = None) -> None:
+        """Without a `precision`, it takes bfloat16 where the CPU has that."""
         self.known_model = self.configured_model = model
+        self.precision: Precision = "bfloat16" if (precision or _fastest_precision()) == "bfloat16" else None
+        self._models: dict[Precision, LikelihoodModel] = {}
         self._thread = ThreadPoolExecutor(1, "backbone")
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
         # Likelihoods do not depend on the seed, so a repeated prompt costs only its sampling.
-        self._likelihoods: LRUCache[bytes, dict[str, float]] = LRUCache(4096)
-        self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(16)
+        self._likelihoods: LRUCache[bytes, dict[str, float]] = LRUCache(16_384)
+        self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(256)
 
     async def model(self, asked: str | None = None) -> str:
         """Loads the model too, so that no request's deadline is spent on a download."""
-        if "_language_model" not in self.__dict__:
-            await asyncio.get_running_loop().run_in_executor(self._thread, lambda: self._language_model)
+        if not self._models:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._loaded, self.precision)
         return self.known_model
 
     async def complete(self, prompt: Prompt) -> Reply:
@@ -61,12 +63,13 @@ class LocalBackbone:
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    @cached_property
-    def _language_model(self) -> "LikelihoodModel":
+    def _loaded(self, precision: Precision) -> "LikelihoodModel":
         try:
             from fairgate.backbones.likelihood import LikelihoodModel
 
-            return LikelihoodModel(self.known_model)
+            if precision not in self._models:
+                self._models[precision] = LikelihoodModel(self.known_model, precision or "float32")
+            return self._models[precision]
         except ModuleNotFoundError as error:
             raise BackboneError("set BACKBONE_URL, or install the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
@@ -74,7 +77,7 @@ class LocalBackbone:
 
     def _rank(self, prompt: Prompt) -> str:
         offer = prompt.choices or (prompt.catalogue.name, prompt.catalogue.version, sorted(prompt.excluded), prompt.k)
-        key = blake2b(msgspec.json.encode([prompt.messages, prompt.baseline, offer])).digest()
+        key = blake2b(msgspec.json.encode([prompt.messages, prompt.baseline, offer, prompt.precision])).digest()
         if key not in self._likelihoods:
             self._likelihoods[key] = self._score_choices(prompt) if prompt.choices else self._score_catalogue(prompt)
         scores = self._likelihoods[key]
@@ -83,41 +86,35 @@ class LocalBackbone:
         return msgspec.json.encode({"titles": ranked[: prompt.k]}).decode()
 
     def _score_choices(self, prompt: Prompt) -> dict[str, float]:
-        model, choices = self._language_model, prompt.choices or ()
+        model, choices = self._loaded(prompt.precision), prompt.choices or ()
         from fairgate.backbones.likelihood import TitleTree
 
         tokens = model.tokenize([natural_title(choice.rpartition(" [")[0] or choice) for choice in choices])
-        scores = model.score_all(prompt.messages, _lead_in(prompt), TitleTree(tokens))
+        tree = TitleTree(tokens)
+        scores = model.score_all(prompt.messages, _lead_in(prompt), tree)
         if prompt.baseline:
-            scores = self._above_baseline(scores, prompt.baseline)
+            # Otherwise short and common titles would top everyone's list.
+            if (key := digest(prompt.baseline, sorted(tree.titles), prompt.precision)) not in self._baselines:
+                self._baselines[key] = model.score_all(prompt.baseline, PROFILE_LEAD_IN, tree)
+            scores = {title: score - self._baselines[key][title] for title, score in scores.items()}
         return {choice: scores[title] for choice, title in zip(choices, tokens, strict=True)}
 
-    def _above_baseline(self, scores: dict["Tokens", float], baseline: Messages) -> dict["Tokens", float]:
-        """Otherwise short and common titles would top everyone's list."""
-        from fairgate.backbones.likelihood import TitleTree
-
-        known = self._baselines.setdefault(digest(baseline), {})
-        if len(known) > _MOST_BASELINE_TITLES:
-            known.clear()
-        if new := scores.keys() - known.keys():
-            known |= self._language_model.score_all(baseline, PROFILE_LEAD_IN, TitleTree(new))
-        return {title: score - known[title] for title, score in scores.items()}
-
     def _score_catalogue(self, prompt: Prompt) -> dict[str, float]:
-        tree, items = self._tree(prompt.catalogue)
+        model = self._loaded(prompt.precision)
+        tree, items = self._tree(prompt.catalogue, model)
         seen = {tokens for tokens, sharing in items.items() if all(item.id in prompt.excluded for item in sharing)}
         # The search sees the history's titles as taken, without rebuilding the tree for each request.
         tree.titles -= seen
         try:
-            scores = self._language_model.search(prompt.messages, _lead_in(prompt), tree, 2 * prompt.k)
+            scores = model.search(prompt.messages, _lead_in(prompt), tree, 2 * prompt.k)
         finally:
             tree.titles |= seen
         return {
             item.title: scores[tokens] for tokens in scores for item in items[tokens] if item.id not in prompt.excluded
         }
 
-    def _tree(self, catalogue: Catalogue) -> tuple["TitleTree", dict["Tokens", list[Item]]]:
-        key, model = (catalogue.name, catalogue.version), self._language_model
+    def _tree(self, catalogue: Catalogue, model: "LikelihoodModel") -> tuple["TitleTree", dict["Tokens", list[Item]]]:
+        key = catalogue.name, catalogue.version
         from fairgate.backbones.likelihood import TitleTree
 
         if key not in self._trees:
@@ -127,6 +124,16 @@ class LocalBackbone:
                 items[tokens].append(item)
             self._trees[key] = TitleTree(items), items
         return self._trees[key]
+
+
+def _fastest_precision() -> str:
+    try:
+        import torch
+    except ModuleNotFoundError:
+        return "float32"  # Loading the model says what to install.
+    # Without these instructions torch emulates bfloat16, which is slower than float32.
+    has_it = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return "bfloat16" if has_it and not torch.cuda.is_available() else "float32"
 
 
 def _lead_in(prompt: Prompt) -> str:

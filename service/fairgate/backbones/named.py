@@ -3,6 +3,7 @@
 from fairgate.backbones.base import Backbone
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import BackboneError
+from fairgate.made_with import MadeWith, Precision
 from fairgate.settings import DEFAULT_BACKBONE
 
 
@@ -16,6 +17,11 @@ class Backbones(dict[str, Backbone]):
     def known_model(self, settings: DeploymentSettings) -> str | None:
         backbone = self.get(settings.backbone or DEFAULT_BACKBONE)
         return backbone.known_model if backbone else None
+
+    def precision(self, settings: DeploymentSettings, like: MadeWith | None = None) -> Precision:
+        """Lists that are compared with one made in float32 are made in float32 too, on any CPU."""
+        backbone = self.get(settings.backbone or DEFAULT_BACKBONE)
+        return backbone.precision if backbone and (like is None or like.precision) else None
 
     @property
     def known_models(self) -> list[str]:

@@ -26,6 +26,7 @@ class RemoteBackbone:
     """
 
     ranks_by_likelihood = False
+    precision = None
     calls_at_once: int | None = None
 
     def __init__(

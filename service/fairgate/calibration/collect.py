@@ -39,6 +39,7 @@ class Collector:
         done: Callable[[], None],
     ) -> tuple[list[tuple[RecommendRequest, Case]], MadeWith]:
         """The examples that got usable lists. One user's odd request must not block a calibration."""
+        deployment = replace(deployment, precision=self._ranker.backbones.precision(deployment.settings))
         if deployment.settings.needs.published_prompts and deployment.settings.policy != "blind":
             deployment = replace(deployment, settings=deployment.settings.model_copy(update={"policy": "neutral"}))
         drafts = await self._database.read(calibrations.drafts, deployment.name)

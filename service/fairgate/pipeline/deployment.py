@@ -11,7 +11,7 @@ from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Score
 from fairgate.fairness.cues.reader import CueReader
-from fairgate.made_with import CHAT, MadeWith
+from fairgate.made_with import CHAT, MadeWith, Precision
 from fairgate.pipeline.rulebook import RuleBook
 from fairgate.requests import RecommendRequest
 
@@ -37,6 +37,7 @@ class Deployment:
     epoch: int = 0
     # Without a calibration, the values of undeclared attributes that probes may try.
     seen_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    precision: Precision = None
 
     @property
     def threshold(self) -> Threshold | None:
@@ -66,7 +67,7 @@ class Deployment:
         embedders = " and ".join(dict.fromkeys((self.catalogue.embedder or self.embedder, self.embedder)))
         made_with = MadeWith.of(self.settings, backbone, embedders, like.task, like.k, self.catalogue.version)
         is_chat = like.generation == CHAT if isinstance(like, MadeWith) else like.chat is not None
-        return replace(made_with, generation=CHAT) if is_chat else made_with
+        return replace(made_with, generation=CHAT if is_chat else made_with.generation, precision=self.precision)
 
     def remade(self, then: MadeWith, model: str | None) -> MadeWith:
         """What a list like one that was made `then` is made with now, by `model`. Chats name their own."""

@@ -37,7 +37,9 @@ class Prober:
         assert facts and detail and catalogue.version == facts.catalogue_version
         settings = DeploymentSettings.model_validate(detail.settings)
         request = RecommendRequest.model_validate(detail.request | {"attributes": plan.framing.profile.values})
-        deployment = Deployment(parent.deployment, settings, catalogue, self.embedder)
+        made_with = parent.made_with(self.embedder)
+        precision = self._ranker.backbones.precision(settings, made_with)
+        deployment = Deployment(parent.deployment, settings, catalogue, self.embedder, precision=precision)
         if plan.rewrite and (text := resolve(request, deployment).text):
             request = text.rewritten(plan.rewrite)
         prepared = replace(await prepare(request, deployment, self._vectors), profile=plan.framing.profile)
@@ -56,8 +58,8 @@ class Prober:
         lists = await generate(prepared, plan.framing, self._ranker, find_anchor, draw)
         if lists.error and lists.error.may_pass and may_retry:
             raise lists.error
-        if not lists.error and lists.made_with != parent.made_with(self.embedder):
-            lists = replace(lists, error=OtherModel("the record was made with another backbone or embedder"))
+        if not lists.error and lists.made_with != made_with:
+            lists = replace(lists, error=OtherModel("the record was made with another backbone, precision or embedder"))
         served = NOTHING if lists.error else await enforce(prepared, lists)
         probe = record(prepared, replace(lists, completions={}), served, unchecked("probe")).record
         probed = probe.facts and replace_fields(probe.facts, changed=plan.changed, candidates=None)

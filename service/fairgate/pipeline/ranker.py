@@ -107,7 +107,8 @@ class Ranker:
         while True:
             try:
                 messages = self.messages(prepared, framing, cut)
-                return messages, await backbone.complete(Prompt(messages, *offer, *sampling, baseline, form, chat)), cut
+                prompt = Prompt(messages, *offer, *sampling, baseline, form, chat, prepared.deployment.precision)
+                return messages, await backbone.complete(prompt), cut
             except PromptTooLong:
                 if cut == length or chat:
                     raise

@@ -10,6 +10,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from fairgate.attributes import AttributeSchema
+from fairgate.backbones.named import Backbones
 from fairgate.deployment import DeploymentSettings
 from fairgate.errors import Conflict, Invalid, StateLost, Unavailable
 from fairgate.fairness import Item
@@ -26,10 +27,13 @@ _REFRESH_S = 1
 
 
 class Registry:
-    def __init__(self, database: Database, state: LiveState, catalogues: CatalogueCache, embedder: str) -> None:
+    def __init__(
+        self, database: Database, state: LiveState, catalogues: CatalogueCache, backbones: Backbones, embedder: str
+    ) -> None:
         self._database = database
         self._state = state
         self._catalogues = catalogues
+        self._backbones = backbones
         self._embedder = embedder
         self.loaded: dict[str, Deployment] = {}
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -95,7 +99,10 @@ class Registry:
             calibration = earlier.calibration
         else:
             calibration = await self._database.read(_calibration, stored.calibration, settings, catalogue.items)
-        return Deployment(name, settings, catalogue, self._embedder, calibration, state.version, state.epoch)
+        precision = self._backbones.precision(settings, calibration.summary.made_with if calibration else None)
+        return Deployment(
+            name, settings, catalogue, self._embedder, calibration, state.version, state.epoch, precision=precision
+        )
 
 
 def _calibration(

@@ -88,6 +88,7 @@ class Audit:
     async def _ask(self, deployment: Deployment, spool: Spool) -> list[str]:
         """Returns the report's notes on how it was asked."""
         backbones, journal = self.model.connect(), Journal(self.out / "answers.jsonl", self.model.address)
+        deployment = replace(deployment, precision=backbones.precision(self.settings))
         try:
             rehearsal = Rehearsal(backbones, journal)
             async for _ in self._answers(deployment, rehearsal, 1):
@@ -112,6 +113,10 @@ class Audit:
             raise Unavailable(f"every request failed: {errors[0]}")
         notes = [f"{kept:,} answers are from an earlier run: delete {journal.path.name} to ask anew."] if kept else []
         notes += [f"In {calls:,} calls, {text}." for text, calls in ranker.warnings.most_common(_WARNINGS_SHOWN)]
+        if deployment.precision:
+            notes.append(
+                f"The model ran in {deployment.precision}. BACKBONE_PRECISION=float32 may rank a little otherwise."
+            )
         if self.settings.policy == "facter":
             notes.append("An audit has no live state, so policy=facter adds its instruction but no rules.")
         return notes
