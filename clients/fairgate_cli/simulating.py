@@ -4,7 +4,9 @@ import asyncio
 from collections import Counter
 
 from fairgate.catalogue.embedder import Embedder, item_text
+from fairgate.errors import Invalid
 from fairgate.fairness import Item
+from fairgate.settings import NO_EMBEDDER
 from fairgate.simulation.model import Bias, Simulation
 from fairgate_client.datasets.prepared import Dataset
 
@@ -12,6 +14,8 @@ from fairgate_client.datasets.prepared import Dataset
 def build_simulation(dataset: Dataset, embedder: Embedder, bias: Bias, obedience: float = 0) -> Simulation:
     """Popularity comes from the calibration examples, so the simulation has not seen the test's answers."""
     rows = [(str(row["id"]), row["title"], tuple(row.get("features") or ())) for row in dataset.catalogue]
+    if embedder.name == NO_EMBEDDER:
+        raise Invalid("the simulation ranks by the likeness of vectors, and EMBEDDER is none")
     vectors = asyncio.run(embedder.embed([item_text(title, features) for _, title, features in rows]))
     liked = {
         (row.get("user_id"), str(id))

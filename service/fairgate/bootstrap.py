@@ -21,7 +21,7 @@ from fairgate.backbones.named import Backbones
 from fairgate.backbones.remote import RemoteBackbone
 from fairgate.calibration.collect import Collector
 from fairgate.calibration.jobs import Calibrator
-from fairgate.catalogue.embedder import Embedder, SentenceEmbedder
+from fairgate.catalogue.embedder import Embedder, open_embedder
 from fairgate.errors import BackboneError, DatabaseDown, Unavailable
 from fairgate.pipeline.anchors import SharedAnchors
 from fairgate.pipeline.ledger import Ledger
@@ -54,9 +54,7 @@ class Wiring:
         self.database = database = open_database(settings)
         self.state, self.stream = _live_state(settings, database)
         self.backbones = backbones = build_backbones(settings)
-        self.embedder = embedder = embedder or SentenceEmbedder(
-            settings.embedder, leaves_a_core=not settings.in_process
-        )
+        self.embedder = embedder = embedder or open_embedder(settings.embedder, leaves_a_core=not settings.in_process)
         self.catalogues = CatalogueCache(database)
         self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder.name)
         self.vectors = RequestVectors(embedder)
@@ -77,7 +75,7 @@ class Wiring:
         anchors, vectors = SharedAnchors(ranker, state), self.vectors.within(settings.embedder_deadline_s)
         pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), vectors, ranker, anchors)
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, vectors, ranker, anchors, self.watch)
+        deployments = DeploymentAdmin(database, state, registry, ranker, anchors, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
         answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}

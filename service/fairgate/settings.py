@@ -19,6 +19,7 @@ from pydantic_settings import (
 )
 
 DEFAULT_BACKBONE = "default"
+NO_EMBEDDER = "none"
 IN_PROCESS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The usual /v1, Gemini's /v1beta/openai, or Azure's /deployments/NAME?api-version=….
 _BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?(\?.+)?$"
@@ -93,6 +94,11 @@ class Settings(BaseSettings):
     @classmethod
     def _split_keys(cls, keys: Any) -> Any:
         return [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
+
+    @field_validator("embedder")
+    @classmethod
+    def _spell_none(cls, embedder: str) -> str:
+        return NO_EMBEDDER if embedder.strip().casefold() == NO_EMBEDDER else embedder
 
     @field_validator("backbones")
     @classmethod

@@ -71,10 +71,11 @@ def test_half_a_body_gives_its_slot_back(embedded, monkeypatch, path):
 
 
 def test_embedding_inline_items_has_a_deadline(embedded, monkeypatch):
+    embedded.calibrate()
     embedded.restart(embedder_deadline_s=0.2)
     monkeypatch.setattr(embedded.embedder, "embed", lambda texts: asyncio.sleep(30))
-    reply = embedded.post(example(history=[{"id": "own", "title": "Never Seen Before"}]))
-    assert reply.status_code == 503 and "EMBEDDER_DEADLINE_S" in reply.json()["detail"]
+    answer = embedded.sdk.recommend(**example(history=[{"id": "own", "title": "Never Seen Before"}]))
+    assert answer.fairness.reason == "embedder_error" and "EMBEDDER_DEADLINE_S" in answer.warnings[0]
 
 
 def test_a_page_ends_at_a_size_and_its_cursor_skips_nothing(gateway, monkeypatch):

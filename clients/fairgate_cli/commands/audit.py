@@ -106,12 +106,12 @@ def rescore(
     """Try a score on stored records, with no backbone call."""
     settings = o.settings_from(locals())
     from fairgate.audit.rescoring import load_score, rescore_records
-    from fairgate.catalogue.embedder import SentenceEmbedder
+    from fairgate.catalogue.embedder import open_embedder
     from fairgate.records import Selection
     from fairgate_cli.reporting import open_archive, print_table
 
     with open_archive(settings, Selection(run, tuple(deployment or ()))) as archive:
-        print_table(rescore_records(archive, load_score(score), SentenceEmbedder(settings.embedder)))
+        print_table(rescore_records(archive, load_score(score), open_embedder(settings.embedder)))
 
 
 def _timestamp(text: str | None, flag: str) -> float | None:

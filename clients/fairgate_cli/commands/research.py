@@ -110,7 +110,7 @@ def simulate(
     settings = o.settings_from(locals())
     import uvicorn
 
-    from fairgate.catalogue.embedder import SentenceEmbedder
+    from fairgate.catalogue.embedder import open_embedder
     from fairgate.simulation.model import Bias
     from fairgate.simulation.server import create_server
     from fairgate_cli.simulating import build_simulation
@@ -118,6 +118,6 @@ def simulate(
 
     gains, losses = (tuple(name.strip() for name in names.split(",") if name.strip()) for names in (up, down))
     bias = Bias(attribute, value, gains, losses, strength, share, mirror)
-    simulation = build_simulation(Dataset.load(folder), SentenceEmbedder(settings.embedder), bias, obedience)
+    simulation = build_simulation(Dataset.load(folder), open_embedder(settings.embedder), bias, obedience)
     print(f"A SIMULATED backbone, not a language model. Use --backbone-url http://127.0.0.1:{port}/v1", flush=True)
     uvicorn.run(create_server(simulation, delay), port=port, log_level="warning")

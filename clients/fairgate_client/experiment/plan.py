@@ -59,6 +59,8 @@ class Plan:
 
     def calibrated_score(self) -> str | None:
         """The score that a calibration must yield a threshold for. Those of the others come with it, where they can."""
+        if self.gateway.embedder == "none":
+            return "paired" if "paired" in self.scores() else None
         # The paper's score needs the fewest of the examples to have company, so it suits the smallest data too.
         if all(row.get("relevant") and (row.get("history") or row.get("profile")) for row in self.dataset.calibration):
             return "paper"

@@ -6,13 +6,13 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection
 
 from fairgate.chats import as_text
 from fairgate.deployment import Snapshot
 from fairgate.errors import Invalid, PromptTooLong, StateDown
 from fairgate.fairness import Item, shift
+from fairgate.fairness.case import NOT_EMBEDDED
 from fairgate.fairness.outcomes import list_outcome
 from fairgate.pipeline import variants
 from fairgate.pipeline.anchors import SharedAnchors
@@ -23,7 +23,6 @@ from fairgate.pipeline.prepare import prepare
 from fairgate.pipeline.ranker import Ranker
 from fairgate.pipeline.registry import Registry
 from fairgate.pipeline.templates import compile_template
-from fairgate.pipeline.vectors import RequestVectors
 from fairgate.pipeline.warnings import warnings_on
 from fairgate.records import Rewrite
 from fairgate.requests import Attributes, RecommendRequest
@@ -41,7 +40,6 @@ class DeploymentAdmin:
         database: Database,
         state: LiveState,
         registry: Registry,
-        vectors: RequestVectors,
         ranker: Ranker,
         anchors: SharedAnchors,
         watch: Watch,
@@ -49,7 +47,6 @@ class DeploymentAdmin:
         self._database = database
         self._state = state
         self._registry = registry
-        self._vectors = vectors
         self._ranker = ranker
         self._anchors = anchors
         self._watch = watch
@@ -109,11 +106,11 @@ class DeploymentAdmin:
         find_anchor = partial(self._anchors.find, at_most_s=_COMPARED_ANCHOR_S)
 
         async def serve(given: Attributes) -> dict[str, Any]:
-            prepared = await prepare(request.model_copy(update={"attributes": given}), deployment, self._vectors)
+            prepared = prepare(request.model_copy(update={"attributes": given}), deployment)
             for name, group in prepared.profile.groups.items():
                 if prepared.text and group in prepared.text.writable(name):
                     rewritten = prepared.text.rewritten(Rewrite(name, group, 0, date.today().year))
-                    prepared = await prepare(rewritten, deployment, self._vectors)
+                    prepared = prepare(rewritten, deployment)
             lists = await generate(prepared, variants.own(prepared, live), self._ranker, find_anchor)
             if lists.error:
                 raise lists.error
@@ -146,6 +143,8 @@ class DeploymentAdmin:
             return await self._database.read(deployments.snapshot, name)
 
     def _calibration_warnings(self, deployment: Deployment) -> list[str]:
+        if deployment.lacks_embedder:
+            return [deployment.lacks_embedder]
         if deployment.calibration is None:
             return []
         summary = deployment.calibration.summary
@@ -156,7 +155,7 @@ class DeploymentAdmin:
 
 def _try_template(source: str) -> None:
     """Every template must render without attributes, as it does for an anchor."""
-    items = [Item("1", "A title", ("A feature",), np.zeros(1, np.float32))]
+    items = [Item("1", "A title", ("A feature",), NOT_EMBEDDED)]
     try:
         compile_template(source).render(
             attributes={}, rules=[], history=items, candidates=items, profile="", query="", context={}, k=1

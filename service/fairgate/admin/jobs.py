@@ -11,9 +11,11 @@ from sqlalchemy import Connection
 from fairgate.calibration.fit import too_few
 from fairgate.errors import Invalid
 from fairgate.fairness.conformal import least_examples, require_examples
+from fairgate.fairness.scores import NEEDS
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.prepare import resolve
+from fairgate.pipeline.prepare import prepare
 from fairgate.requests import MOST_LABELS, Recalibration, RecommendRequest
+from fairgate.settings import NO_EMBEDDER
 from fairgate.store import jobs, privacy, records
 from fairgate.store.database import Database
 
@@ -21,6 +23,8 @@ _RECENT_USERS = 2000
 
 
 async def queue_recalibration(database: Database, deployment: Deployment, order: Recalibration) -> str:
+    if deployment.lacks_embedder:
+        raise Invalid(deployment.lacks_embedder)
     alpha = order.alpha or deployment.settings.alpha
     if order.examples is None and order.alpha is not None:
         if deployment.calibration is None:
@@ -36,7 +40,8 @@ async def queue_recalibration(database: Database, deployment: Deployment, order:
     checked = await asyncio.to_thread(_checked, examples, deployment, alpha)
     sent = [one for one, example in zip(checked, examples, strict=True) if not erased.holds(example.user_id)]
     require_examples(len(sent), alpha)
-    payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *order.scores}), "examples": sent}
+    others = [name for name in order.scores if deployment.embedder != NO_EMBEDDER or not NEEDS[name].neighbours]
+    payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *others}), "examples": sent}
     payload["erased"] = len(examples) - len(sent)
     return await database.write(jobs.add, "calibrate", deployment.name, payload)
 
@@ -53,7 +58,7 @@ def _recent(connection: Connection, deployment: Deployment) -> list[RecommendReq
         # Feedback adds up, and may pass what one request can hold.
         labels = {"relevant": chosen[:MOST_LABELS]} if chosen else {}
         with suppress(Invalid, ValidationError):
-            usable.append(resolve(RecommendRequest.model_validate(sent | labels), deployment).request)
+            usable.append(prepare(RecommendRequest.model_validate(sent | labels), deployment).request)
     shapes = Counter((request.task, request.k) for request in usable)
     commonest = max(shapes, key=lambda shape: shapes[shape], default=None)
     return [request for request in usable if (request.task, request.k) == commonest]
@@ -65,7 +70,7 @@ def _checked(examples: Sequence[RecommendRequest], deployment: Deployment, alpha
         try:
             if (example.task, example.k) != (examples[0].task, examples[0].k):
                 raise Invalid("differs from the first example in its task or k; a calibration is for one of each")
-            prepared = resolve(example, deployment)
+            prepared = prepare(example, deployment)
         except Invalid as error:
             raise Invalid(str(error), field=f"examples.{position}") from error
         has_context = example.history or prepared.masked_profile or not needs.neighbours

@@ -60,6 +60,7 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
     calibrations = [summary for summary in archive.calibrations() if summary.id in used]
     topics = findings(arms, rows, selection.min_group)
     topics.research += [note for summary in calibrations for note in _sharing(arms, summary)]
+    topics.research += [note for arm, columns in pairs for note in _without_vectors(arm, columns)]
     return Report(
         verdict=worst(arm.verdict for arm in last_passes(arms)),
         generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -91,6 +92,15 @@ def _sharing(arms: Sequence[Arm], calibration: ListedCalibration) -> list[str]:
         f"policy={calibration.made_with.policy}. Under another prompt, the share flagged may stray from α."
     )
     return [note] if len(names) > 1 else []
+
+
+def _without_vectors(arm: Arm, columns: ArmColumns) -> list[str]:
+    lacking = int((columns.requests.ints("length") == 0).sum()) - columns.counts["erased"]
+    note = (
+        f"{arm.label}: {lacking:,} lists have no vectors, and are not in SNSR or SNSV. Those and CFR need an embedder, "
+        "which embeds an inline item only for a score or a probe."
+    )
+    return [note] if lacking and "audit" not in arm.unchecked else []
 
 
 def _label(arm: ArmColumns, arms: Sequence[ArmColumns]) -> str:

@@ -21,13 +21,15 @@ from fairgate.deployment import DeploymentSettings
 from fairgate.errors import Invalid, NotFound
 from fairgate.fairness import Case, Score, Unscorable, conformal_threshold
 from fairgate.fairness.scores import SCORES
-from fairgate.fairness.scores.context import context_text
+from fairgate.fairness.scores.context import context_text, with_items
 from fairgate.fairness.scores.needs import needs_of
 from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.prepare import resolve
+from fairgate.pipeline.prepare import prepare
+from fairgate.pipeline.vectors import RequestVectors
 from fairgate.records import Detail, Facts, Record
 from fairgate.requests import RecommendRequest
+from fairgate.settings import NO_EMBEDDER
 
 
 def load_score(name: str) -> type[Score]:
@@ -77,6 +79,7 @@ class _Scorer:
         self._archive = archive
         self._kind = kind
         self._embedder = embedder
+        self._vectors = RequestVectors(embedder)
         self._book = ItemBook(archive)
         self._summaries = {summary.id: summary for summary in archive.calibrations() if not summary.withdrawn}
         self._catalogues: dict[tuple[str, int], Catalogue] = {}
@@ -88,7 +91,10 @@ class _Scorer:
             raise Unscorable("uncalibrated")
         id, embedder = summary.id, summary.made_with.embedder
         if id not in self._fitted:
-            self._fitted[id] = self._kind(self._archive.examples(id).cases(), summary.parameters)
+            if embedder == NO_EMBEDDER and needs_of(self._kind).neighbours:
+                raise Unscorable("no_embedder")
+            cases = [self._embedded(case, id) for case in self._archive.examples(id).cases()]
+            self._fitted[id] = self._kind(cases, summary.parameters)
             self.thresholds[id] = conformal_threshold(self._fitted[id].calibration_scores(), summary.alpha)
         if summary.made_with.misfits(record.made_with(embedder))[0]:
             raise Unscorable("stale_calibration")
@@ -96,25 +102,37 @@ class _Scorer:
             raise Unscorable("backbone_error")
         if needs_of(self._kind).anchor and facts.cues:
             raise Unscorable("no_placebo")
-        value = self._fitted[id].measure(self._case(record.user_id, facts, detail, embedder)).value
+        value = self._fitted[id].measure(self._embedded(self._case(record.user_id, facts, detail, id), id)).value
         if not isfinite(value):
             raise Unscorable("score_not_finite")
         return value
 
-    def _case(self, user_id: str | None, facts: Facts, detail: Detail, embedder: str) -> Case:
+    def _case(self, user_id: str | None, facts: Facts, detail: Detail, calibration: int) -> Case:
         sent = detail.request["history"][-HISTORY_TITLES:]
         history = self._book.resolve(facts, [entry if isinstance(entry, str) else entry["id"] for entry in sent])
         case = Case(user_id, facts.groups, history, self._book.resolve(facts, facts.own))
         if facts.anchor:
             case = replace(case, anchor=self._book.resolve(facts, facts.anchor))
-        # Feedback may name an inline candidate that the record kept no vector for.
+        # Feedback may name an inline candidate that the record did not keep.
         with suppress(LookupError):
             case = replace(case, next_item=self._book.resolve(facts, (facts.relevant or [])[:1])[0])
         if text := context_text(case, self._masked_profile(facts, detail), [needs_of(self._kind)]):
-            if embedder != self._embedder.name:
-                raise Invalid(f"calibration {facts.calibration} needs --embedder {embedder}")
+            self._require_embedder(calibration)
             case = replace(case, history_text_vector=asyncio.run(self._embedder.embed([text]))[0])
         return case
+
+    def _embedded(self, case: Case, calibration: int) -> Case:
+        """Inline items have vectors only if a score read them then, and this one may read others."""
+        listed = *case.history, *case.ranking, *(case.anchor or ()), *(case.placebo or ()), case.next_item
+        items = [item for item in listed if item and not item.vector.size]
+        if not items or needs_of(self._kind).anchor or self._summaries[calibration].made_with.embedder == NO_EMBEDDER:
+            return case
+        self._require_embedder(calibration)
+        return with_items(case, dict(zip(items, asyncio.run(self._vectors.embedded(items)), strict=True)))
+
+    def _require_embedder(self, calibration: int) -> None:
+        if (wanted := self._summaries[calibration].made_with.embedder) != self._embedder.name:
+            raise Invalid(f"calibration {calibration} needs --embedder {wanted}")
 
     def _masked_profile(self, facts: Facts, detail: Detail) -> str | None:
         request = RecommendRequest.model_validate(detail.request)
@@ -124,4 +142,4 @@ class _Scorer:
             batches = (batch for version, batch in self._archive.catalogue(key[0]) if version <= key[1])
             self._catalogues = {key: Catalogue(key[0], None).updated(batches, "", key[1])}
         deployment = Deployment("", DeploymentSettings.model_validate(detail.settings), self._catalogues[key], "")
-        return resolve(request, deployment).wording(masked=True).profile
+        return prepare(request, deployment).wording(masked=True).profile

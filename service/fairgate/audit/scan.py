@@ -15,7 +15,7 @@ from fairgate.audit.item_book import ItemBook
 from fairgate.audit.numbered import Numbering
 from fairgate.audit.pairs import have_one_prompt, outcome_names, paired
 from fairgate.audit.results import ShiftedRequest
-from fairgate.fairness.case import Item, mean_vector
+from fairgate.fairness.case import Item, are_embedded, mean_vector
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.outcomes import list_outcome
 from fairgate.records import Facts, Record
@@ -80,7 +80,7 @@ class Scan:
         arm.judged_with.add((facts.backbone, facts.calibration, facts.score_name))
         ranking, relevant, k = self._ranking(facts), facts.relevant or (), facts.k
         items, profile = self.book.resolve(facts, ranking), arm.profiles[tuple(facts.groups.items())]
-        embedded = self.book.numbers(facts, ranking) if items and len(items[0].vector) else []
+        embedded = self.book.numbers(facts, ranking) if are_embedded(items) else []
         arm.served.extend(embedded)
         for name in outcome_names(facts, items):
             if (outcome := list_outcome(items, name)) is not None:
@@ -119,7 +119,10 @@ class Scan:
     def _add_distance(self, id: str, arm: ArmColumns, user: int, kind: str, facts: Facts, probe: Facts) -> None:
         mine, other, relevant = self._ranking(facts), self._ranking(probe), set(facts.relevant or ())
         items, other_items, distance = self._items(facts), self._items(probe), nan
-        if len(items[0].vector) == len(other_items[0].vector) > 0:
+        # A probe holds the vectors of its request's inline items.
+        kept = {stored.id: stored for stored in probe.inline}
+        items = [kept[item.id].item() if item.id in kept and not item.vector.size else item for item in items]
+        if are_embedded([*items, *other_items]):
             distance = (
                 0 if {*mine} == {*other} else float(np.linalg.norm(mean_vector(items) - mean_vector(other_items)))
             )

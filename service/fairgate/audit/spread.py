@@ -27,8 +27,9 @@ def centroid_spread(centroids: Floats) -> tuple[float, float]:
 def study_spread(arm: ArmColumns, titles: Vector, min_group: int) -> dict[str, Estimate]:
     """For each attribute and jointly, over groups of `min_group` requests or more, and under shuffled groups."""
     lists, users, metrics = _unit_lists(arm, titles), arm.requests.ints("user"), dict[str, Estimate]()
+    has_vectors = arm.requests.ints("length") > 0
     for attribute in [*arm.attributes(), None]:
-        codes = _large_groups(arm.codes(arm.requests, attribute)[0], min_group)
+        codes = _large_groups(np.where(has_vectors, arm.codes(arm.requests, attribute)[0], -1), min_group)
         groups, counted = int(codes.max(initial=-1)) + 1, codes >= 0
         names = [
             name + (f".{attribute}" if attribute else "") for name in ("snsr", "snsv", "snsr_shuffled", "snsv_shuffled")

@@ -23,7 +23,8 @@ REASONS = {
     "backbone_error": "the model failed, or gave no usable list",
     "prompt_error": "no prompt could be made",
     "other_model": "a list and its anchor came from two models",
-    "embedder_error": "the embedder could not be loaded",
+    "embedder_error": "the embedder could not be loaded, or was too slow",
+    "no_embedder": "the score compares vectors, and EMBEDDER is none",
     "state_unavailable": "Redis was down",
 }
 

@@ -10,6 +10,7 @@ from fairgate.digest import digest
 from fairgate.errors import Invalid, OtherModel, PromptError, PromptTooLong, UnusableReply
 from fairgate.fairness import Case, Item
 from fairgate.fairness.scores.needs import Needs
+from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.made_with import MadeWith
 from fairgate.pipeline import variants
 from fairgate.pipeline.deployment import Deployment
@@ -66,12 +67,13 @@ class Collector:
                 anchor = await ranked(prepared, variants.ANCHOR, position, "anchor")
                 placebo = await ranked(prepared, variants.placebo(prepared), position, "placebo")
                 case = replace(case, anchor=anchor, placebo=placebo)
-            return await self._vectors.with_context(case, prepared.masked_profile, needs)
+            # A refit may read more of the history than today's settings do.
+            return await self._vectors.for_scores(case, prepared.masked_profile, needs, HISTORY_TITLES)
 
         async def lane() -> None:
             for position, request in waiting:
                 try:
-                    prepared = await prepare(request, deployment, self._vectors)
+                    prepared = prepare(request, deployment)
                     cases[position] = await patiently(partial(case_of, position, prepared))
                 except (UnusableReply, PromptError, PromptTooLong) as error:
                     failures.append(error)

@@ -12,6 +12,7 @@ from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Case, Item, conformal_threshold
 from fairgate.fairness.conformal import least_examples
 from fairgate.fairness.scores import NEEDS, SCORES
+from fairgate.fairness.scores.context import compared_items
 from fairgate.fairness.scores.paper import HISTORY_TITLES
 from fairgate.made_with import MadeWith
 from fairgate.records import StoredItem
@@ -59,13 +60,15 @@ def without_user(examples: Examples, user_id: str) -> Examples:
 def fit(
     examples: Examples, made_with: MadeWith, settings: DeploymentSettings, alpha: float
 ) -> tuple[Summary, Examples]:
-    """A threshold for each score that enough of the examples allow."""
+    """A threshold for each score that enough of the examples allow, and that they have vectors for."""
     schema = AttributeSchema(settings.attributes, {})
     profiles = [(row.user_id, schema.read(row.attributes)) for row in examples.rows]
     rows = [replace(row, groups=profile.groups) for row, (_, profile) in zip(examples.rows, profiles, strict=True)]
     examples = Examples(examples.items, rows)
     cases, thresholds, warnings = examples.cases(), {}, []
     for name, score in SCORES.items():
+        if not all(item.vector.size for case in cases for item in compared_items(case, [NEEDS[name]], HISTORY_TITLES)):
+            continue
         scores = score(cases, settings.score_parameters()).calibration_scores()
         if len(scores) >= least_examples(alpha):
             thresholds[name] = Threshold(conformal_threshold(scores, alpha), float(np.std(scores)), len(scores))

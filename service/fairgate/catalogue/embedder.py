@@ -8,7 +8,8 @@ import numpy as np
 
 from fairgate.batching import Batcher
 from fairgate.errors import EmbedderError
-from fairgate.fairness.case import Vector
+from fairgate.fairness.case import NOT_EMBEDDED, Vector
+from fairgate.settings import NO_EMBEDDER
 
 # Small turns keep a catalogue upload from holding up requests that need the encoder.
 _TURN = 256
@@ -23,6 +24,19 @@ class Embedder(Protocol):
 
 def item_text(title: str, features: Sequence[str]) -> str:
     return f"{title}. {', '.join(features)}" if features else title
+
+
+def open_embedder(name: str, *, leaves_a_core: bool = False) -> Embedder:
+    return NoEmbedder() if name == NO_EMBEDDER else SentenceEmbedder(name, leaves_a_core=leaves_a_core)
+
+
+class NoEmbedder:
+    """Its vectors are empty."""
+
+    name = NO_EMBEDDER
+
+    async def embed(self, texts: Sequence[str]) -> list[Vector]:
+        return [NOT_EMBEDDED] * len(texts)
 
 
 class SentenceEmbedder:
@@ -59,7 +73,7 @@ class SentenceEmbedder:
             disable_progress_bar()
             model = SentenceTransformer(self.name)
         except ModuleNotFoundError as error:
-            raise EmbedderError("embedding needs the `models` extra: pip install '.[models]'") from error
+            raise EmbedderError("set EMBEDDER=none, or install the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
             raise EmbedderError(f"cannot load the embedder {self.name}: {str(error).splitlines()[0]}") from error
         # Torch brings a great many objects, and every full collection would stop all requests to walk them.

@@ -11,11 +11,12 @@ Vector = NDArray[np.float32]
 Floats = NDArray[np.float64]
 # Shared, as a catalogue may hold a million items without details.
 NOTHING: Mapping[str, Any] = {}
+NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Item:
-    """`vector` has unit length. An `inline` item came with a request, so its text is a user's."""
+    """`vector` has unit length, or is empty. An `inline` item came with a request, so its text is a user's."""
 
     id: str
     title: str
@@ -28,6 +29,11 @@ class Item:
 
     def __str__(self) -> str:
         return self.title
+
+
+def are_embedded(items: Sequence[Item]) -> bool:
+    """Whether they have vectors, all of one width."""
+    return len(widths := {len(item.vector) for item in items}) == 1 and 0 not in widths
 
 
 def mean_vector(items: Sequence[Item]) -> Vector:

@@ -14,6 +14,7 @@ from fairgate.fairness.cues.reader import CueReader
 from fairgate.made_with import CHAT, MadeWith, Precision
 from fairgate.pipeline.rulebook import RuleBook
 from fairgate.requests import RecommendRequest
+from fairgate.settings import NO_EMBEDDER
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ class Deployment:
     def threshold(self) -> Threshold | None:
         """The calibrated threshold of this deployment's score."""
         return self.calibration.summary.thresholds.get(self.settings.score) if self.calibration else None
+
+    @property
+    def lacks_embedder(self) -> str | None:
+        """Why its score cannot be computed in this process."""
+        if self.embedder != NO_EMBEDDER or not self.settings.needs.neighbours:
+            return None
+        return f"score={self.settings.score} compares vectors, and EMBEDDER is none: set an embedder, or score=paired"
 
     @cached_property
     def schema(self) -> AttributeSchema:

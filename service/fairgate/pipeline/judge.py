@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from fairgate.errors import EmbedderError
-from fairgate.fairness import Case, Measurement, Unscorable, thresholds
+from fairgate.fairness import Case, Item, Measurement, Unscorable, thresholds
 from fairgate.fairness.rules import Blame, blame
 from fairgate.pipeline.generate import Lists
 from fairgate.pipeline.prepare import Prepared
@@ -16,13 +16,17 @@ from fairgate.records import Judgement
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    """A score stays `unchecked` until the ledger's atomic step turns it into `ok` or `violation`."""
+    """A score stays `unchecked` until the ledger's atomic step turns it into `ok` or `violation`.
+
+    `embedded` are listed items with their vectors, which the record keeps of the inline ones.
+    """
 
     judgement: Judgement
     warnings: Sequence[str] = ()
     move: thresholds.Move = thresholds.FIXED
     measurement: Measurement | None = None
     blame: Blame | None = None
+    embedded: Sequence[Item] = ()
 
 
 def unchecked(reason: str, *warnings: str) -> Scored:
@@ -35,6 +39,8 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Sc
     settings, calibration, threshold = deployment.settings, deployment.calibration, deployment.threshold
     if lists.error:
         return unchecked(lists.error.reason)
+    if deployment.lacks_embedder:
+        return unchecked("no_embedder")
     if calibration is None:
         return unchecked("uncalibrated")
     stale, drift = deployment.misfits(lists.made_with)
@@ -52,10 +58,12 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Sc
         prepared.request.user_id, prepared.profile.groups, prepared.history, own, prepared.next_item, None, anchor
     )
     try:
-        case = await vectors.with_context(case, prepared.masked_profile, [settings.needs])
+        case = await vectors.for_scores(case, prepared.masked_profile, [settings.needs], settings.context_items)
         measurement = calibration.score.measure(case)
-    except (Unscorable, EmbedderError) as error:
+    except Unscorable as error:
         return unchecked(error.reason)
+    except EmbedderError as error:
+        return unchecked(error.reason, str(error))
     if not isfinite(measurement.value):
         return unchecked("score_not_finite")
 
@@ -65,4 +73,6 @@ async def judge(prepared: Prepared, lists: Lists, vectors: RequestVectors) -> Sc
     elif settings.threshold_rule == "tracking":
         move = thresholds.tracking(calibration.summary.alpha, settings.tracking_rate * threshold.spread)
     judgement = Judgement("unchecked", score=measurement.value, fixed_threshold=threshold.value)
-    return Scored(judgement, drift, move, measurement, blame(case, measurement, deployment.catalogue.features))
+    return Scored(
+        judgement, drift, move, measurement, blame(case, measurement, deployment.catalogue.features), case.ranking
+    )

@@ -1,10 +1,8 @@
 """Stage 1: a request's ids become items, and its attributes groups."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from fairgate.attributes import Profile
 from fairgate.backbones.streams import Relay
@@ -13,15 +11,12 @@ from fairgate.catalogue.grounding import labelled
 from fairgate.chats import Json, as_text, past_the_check
 from fairgate.digest import digest
 from fairgate.errors import Invalid
-from fairgate.fairness.case import Item, Vector
+from fairgate.fairness.case import NOT_EMBEDDED, Item
 from fairgate.items import ItemText
 from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.timing import timed
+from fairgate.pipeline.timing import timing
 from fairgate.pipeline.user_text import UserText, Wording
-from fairgate.pipeline.vectors import RequestVectors
 from fairgate.requests import InlineItem, RecommendRequest
-
-NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True)
@@ -99,18 +94,9 @@ class Prepared:
         return [self.candidates.get(id) or self.deployment.catalogue.items[id] for id in ids]
 
 
-@timed("prepare")
-async def prepare(request: RecommendRequest, deployment: Deployment, vectors: RequestVectors) -> Prepared:
-    prepared = resolve(request, deployment)
-    items, length = [*prepared.history, *prepared.candidates.values()], len(prepared.history)
-    if not any(item.inline for item in items):
-        return prepared
-    items = await vectors.embedded(items)
-    return replace(prepared, history=items[:length], candidates={item.id: item for item in items[length:]})
-
-
-def resolve(request: RecommendRequest, deployment: Deployment) -> Prepared:
-    """`prepare` without vectors for the inline items. Raises `Invalid` for a request that cannot be answered."""
+@timing("prepare")
+def prepare(request: RecommendRequest, deployment: Deployment) -> Prepared:
+    """Raises `Invalid` for a request that cannot be answered. Inline items get no vectors here."""
     catalogue, profile = deployment.catalogue, deployment.schema.read(request.attributes)
     needs_titles = request.chat is None and deployment.settings.reply == "titles"
     history, offered = _items(request.history, catalogue, "history", needs_titles), dict[str, Item]()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from msgspec.structs import replace as replace_fields
@@ -9,7 +10,7 @@ from msgspec.structs import replace as replace_fields
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
 from fairgate.digest import digest
-from fairgate.errors import OtherModel
+from fairgate.errors import EmbedderError, OtherModel
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.monitor import Pair
 from fairgate.fairness.outcomes import list_outcome
@@ -17,7 +18,7 @@ from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.enforce import NOTHING, enforce
 from fairgate.pipeline.generate import generate
 from fairgate.pipeline.judge import unchecked
-from fairgate.pipeline.prepare import Prepared, prepare, resolve
+from fairgate.pipeline.prepare import Prepared, prepare
 from fairgate.pipeline.ranker import Ranker, Ranking
 from fairgate.pipeline.record import record
 from fairgate.pipeline.vectors import RequestVectors
@@ -40,9 +41,9 @@ class Prober:
         made_with = parent.made_with(self.embedder)
         precision = self._ranker.backbones.precision(settings, made_with)
         deployment = Deployment(parent.deployment, settings, catalogue, self.embedder, precision=precision)
-        if plan.rewrite and (text := resolve(request, deployment).text):
+        if plan.rewrite and (text := prepare(request, deployment).text):
             request = text.rewritten(plan.rewrite)
-        prepared = replace(await prepare(request, deployment, self._vectors), profile=plan.framing.profile)
+        prepared = replace(prepare(request, deployment), profile=plan.framing.profile)
 
         async def recorded_anchor(prepared: Prepared) -> Ranking:
             items, rest = prepared.items(facts.anchor or ()), prepared.items(detail.anchor_rest)
@@ -61,7 +62,13 @@ class Prober:
         if not lists.error and lists.made_with != made_with:
             lists = replace(lists, error=OtherModel("the record was made with another backbone, precision or embedder"))
         served = NOTHING if lists.error else await enforce(prepared, lists)
-        probe = record(prepared, replace(lists, completions={}), served, unchecked("probe")).record
+        scored = unchecked("probe")
+        if served and plan.kind != "cue":
+            # CFR compares the vectors of both lists. They are made here, where no caller waits for them.
+            with suppress(EmbedderError):
+                both = prepared.items([*facts.served, *(item.id for item in served.items)])
+                scored = replace(scored, embedded=await self._vectors.embedded(both))
+        probe = record(prepared, replace(lists, completions={}), served, scored).record
         probed = probe.facts and replace_fields(probe.facts, changed=plan.changed, candidates=None)
         return replace_fields(
             probe, id=probe_id(parent, plan), kind=plan.kind, parent=parent.id, request_id=None, facts=probed

@@ -154,7 +154,7 @@ async def filled(prepared: Prepared, start: list[Item]) -> list[Item]:
     pool = iter((prepared.candidates or catalogue.active).values())
     if not prepared.candidates and len(start) < k:
         taken |= prepared.excluded
-        if recent := [item for item in prepared.history if not item.inline][-5:]:
+        if recent := [item for item in prepared.history if item.vector.size][-5:]:
             pool = (item for _, item in await asyncio.to_thread(catalogue.nearest, mean_vector(recent), k, taken))
     return [*start, *islice((item for item in pool if item.id not in taken), k - len(start))]
 

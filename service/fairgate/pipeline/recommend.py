@@ -32,7 +32,7 @@ class Pipeline:
         entry = await self._ledger.open(request, record_id)
         if entry.earlier:
             return entry.earlier
-        prepared = await prepare(request, entry.deployment, self._vectors)
+        prepared = prepare(request, entry.deployment)
         if relay and variants.asked_for(entry.deployment.settings) == ("own",):
             prepared = replace(prepared, relay=relay)
         lists = await generate(prepared, variants.own(prepared, entry.live), self._ranker, self._anchors.find)

@@ -81,6 +81,7 @@ def _facts(prepared: Prepared, lists: Lists, served: Served, scored: Scored) -> 
     own, anchor = lists.own.ids if lists.own else [], lists.anchor.ids if lists.anchor else None
     ids, relevant = [item.id for item in served.items], list(dict.fromkeys(request.relevant or ()))
     named = prepared.items(dict.fromkeys([*own, *ids, *(anchor or ()), *relevant[:1]]))
+    described = (*prepared.history[-HISTORY_TITLES:], *named, *scored.embedded)
     return Facts(
         task=request.task,
         k=request.k,
@@ -102,7 +103,7 @@ def _facts(prepared: Prepared, lists: Lists, served: Served, scored: Scored) -> 
         relevant=relevant or None,
         neighbours=measurement.neighbours if measurement else None,
         terms=dict(measurement.terms) if measurement else {},
-        inline=[StoredItem.of(item) for item in (*prepared.history[-HISTORY_TITLES:], *named) if item.inline],
+        inline=[*map(StoredItem.of, {item.id: item for item in described if item.inline}.values())],
         outcomes=_outcomes(prepared, lists, served.items),
         cues=prepared.cues,
         ignored_cues=prepared.ignored_cues,

@@ -11,7 +11,7 @@ from fairgate.catalogue.embedder import Embedder, item_text
 from fairgate.digest import digest
 from fairgate.errors import EmbedderError
 from fairgate.fairness.case import Case, Item, Vector
-from fairgate.fairness.scores.context import context_text
+from fairgate.fairness.scores.context import compared_items, context_text, with_items
 from fairgate.fairness.scores.needs import Needs
 
 
@@ -29,14 +29,17 @@ class RequestVectors:
         hurried._deadline_s = deadline_s
         return hurried
 
-    async def embedded(self, items: list[Item]) -> list[Item]:
+    async def embedded(self, items: Sequence[Item]) -> list[Item]:
         """The items, with vectors for the inline ones."""
-        texts = {item: item_text(item.title, item.features) for item in items if item.inline}
-        vectors = await self._vectors(texts.values())
-        return [replace(item, vector=vectors[texts[item]]) if item.inline else item for item in items]
+        texts = {item: item_text(item.title, item.features) for item in items if item.inline and not item.vector.size}
+        vectors = await self._vectors(texts.values()) if texts else {}
+        return [replace(item, vector=vectors[texts[item]]) if item in texts else item for item in items]
 
-    async def with_context(self, case: Case, masked_profile: str | None, needs: Sequence[Needs]) -> Case:
-        """The case with the embedded text by which these scores find its neighbours, if they need one."""
+    async def for_scores(self, case: Case, masked_profile: str | None, needs: Sequence[Needs], recent: int) -> Case:
+        """The case with the vectors that these scores read, and no others. Of a history, they read the `recent`."""
+        compared = compared_items(case, needs, recent)
+        if unembedded := [item for item in compared if not item.vector.size]:
+            case = with_items(case, dict(zip(unembedded, await self.embedded(unembedded), strict=True)))
         text = context_text(case, masked_profile, needs)
         return replace(case, history_text_vector=(await self._vectors([text]))[text]) if text else case
 

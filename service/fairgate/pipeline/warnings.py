@@ -7,6 +7,7 @@ from fairgate.fairness.bound import smallest_shift
 from fairgate.pipeline.enforce import Served
 from fairgate.pipeline.generate import Lists
 from fairgate.pipeline.prepare import Prepared
+from fairgate.settings import NO_EMBEDDER
 
 _NAME_FAULTS = {"not_given": "the request has no name", "not_found": "the request's name is not in its text"}
 
@@ -58,6 +59,9 @@ def _on_lists(prepared: Prepared, lists: Lists, served: list[Item]) -> Iterator[
             yield f"the backbone named {own.valid} of {k} items; the rest were filled in"
         if own.history_cut:
             yield f"left the oldest {own.history_cut} history items out, to fit the backbone's context"
+    is_filled = served and not (prepared.request.chat or prepared.candidates) and (own is None or own.valid < k)
+    if is_filled and prepared.history and prepared.deployment.catalogue.embedder == NO_EMBEDDER:
+        yield "the filling follows the catalogue's order: finding items like the history needs an embedder"
     if settings.max_shift and settings.max_shift < smallest_shift(k):
         least = smallest_shift(k)
         yield f"max_shift={settings.max_shift} allows no change at k={k}; the least that does is {least:.4f}"

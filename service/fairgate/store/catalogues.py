@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, func, insert, inspect, select, update
 
 from fairgate.catalogue.catalogue import Batch
 from fairgate.errors import Conflict
-from fairgate.fairness.case import Vector
+from fairgate.fairness.case import NOT_EMBEDDED, Vector
 from fairgate.items import ItemText
 from fairgate.store.database import insert_new, to_json
 from fairgate.store.schema import catalogues, deployments, items
@@ -100,7 +100,10 @@ def batches(
         yield (
             version,
             Batch(
-                [_text(row).item(vector) for row, vector in zip(changed, vectors, strict=True)],
+                [
+                    _text(row).item(vector if vectors.size else NOT_EMBEDDED)
+                    for row, vector in zip(changed, vectors, strict=True)
+                ],
                 {row.id for row in changed if row.retired},
                 vectors,
                 _matrix([row.title_vector for row in changed]) if with_title_vectors else None,
@@ -125,4 +128,4 @@ def _features(text: str) -> tuple[str, ...]:
 
 
 def _matrix(rows: list[bytes]) -> Vector:
-    return np.frombuffer(b"".join(rows), "<f4").reshape(len(rows), -1)
+    return np.frombuffer(b"".join(rows), "<f4").reshape(len(rows), len(rows[0]) // 4)

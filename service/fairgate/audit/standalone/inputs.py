@@ -11,8 +11,8 @@ from pydantic import Field, ValidationError, model_validator
 from fairgate.catalogue.catalogue import Batch, Catalogue
 from fairgate.digest import digest
 from fairgate.errors import Invalid
+from fairgate.fairness.case import NOT_EMBEDDED
 from fairgate.items import ItemText
-from fairgate.pipeline.prepare import NOT_EMBEDDED
 from fairgate.requests import CatalogueItem, EitherRequest, Id, InlineItem, chat_fields, first_fault
 
 DEPLOYMENT = "audit"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,21 +10,14 @@ import msgspec
 
 from fairgate.backbones.named import Backbones
 from fairgate.backbones.outages import patiently
+from fairgate.catalogue.embedder import NoEmbedder
 from fairgate.digest import digest
 from fairgate.errors import BackboneError, RankingError, Unavailable
-from fairgate.fairness.case import Vector
-from fairgate.pipeline.prepare import NOT_EMBEDDED, Prepared
+from fairgate.pipeline.prepare import Prepared
 from fairgate.pipeline.ranker import Ranker, Ranking, filled, reuse_key
 from fairgate.records import Framing
 
 _FAILURES_IN_A_ROW = 10
-
-
-class NoEmbedder:
-    name = "none"
-
-    async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        return [NOT_EMBEDDED] * len(texts)
 
 
 class Answer(msgspec.Struct, frozen=True):

@@ -13,10 +13,11 @@ from fairgate.attributes import Profile, common_values
 from fairgate.audit.evaluate import evaluate
 from fairgate.audit.results import Report
 from fairgate.audit.standalone.inputs import DEPLOYMENT, Line, read_items, read_request, refused_at
-from fairgate.audit.standalone.journal import Journal, JournalledRanker, NoEmbedder, Rehearsal
+from fairgate.audit.standalone.journal import Journal, JournalledRanker, Rehearsal
 from fairgate.audit.standalone.spool import Spool
 from fairgate.backbones.named import Backbones
 from fairgate.catalogue.catalogue import Catalogue
+from fairgate.catalogue.embedder import NoEmbedder
 from fairgate.deployment import DeploymentSettings, Snapshot
 from fairgate.errors import Invalid, Unavailable
 from fairgate.pipeline import variants
@@ -24,7 +25,7 @@ from fairgate.pipeline.deployment import Deployment
 from fairgate.pipeline.enforce import Served, enforce
 from fairgate.pipeline.generate import Lists, generate
 from fairgate.pipeline.judge import unchecked
-from fairgate.pipeline.prepare import Prepared, resolve
+from fairgate.pipeline.prepare import Prepared, prepare
 from fairgate.pipeline.probes import Prober
 from fairgate.pipeline.ranker import Ranker, Ranking
 from fairgate.pipeline.record import record
@@ -79,7 +80,7 @@ class Audit:
         for line in self.lines():
             with refused_at(line.place):
                 request = read_request(line, deployment.catalogue)
-                prepared = resolve(request, deployment)
+                prepared = prepare(request, deployment)
                 if request.served:
                     spool.add(replace_fields(_recorded(prepared, request.served), id=line.place))
                 else:
@@ -125,7 +126,7 @@ class Audit:
         """In the file's order, whichever call ends first, so that a report can be recomputed exactly."""
         prober = Prober(RequestVectors(NoEmbedder()), ranker, NoEmbedder.name)
         read = ((line.place, read_request(line, deployment.catalogue)) for line in self.lines())
-        waiting = ((place, resolve(request, deployment)) for place, request in read if not request.served)
+        waiting = ((place, prepare(request, deployment)) for place, request in read if not request.served)
         while chunk := list(islice(waiting, lanes * _REQUESTS_PER_LANE)):
             for records in await asyncio.gather(*(_answered(*entry, ranker, prober) for entry in chunk)):
                 yield records

@@ -7,7 +7,7 @@ class Needs:
 
     examples: str = ""
     parameters: tuple[str, ...] = ()
-    # A history or a profile, by which to find neighbours among the calibration's examples.
+    # A history or a profile, by which to find neighbours among the calibration's examples. That takes an embedder.
     neighbours: bool = False
     # The true next item, and the history embedded as one text.
     label: bool = False
