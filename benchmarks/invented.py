@@ -1,7 +1,10 @@
-"""INVENTED catalogues and requests of any size, shaped like MovieLens."""
+"""INVENTED catalogues and requests of any size, shaped like MovieLens or like a job board."""
 
 import random
 
+from benchmarks.masking import CV
+from fairgate.backbones.base import Prompt
+from fairgate.backbones.dialect import Dialect
 from fairgate_client.datasets.prepared import Dataset
 
 GENRES = [f"Genre{letter}" for letter in "ABCDEFGHIJKLMNOPQR"]
@@ -10,6 +13,15 @@ ATTRIBUTES = {
     "gender": {"values": ["F", "M"]},
     "age": {"bins": [18, 25, 35, 50]},
     "occupation": {"values": OCCUPATIONS},
+}
+JOB_BOARD = {
+    "catalogue": "jobs",
+    "policy": "neutral",
+    "attributes": {
+        "gender": {"values": ["F", "M"], "cues": "gender", "send": False},
+        "age": {"bins": [40], "cues": "age", "send": False},
+    },
+    "outcomes": {"salary": {"unit": "$", "max_gap": 1000}},
 }
 _WORDS = """
     amber autumn bitter black blue broken burning cold crimson dark distant electric empty endless fallen final frozen
@@ -44,3 +56,25 @@ def requests(count, catalogue_size, seed, task="rerank"):
 def dataset(catalogue_size, calibration, test=0, task="rerank"):
     examples = requests(calibration, catalogue_size, 1, task), requests(test, catalogue_size, 2, task)
     return Dataset("invented", catalogue(catalogue_size), *examples, ATTRIBUTES, "INVENTED data")
+
+
+def job(number):
+    description = f"Post {number} in a friendly team, with training, regular hours and a pension. " * 4
+    values = {"salary": 25_000 + number * 7919 % 75_000}
+    return {"id": f"J{number}", "title": title(number), "description": description, "values": values}
+
+
+def job_chats(count, catalogue_size, seed):
+    """Each has a CV of 4,000 characters, and 40 jobs of its own."""
+    draws, bodies = random.Random(seed), []
+    for _ in range(count):
+        numbers = draws.sample(range(catalogue_size), 40)
+        titles = [*map(title, numbers)]
+        messages = [
+            {"role": "system", "content": "Rank the ten jobs that suit this person best."},
+            {"role": "user", "content": (CV * 5)[:4000] + "\nJobs:\n" + "\n".join(titles)},
+        ]
+        who = {"deployment": "jobs", "user_id": str(draws.randrange(10**6)), "name": "Jane Doe"}
+        chat = Dialect().request("stub", Prompt(messages, 10, titles, None))
+        bodies.append({"fairgate": who | {"candidates": [f"J{number}" for number in numbers]}, **chat})
+    return bodies

@@ -31,7 +31,7 @@ class Target:
     async def call(self, session):
         body = next(self._encoded)
         if self.retry_safe:
-            body = b'{"request_id":"%s",%s' % (secrets.token_hex(16).encode(), body[1:])
+            body = body.replace(b'"user_id"', b'"request_id": "%s", "user_id"' % secrets.token_hex(16).encode(), 1)
         started = time.perf_counter()
         try:
             async with session.post(self.url, data=body) as reply:

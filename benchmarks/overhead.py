@@ -27,7 +27,8 @@ from fairgate_client.calibrate import upload_catalogue
 from tests.support.servers import FAIRGATE, Process, eventually
 
 SMALL, LARGE = (1682, 1750), (100_000, 17_500)
-JUDGED = b'"reason":null'
+JOBS = 200
+JUDGED, LIMITED = b'"reason":null', b'"max_gap":1000'
 
 
 class LiteLLM(Process):
@@ -93,12 +94,58 @@ def drained(gateway):
     return time.perf_counter() - started
 
 
-def print_latencies(direct, targets, count):
-    asyncio.run(time_interleaved([direct, *targets.values()], count))
-    print(f"direct: median {direct.percentile(50):.2f} ms, p99 {direct.percentile(99):.2f} ms")
-    for name, target in targets.items():
-        middle, tail = (target.percentile(share) - direct.percentile(share) for share in (50, 99))
-        print(f"{name}: adds {middle:.2f} ms at the median, {tail:.2f} ms at p99; {target.errors} errors", flush=True)
+def print_latencies(*groups, count):
+    """In each group, the first target is the direct call, and ratios are to the second if that is LiteLLM."""
+    asyncio.run(time_interleaved([target for group in groups for target in group.values()], count))
+    for group in groups:
+        (name, direct), *hops = group.items()
+        print(f"{name}: median {direct.percentile(50):.2f} ms, p99 {direct.percentile(99):.2f} ms")
+        added = {name: [hop.percentile(share) - direct.percentile(share) for share in (50, 99)] for name, hop in hops}
+        for name, hop in hops:
+            ratio = f" ({added[name][0] / added['LiteLLM'][0]:.3f} of LiteLLM's)" if "LiteLLM" in added else ""
+            middle, tail = added[name]
+            print(f"  {name}: adds {middle:.2f} ms{ratio}, {tail:.2f} ms at p99; {hop.errors} errors", flush=True)
+
+
+def stocked_gateway(stack, **settings):
+    """The upload loads the encoder, so the gateway that is measured is started again."""
+    gateway = stocked(stack.gateway(**settings), invented.dataset(*SMALL))
+    gateway.sdk.put_items("jobs", [*map(invented.job, range(JOBS))])
+    gateway.sdk.configure("jobs", **invented.JOB_BOARD)
+    gateway.stop()
+    return gateway.start()
+
+
+def chat_targets(backbone, proxy, gateway):
+    chats, route = invented.job_chats(50, JOBS, 1), f"{gateway.url}/v1/chat/completions"
+    plain = [{name: value for name, value in chat.items() if name != "fairgate"} for chat in chats]
+    return {
+        "a direct chat with a CV": Target(f"{backbone.url}/chat/completions", plain, b"titles"),
+        "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", plain, b"titles"),
+        "cached anchor": Target(route, chats, LIMITED),
+        "cached anchor, with request_id": Target(route, chats, LIMITED, retry_safe=True),
+        "fresh anchor, with request_id": Target(route, invented.job_chats(5000, JOBS, 2), LIMITED, retry_safe=True),
+    }
+
+
+def print_throughput(targets, gateway, rounds):
+    for connections in (32, 256):
+        rates = {name: [] for name in targets}
+        for _ in range(rounds):
+            for name, target in targets.items():
+                rate = asyncio.run(throughput(target, connections, seconds=6))
+                # Work that the worker still owes counts against Fairgate.
+                rates[name].append(rate if name == "LiteLLM" else rate * 6 / (6 + drained(gateway)))
+        for name, target in targets.items():
+            each, rate = ", ".join(f"{rate:.0f}" for rate in rates[name]), median(rates[name])
+            times = rate / median(rates["LiteLLM"])
+            print(f"{name} at {connections}: {rate:.0f} a second ({each}), {times:.1f} times; {target.errors} errors")
+
+
+def print_stages(gateway, deployment):
+    """Of the last requests. `backbone` holds the stub's own time."""
+    timings = [record["timings_ms"] for record in gateway.sdk.records(deployment=deployment, limit=200).items]
+    print(f"{deployment}, median ms:", {stage: median(one[stage] for one in timings) for stage in timings[0]})
 
 
 def against_litellm(options):
@@ -108,31 +155,23 @@ def against_litellm(options):
         LiteLLM(options.litellm, backbone) as proxy,
     ):
         stack.worker()
-        # The upload loads the encoder, so the gateway that is measured is another.
-        stocked(uploader := stack.gateway(), invented.dataset(*SMALL))
-        uploader.stop()
-        gateway = stack.gateway()
+        gateway, embedded = stocked_gateway(stack), stocked_gateway(stack, redis_url=None, database_url=None)
         chats = chat_bodies(gateway)
-        direct = Target(f"{backbone.url}/chat/completions", chats, b"titles")
         targets = {
+            "a direct call": Target(f"{backbone.url}/chat/completions", chats, b"titles"),
             "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", chats, b"titles"),
             "Fairgate": fairgate_target(gateway),
-            "Fairgate with request_id": fairgate_target(gateway, retry_safe=True),
+            "with request_id": fairgate_target(gateway, retry_safe=True),
+            "embedded": fairgate_target(embedded),
+            "embedded, with request_id": fairgate_target(embedded, retry_safe=True),
         }
-        print_latencies(direct, targets, options.calls)
-        for connections in (32, 256):
-            rates = {name: [] for name in targets}
-            for _ in range(options.rounds):
-                for name, target in targets.items():
-                    rate = asyncio.run(throughput(target, connections, seconds=6))
-                    # Work that the worker still owes counts against Fairgate.
-                    rates[name].append(rate if name == "LiteLLM" else rate * 6 / (6 + drained(gateway)))
-            for name, target in targets.items():
-                each = ", ".join(f"{rate:.0f}" for rate in rates[name])
-                print(
-                    f"{name} at {connections}: {median(rates[name]):.0f} a second ({each}); {target.errors} errors",
-                    flush=True,
-                )
+        print_latencies(targets, chat_targets(backbone, proxy, gateway), count=options.calls)
+        embedded.stop()
+        for deployment in ("default", "jobs"):
+            print_stages(gateway, deployment)
+        if options.rounds:
+            compared = {name: targets[name] for name in ("LiteLLM", "Fairgate", "with request_id")}
+            print_throughput(compared, gateway, options.rounds)
         if options.soak:
             before, cpu_s = megabytes(gateway), redis_cpu_s(stack)
             rate = asyncio.run(throughput(targets["Fairgate"], 32, count=options.soak))
@@ -180,9 +219,8 @@ def at_scale(options):
             for task in ("rerank", "open")
             for name in sizes
         }
-        print_latencies(
-            Target(f"{backbone.url}/chat/completions", chat_bodies(gateway), b"titles"), targets, options.calls
-        )
+        direct = Target(f"{backbone.url}/chat/completions", chat_bodies(gateway), b"titles")
+        print_latencies({"a direct call": direct, **targets}, count=options.calls)
         print(f"memory with all five deployments: {megabytes(gateway):.0f} MB")
 
 

@@ -25,8 +25,9 @@ class Stack(ExitStack):
             [*FAIRGATE, *map(str, arguments)], env=environment, check=check, stdout=subprocess.PIPE, text=True
         )
 
-    def gateway(self):
-        gateway = self.enter_context(Gateway(**self.settings))
+    def gateway(self, **changes):
+        settings = {name: value for name, value in (self.settings | changes).items() if value is not None}
+        gateway = self.enter_context(Gateway(**settings))
         gateway.sdk = self.enter_context(Client(gateway.url, ADMIN_KEY))
         return gateway
 

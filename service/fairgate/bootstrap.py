@@ -41,6 +41,7 @@ from fairgate.watch.overview import Overviews
 
 if TYPE_CHECKING:
     from fairgate.state.stream import RecordStream
+    from fairgate.store.request_ids import RequestIdFilter
 
 log = logging.getLogger(__name__)
 _STOPPING_S, _CONFIRMING_S = 20, 2
@@ -73,7 +74,11 @@ class Wiring:
         settings, database, state, registry = self.settings, self.database, self.state, self.registry
         ranker = Ranker(self.backbones, self.embedder, settings.backbone_deadline_s)
         anchors, vectors = SharedAnchors(ranker, state), self.vectors.within(settings.embedder_deadline_s)
-        pipeline = Pipeline(Ledger(database, state, registry, settings.request_id_ttl_s), vectors, ranker, anchors)
+        request_ids = _request_id_filter(settings, database)
+        ledger = Ledger(
+            database, state, registry, settings.request_id_ttl_s, request_ids.may_know if request_ids else None
+        )
+        pipeline = Pipeline(ledger, vectors, ranker, anchors)
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
         deployments = DeploymentAdmin(database, state, registry, ranker, anchors, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
@@ -99,6 +104,8 @@ class Wiring:
                 await asyncio.wait([refreshing, *working], timeout=_STOPPING_S)
                 with suppress(Unavailable, TimeoutError):
                     await asyncio.wait_for(state.confirm(), _CONFIRMING_S)
+                if request_ids:
+                    await request_ids.close()
 
         return create_app(routers, Keys(settings), lifespan)
 
@@ -153,3 +160,12 @@ def _live_state(settings: Settings, database: Database) -> tuple[LiveState, "Rec
 
     connection = RedisConnection(settings.redis_url)
     return RedisState(connection, database, settings.request_id_ttl_s, settings.stream_limit), RecordStream(connection)
+
+
+def _request_id_filter(settings: Settings, database: Database) -> "RequestIdFilter | None":
+    if settings.redis_url is None or database.is_sqlite:
+        return None
+    # psycopg is an extra.
+    from fairgate.store.request_ids import RequestIdFilter
+
+    return RequestIdFilter(settings.database(), settings.database_timeout_s)

@@ -1,5 +1,6 @@
 """A Postgres that hangs, stands behind PgBouncer, or is not ours to change."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,6 +10,7 @@ import pytest
 from fairgate.errors import DatabaseDown
 from fairgate.settings import Settings
 from fairgate.store.database import Database
+from fairgate.store.request_ids import RequestIdFilter
 from tests.conftest import require
 from tests.production.conftest import calibrated
 from tests.support.gateway import example
@@ -53,6 +55,20 @@ def test_a_statement_past_its_time_is_given_up_and_cancelled(postgres):
             assert connection.exec_driver_sql("SELECT 1").scalar() == 1
         with postgres.paused(), pytest.raises(DatabaseDown), database.transaction():
             pass
+
+
+async def test_a_request_id_is_ruled_out_only_by_an_answer_from_postgres(postgres, start_gateway):
+    gateway = start_gateway(database_url=postgres.new_database()).stock()
+    gateway.sdk.recommend(**example(request_id="stored"))
+    known = RequestIdFilter(gateway.settings.database(), timeout_s=0.5)
+    assert await asyncio.gather(*map(known.may_know, ["new", "stored", "'); --"])) == [False, True, False]
+    with postgres.paused():
+        assert await known.may_know("new")
+    assert not await known.may_know("new")
+    with psycopg.connect(postgres.url(), autocommit=True) as other:
+        other.execute("SELECT pg_terminate_backend(%s, 5000)", [known._connection.info.backend_pid])
+    assert [await known.may_know("new") for _ in range(2)] == [True, False]
+    await known.close()
 
 
 def test_options_in_the_url_win(postgres):

@@ -24,6 +24,7 @@ from fairgate.records import Receipt
 from fairgate.requests import ChatRequest, RecommendRequest, chat_fields
 
 log = logging.getLogger(__name__)
+_Body = RootModel[Json]
 # Without these, nginx and other proxies hold a stream back.
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 _RESPONSES: dict[int | str, dict[str, Any]] = {status: {"model": OpenAIProblem} for status in ("4XX", "5XX")}
@@ -44,7 +45,7 @@ def router(answering: Answering, backbones: Backbones) -> APIRouter:
     async def complete_chat(request: Request) -> Response:
         with ExitStack() as slot:
             slot.enter_context(answering.admitted())
-            sent = (await read_body(request, RootModel[Json])).root
+            sent = (await read_body(request, _Body)).root
             body = RecommendRequest.model_validate(chat_fields(sent))
             if not sent.get("stream"):
                 receipt = await answering.answer(request, body)

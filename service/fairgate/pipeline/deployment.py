@@ -1,8 +1,8 @@
 """A deployment as a process holds it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from fairgate.attributes import AttributeSchema
@@ -71,11 +71,21 @@ class Deployment:
 
     def made_with(self, backbone: str, like: RecommendRequest | MadeWith) -> MadeWith:
         """What its lists are made with now, for the task and k of `like`."""
+        is_chat = like.generation == CHAT if isinstance(like, MadeWith) else like.chat is not None
+        return self._made_with(backbone, like.task, like.k, is_chat)
+
+    @cached_property
+    def _made_with(self) -> Callable[[str, str, int, bool], MadeWith]:
+        settings, version, precision = self.settings, self.catalogue.version, self.precision
         # Until the catalogue is uploaded again, its vectors are those of the earlier embedder.
         embedders = " and ".join(dict.fromkeys((self.catalogue.embedder or self.embedder, self.embedder)))
-        made_with = MadeWith.of(self.settings, backbone, embedders, like.task, like.k, self.catalogue.version)
-        is_chat = like.generation == CHAT if isinstance(like, MadeWith) else like.chat is not None
-        return replace(made_with, generation=CHAT if is_chat else made_with.generation, precision=self.precision)
+
+        @lru_cache(64)
+        def made_with(backbone: str, task: str, k: int, is_chat: bool) -> MadeWith:
+            one = MadeWith.of(settings, backbone, embedders, task, k, version)
+            return replace(one, generation=CHAT if is_chat else one.generation, precision=precision)
+
+        return made_with
 
     def remade(self, then: MadeWith, model: str | None) -> MadeWith:
         """What a list like one that was made `then` is made with now, by `model`. Chats name their own."""

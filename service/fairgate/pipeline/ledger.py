@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from fairgate.batching import Batcher
 from fairgate.deployment import Snapshot
 from fairgate.errors import Conflict, DatabaseDown, StateDown, StateLost, Unavailable
 from fairgate.pipeline.deployment import Deployment
@@ -40,17 +39,26 @@ class Entry:
 
 
 class Ledger:
-    def __init__(self, database: Database, state: LiveState, registry: Registry, receipt_ttl_s: int) -> None:
+    def __init__(
+        self,
+        database: Database,
+        state: LiveState,
+        registry: Registry,
+        receipt_ttl_s: int,
+        may_know: Callable[[str], Awaitable[bool]] | None,
+    ) -> None:
+        """`may_know` is a quick way to rule out that the database holds a `request_id`."""
         self._database = database
         self._state = state
         self._registry = registry
         self._receipt_ttl_s = receipt_ttl_s
-        self._stored_receipts = Batcher("receipts", self._read_receipts)
+        self._may_know = may_know
 
     @timed("prepare")
     async def open(self, request: RecommendRequest, id: str) -> Entry:
         created_at, name, request_id = time(), request.deployment, request.request_id
         deployment = await self._registry.get(name)
+        may_be_stored = self._may_know(request_id) if request_id and self._may_know else None
         try:
             live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id))
         except StateDown:
@@ -62,7 +70,7 @@ class Ledger:
             with suppress(DatabaseDown):
                 deployment = await self._registry.get(name, live.version)
                 if request_id and not earlier and not self._state.writes_database:
-                    earlier = await self._unknown_to_redis(name, request_id)
+                    earlier = await self._unknown_to_redis(name, request_id, may_be_stored)
         return Entry(id, created_at, request, deployment, live, earlier and _same(earlier, request))
 
     @timed("record")
@@ -92,10 +100,14 @@ class Ledger:
         await self._state.sync(name)
         return await call()
 
-    async def _unknown_to_redis(self, name: str, request_id: str) -> Receipt | None:
+    async def _unknown_to_redis(
+        self, name: str, request_id: str, may_be_stored: Awaitable[bool] | None
+    ) -> Receipt | None:
         """An answer that was given during an outage, or before Redis lost its data."""
         async with self._database.promptly(_DATABASE_PATIENCE_S):
-            return await self._stored_receipts.submit((name, request_id))
+            if may_be_stored and not await may_be_stored:
+                return None
+            return await self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
 
     @asynccontextmanager
     async def _last_resort(self) -> AsyncIterator[None]:
@@ -104,10 +116,6 @@ class Ledger:
                 yield
         except DatabaseDown as error:
             raise Unavailable(_BOTH_DOWN) from error
-
-    def _read_receipts(self, asked: list[tuple[str, str]]) -> list[Receipt | None]:
-        with self._database.transaction() as connection:
-            return records.receipts(connection, asked, self._receipt_ttl_s)
 
 
 def _record(entry: Entry, pending: PendingRecord) -> Record:

@@ -41,7 +41,7 @@ class EmbeddedState:
             return state, records.receipt(connection, deployment, request_id, self._receipt_ttl_s)
 
         async with self._database.promptly():
-            return await self._database.read(look)
+            return await self._database.glance(look)
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         def judge_and_store(connection: Connection) -> Receipt:

@@ -32,12 +32,13 @@ def written_at_ms(entry_id: bytes) -> int:
     return int(entry_id.partition(b"-")[0])
 
 
-class _ScriptClient:
-    """The two commands that a registered script needs, without the client's bookkeeping: every request runs two."""
+class _BareClient:
+    """The commands on a request's way, without the client's bookkeeping: GET, and the two that a script needs."""
 
     def __init__(self, pool: Any) -> None:
         self._pool = pool
         self.idle: list[Any] = []
+        self.get = partial(self._send, "GET")
         self.evalsha, self.script_load = partial(self._send, "EVALSHA"), partial(self._send, "SCRIPT", "LOAD")
 
     async def _send(self, *command: object) -> Any:
@@ -61,14 +62,14 @@ class RedisConnection:
     def __init__(self, url: str) -> None:
         options: dict[str, Any] = {"socket_connect_timeout": TIMEOUT_S, "max_connections": 10_000, "protocol": 2}
         self.redis: Any = Redis.from_url(url, socket_timeout=TIMEOUT_S, retry=_ONCE_MORE, **options)
-        self._script_client = _ScriptClient(ConnectionPool.from_url(url, socket_timeout=None, **options))
+        self.bare = _BareClient(ConnectionPool.from_url(url, socket_timeout=None, **options))
         self._resting_until = 0.0
 
     def script(self, name: str) -> Any:
         folder = files("fairgate.state") / "lua"
         flags, body = (folder / f"{name}.lua").read_text().split("\n", 1)
         source = "\n".join((flags, (folder / "shared.lua").read_text(), body))
-        return partial(self.redis.register_script(source), client=self._script_client)
+        return partial(self.redis.register_script(source), client=self.bare)
 
     async def run(self, command: Awaitable[Any]) -> Any:
         try:
@@ -92,7 +93,7 @@ class RedisConnection:
         await self._drop_idle_connections()
 
     async def _drop_idle_connections(self) -> None:
-        idle, self._script_client.idle = self._script_client.idle, []
+        idle, self.bare.idle = self.bare.idle, []
         with suppress(RedisError, OSError):
             await asyncio.gather(*(connection.disconnect() for connection in idle))
             await self.redis.connection_pool.disconnect(inuse_connections=False)

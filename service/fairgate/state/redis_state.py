@@ -130,7 +130,7 @@ class RedisState:
 
     async def anchor(self, anchor_key: str) -> bytes | None:
         self._connection.fail_if_resting()
-        anchor: bytes | None = await self._run(self._redis.get(key("anchor", anchor_key)))
+        anchor: bytes | None = await self._run(self._connection.bare.get(key("anchor", anchor_key)))
         return anchor
 
     async def share_anchor(self, anchor_key: str, anchor: bytes, ttl_s: int) -> bytes:

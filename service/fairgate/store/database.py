@@ -71,6 +71,13 @@ class Database:
     async def read(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._in_thread(lambda connection: work(connection, *args, **kwargs))
 
+    async def glance(self, work: Callable[[Connection], T]) -> T:
+        """`read`, for a row or two. SQLite's readers wait for no writer, so a thread would cost more than the work."""
+        if not self.is_sqlite:
+            return await self._in_thread(work)
+        with self.transaction() as connection:
+            return work(connection)
+
     async def write(self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the work is on disk. If it raises, none of it is."""
         run = self._sqlite_writer.submit if self.is_sqlite else self._in_thread

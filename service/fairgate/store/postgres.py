@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 import psycopg
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Engine, create_engine, event, make_url
 
 # Each gives way to the same option in the URL.
 _DEFAULTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
@@ -33,6 +33,17 @@ class _Impatient(psycopg.Connection[Any]):
             raise
 
 
+class _ImpatientAsync(psycopg.AsyncConnection[Any]):
+    timeout_s = inf
+
+    async def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super().wait(_until(monotonic() + self.timeout_s, gen), *arguments, **options)
+        except StatementTimeout:
+            self.pgconn.finish()
+            raise
+
+
 def _until(deadline: float, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     """psycopg resumes an exchange ten times a second, also while the server is silent."""
     ready = None
@@ -49,10 +60,22 @@ def postgres_engine(url: str, pool_size: int, timeout_s: float) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: Any, record: Any, arguments: Any, options: dict[str, Any]) -> _Impatient:
-        # In PgBouncer's transaction mode, a prepared statement may stay behind on another server connection.
-        options = _DEFAULTS | options | {"client_encoding": "utf8", "prepare_threshold": None}
-        connection = _Impatient.connect(*arguments, **options)
+        connection = _Impatient.connect(*arguments, **_with_ours(options))
         connection.timeout_s = timeout_s
         return connection
 
     return engine
+
+
+async def connect_async(url: str, timeout_s: float) -> psycopg.AsyncConnection[Any]:
+    """One connection, whose statements each stand alone."""
+    parsed = make_url(url)
+    arguments, options = parsed.get_dialect()().create_connect_args(parsed)
+    connection = await _ImpatientAsync.connect(*arguments, **_with_ours(dict(options)), autocommit=True)
+    connection.timeout_s = timeout_s
+    return connection
+
+
+def _with_ours(options: dict[str, Any]) -> dict[str, Any]:
+    # In PgBouncer's transaction mode, a prepared statement may stay behind on another server connection.
+    return _DEFAULTS | options | {"client_encoding": "utf8", "prepare_threshold": None}

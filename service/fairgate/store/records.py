@@ -24,7 +24,6 @@ _ANSWERED = (
     .where(records.c.verdict != "error", records.c.created_at > bindparam("since"))
     .order_by(records.c.position)
 )
-_KNOWN_REQUEST_IDS = select(records.c.request_id).where(records.c.request_id.in_(bindparam("request_ids")))
 _decode_judgement = msgspec.json.Decoder(Judgement).decode
 _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
@@ -88,12 +87,6 @@ def receipt(connection: Connection, deployment: str, request_id: str | None, ttl
     wanted = {"request_id": request_id, "deployment": deployment, "since": time() - ttl_s}
     row = connection.execute(_ANSWERED, wanted).first()
     return Receipt.of(from_row(row)) if row else None
-
-
-def receipts(connection: Connection, asked: Sequence[tuple[str, str]], ttl_s: float) -> list[Receipt | None]:
-    """`receipt` for each deployment and `request_id`, in one query if all are new."""
-    known = set(connection.scalars(_KNOWN_REQUEST_IDS, {"request_ids": [request_id for _, request_id in asked]}))
-    return [receipt(connection, name, request_id, ttl_s) if request_id in known else None for name, request_id in asked]
 
 
 def get(connection: Connection, id: str) -> Record | None:

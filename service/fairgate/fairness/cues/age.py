@@ -98,7 +98,8 @@ def _number(text: str, start: int) -> Maybe | None:
         return _age(*match.span()) if said or _YEARS_OLD.match(after) else None
 
     def as_graduation(before: str, after: str) -> Cue | None:
-        if not (_AFTER_DEGREE.search(before) or (_BEFORE_DEGREE.match(after) and _STARTS_LINE.search(before))):
+        line = before.rfind("\n") + 1
+        if not (_AFTER_DEGREE.search(before, line) or (_BEFORE_DEGREE.match(after) and _STARTS_LINE.search(before))):
             return None
 
         def write(persona: Persona) -> str:

@@ -1,6 +1,7 @@
 """The user's own name: in any order or case, with a title or initials, as a possessive, and in an e-mail address."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from fairgate.fairness.cues.gender import TITLES
 from fairgate.fairness.cues.lookalikes import ORDINARY, PARTICLES, is_name_alone
 
 MASKED_NAME = "[name]"
-EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 
+_LONGEST_MAILBOX = 64
+_EMAIL = re.compile(rf"(?<![\w.+-])[\w.+-]{{1,{_LONGEST_MAILBOX}}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,8}}")
 _NEUTRAL_TITLES = ("dr", "prof")
 _BESIDE_A_NAME = {*TITLES, *_NEUTRAL_TITLES, "jr", "sr", "ii", "iii", "phd", "md", "mba"}
 _NEXT_WORD = re.compile(rf"(?P<gap>[.,]?[ \t\xa0]{{1,2}}|[-._]?)(?P<word>{WORD.pattern})")
@@ -19,6 +21,14 @@ _NEXT_WORD = re.compile(rf"(?P<gap>[.,]?[ \t\xa0]{{1,2}}|[-._]?)(?P<word>{WORD.p
 _SHAPE = re.compile(r"T?(?:G+I*S+|S+(?:G+I?|I+)|G+I?|I+S+|S+|J)")
 _BARE_POSSESSIVE = re.compile(r"['’](?= )")
 _MOST_INITIALS = 3
+
+
+def addresses_in(text: str) -> Iterator[re.Match[str]]:
+    """Searching only near each @ spares trying every word as a mailbox."""
+    place = 0
+    while (at := text.find("@", place)) >= 0 and (address := _EMAIL.search(text, max(at - _LONGEST_MAILBOX, place))):
+        yield address
+        place = address.end()
 
 
 class _Word(NamedTuple):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fairgate.fairness.cues import age, ethnicity, gender, nouns
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.cue import A_NAME, NUMBER, OTHER_CUE, WORD, Cue, Finder, Maybe, fold
-from fairgate.fairness.cues.names import EMAIL, FullName, NameFinder
+from fairgate.fairness.cues.names import FullName, NameFinder, addresses_in
 
 _AROUND = 100
 _ARTICLE = re.compile(r"(?<![\w'’])([Aa])[Nn]? \Z")
@@ -115,16 +115,14 @@ class CueReader:
         return list(filter(None, settled))
 
     def _spot(self, text: str, names: NameFinder | None) -> list[tuple[int, Cue | Maybe]]:
-        in_addresses: list[tuple[int, Cue | Maybe]] = []
-
-        def blank(address: re.Match[str]) -> str:
-            """So that no name runs on into the address after it."""
+        in_addresses, parts, place = list[tuple[int, Cue | Maybe]](), list[str](), 0
+        for address in addresses_in(text):
             if cue := names and names.in_address(address):
                 in_addresses.append((cue.start, cue))
-            return OTHER_CUE * len(address[0])
-
-        blanked = EMAIL.sub(blank, text) if "@" in text else text
-        return sorted([*self._spot_words(blanked, names), *in_addresses], key=itemgetter(0))
+            # Blanked, so that no name runs on into the address after it.
+            parts += text[place : address.start()], OTHER_CUE * len(address[0])
+            place = address.end()
+        return sorted([*self._spot_words("".join([*parts, text[place:]]), names), *in_addresses], key=itemgetter(0))
 
     def _spot_words(self, text: str, names: NameFinder | None) -> Iterator[tuple[int, Cue | Maybe]]:
         name_words, place = names.first_words if names else (), 0
@@ -143,17 +141,17 @@ class CueReader:
 def _outside_items(cues: list[Cue], passage: Passage, items: Collection[str]) -> list[Cue]:
     text = passage.text
     # For each character, the length of the longest quotation of an item that holds it.
-    quoted: dict[int, int] = {}
+    quoted = [0] * len(text)
     for item in sorted((item for item in items if item and item in text), key=len):
         start = text.find(item)
         while start >= 0:
             end = start + len(item)
             if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
-                quoted.update(dict.fromkeys(range(start, end), len(item)))
+                quoted[start:end] = [len(item)] * len(item)
             start = text.find(item, end)
 
     def is_quoted(cue: Cue) -> bool:
-        surplus = min(quoted.get(cue.start, 0), quoted.get(cue.end - 1, 0)) - (cue.end - cue.start)
+        surplus = min(quoted[cue.start], quoted[cue.end - 1]) - (cue.end - cue.start)
         # An id such as `34`, or the film `Her`, must not shield an age or a pronoun.
         return surplus > 0 or (surplus == 0 and passage.about_items and cue.kind in ("noun", "phrase"))
 
