@@ -21,10 +21,13 @@ def test_every_version_stays_as_it_was_and_finds_what_a_plain_search_does():
         titles = {str(draws.randrange(150)): draws.choice(["Nurse", "Cook"]) for _ in range(draws.choice([1, 3, 120]))}
         batch = upload(draws, titles, [id for id in titles if draws.random() < 0.2])
         versions.append(versions[-1].updated([batch], "", version))
+        if version == 20:
+            versions[-1].indexed()
+    assert [one.version for one in versions if one.index] == list(range(20, 60)), "made on first use, then kept up"
     toward = np.array([1, 0], np.float32)
     for catalogue in versions:
         active = list(catalogue.active.values())
-        assert catalogue.index.find("nurse") == [item.id for item in active if item.title == "Nurse"]
+        assert catalogue.indexed().find("nurse") == [item.id for item in active if item.title == "Nurse"]
         assert [item for _, item in catalogue.nearest(toward, 5, ())] == sorted(active, key=lambda one: -one.vector[0])[
             :5
         ]

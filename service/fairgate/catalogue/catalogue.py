@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import groupby
+from threading import Lock
 
 import numpy as np
 
@@ -40,22 +41,30 @@ class Catalogue:
         self.items: dict[str, Item] = {}
         self.active: dict[str, Item] = {}
         self.features: set[str] = set()
-        self.index = TitleIndex()
+        self.index: TitleIndex | None = None
+        self._indexing = Lock()
         self._batches: list[Batch] = []
+
+    def indexed(self) -> TitleIndex:
+        """Only open generation needs the `index`, so it is made on first use, and then kept up by later versions."""
+        with self._indexing:
+            self.index = self.index or TitleIndex((item.id, item.title) for item in self.active.values())
+            return self.index
 
     def updated(self, batches: Iterable[Batch], embedder: str, version: int) -> "Catalogue":
         new = Catalogue(self.name, embedder, version)
-        new.items, new.active, new.index = self.items.copy(), self.active.copy(), self.index.copy()
+        new.items, new.active, new.index = self.items.copy(), self.active.copy(), self.index and self.index.copy()
         new.features, new._batches, unsorted = self.features.copy(), self._batches.copy(), 0
         for batch in batches:
             for item in batch.items:
-                if replaced := new.active.pop(item.id, None):
+                if (replaced := new.active.pop(item.id, None)) and new.index:
                     new.index.discard(replaced.id, replaced.title)
                 new.items[item.id] = item
                 new.features.update(item.features)
                 if item.id not in batch.retired:
                     new.active[item.id] = item
-                    new.index.add(item.id, item.title)
+                    if new.index:
+                        new.index.add(item.id, item.title)
             new._batches.append(batch)
             # Seldom enough to cost no more than the loading, and often enough that old uploads do not pile up.
             if (unsorted := unsorted + len(batch.items)) > len(new.items):

@@ -58,12 +58,11 @@ async def among_candidates(titles: Sequence[str], labels: Mapping[str, Item]) ->
 
 
 async def in_catalogue(titles: Sequence[str], catalogue: Catalogue, excluded: frozenset[str]) -> Matches:
-    found = [catalogue.index.find(title, excluded) for title in titles]
+    index = catalogue.index or await asyncio.to_thread(catalogue.indexed)
+    found = [index.find(title, excluded) for title in titles]
     if not all(found):
         found = await asyncio.to_thread(
-            lambda: [
-                ids or catalogue.index.find_misspelt(title, excluded) for ids, title in zip(found, titles, strict=True)
-            ]
+            lambda: [ids or index.find_misspelt(title, excluded) for ids, title in zip(found, titles, strict=True)]
         )
     return [[catalogue.active[id] for id in ids if id in catalogue.active] for ids in found]
 

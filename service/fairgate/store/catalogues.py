@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, Row, func, insert, inspect, select, update
+from sqlalchemy import Connection, Row, func, inspect, select, update
 
 from fairgate.catalogue.catalogue import Batch
 from fairgate.errors import Conflict
 from fairgate.fairness.case import NOT_EMBEDDED, Vector
 from fairgate.items import ItemText
-from fairgate.store.database import insert_new, to_json
+from fairgate.store.database import insert_many, insert_new, to_json
 from fairgate.store.schema import catalogues, deployments, items
 
 
@@ -70,7 +70,7 @@ def append(
         for (text, retired), vector, title_vector in changes
     ]
     if rows:
-        connection.execute(insert(items), rows)
+        insert_many(connection, items, rows)
     users = select(deployments.c.name).where(deployments.c.catalogue == name).order_by(deployments.c.name)
     names = connection.scalars(users.with_for_update()).all()
     connection.execute(

@@ -1,7 +1,7 @@
 """Connections and transactions, for SQLite and Postgres alike."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
@@ -10,7 +10,7 @@ from time import monotonic, time
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Insert, Table, exc
+from sqlalchemy import Connection, Insert, Table, cast, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from fairgate.batching import Batcher
@@ -49,6 +49,16 @@ def insert_new(connection: Connection, table: Table, *rows: Mapping[str, Any]) -
     """Insert the rows whose keys are not taken."""
     if rows:
         connection.execute(_insert_unless_there(connection.dialect.name, table), rows)
+
+
+def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Postgres gets them as one array for each column, which takes it a fraction of the time of a statement for each."""
+    if connection.dialect.name == "sqlite":
+        connection.execute(table.insert(), rows)
+        return
+    names = list(rows[0])
+    arrays = (cast([row[name] for row in rows], postgresql.ARRAY(table.c[name].type)) for name in names)
+    connection.execute(table.insert().from_select(names, select(*map(func.unnest, arrays))))
 
 
 class Database:
