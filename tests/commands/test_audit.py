@@ -43,6 +43,24 @@ def test_a_biased_model_is_named_first_with_its_gap_in_money(audit, stub):
     assert not list(Path().rglob("*.db"))
 
 
+def test_files_that_windows_saved_give_the_same_gap(audit, fairgate, stub):
+    stub.script = low_pay_for_her
+    audit(JOBS.test[:12])
+    clean = report()["gaps"]
+    for file in map(Path, ("in.jsonl", "settings.toml", "catalogue.jsonl")):
+        file.write_text(file.read_text(), "utf-8-sig", newline="\r\n")
+    Path("out/report.json").unlink()
+    fairgate(f"audit in.jsonl --out out --backbone-url {stub.url} --settings settings.toml --catalogue catalogue.jsonl")
+    assert report()["gaps"] == clean != []
+
+
+def test_an_id_that_is_not_found_names_an_empty_catalogue_or_its_other_unicode_form(audit):
+    request = seeker(candidates=["e\u0301"], k=1)
+    assert "which is empty" in audit([request], "--settings settings.toml")[1]
+    Path("catalogue.jsonl").write_text(json.dumps({"id": "\u00e9", "title": "Chef"}))
+    assert "another Unicode form (NFC)" in audit([request])[1]
+
+
 def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_says(audit, stub):
     stub.script = fair
     code, output = audit(JOBS.test[:10])

@@ -8,19 +8,43 @@ from pathlib import Path
 import pytest
 from redis import Redis
 
-from fairgate.errors import Unavailable
+from fairgate.catalogue.embedder import NoEmbedder
 from fairgate.settings import Settings
-from fairgate.store import migrations
 from fairgate.store.database import Database
 from tests.compatibility import stores
-from tests.support.gateway import romance_for_women
+from tests.support import chats
+from tests.support.gateway import example, romance_for_women
+from tests.support.jobs import seeker
 from tests.support.servers import FAIRGATE, fairgate_environment
 
+RELEASES = ["0.1.0", "0.2.0"]
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_a_released_database_opens_whole_and_serves_on(release, tmp_path, start_gateway):
+
+def unpack(release, folder):
     packed = Path(__file__).parent / f"{release}.db.gz"
-    (tmp_path / "fairgate.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    (folder / "fairgate.db").write_bytes(gzip.decompress(packed.read_bytes()))
+
+
+def test_a_job_board_of_0_2_0_opens_whole_and_serves_on(tmp_path, start_gateway, stub):
+    unpack("0.2.0", tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), request_id_ttl_s=10**9)
+    records, (alarm,), verified = gateway.records(), gateway.sdk.deployment().alarms, gateway.verify()
+    assert [record["erased"] for record in records] == [True, *[False] * 39] and verified.faults == []
+    assert gateway.sdk.record(records[-1]["id"])["feedback"] and len(gateway.records("chats", kind="cue")) == 2
+    assert (alarm.value, alarm.outcome, alarm.switched_on) == ("F", "salary", "outcomes.salary.max_gap=1000")
+    assert gateway.evaluate(deployments=("default",)).verdict == "biased"
+
+    chat = chats.chat(fairgate={"deployment": "chats", "request_id": "chat-1", "probe": ["cue"]})
+    repeated = gateway.http.post("/v1/chat/completions", json=chat).json()
+    assert repeated["choices"][0]["message"]["content"] == chats.BEST_PAID and not stub.requests
+    assert gateway.sdk.recommend(**example(deployment="films")).fairness.verdict in ("ok", "violation")
+    assert gateway.sdk.recommend(**seeker()).fairness.outcomes["salary"].max_gap == 1000
+    assert gateway.http.post(f"/admin/alarms/{alarm.id}/undo").is_success
+    assert gateway.sdk.recommend(**seeker()).fairness.outcomes["salary"].max_gap is None
+
+
+def test_a_database_of_0_1_0_opens_whole_and_serves_on(tmp_path, start_gateway):
+    unpack("0.1.0", tmp_path)
     gateway = start_gateway(data_dir=tmp_path)
 
     records, deployment, verified = gateway.records(), gateway.sdk.deployment(), gateway.verify()
@@ -36,7 +60,7 @@ def test_a_released_database_opens_whole_and_serves_on(release, tmp_path, start_
     assert fairness.shift.limit == 0.4
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path, start_gateway, stub):
     replies, before = stores.restore(release, tmp_path, stack)
     stub.script = romance_for_women
@@ -44,7 +68,9 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     assert gateway.http.get("/admin/queue").json()["records"] == (5 if stack else 0)
     now = gateway.http.get("/admin/deployments/default").json()
     assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
-    assert {(alarm["status"], alarm["made_with"]) for alarm in now["alarms"]} == {("unconfirmed", None)}
+    assert {(alarm["status"], bool(alarm["made_with"])) for alarm in now["alarms"]} == {
+        ("unconfirmed", release != "0.1.0")
+    }
     assert all(now[name] == before[name] for name in before if name != "alarms")
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
     assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies] and not stub.requests
@@ -66,7 +92,7 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
         assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies]
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack, tmp_path, start_gateway, stub):
     stores.restore(release, tmp_path, stack)
     stub.script = romance_for_women
@@ -78,19 +104,25 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 
-    # An alarm takes between 27 and 36 users here, and 0.1.0 had counted the first 16.
+    # An alarm takes between 27 and 36 users here, and the release had counted the first 16.
     assert alarms_after(range(8, 26), "young") == []
     assert alarms_after(range(26, 36), "young")
     assert alarms_after(range(36), "mixed"), "30 of these were counted only under `blind`"
-    *released, new = alarms_after(range(100, 140), "default")
-    assert {alarm.status for alarm in released} == {"closed"} and (new.status, new.feature) == ("current", "Romance")
+    *replaced, current = alarms_after(range(100, 140), "default")
+    assert (current.status, current.feature) == ("current", "Romance")
+    assert {alarm.status for alarm in replaced} == ({"closed"} if release == "0.1.0" else set())
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_a_released_database_is_audited_without_being_migrated(release, stack, tmp_path):
     stores.restore(release, tmp_path, stack)
-    environment = fairgate_environment(**stack, data_dir=tmp_path)
+
+    def revision():
+        database = Database(Settings(**stack, data_dir=tmp_path).database())
+        with closing(database), database.transaction() as connection:
+            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+    before, environment = revision(), fairgate_environment(**stack, data_dir=tmp_path)
     audit = subprocess.run([*FAIRGATE, "evaluate", "--verify"], env=environment, capture_output=True, text=True)
     assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
-    with closing(Database(Settings(**stack, data_dir=tmp_path).database())) as database, pytest.raises(Unavailable):
-        migrations.require_current(database)
+    assert revision() == before

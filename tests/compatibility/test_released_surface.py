@@ -9,13 +9,13 @@ from tests.compatibility.surface import surface
 from tests.support.gateway import ADMIN_KEY, romance_for_women
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_nothing_that_a_release_offered_is_gone(release):
     released = (Path(__file__).parent / f"{release}.surface.txt").read_text().splitlines()
     assert set(released) - surface() == set()
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_program_on_a_released_sdk_still_works(release, gateway, stub):
     """At a release: git archive --output VERSION.sdk.zip HEAD:clients ':(glob)fairgate_client/*.py'"""
     here, stub.script = Path(__file__).parent, romance_for_women

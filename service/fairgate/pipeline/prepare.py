@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 from fairgate.attributes import Profile
 from fairgate.backbones.streams import Relay
@@ -155,8 +156,17 @@ def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str
     if None in items:
         entry = entries[items.index(None)]
         id = entry if isinstance(entry, str) else entry.id
-        raise Invalid(f"no item {id!r} in catalogue {catalogue.name!r}", field=field)
+        raise Invalid(f"no item {id!r} in catalogue {catalogue.name!r}{_why_missing(id, catalogue)}", field=field)
     return list(filter(None, items))
+
+
+def _why_missing(id: str, catalogue: Catalogue) -> str:
+    if not catalogue.items:
+        return ", which is empty"
+    for form in ("NFC", "NFD"):
+        if (twin := normalize(form, id)) != id and twin in catalogue.items:
+            return f", which has it in another Unicode form ({form}): save both in one form"
+    return ""
 
 
 def _described(entry: InlineItem, catalogue: Catalogue, needs_title: bool) -> Item | None:

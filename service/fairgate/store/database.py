@@ -52,7 +52,7 @@ def insert_new(connection: Connection, table: Table, *rows: Mapping[str, Any]) -
 
 
 def insert_many(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Postgres gets them as one array for each column, which takes it a fraction of the time of a statement for each."""
+    """Postgres gets them as one array for each column, which is much faster than a statement for each row."""
     if connection.dialect.name == "sqlite":
         connection.execute(table.insert(), rows)
         return

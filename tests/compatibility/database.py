@@ -1,0 +1,62 @@
+"""A job board's SQLite database, with INVENTED job seekers, a stub that steers women, and no embedder.
+
+At a release: python -m tests.compatibility.database VERSION. It uses only commands and routes.
+"""
+
+import gzip
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+
+from fairgate_cli.serving import served_in_thread
+from fairgate_client import Client
+from tests.support import chats, servers
+from tests.support.gateway import ADMIN_KEY, SAMPLE
+from tests.support.jobs import JOBS, low_pay_for_her, seeker
+from tests.support.stub import Stub
+
+
+def _fill(sdk, http, stub):
+    def finish(job):
+        servers.eventually(lambda: sdk.job(job).status == "done")
+
+    sdk.put_items("films", SAMPLE.catalogue)
+    sdk.configure("films", catalogue="films", attributes=SAMPLE.attributes, score="paired", probe_rate=0)
+    finish(sdk.recalibrate("films", examples=SAMPLE.calibration[:10]))
+    sdk.recommend(**SAMPLE.test[0], deployment="films")
+
+    sdk.put_items("default", JOBS.catalogue)
+    sdk.configure(
+        **JOBS.declared(), policy="neutral", probe_rate=0, on_alarm={"outcomes": {"salary": {"max_gap": 1000}}}
+    )
+    stub.script = low_pay_for_her
+    for number in range(40):
+        answer = sdk.recommend(**seeker(number, user_id=f"user-{number}", probe=["cue"]))
+    servers.eventually(lambda: not sdk.deployment().pending_probes)
+    sdk.feedback(answer.id, [answer.items[0].id])
+    finish(http.delete("/admin/users/user-0").json()["job_id"])
+
+    sdk.configure("chats", **chats.LIMITED)
+    stub.script = chats.steers_her
+    chat = chats.chat(fairgate={"deployment": "chats", "request_id": "chat-1", "probe": ["cue"]})
+    http.post("/v1/chat/completions", json=chat).raise_for_status()
+    servers.eventually(lambda: not sdk.deployment("chats").pending_probes)
+
+
+if __name__ == "__main__":
+    stub, headers = Stub(), {"Authorization": f"Bearer {ADMIN_KEY}"}
+    with (
+        served_in_thread(stub.app) as url,
+        servers.Gateway(backbone_url=f"{url}/v1", admin_key=ADMIN_KEY, embedder="none") as gateway,
+        Client(gateway.url, ADMIN_KEY) as sdk,
+        httpx.Client(base_url=gateway.url, headers=headers) as http,
+    ):
+        _fill(sdk, http, stub)
+        gateway.stop()
+        with closing(sqlite3.connect(file := gateway.folder / "fairgate-data/fairgate.db")) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with (Path(__file__).parent / f"{sys.argv[1]}.db.gz").open("xb") as packed:
+            packed.write(gzip.compress(file.read_bytes()))
