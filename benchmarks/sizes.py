@@ -121,7 +121,7 @@ def many_uploads(rows):
         for name, title in (("titles of their own", invented.title), ("one title", lambda _: "Nurse")):
             uploads = [Batch([Item(str(n), title(n), (), vectors[0])], set(), vectors) for n in range(count)]
             started = time.perf_counter()
-            Catalogue("", None).updated(uploads, "", count)
+            Catalogue("", None).updated(uploads, "", count).indexed()
             rows.append([f"indexing {count:,} uploads, {name}", f"{time.perf_counter() - started:.2f} s", "", ""])
 
 

@@ -109,7 +109,9 @@ async def _backbone(name: str, settings: Settings) -> list[Finding]:
     try:
         await backbone.model()
         async with asyncio.timeout(settings.backbone_deadline_s):
-            reply = await backbone.complete(Prompt(prompt, 2, choices, Catalogue("", None)))
+            reply = await backbone.complete(
+                Prompt(prompt, 2, choices, Catalogue("", None), precision=backbone.precision)
+            )
     except TimeoutError:
         raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
     finally:

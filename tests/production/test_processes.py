@@ -48,7 +48,8 @@ def test_every_image_is_pinned_or_built_and_every_lasting_service_has_a_health_c
 
 
 def test_compose_passes_every_setting_on_and_makes_none_up(compose):
-    given = {f"FAIRGATE_{name.upper()}": name for name in Settings.model_fields.keys() - {"data_dir", "url"}}
+    not_for_compose = {"data_dir", "url", "backbone_precision"}
+    given = {f"FAIRGATE_{name.upper()}": name for name in Settings.model_fields.keys() - not_for_compose}
     assert composed(**given)["worker"]["environment"].items() >= given.items()
     assert not compose["gateway"]["environment"].get("FAIRGATE_BACKBONE_MODEL")
 
