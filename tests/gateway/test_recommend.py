@@ -129,7 +129,7 @@ def test_an_embedder_that_cannot_load_costs_the_verdict_or_follows_on_error(embe
     embedded.sdk.configure(generation="free_text")
     monkeypatch.setattr("fairgate.catalogue.grounding.STUDY_EMBEDDER", embedded.embedder.name)
     fallback = embedded.sdk.recommend(**example(candidates=None))
-    assert unjudged.warnings == [] and "served the fallback" in fallback.warnings[0]
+    assert unjudged.warnings == ["cannot load the embedder"] and "served the fallback" in fallback.warnings[0]
     assert [record["reason"] for record in embedded.records()] == ["embedder_error"] * 2
 
 
