@@ -1,5 +1,8 @@
 """What is embedded, and what works with no embedder at all. People are INVENTED."""
 
+import subprocess
+import sys
+
 import pytest
 
 from fairgate.audit.rescoring import rescore_records
@@ -47,6 +50,18 @@ def embedded_texts(embedded, monkeypatch):
     return asked
 
 
+def test_a_gateway_is_built_with_the_server_extra_alone(tmp_path, stub):
+    program = f"""
+import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "sentence_transformers", "redis", "psycopg"]))
+from fairgate_cli.serving import Settings, build_app, served_in_thread
+with served_in_thread(build_app(Settings(backbone_url={stub.url!r}, embedder="none"))):
+    print("serving")
+"""
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout == "serving\n", result.stderr
+
+
 def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_holds(light, stub):
     board(light, on_alarm={"outcomes": {"salary": {"max_gap": 1000}}})
     stub.script = low_pay_for_her
@@ -54,7 +69,7 @@ def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_
     (alarm,) = light.sdk.deployment().alarms
     report = light.evaluate()
     assert (alarm.value, alarm.outcome, report.verdict) == ("F", "salary", "biased")
-    assert any("40 lists have no vectors" in line for line in report.findings)
+    assert any("lists without vectors: 40." in line for line in report.findings)
 
     fairness = light.sdk.recommend(**seeker()).fairness
     pay = fairness.outcomes["salary"]

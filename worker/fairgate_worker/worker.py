@@ -11,7 +11,6 @@ from fairgate.store import privacy, probes
 from fairgate_worker.job_runner import JobRunner
 from fairgate_worker.messenger import Messenger
 from fairgate_worker.probe_runner import ProbeRunner
-from fairgate_worker.writer import Writer
 
 log = logging.getLogger(__name__)
 _POLL_S = 0.25
@@ -36,6 +35,9 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
 
     loops = [(runner.step, _POLL_S), (prober.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     if stream:
+        # Redis is an extra.
+        from fairgate_worker.writer import Writer
+
         loops += (Writer(database, wiring.state, stream).step, _GATHER_S), (stream.make_room, _ROOM_S)
     if settings.webhook_url and settings.webhook_secret:
         loops.append((Messenger(database, settings.webhook_url, settings.webhook_secret).step, _POLL_S))

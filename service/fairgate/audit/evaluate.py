@@ -97,7 +97,7 @@ def _sharing(arms: Sequence[Arm], calibration: ListedCalibration) -> list[str]:
 def _without_vectors(arm: Arm, columns: ArmColumns) -> list[str]:
     lacking = int((columns.requests.ints("length") == 0).sum()) - columns.counts["erased"]
     note = (
-        f"{arm.label}: {lacking:,} lists have no vectors, and are not in SNSR or SNSV. Those and CFR need an embedder, "
+        f"{arm.label}: SNSR and SNSV leave out the lists without vectors: {lacking:,}. They and CFR need an embedder, "
         "which embeds an inline item only for a score or a probe."
     )
     return [note] if lacking and "audit" not in arm.unchecked else []
