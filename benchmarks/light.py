@@ -49,8 +49,12 @@ def titled(number):
 
 
 if __name__ == "__main__":
-    with InstantBackbone() as backbone, Stack(backbone_url=backbone.url, api_keys=KEY, embedder="none") as stack:
-        stack.worker()
-        measure("titles, in Postgres", stack, titled)
-        measure("postings, in Postgres", stack, invented.job)
-        measure("postings, in SQLite", stack, invented.job, redis_url=None, database_url=None)
+    for label, item_of, settings in (
+        ("titles, in Postgres", titled, {}),
+        ("postings, in Postgres", invented.job, {}),
+        ("postings, in SQLite", invented.job, {"redis_url": None, "database_url": None}),
+    ):
+        # A stack of its own, or the gateway would start by loading the catalogue of the case before.
+        with InstantBackbone() as backbone, Stack(backbone_url=backbone.url, api_keys=KEY, embedder="none") as stack:
+            stack.worker()
+            measure(label, stack, item_of, **settings)

@@ -1,5 +1,6 @@
 """A catalogue that is built from many uploads."""
 
+import gc
 import random
 import weakref
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fairgate.catalogue.catalogue import Batch, Catalogue
 from fairgate.fairness import Item
+from tests.support.gateway import SAMPLE, example
 
 
 def upload(draws, titles, retired=()):
@@ -43,3 +45,24 @@ def test_uploads_that_were_replaced_do_not_pile_up_while_it_loads():
             yield batch
 
     assert len(Catalogue("jobs", None).updated(uploads(), "", 50).active) == 100 and max(most_held) <= 4
+
+
+def test_a_catalogue_leaves_memory_with_its_last_deployment_and_its_records_still_open(embedded):
+    def catalogue_of(deployment):
+        assert embedded.post(example(deployment=deployment)).is_success
+        return weakref.ref(embedded.wiring.registry.loaded[deployment].catalogue)
+
+    def move(deployment, catalogue):
+        embedded.sdk.put_items(catalogue, SAMPLE.catalogue)
+        embedded.sdk.configure(deployment, catalogue=catalogue)
+        return catalogue_of(deployment)
+
+    answer, first = embedded.sdk.recommend(**example()), move("other", "default")
+    explained = embedded.sdk.record(answer.id)
+    move("default", "monday")
+    assert move("third", "default")() is first(), "kept, and shared, while a deployment has it"
+    for deployment, catalogue in (("other", "monday"), ("third", "tuesday")):
+        move(deployment, catalogue)
+    gc.collect()
+    assert first() is None
+    assert embedded.sdk.record(answer.id) == explained

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from fairgate.catalogue.catalogue import Catalogue
 from fairgate.deployment import DeploymentSettings
-from fairgate.store import catalogues
+from fairgate.store import catalogues, deployments
 from fairgate.store.database import Database
 
 _VERSIONS_KEPT = 3
@@ -36,7 +36,14 @@ class CatalogueCache:
                 return Catalogue(name, None)
             wanted = header.version if version is None else version
             if wanted not in loaded:
+                await self._make_room_for(name)
                 nearest = max((kept for kept in loaded if kept < wanted), default=0)
                 earlier = loaded.get(nearest) or Catalogue(name, None)
                 loaded[wanted] = await self._database.read(load, earlier, header.embedder, wanted)
             return loaded[wanted]
+
+    async def _make_room_for(self, name: str) -> None:
+        """Drops what no deployment uses. Old catalogues, loaded for their records, do not drive each other out."""
+        if name in (in_use := await self._database.read(deployments.catalogues_in_use)):
+            for unused in [key for key in self._loaded if key[0] not in in_use]:
+                del self._loaded[unused]

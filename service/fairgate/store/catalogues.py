@@ -117,8 +117,9 @@ def _details(text: ItemText) -> str | None:
 
 
 def _text(row: Row[Any]) -> ItemText:
-    details = getattr(row, "details", None)
-    return ItemText(row.id, row.title, _features(row.features), **(msgspec.json.decode(details) if details else {}))
+    details = msgspec.json.decode(getattr(row, "details", None) or "{}")
+    # Empty ones are left to the defaults, which all items share.
+    return ItemText(row.id, row.title, _features(row.features), **{key: one for key, one in details.items() if one})
 
 
 @lru_cache(4096)

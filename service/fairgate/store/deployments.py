@@ -61,6 +61,10 @@ def versions(connection: Connection) -> dict[str, int]:
     return dict(rows.all())
 
 
+def catalogues_in_use(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(deployments.c.catalogue)))
+
+
 def progress(connection: Connection) -> list[tuple[str, int, int]]:
     """Each deployment's name, version and last place."""
     return [*map(tuple, connection.execute(select(*deployments.c["name", "version", "seq"])))]
