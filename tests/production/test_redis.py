@@ -111,6 +111,19 @@ def test_what_a_snapshot_never_held_is_counted(gateway, redis, production, start
     assert said in gateway.sdk.deployment().warnings and said in doctor(gateway).stdout
 
 
+def test_a_loss_is_counted_by_a_gateway_that_stops_before_any_worker_returns(gateway, redis):
+    gateway.restart(with_worker=False)
+    held = gateway.sdk.recommend(**example(1)).id
+    snapshot = redis.snapshot()
+    lost = [gateway.sdk.recommend(**example(number)).id for number in (2, 3, 4)]
+    redis.restore(snapshot)
+    later = eventually(lambda: (one := gateway.sdk.recommend(**example(5))).fairness.reason is None and one).id
+    eventually(lambda: 'fairgate_lost_records{deployment="default"} 3.0' in gateway.http.get("/metrics").text, 15)
+    gateway.restart(with_worker=True)
+    assert {held, later} <= {record["id"] for record in gateway.records()}
+    assert gateway.verify().faults == [f"deployment default: Redis lost the records of 3 answers, such as {min(lost)}"]
+
+
 def test_a_record_that_only_a_worker_still_held_takes_no_other_records_place(gateway, redis):
     gateway.restart(with_worker=False)
     snapshot = redis.snapshot()
