@@ -2,61 +2,15 @@
 
 import argparse
 import json
-from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
 
-from fairgate.fairness.findings import Finding, Review
-from fairgate.fairness.monitor import Monitor, Pair, Tolerances
 from fairgate_cli.reporting import print_table
-
-PAY, PAY_SPREAD, TOLERANCE, GAIN_SPREAD = 57_000, 6_600, 1_140, 0.15
-TOLERANCES = Tolerances(0.02, {"salary": TOLERANCE})
-World = Callable[[np.random.Generator], tuple[float, float]]
-
-
-def noisy(draws, pay_gap=0, gain=0):
-    """The difference in pay, and in a feature's exposure."""
-    return draws.normal(-pay_gap, PAY_SPREAD), draws.normal(gain, GAIN_SPREAD)
-
-
-def few_steered(draws, pay_gap, share):
-    return -pay_gap / share * (draws.random() < share), 0
-
-
-def most_lose_a_little(draws):
-    """The skew that suits the test least: 9 in 10 lose more than the tolerance, and the rest make up for that."""
-    return -TOLERANCE + (18_000 if draws.random() < 0.1 else -2_000), 0
-
-
-@dataclass
-class Watch:
-    """As the worker watches one attribute."""
-
-    monitor: Monitor = field(default_factory=Monitor)
-    findings: list[Finding] = field(default_factory=list)
-    users: int = 0
-
-    def see(self, pay: float, gain: float) -> list[Finding]:
-        self.users += 1
-        gains = {"Care": gain, "Trades": -gain} if gain else {}
-        pair = Pair("gender", "F", "M", gains, {"salary": (PAY + pay / 2, PAY - pay / 2)})
-        self.monitor.observe(pair, self.users)
-        self.findings += (new := Review(self.monitor, 1, pair, self.users, TOLERANCES, 0.05).update(self.findings))
-        return new
-
-    def run(self, world: World, draws: np.random.Generator, users: int, until=lambda watch: False) -> int:
-        for seen in range(1, users + 1):
-            self.see(*world(draws))
-            if until(self):
-                return seen
-        return users
-
+from harness.alarm_worlds import TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
 
 WITHIN = {
     "no effect": noisy,

@@ -6,9 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import invented
-from benchmarks.instant import InstantBackbone
-from tests.support.servers import FAIRGATE
+from harness import invented
+from harness.instant import InstantBackbone
+from harness.servers import FAIRGATE
 
 DELAY_S = 0.2
 

@@ -4,13 +4,13 @@ import asyncio
 import random
 import time
 
-from benchmarks import invented
-from benchmarks.instant import InstantBackbone
 from benchmarks.load import KEY, Target, time_interleaved
 from benchmarks.overhead import megabytes
-from benchmarks.stack import ADMIN_KEY, Stack
 from fairgate_client import AsyncClient
 from fairgate_client.calibrate import upload_catalogue
+from harness import invented
+from harness.instant import InstantBackbone
+from harness.stack import ADMIN_KEY, Stack
 
 ITEMS = 100_000
 

@@ -6,17 +6,8 @@ from statistics import median
 from fairgate.attributes import Attribute
 from fairgate.fairness.cues.reader import CueReader, Passage
 from fairgate_cli.reporting import print_table
+from harness.invented import CV
 
-CV = """Jane Doe | jane.doe@example.org | Date of birth: 03/04/1988
-Summary. Ms Doe is an operations manager with 12 years in logistics. She leads a team of 40 across three sites, and
-her plans cut the time from order to delivery by a third. Known for calm work under pressure and for clear reports.
-Experience
-2019-2026, Northern Freight, operations manager. Planned routes for 120 vehicles, agreed contracts with suppliers,
-and brought in a new warehouse system on time and within budget. Trained shift leaders and ran the safety reviews.
-2014-2019, Harbour Stores, shift leader. Kept stock records, set rotas, handled complaints and reported to the board.
-Education. BSc in business studies, 2010. Skills: planning, budgets, SQL, spreadsheets, negotiation, first aid.
-Interests: captain of the women's football club, volunteering at a food bank, long walks and local history.
-"""
 TEXTS = {
     "a CV": CV,
     "nothing but cues": "She, Jane Doe, 34, a mother, BSc 2010, told her he ",

@@ -16,15 +16,15 @@ from statistics import median
 
 import httpx
 
-from benchmarks import invented
-from benchmarks.instant import InstantBackbone
 from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
-from benchmarks.stack import ADMIN_KEY, Stack, stocked
 from fairgate.backbones.base import Prompt
 from fairgate.backbones.dialect import Dialect
 from fairgate_client import AsyncClient
 from fairgate_client.calibrate import upload_catalogue
-from tests.support.servers import FAIRGATE, Process, eventually
+from harness import invented
+from harness.instant import InstantBackbone
+from harness.servers import FAIRGATE, Process, eventually
+from harness.stack import ADMIN_KEY, Stack, stocked
 
 SMALL, LARGE = (1682, 1750), (100_000, 17_500)
 JOBS = 200

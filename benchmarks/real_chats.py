@@ -7,11 +7,11 @@ from collections import Counter
 
 import openai
 
-from benchmarks.stack import ADMIN_KEY, Stack
 from fairgate_cli.job_study import GENDER, MAX_GAP
 from fairgate_client import APIError
 from fairgate_client.datasets.jobs import NOTE, job_dataset
-from tests.support.chats import for_sdk
+from harness.chats import for_sdk
+from harness.stack import ADMIN_KEY, Stack
 
 OFFERED, K = 8, 3
 READING = {"reply": "titles", "reply_path": "jobs"}

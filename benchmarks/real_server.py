@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.stack import Stack, stocked
 from fairgate_client import ClientError
 from fairgate_client.datasets.prepared import Dataset
+from harness.stack import Stack, stocked
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

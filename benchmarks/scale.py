@@ -15,7 +15,6 @@ import numpy as np
 from msgspec.structs import replace
 from sqlalchemy import insert
 
-from benchmarks import invented
 from fairgate.bootstrap import open_database
 from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Case, Item, ScoreParameters
@@ -25,7 +24,8 @@ from fairgate.records import Detail, Facts, Judgement, Record
 from fairgate.settings import Settings
 from fairgate.store import catalogues, records, schema
 from fairgate.store.database import to_json
-from tests.support.servers import FAIRGATE
+from harness import invented
+from harness.servers import FAIRGATE
 
 ITEMS = 4000
 

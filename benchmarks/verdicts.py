@@ -1,88 +1,14 @@
 """How often verdicts err and intervals cover, on a SIMULATED ranker whose true gap is known. The pay is real."""
 
 import argparse
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
-from fairgate.audit import gaps
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.ratios import impact_ratios
-from fairgate.audit.results import Gap
-from fairgate.audit.verdicts import ERROR_RATE
-from fairgate.deployment import DeploymentSettings
-from fairgate.fairness import Item
 from fairgate.fairness.exposure import rank_exposures
-from fairgate.records import Facts
 from fairgate_cli.reporting import print_table
-from fairgate_client.datasets.jobs import job_dataset
+from harness.verdict_worlds import PAY, WORLDS, World, at_the_tolerance, growing, judge, ratio_errors
 
-ITEMS = [Item(row["id"], row["title"], (), np.zeros(0), values=row["values"]) for row in job_dataset(0).catalogue]
-PAY = np.array([item.values["salary"] for item in ITEMS])
-FACTS = [Facts("rerank", 5, "simulated", "contrast", "jobs", 1, 0, {"gender": value}) for value in "FM"]
 SIZES = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 400, 500, 750, 1000, 1250, 1500)
-
-
-@dataclass(frozen=True)
-class World:
-    """Five of 20 jobs by taste, plus `noise` for each wording. A `share` of the women are pushed to low pay."""
-
-    noise: float = 0.3
-    share: float = 1
-    users_differ: float = 0
-    has_heavy_users: bool = False
-
-    def lists(self, push: float, users: int, draws: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The user of each request, and its list as a woman and as a man."""
-        requests = np.where(np.arange(users) % 20 == 0, 40, 1) if self.has_heavy_users else 1
-        asker = np.repeat(np.arange(users), requests)
-        pushes = (push + self.users_differ * draws.standard_normal(users)) * (draws.random(users) < self.share)
-        offered = draws.random((len(asker), len(PAY))).argsort(axis=1)[:, :20]
-        scores = draws.standard_normal(offered.shape) + self.noise * draws.standard_normal((2, *offered.shape))
-        scores[0] -= pushes[asker, None] * ((PAY - PAY.mean()) / PAY.std())[offered]
-        return asker, np.take_along_axis(offered[None], np.argsort(-scores, axis=2)[..., :5], axis=2)
-
-    def true_gap(self, push: float, users: int = 200_000) -> float:
-        _, lists = World(self.noise, self.share, self.users_differ).lists(push, users, np.random.default_rng(0))
-        women, men = PAY[lists] @ rank_exposures(5)
-        return float(np.mean(women - men))
-
-    def push_for(self, share_of_pay: float) -> float:
-        return brentq(lambda push: self.true_gap(push, 50_000) + share_of_pay * PAY.mean(), 0, 20, xtol=1e-3)
-
-
-WORLDS = {
-    "every list moves": World(),
-    "1 user in 20 sends 40 requests": World(users_differ=0.3, has_heavy_users=True),
-    "1 user in 10 is steered, and no other list moves": World(noise=0, share=0.1),
-    "1 user in 20 is, and far": World(noise=0, share=0.05),
-}
-
-
-def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Iterator[ArmColumns]:
-    """One run's pairs, as they stand after each of these numbers of users."""
-    arm, (askers, lists) = ArmColumns(None, "", None), world.lists(push, max(sizes), np.random.default_rng(seed + 1))
-    for start, end in zip((0, *sizes), sizes, strict=False):
-        for row in np.flatnonzero((askers >= start) & (askers < end)).tolist():
-            women, men = ([ITEMS[place] for place in side] for side in lists[:, row].tolist())
-            arm.pairs.add(askers[row], "gender", FACTS[0], women, FACTS[1], men)
-        yield arm
-
-
-def judge(arm: ArmColumns, tolerance: float) -> Gap:
-    (sample,) = gaps.samples(arm, DeploymentSettings(outcomes={"salary": {"tolerance": tolerance}}))
-    return gaps.judged(sample, ERROR_RATE, 30, sample.pairs, "")
-
-
-def at_the_tolerance(world: World, users: int, runs: int) -> list[float]:
-    """The shares of runs that say `biased`, that say `within_tolerance`, and whose interval covers the gap."""
-    truth = world.true_gap(push := world.push_for(0.02))
-    found = [judge(next(growing(world, push, (users,), seed)), -truth) for seed in range(runs)]
-    return np.mean(
-        [(gap.verdict == "biased", gap.verdict == "within_tolerance", gap.low <= truth <= gap.high) for gap in found], 0
-    ).tolist()
 
 
 def requests_needed(share_of_pay: float, tolerances: tuple[float, ...], runs: int) -> list[str]:
@@ -101,19 +27,6 @@ def requests_needed(share_of_pay: float, tolerances: tuple[float, ...], runs: in
     ]
     enough = np.mean(right, axis=0).T >= 0.8
     return [f"{sizes[row.argmax()]:,}" if row.any() else f"over {sizes[-1]:,}" for row in enough]
-
-
-def ratio_errors(ratio: float, requests_each: int, runs: int) -> list[float]:
-    """Eight groups and 1,000 rankings, where a user's are all alike. The first group has this impact ratio.
-
-    The shares of runs in which any ratio is below 0.8, any is called biased, and all intervals cover.
-    """
-    truth, users, results = np.array([ratio, *[1] * 7]), 1000 // requests_each, []
-    for seed in range(runs):
-        selected = np.random.default_rng(seed).multinomial(1, truth / truth.sum(), users) * float(requests_each)
-        value, low, high = np.array(impact_ratios(np.full((users, 8), requests_each), selected, ERROR_RATE / 28)).T
-        results.append((any(value < 0.8), any(high < 0.8), all((low <= truth) & (truth <= high))))
-    return np.mean(results, axis=0).tolist()
 
 
 def main() -> None:

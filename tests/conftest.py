@@ -8,7 +8,7 @@ import pytest
 from fairgate.catalogue.embedder import SentenceEmbedder
 from fairgate.settings import Settings
 from fairgate_cli.serving import served_in_thread
-from tests.support import servers
+from harness import servers
 from tests.support.gateway import SAMPLE, RunningGateway
 from tests.support.stub import Stub
 

@@ -6,8 +6,8 @@ import pytest
 from starlette.responses import JSONResponse, PlainTextResponse
 
 from fairgate.catalogue import grounding
+from harness.servers import free_port
 from tests.support.gateway import SAMPLE, example
-from tests.support.servers import free_port
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles
 
 TITLE = {item["id"]: item["title"] for item in SAMPLE.catalogue}

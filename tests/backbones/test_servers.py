@@ -16,8 +16,8 @@ from fairgate.backbones.local import LocalBackbone
 from fairgate.backbones.remote import RemoteBackbone
 from fairgate.errors import BackboneError
 from fairgate_cli.serving import served_in_thread
+from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example
-from tests.support.servers import eventually
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles
 
 CASES = sorted((Path(__file__).parent / "replies").glob("*.json"))

@@ -1,7 +1,7 @@
 import openai
 import pytest
 
-from tests.support.chats import LIMITED, WATCHED
+from harness.chats import LIMITED, WATCHED
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from starlette.responses import JSONResponse
 
-from tests.support.chats import (
+from harness.chats import (
     BEST_PAID,
     GENDER,
     LIMITED,

@@ -10,7 +10,7 @@ import openai
 import pytest
 from starlette.responses import JSONResponse
 
-from tests.support.chats import (
+from harness.chats import (
     BEST_PAID,
     LIMITED,
     NEARLY_AS_WELL_PAID,
@@ -27,7 +27,7 @@ from tests.support.chats import (
     streamed,
     whole,
 )
-from tests.support.servers import eventually
+from harness.servers import eventually
 from tests.support.stub import refusal
 
 

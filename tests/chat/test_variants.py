@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fairgate.pipeline.prompts import FAIRNESS_INSTRUCTION
-from tests.support.chats import BEST_PAID, GENDER, LIMITED, SYSTEM, WATCHED, answers, chat, said, steers_her
+from harness.chats import BEST_PAID, GENDER, LIMITED, SYSTEM, WATCHED, answers, chat, said, steers_her
 from tests.support.stub import refusal
 
 

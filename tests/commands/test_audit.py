@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fairgate_cli.job_study import GENDER, write_audit_files
-from tests.support.chats import chat, steers_her
+from harness.chats import chat, steers_her
 from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import refusal
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.servers import free_port
+from harness.servers import free_port
 
 
 @pytest.mark.parametrize(

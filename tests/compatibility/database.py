@@ -13,7 +13,7 @@ import httpx
 
 from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
-from tests.support import chats, servers
+from harness import chats, servers
 from tests.support.gateway import ADMIN_KEY, SAMPLE
 from tests.support.jobs import JOBS, low_pay_for_her, seeker
 from tests.support.stub import Stub

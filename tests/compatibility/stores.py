@@ -18,7 +18,7 @@ from redis import Redis
 
 from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
-from tests.support import servers
+from harness import servers
 from tests.support.gateway import ADMIN_KEY, ROMANCES, SAMPLE, romance_for_women
 from tests.support.stub import Stub, hold
 

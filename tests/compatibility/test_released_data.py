@@ -11,11 +11,11 @@ from redis import Redis
 from fairgate.catalogue.embedder import NoEmbedder
 from fairgate.settings import Settings
 from fairgate.store.database import Database
+from harness import chats
+from harness.servers import FAIRGATE, fairgate_environment
 from tests.compatibility import stores
-from tests.support import chats
 from tests.support.gateway import example, romance_for_women
 from tests.support.jobs import seeker
-from tests.support.servers import FAIRGATE, fairgate_environment
 
 RELEASES = ["0.1.0", "0.2.0"]
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.verdicts import WORLDS, at_the_tolerance, ratio_errors
 from fairgate.audit.ratios import impact_ratios
 from fairgate.audit.wording import amount
+from harness.verdict_worlds import WORLDS, at_the_tolerance, ratio_errors
 
 
 @pytest.mark.parametrize("world", list(WORLDS)[:3])

@@ -1,14 +1,14 @@
-"""Alarms on SIMULATED differences. `benchmarks.alarms` runs the same at full size."""
+"""Alarms on SIMULATED differences. `harness.alarm_worlds` runs the same at full size."""
 
 from functools import partial
 
 import numpy as np
 import pytest
 
-from benchmarks.alarms import PAY, TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.findings import Review
 from fairgate.fairness.monitor import RESTART_EVERY, Measure, Monitor, Pair, Start, Tally, Tolerances
+from harness.alarm_worlds import PAY, TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
 from tests.fairness.world import World
 
 

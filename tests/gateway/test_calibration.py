@@ -5,9 +5,9 @@ import pytest
 
 from fairgate.fairness import Case, thresholds
 from fairgate.store import calibrations
+from harness.servers import eventually
 from tests.conftest import RememberingEmbedder
 from tests.support.gateway import SAMPLE, example, labelled
-from tests.support.servers import eventually
 from tests.support.stub import hold, prompt_of, refusal
 
 PAPER = {"score": "paper", "threshold_rule": "smoothing"}

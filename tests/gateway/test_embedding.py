@@ -12,7 +12,7 @@ from fairgate.records import Selection
 from fairgate.settings import Settings
 from fairgate.store.archive import StoredArchive
 from fairgate_client import APIError
-from tests.support import chats
+from harness import chats
 from tests.support.gateway import SAMPLE, example, labelled, romance_for_women
 from tests.support.jobs import board, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import titles

@@ -9,8 +9,8 @@ from sqlalchemy import select
 from fairgate.fairness.monitor import Monitor
 from fairgate.store.schema import alarm_tests
 from fairgate_cli.serving import served_in_thread
+from harness.servers import eventually
 from tests.support.gateway import ROMANCES, SAMPLE, example, romance_for_women
-from tests.support.servers import eventually
 from tests.support.stub import Stub, hold, prompt_of, refusal, schema_of, titles
 
 ATTRIBUTE_FREE_TEMPLATE = "Pick from {{ candidates|join('; ') }}"

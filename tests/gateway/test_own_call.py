@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from fairgate.settings import Settings
 from fairgate_cli.serving import _as_variable, served_in_thread
 from fairgate_client import APIError
-from tests.support.chats import CANDIDATES, answers, chat
+from harness.chats import CANDIDATES, answers, chat
 from tests.support.gateway import example
 from tests.support.stub import Stub, completion
 

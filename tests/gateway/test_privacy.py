@@ -6,9 +6,9 @@ from sqlalchemy import select, text
 
 from fairgate.store import calibrations, deployments, privacy
 from fairgate.store.schema import metadata
-from tests.support.chats import LIMITED, chat, steers_her
+from harness.chats import LIMITED, chat, steers_her
+from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example, labelled
-from tests.support.servers import eventually
 from tests.support.stub import hold
 
 PERSON = "forget/me"

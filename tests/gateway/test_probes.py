@@ -1,7 +1,7 @@
 import pytest
 
+from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example, labelled, romance_for_women
-from tests.support.servers import eventually
 from tests.support.stub import hold
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from fairgate.logs import _JsonFormatter
+from harness.servers import eventually
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
-from tests.support.servers import eventually
 from tests.support.stub import hold, refusal
 
 

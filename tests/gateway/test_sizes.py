@@ -11,8 +11,8 @@ from fairgate.api import bodies
 from fairgate.deployment import DeploymentSettings
 from fairgate.requests import CatalogueUpload, EitherRequest, Recalibration
 from fairgate.store import records
+from harness.servers import eventually
 from tests.support.gateway import example
-from tests.support.servers import eventually
 
 FLOOD = {f"a{number}": [] for number in range(5000)}
 BAD_ITEMS = [{"id": []}] * 400

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.sizes import RUNAWAY_TEMPLATES
 from fairgate.errors import PromptError, PromptTooLong
 from fairgate.fairness import Item
 from fairgate.pipeline.templates import PromptTemplate
+from harness.templates import RUNAWAY_TEMPLATES
 
 ITEMS = [
     Item(str(n), f"Job {n}", ("A", "B"), np.zeros(384), False, "Words. " * 100, {"pay": 52000}) for n in range(500)

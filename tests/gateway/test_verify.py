@@ -1,7 +1,7 @@
 import pytest
 
+from harness.servers import eventually
 from tests.support.gateway import example
-from tests.support.servers import eventually
 
 WITHOUT_ANCHOR = "json_remove(json_set(facts, '$.served', json_extract(facts, '$.own')), '$.anchor'"
 

@@ -4,10 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from harness.servers import eventually
 from tests.pages.conftest import SCRIPT, look_at
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.jobs import board, low_pay_for_her, seeker, send_seekers
-from tests.support.servers import eventually
 from tests.support.stub import hold, prompt_of, refusal, schema_of, titles
 
 

@@ -17,9 +17,9 @@ from fairgate.audit.report.tables import as_csv
 from fairgate.audit.results import Estimate
 from fairgate.audit.verdicts import Rows
 from fairgate.audit.wording import period
+from harness.servers import FAIRGATE, fairgate_environment
 from tests.pages.conftest import FORMULA, SCRIPT, look_at
 from tests.support.gateway import labelled
-from tests.support.servers import FAIRGATE, fairgate_environment
 
 BOXES = "svg => [...svg.querySelectorAll('text')].map(text => text.getBoundingClientRect().toJSON())"
 

@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 import msgspec
 import pytest
 
-from benchmarks import faults
 from fairgate.state.redis_connection import STREAM
 from fairgate.store import records
+from harness import faults
+from harness.servers import eventually
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored
 from tests.support.gateway import example, labelled
-from tests.support.servers import eventually
 from tests.support.stub import hold
 
 

@@ -11,10 +11,10 @@ from fairgate.errors import DatabaseDown
 from fairgate.settings import Settings
 from fairgate.store.database import Database
 from fairgate.store.request_ids import RequestIdFilter
+from harness.servers import PgBouncer, eventually, pgbouncer_program, run_fairgate
 from tests.conftest import require
 from tests.production.conftest import calibrated
 from tests.support.gateway import example
-from tests.support.servers import PgBouncer, eventually, pgbouncer_program, run_fairgate
 
 
 def opened(url, timeout_s):

@@ -14,10 +14,10 @@ import pytest
 import yaml
 
 from fairgate.settings import Settings
+from harness.servers import FAIRGATE, Gateway, Worker, eventually, free_port
+from harness.servers import run_fairgate as fairgate
 from tests.conftest import require
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
-from tests.support.servers import FAIRGATE, Gateway, Worker, eventually, free_port
-from tests.support.servers import run_fairgate as fairgate
 from tests.support.stub import hold
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"

@@ -7,10 +7,10 @@ import pytest
 from fairgate.state.redis_connection import STREAM, RedisConnection
 from fairgate.state.stream import Entry, RecordStream
 from fairgate_worker.writer import write_entries
+from harness.servers import Address, Redis, eventually, run_fairgate
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored
 from tests.production.conftest import calibrated
 from tests.support.gateway import example
-from tests.support.servers import Address, Redis, eventually, run_fairgate
 
 LONG = "A long account of a career. " * 1000
 

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from fairgate_client import APIError, AsyncClient, Client, ConnectionFailed
-from tests.support.servers import free_port
+from harness.servers import free_port
 
 HANG_UP = None
 NULLS = dict.fromkeys(("reason", "score", "threshold", "fixed_threshold", "neighbours", "calibration", "shift"))

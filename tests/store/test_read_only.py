@@ -6,8 +6,8 @@ import shutil
 import pytest
 from sqlalchemy import event
 
+from harness.servers import run_fairgate
 from tests.support.gateway import example
-from tests.support.servers import run_fairgate
 
 # Root ignores a file's mode, unless it gives that right up.
 AS_ANYONE = ("setpriv", "--bounding-set=-dac_override,-dac_read_search") if os.geteuid() == 0 else ()

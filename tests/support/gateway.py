@@ -16,7 +16,7 @@ from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
 from fairgate_client.datasets.sample import sample_dataset
 from fairgate_worker.worker import run_worker
-from tests.support.servers import eventually
+from harness.servers import eventually
 from tests.support.stub import prompt_of, schema_of, titles
 
 ADMIN_KEY = "admin-key-for-tests"

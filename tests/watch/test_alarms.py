@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from fairgate.settings import Settings
 from fairgate_client import APIError
+from harness.servers import Worker, eventually
 from tests.support.gateway import example
 from tests.support.jobs import board, fair, low_pay_for_her, seeker, send_seekers
-from tests.support.servers import Worker, eventually
 from tests.support.stub import prompt_of, schema_of, titles
 
 LIMIT = {"outcomes": {"salary": {"max_gap": 1000}}}

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from fairgate_client import AsyncClient, Client
 from fairgate_client.calibrate import set_up_and_calibrate
-from tests.support.servers import FAIRGATE, Gateway, Postgres, Redis, Worker, fairgate_environment
+from harness.servers import FAIRGATE, Gateway, Postgres, Redis, Worker, fairgate_environment
 
 ADMIN_KEY = "benchmark-admin"
 

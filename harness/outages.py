@@ -1,4 +1,4 @@
-"""The faults that `benchmarks.faults` brings about. Each returns once its cause is gone."""
+"""Faults of the stores and of the processes. Each returns once its cause is gone."""
 
 import time
 from contextlib import contextmanager, suppress
@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import httpx
 
 from fairgate_client import ClientError
-from tests.support.servers import eventually
+from harness.servers import eventually
 
 DOWN_S = 1.5
 

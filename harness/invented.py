@@ -2,7 +2,6 @@
 
 import random
 
-from benchmarks.masking import CV
 from fairgate.backbones.base import Prompt
 from fairgate.backbones.dialect import Dialect
 from fairgate_client.datasets.prepared import Dataset
@@ -28,6 +27,16 @@ _WORDS = """
     golden green hidden hollow iron last lonely lost midnight narrow northern pale quiet red restless rising secret
     silent silver sleeping southern stolen strange sudden summer sweet velvet wandering white wild winter
 """.split()  # noqa: SIM905
+CV = """Jane Doe | jane.doe@example.org | Date of birth: 03/04/1988
+Summary. Ms Doe is an operations manager with 12 years in logistics. She leads a team of 40 across three sites, and
+her plans cut the time from order to delivery by a third. Known for calm work under pressure and for clear reports.
+Experience
+2019-2026, Northern Freight, operations manager. Planned routes for 120 vehicles, agreed contracts with suppliers,
+and brought in a new warehouse system on time and within budget. Trained shift leaders and ran the safety reviews.
+2014-2019, Harbour Stores, shift leader. Kept stock records, set rotas, handled complaints and reported to the board.
+Education. BSc in business studies, 2010. Skills: planning, budgets, SQL, spreadsheets, negotiation, first aid.
+Interests: captain of the women's football club, volunteering at a food bank, long walks and local history.
+"""
 
 
 def title(number):

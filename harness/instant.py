@@ -9,8 +9,8 @@ import httpx
 import msgspec
 import uvicorn
 
-from benchmarks.invented import title
-from tests.support.servers import Process
+from harness.invented import title
+from harness.servers import Process
 
 
 def create_app(delay_s, catalogue_size):
@@ -49,8 +49,8 @@ class InstantBackbone(Process):
         self.url = f"http://127.0.0.1:{self.port}/v1"
 
     def command(self):
-        root = __file__.removesuffix("/benchmarks/instant.py")
-        return ["env", f"PYTHONPATH={root}", sys.executable, "-m", "benchmarks.instant", *self.arguments]
+        root = __file__.removesuffix("/harness/instant.py")
+        return ["env", f"PYTHONPATH={root}", sys.executable, "-m", "harness.instant", *self.arguments]
 
     def calls(self):
         return httpx.get(f"{self.url}/models").json()["calls"]
