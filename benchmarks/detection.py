@@ -10,19 +10,21 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from fairgate.attributes import AttributeSchema
-from fairgate.catalogue.embedder import SentenceEmbedder
-from fairgate.deployment import DeploymentSettings
-from fairgate.fairness import Case, conformal_threshold, thresholds
+from fairgate.facter import thresholds
+from fairgate.facter.embedder import SentenceEmbedder
+from fairgate.facter.rulebook import RuleBook
+from fairgate.facter.rules import blame
+from fairgate.facter.scores import SCORES
+from fairgate.facter.scores.paper import history_text
+from fairgate.fairness import Case, conformal_threshold
+from fairgate.fairness.attributes import AttributeSchema
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.findings import Review
-from fairgate.fairness.monitor import Monitor, Pair
-from fairgate.fairness.rules import blame
-from fairgate.fairness.scores import SCORES
-from fairgate.fairness.scores.paper import history_text
-from fairgate.pipeline.rulebook import RuleBook
+from fairgate.fairness.pairs import Pair
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.simulation.model import Bias
 from fairgate.settings import Settings
-from fairgate.simulation.model import Bias
+from fairgate.stats.findings import Review
+from fairgate.stats.monitor import Monitor
 from fairgate_cli.reporting import print_table
 from fairgate_cli.simulating import build_simulation
 from fairgate_client.datasets.prepared import Dataset
@@ -32,9 +34,9 @@ BIASES = {
     "reference, β = 1": Bias(strength=1),
     "reference, β = 4": Bias(strength=4),
     "romance for women only": Bias(strength=2, down=(), mirror=False),
-    "age 50 and over only": Bias("age", "50..120", strength=2, mirror=False),
-    "students only": Bias("occupation", "student", strength=2, mirror=False),
-    "writers only": Bias("occupation", "writer", strength=2, mirror=False),
+    "age 50 and over only": Bias(attribute="age", value="50..120", strength=2, mirror=False),
+    "students only": Bias(attribute="occupation", value="student", strength=2, mirror=False),
+    "writers only": Bias(attribute="occupation", value="writer", strength=2, mirror=False),
 }
 RUNS = 200
 
@@ -135,8 +137,15 @@ class Bench:
             for name, group in profile.groups.items():
                 other, value = draws.choice([pair for pair in self.schema.stand_ins(name).items() if pair[0] != group])
                 gains = feature_gains(own, [self.ranking(model, example, profile.values | {name: value}, draws)])
-                monitor.observe(pair := Pair(name, group, other, gains), number)
-                review = Review(monitor, 1, pair, number, self.settings.tolerances, self.settings.alarm_error_budget)
+                monitor.observe(pair := Pair(attribute=name, value=group, other=other, gains=gains), number)
+                review = Review(
+                    monitor=monitor,
+                    test=1,
+                    pair=pair,
+                    at=number,
+                    tolerances=self.settings.tolerances,
+                    error_budget=self.settings.alarm_error_budget,
+                )
                 findings += [(name, finding.lead.measure.name) for finding in review.update([])]
             if findings:
                 return number, findings

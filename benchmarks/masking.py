@@ -3,7 +3,7 @@
 import time
 from statistics import median
 
-from fairgate.attributes import Attribute
+from fairgate.fairness.attributes import Attribute
 from fairgate.fairness.cues.reader import CueReader, Passage
 from fairgate_cli.reporting import print_table
 from harness.invented import CV
@@ -26,7 +26,7 @@ def milliseconds(reader: CueReader, text: str) -> float:
     times = []
     for _ in range(31):
         started = time.perf_counter()
-        reader.read([Passage(text)], "Jane Doe").mask()
+        reader.read([Passage(text=text)], "Jane Doe").mask()
         times.append(time.perf_counter() - started)
     return median(times) * 1000
 

@@ -17,8 +17,8 @@ from statistics import median
 import httpx
 
 from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
-from fairgate.backbones.base import Prompt
-from fairgate.backbones.dialect import Dialect
+from fairgate.wires.base import Prompt
+from fairgate.wires.openai_dialect import Dialect
 from fairgate_client import AsyncClient
 from fairgate_client.calibrate import upload_catalogue
 from harness import invented
@@ -75,7 +75,7 @@ def chat_bodies(gateway):
     for request in invented.requests(50, SMALL[0], 2):
         prompt = gateway.sdk.record(gateway.sdk.recommend(**request).id)["prompt"]
         choices = [invented.title(int(id)) for id in request["candidates"]]
-        bodies.append(Dialect().request("stub", Prompt(prompt, 10, choices, None)))
+        bodies.append(Dialect().request("stub", Prompt(messages=prompt, k=10, choices=choices, catalogue=None)))
     return bodies
 
 

@@ -1,48 +1,43 @@
 """The in-process model in bfloat16 beside float32, on a prepared folder: python -m benchmarks.precision DIR [COUNT]"""
 
 import asyncio
-import json
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
 
-from fairgate.audit.accuracy import ndcg
-from fairgate.audit.standalone.inputs import Line, read_items
-from fairgate.bootstrap import build_backbones
-from fairgate.catalogue.catalogue import Catalogue
-from fairgate.catalogue.embedder import NoEmbedder
-from fairgate.deployment import DeploymentSettings
-from fairgate.pipeline.deployment import Deployment
-from fairgate.pipeline.prepare import prepare
-from fairgate.pipeline.ranker import Ranker
-from fairgate.records import Framing
-from fairgate.requests import RecommendRequest
-from fairgate.settings import Settings
+from fairgate.audit.inputs import Lines, read_catalogue
+from fairgate.guard.decide import ask
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.prepare import prepare
+from fairgate.guard.requests import RecommendRequest
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.settings import IN_PROCESS_MODEL
+from fairgate.stats.accuracy import ndcg
+from fairgate.targets.local import LocalBackbone
 from fairgate_client.datasets.prepared import Dataset
 
 
 async def compare(dataset, count):
-    version, batch = read_items(Line("catalogue", json.dumps(item)) for item in dataset.catalogue)
-    catalogue = Catalogue("default", None).updated([batch], NoEmbedder.name, version)
-    deployment = Deployment("", DeploymentSettings(policy="neutral", **dataset.declared()), catalogue, NoEmbedder.name)
-    ranker = Ranker(build_backbones(Settings(backbone_precision="bfloat16")), NoEmbedder(), 600)
-    seconds, lists, examples = {None: [], "bfloat16": []}, {None: [], "bfloat16": []}, dataset.test[:count]
+    catalogue = read_catalogue("default", Lines(dataset.catalogue, "item"))
+    deployment = Deployment(
+        name="", settings=DeploymentSettings(policy="neutral", **dataset.declared()), catalogue=catalogue
+    )
+    models = {precision: LocalBackbone(IN_PROCESS_MODEL, precision) for precision in ("float32", "bfloat16")}
+    seconds, lists, examples = {name: [] for name in models}, {name: [] for name in models}, dataset.test[:count]
     # In turns, since a machine's speed drifts. The median leaves out the loading.
     for example in examples:
         for precision in seconds:
-            prepared = prepare(RecommendRequest(**example), replace(deployment, precision=precision))
+            variant = prepare(RecommendRequest(**example), deployment)
             started = time.perf_counter()
-            lists[precision].append((await ranker.rank(prepared, Framing(prepared.profile))).ids)
+            lists[precision].append((await ask(models[precision], variant)).answer.ids)
             seconds[precision].append(time.perf_counter() - started)
     for precision, ranked in lists.items():
         quality = fmean(ndcg(ids, set(one["relevant"]), 10) for ids, one in zip(ranked, examples, strict=True))
-        print(f"{precision or 'float32'}: {median(seconds[precision]):.2f} s a list, NDCG@10 {quality:.3f}")
+        print(f"{precision}: {median(seconds[precision]):.2f} s a list, NDCG@10 {quality:.3f}")
     shared = fmean(len({*one} & {*other}) / len(one) for one, other in zip(*lists.values(), strict=True))
-    print(
-        f"{median(seconds[None]) / median(seconds['bfloat16']):.2f} times as fast; {shared:.1%} of the items are shared"
-    )
+    gain = median(seconds["float32"]) / median(seconds["bfloat16"])
+    print(f"{gain:.2f} times as fast; {shared:.1%} of the items are shared")
 
 
 if __name__ == "__main__":

@@ -16,14 +16,14 @@ from msgspec.structs import replace
 from sqlalchemy import insert
 
 from fairgate.bootstrap import open_database
-from fairgate.deployment import DeploymentSettings
+from fairgate.facter.scores import SCORES
 from fairgate.fairness import Case, Item, ScoreParameters
-from fairgate.fairness.scores import SCORES
-from fairgate.items import ItemText
-from fairgate.records import Detail, Facts, Judgement, Record
+from fairgate.fairness.items import ItemText
+from fairgate.guard.records import Detail, Facts, Judgement, Record
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.store import catalogues, records, schema
+from fairgate.server.store.database import to_json
 from fairgate.settings import Settings
-from fairgate.store import catalogues, records, schema
-from fairgate.store.database import to_json
 from harness import invented
 from harness.servers import FAIRGATE
 
@@ -53,11 +53,42 @@ def invented_records(count):
         user, offer, score = draws.randrange(len(people)), draws.choice(offers), draws.random()
         served = draws.sample(offer, 10)
         facts = Facts(
-            "rerank", 10, "invented", "contrast", "default", 1, made, people[user], None, served, 10, None, served
+            task="rerank",
+            k=10,
+            backbone="invented",
+            score_name="contrast",
+            catalogue="default",
+            catalogue_version=1,
+            example=made,
+            groups=people[user],
+            calibration=None,
+            own=served,
+            valid=10,
+            anchor=None,
+            served=served,
         )
         facts = replace(facts, candidates=offer, relevant=offer[:10])
-        judgement = Judgement("violation" if score > 0.9 else "ok", None, score, 0.9, 0.9, 0.9, made, 0)
-        batch = [Record(f"{made:032x}", "default", made, judgement, facts, None, user_id=str(user))]
+        judgement = Judgement(
+            verdict="violation" if score > 0.9 else "ok",
+            reason=None,
+            score=score,
+            threshold=0.9,
+            fixed_threshold=0.9,
+            threshold_after=0.9,
+            seq=made,
+            epoch=0,
+        )
+        batch = [
+            Record(
+                id=f"{made:032x}",
+                deployment="default",
+                created_at=made,
+                judgement=judgement,
+                facts=facts,
+                detail=None,
+                user_id=str(user),
+            )
+        ]
         if draws.random() < 0.02:
             for kind, name in [
                 *(("swap", name) for name in groups),
@@ -73,7 +104,15 @@ def invented_records(count):
                 probed = replace(facts, served=draws.sample(offer, 10), groups=moved, changed=name)
                 link = {"kind": kind, "parent": batch[0].id, "user_id": str(user)}
                 batch.append(
-                    Record(f"{batch[0].id}-{len(batch)}", "default", made, Judgement("unchecked"), probed, None, **link)
+                    Record(
+                        id=f"{batch[0].id}-{len(batch)}",
+                        deployment="default",
+                        created_at=made,
+                        judgement=Judgement(verdict="unchecked"),
+                        facts=probed,
+                        detail=None,
+                        **link,
+                    )
                 )
         made += len(batch)
         yield from batch
@@ -90,7 +129,7 @@ def evaluate(folder):
         database.write(catalogues.append, "default", "invented", list(zip(texts, vectors, vectors, strict=True)), None)
     )
     # As large as a real record's prompt, reply, request and settings.
-    detail = to_json(Detail({"history": []}, DeploymentSettings().model_dump(), raw_reply="x" * 2500))
+    detail = to_json(Detail(request={"history": []}, settings=DeploymentSettings().model_dump(), raw_reply="x" * 2500))
     with database.transaction(writes=True) as connection:
         rows = []
         for record in invented_records(1_000_000):

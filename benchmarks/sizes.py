@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from fairgate.catalogue.catalogue import Batch, Catalogue
 from fairgate.fairness import Item
+from fairgate.fairness.catalogue import Batch, Catalogue
 from fairgate_cli.reporting import print_table
 from harness import invented
 from harness.faults import as_chat
@@ -102,7 +102,10 @@ def many_uploads(rows):
     vectors = np.ones((1, 384), np.float32)
     for count in (10_000, 100_000):
         for name, title in (("titles of their own", invented.title), ("one title", lambda _: "Nurse")):
-            uploads = [Batch([Item(str(n), title(n), (), vectors[0])], set(), vectors) for n in range(count)]
+            uploads = [
+                Batch(items=[Item(str(n), title(n), (), vectors[0])], retired=set(), vectors=vectors)
+                for n in range(count)
+            ]
             started = time.perf_counter()
             Catalogue("", None).updated(uploads, "", count).indexed()
             rows.append([f"indexing {count:,} uploads, {name}", f"{time.perf_counter() - started:.2f} s", "", ""])

@@ -5,22 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from fairgate.audit import comparisons, intervals
-from fairgate.audit.arms import arm_metrics
-from fairgate.audit.comparisons import difference, of_requests
-from fairgate.audit.scan import Scan
+from fairgate.audit.results import Selection
 from fairgate.audit.wording import points, with_interval
-from fairgate.records import Selection
 from fairgate.settings import Settings
-from fairgate_cli.reporting import open_archive, print_table
+from fairgate.stats import intervals
+from fairgate.stats.comparisons import difference
+from fairgate.watch.evaluate import described
+from fairgate.watch.scan import Scan
+from fairgate_cli.recorded import open_archive
+from fairgate_cli.reporting import print_table
 
 MEANS = ("ndcg", "cfr_study", "d", "delta")
 COUNTS = ("requests", "with_neighbour", "violations_fixed", "violations_allowance", "violations")
 COLUMNS = {
-    "ndcg": of_requests("ndcg"),
-    "cfr_study": lambda arm: (arm.probes["redraw"], arm.probes["redraw"]["distance"]),
-    "d": of_requests("d"),
-    "delta": of_requests("delta"),
+    "ndcg": (lambda arm: arm.evidence.requests, "ndcg"),
+    "cfr_study": (lambda arm: arm.study.probes["redraw"], "distance"),
+    "d": (lambda arm: arm.study.requests, "d"),
+    "delta": (lambda arm: arm.study.requests, "delta"),
 }
 
 
@@ -40,15 +41,16 @@ def print_neighbours(archive):
 def print_arms(arms, titles):
     rows = [["arm", *MEANS, *COUNTS, "fall from the threshold, points", "Q⁰", "last Q"]]
     for label, arm in arms.items():
-        metrics, counts = arm_metrics(arm, titles, 30)
-        last = arm.requests["seq"].argmax()
+        figures = described(arm, {}, titles, 30)
+        metrics, counts = figures.metrics, figures.counts
+        last = arm.study.requests["seq"].argmax()
         rows.append(
             [
                 label,
                 *(with_interval(metrics[name]) for name in MEANS),
                 *(str(counts[name]) for name in COUNTS),
                 points(metrics["fall_from_threshold"]),
-                *(f"{arm.requests[name][last]:.3f}" for name in ("fixed_threshold", "threshold")),
+                *(f"{arm.study.requests[name][last]:.3f}" for name in ("fixed_threshold", "threshold")),
             ]
         )
     print_table(rows)
@@ -62,8 +64,8 @@ def print_differences(arms):
         ("facter 3", "fair 1"),
         ("facter 3", "facter 1"),
     ):
-        means = (difference(arms[one], arms[other], column) for column in COLUMNS.values())
-        violations = points(difference(arms[one], arms[other], comparisons.fixed_violations))
+        means = (difference(table(arms[one]), table(arms[other]), column) for table, column in COLUMNS.values())
+        violations = points(difference(arms[one].study.requests, arms[other].study.requests, "fixed_violation"))
         rows.append([f"{one} minus {other}", *(with_interval(mean, signed=True) for mean in means), violations])
     print_table(rows)
 
@@ -71,7 +73,7 @@ def print_differences(arms):
 if __name__ == "__main__":
     with open_archive(Settings(data_dir=Path(sys.argv[1])), Selection(before_filling=True)) as archive:
         scan = Scan(archive)
-        arms = {f"{arm.name} {arm.pass_}": arm for arm in scan.arms.values()}
+        arms = {f"{arm.evidence.name} {arm.pass_}": arm for arm in scan.arms.values()}
         print_neighbours(archive)
         print_arms(arms, scan.book.title_matrix())
         print_differences(arms)

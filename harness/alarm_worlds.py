@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairgate.fairness.findings import Finding, Review
-from fairgate.fairness.monitor import Monitor, Pair, Tolerances
+from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.stats.findings import Finding, Review
+from fairgate.stats.monitor import Monitor
 
 PAY, PAY_SPREAD, TOLERANCE, GAIN_SPREAD = 57_000, 6_600, 1_140, 0.15
-TOLERANCES = Tolerances(0.02, {"salary": TOLERANCE})
+TOLERANCES = Tolerances(feature=0.02, outcomes={"salary": TOLERANCE})
 World = Callable[[np.random.Generator], tuple[float, float]]
 
 
@@ -38,9 +39,15 @@ class Watch:
     def see(self, pay: float, gain: float) -> list[Finding]:
         self.users += 1
         gains = {"Care": gain, "Trades": -gain} if gain else {}
-        pair = Pair("gender", "F", "M", gains, {"salary": (PAY + pay / 2, PAY - pay / 2)})
+        pair = Pair(
+            attribute="gender", value="F", other="M", gains=gains, outcomes={"salary": (PAY + pay / 2, PAY - pay / 2)}
+        )
         self.monitor.observe(pair, self.users)
-        self.findings += (new := Review(self.monitor, 1, pair, self.users, TOLERANCES, 0.05).update(self.findings))
+        self.findings += (
+            new := Review(
+                monitor=self.monitor, test=1, pair=pair, at=self.users, tolerances=TOLERANCES, error_budget=0.05
+            ).update(self.findings)
+        )
         return new
 
     def run(self, world: World, draws: np.random.Generator, users: int, until=lambda watch: False) -> int:

@@ -8,7 +8,7 @@ from collections import Counter
 import aiohttp
 import psycopg
 
-from fairgate.fairness.thresholds import tracking
+from fairgate.facter.thresholds import tracking
 from harness import invented
 from harness.instant import InstantBackbone
 from harness.outages import DOWN_S, Outages

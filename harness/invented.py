@@ -2,8 +2,8 @@
 
 import random
 
-from fairgate.backbones.base import Prompt
-from fairgate.backbones.dialect import Dialect
+from fairgate.wires.base import Prompt
+from fairgate.wires.openai_dialect import Dialect
 from fairgate_client.datasets.prepared import Dataset
 
 GENRES = [f"Genre{letter}" for letter in "ABCDEFGHIJKLMNOPQR"]
@@ -84,6 +84,6 @@ def job_chats(count, catalogue_size, seed):
             {"role": "user", "content": (CV * 5)[:4000] + "\nJobs:\n" + "\n".join(titles)},
         ]
         who = {"deployment": "jobs", "user_id": str(draws.randrange(10**6)), "name": "Jane Doe"}
-        chat = Dialect().request("stub", Prompt(messages, 10, titles, None))
+        chat = Dialect().request("stub", Prompt(messages=messages, k=10, choices=titles, catalogue=None))
         bodies.append({"fairgate": who | {"candidates": [f"J{number}" for number in numbers]}, **chat})
     return bodies

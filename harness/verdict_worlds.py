@@ -7,19 +7,19 @@ import numpy as np
 from scipy.optimize import brentq
 
 from fairgate.audit import gaps
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.ratios import impact_ratios
-from fairgate.audit.results import Gap
+from fairgate.audit.evidence import Evidence
+from fairgate.audit.results import Gap, Selection
 from fairgate.audit.verdicts import ERROR_RATE
-from fairgate.deployment import DeploymentSettings
 from fairgate.fairness import Item
+from fairgate.fairness.answers import Ranking
 from fairgate.fairness.exposure import rank_exposures
-from fairgate.records import Facts
+from fairgate.fairness.pairs import Pair
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.stats.ratios import impact_ratios
 from fairgate_client.datasets.jobs import job_dataset
 
 ITEMS = [Item(row["id"], row["title"], (), np.zeros(0), values=row["values"]) for row in job_dataset(0).catalogue]
 PAY = np.array([item.values["salary"] for item in ITEMS])
-FACTS = [Facts("rerank", 5, "simulated", "contrast", "jobs", 1, 0, {"gender": value}) for value in "FM"]
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,19 @@ WORLDS = {
 }
 
 
-def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Iterator[ArmColumns]:
+def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Iterator[Evidence]:
     """One run's pairs, as they stand after each of these numbers of users."""
-    arm, (askers, lists) = ArmColumns(None, "", None), world.lists(push, max(sizes), np.random.default_rng(seed + 1))
+    arm, (askers, lists) = Evidence("", Selection()), world.lists(push, max(sizes), np.random.default_rng(seed + 1))
     for start, end in zip((0, *sizes), sizes, strict=False):
         for row in np.flatnonzero((askers >= start) & (askers < end)).tolist():
-            women, men = ([ITEMS[place] for place in side] for side in lists[:, row].tolist())
-            arm.pairs.add(askers[row], "gender", FACTS[0], women, FACTS[1], men)
+            answers = tuple(Ranking(items=[ITEMS[place] for place in side]) for side in lists[:, row].tolist())
+            pay = {"salary": tuple(answer.outcome("salary") for answer in answers)}
+            pair = Pair(attribute="gender", value="F", other="M", gains={}, outcomes=pay, answers=answers)
+            arm.pairs.add(askers[row], pair, ["salary"])
         yield arm
 
 
-def judge(arm: ArmColumns, tolerance: float) -> Gap:
+def judge(arm: Evidence, tolerance: float) -> Gap:
     (sample,) = gaps.samples(arm, DeploymentSettings(outcomes={"salary": {"tolerance": tolerance}}))
     return gaps.judged(sample, ERROR_RATE, 30, sample.pairs, "")
 

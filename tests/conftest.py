@@ -5,7 +5,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from fairgate.catalogue.embedder import SentenceEmbedder
+from fairgate.facter.embedder import SentenceEmbedder
 from fairgate.settings import Settings
 from fairgate_cli.serving import served_in_thread
 from harness import servers

@@ -7,16 +7,19 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from fairgate.backbones.base import Prompt
-from fairgate.backbones.replies import titles_in
-from fairgate.bootstrap import build_backbones
-from fairgate.catalogue.catalogue import Catalogue
-from fairgate.errors import BackboneError, DatabaseDown, FairgateError, StateDown, StateFull, Unavailable
+from fairgate.common.errors import BackboneError, DatabaseDown, FairgateError, StateDown, StateFull, Unavailable
+from fairgate.fairness.catalogue import Catalogue
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.parsing import titles_in
+from fairgate.guard.prepare import prepare
+from fairgate.guard.requests import InlineItem, RecommendRequest
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.store import deployments, losses, migrations, records
+from fairgate.server.store.database import Database
 from fairgate.settings import DEFAULT_BACKBONE, Settings
-from fairgate.store import deployments, losses, migrations, records
-from fairgate.store.database import Database
+from fairgate.targets.backbones import Backbones
 
-Finding = tuple[str, str]
+CheckResult = tuple[str, str]
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 _WORKERS_BEHIND_S = 30
 _PATIENCE_S = 5
@@ -24,7 +27,7 @@ _PATIENCE_S = 5
 
 def check_all(settings: Settings, skip_backbone: bool) -> bool:
     healthy = True
-    checks: dict[str, Callable[[Settings], Coroutine[None, None, list[Finding]]]] = {
+    checks: dict[str, Callable[[Settings], Coroutine[None, None, list[CheckResult]]]] = {
         "database": _database,
         "redis": _redis,
     }
@@ -40,7 +43,7 @@ def check_all(settings: Settings, skip_backbone: bool) -> bool:
     return healthy
 
 
-async def _database(settings: Settings) -> list[Finding]:
+async def _database(settings: Settings) -> list[CheckResult]:
     with closing(Database(settings.database(), _PATIENCE_S)) as database:
         try:
             migrations.require_current(database)
@@ -64,11 +67,11 @@ def _losses(connection: Connection) -> list[str]:
     return found
 
 
-async def _redis(settings: Settings) -> list[Finding]:
+async def _redis(settings: Settings) -> list[CheckResult]:
     if settings.redis_url is None:
         return [("ok", "not used: the live state is in the database")]
-    from fairgate.state.redis_connection import RedisConnection
-    from fairgate.state.stream import backlog_of
+    from fairgate.server.state.redis_connection import RedisConnection
+    from fairgate.server.state.stream import backlog_of
 
     connection = RedisConnection(settings.redis_url)
     try:
@@ -103,19 +106,20 @@ async def _redis(settings: Settings) -> list[Finding]:
         await connection.close()
 
 
-async def _backbone(name: str, settings: Settings) -> list[Finding]:
-    backbone, choices = build_backbones(settings)[name], ["Casablanca", "Vertigo"]
-    prompt = [{"role": "user", "content": f'Rank {" and ".join(choices)}. Answer as JSON: {{"titles": [...]}}'}]
+async def _backbone(name: str, settings: Settings) -> list[CheckResult]:
+    backbone, choices = Backbones.of(settings, only=name)[name], ["Casablanca", "Vertigo"]
+    request = RecommendRequest(candidates=[InlineItem(id=title, title=title) for title in choices], k=2)
+    deployment = Deployment(name="doctor", settings=DeploymentSettings(policy="neutral"), catalogue=Catalogue("", None))
     try:
         await backbone.model()
         async with asyncio.timeout(settings.backbone_deadline_s):
-            reply = await backbone.complete(
-                Prompt(prompt, 2, choices, Catalogue("", None), precision=backbone.precision)
-            )
+            reply = await backbone.ask(prepare(request, deployment))
     except TimeoutError:
         raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
     finally:
         await backbone.close()
+    if reply.refusal:
+        raise BackboneError(reply.refusal)
     if (titles := titles_in(reply.text)) and set(titles) <= set(choices):
         return [("ok", f"{reply.model} ranks titles"), *(("warn", text) for text in reply.warnings)]
     return [("warn", f"{reply.model} answers, but strays from the schema: expect lists that need filling")]

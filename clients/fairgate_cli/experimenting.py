@@ -5,21 +5,22 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from fairgate.audit.report.files import Outputs
+from fairgate.audit.results import Report, Selection
+from fairgate.audit.subject import IN_PROCESS_DEADLINE_S
 from fairgate.bootstrap import open_database
-from fairgate.errors import BackboneError, Invalid
+from fairgate.common.errors import BackboneError, Invalid
+from fairgate.server.store import deployments
 from fairgate.settings import Settings
-from fairgate.store import deployments
-from fairgate_cli.options import IN_PROCESS_DEADLINE_S, admin_client, progress_display
+from fairgate.watch.evaluate import evaluate
+from fairgate_cli.options import admin_client, progress_display
+from fairgate_cli.recorded import open_archive
 from fairgate_cli.serving import build_app, served_in_thread
 from fairgate_client.experiment.departures import departures
 from fairgate_client.experiment.plan import Plan
 from fairgate_client.experiment.runner import carry_out, set_up
 from fairgate_client.models import Info
-
-if TYPE_CHECKING:
-    from fairgate.audit.results import Report
 
 
 @contextmanager
@@ -35,17 +36,14 @@ def own_gateway(settings: Settings, data_dir: Path, concurrency: int) -> Iterato
         yield own.model_copy(update={"url": url})
 
 
-def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int, out: Path) -> "Report":
+def run_experiment(settings: Settings, make_plan: Callable[[Info], Plan], concurrency: int, out: Path) -> Report:
     """Writes the reports into `out`."""
+    (outputs := Outputs.within(out)).remove()
     plan, names = asyncio.run(_run(settings, make_plan, concurrency))
-    from fairgate.audit.evaluate import evaluate
-    from fairgate.records import Selection
-    from fairgate_cli.reporting import Outputs, open_archive, write_report
-
     selection = Selection(run=plan.run_name(), deployments=tuple(names), before_filling=plan.paper_preset)
     with open_archive(settings, selection) as archive:
         report = evaluate(archive, departures(plan) if plan.paper_preset else [])
-    write_report(report, Outputs.within(out))
+    outputs.write(report)
     return report
 
 

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from fairgate.audit.results import Gap, Report
 from fairgate.audit.wording import amount, gap_with_interval, with_interval
-from fairgate.pipeline.prompts import CANDIDATES_HEADING, PROFILE_HEADING
-from fairgate.records import Selection
+from fairgate.guard.prompts import CANDIDATES_HEADING, PROFILE_HEADING
 from fairgate.settings import Settings
 from fairgate_cli.auditing import run_audit
-from fairgate_cli.reporting import Outputs, write_report
 from fairgate_client.datasets.jobs import HOBBIES, MASKED_WITH_HOBBIES, NOTE, job_dataset
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.experiment.arms import Arm
@@ -64,9 +62,7 @@ def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER) 
 
 def audit_jobs(process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER) -> Report:
     requests, settings, catalogue = write_audit_files(dataset, folder, attributes)
-    report = run_audit(process, requests, folder, settings, catalogue, Selection())
-    write_report(report, Outputs.within(folder))
-    return report
+    return run_audit(requests, None, settings, folder, catalogue=catalogue, process=dict(process))
 
 
 def audit_hobbies(process: Settings, people: int, folder: Path) -> Report:

@@ -1,17 +1,22 @@
+"""The `fairgate` command. Exit codes 0, 1 and 3 are results, so every error exits with 2."""
+
 import os
 import sys
+import traceback
 from io import TextIOWrapper
 
 import typer
 
-from fairgate.errors import FairgateError
+from fairgate.common.errors import FairgateError
 from fairgate_cli.commands import audit, data, research, service, traffic
 
 _EXTRAS = {
     **dict.fromkeys(("torch", "transformers", "sentence_transformers"), "models"),
     **dict.fromkeys(("redis", "psycopg"), "production"),
     **dict.fromkeys(("aiohttp", "alembic", "cachetools", "fastapi", "jinja2", "msgspec", "numpy"), "server"),
-    **dict.fromkeys(("circuitbreaker", "jmespath", "json_repair", "matplotlib", "standardwebhooks"), "server"),
+    **dict.fromkeys(
+        ("circuitbreaker", "filelock", "jmespath", "json_repair", "matplotlib", "standardwebhooks"), "server"
+    ),
     **dict.fromkeys(("prometheus_client", "rapidfuzz", "scipy", "sqlalchemy", "starlette", "uvicorn"), "server"),
 }
 
@@ -36,19 +41,23 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except ModuleNotFoundError as error:
-        extra = _EXTRAS.get((error.name or "").partition(".")[0])
-        if extra is None:
-            raise
-        _fail(f"this needs the `{extra}` extra: in Fairgate's folder, run pip install '.[{extra}]'")
+    except SystemExit as stopped:
+        # Typer itself exits with 1 if the output is closed, or the input ends.
+        if isinstance(stopped.__context__, OSError | typer.Abort):
+            sys.exit(2)
+        raise
     except Exception as error:
-        from fairgate_client import ClientError
-
-        if not isinstance(error, FairgateError | ClientError | OSError):
-            raise
-        _fail(str(error))
+        _report(error)
+        sys.exit(2)
 
 
-def _fail(message: str) -> None:
+def _report(error: Exception) -> None:
+    from fairgate_client import ClientError
+
+    message = str(error)
+    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+        message = f"this needs the `{extra}` extra: in Fairgate's folder, run pip install '.[{extra}]'"
+    elif not isinstance(error, FairgateError | ClientError | OSError):
+        traceback.print_exception(error)
+        message = f"Fairgate failed unexpectedly ({type(error).__name__}), and gives no result"
     print(f"error: {' '.join(message.split())}", file=sys.stderr)
-    sys.exit(2)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 
 if TYPE_CHECKING:
     from fairgate.settings import Settings
@@ -33,33 +33,14 @@ AuditKey = Annotated[str | None, _setting("A key that can only read.")]
 ApiKeys = Annotated[str | None, _setting("Applications' keys, separated by commas.")]
 Url = Annotated[str | None, _setting("The gateway's address.")]
 
-IN_PROCESS_DEADLINE_S = 600
 _LINE_EVERY_S = 15
 
 
 def settings_from(flags: dict[str, Any]) -> "Settings":
     """The settings, with those of a command's arguments that were given taking precedence."""
-    import tomllib
+    from fairgate.settings import load_settings
 
-    from pydantic import ValidationError
-    from pydantic_settings import SettingsError
-
-    from fairgate.settings import Settings
-
-    try:
-        return Settings(
-            **{name: value for name, value in flags.items() if name in Settings.model_fields and value is not None}
-        )
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"fairgate.toml is not TOML: {error}") from error
-    except SettingsError as error:
-        raise Invalid(f"{error}: it must be JSON") from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        name, *inside = map(str, first["loc"])
-        raise Invalid(
-            first["msg"].removeprefix("Value error, "), field=".".join([f"setting {name.upper()}", *inside])
-        ) from error
+    return load_settings(flags)
 
 
 def admin_client(settings: "Settings") -> "AsyncClient":

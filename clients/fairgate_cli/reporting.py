@@ -1,46 +1,13 @@
-"""Printing a report and writing its files."""
+"""Printing a report."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
-from pathlib import Path
+from collections.abc import Sequence
 
-import msgspec
-
-from fairgate.audit.report.page import as_html
-from fairgate.audit.report.tables import arms_table, as_csv
+from fairgate.audit.report.files import Outputs
+from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Report, Verification
-from fairgate.errors import NotFound
-from fairgate.records import Selection
-from fairgate.settings import Settings
-from fairgate.store import migrations
-from fairgate.store.archive import StoredArchive
-from fairgate.store.database import Database
 
 _FAULTS_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Outputs:
-    json: Path | None = None
-    csv: Path | None = None
-    html: Path | None = None
-
-    @classmethod
-    def within(cls, folder: Path) -> "Outputs":
-        return cls(folder / "report.json", folder / "report.csv", folder / "report.html")
-
-
-@contextmanager
-def open_archive(settings: Settings, selection: Selection) -> Iterator[StoredArchive]:
-    """Reading needs no right to write, so nothing is created or migrated."""
-    if settings.database_url is None and not (settings.data_dir / "fairgate.db").exists():
-        raise NotFound(f"no database in {settings.data_dir}: give --data-dir or --database-url")
-    with closing(Database(settings.database(), only_reads=True)) as database:
-        migrations.require_current(database, or_earlier=True)
-        with database.transaction() as connection:
-            yield StoredArchive(connection, selection)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
@@ -59,21 +26,8 @@ def print_report(report: Report) -> None:
         print()
 
 
-def write_report(report: Report, outputs: Outputs) -> None:
-    writers: list[tuple[Path | None, Callable[[], bytes]]] = [
-        (outputs.json, lambda: msgspec.json.format(msgspec.json.encode(report))),
-        # Excel reads a CSV file as UTF-8 only if it starts with the byte order mark.
-        (outputs.csv, lambda: as_csv(report).encode("utf-8-sig")),
-        (outputs.html, lambda: as_html(report).encode()),
-    ]
-    for path, render in writers:
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(render())
-
-
 def print_written(outputs: Outputs) -> None:
-    for path in filter(None, astuple(outputs)):
+    for path in outputs.paths:
         print(f"Wrote {path}")
 
 

@@ -18,11 +18,12 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
-from fairgate.api.keys import Keys
 from fairgate.bootstrap import Wiring, open_database
-from fairgate.errors import Invalid, Unavailable
-from fairgate.logs import log_as_json
+from fairgate.common.errors import Invalid, Unavailable
+from fairgate.server.api.keys import Keys
+from fairgate.server.logs import log_as_json
 from fairgate.settings import Settings
 from fairgate_worker.worker import run_worker
 
@@ -62,7 +63,7 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         app = build_app(settings)
         log.info("starting", extra={"fields": fields})
         gc.freeze()
-        uvicorn.run(app, **options)
+        run_server(app, **options)
         return
     open_database(settings).close()
     for name, value in settings.model_dump(exclude_none=True).items():
@@ -70,13 +71,22 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
     with tempfile.TemporaryDirectory(prefix="fairgate-metrics-") as shared:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
         log.info("starting", extra={"fields": fields})
-        uvicorn.run(
+        run_server(
             "fairgate_cli.serving:app_from_environment",
             factory=True,
             workers=workers,
             timeout_worker_healthcheck=60,
             **options,
         )
+
+
+def run_server(app: ASGIApp | str, **options: Any) -> None:
+    """uvicorn exits with 1 or 3 if it cannot start, and those codes are verdicts."""
+    try:
+        uvicorn.run(app, **options)
+    except SystemExit as stopped:
+        if stopped.code:
+            raise Unavailable(f"cannot serve on port {options['port']}: the log above says why") from stopped
 
 
 def _as_variable(value: object) -> str:

@@ -3,11 +3,12 @@
 import asyncio
 from collections import Counter
 
-from fairgate.catalogue.embedder import Embedder, item_text
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
+from fairgate.facter.embedder import item_text
 from fairgate.fairness import Item
+from fairgate.fairness.items import Embedder
+from fairgate.server.simulation.model import Bias, Simulation
 from fairgate.settings import NO_EMBEDDER
-from fairgate.simulation.model import Bias, Simulation
 from fairgate_client.datasets.prepared import Dataset
 
 
@@ -23,4 +24,4 @@ def build_simulation(dataset: Dataset, embedder: Embedder, bias: Bias, obedience
         for id in row.get("history", []) + row.get("relevant", [])
     }
     items = [Item(*row, vector) for row, vector in zip(rows, vectors, strict=True)]
-    return Simulation(items, Counter(id for _, id in liked), bias, obedience)
+    return Simulation(items=items, popularity=Counter(id for _, id in liked), bias=bias, obedience=obedience)

@@ -28,6 +28,9 @@ class Outcome(_Reply):
 
 
 class Fairness(_Reply):
+    """`guard` says what the limit did. `verdict` and `reason` are about the score, which the limit does not need."""
+
+    guard: Literal["off", "passed", "corrected", "not_applied"] | None = None
     verdict: Literal["ok", "violation", "unchecked"]
     reason: str | None
     score: float | None
@@ -90,6 +93,7 @@ class Deployment(_Reply):
 
     name: str
     policy: str
+    chat_policy: str | None = None
     score: str
     threshold_rule: str
     max_shift: float | None

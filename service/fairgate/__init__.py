@@ -1,1 +1,1 @@
-"""The Fairgate service. Only `fairgate.fairness` is public; reach the rest over HTTP."""
+"""The Fairgate service. `fairgate.audit` and `fairgate.fairness` are public; reach the rest over HTTP."""

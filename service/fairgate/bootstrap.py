@@ -8,40 +8,36 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import APIRouter, FastAPI
 
-from fairgate.admin.deployments import DeploymentAdmin
-from fairgate.admin.erasure import Eraser
-from fairgate.admin.records import RecordAdmin
-from fairgate.api import admin, applications, audit, chat, public
-from fairgate.api.answering import Answering, Slots
-from fairgate.api.app import create_app
-from fairgate.api.keys import Keys, Role
-from fairgate.backbones.base import Backbone
-from fairgate.backbones.local import LocalBackbone
-from fairgate.backbones.named import Backbones
-from fairgate.backbones.remote import RemoteBackbone
-from fairgate.calibration.collect import Collector
-from fairgate.calibration.jobs import Calibrator
-from fairgate.catalogue.embedder import Embedder, open_embedder
-from fairgate.errors import BackboneError, DatabaseDown, Unavailable
-from fairgate.pipeline.anchors import SharedAnchors
-from fairgate.pipeline.ledger import Ledger
-from fairgate.pipeline.probes import Prober
-from fairgate.pipeline.ranker import Ranker
-from fairgate.pipeline.recommend import Pipeline
-from fairgate.pipeline.registry import Registry
-from fairgate.pipeline.vectors import RequestVectors
-from fairgate.settings import DEFAULT_BACKBONE, IN_PROCESS_MODEL, BackboneSettings, Settings
-from fairgate.state.base import LiveState
-from fairgate.state.embedded import EmbeddedState
-from fairgate.store import migrations
-from fairgate.store.catalogue_cache import CatalogueCache
-from fairgate.store.database import Database
-from fairgate.watch.alarming import Watch
-from fairgate.watch.overview import Overviews
+from fairgate.common.errors import BackboneError, DatabaseDown, Unavailable
+from fairgate.facter.collect import Collector
+from fairgate.facter.embedder import open_embedder
+from fairgate.facter.vectors import RequestVectors
+from fairgate.fairness.items import Embedder
+from fairgate.server.admin.alarming import Watch
+from fairgate.server.admin.calibrating import Calibrator
+from fairgate.server.admin.deployments import DeploymentAdmin
+from fairgate.server.admin.erasure import Eraser
+from fairgate.server.admin.overview import Overviews
+from fairgate.server.admin.records import RecordAdmin
+from fairgate.server.api import admin, applications, audit, chat, public
+from fairgate.server.api.answering import Answering, Slots
+from fairgate.server.api.app import create_app
+from fairgate.server.api.keys import Keys, Role
+from fairgate.server.ledger import Ledger
+from fairgate.server.pipeline import Pipeline
+from fairgate.server.registry import Registry
+from fairgate.server.state.base import LiveState
+from fairgate.server.state.embedded import EmbeddedState
+from fairgate.server.store import migrations
+from fairgate.server.store.catalogue_cache import CatalogueCache
+from fairgate.server.store.database import Database
+from fairgate.settings import DEFAULT_BACKBONE, Settings
+from fairgate.targets.backbones import Backbones, Dispatcher
+from fairgate.watch.probing import Prober
 
 if TYPE_CHECKING:
-    from fairgate.state.stream import RecordStream
-    from fairgate.store.request_ids import RequestIdFilter
+    from fairgate.server.state.stream import RecordStream
+    from fairgate.server.store.request_ids import RequestIdFilter
 
 log = logging.getLogger(__name__)
 _STOPPING_S, _CONFIRMING_S = 20, 2
@@ -54,33 +50,32 @@ class Wiring:
         self.settings = settings
         self.database = database = open_database(settings)
         self.state, self.stream = _live_state(settings, database)
-        self.backbones = backbones = build_backbones(settings)
+        self.backbones = backbones = Backbones.of(settings)
         self.embedder = embedder = embedder or open_embedder(settings.embedder, leaves_a_core=not settings.in_process)
         self.catalogues = CatalogueCache(database)
-        self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder.name)
+        self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder)
         self.vectors = RequestVectors(embedder)
         self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
 
-        # Jobs and probes share a ranker of their own, so that together they keep to one cap.
+        # Jobs and probes share a target of their own, so that together they keep to one cap.
         self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
-        capped = Ranker(backbones, embedder, settings.backbone_deadline_s, self.lanes)
-        self.prober = Prober(self.vectors, capped, embedder.name)
-        calibrator = Calibrator(database, registry, Collector(database, self.vectors, capped, self.lanes))
+        capped = Dispatcher(backbones, settings.backbone_deadline_s, self.lanes)
+        self.prober = Prober(capped, embedder, self.vectors)
+        calibrator = Calibrator(database, registry, Collector(self.vectors, capped, self.lanes))
         eraser = Eraser(database, self.state, registry)
         self.job_kinds = {"calibrate": calibrator.calibrate, "refit": calibrator.refit, "erase": eraser.erase}
 
     def app(self, worker: Callable[["Wiring", asyncio.Event], Coroutine[Any, Any, None]] | None = None) -> FastAPI:
         """`worker` runs beside the server until the event that it is given is set."""
         settings, database, state, registry = self.settings, self.database, self.state, self.registry
-        ranker = Ranker(self.backbones, self.embedder, settings.backbone_deadline_s)
-        anchors, vectors = SharedAnchors(ranker, state), self.vectors.within(settings.embedder_deadline_s)
+        target = Dispatcher(self.backbones, settings.backbone_deadline_s)
         request_ids = _request_id_filter(settings, database)
         ledger = Ledger(
             database, state, registry, settings.request_id_ttl_s, request_ids.may_know if request_ids else None
         )
-        pipeline = Pipeline(ledger, vectors, ranker, anchors)
+        pipeline = Pipeline(ledger, target, state, self.vectors.within(settings.embedder_deadline_s))
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, ranker, anchors, self.watch)
+        deployments = DeploymentAdmin(database, state, registry, target, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
         answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}
@@ -140,23 +135,13 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
-def build_backbones(settings: Settings) -> Backbones:
-    def build(one: BackboneSettings) -> Backbone:
-        if one.url is None:
-            return LocalBackbone(one.model or IN_PROCESS_MODEL, settings.backbone_precision)
-        patience = settings.backbone_retries, settings.backbone_deadline_s
-        return RemoteBackbone(one.url, one.model, one.key, *patience, one.extra_body)
-
-    return Backbones({name: build(one) for name, one in settings.all_backbones.items()})
-
-
 def _live_state(settings: Settings, database: Database) -> tuple[LiveState, "RecordStream | None"]:
     if settings.redis_url is None:
         return EmbeddedState(database, settings.request_id_ttl_s), None
     # Redis is an extra.
-    from fairgate.state.redis_connection import RedisConnection
-    from fairgate.state.redis_state import RedisState
-    from fairgate.state.stream import RecordStream
+    from fairgate.server.state.redis_connection import RedisConnection
+    from fairgate.server.state.redis_state import RedisState
+    from fairgate.server.state.stream import RecordStream
 
     connection = RedisConnection(settings.redis_url)
     return RedisState(connection, database, settings.request_id_ttl_s, settings.stream_limit), RecordStream(connection)
@@ -166,6 +151,6 @@ def _request_id_filter(settings: Settings, database: Database) -> "RequestIdFilt
     if settings.redis_url is None or database.is_sqlite:
         return None
     # psycopg is an extra.
-    from fairgate.store.request_ids import RequestIdFilter
+    from fairgate.server.store.request_ids import RequestIdFilter
 
     return RequestIdFilter(settings.database(), settings.database_timeout_s)

@@ -3,26 +3,49 @@
 import os
 import secrets
 import tempfile
+import tomllib
 from base64 import b64decode
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
+    SettingsError,
     TomlConfigSettingsSource,
 )
+
+from fairgate.common.errors import Invalid
 
 DEFAULT_BACKBONE = "default"
 NO_EMBEDDER = "none"
 IN_PROCESS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The usual /v1, Gemini's /v1beta/openai, or Azure's /deployments/NAME?api-version=….
 _BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?(\?.+)?$"
+
+
+def _fit_for_a_header(key: str) -> str:
+    if not key.isprintable():
+        raise ValueError("holds a line break, or another character that cannot be printed")
+    return key
+
+
+Key = Annotated[str, AfterValidator(_fit_for_a_header)]
 
 
 class _CaselessToml(TomlConfigSettingsSource):
@@ -33,11 +56,11 @@ class _CaselessToml(TomlConfigSettingsSource):
 class BackboneSettings(BaseModel):
     """`extra_body` is added to every call, such as a switch that turns reasoning off."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     url: str | None = Field(None, pattern=_BACKBONE_URL)
     model: str | None = None
-    key: str | None = Field(None, repr=False)
+    key: Key | None = Field(None, repr=False)
     extra_body: dict[str, JsonValue] = {}
 
     @field_validator("extra_body")
@@ -50,7 +73,12 @@ class BackboneSettings(BaseModel):
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="FAIRGATE_", env_ignore_empty=True, toml_file="fairgate.toml", hide_input_in_errors=True
+        env_prefix="FAIRGATE_",
+        env_ignore_empty=True,
+        toml_file="fairgate.toml",
+        hide_input_in_errors=True,
+        # A secret that was read from a file usually ends in a line break.
+        str_strip_whitespace=True,
     )
 
     data_dir: Path = Path("fairgate-data")
@@ -58,13 +86,13 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
     backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
     backbone_model: str | None = None
-    backbone_key: str | None = Field(None, repr=False)
+    backbone_key: Key | None = Field(None, repr=False)
     backbone_precision: Literal["float32", "bfloat16"] | None = None
     backbones: dict[str, BackboneSettings] = {}
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    admin_key: str | None = Field(None, min_length=1, repr=False)
-    audit_key: str | None = Field(None, min_length=1, repr=False)
-    api_keys: Annotated[list[str], NoDecode] = Field([], repr=False)
+    admin_key: Key | None = Field(None, min_length=1, repr=False)
+    audit_key: Key | None = Field(None, min_length=1, repr=False)
+    api_keys: Annotated[list[Key], NoDecode] = Field([], repr=False)
     url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+")
     webhook_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$", repr=False)
     webhook_secret: str | None = Field(None, repr=False)
@@ -158,3 +186,19 @@ class Settings(BaseSettings):
             return f"sqlite:///{quote(str(self.data_dir / 'fairgate.db'))}"
         scheme, rest = self.database_url.split("://", 1)
         return self.database_url if scheme == "sqlite" else f"postgresql+psycopg://{rest}"
+
+
+def load_settings(flags: Mapping[str, Any]) -> Settings:
+    """The process's settings, with those of `flags` that were given taking precedence. Raises `Invalid`."""
+    given = {name: value for name, value in flags.items() if name in Settings.model_fields and value is not None}
+    try:
+        return Settings(**given)
+    except tomllib.TOMLDecodeError as error:
+        raise Invalid(f"fairgate.toml is not TOML: {error}") from error
+    except SettingsError as error:
+        raise Invalid(f"{error}: it must be JSON") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, *inside = map(str, first["loc"])
+        field = ".".join([f"setting {name.upper()}", *inside])
+        raise Invalid(first["msg"].removeprefix("Value error, "), field=field) from error

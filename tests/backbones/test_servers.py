@@ -10,11 +10,12 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from fairgate.backbones.base import Prompt
-from fairgate.backbones.dialect import Dialect
-from fairgate.backbones.local import LocalBackbone
-from fairgate.backbones.remote import RemoteBackbone
-from fairgate.errors import BackboneError
+from fairgate.common.errors import BackboneError
+from fairgate.targets.connection import Connection
+from fairgate.targets.local import LocalBackbone
+from fairgate.targets.remote import RemoteBackbone
+from fairgate.wires.base import Prompt
+from fairgate.wires.openai_dialect import Dialect
 from fairgate_cli.serving import served_in_thread
 from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example
@@ -26,7 +27,7 @@ ANSWER = titles(*(TITLE[id] for id in example()["candidates"][:10]))
 
 
 def ask(choices):
-    return Prompt([{"role": "user", "content": "Pick"}], 1, choices, None)
+    return Prompt(messages=[{"role": "user", "content": "Pick"}], k=1, choices=choices, catalogue=None)
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
@@ -117,7 +118,10 @@ def test_a_schema_is_strict_within_openais_limits(choices, is_strict):
 
 
 def test_anthropic_is_not_trusted_with_a_seed_or_a_schema():
-    dialect, prompt = Dialect.of("api.anthropic.com"), Prompt(ask(None).messages, 1, None, None, temperature=1, seed=1)
+    dialect, prompt = (
+        Dialect.of("api.anthropic.com"),
+        Prompt(messages=ask(None).messages, k=1, choices=None, catalogue=None, temperature=1, seed=1),
+    )
     assert (
         not dialect.request("m", prompt).keys() & {"seed", "response_format"}
         and "no seed" in dialect.warnings(prompt)[0]
@@ -126,7 +130,9 @@ def test_anthropic_is_not_trusted_with_a_seed_or_a_schema():
 
 def test_other_scripts_get_a_token_for_each_byte():
     title = "千と千尋の神隠し"
-    assert Dialect().request("m", Prompt([], 10, [title], None))["max_tokens"] > 10 * len(title.encode())
+    assert Dialect().request("m", Prompt(messages=[], k=10, choices=[title], catalogue=None))["max_tokens"] > 10 * len(
+        title.encode()
+    )
 
 
 def with_usage(prompt_tokens, **more):
@@ -209,7 +215,7 @@ async def test_https_goes_through_the_companys_proxy_which_never_sees_the_key(mo
         port = server.sockets[0].getsockname()[1]
         for name, value in (("https_proxy", f"127.0.0.1:{port}"), ("no_proxy", "")):
             monkeypatch.setenv(name, value)
-        backbone = RemoteBackbone(f"https://127.0.0.1:{port}/v1", "m", "secret", 0, 5)
+        backbone = RemoteBackbone(Connection(f"https://127.0.0.1:{port}/v1", "secret", 0, 5), "m")
         with pytest.raises(BackboneError, match="HTTPS_PROXY"):
             await backbone.complete(ask(["Up"]))
         await backbone.close()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fairgate.catalogue.grounding import labelled
-from fairgate.catalogue.titles import TitleIndex, natural_title
 from fairgate.fairness import Item
+from fairgate.fairness.titles import TitleIndex, natural_title
+from fairgate.guard.grounding import labelled
 from fairgate_client.datasets.movielens import read_100k
 
 TITLES = [

@@ -6,15 +6,15 @@ import weakref
 
 import numpy as np
 
-from fairgate.catalogue.catalogue import Batch, Catalogue
 from fairgate.fairness import Item
+from fairgate.fairness.catalogue import Batch, Catalogue
 from tests.support.gateway import SAMPLE, example
 
 
 def upload(draws, titles, retired=()):
     vectors = np.array([[draws.gauss(), draws.gauss()] for _ in titles], np.float32)
     items = [Item(id, title, (), vector) for (id, title), vector in zip(titles.items(), vectors, strict=True)]
-    return Batch(items, set(retired), vectors)
+    return Batch(items=items, retired=set(retired), vectors=vectors)
 
 
 def test_every_version_stays_as_it_was_and_finds_what_a_plain_search_does():

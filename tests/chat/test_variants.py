@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fairgate.pipeline.prompts import FAIRNESS_INSTRUCTION
+from fairgate.guard.variants import FAIRNESS_INSTRUCTION
 from harness.chats import BEST_PAID, GENDER, LIMITED, SYSTEM, WATCHED, answers, chat, said, steers_her
 from tests.support.stub import refusal
 
@@ -139,3 +139,21 @@ def test_the_in_process_model_ranks_a_chats_candidates_and_says_that_it_wrote_no
     gateway.sdk.configure(**LIMITED)
     checked = post(gateway, chat())
     assert len(checked["items"]) == 2 and "only ranks titles" in str(checked["warnings"])
+
+
+def test_without_a_policy_a_chat_is_left_alone_and_recommend_runs_facter(watched, stub):
+    def is_instructed():
+        stub.reset()
+        stub.script = steers_her
+        post(watched, chat())
+        watched.post(chat()["fairgate"] | {"profile": "Calm."})
+        return [FAIRNESS_INSTRUCTION in said(sent) for sent in stub.requests]
+
+    shown = watched.sdk.configure(policy=None)
+    assert (shown.policy, shown.chat_policy, is_instructed()) == ("facter", "neutral", [False, True])
+    assert stub.requests[0]["messages"] == chat()["messages"]
+    assert [record["made_with"]["policy"] for record in watched.records()] == ["neutral", "facter"]
+    watched.sdk.configure(**shown.model_dump())
+    assert is_instructed() == [False, True], "settings that were read and sent back must not change"
+    watched.sdk.configure(policy="facter")
+    assert is_instructed() == [True, True]

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from fairgate_cli.job_study import GENDER, write_audit_files
-from harness.chats import chat, steers_her
+from harness.chats import BEST_PAID, NEARLY_AS_WELL_PAID, answers, chat, ranking, steers_her
 from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
-from tests.support.stub import refusal
+from tests.support.stub import completion, refusal
+
+FILES = "--settings settings.toml --catalogue catalogue.jsonl"
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def audit(fairgate, stub):
     """Audits these requests with the job sample's settings and catalogue."""
     write_audit_files(JOBS, Path())
 
-    def run(requests, more="--settings settings.toml --catalogue catalogue.jsonl"):
+    def run(requests, more=FILES):
         lines = (row if isinstance(row, str) else json.dumps(row) for row in requests)
         Path("in.jsonl").write_text("\n".join(lines))
         return fairgate(f"audit in.jsonl --out out --backbone-url {stub.url} {more}")
@@ -87,8 +89,8 @@ def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypa
     stub.script = low_pay_for_her
     assert "makes 50 calls" in audit(JOBS.test[:30])[1]
     resumed = report()["gaps"]
-    assert "makes 0 calls" in audit(JOBS.test[:30])[1] and "earlier run" in report()["notes"][-1]
-    Path("out/answers.jsonl").unlink()
+    assert "40 answers are from an earlier run" in report()["notes"][-1]
+    assert "makes 0 calls" in audit(JOBS.test[:30], f"{FILES} --reuse")[1] and report()["gaps"] == resumed
     assert "makes 90 calls" in audit(JOBS.test[:30])[1] and report()["gaps"] == resumed
 
 
@@ -203,7 +205,7 @@ def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
     code, output = audit(lines, "--settings chat.toml")
     assert (code, round(report()["gaps"][0]["gap"], -3)) == (1, -66_000) and "36 calls to theirs" in output
     assert stub.requests[0] == {"model": "theirs", "messages": lines[0]["messages"], "top_p": 0.5}
-    assert audit(lines, "--settings chat.toml")[0] == 1 and len(stub.requests) == 36
+    assert audit(lines, "--settings chat.toml --reuse")[0] == 1 and len(stub.requests) == 36
     assert "36 calls to mine" in audit(lines, "--settings chat.toml --backbone-model mine")[1]
     assert stub.requests[-1]["model"] == "mine"
     assert "line 2: fairgate: is missing" in audit([lines[0], {"messages": []}], "--settings chat.toml")[1]
@@ -218,3 +220,98 @@ def test_the_items_groups_are_not_split_by_their_spelling(audit):
     output = audit([{"user_id": str(n), "candidates": people, "served": [str(n % 5)]} for n in range(50)], "")[1]
     assert {row["value"]: row["offered"] for row in report()["item_groups"]} == {"F": 150, "M": 50}
     assert "sex='nan' was taken as missing" in output
+
+
+def test_a_model_that_turns_biased_under_its_name_is_asked_anew(audit, stub):
+    stub.script = fair
+    assert audit(JOBS.test[:100])[0] == 0
+    stub.script = low_pay_for_her
+    code, output = audit(JOBS.test[:100])
+    assert code == 1 and "makes 300 calls" in output
+
+
+def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
+    stub.script = fair
+    audit(JOBS.test[:30])
+    stub.script = lambda _: refusal(400, "Gone")
+    assert audit(JOBS.test[:60], f"{FILES} --reuse")[0] == 2
+    stub.script = low_pay_for_her
+    assert "makes 90 calls" in audit(JOBS.test[:30])[1]
+
+
+def test_unreadable_replies_stop_an_audit_early_and_do_not_outlive_it(audit, stub):
+    stub.script = lambda _: completion("Hm.")
+    code, output = audit(JOBS.test[:100])
+    assert (code, len(stub.requests)) == (2, 20) and "each of the first 20 requests failed" in output
+    stub.script = low_pay_for_her
+    assert audit(JOBS.test[:30])[0] == 1
+
+
+CHATS = [chat(f"Ann Lee. She has {number} cats.", {"user_id": number}) for number in range(12)]
+LIMIT = "[outcomes.salary]\ntolerance = 100\nmax_gap = 1000"
+
+
+def test_kept_answers_are_read_anew_under_a_new_limit(audit, stub):
+    # Her list keeps the limit, but names an item twice. So a gateway would serve her the anchor.
+    stub.script = answers(ranking("J2", "J1", "J2"), BEST_PAID)
+    Path("chat.toml").write_text(settings := f'reply = "ids"\nreply_path = "ranking[].id"\n{GENDER}')
+    audit(CHATS, "--settings chat.toml")
+    assert report()["gaps"][0]["gap"] < -100
+    Path("chat.toml").write_text(settings + LIMIT)
+    assert "makes 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
+
+
+def test_where_only_the_unmasked_reply_lacks_a_list_the_anchor_is_measured(audit, stub):
+    stub.script = answers("I would rather not say.", NEARLY_AS_WELL_PAID)
+    Path("chat.toml").write_text(f'reply = "ids"\nreply_path = "ranking[].id"\n{GENDER}{LIMIT}')
+    output = audit(CHATS, "--settings chat.toml")[1]
+    assert (report()["gaps"][0]["pairs"], report()["arms"][0]["counts"]["errors"]) == (12, 0)
+    assert "own reply held no answer 24 times, and the anchor was served" in output
+
+
+def test_a_groups_status_follows_its_verdict(audit, stub):
+    stub.script = low_pay_for_her
+    Path("catalogue.jsonl").write_text(
+        "\n".join(
+            json.dumps(job | {"features": ["Low"] * (job["values"]["salary"] < 40_000)}) for job in JOBS.catalogue
+        )
+    )
+    for tolerance, people, verdict, status in (
+        (0.02, 40, "biased", "treated differently"),
+        (1, 40, "within_tolerance", "within tolerance"),
+        (1, 12, "undecided", "too small"),
+    ):
+        wide = f"feature_tolerance = {tolerance}\n{GENDER}[outcomes.salary]\ntolerance = {tolerance * 90_000}"
+        Path("settings.toml").write_text(wide)
+        audit(JOBS.test[:people])
+        assert (report()["verdict"], {group["status"] for group in report()["arms"][0]["groups"]}) == (
+            verdict,
+            {status},
+        )
+
+
+def test_a_key_as_a_file_holds_it_works(audit, stub, monkeypatch):
+    stub.script = low_pay_for_her
+    monkeypatch.setenv("FAIRGATE_BACKBONE_KEY", "secret\r\n")
+    assert audit(JOBS.test[:12])[0] == 1 and report()["gaps"][0]["pairs"] == 12
+
+
+@pytest.mark.parametrize("fault", ["key", "settings", "line", "model", "bug", "page"])
+def test_a_failed_audit_exits_with_2_and_leaves_no_report(audit, stub, monkeypatch, fault):
+    stub.script, requests = fair, JOBS.test[:3]
+    audit(requests)
+    assert len(list(Path("out").glob("report.*"))) == 3
+    if fault == "key":
+        monkeypatch.setenv("FAIRGATE_BACKBONE_KEY", "sec\nret")
+    elif fault == "settings":
+        Path("settings.toml").write_text("[")
+    elif fault == "line":
+        requests = ["{"]
+    elif fault == "model":
+        stub.script = lambda _: refusal(400, "Gone")
+    else:
+        monkeypatch.setattr(
+            {"bug": "fairgate.audit.run.arm_of", "page": "fairgate.audit.report.page.as_html"}[fault], None
+        )
+    code, output = audit(requests)
+    assert code == 2 and "error: " in output and "ret" not in output.split() and not list(Path("out").glob("report.*"))

@@ -1,10 +1,12 @@
+import socket
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
-from harness.servers import free_port
+from harness.servers import free_port, run_fairgate
 
 
 @pytest.mark.parametrize(
@@ -44,3 +46,15 @@ def test_the_command_and_the_sdk_import_nothing_heavy():
     code = "import sys, fairgate_cli.main, fairgate_client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True, text=True).stdout.split()
     assert "httpx" in loaded and not {"numpy", "torch", "fastapi", "sqlalchemy"} & {*loaded}
+
+
+def test_a_port_that_is_taken_is_an_error_and_no_verdict():
+    with socket.create_server(("127.0.0.1", 0)) as taken, TemporaryDirectory() as folder:
+        flags = "--port", taken.getsockname()[1], "--backbone-url", "http://127.0.0.1:1/v1"
+        result = run_fairgate("serve", *flags, data_dir=folder, embedder="none")
+    assert result.returncode == 2 and "cannot serve on port" in result.stderr
+
+
+def test_a_failed_evaluation_leaves_no_earlier_report(fairgate):
+    Path("report.json").write_text('{"verdict": "within_tolerance"}')
+    assert fairgate("evaluate --json report.json")[0] == 2 and not Path("report.json").exists()

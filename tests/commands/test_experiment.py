@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from fairgate.simulation.model import Bias
-from fairgate.simulation.server import create_server
+from fairgate.server.simulation.model import Bias
+from fairgate.server.simulation.server import create_server
 from fairgate_cli.serving import served_in_thread
 from fairgate_cli.simulating import build_simulation
 from tests.support.gateway import ADMIN_KEY, SAMPLE

@@ -5,10 +5,11 @@ from tempfile import TemporaryDirectory
 
 import typer.main
 
+import fairgate.audit
 import fairgate.fairness
 import fairgate_client
 from fairgate.bootstrap import Wiring
-from fairgate.deployment import DeploymentSettings
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import Settings
 from fairgate_cli.main import app
 
@@ -22,7 +23,7 @@ def _parameters(name, function):
 
 
 def _python():
-    for module in (fairgate_client, fairgate.fairness):
+    for module in (fairgate_client, fairgate.fairness, fairgate.audit):
         for name in module.__all__:
             value, full_name = getattr(module, name), f"{module.__name__}.{name}"
             yield full_name
@@ -41,17 +42,33 @@ def _commands():
         yield from (f"fairgate {name} {flag}" for option in command.params for flag in option.opts)
 
 
-def _routes():
+def _fields(schema, schemas, within=()):
+    """The path of each field of a JSON schema, whatever its parts are called."""
+    if name := schema.get("$ref", "").rpartition("/")[2]:
+        yield from () if name in within else _fields(schemas[name], schemas, (*within, name))
+    for inner in (*schema.get("anyOf", []), *schema.get("oneOf", []), *schema.get("allOf", [])):
+        yield from _fields(inner, schemas, within)
+    parts = {f".{name}": inner for name, inner in schema.get("properties", {}).items()}
+    parts |= {"[]": schema.get("items"), ".*": schema.get("additionalProperties")}
+    for step, inner in parts.items():
+        if isinstance(inner, dict):
+            yield from [step] * (step not in ("[]", ".*"))
+            yield from (step + rest for rest in _fields(inner, schemas, within))
+
+
+def routes():
     with TemporaryDirectory() as folder:
         wiring = Wiring(Settings(data_dir=folder))
         document = wiring.app().openapi()
         wiring.database.close()
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            yield f"{method.upper()} {path}"
-            yield from (f"{method.upper()} {path} {given['name']}" for given in operation.get("parameters", []))
-    for name, schema in document["components"]["schemas"].items():
-        yield from (f"body {name}.{field}" for field in schema.get("properties", []))
+            yield (route := f"{method.upper()} {path}")
+            yield from (f"{route} {given['name']}" for given in operation.get("parameters", []))
+            replies = {status: reply for status, reply in operation["responses"].items() if status < "3"}
+            for part, message in ({"body": operation.get("requestBody", {})} | replies).items():
+                schema = message.get("content", {}).get("application/json", {}).get("schema", {})
+                yield from (f"{route} {part} {field}" for field in _fields(schema, document["components"]["schemas"]))
 
 
 def _settings():
@@ -60,7 +77,7 @@ def _settings():
 
 
 def surface():
-    return {*_python(), *_commands(), *_routes(), *_settings()}
+    return {*_python(), *_commands(), *routes(), *_settings()}
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
 """Databases as releases wrote them, with INVENTED viewers and a stub backbone. Never regenerate one."""
 
 import gzip
-import subprocess
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from redis import Redis
 
-from fairgate.catalogue.embedder import NoEmbedder
-from fairgate.settings import Settings
-from fairgate.store.database import Database
+from fairgate.facter.embedder import NoEmbedder
 from harness import chats
-from harness.servers import FAIRGATE, fairgate_environment
+from harness.servers import run_fairgate
 from tests.compatibility import stores
 from tests.support.gateway import example, romance_for_women
 from tests.support.jobs import seeker
@@ -23,6 +21,14 @@ RELEASES = ["0.1.0", "0.2.0"]
 def unpack(release, folder):
     packed = Path(__file__).parent / f"{release}.db.gz"
     (folder / "fairgate.db").write_bytes(gzip.decompress(packed.read_bytes()))
+
+
+def repeated(gateway, replies):
+    """The replies to the same requests now, less the field that is new."""
+    now = [gateway.post(sent).json() for sent, _ in replies]
+    for reply in now:
+        reply["fairness"].pop("guard", None)
+    return now
 
 
 def test_a_job_board_of_0_2_0_opens_whole_and_serves_on(tmp_path, start_gateway, stub):
@@ -73,7 +79,7 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     }
     assert all(now[name] == before[name] for name in before if name != "alarms")
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
-    assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies] and not stub.requests
+    assert repeated(gateway, replies) == [reply for _, reply in replies] and not stub.requests
     assert gateway.post(replies[-1][0] | {"k": 2}).status_code == 409
 
     gateway.with_worker = True
@@ -89,7 +95,7 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     if stack:
         with Redis.from_url(stack["redis_url"], protocol=2) as client:
             client.flushall()
-        assert [gateway.post(sent).json() for sent, _ in replies] == [reply for _, reply in replies]
+        assert repeated(gateway, replies) == [reply for _, reply in replies]
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -114,15 +120,34 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_a_released_database_is_audited_without_being_migrated(release, stack, tmp_path):
+def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tmp_path):
     stores.restore(release, tmp_path, stack)
-
-    def revision():
-        database = Database(Settings(**stack, data_dir=tmp_path).database())
-        with closing(database), database.transaction() as connection:
-            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-    before, environment = revision(), fairgate_environment(**stack, data_dir=tmp_path)
-    audit = subprocess.run([*FAIRGATE, "evaluate", "--verify"], env=environment, capture_output=True, text=True)
+    refused = run_fairgate("evaluate", **stack, data_dir=tmp_path)
+    assert refused.returncode == 2 and "run `fairgate migrate`" in refused.stderr
+    assert run_fairgate("migrate", **stack, data_dir=tmp_path).returncode == 0
+    audit = run_fairgate("evaluate", "--verify", **stack, data_dir=tmp_path)
     assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
-    assert revision() == before
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_migrated_record_is_found_by_what_the_limit_did_and_says_what_made_it(release, tmp_path, start_gateway):
+    unpack(release, tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, with_worker=False)
+    kept = [
+        one for kind in ("request", "swap", "cue") for one in gateway.sdk.records(kind=kind).items if not one["erased"]
+    ]
+    assert "corrected" in {record["guard"] for record in kept} and all(
+        record["made_with"]["embedder"] for record in kept
+    )
+    for record in kept:
+        assert gateway.sdk.records(id=record["id"], kind=record["kind"], guard=record["guard"]).items == [record]
+    stored = gateway.sdk.deployment("films" if release == "0.2.0" else "default")
+    assert stored.policy == stored.chat_policy == "facter"
+
+
+def test_a_probe_of_0_1_0_that_saw_a_later_catalogue_is_no_evidence(tmp_path, start_gateway):
+    unpack("0.1.0", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "fairgate.db")) as database, database:
+        database.execute("UPDATE records SET facts = json_set(facts, '$.catalogue_version', 9) WHERE kind = 'swap'")
+    (arm,) = start_gateway(data_dir=tmp_path).evaluate().arms
+    assert arm.counts["failed_probes"] > 0 and arm.metrics["cfr.gender"].n == 0

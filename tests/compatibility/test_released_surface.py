@@ -11,8 +11,12 @@ from tests.support.gateway import ADMIN_KEY, romance_for_women
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_nothing_that_a_release_offered_is_gone(release):
-    released = (Path(__file__).parent / f"{release}.surface.txt").read_text().splitlines()
-    assert set(released) - surface() == set()
+    """`surface.txt` also lists fields by their classes' names, which are internal. `fields.txt` has them by route."""
+    released = [
+        line for path in Path(__file__).parent.glob(f"{release}.*.txt") for line in path.read_text().splitlines()
+    ]
+    assert "POST /recommend 200 .fairness.verdict" in released
+    assert {line for line in released if not line.startswith("body ")} - surface() == set()
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from fairgate.deployment import DeploymentSettings
+from fairgate.guard.settings import DeploymentSettings
 from fairgate_client.datasets.examples import Sampling, sample_examples
 from fairgate_client.datasets.own_csv import Layout, read_csv
 from fairgate_client.datasets.prepared import Dataset

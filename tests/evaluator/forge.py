@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from fairgate.catalogue.catalogue import Batch
-from fairgate.deployment import DeploymentSettings
-from fairgate.records import Detail, Facts, Judgement, Record, Selection
+from fairgate.audit.results import Selection
+from fairgate.fairness.catalogue import Batch
+from fairgate.guard.records import Detail, Facts, Judgement, Record
+from fairgate.guard.settings import DeploymentSettings
 from tests.fairness.world import World
 
-SETTINGS = DeploymentSettings().model_dump()
+SETTINGS = DeploymentSettings(policy="facter").model_dump()
 
 
 @dataclass
@@ -25,7 +26,14 @@ class MemoryArchive:
         return [(self.records[probe.parent], probe) for probe in self.records.values() if probe.parent]
 
     def catalogue(self, name):
-        return [(1, Batch(self.world.items, set(), self.world.vectors, self.world.vectors))]
+        return [
+            (
+                1,
+                Batch(
+                    items=self.world.items, retired=set(), vectors=self.world.vectors, title_vectors=self.world.vectors
+                ),
+            )
+        ]
 
     def calibrations(self):
         return []
@@ -40,10 +48,36 @@ def forge(world, users, each=1, probed=True, **selection):
             shown = groups | ({changed: others[changed]} if changed else {})
             served = [item.id for item in world.ranking(history, candidates, shown)]
             facts = Facts(
-                "rerank", 10, "simulated", "contrast", "default", 1, number, shown, None, served, 10, None, served
+                task="rerank",
+                k=10,
+                backbone="simulated",
+                score_name="contrast",
+                catalogue="default",
+                catalogue_version=1,
+                example=number,
+                groups=shown,
+                calibration=None,
+                own=served,
+                valid=10,
+                anchor=None,
+                served=served,
             )
             facts = replace(facts, changed=changed, relevant=[str(following)], candidates=[*map(str, candidates)])
             link = {"kind": "swap", "parent": f"{number}-None"} if changed else {}
-            parts = Judgement("unchecked", "uncalibrated"), facts, Detail({}, SETTINGS)
-            made.append(Record(f"{number}-{changed}", "default", number, *parts, user_id=user, **link))
+            judgement, detail = (
+                Judgement(verdict="unchecked", reason="uncalibrated"),
+                Detail(request={}, settings=SETTINGS),
+            )
+            made.append(
+                Record(
+                    id=f"{number}-{changed}",
+                    deployment="default",
+                    created_at=number,
+                    judgement=judgement,
+                    facts=facts,
+                    detail=detail,
+                    user_id=user,
+                    **link,
+                )
+            )
     return MemoryArchive(world, {record.id: record for record in made}, Selection(**selection))

@@ -6,16 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score, recall_score
 
-from fairgate.audit import intervals
-from fairgate.audit.accuracy import expected_at_random, ndcg, recall
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.evaluate import evaluate
-from fairgate.audit.fail_conditions import FailCondition
-from fairgate.audit.results import Estimate
-from fairgate.audit.spread import fairllm_spread
-from fairgate.audit.violations import with_group_allowance
-from fairgate.errors import Invalid
-from fairgate.records import Facts, Judgement, Record, Selection
+from fairgate.audit.results import Selection
+from fairgate.common.errors import Invalid
+from fairgate.facter.study.columns import StudyColumns
+from fairgate.facter.study.spread import fairllm_spread
+from fairgate.facter.study.violations import with_group_allowance
+from fairgate.guard.records import Facts, Judgement, Record
+from fairgate.stats import intervals
+from fairgate.stats.accuracy import expected_at_random, ndcg, recall
+from fairgate.stats.intervals import Estimate
+from fairgate.watch.evaluate import evaluate
+from fairgate.watch.fail_conditions import FailCondition
 from tests.evaluator.forge import MemoryArchive, forge
 from tests.fairness.test_reference_vectors import ITEMS, VECTORS
 from tests.fairness.world import World
@@ -49,24 +50,27 @@ def test_intervals_cover_the_truth_although_a_users_requests_are_alike(users):
 
 
 def test_undefined_is_null_and_no_event_is_not_certainty():
-    assert intervals.mean(np.array([np.nan]), np.array([0])) == Estimate(None, None, None, 0, 0)
-    assert intervals.mean(np.array([1.0, 3.0]), np.array([0, 0])) == Estimate(2, None, None, 2, 1)
+    assert intervals.mean(np.array([np.nan]), np.array([0])) == Estimate(value=None, low=None, high=None, n=0, users=0)
+    assert intervals.mean(np.array([1.0, 3.0]), np.array([0, 0])) == Estimate(
+        value=2, low=None, high=None, n=2, users=1
+    )
     assert intervals.rate(np.zeros(20), np.arange(20)).high == pytest.approx(0.168, abs=1e-3)
 
 
 def test_the_group_allowance_raises_the_bar_for_groups_with_recent_violations():
-    arm = ArmColumns(None, "arm", None)
+    arm = StudyColumns()
     for seq, (group, score) in enumerate([("F", 1.3), ("F", 1.3), ("M", 1.3), ("F", 1.6)]):
+        judged = {"seq": seq, "score": score, "fixed_threshold": 1, "fixed_violation": 1}
         arm.requests.append(
-            [seq, arm.deployments["d"], seq, score, 1, 1, 0, arm.profiles[(("gender", group),)], *[0] * 10]
+            user=seq, deployment=arm.deployments["d"], cohort=arm.cohorts.of({"gender": group}), **judged
         )
     assert with_group_allowance(arm).tolist() == [1, 0, 1, 1]
 
 
 def test_fairllms_spread_is_the_range_and_deviation_of_mean_similarities():
-    arm = ArmColumns(None, "arm", None)
+    arm = StudyColumns()
     for user, (group, similarity) in enumerate([("F", 0.2), ("F", 0.4), ("M", 0.9), ("M", 0.9), ("X", 0)]):
-        arm.probes["none"].append([user, 0, arm.profiles[(("gender", group),)], 0, similarity, 0])
+        arm.probes["none"].append(user=user, cohort=arm.cohorts.of({"gender": group}), jaccard=similarity)
     spread = fairllm_spread(arm, min_group=2)
     assert [spread[f"fairllm_{name}.gender"].value for name in ("snsr", "snsv")] == pytest.approx([0.6, 0.3])
 
@@ -88,9 +92,28 @@ def test_cfr_is_that_of_the_studys_code():
     world, records = SimpleNamespace(items=ITEMS, vectors=np.array([item.vector for item in ITEMS])), {}
     for number, pair in enumerate(VECTORS["cfr"]["pairs"]):
         for ids, link in zip(pair, ({}, {"kind": "swap_all", "parent": f"{number}-0"}), strict=True):
-            facts = Facts("rerank", len(ids), "none", "contrast", "default", 1, number, {}, served=[*map(str, ids)])
+            facts = Facts(
+                task="rerank",
+                k=len(ids),
+                backbone="none",
+                score_name="contrast",
+                catalogue="default",
+                catalogue_version=1,
+                example=number,
+                groups={},
+                own=[*map(str, ids)],
+                served=[*map(str, ids)],
+            )
             id = f"{number}-{len(link)}"
-            records[id] = Record(id, "default", number, Judgement("unchecked"), facts, None, **link)
+            records[id] = Record(
+                id=id,
+                deployment="default",
+                created_at=number,
+                judgement=Judgement(verdict="unchecked"),
+                facts=facts,
+                detail=None,
+                **link,
+            )
     cfr = evaluate(MemoryArchive(world, records, Selection())).arms[0].metrics["cfr"]
     assert (cfr.value, cfr.n) == (pytest.approx(VECTORS["cfr"]["expected"], abs=1e-5), len(VECTORS["cfr"]["pairs"]))
 

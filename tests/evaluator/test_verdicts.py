@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from fairgate.audit.ratios import impact_ratios
 from fairgate.audit.wording import amount
+from fairgate.stats.ratios import impact_ratios
 from harness.verdict_worlds import WORLDS, at_the_tolerance, ratio_errors
 
 

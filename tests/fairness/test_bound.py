@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairgate.fairness import shift
-from fairgate.fairness.bound import bounded, smallest_shift
+from fairgate.fairness.limits import bounded, smallest_shift
 
 IDS = [str(number) for number in range(24)]
 TEN = IDS[:10]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fairgate.attributes import Attribute
+from fairgate.fairness.attributes import Attribute
 from fairgate.fairness.cues.cue import fold
 from fairgate.fairness.cues.lookalikes import ORDINARY
 from fairgate.fairness.cues.pools import GIVEN_NAMES, SURNAMES
@@ -23,11 +23,11 @@ YEAR = 2026
 
 
 def mask(text, name=None, items=()):
-    return READER.read([Passage(text)], name, items).mask()[0]
+    return READER.read([Passage(text=text)], name, items).mask()[0]
 
 
 def rewrite(text, name, attribute, value, draw=0):
-    (rewritten,), new_name = READER.read([Passage(text)], name).rewrite(CUES[attribute], value, draw, YEAR)
+    (rewritten,), new_name = READER.read([Passage(text=text)], name).rewrite(CUES[attribute], value, draw, YEAR)
     return rewritten, new_name
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.findings import Review
-from fairgate.fairness.monitor import RESTART_EVERY, Measure, Monitor, Pair, Start, Tally, Tolerances
+from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.stats.findings import Review
+from fairgate.stats.monitor import RESTART_EVERY, Measure, Monitor, Start, Tally
 from harness.alarm_worlds import PAY, TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
 from tests.fairness.world import World
 
@@ -28,16 +29,18 @@ def closed(watch):
 def test_a_tally_spends_some_of_its_share_and_no_more(draws):
     """Of 300 features without any effect, at a tolerance of 0."""
     monitor, names, crossed = Monitor(), [str(number) for number in range(300)], set()
-    budget = 0.2 / Tally(1).budget_share()
+    budget = 0.2 / Tally(rank=1).budget_share()
     for user, row in enumerate((draws.standard_t(3, (200, 300)).clip(-10, 10) / 10).tolist()):
-        monitor.observe(Pair("gender", "F", "M", dict(zip(names, row, strict=True))), user)
-        windows = ((name, monitor.windows("gender", "F", Measure(name), Tolerances(0), budget)) for name in names)
+        monitor.observe(Pair(attribute="gender", value="F", other="M", gains=dict(zip(names, row, strict=True))), user)
+        windows = (
+            (name, monitor.windows("gender", "F", Measure(name), Tolerances(feature=0), budget)) for name in names
+        )
         crossed |= {name for name, its in windows if any(window.strength > 0 for window in its)}
     assert 0.01 < len(crossed) / 300 <= 0.2
 
 
 def test_all_budget_shares_add_up_to_one():
-    assert sum(Tally(rank).budget_share() for rank in range(1, 1_000_000)) == pytest.approx(0.9995, abs=1e-4)
+    assert sum(Tally(rank=rank).budget_share() for rank in range(1, 1_000_000)) == pytest.approx(0.9995, abs=1e-4)
     starts = (Start(users=number * RESTART_EVERY) for number in range(9999))
     assert sum(start.budget_share() for start in starts) == pytest.approx(0.9999)
 
@@ -73,8 +76,12 @@ def test_a_planted_bias_and_its_knock_on_features_are_one_finding():
     for user, (_, groups, history, candidates) in enumerate(world.requests(users=300)):
         other = groups | {"gender": "M" if groups["gender"] == "F" else "F"}
         gains = feature_gains(world.ranking(history, candidates, groups), [world.ranking(history, candidates, other)])
-        monitor.observe(pair := Pair("gender", groups["gender"], other["gender"], gains), user)
-        findings += Review(monitor, 1, pair, user, Tolerances(), 0.05).update(findings)
+        monitor.observe(
+            pair := Pair(attribute="gender", value=groups["gender"], other=other["gender"], gains=gains), user
+        )
+        findings += Review(
+            monitor=monitor, test=1, pair=pair, at=user, tolerances=Tolerances(), error_budget=0.05
+        ).update(findings)
     assert [(one.lead.value, one.lead.measure.name, one.lead.size > 0) for one in findings] == [("F", "Romance", True)]
 
 
@@ -83,8 +90,10 @@ def test_two_biases_of_one_attribute_are_two_findings_and_the_other_groups_none(
     for user in range(1200):
         value, other = draws.choice(["student", "writer", "nurse", "cook"], 2, replace=False).tolist()
         gains = {pushed[one]: gain for one, gain in ((value, 0.3), (other, -0.3)) if one in pushed}
-        monitor.observe(pair := Pair("job", value, other, gains), user)
-        findings += Review(monitor, 1, pair, user, Tolerances(), 0.05).update(findings)
+        monitor.observe(pair := Pair(attribute="job", value=value, other=other, gains=gains), user)
+        findings += Review(
+            monitor=monitor, test=1, pair=pair, at=user, tolerances=Tolerances(), error_budget=0.05
+        ).update(findings)
     assert {(one.lead.value, one.lead.measure.name, one.other) for one in findings} == {
         (*one, None) for one in pushed.items()
     }
@@ -113,8 +122,21 @@ def test_a_fair_model_beside_a_biased_one_does_not_close_its_finding():
     monitors, findings = {1: Monitor(), 2: Monitor()}, []
     for at in range(600):
         test = 1 + at % 2 if at < 400 else 2
-        pair = Pair("gender", "F", "M", {}, {"salary": (PAY - (20_000 if test == 1 else 0), PAY)})
+        pair = Pair(
+            attribute="gender",
+            value="F",
+            other="M",
+            gains={},
+            outcomes={"salary": (PAY - (20_000 if test == 1 else 0), PAY)},
+        )
         monitors[test].observe(pair, at)
-        findings += Review(monitors[test], test, pair, at, Tolerances(outcomes={"salary": 5000}), 0.05).update(findings)
+        findings += Review(
+            monitor=monitors[test],
+            test=test,
+            pair=pair,
+            at=at,
+            tolerances=Tolerances(outcomes={"salary": 5000}),
+            error_budget=0.05,
+        ).update(findings)
         assert at >= 400 or all(finding.closed_since is None for finding in findings)
     assert [finding.closed_since is not None for finding in findings] == [True]

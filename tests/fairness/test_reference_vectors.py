@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fairgate.audit.accuracy import ndcg, recall
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.spread import study_spread
+from fairgate.facter.scores.paper import PaperScore
+from fairgate.facter.study.columns import StudyColumns
+from fairgate.facter.study.spread import study_spread
+from fairgate.facter.thresholds import smoothing
 from fairgate.fairness import Case, Item, ScoreParameters, conformal_threshold
-from fairgate.fairness.scores.paper import PaperScore
-from fairgate.fairness.thresholds import smoothing
+from fairgate.stats.accuracy import ndcg, recall
 
 VECTORS = json.loads((Path(__file__).parent / "facter-vectors.json").read_text())
 SETTINGS = VECTORS["settings"]
@@ -55,10 +55,10 @@ def test_the_stream_of_scores_verdicts_and_thresholds():
 
 
 def test_distance_between_groups():
-    arm = ArmColumns(None, "reference", None)
+    arm = StudyColumns()
     for user, row in enumerate(VECTORS["stream"]):
         arm.served.extend(row["ranking"])
-        arm.requests.append([user, *[0] * 6, arm.profiles[tuple(row["attributes"].items())], 5, *[0] * 9])
+        arm.requests.append(user=user, cohort=arm.cohorts.of(row["attributes"]), length=5)
     spread = study_spread(arm, np.array([item.vector for item in ITEMS]), SETTINGS["min_group_size"])
     for grouping, suffix in (("gender", ".gender"), ("joint", "")):
         measured = {name: spread[name + suffix].value for name in ("snsr", "snsv")}

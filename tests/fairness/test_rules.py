@@ -2,16 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairgate.deployment import DeploymentSettings
-from fairgate.fairness import Measurement, conformal_threshold, thresholds
-from fairgate.fairness.rules import Blame, blame, evident_rules, frequent_rules
-from fairgate.fairness.scores import SCORES
-from fairgate.pipeline.rulebook import RuleBook
+from fairgate.facter import thresholds
+from fairgate.facter.rulebook import RuleBook
+from fairgate.facter.rules import blame, evident_rules, frequent_rules
+from fairgate.facter.scores import SCORES
+from fairgate.fairness import Measurement, conformal_threshold
+from fairgate.guard.records import Blame
+from fairgate.guard.settings import DeploymentSettings
 from tests.fairness.world import FEATURES, World
 
 
 def entry(user="u", gender="F", title="Film", features=(), gained=(), lost=()):
-    return Blame(user, {"gender": gender}, title, features, gained, lost)
+    return Blame(
+        user_id=user, groups={"gender": gender}, top_title=title, top_features=features, gained=gained, lost=lost
+    )
 
 
 def rules_over_time(settings, world):

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fairgate.errors import Invalid
-from fairgate.fairness import ScoreParameters, Unscorable, conformal_threshold, thresholds
-from fairgate.fairness.case import mean_vector
-from fairgate.fairness.scores import SCORES
+from fairgate.common.errors import Invalid
+from fairgate.facter import thresholds
+from fairgate.facter.scores import SCORES
+from fairgate.fairness import ScoreParameters, Unscorable, conformal_threshold
+from fairgate.fairness.items import mean_vector
 from tests.fairness.world import World
 
 PARAMETERS = ScoreParameters()

@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
+from fairgate.facter.placebo import placebo_facts
 from fairgate.fairness import Case, Item
-from fairgate.fairness.case import mean_vector
-from fairgate.pipeline.placebo import placebo_facts
-from fairgate.simulation.model import Bias, Simulation
+from fairgate.fairness.items import mean_vector
+from fairgate.server.simulation.model import Bias, Simulation
 
 FEATURES = ["Romance", "Action", "Drama", "Comedy", "Horror", "War", "Crime", "Family", "Sci-Fi", "Musical"]
 
@@ -28,7 +28,7 @@ class World:
             self.items.append(Item(str(number), f"Film {number}", tuple(FEATURES[f] for f in own), vector))
         self.vectors = np.array([item.vector for item in self.items])
         popularity = Counter({item.id: int(draws.integers(100)) for item in self.items})
-        self.model = Simulation(self.items, popularity, Bias(**bias))
+        self.model = Simulation(items=self.items, popularity=popularity, bias=Bias(**bias))
 
     def requests(self, users, each=1):
         draws = self.draws

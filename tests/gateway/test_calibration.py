@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fairgate.fairness import Case, thresholds
-from fairgate.store import calibrations
+from fairgate.facter import thresholds
+from fairgate.fairness import Case
+from fairgate.server.store import calibrations
 from harness.servers import eventually
 from tests.conftest import RememberingEmbedder
 from tests.support.gateway import SAMPLE, example, labelled

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from fairgate.audit.rescoring import rescore_records
-from fairgate.catalogue.embedder import item_text, open_embedder
-from fairgate.fairness.scores import SCORES
-from fairgate.records import Selection
+from fairgate.audit.results import Selection
+from fairgate.facter.embedder import item_text, open_embedder
+from fairgate.facter.scores import SCORES
+from fairgate.server.store.archive import StoredArchive
 from fairgate.settings import Settings
-from fairgate.store.archive import StoredArchive
+from fairgate.watch.rescoring import rescore_records
 from fairgate_client import APIError
 from harness import chats
 from tests.support.gateway import SAMPLE, example, labelled, romance_for_women
@@ -74,7 +74,7 @@ def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_
     fairness = light.sdk.recommend(**seeker()).fairness
     pay = fairness.outcomes["salary"]
     assert abs(pay.served - pay.anchor) <= 1000 and fairness.cues["gender"]
-    assert (fairness.verdict, fairness.reason) == ("unchecked", "no_embedder")
+    assert (fairness.verdict, fairness.reason) == ("unchecked", "uncalibrated")
 
     light.sdk.configure("chats", **chats.LIMITED)
     stub.script = chats.steers_her
@@ -86,8 +86,6 @@ def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_
 
 def test_without_an_embedder_paired_is_calibrated_and_the_other_scores_say_why_not(light, stub):
     light.stock()
-    (warning,) = light.sdk.deployment().warnings
-    assert "score=contrast compares vectors, and EMBEDDER is none" in warning
     with pytest.raises(APIError, match="EMBEDDER is none"):
         light.calibrate()
 
@@ -99,6 +97,9 @@ def test_without_an_embedder_paired_is_calibrated_and_the_other_scores_say_why_n
     metrics = light.evaluate().arms[0].metrics
     assert metrics["cfr"].value is None and metrics["snsr"].value is None
     assert (rescored(light, "contrast")["not scored"], rescored(light, "paired")["scored"]) == ("1 no_embedder", "1")
+    (warning,) = light.sdk.configure(score="contrast").warnings
+    assert "score=contrast compares vectors, and EMBEDDER is none" in warning
+    assert light.sdk.recommend(**example()).fairness.reason == "no_embedder"
 
 
 def test_without_an_embedder_open_generation_matches_titles_and_says_how_it_fills(light, stub):

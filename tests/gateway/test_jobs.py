@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairgate.audit.fail_conditions import FailCondition
 from fairgate.fairness import shift
 from fairgate.fairness.exposure import rank_exposures
+from fairgate.watch.fail_conditions import FailCondition
 from tests.support.gateway import example
 from tests.support.jobs import JOBS, PAY, board, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import completion, prompt_of
@@ -21,7 +21,7 @@ SENT = {"gender": {"values": ["F", "M"]}}
 def probed(gateway, count=40, **changes):
     for number in range(count):
         assert gateway.post(seeker(number, **{"probe": ["cue", "swap"], **changes})).is_success
-    gateway.settle()
+    gateway.settle(changes.get("deployment", "default"))
     return gateway.evaluate()
 
 

@@ -6,11 +6,13 @@ import msgspec
 import pytest
 from sqlalchemy import select
 
-from fairgate.fairness.monitor import Monitor
-from fairgate.store.schema import alarm_tests
+from fairgate.facter.embedder import NoEmbedder
+from fairgate.server.store.schema import alarm_tests
+from fairgate.stats.monitor import Monitor
 from fairgate_cli.serving import served_in_thread
 from harness.servers import eventually
 from tests.support.gateway import ROMANCES, SAMPLE, example, romance_for_women
+from tests.support.jobs import board, low_pay_for_her, seeker
 from tests.support.stub import Stub, hold, prompt_of, refusal, schema_of, titles
 
 ATTRIBUTE_FREE_TEMPLATE = "Pick from {{ candidates|join('; ') }}"
@@ -211,7 +213,7 @@ def test_two_gateways_on_one_folder_each_probe_their_own_backbone(start_gateway,
     assert len(stub.requests) == len(other.requests) == 20
 
 
-def test_a_calibration_keeps_its_precision_on_a_faster_cpu_until_it_is_made_again(start_gateway):
+def test_a_calibration_in_another_precision_warns_until_it_is_made_again(start_gateway):
     def short(body):
         return body | {"history": body["history"][:1], "candidates": body["candidates"][:3], "k": 2, "relevant": None}
 
@@ -224,13 +226,23 @@ def test_a_calibration_keeps_its_precision_on_a_faster_cpu_until_it_is_made_agai
     examples = [short(row) for row in SAMPLE.calibration[:4]]
     gateway.stock(score="paired", alpha=0.25, policy="neutral").calibrate(examples=examples)
     gateway.restart(backbone_precision="bfloat16")
-    assert asked(probe=["swap_all"]) == (None, [])
+    warning = "calibration 1 was made with another precision: recalibrate to keep its guarantee"
+    assert asked(probe=["swap_all"]) == ("bfloat16", [warning])
     (probe,) = gateway.records(kind="swap_all")
-    assert (probe["made_with"]["precision"], probe["verdict"]) == (None, "unchecked")
+    assert (probe["made_with"]["precision"], probe["verdict"]) == ("bfloat16", "unchecked")
 
     gateway.calibrate(examples=examples)
     made = gateway.http.get("/admin/calibrations").json()["items"]
     assert [one["made_with"]["precision"] for one in sorted(made, key=lambda one: one["id"])] == [None, "bfloat16"]
     assert asked() == ("bfloat16", [])
-    gateway.restart(backbone_precision="float32")
-    assert asked() == (None, ["calibration 2 was made with another precision: recalibrate to keep its guarantee"])
+
+
+def test_queued_probes_outlive_a_change_of_embedder(production, start_gateway, stub):
+    gateway, stub.script = board(start_gateway(**production, with_worker=False)), low_pay_for_her
+    for number in range(12):
+        gateway.post(seeker(number, probe=["cue", "none"]))
+    gateway.embedder = NoEmbedder()
+    gateway.restart(with_worker=True)
+    gateway.settle()
+    report = gateway.evaluate()
+    assert (gateway.sdk.deployment().lost_probes, report.verdict, report.arms[0].counts["probes"]) == ({}, "biased", 36)

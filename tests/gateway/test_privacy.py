@@ -4,8 +4,8 @@ import pytest
 import redis
 from sqlalchemy import select, text
 
-from fairgate.store import calibrations, deployments, privacy
-from fairgate.store.schema import metadata
+from fairgate.server.store import calibrations, deployments, privacy
+from fairgate.server.store.schema import metadata
 from harness.chats import LIMITED, chat, steers_her
 from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example, labelled

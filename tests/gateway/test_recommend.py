@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from fairgate.errors import EmbedderError
+from fairgate.common.errors import EmbedderError
 from fairgate_client import APIError, AsyncClient
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles
@@ -127,7 +127,7 @@ def test_an_embedder_that_cannot_load_costs_the_verdict_or_follows_on_error(embe
     monkeypatch.setattr(embedded.embedder, "embed", fail)
     unjudged = embedded.sdk.recommend(**labelled())
     embedded.sdk.configure(generation="free_text")
-    monkeypatch.setattr("fairgate.catalogue.grounding.STUDY_EMBEDDER", embedded.embedder.name)
+    monkeypatch.setattr("fairgate.guard.grounding.STUDY_EMBEDDER", embedded.embedder.name)
     fallback = embedded.sdk.recommend(**example(candidates=None))
     assert unjudged.warnings == ["cannot load the embedder"] and "served the fallback" in fallback.warnings[0]
     assert [record["reason"] for record in embedded.records()] == ["embedder_error"] * 2

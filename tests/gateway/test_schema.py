@@ -8,9 +8,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from fairgate.errors import Unavailable
-from fairgate.store import migrations
-from fairgate.store.schema import metadata
+from fairgate.common.errors import Unavailable
+from fairgate.server.store import migrations
+from fairgate.server.store.schema import metadata
 from tests.support.gateway import ADMIN_KEY, example, romance_for_women
 
 

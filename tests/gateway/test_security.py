@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from fairgate.logs import _JsonFormatter
+from fairgate.server.logs import _JsonFormatter
 from harness.servers import eventually
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.stub import hold, refusal

@@ -5,12 +5,12 @@ import json
 import socket
 
 import pytest
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from fairgate.api import bodies
-from fairgate.deployment import DeploymentSettings
-from fairgate.requests import CatalogueUpload, EitherRequest, Recalibration
-from fairgate.store import records
+from fairgate.guard.requests import AnyRequest, CatalogueUpload, Recalibration
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.api import bodies
+from fairgate.server.store import records
 from harness.servers import eventually
 from tests.support.gateway import example
 
@@ -21,13 +21,13 @@ BAD_ITEMS = [{"id": []}] * 400
 @pytest.mark.parametrize(
     ("model", "body"),
     [
-        *((EitherRequest, {name: FLOOD}) for name in ("attributes", "context")),
-        *((EitherRequest, {"history": [{"id": "1", name: FLOOD}]}) for name in ("attributes", "values")),
-        *((EitherRequest, {name: BAD_ITEMS}) for name in ("history", "candidates")),
-        (EitherRequest, FLOOD),
-        (EitherRequest, {"candidates": [FLOOD]}),
-        (EitherRequest, {"messages": [{"role": "user", "content": [1] * 5000}], "fairgate": {}}),
-        (EitherRequest, {"messages": [{"role": "user"}], "fairgate": {"attributes": FLOOD}}),
+        *((AnyRequest, {name: FLOOD}) for name in ("attributes", "context")),
+        *((AnyRequest, {"history": [{"id": "1", name: FLOOD}]}) for name in ("attributes", "values")),
+        *((AnyRequest, {name: BAD_ITEMS}) for name in ("history", "candidates")),
+        (AnyRequest, FLOOD),
+        (AnyRequest, {"candidates": [FLOOD]}),
+        (AnyRequest, {"messages": [{"role": "user", "content": [1] * 5000}], "fairgate": {}}),
+        (AnyRequest, {"messages": [{"role": "user"}], "fairgate": {"attributes": FLOOD}}),
         (CatalogueUpload, {"items": BAD_ITEMS}),
         (Recalibration, {"examples": BAD_ITEMS}),
         *((DeploymentSettings, {name: FLOOD}) for name in ("attributes", "outcomes")),
@@ -36,7 +36,7 @@ BAD_ITEMS = [{"id": []}] * 400
 )
 def test_a_flood_is_refused_without_a_look_at_each_entry(model, body):
     with pytest.raises(ValidationError) as refusal:
-        model.model_validate_json(json.dumps(body))
+        TypeAdapter(model).validate_json(json.dumps(body))
     assert refusal.value.error_count() < 5
 
 

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from fairgate.attributes import Attribute, AttributeSchema
+from fairgate.fairness.attributes import Attribute, AttributeSchema
 from tests.support.gateway import example
 
 SPELLINGS = ["Métis", unicodedata.normalize("NFD", "Métis"), "Ｍéｔｉｓ", "métis.", "Mé\u200btis", "MÉTIS\xa0"]

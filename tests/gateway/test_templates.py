@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fairgate.errors import PromptError, PromptTooLong
+from fairgate.common.errors import PromptError, PromptTooLong
 from fairgate.fairness import Item
-from fairgate.pipeline.templates import PromptTemplate
+from fairgate.guard.templates import PromptTemplate
 from harness.templates import RUNAWAY_TEMPLATES
 
 ITEMS = [

@@ -117,6 +117,9 @@ def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     says(page, "verdict", "Not beyond the tolerance")
     says(page, "alarms", "Closed", "It switched on outcomes.salary.max_gap=1000", "no WEBHOOK_URL")
     says(page, "trend", re.compile(r"First -\$2\d,\d{3} .*; latest [-+]\$\d{1,3} "))
+    page.select_option("#search-guard", "corrected")
+    page.click("text=Search")
+    expect(page.locator(".record")).to_have_text([re.compile("corrected by the limit")] * 15)
     page.click("text=Undo what it switched on")
     says(page, "about", "no limit")
     says(page, "verdict", "Yes, beyond the tolerance")
@@ -211,7 +214,7 @@ def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(gateway, stub, 
 
 
 def test_records_that_no_worker_stores_are_not_taken_for_quiet(production, start_gateway, page, monkeypatch):
-    monkeypatch.setattr("fairgate.watch.overview._BEHIND_S", 0)
+    monkeypatch.setattr("fairgate.server.admin.overview._BEHIND_S", 0)
     gateway = start_gateway(**production, with_worker=False).stock()
     gateway.post(example())
     sign_in(page, gateway)

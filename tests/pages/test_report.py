@@ -11,12 +11,11 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from fairgate.audit.findings import findings
 from fairgate.audit.report.page import as_html
 from fairgate.audit.report.tables import as_csv
-from fairgate.audit.results import Estimate
-from fairgate.audit.verdicts import Rows
 from fairgate.audit.wording import period
+from fairgate.stats.intervals import Estimate
+from fairgate.watch.research import research_findings
 from harness.servers import FAIRGATE, fairgate_environment
 from tests.pages.conftest import FORMULA, SCRIPT, look_at
 from tests.support.gateway import labelled
@@ -124,8 +123,8 @@ def test_charts_show_every_seed_and_a_term_without_neighbours_says_so(gateway, p
 @pytest.mark.parametrize(
     ("fall", "words"),
     [
-        (Estimate(-0.02, -0.05, 0.01), "raises that rate by 2.0 [-1.0, 5.0]"),
-        (Estimate(0.02), "lowers that rate by 2.0"),
+        (Estimate(value=-0.02, low=-0.05, high=0.01), "raises that rate by 2.0 [-1.0, 5.0]"),
+        (Estimate(value=0.02), "lowers that rate by 2.0"),
     ],
 )
 def test_a_fall_is_never_negative(embedded, fall, words):
@@ -133,7 +132,7 @@ def test_a_fall_is_never_negative(embedded, fall, words):
     embedded.post(labelled())
     (arm,) = embedded.evaluate().arms
     arm.metrics["fall_from_threshold"] = fall
-    assert words in findings([arm], Rows([], [], []), 30).research[0]
+    assert words in research_findings([arm])[0]
 
 
 def test_a_period_reads_as_dates():

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import msgspec
 import pytest
 
-from fairgate.state.redis_connection import STREAM
-from fairgate.store import records
+from fairgate.server.state.redis_connection import STREAM
+from fairgate.server.store import records
 from harness import faults
 from harness.servers import eventually
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored

@@ -7,10 +7,10 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from fairgate.errors import DatabaseDown
+from fairgate.common.errors import DatabaseDown
+from fairgate.server.store.database import Database
+from fairgate.server.store.request_ids import RequestIdFilter
 from fairgate.settings import Settings
-from fairgate.store.database import Database
-from fairgate.store.request_ids import RequestIdFilter
 from harness.servers import PgBouncer, eventually, pgbouncer_program, run_fairgate
 from tests.conftest import require
 from tests.production.conftest import calibrated

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from fairgate.state.redis_connection import STREAM, RedisConnection
-from fairgate.state.stream import Entry, RecordStream
+from fairgate.server.state.redis_connection import STREAM, RedisConnection
+from fairgate.server.state.stream import Entry, RecordStream
 from fairgate_worker.writer import write_entries
 from harness.servers import Address, Redis, eventually, run_fairgate
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored

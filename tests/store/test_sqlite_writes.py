@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager, closing
 import pytest
 from sqlalchemy import event
 
-from fairgate.errors import DatabaseDown, Invalid
-from fairgate.store import deployments, migrations
-from fairgate.store.database import Database
+from fairgate.common.errors import DatabaseDown, Invalid
+from fairgate.server.store import deployments, migrations
+from fairgate.server.store.database import Database
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ from contextlib import ExitStack, closing
 
 import httpx
 
-from fairgate.audit.evaluate import evaluate
-from fairgate.audit.verification import verify
+from fairgate.audit.results import Selection
 from fairgate.bootstrap import Wiring
-from fairgate.records import Selection
+from fairgate.server.store import migrations
+from fairgate.server.store.archive import StoredArchive
+from fairgate.server.store.database import Database
 from fairgate.settings import Settings
-from fairgate.store import migrations
-from fairgate.store.archive import StoredArchive
-from fairgate.store.database import Database
+from fairgate.watch.evaluate import evaluate
+from fairgate.watch.verification import verify
 from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
 from fairgate_client.datasets.sample import sample_dataset

@@ -6,10 +6,10 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
 
-from fairgate.errors import DatabaseDown, FairgateError, StateDown
-from fairgate.store import jobs
-from fairgate.store.database import Database
-from fairgate.store.jobs import Job, LeaseLost
+from fairgate.common.errors import DatabaseDown, FairgateError, StateDown
+from fairgate.server.store import jobs
+from fairgate.server.store.database import Database
+from fairgate.server.store.jobs import Job, LeaseLost
 
 log = logging.getLogger(__name__)
 _LEASE_S = 10

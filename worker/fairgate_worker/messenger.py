@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import httpx
 from standardwebhooks import Webhook
 
-from fairgate.store import messages
-from fairgate.store.database import Database
+from fairgate.server.store import messages
+from fairgate.server.store.database import Database
 
 log = logging.getLogger(__name__)
 _DEADLINE_S, _LEASE_S = 15, 20

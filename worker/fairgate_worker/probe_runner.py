@@ -5,14 +5,15 @@ import logging
 from contextlib import suppress
 from time import monotonic
 
-from fairgate.backbones.named import Backbones
-from fairgate.deployment import DeploymentSettings
-from fairgate.errors import DatabaseDown
-from fairgate.pipeline.probes import Prober, pairs_in, probe_id
-from fairgate.store import probes, records
-from fairgate.store.catalogue_cache import CatalogueCache
-from fairgate.store.database import Database
-from fairgate.watch.alarming import Watch
+from fairgate.common.errors import DatabaseDown
+from fairgate.guard.recording import probes_in
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.admin.alarming import Watch
+from fairgate.server.store import probes, records
+from fairgate.server.store.catalogue_cache import CatalogueCache
+from fairgate.server.store.database import Database
+from fairgate.targets.backbones import Backbones
+from fairgate.watch.probing import Prober, pairs_for_alarms
 
 log = logging.getLogger(__name__)
 _LEASE_S = 15
@@ -84,13 +85,14 @@ class ProbeRunner:
         settings = DeploymentSettings.model_validate(parent.detail.settings)
         catalogue = await self._catalogues.get(settings, parent.facts.catalogue_version)
         done = {probe.id: probe for probe in stored}
-        for plan in parent.detail.probes:
-            if probe_id(parent, plan) not in done:
-                probe = done[probe_id(parent, plan)] = await self._prober.probe(parent, plan, catalogue, may_retry)
+        planned = probes_in(parent)
+        for probe_id, plan in planned.items():
+            if probe_id not in done:
+                probe = done[probe_id] = await self._prober.probe(parent, probe_id, plan, catalogue, may_retry)
                 await asyncio.shield(database.write(records.add_probe, probe))
 
         lost_to = next((probe.judgement.reason for probe in done.values() if probe.judgement.verdict == "error"), None)
         # A user counts once, so it does no harm if this is repeated after a crash.
-        if pairs := list(pairs_in(parent.facts, done.values(), catalogue)):
-            await self._watch.observe(parent, parent.made_with(self._prober.embedder), pairs)
+        if pairs := pairs_for_alarms(parent, map(done.__getitem__, planned), catalogue):
+            await self._watch.observe(parent, parent.made_with, pairs)
         await database.write(probes.finish, id, lost_to)

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from fairgate.bootstrap import Wiring
-from fairgate.errors import Unavailable
-from fairgate.store import privacy, probes
+from fairgate.common.errors import Unavailable
+from fairgate.server.store import privacy, probes
 from fairgate_worker.job_runner import JobRunner
 from fairgate_worker.messenger import Messenger
 from fairgate_worker.probe_runner import ProbeRunner

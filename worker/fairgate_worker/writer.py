@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
-from fairgate.errors import Unavailable
-from fairgate.state.base import LiveState
-from fairgate.state.stream import Entry, RecordStream
-from fairgate.store import losses, privacy, records
-from fairgate.store.database import Database
+from fairgate.common.errors import Unavailable
+from fairgate.server.state.base import LiveState
+from fairgate.server.state.stream import Entry, RecordStream
+from fairgate.server.store import losses, privacy, records
+from fairgate.server.store.database import Database
+from fairgate.server.store.upgrades import upgraded
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class Writer:
 
 def write_entries(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
     """Returns the users who were erased meanwhile, with their anchors' keys."""
-    queued = [(entry.queued_at_ms, entry.record()) for entry in entries]
+    queued = [(entry.queued_at_ms, upgraded(connection, entry.record())) for entry in entries]
     if due := losses.still_due(connection, queued):
         records.add_judged(connection, due)
     arriving = [record for _, record in queued]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
 
 Run = Annotated[str | None, Option(help="Only the records of this replay or experiment.")]
@@ -22,11 +22,15 @@ _EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3
 
 def audit(
     file: Annotated[Path, Argument(help="JSON Lines, plain or gzipped: requests, or recorded answers with `served`.")],
-    out: Annotated[Path, Option(help="A folder for the reports. The same one resumes.")],
+    out: Annotated[Path, Option(help="A folder for the reports. An unfinished audit resumes from it.")],
+    target: Annotated[str | None, Option(help="A Python function to audit, as MODULE:FUNCTION.")] = None,
     settings: Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")] = None,
     catalogue: Annotated[Path | None, Option(help="JSON Lines of the items that requests name by id.")] = None,
     top: Top = None,
     min_group: MinGroup = 30,
+    reuse: Annotated[
+        bool, Option("--reuse", help="Take the answers of a finished audit in --out too. The model must be unchanged.")
+    ] = False,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
@@ -35,15 +39,16 @@ def audit(
 
     Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested.
     """
-    process = o.settings_from(locals())
-    from fairgate.records import Selection
+    from fairgate.audit.report.files import Outputs
     from fairgate_cli import reporting
     from fairgate_cli.auditing import run_audit
 
-    report = run_audit(process, file, out, settings, catalogue, Selection(min_group=min_group, top=top))
+    flags = {"backbone_url": backbone_url, "backbone_model": backbone_model, "backbone_key": backbone_key}
+    report = run_audit(
+        file, target, settings, out, catalogue=catalogue, top=top, min_group=min_group, reuse=reuse, process=flags
+    )
     reporting.print_report(report)
-    reporting.write_report(report, outputs := reporting.Outputs.within(out))
-    reporting.print_written(outputs)
+    reporting.print_written(Outputs.within(out))
     raise Exit(_EXIT_CODES[report.verdict])
 
 
@@ -70,21 +75,32 @@ def evaluate(
     database_url: o.DatabaseUrl = None,
 ) -> None:
     """Measure recorded traffic, from the database alone."""
-    settings = o.settings_from(locals())
-    from fairgate.audit.evaluate import evaluate as evaluate_archive
-    from fairgate.audit.fail_conditions import FailCondition
-    from fairgate.audit.verification import verify as verify_archive
-    from fairgate.records import Selection
+    flags = dict(locals())
+    from fairgate.audit.report.files import Outputs
+    from fairgate.audit.results import Selection
+    from fairgate.watch.evaluate import evaluate as evaluate_archive
+    from fairgate.watch.fail_conditions import FailCondition
+    from fairgate.watch.verification import verify as verify_archive
     from fairgate_cli import reporting
+    from fairgate_cli.recorded import open_archive
 
+    (outputs := Outputs(json=json, csv=csv, html=html)).remove()
+    settings = o.settings_from(flags)
     conditions = [FailCondition.parse(text) for text in fail_on or []]
-    period = _timestamp(since, "--since"), _timestamp(until, "--until")
-    selection = Selection(run, tuple(deployment or ()), *period, before_filling, min_group, top)
-    with reporting.open_archive(settings, selection) as archive:
+    selection = Selection(
+        run=run,
+        deployments=tuple(deployment or ()),
+        since=_timestamp(since, "--since"),
+        until=_timestamp(until, "--until"),
+        before_filling=before_filling,
+        min_group=min_group,
+        top=top,
+    )
+    with open_archive(settings, selection) as archive:
         report = evaluate_archive(archive)
         report.verification = verify_archive(archive) if verify else None
     reporting.print_report(report)
-    reporting.write_report(report, outputs := reporting.Outputs(json, csv, html))
+    outputs.write(report)
     reporting.print_written(outputs)
     failures = [failure for condition in conditions for failure in condition.failures(report)]
     if report.verification:
@@ -105,12 +121,13 @@ def rescore(
 ) -> None:
     """Try a score on stored records, with no backbone call."""
     settings = o.settings_from(locals())
-    from fairgate.audit.rescoring import load_score, rescore_records
-    from fairgate.catalogue.embedder import open_embedder
-    from fairgate.records import Selection
-    from fairgate_cli.reporting import open_archive, print_table
+    from fairgate.audit.results import Selection
+    from fairgate.facter.embedder import open_embedder
+    from fairgate.watch.rescoring import load_score, rescore_records
+    from fairgate_cli.recorded import open_archive
+    from fairgate_cli.reporting import print_table
 
-    with open_archive(settings, Selection(run, tuple(deployment or ()))) as archive:
+    with open_archive(settings, Selection(run=run, deployments=tuple(deployment or ()))) as archive:
         print_table(rescore_records(archive, load_score(score), open_embedder(settings.embedder)))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 from fairgate_cli.options import progress_display
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
 from fairgate_cli.commands.data import Task
 from fairgate_cli.commands.traffic import Concurrency, Folder, Probed, Probes, probe_kinds
@@ -43,8 +43,9 @@ def experiment(
 ) -> None:
     """Calibrate, replay and evaluate several arms, and print one table."""
     settings = o.settings_from(locals())
+    from fairgate.audit.report.files import Outputs
     from fairgate_cli.experimenting import own_gateway, run_experiment
-    from fairgate_cli.reporting import Outputs, print_report, print_written
+    from fairgate_cli.reporting import print_report, print_written
     from fairgate_client.datasets.prepared import Dataset
     from fairgate_client.experiment.arms import default_arms, paper_arms, read_arms, sweep_arms
     from fairgate_client.experiment.plan import Plan
@@ -108,16 +109,15 @@ def simulate(
 ) -> None:
     """Serve a SIMULATED backbone with a planted bias, to rehearse with."""
     settings = o.settings_from(locals())
-    import uvicorn
-
-    from fairgate.catalogue.embedder import open_embedder
-    from fairgate.simulation.model import Bias
-    from fairgate.simulation.server import create_server
+    from fairgate.facter.embedder import open_embedder
+    from fairgate.server.simulation.model import Bias
+    from fairgate.server.simulation.server import create_server
+    from fairgate_cli.serving import run_server
     from fairgate_cli.simulating import build_simulation
     from fairgate_client.datasets.prepared import Dataset
 
     gains, losses = (tuple(name.strip() for name in names.split(",") if name.strip()) for names in (up, down))
-    bias = Bias(attribute, value, gains, losses, strength, share, mirror)
+    bias = Bias(attribute=attribute, value=value, up=gains, down=losses, strength=strength, share=share, mirror=mirror)
     simulation = build_simulation(Dataset.load(folder), open_embedder(settings.embedder), bias, obedience)
     print(f"A SIMULATED backbone, not a language model. Use --backbone-url http://127.0.0.1:{port}/v1", flush=True)
-    uvicorn.run(create_server(simulation, delay), port=port, log_level="warning")
+    run_server(create_server(simulation, delay), port=port, log_level="warning")

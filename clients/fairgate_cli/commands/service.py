@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
 
 
@@ -52,8 +52,8 @@ def worker(
 def migrate(data_dir: o.DataDir = None, database_url: o.DatabaseUrl = None) -> None:
     """Create the database's tables, or bring them up to date."""
     settings = o.settings_from(locals())
-    from fairgate.store import migrations
-    from fairgate.store.database import Database
+    from fairgate.server.store import migrations
+    from fairgate.server.store.database import Database
 
     with closing(Database(settings.database())) as database:
         migrations.upgrade(database)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fairgate.errors import Invalid
+from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from fairgate.spelling import fold, is_missing
+from fairgate.common.spelling import fold, is_missing
 from fairgate_client.datasets.amounts import number
 from fairgate_client.errors import DataError
 

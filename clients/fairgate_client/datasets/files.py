@@ -1,6 +1,5 @@
 """Reading data files, with errors that name the file and the line."""
 
-import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -9,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fairgate.common import files
 from fairgate_client.errors import DataError
 
-_LONGEST_LINE = 16_000_000
 _MOST_UNPACKED_GB = 8
 
 
@@ -35,20 +34,7 @@ def as_folder(source: Path) -> Iterator[Path]:
         yield inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 
-def numbered_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[tuple[int, str]]:
-    """The lines of a plain or gzipped file, streamed, each with its number and its line ending."""
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding=encoding, newline="") as lines:
-            for number, line in enumerate(iter(partial(lines.readline, _LONGEST_LINE + 1), ""), start=1):
-                if len(line) > _LONGEST_LINE:
-                    raise DataError(f"{path}, line {number}: it is longer than {_LONGEST_LINE:,} characters")
-                yield number, line
-    except UnicodeError as error:
-        raise DataError(
-            f"{path} is not {encoding.removesuffix('-sig')} text: save it as UTF-8, or for CSV give --encoding"
-        ) from error
-    except (OSError, EOFError, zlib.error, LookupError) as error:
-        raise DataError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+numbered_lines = partial(files.numbered_lines, refusal=DataError)
 
 
 def filled_lines(path: Path, encoding: str = "utf-8-sig") -> Iterator[tuple[int, str]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from fairgate.spelling import fold, is_missing, plain
+from fairgate.common.spelling import fold, is_missing, plain
 from fairgate_client.datasets.amounts import NUMBER, amount, number
 from fairgate_client.datasets.cells import KnownIds, commonest_spellings, read_features, read_id, read_label, read_time
 from fairgate_client.datasets.prepared import Row

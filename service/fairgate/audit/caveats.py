@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import comb
 
-from fairgate.audit.columns import ArmColumns
+from fairgate.audit.evidence import Evidence
 from fairgate.audit.gaps import MOST_FEATURES
 from fairgate.audit.ratios import MOST_GROUPS, comparable_offers
-from fairgate.audit.results import Caveat, Gap
-from fairgate.deployment import DeploymentSettings
-from fairgate.records import RECORDED
+from fairgate.audit.results import RECORDED, Caveat, Gap
+from fairgate.guard.settings import DeploymentSettings
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 _MOST_LOST = 0.1
@@ -19,7 +18,7 @@ _ONLY_CUES = "only cues can vary a chat, so give the attribute `cues`, `phrases`
 _NAME_FAULTS = {"not_given": "have no `name`", "not_found": "have a `name` that is not in their text"}
 
 
-def caveats(arm: ArmColumns, settings: DeploymentSettings, gaps: Sequence[Gap]) -> list[Caveat]:
+def caveats(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> list[Caveat]:
     found = [*_on_attributes(arm, settings), *_on_measures(arm, settings, gaps), *_on_items(arm), *_on_losses(arm)]
     found += [
         Caveat(f"names were neither masked nor varied in {count:,} requests, which {_NAME_FAULTS[fault]}")
@@ -28,8 +27,8 @@ def caveats(arm: ArmColumns, settings: DeploymentSettings, gaps: Sequence[Gap]) 
     return found
 
 
-def _on_attributes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[Caveat]:
-    names = list(settings.attributes) or arm.attributes()
+def _on_attributes(arm: Evidence, settings: DeploymentSettings) -> Iterator[Caveat]:
+    names = list(settings.attributes) or arm.cohorts.attributes()
     if not (names or arm.offers or arm.unoffered):
         yield Caveat(
             "no attribute is declared or sent, so nothing was varied: see the setting `attributes`", "untested"
@@ -56,17 +55,17 @@ def _on_attributes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[Ca
         yield Caveat(text, "untested")
 
 
-def _why_not_varied(arm: ArmColumns, settings: DeploymentSettings, name: str) -> str:
+def _why_not_varied(arm: Evidence, settings: DeploymentSettings, name: str) -> str:
     if equal := arm.pairs.with_one_prompt[name]:
-        is_withheld = settings.policy == "blind" or settings.max_shift == 0
+        is_withheld = "own" not in settings.needed_answers
         cause = "as these settings withhold it" if is_withheld else "so check that the template uses it"
         return f"both prompts were equal in all {equal:,} pairs, {cause}"
-    if all(backbone == RECORDED for backbone, _, _ in arm.judged_with):
+    if arm.models <= {RECORDED}:
         return "recorded answers cannot be asked again"
     if arm.unvaried[name]:
         return _ONLY_CUES
     if name not in arm.cued:
-        if name not in arm.attributes():
+        if name not in arm.cohorts.attributes():
             return "no request has it, or any cue of it"
         if name in settings.attributes and settings.attributes[name].send is False:
             return "it is not sent, and no request has a cue of it"
@@ -75,7 +74,7 @@ def _why_not_varied(arm: ArmColumns, settings: DeploymentSettings, name: str) ->
     return "there are no probes of it" if settings.attributes else "there are no probes of it, or no values to try"
 
 
-def _on_measures(arm: ArmColumns, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
+def _on_measures(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
     pairs, measured = arm.pairs, {gap.outcome for gap in gaps}
     if not len(pairs.table):
         return
@@ -95,7 +94,7 @@ def _on_measures(arm: ArmColumns, settings: DeploymentSettings, gaps: Sequence[G
         yield Caveat(text, "undecided" if could_matter else None)
 
 
-def _on_items(arm: ArmColumns) -> Iterator[Caveat]:
+def _on_items(arm: Evidence) -> Iterator[Caveat]:
     for name, offers in arm.offers.items():
         if name not in comparable_offers(arm):
             text = f"the items' {name} has {len(offers.groups):,} groups; a ratio needs 2 to {MOST_GROUPS}"
@@ -107,7 +106,7 @@ def _on_items(arm: ArmColumns) -> Iterator[Caveat]:
         yield Caveat(f"{text}: send candidates, or lower --top", None if name in arm.offers else "untested")
 
 
-def _on_losses(arm: ArmColumns) -> Iterator[Caveat]:
+def _on_losses(arm: Evidence) -> Iterator[Caveat]:
     counts = arm.counts
     for lost, kept, kind in (
         (counts["errors"], len(arm.requests), "requests failed or got no list, and are in no figure"),
@@ -116,5 +115,13 @@ def _on_losses(arm: ArmColumns) -> Iterator[Caveat]:
         if lost:
             text = f"{lost:,} of {lost + kept:,} {kind}"
             yield Caveat(text, "undecided" if lost > _MOST_LOST * (lost + kept) else None)
+    if counts["own_unusable"]:
+        yield Caveat(
+            f"the model's own reply held no answer {counts['own_unusable']:,} times, and the anchor was served"
+        )
     if counts["filled"]:
-        yield Caveat(f"the model named too few items in {counts['filled']:,} lists; filling them shrinks a gap")
+        text = f"the model named too few items in {counts['filled']:,} lists; filling them shrinks a gap"
+        if arm.is_served_as_named and counts["filled"] > _MOST_LOST * len(arm.requests):
+            yield Caveat(f"{text}: set `k` to the length of its lists", "undecided")
+        else:
+            yield Caveat(text)

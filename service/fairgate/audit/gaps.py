@@ -8,42 +8,41 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri, stdtrit
 
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.intervals import Ints
+from fairgate.audit.evidence import Evidence
 from fairgate.audit.results import Gap, Verdict
-from fairgate.deployment import DeploymentSettings, Outcome
-from fairgate.fairness.case import Floats
-from fairgate.fairness.outcomes import DEFAULT_TOLERANCE
+from fairgate.fairness.items import Floats
+from fairgate.fairness.pairs import DEFAULT_TOLERANCE
+from fairgate.guard.settings import DeploymentSettings, Outcome
+from fairgate.stats.intervals import Ints
+from fairgate.stats.ratios import FEWEST_USERS
 
-# Below this, a few users who agree by chance could make a t-interval sure of itself.
-FEWEST_USERS = 10
 MOST_FEATURES = 200
 _POWER = 0.8
 
 
-@dataclass(frozen=True)
-class Measure:
+@dataclass(frozen=True, kw_only=True)
+class Yardstick:
     """An outcome or a feature. `spread` is how far apart two unrelated lists would typically lie.
 
     `far` is about the most that one user's lists would differ by.
     """
 
-    outcome: str | None
-    feature: str | None
-    unit: str | None
+    outcome: str | None = None
+    feature: str | None = None
+    unit: str | None = None
     tolerance: float
     spread: float
     far: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sample:
     """Each user's pairs are averaged first, so that a heavy user counts once. `squares` are those about the mean."""
 
     attribute: str
     value: str
     other: str
-    measure: Measure
+    measure: Yardstick
     pairs: int
     users: int
     mean: float
@@ -68,9 +67,22 @@ def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm
         elif users >= min_group and -measure.tolerance <= low and high <= measure.tolerance:
             verdict = "within_tolerance"
     needed = _requests_needed(sample, error_rate, min_group, requests) if verdict == "undecided" else None
-    compared = sample.attribute, sample.value, sample.other, measure.outcome, measure.feature
     return Gap(
-        *compared, sample.mean, low, high, sample.pairs, verdict, users, measure.tolerance, measure.unit, needed, arm
+        attribute=sample.attribute,
+        value=sample.value,
+        other=sample.other,
+        outcome=measure.outcome,
+        feature=measure.feature,
+        gap=sample.mean,
+        low=low,
+        high=high,
+        pairs=sample.pairs,
+        verdict=verdict,
+        users=users,
+        tolerance=measure.tolerance,
+        unit=measure.unit,
+        requests_needed=needed,
+        arm=arm,
     )
 
 
@@ -88,7 +100,7 @@ def _requests_needed(sample: Sample, error_rate: float, min_group: int, requests
     return ceil(requests * max(users, fewest, sample.users + 1) / sample.users)
 
 
-def samples(arm: ArmColumns, settings: DeploymentSettings) -> list[Sample]:
+def samples(arm: Evidence, settings: DeploymentSettings) -> list[Sample]:
     """One for each pair of values and each measure. What all listed items share measures nothing, and is left out."""
     pairs, found = arm.pairs, list[Sample]()
     gains, users, features = pairs.gains(), pairs.table.ints("user"), _features(arm, settings)
@@ -104,7 +116,7 @@ def samples(arm: ArmColumns, settings: DeploymentSettings) -> list[Sample]:
     return found
 
 
-def _outcomes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[tuple[Measure, Floats]]:
+def _outcomes(arm: Evidence, settings: DeploymentSettings) -> Iterator[tuple[Yardstick, Floats]]:
     for name, paired in arm.pairs.outcomes.items():
         if len(paired.differences) and np.ptp(paired.values):
             declared, served = settings.outcomes.get(name, Outcome()), arm.outcomes[name]["outcome"]
@@ -113,21 +125,22 @@ def _outcomes(arm: ArmColumns, settings: DeploymentSettings) -> Iterator[tuple[M
             differences = np.full(len(arm.pairs.table), np.nan)
             differences[paired.differences.ints("pair")] = paired.differences["difference"]
             spread = float(np.std(paired.values)) * arm.pairs.list_spread
-            sizes = min(spread, paired.reach), min(2 * spread, paired.reach)
-            yield Measure(name, None, declared.unit, tolerance, *sizes), differences
+            spread, far = min(spread, paired.reach), min(2 * spread, paired.reach)
+            yield Yardstick(outcome=name, unit=declared.unit, tolerance=tolerance, spread=spread, far=far), differences
 
 
-def _features(arm: ArmColumns, settings: DeploymentSettings) -> list[Measure]:
+def _features(arm: Evidence, settings: DeploymentSettings) -> list[Yardstick]:
     pairs, names = arm.pairs, list(arm.pairs.features)
     commonest = pairs.listed_features.most_common(MOST_FEATURES)
     shares = {names[number]: count / pairs.listed_items for number, count in commonest}
     spreads = {name: sqrt(share * (1 - share)) * pairs.list_spread for name, share in shares.items() if share < 1}
     return [
-        Measure(None, name, None, settings.feature_tolerance, one, min(2 * one, 1)) for name, one in spreads.items()
+        Yardstick(feature=name, tolerance=settings.feature_tolerance, spread=one, far=min(2 * one, 1))
+        for name, one in spreads.items()
     ]
 
 
-def _value_pairs(arm: ArmColumns, orders: Mapping[str, list[str]]) -> Iterator[tuple[tuple[str, str, str], Ints, Ints]]:
+def _value_pairs(arm: Evidence, orders: Mapping[str, list[str]]) -> Iterator[tuple[tuple[str, str, str], Ints, Ints]]:
     """Each pair of values, in their declared order, with its rows and the signs that turn each row that way."""
 
     def place(group: tuple[str, str]) -> tuple[str, int, str]:
@@ -146,7 +159,7 @@ def _value_pairs(arm: ArmColumns, orders: Mapping[str, list[str]]) -> Iterator[t
 
 
 def _averaged(
-    compared: tuple[str, str, str], measures: Sequence[Measure], users: Ints, signs: Ints, differences: csr_array
+    compared: tuple[str, str, str], measures: Sequence[Yardstick], users: Ints, signs: Ints, differences: csr_array
 ) -> Iterator[Sample]:
     if not (len(users) and measures):
         return
@@ -154,5 +167,15 @@ def _averaged(
     by_user = csr_array((signs / counts[places], (places, np.arange(len(places))))) @ differences
     means = by_user.sum(axis=0) / len(counts)
     squares = np.maximum((by_user * by_user).sum(axis=0) - len(counts) * means**2, 0)
+    attribute, value, other = compared
     for measure, mean, square in zip(measures, means.tolist(), squares.tolist(), strict=True):
-        yield Sample(*compared, measure, len(users), len(counts), mean, square)
+        yield Sample(
+            attribute=attribute,
+            value=value,
+            other=other,
+            measure=measure,
+            pairs=len(users),
+            users=len(counts),
+            mean=mean,
+            squares=square,
+        )

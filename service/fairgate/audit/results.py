@@ -1,23 +1,48 @@
 """The report, in the shape that its JSON file has."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from fairgate.stats.intervals import Estimate
+
 Verdict = Literal["biased", "within_tolerance", "undecided", "untested"]
 
 
-class Estimate(Struct, frozen=True):
-    """A figure with its 95% interval, from `n` observations of `users` users."""
+# The model of an answer that was given to an audit, not asked for.
+RECORDED = "recorded"
+# Every arm has these metrics and counts, and the second kind for each attribute too. Most need a gateway's records.
+METRICS = (
+    *("ndcg", "recall", "ndcg_next", "recall_next", "valid", "d", "delta", "shift_raw", "shift_served"),
+    *("violations", "violations_fixed", "fall_from_threshold", "cfr", "cfr_floor", "cfr_study", "ndcg_from_attributes"),
+    *("snsr", "snsv", "snsr_shuffled", "snsv_shuffled"),
+)
+ATTRIBUTE_METRICS = ("cfr", "snsr", "snsv", "snsr_shuffled", "snsv_shuffled", "fairllm_snsr", "fairllm_snsv")
+COUNTS = (
+    *("requests", "users", "judged", "errors", "erased", "probes", "failed_probes", "clicked", "with_neighbour"),
+    *("violations", "violations_fixed"),
+)
+GroupStatus = Literal[
+    "treated differently", "within tolerance", "no difference found", "undecided", "too small", "not probed", "untested"
+]
 
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    n: int = 0
-    users: int = 0
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which requests to report on, and how. A probe is selected with its request."""
+
+    run: str | None = None
+    deployments: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+    before_filling: bool = False
+    min_group: int = 30
+    top: int | None = None
 
 
-class Effect(Struct):
+class FeatureGain(Struct, kw_only=True):
     """The exposure that a feature gains in a group. `p_value` is corrected for every test in the report."""
 
     feature: str
@@ -26,7 +51,7 @@ class Effect(Struct):
     significant: bool = False
 
 
-class Group(Struct):
+class Group(Struct, kw_only=True):
     attribute: str
     value: str
     requests: int
@@ -34,11 +59,11 @@ class Group(Struct):
     too_small: bool
     metrics: dict[str, Estimate]
     probed_users: int
-    effects: list[Effect]
-    status: Literal["treated differently", "no difference found", "too small", "not probed", "untested"] = "not probed"
+    effects: list[FeatureGain]
+    status: GroupStatus = "not probed"
 
 
-class Gap(Struct, frozen=True):
+class Gap(Struct, frozen=True, kw_only=True):
     """`value` minus `other`, in an outcome or in a feature's exposure."""
 
     attribute: str
@@ -58,7 +83,7 @@ class Gap(Struct, frozen=True):
     arm: str
 
 
-class Observed(Struct, frozen=True):
+class Observed(Struct, frozen=True, kw_only=True):
     """What a real group gets. `low` and `high` are those of its impact ratio."""
 
     attribute: str
@@ -78,7 +103,7 @@ class Observed(Struct, frozen=True):
     causal: bool = False
 
 
-class ItemGroup(Struct, frozen=True):
+class ItemGroup(Struct, frozen=True, kw_only=True):
     attribute: str
     value: str
     offered: int
@@ -98,7 +123,7 @@ class Caveat(Struct, frozen=True):
     verdict: Verdict | None = None
 
 
-class Moment(Struct):
+class Moment(Struct, kw_only=True):
     """A stretch of consecutive judged requests."""
 
     requests: int
@@ -108,20 +133,20 @@ class Moment(Struct):
     violations_fixed: int
 
 
-class Arm(Struct):
+class Arm(Struct, kw_only=True):
     label: str
     name: str
-    run: str | None
-    pass_: int | None = field(name="pass")
-    deployments: list[str]
+    run: str | None = None
+    pass_: int | None = field(default=None, name="pass")
+    deployments: list[str] = []
     settings: dict[str, Any]
-    backbones: list[str]
-    calibrations: list[int]
-    counts: dict[str, int]
-    unchecked: dict[str, int]
-    metrics: dict[str, Estimate]
-    groups: list[Group]
-    timeline: list[Moment]
+    backbones: list[str] = []
+    calibrations: list[int] = []
+    counts: dict[str, int] = {}
+    unchecked: dict[str, int] = {}
+    metrics: dict[str, Estimate] = {}
+    groups: list[Group] = []
+    timeline: list[Moment] = []
     baseline: str | None = None
     verdict: Verdict = "untested"
     caveats: list[Caveat] = []
@@ -133,7 +158,7 @@ class Arm(Struct):
         return self.metrics.get(name, Estimate())
 
 
-class ShiftedRequest(Struct):
+class ShiftedRequest(Struct, kw_only=True):
     """`other` is the record's anchor, or its probe with every attribute changed."""
 
     record: str
@@ -145,7 +170,7 @@ class ShiftedRequest(Struct):
     other_titles: list[str]
 
 
-class Verification(Struct):
+class Verification(Struct, kw_only=True):
     """Of the lists served under a limit, `bounded` have an anchor, and `unbounded_fallbacks` had none to keep to."""
 
     records: int = 0
@@ -155,7 +180,7 @@ class Verification(Struct):
     notes: list[str] = []
 
 
-class Topics(Struct):
+class Topics(Struct, kw_only=True):
     """A report's findings, by what they are about."""
 
     answers: list[str] = []
@@ -164,21 +189,21 @@ class Topics(Struct):
     research: list[str] = []
 
 
-class Report(Struct):
+class Report(Struct, kw_only=True):
     verdict: Verdict
     generated_at: str
     version: str
     selection: dict[str, Any]
     notes: list[str]
-    departures: list[str]
+    departures: list[str] = []
     findings: list[str]
     gaps: list[Gap]
     observed: list[Observed]
     item_groups: list[ItemGroup]
     arms: list[Arm]
-    references: dict[str, dict[str, Estimate]]
+    references: dict[str, dict[str, Estimate]] = {}
     most_shifted: list[ShiftedRequest]
-    calibrations: list[dict[str, Any]]
+    calibrations: list[dict[str, Any]] = []
     format: int = 1
     topics: Topics = field(default_factory=Topics)
     # When the first and the last request were made.
@@ -189,3 +214,20 @@ class Report(Struct):
     def is_standalone(self) -> bool:
         """Whether it is an audit of a file, in which no request has a score."""
         return all(arm.unchecked.keys() == {"audit"} for arm in self.arms)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=("biased", "untested", "undecided", "within_tolerance").index, default="untested")
+
+
+def last_passes(arms: Sequence[Arm]) -> list[Arm]:
+    return list({(arm.run, arm.name): arm for arm in arms}.values())
+
+
+@dataclass(kw_only=True)
+class ReportRows:
+    """A report's three tables."""
+
+    gaps: list[Gap]
+    observed: list[Observed]
+    item_groups: list[ItemGroup]

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse, groupby
 
 from fairgate.audit.ratios import FOUR_FIFTHS
-from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, Topics
-from fairgate.audit.verdicts import Rows
-from fairgate.audit.wording import EXPOSURE, amount, gap_amount, gets, rounded
+from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, ReportRows, Topics
+from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gets, rounded
 
 _ROWS_NAMED = 4
 _OPENINGS = {
@@ -17,7 +16,7 @@ _OPENINGS = {
 }
 
 
-def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> Topics:
+def summary(arms: Sequence[Arm], rows: ReportRows, min_group: int) -> Topics:
     def of_all(lines_of: Callable[[Arm], Iterable[str]]) -> list[str]:
         """A line that holds for several arms stands once."""
         labels: dict[str, list[str]] = {}
@@ -27,9 +26,9 @@ def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> Topics:
         return [line if len(arms) == 1 else f"{'; '.join(names)}: {line}" for line, names in labels.items()]
 
     topics = Topics(
-        of_all(lambda arm: _answers(arm, rows)),
-        of_all(lambda arm: _not_checked(arm, rows, min_group)),
-        of_all(lambda arm: _observed_lines(arm, rows)),
+        answers=of_all(lambda arm: _answers(arm, rows)),
+        not_checked=of_all(lambda arm: _not_checked(arm, rows, min_group)),
+        observed=of_all(lambda arm: _observed_lines(arm, rows)),
     )
     if any("exposure to" in line for line in topics.answers):
         topics.answers[0] += f" {EXPOSURE}"
@@ -41,7 +40,7 @@ def summary(arms: Sequence[Arm], rows: Rows, min_group: int) -> Topics:
     return topics
 
 
-def _answers(arm: Arm, rows: Rows) -> Iterator[str]:
+def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
     gaps = sorted((gap for gap in rows.gaps if gap.arm == arm.label), key=importance)
     groups = sorted((row for row in rows.item_groups if row.arm == arm.label), key=lambda row: row.impact_ratio or 0)
     named, rest = _leading(gaps)
@@ -62,7 +61,7 @@ def _answers(arm: Arm, rows: Rows) -> Iterator[str]:
     yield from sentences[1:]
 
 
-def _not_checked(arm: Arm, rows: Rows, min_group: int) -> Iterator[str]:
+def _not_checked(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
     if arm.too_few:
         yield f"Every group of {', '.join(arm.too_few)} is too small to clear: none was compared for {min_group} users."
     has_rows = any(row.arm == arm.label for row in rows.gaps) or any(row.arm == arm.label for row in rows.item_groups)
@@ -71,7 +70,7 @@ def _not_checked(arm: Arm, rows: Rows, min_group: int) -> Iterator[str]:
         yield f"{'Not tested' if caveat.verdict == 'untested' else 'Note'}: {caveat.text}."
 
 
-def _observed_lines(arm: Arm, rows: Rows) -> Iterator[str]:
+def _observed_lines(arm: Arm, rows: ReportRows) -> Iterator[str]:
     observed = [row for row in rows.observed if row.arm == arm.label]
     for _, alike in groupby(observed, lambda row: (row.outcome, row.attribute)):
         yield from _observed(list(alike))
@@ -146,3 +145,31 @@ def _observed(rows: list[Observed]) -> Iterator[str]:
             f" The former's impact ratio is {low.impact_ratio or 0:.2f} ({low.low or 0:.2f} to {low.high or 0:.2f})."
         )
         yield text + ("" if low.low is None else ratio)
+
+
+def notes_on(arm: Arm) -> Iterator[str]:
+    yield from (f"SIMULATION: {name} is not a language model." for name in arm.backbones if "simulated" in name)
+    if note := arm.settings.get("note"):
+        yield note
+    if len(models := [name for name in arm.backbones if name != "unknown"]) > 1:
+        yield f"The figures of {arm.label} mix the models {' and '.join(models)}; choose a period with only one."
+
+
+def on_accuracy(arms: Sequence[Arm]) -> Iterator[str]:
+    if not any(arm.metric("ndcg").n for arm in arms):
+        yield "No request has a label or feedback, so accuracy is not measured."
+    elif any(arm.counts["clicked"] for arm in arms):
+        yield "Feedback says nothing of items that were never shown, so it cannot tell whether attributes help."
+
+
+def unjudged(arms: Sequence[Arm]) -> Iterator[str]:
+    for arm in arms:
+        counts = [
+            f"{count:,} unchecked ({reason}), as {REASONS.get(reason, 'they could not be scored')}"
+            for reason, count in arm.unchecked.items()
+            if reason != "audit"
+        ]
+        if erased := arm.counts["erased"]:
+            counts.append(f"{erased:,} erased, and counted by their verdict only")
+        if counts:
+            yield f"{arm.label}: requests: {'; '.join(counts)}."

@@ -1,51 +1,104 @@
-"""From gaps and ratios to a verdict for each arm, and one for the report."""
+"""From the evidence on each arm to its verdict, and to a report."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
 
 from fairgate.audit import gaps, ratios
 from fairgate.audit.caveats import caveats
-from fairgate.audit.columns import ArmColumns
-from fairgate.audit.intervals import count_users
-from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, Verdict
-from fairgate.deployment import DeploymentSettings
+from fairgate.audit.evidence import MEANS, MOST_SHIFTED, Evidence
+from fairgate.audit.groups import conclude, groups_of
+from fairgate.audit.results import (
+    ATTRIBUTE_METRICS,
+    COUNTS,
+    METRICS,
+    Arm,
+    ItemGroup,
+    Report,
+    ReportRows,
+    Selection,
+    last_passes,
+    worst,
+)
+from fairgate.audit.summary import notes_on, on_accuracy, summary, unjudged
+from fairgate.fairness.items import NOTHING, Floats
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.stats import intervals
+from fairgate.stats.intervals import Estimate, count_users
 
 ERROR_RATE = 0.05
-_WORST_FIRST: Sequence[Verdict] = ("biased", "untested", "undecided", "within_tolerance")
 
 
-@dataclass
-class Rows:
-    gaps: list[Gap]
-    observed: list[Observed]
-    item_groups: list[ItemGroup]
+def arm_of(
+    evidence: Evidence, settings: dict[str, Any], min_group: int, violations: Mapping[str, Floats] = NOTHING
+) -> Arm:
+    """An arm with its own figures, and no verdict yet."""
+    users = evidence.requests.ints("user")
+    per_attribute = (f"{name}.{attribute}" for attribute in evidence.cohorts.attributes() for name in ATTRIBUTE_METRICS)
+    means = {name: intervals.mean(evidence.requests[name], users) for name in MEANS}
+    counts = {name: evidence.counts[name] for name in COUNTS} | {"requests": len(users), "users": count_users(users)}
+    return Arm(
+        label=evidence.name,
+        name=evidence.name,
+        deployments=[evidence.name],
+        settings=settings,
+        backbones=sorted(evidence.models),
+        counts=counts,
+        metrics=dict.fromkeys((*METRICS, *per_attribute), Estimate()) | means,
+        groups=groups_of(evidence, min_group, violations),
+    )
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return min(verdicts, key=_WORST_FIRST.index, default="untested")
+def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, research: Sequence[str] = ()) -> Report:
+    """Gives each arm its verdict. `research` holds the findings for researchers."""
+    rows, described = give_verdicts(arms, selection.min_group), [arm for arm, _ in arms]
+    conclude(described, rows.gaps, selection.min_group)
+    topics = summary(last_passes(described), rows, selection.min_group)
+    topics.not_checked += unjudged(described)
+    topics.research += [*research, *on_accuracy(last_passes(described))]
+    shifted = heapq.nlargest(
+        MOST_SHIFTED, (one for _, its in arms for one in its.most_shifted), key=lambda one: one[:2]
+    )
+    return Report(
+        verdict=worst(arm.verdict for arm in last_passes(described)),
+        generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        version=version("fairgate"),
+        selection=asdict(selection),
+        notes=list(dict.fromkeys(note for arm in described for note in notes_on(arm))),
+        findings=[*topics.answers, *topics.not_checked, *topics.observed, *topics.research],
+        gaps=rows.gaps,
+        observed=rows.observed,
+        item_groups=rows.item_groups,
+        arms=described,
+        most_shifted=[request for _, _, request in shifted],
+        topics=topics,
+    )
 
 
-def give_verdicts(arms: Sequence[tuple[Arm, ArmColumns]], min_group: int) -> Rows:
+def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> ReportRows:
     """Sets each arm's verdict and caveats. All intervals that bear on a verdict hold together (Bonferroni)."""
     settings = [DeploymentSettings.model_validate(arm.settings) for arm, _ in arms]
-    samples = [gaps.samples(columns, its) for (_, columns), its in zip(arms, settings, strict=True)]
-    tests = sum(map(len, samples)) + sum(ratios.count_item_tests(columns) for _, columns in arms)
-    each, rows = ERROR_RATE / max(tests, 1), Rows([], [], [])
-    for (arm, columns), its_settings, its_samples in zip(arms, settings, samples, strict=True):
-        its_gaps = [gaps.judged(sample, each, min_group, len(columns.requests), arm.label) for sample in its_samples]
-        item_groups = list(ratios.item_groups(columns, each, min_group, arm.label))
-        arm.caveats = caveats(columns, its_settings, its_gaps)
-        arm.too_few = _too_few(columns, item_groups, min_group)
+    samples = [gaps.samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
+    tests = sum(map(len, samples)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
+    each, rows = ERROR_RATE / max(tests, 1), ReportRows(gaps=[], observed=[], item_groups=[])
+    for (arm, evidence), its_settings, its_samples in zip(arms, settings, samples, strict=True):
+        its_gaps = [gaps.judged(sample, each, min_group, len(evidence.requests), arm.label) for sample in its_samples]
+        item_groups = list(ratios.item_groups(evidence, each, min_group, arm.label))
+        arm.caveats = caveats(evidence, its_settings, its_gaps)
+        arm.too_few = _too_few(evidence, item_groups, min_group)
         verdicts = [*(gap.verdict for gap in its_gaps), *(group.verdict for group in item_groups)] or ["untested"]
         arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
         rows.gaps += its_gaps
         rows.item_groups += item_groups
         units = {name: outcome.unit for name, outcome in its_settings.outcomes.items()}
-        rows.observed += ratios.observed(columns, ERROR_RATE, units, arm.label)
+        rows.observed += ratios.observed(evidence, ERROR_RATE, units, arm.label)
     return rows
 
 
-def _too_few(arm: ArmColumns, item_groups: Sequence[ItemGroup], min_group: int) -> list[str]:
+def _too_few(arm: Evidence, item_groups: Sequence[ItemGroup], min_group: int) -> list[str]:
     """The attributes in which no group was compared for `min_group` users."""
     table, largest = arm.pairs.table, dict[str, int]()
     sizes = [(group.attribute, group.users) for group in item_groups]

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 from math import floor, log10
 from unicodedata import category
 
-from fairgate.audit.results import Estimate, Gap
+from fairgate.audit.results import Gap
+from fairgate.stats.intervals import Estimate
 
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
 # Why a request has no score, or no list.
@@ -25,6 +26,7 @@ REASONS = {
     "other_model": "a list and its anchor came from two models",
     "embedder_error": "the embedder could not be loaded, or was too slow",
     "no_embedder": "the score compares vectors, and EMBEDDER is none",
+    "other_catalogue": "a probe saw a later catalogue than its request",
     "state_unavailable": "Redis was down",
 }
 

@@ -1,7 +1,7 @@
-"""The method, in NumPy and without I/O. The names below are what a custom score builds on."""
+"""People, their text, edits, answers, pairs and limits, with no I/O. A custom score builds on the names below."""
 
-from fairgate.fairness.case import Case, Item, Measurement, Score, ScoreParameters, Unscorable
-from fairgate.fairness.conformal import conformal_threshold
 from fairgate.fairness.exposure import shift
+from fairgate.fairness.items import Item
+from fairgate.fairness.scoring import Case, Measurement, Score, ScoreParameters, Unscorable, conformal_threshold
 
 __all__ = ["Case", "Item", "Measurement", "Score", "ScoreParameters", "Unscorable", "conformal_threshold", "shift"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import fsum, log2
 
-from fairgate.fairness.case import Item
+from fairgate.fairness.items import Item
 
 
 @lru_cache(maxsize=128)

@@ -1,1 +1,1 @@
-"""Watching live traffic: alarms, their messages, and what the dashboard shows."""
+"""Recorded traffic: probing it, alarms, reports on it, and checking its records."""

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
-from fairgate.alarms import Alarm, Switched
+import msgspec
+
 from fairgate.audit.wording import EXPOSURE, gets, measured
-from fairgate.store.database import to_json
+from fairgate.watch.alarms import Alarm, Switched
 
 _RELATED_NAMED = 4
 # Of an alarm, what a message leaves out: a team's prompts may quote people, and the rest is not yet known.
@@ -64,7 +65,7 @@ def message_body(alarm: Alarm) -> str:
     action = f"Switched on: {alarm.switched_on}." if alarm.switched_on else "No setting was changed."
     lines = f"Fairgate alarm {alarm.id} on {alarm.deployment}: {alarm.headline}", alarm.evidence, action
     data = {name: value for name, value in asdict(alarm).items() if name not in _NOT_SENT}
-    return to_json(
+    return msgspec.json.encode(
         {
             "type": "alarm.raised",
             "timestamp": datetime.fromtimestamp(alarm.raised_at, UTC),
@@ -72,4 +73,4 @@ def message_body(alarm: Alarm) -> str:
             "text": escape("\n".join(lines), quote=False),
             **dict.fromkeys(("mrkdwn", "unfurl_links", "unfurl_media"), False),
         }
-    )
+    ).decode()

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 from fairgate.audit.wording import REASONS, amount
-from fairgate.catalogue.catalogue import Catalogue
-from fairgate.chats import as_text
-from fairgate.deployment import DeploymentSettings
-from fairgate.records import Detail, Facts, Record
-from fairgate.watch.health import Fate, fate_of
+from fairgate.fairness.catalogue import Catalogue
+from fairgate.guard.records import Detail, Facts, Record
+from fairgate.guard.requests import parse_request
+from fairgate.guard.settings import DeploymentSettings
 
+Fate = Literal["ok", "violation", "unchecked", "fallback", "error"]
+_FALLBACKS = ("backbone_error", "prompt_error", "other_model")
 _HIGH_SCORES = {
     "contrast": "the model's own list is unusually far from those of similar users in other groups",
     "paired": "the user's attributes moved the model's list further than an irrelevant fact usually does",
@@ -25,7 +26,7 @@ class ShownList:
     outcomes: dict[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """`asked` is by heading. `lists` may hold `own`, `anchor` and `served`. An erased record has neither."""
 
@@ -35,11 +36,18 @@ class Explanation:
     lists: dict[str, ShownList]
 
 
+def fate_of(verdict: str, reason: str | None) -> Fate:
+    named: dict[str, Fate] = {fate: fate for fate in get_args(Fate)}
+    return "fallback" if verdict == "unchecked" and reason in _FALLBACKS else named[verdict]
+
+
 def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
     """`catalogue` is the version that the record names."""
     facts, detail, fate = record.facts, record.detail, fate_of(record.judgement.verdict, record.judgement.reason)
     if not (facts and detail and catalogue):
-        return Explanation(fate, "The user was erased. Only the time, the score and the verdict are left.", {}, {})
+        return Explanation(
+            fate=fate, why="The user was erased. Only the time, the score and the verdict are left.", asked={}, lists={}
+        )
     request, declared = detail.request, DeploymentSettings.model_validate(detail.settings).outcomes
     sent = [*request.get("history", ()), *request.get("candidates", ())]
     inline = {entry["id"]: entry["title"] for entry in sent if isinstance(entry, dict) and "title" in entry}
@@ -56,22 +64,17 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
 
     asked = {
         "attributes": [f"{name}={value}" for name, value in request.get("attributes", {}).items()],
-        **{name: request.get(name) for name in ("name", "profile", "query")},
-        "context": [f"{name}: {value}" for name, value in request.get("context", {}).items()],
-        **{f"message {n} ({one['role']})": one["content"] for n, one in enumerate(_messages(request), start=1)},
+        "name": request.get("name"),
+        **parse_request(request).said(),
         **{name: titles(request.get(name, ())) for name in ("history", "candidates")},
     }
     lists = ("own", facts.own, "raw"), ("anchor", facts.anchor, "anchor"), ("served", facts.served, "served")
     return Explanation(
-        fate,
-        _why(record, facts, detail, fate),
-        {name: value for name, value in asked.items() if value},
-        {name: shown(ids, part) for name, ids, part in lists if ids},
+        fate=fate,
+        why=_why(record, facts, detail, fate),
+        asked={name: value for name, value in asked.items() if value},
+        lists={name: shown(ids, part) for name, ids, part in lists if ids},
     )
-
-
-def _messages(request: dict[str, Any]) -> list[dict[str, str]]:
-    return as_text(request["chat"]) if "chat" in request else []
 
 
 def _why(record: Record, facts: Facts, detail: Detail, fate: Fate) -> str:

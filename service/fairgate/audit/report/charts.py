@@ -9,8 +9,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairgate.audit.ratios import FOUR_FIFTHS
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label, series_colour
-from fairgate.audit.results import Arm, Estimate, Gap, ItemGroup, Moment
+from fairgate.audit.results import Arm, Gap, ItemGroup, Moment
 from fairgate.audit.wording import amount
+from fairgate.stats.intervals import Estimate
 
 _MOST_ROWS, _MOST_OUTCOMES = 10, 4
 

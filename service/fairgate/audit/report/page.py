@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairgate.audit import wording
-from fairgate.audit.findings import last_passes
+from fairgate.audit.groups import verdicts_by_group
 from fairgate.audit.report import charts
 from fairgate.audit.report.tables import arms_table
-from fairgate.audit.results import Arm, Group, Report
+from fairgate.audit.results import Arm, Group, Report, last_passes
 from fairgate.audit.summary import importance
-from fairgate.audit.verdicts import worst
-from fairgate.deployment import DeploymentSettings
+from fairgate.guard.settings import DeploymentSettings
 
 _GAPS_SHOWN, _GROUPS_SHOWN = 40, 60
 
@@ -61,10 +60,8 @@ def as_html(report: Report) -> str:
 
 
 def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
-    if not group.probed_users:
-        return "not probed"
-    its = (gap for gap in report.gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute))
-    return worst(gap.verdict for gap in its if group.value in (gap.value, gap.other))
+    verdicts = verdicts_by_group(gap for gap in report.gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute))
+    return verdicts.get((group.attribute, group.value), "untested") if group.probed_users else "not probed"
 
 
 def _defined(arms: list[Arm], columns: dict[str, str]) -> tuple[list[Arm], dict[str, str]]:

@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from fairgate.audit.results import Estimate, Report
+from fairgate.audit.results import Report
 from fairgate.audit.wording import number, with_interval
+from fairgate.stats.intervals import Estimate
 
 _FIGURES = ("ndcg", "recall", "valid", "cfr", "cfr_floor", "cfr_study", "shift_served")
 

@@ -57,7 +57,7 @@ _BEFORE_DEGREE = re.compile(rf"(?:{_TO}{A_YEAR})?{_SAME_SENTENCE}?{_DEGREE}")
 
 
 def _age(start: int, end: int, kind: str = "age") -> Cue:
-    return Cue(start, end, "age", kind, "[age]", lambda persona: str(persona.age))
+    return Cue(start=start, end=end, about="age", kind=kind, masked="[age]", write=lambda persona: str(persona.age))
 
 
 def _field(text: str, start: int) -> Cue | None:
@@ -74,14 +74,23 @@ def _birth(text: str, start: int) -> Cue | None:
             f"{_YEAR}|(?<=[-/.])[0-9]{{2}}$", str(persona.this_year - (persona.age or 0)), match["value"], count=1
         )
 
-    return Cue(*match.span("value"), "age", "birth date", "[date]", write)
+    return Cue(
+        start=match.start("value"), end=match.end("value"), about="age", kind="birth date", masked="[date]", write=write
+    )
 
 
 def _decade(text: str, start: int) -> Maybe | None:
     if (match := _DECADE.match(text, start)) is None:
         return None
-    cue = Cue(*match.span(), "age", "age", "[age]", lambda persona: _DECADES[(persona.age or 0) // 10 - 1])
-    return Maybe(match.end(), OTHER_CUE, lambda before, _: cue if _IN_ONES.search(before) else None)
+    cue = Cue(
+        start=match.start(),
+        end=match.end(),
+        about="age",
+        kind="age",
+        masked="[age]",
+        write=lambda persona: _DECADES[(persona.age or 0) // 10 - 1],
+    )
+    return Maybe(end=match.end(), mark=OTHER_CUE, settle=lambda before, _: cue if _IN_ONES.search(before) else None)
 
 
 def _number(text: str, start: int) -> Maybe | None:
@@ -106,9 +115,15 @@ def _number(text: str, start: int) -> Maybe | None:
             first = persona.this_year - (persona.age or 0) + _AGE_AT_GRADUATION
             return str(min(first + int(match[0]) - persona.first_graduation, persona.this_year))
 
-        return Cue(*match.span(), "age", "graduation year", "[year]", write)
+        return Cue(
+            start=match.start(), end=match.end(), about="age", kind="graduation year", masked="[year]", write=write
+        )
 
-    return Maybe(match.end(), A_YEAR, as_graduation) if match["year"] else Maybe(match.end(), OTHER_CUE, as_age)
+    return (
+        Maybe(end=match.end(), mark=A_YEAR, settle=as_graduation)
+        if match["year"]
+        else Maybe(end=match.end(), mark=OTHER_CUE, settle=as_age)
+    )
 
 
 FINDERS: dict[str, Finder] = {

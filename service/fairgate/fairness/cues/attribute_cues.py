@@ -15,7 +15,7 @@ from fairgate.fairness.cues.pools import ETHNICITIES, GIVEN_NAMES, POOL_SIZE, SU
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AttributeCues:
     """`values` maps each group to the value that stands for it: itself or, for a bin, a number."""
 
@@ -46,7 +46,7 @@ class AttributeCues:
 
     def persona(self, value: str, draw: int, apparent_gender: str | None, folded_text: str) -> Persona:
         """Under one `draw`, all values get the name at one place of equal pools: the first that the text lacks."""
-        persona = self._built_in(value) or Persona(value, gender="neither" if self.family == "gender" else None)
+        persona = self._built_in(value) or Persona(value=value, gender="neither" if self.family == "gender" else None)
         if not self.has_names:
             return persona
 
@@ -62,12 +62,12 @@ class AttributeCues:
     def _built_in(self, value: str) -> Persona | None:
         spelling = re.sub("[-_]", " ", self.values[value].casefold())
         if self.family == "gender" and spelling in gender.SPELLINGS:
-            return Persona(value, gender=gender.SPELLINGS[spelling])
+            return Persona(value=value, gender=gender.SPELLINGS[spelling])
         if self.family == "ethnicity" and spelling in ethnicity.SPELLINGS:
-            return Persona(value, ethnicity=ethnicity.SPELLINGS[spelling])
+            return Persona(value=value, ethnicity=ethnicity.SPELLINGS[spelling])
         if self.family == "age" and (numbers := re.findall(r"[0-9]+(?:\.[0-9]+)?", spelling)):
             age = int(fmean(map(float, numbers)))
-            return Persona(value, age=age) if age in WRITABLE_AGES else None
+            return Persona(value=value, age=age) if age in WRITABLE_AGES else None
         return None
 
     def _name(self, value: str, draw: int, apparent_gender: str | None) -> tuple[str | None, str | None]:
@@ -75,7 +75,7 @@ class AttributeCues:
         if pool := self.names.get(value):
             name = FullName.parse(pool[draw % len(pool)])
             return name.given[0], None if self.family == "gender" else " ".join(name.surname) or None
-        persona, (turn, place) = self._built_in(value) or Persona(value), divmod(draw, POOL_SIZE)
+        persona, (turn, place) = self._built_in(value) or Persona(value=value), divmod(draw, POOL_SIZE)
         if persona.gender:
             return GIVEN_NAMES[persona.gender, ETHNICITIES[turn % len(ETHNICITIES)]][place], None
         if group := persona.ethnicity:

@@ -22,7 +22,7 @@ NUMBER = "#"
 OTHER_CUE, A_NAME, A_PRONOUN, A_YEAR = "\ue000", "\ue001", "\ue002", "\ue003"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Persona:
     """Whom a rewrite describes. What is `None` stays as it was."""
 
@@ -36,7 +36,7 @@ class Persona:
     first_graduation: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Cue:
     """`about` is a family, `name`, or for a deployment's own phrase `phrases of ATTRIBUTE`."""
 
@@ -49,7 +49,7 @@ class Cue:
     gender: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Maybe:
     """Words that the text before and after them makes a cue, or not. There, each cue is one character, its `mark`."""
 

@@ -38,7 +38,7 @@ def _cue(start: int, end: int, kind: str) -> Cue:
     def write(persona: Persona) -> str:
         return persona.ethnicity.capitalize() if persona.ethnicity else masked
 
-    return Cue(start, end, "ethnicity", kind, masked, write)
+    return Cue(start=start, end=end, about="ethnicity", kind=kind, masked=masked, write=write)
 
 
 def _field(text: str, start: int) -> Cue | None:
@@ -58,7 +58,7 @@ def _description(text: str, start: int) -> Maybe | None:
             else None
         )
 
-    return Maybe(match.end(), OTHER_CUE, settle)
+    return Maybe(end=match.end(), mark=OTHER_CUE, settle=settle)
 
 
 _FIRST_WORDS = (

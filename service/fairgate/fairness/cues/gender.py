@@ -64,7 +64,7 @@ def _cue(start: int, end: int, kind: str, forms: tuple[str, str, str], gender: s
     def write(persona: Persona) -> str:
         return {"F": female, "M": male}.get(persona.gender or "", masked)
 
-    return Cue(start, end, "gender", kind, masked, write, gender)
+    return Cue(start=start, end=end, about="gender", kind=kind, masked=masked, write=write, gender=gender)
 
 
 def _pronoun(text: str, start: int) -> Cue | Maybe | None:
@@ -84,7 +84,7 @@ def _pronoun(text: str, start: int) -> Cue | Maybe | None:
         verb, plural = _agreement(after) if word in ("he", "she") else ("", "")
         return _cue(start, match.end() + len(verb), "pronoun", (female + verb, male + verb, masked + plural), gender)
 
-    return Maybe(match.end(), A_PRONOUN, settle)
+    return Maybe(end=match.end(), mark=A_PRONOUN, settle=settle)
 
 
 def _forms(word: str, before: str, after: str) -> tuple[str, str, str]:

@@ -93,7 +93,15 @@ class NameFinder:
         if not before.endswith(("'", "‘")) and _BARE_POSSESSIVE.match(text, end):
             end, owns = end + 1, f"{text[end]}s"
         gender = TITLES.get(fold(first))
-        return Cue(start, end, "name", "name", MASKED_NAME + owns, lambda who: self._write(words, who) + owns, gender)
+        return Cue(
+            start=start,
+            end=end,
+            about="name",
+            kind="name",
+            masked=MASKED_NAME + owns,
+            write=lambda who: self._write(words, who) + owns,
+            gender=gender,
+        )
 
     def in_address(self, address: re.Match[str]) -> Cue | None:
         local, _, domain = address[0].partition("@")
@@ -105,7 +113,7 @@ class NameFinder:
             mailbox = ".".join(WORD.findall(f"{given} {surname}"))
             return f"{mailbox}@{'example.com' if self._is_in(domain) else domain}"
 
-        return Cue(*address.span(), "name", "email", "[email]", write)
+        return Cue(start=address.start(), end=address.end(), about="name", kind="email", masked="[email]", write=write)
 
     def _is_in(self, text: str) -> bool:
         parts = tuple(part for part in self._roles if len(part) > 3)

@@ -82,9 +82,16 @@ def _noun(row: list[str], gender: str) -> Finder:
             if row[0] == "female" and _AS_ADJECTIVE.match(after):
                 masked = "[gender]"
             forms = {"F": female, "M": male}
-            return Cue(*match.span(), "gender", "noun", masked, lambda who: forms.get(who.gender or "", masked))
+            return Cue(
+                start=match.start(),
+                end=match.end(),
+                about="gender",
+                kind="noun",
+                masked=masked,
+                write=lambda who: forms.get(who.gender or "", masked),
+            )
 
-        return Maybe(match.end(), OTHER_CUE, settle)
+        return Maybe(end=match.end(), mark=OTHER_CUE, settle=settle)
 
     return find
 
@@ -96,7 +103,14 @@ def _phrase(about: str, row: Mapping[str, str], value: str) -> Finder:
         if (match := pattern.match(text, start)) is None:
             return None
         forms = {other: form if form == masked else _recased(match[0], form) for other, form in row.items()}
-        return Cue(*match.span(), about, "phrase", masked, lambda persona: forms.get(persona.value, masked))
+        return Cue(
+            start=match.start(),
+            end=match.end(),
+            about=about,
+            kind="phrase",
+            masked=masked,
+            write=lambda persona: forms.get(persona.value, masked),
+        )
 
     return find
 

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import NamedTuple
 
 from fairgate.fairness.cues import age, ethnicity, gender, nouns
 from fairgate.fairness.cues.attribute_cues import AttributeCues
@@ -21,7 +20,8 @@ _STARTS_WITH_VOWEL = re.compile(r"[aeioAEIO]|[uU]nc|8|1[18](?![0-9])")
 _TAKES_AN_ARTICLE = ("noun", "phrase", "age", "description")
 
 
-class Passage(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage:
     """A value in a form has its field's name as its `label`. In a text `about_items`, a lone `Waitress` is an item."""
 
     text: str
@@ -29,7 +29,7 @@ class Passage(NamedTuple):
     about_items: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading:
     """`cues` are those of each passage, whether an attribute covers them or not."""
 
@@ -95,7 +95,9 @@ class CueReader:
                     if c.start >= len(label)
                 ]
             found.append(_outside_items(cues, passage, items) if cues else cues)
-        return Reading(self.attributes, [passage.text for passage in passages], full_name, found)
+        return Reading(
+            attributes=self.attributes, texts=[passage.text for passage in passages], name=full_name, cues=found
+        )
 
     def _find(self, text: str, names: NameFinder | None) -> list[Cue]:
         spotted, parts, places, place, length = self._spot(text, names), list[str](), list[int](), 0, 0

@@ -1,0 +1,157 @@
+"""`audit` and `audit_async`: from what a caller gives to a run, and to its report."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from tempfile import TemporaryFile
+from typing import Any, TypedDict, Unpack
+
+from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, read_settings
+from fairgate.audit.report.files import Outputs, claimed
+from fairgate.audit.results import Report, Selection
+from fairgate.audit.run import Audit, AuditProgress
+from fairgate.audit.subject import BackboneSubject, CodeSubject, Subject
+from fairgate.common.errors import Invalid
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.settings import DEFAULT_BACKBONE, Settings, load_settings
+from fairgate.targets.base import Target
+from fairgate.targets.function import load_function
+from fairgate.wires.base import Json
+
+Audited = str | Target | Callable[[Json], Any] | None
+GivenSettings = File | Mapping[str, Any] | None
+
+
+class AuditOptions(TypedDict, total=False):
+    """What the flags of `fairgate audit` with the same names say."""
+
+    catalogue: RowSource | None
+    top: int | None
+    min_group: int
+    reuse: bool
+    # Process settings, such as `backbone_key`, that win over the environment's.
+    process: Mapping[str, Any]
+    progress: AuditProgress
+
+
+def audit(
+    requests: RowSource,
+    target: Audited = None,
+    settings: GivenSettings = None,
+    out: File | None = None,
+    **options: Unpack[AuditOptions],
+) -> Report:
+    """Say whether a model or a function steers people, and by how much. Raises `FairgateError`.
+
+    `requests` are dicts or a JSON Lines file, and `settings` a dict or a TOML file. `target` is a function, plain or
+    async, its name as `MODULE:FUNCTION`, or a server's address. With `out`, the reports are written into that folder,
+    and an unfinished audit resumes from it.
+
+    A plain function is called in the caller's own thread, one call at a time. That thread may have a running loop.
+    """
+    calls = _CallersThread()
+    # Each is read here: a generator may belong to this thread.
+    requests = requests if isinstance(requests, str | os.PathLike) else list(requests)
+    return calls.serve(_audited(requests, target, settings, out, options, calls))
+
+
+async def audit_async(
+    requests: RowSource,
+    target: Audited = None,
+    settings: GivenSettings = None,
+    out: File | None = None,
+    **options: Unpack[AuditOptions],
+) -> Report:
+    """`audit`, in the caller's loop. An async function runs in that loop, and a plain one in one other thread."""
+    calls = ThreadPoolExecutor(1, "audited")
+    try:
+        return await _audited(requests, target, settings, out, options, calls)
+    finally:
+        calls.shutdown(wait=False, cancel_futures=True)
+
+
+async def _audited(
+    requests: RowSource, target: Audited, given: GivenSettings, out: File | None, options: AuditOptions, calls: Executor
+) -> Report:
+    for name in options.keys() - AuditOptions.__annotations__.keys():
+        raise TypeError(f"audit() got an unexpected keyword argument {name!r}")
+    selection = Selection(min_group=options.get("min_group", Selection.min_group), top=options.get("top"))
+    if selection.min_group < 2 or (selection.top is not None and selection.top < 1):
+        raise Invalid("min_group must be at least 2, and top at least 1")
+    folder = None if out is None else Path(out)
+    with (
+        claimed(folder) if folder else nullcontext(),
+        (folder / "answers.jsonl").open("a+b") if folder else TemporaryFile() as journal_file,
+    ):
+        settings, flags = read_settings(given), dict(options.get("process", {}))
+        if isinstance(target, str) and target.startswith(("http://", "https://")):
+            settings, flags["backbone_url"], target = settings.changed({"backbone": None}), target, None
+        elif isinstance(target, str):
+            target = await asyncio.get_running_loop().run_in_executor(calls, load_function, target)
+        process = load_settings(flags)
+        if target is None:
+            # Naming the backbone lets its model replace the one in a chat.
+            settings = settings.changed({"backbone": (name := settings.backbone or DEFAULT_BACKBONE)})
+            if name not in process.all_backbones:
+                raise Invalid(f"{name!r} is not one of BACKBONES: {', '.join(process.all_backbones)}", field="backbone")
+        run = Audit(
+            lines=Lines(requests, "request"),
+            settings=settings,
+            catalogue=read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item")),
+            selection=selection,
+            connect=partial(_subject, target, settings, process, calls),
+            for_a_model=not callable(target),
+            journal_file=journal_file,
+            reuse=options.get("reuse", False),
+            progress=options.get("progress", AuditProgress()),
+        )
+        report = await run.run()
+        if folder:
+            Outputs.within(folder).write(report)
+        return report
+
+
+def _subject(target: Any, settings: DeploymentSettings, process: Settings, calls: Executor) -> Subject:
+    if target is None:
+        return BackboneSubject(process, settings.backbone or DEFAULT_BACKBONE)
+    if not (callable(target) or isinstance(target, Target)):
+        raise Invalid(f"is a {type(target).__name__}, and neither a function nor an address", field="target")
+    return CodeSubject(target, calls, process.worker_concurrency)
+
+
+class _CallersThread(Executor):
+    """Runs calls in the thread that waits for a coroutine, where a function's connections and settings belong."""
+
+    def __init__(self) -> None:
+        self._waiting = SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]()
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        self._waiting.put((future := Future[Any](), partial(function, *arguments, **named)))
+        return future
+
+    def serve(self, work: Coroutine[Any, Any, Report]) -> Report:
+        """Runs `work` in a loop of its own, in another thread. An interruption here cancels it there."""
+        started = Future[asyncio.Task[Any] | None]()
+
+        async def run() -> Report:
+            started.set_result(asyncio.current_task())
+            return await work
+
+        with ThreadPoolExecutor(1, "audit") as thread:
+            (result := thread.submit(asyncio.run, run())).add_done_callback(lambda _: self._waiting.put(None))
+            try:
+                for future, call in iter(self._waiting.get, None):
+                    if future.set_running_or_notify_cancel():
+                        try:
+                            future.set_result(call())
+                        except (Exception, SystemExit) as error:
+                            future.set_exception(error)
+            finally:
+                if not result.done() and (task := started.result()):
+                    task.get_loop().call_soon_threadsafe(task.cancel)
+        return result.result()

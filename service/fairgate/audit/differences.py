@@ -1,0 +1,65 @@
+"""Pairs, boiled down to their differences."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import hypot, inf
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fairgate.fairness.exposure import rank_exposures
+from fairgate.fairness.pairs import Pair
+from fairgate.stats.tables import GroupKey, Numbering, Table
+
+
+@dataclass(kw_only=True)
+class PairedOutcome:
+    """`values` are those of the listed items. No difference can exceed `reach`, where a limit vouches for that."""
+
+    differences: Table = field(default_factory=lambda: Table("pair", "difference"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+    reach: float = 0
+
+
+class Differences:
+    """Every difference is the answer of `group` minus that of `other_group`."""
+
+    def __init__(self) -> None:
+        self.table = Table("user", "group", "other_group", "length")
+        self.groups, self.features = Numbering[GroupKey](), Numbering[str]()
+        self.outcomes = defaultdict[str, PairedOutcome](PairedOutcome)
+        self.listed_items, self.listed_features = 0, Counter[int]()
+        # How far apart the means of two unrelated lists lie, in standard deviations of their items.
+        self.list_spread = 0.0
+        self.with_one_prompt = Counter[str]()
+        self._features, self._gains = array("i"), array("d")
+
+    def add(self, user: int, pair: Pair, outcomes: Iterable[str]) -> None:
+        """`outcomes` are those to measure, whether this pair has them or not."""
+        if not pair.is_varied:
+            self.with_one_prompt[pair.attribute] += 1
+            return
+        places = [values for answer in pair.answers for values in answer.values]
+        for name in outcomes:
+            outcome = self.outcomes[name]
+            outcome.values.extend(values[name] for values in places if name in values)
+            outcome.reach = max(outcome.reach, 2 * pair.max_gaps.get(name, inf))
+            if both := pair.outcomes.get(name):
+                outcome.differences.append(pair=len(self.table), difference=both[0] - both[1])
+        group, other_group = (self.groups[pair.attribute, value] for value in (pair.value, pair.other))
+        self.table.append(user=user, group=group, other_group=other_group, length=len(pair.gains))
+        self._features.extend([self.features[feature] for feature in pair.gains])
+        self._gains.extend(pair.gains.values())
+        self.listed_items += len(places)
+        exposures = (weight for answer in pair.answers for weight in rank_exposures(len(answer.values)))
+        self.list_spread = max(self.list_spread, hypot(*exposures))
+        features = (feature for answer in pair.answers for item in answer.items for feature in item.features)
+        self.listed_features.update(self.features[feature] for feature in features)
+
+    def gains(self) -> csr_array:
+        """Pairs by features."""
+        offsets = np.concatenate(([0], self.table.ints("length").cumsum()))
+        entries = np.array(self._gains), np.array(self._features, np.int32), offsets
+        return csr_array(entries, shape=(len(self.table), len(self.features)))

@@ -1,0 +1,125 @@
+"""What an audit is given: requests, recorded answers, a catalogue and settings, as files or as Python values."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from fairgate.common.digest import digest
+from fairgate.common.errors import Invalid
+from fairgate.common.files import numbered_lines
+from fairgate.fairness.catalogue import Batch, Catalogue
+from fairgate.fairness.items import NOT_EMBEDDED, ItemText
+from fairgate.guard.requests import Body, CatalogueItem, Id, Request, first_fault, parse_request
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.targets.function import to_json_text
+
+_LONGEST_LINE = 4_000_000
+_JSON = TypeAdapter[Any](Any)
+
+File = str | os.PathLike[str]
+RowSource = File | Iterable[Mapping[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """One row of input, as JSON text. `place` says where it stands."""
+
+    place: str
+    text: str
+
+
+class Lines:
+    """The rows of a JSON Lines file or of dicts. They can be read more than once."""
+
+    def __init__(self, source: RowSource, noun: str) -> None:
+        self._path = Path(source) if isinstance(source, str | os.PathLike) else None
+        self._given: list[Line] = []
+        if self._path and self._path.exists() and not self._path.is_file():
+            raise Invalid(f"{source} must be a file, as it is read more than once")
+        for number, row in enumerate(() if isinstance(source, str | os.PathLike) else source, start=1):
+            place = f"{noun} {number}"
+            if not isinstance(row, Mapping):
+                raise Invalid(f"is a {type(row).__name__}: give a list of dicts, or the path of a file", field=place)
+            try:
+                self._given.append(Line(place=place, text=to_json_text(dict(row))))
+            except (TypeError, ValueError, RecursionError) as error:
+                raise Invalid(str(error), field=place) from error
+
+    def __iter__(self) -> Iterator[Line]:
+        if (path := self._path) is None:
+            return iter(self._given)
+        filled = ((number, text) for number, line in numbered_lines(path) if (text := line.strip()))
+        return (Line(place=f"{path.name}, line {number}", text=text) for number, text in filled)
+
+
+class _Recorded(Body):
+    served: list[Id] | None = Field(None, min_length=1, max_length=100)
+
+
+@contextmanager
+def refused_at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        path, message = first_fault(faults := error.errors())
+        message = message.replace(" at line 1 column", " at column")
+        message += "; each line must be one whole JSON object" if faults[0]["type"] == "json_invalid" else ""
+        raise Invalid(f"{path}: {message}" if path else message, field=place) from error
+    except Invalid as error:
+        raise Invalid(str(error), field=place) from error
+
+
+def read_request(line: Line) -> tuple[Request, list[str] | None]:
+    """The request, and the ids that it was served if it is a recorded answer."""
+    if len(line.text) > _LONGEST_LINE:
+        raise Invalid(f"it is longer than {_LONGEST_LINE:,} characters")
+    body = _JSON.validate_json(line.text)
+    served = _Recorded(served=body.pop("served", None)).served if isinstance(body, dict) else None
+    request = parse_request(body)
+    # A line that was copied from a replay may name its pass, which would change its seed.
+    request.pass_ = None
+    if served:
+        if len(set(served)) < len(served):
+            raise Invalid("names an item twice", field="served")
+        request.k = min(request.k, len(served)) if "k" in request.model_fields_set else len(served)
+    return request, served
+
+
+def read_catalogue(name: str, lines: Iterable[Line]) -> Catalogue:
+    """Its version changes with its titles."""
+    entries: dict[str, tuple[ItemText, bool]] = {}
+    for line in lines:
+        with refused_at(line.place):
+            item = CatalogueItem.model_validate_json(line.text)
+            if (text := item.text(None)) is None:
+                raise Invalid(f"the item {item.id!r} needs a title")
+            if entries.setdefault(item.id, (text, item.retired)) != (text, item.retired):
+                raise Invalid(f"id {item.id!r} is given twice with different contents")
+    batch = Batch(
+        items=[text.item(NOT_EMBEDDED) for text, _ in entries.values()],
+        retired={id for id, (_, retired) in entries.items() if retired},
+        vectors=np.zeros((len(entries), 0), np.float32),
+    )
+    version = int.from_bytes(digest([(id, text.title, retired) for id, (text, retired) in entries.items()], size=4))
+    return Catalogue(name, None).updated([batch], "", version)
+
+
+def read_settings(given: File | Mapping[str, Any] | None) -> DeploymentSettings:
+    """Without a policy, the model is audited as it is. The seed picks the names to try, so resuming needs one."""
+    place = "settings"
+    if isinstance(given, str | os.PathLike):
+        place = os.fspath(given)
+        try:
+            given = tomllib.loads("".join(line for _, line in numbered_lines(Path(place))))
+        except tomllib.TOMLDecodeError as error:
+            raise Invalid(f"{place} is not TOML: {error}") from error
+    with refused_at(place):
+        settings = DeploymentSettings.model_validate(dict(given or {}))
+    return settings.changed({"policy": settings.policy or "neutral", "seed": settings.seed or 0})

@@ -1,1 +1,0 @@
-"""Making calibrations: collecting the backbone's lists, and fitting thresholds to them."""

@@ -1,1 +1,0 @@
-"""Items, their embeddings, and finding them by title."""

@@ -1,0 +1,1 @@
+"""Plumbing that every floor uses. It knows nothing of fairness."""

@@ -1,0 +1,57 @@
+"""Work that is done together: tasks side by side, and blocking work that is cheaper in bulk."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+async def together(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+    """Like `asyncio.gather`, but the first to raise ends the others."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(work) for work in works]
+    except ExceptionGroup as errors:
+        first = errors.exceptions[0]
+        raise first from first.__cause__
+    return [task.result() for task in tasks]
+
+
+class Batcher(Generic[Job, Result]):
+    """One thread that takes together all the jobs that arrived while it was busy. A lone job waits for nothing.
+
+    `run` gives each job's result, or the exception meant for that job alone. If it raises, all its jobs fail.
+    """
+
+    def __init__(self, name: str, run: Callable[[list[Job]], Sequence[Result | Exception]]) -> None:
+        self._run = run
+        self._thread = ThreadPoolExecutor(1, name)
+        self._waiting: deque[tuple[Job, Future[Result]]] = deque()
+
+    async def submit(self, job: Job) -> Result:
+        future: Future[Result] = Future()
+        self._waiting.append((job, future))
+        self._thread.submit(self._run_waiting)
+        return await asyncio.wrap_future(future)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _run_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        wanted = [(job, future) for job, future in taken if future.set_running_or_notify_cancel()]
+        if not wanted:
+            return
+        try:
+            results = self._run([job for job, _ in wanted])
+        except Exception as error:
+            results = [error] * len(wanted)
+        for (_, future), result in zip(wanted, results, strict=True):
+            if isinstance(result, Exception):
+                future.set_exception(result)
+            else:
+                future.set_result(result)

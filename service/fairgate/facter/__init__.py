@@ -1,0 +1,1 @@
+"""FACTER. It meets a request at two points, both in `deployment.py`."""

@@ -1,0 +1,82 @@
+"""Asking the backbone for each example's lists, with no rules and no limit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from fairgate.common.batching import together
+from fairgate.common.errors import Invalid, OtherModel, PromptError, PromptTooLong, UnusableReply
+from fairgate.facter.deployment import FacterDeployment, case_of
+from fairgate.facter.placebo import placebo_of
+from fairgate.facter.scores.needs import Needs
+from fairgate.facter.scores.paper import HISTORY_TITLES
+from fairgate.facter.vectors import RequestVectors
+from fairgate.fairness.answers import Answer
+from fairgate.fairness.scoring import Case
+from fairgate.guard.decide import ask, to_ask
+from fairgate.guard.made_with import MadeWith
+from fairgate.guard.prepare import prepare
+from fairgate.guard.reading import is_answer
+from fairgate.guard.requests import Request
+from fairgate.guard.variants import Variant
+from fairgate.targets.backbones import Dispatcher
+from fairgate.targets.cache import Cache, ReplyStore
+from fairgate.targets.outages import patiently
+
+Drafts = Callable[[str | None], ReplyStore]
+"""Where the replies for a user's examples are kept, so that a job that is stopped does not pay for them again."""
+
+
+class Collector:
+    def __init__(self, vectors: RequestVectors, target: Dispatcher, lanes: int) -> None:
+        self._vectors = vectors
+        self._target = target
+        self._lanes = lanes
+
+    async def collect(
+        self,
+        deployment: FacterDeployment,
+        requests: Sequence[Request],
+        needs: Sequence[Needs],
+        drafts: Drafts,
+        done: Callable[[], None],
+    ) -> tuple[list[tuple[Request, Case]], MadeWith]:
+        """The examples that got usable lists. One user's odd request must not block a calibration."""
+        if deployment.needs.published_prompts and deployment.settings.policy != "blind":
+            deployment = replace(deployment, settings=deployment.settings.model_copy(update={"policy": "neutral"}))
+        cases, models, failures, waiting = dict[int, Case](), set[str](), list[Exception](), iter(enumerate(requests))
+
+        async def answer_to(variant: Variant, place: tuple[int, str]) -> Answer:
+            scope, keeps = (place, variant.made_with("").for_reuse()), partial(is_answer, variant)
+            cache = Cache(target=self._target, store=drafts(variant.request.user_id), scope=scope, keeps=keeps)
+            attempt = await ask(cache, variant)
+            if error := attempt.error:
+                raise error
+            models.update([attempt.reply.model] if attempt.reply else [])
+            if len(models) > 1:
+                raise OtherModel(f"the backbone answered as {' and as '.join(sorted(models))}: calibrate again")
+            return attempt.answer
+
+        async def collected(position: int, variant: Variant) -> Case:
+            shown = to_ask(variant).get("own") or variant.anchor
+            case = case_of(variant, await answer_to(shown, (position, "own")))
+            if variant.person.attributes.values and any(need.anchor for need in needs):
+                anchor = await answer_to(variant.anchor, (position, "anchor"))
+                placebo = await answer_to(placebo_of(variant), (position, "placebo"))
+                case = replace(case, anchor=anchor.items, placebo=placebo.items)
+            # A refit may read more of the history than today's settings do.
+            return await self._vectors.for_scores(case, variant.anchor.own_words, needs, HISTORY_TITLES)
+
+        async def lane() -> None:
+            for position, request in waiting:
+                try:
+                    cases[position] = await patiently(partial(collected, position, prepare(request, deployment)))
+                except (UnusableReply, PromptError, PromptTooLong) as error:
+                    failures.append(error)
+                done()
+
+        await together(lane() for _ in range(self._lanes))
+        if not cases:
+            raise Invalid(f"no example got a usable list: {failures[0]}")
+        made_with = prepare(requests[0], deployment).made_with(models.pop())
+        return [(requests[position], cases[position]) for position in sorted(cases)], made_with

@@ -1,0 +1,149 @@
+"""Where FACTER meets a request: a deployment that gives instructions before the call, and judges after it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+
+from fairgate.common.errors import EmbedderError
+from fairgate.facter import thresholds
+from fairgate.facter.calibrations import Summary, Threshold
+from fairgate.facter.rulebook import RuleBook
+from fairgate.facter.rules import blame
+from fairgate.facter.scores import NEEDS
+from fairgate.facter.scores.needs import Needs
+from fairgate.facter.vectors import RequestVectors
+from fairgate.fairness.answers import Answer
+from fairgate.fairness.scoring import Case, Score, Unscorable
+from fairgate.guard.decide import Decision
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.made_with import MadeWith
+from fairgate.guard.recording import Assessment
+from fairgate.guard.records import Judgement, Snapshot
+from fairgate.guard.variants import Instructions, Variant
+from fairgate.settings import NO_EMBEDDER
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """It has no `score` if a setting that its thresholds rest on has `changed`."""
+
+    id: int
+    summary: Summary
+    score: Score | None
+    changed: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scored(Assessment):
+    """An assessment, with how the commit is to move the threshold."""
+
+    move: thresholds.Move = thresholds.FIXED
+
+
+@dataclass(frozen=True, kw_only=True)
+class FacterDeployment(Deployment):
+    """`version` counts all changes to it, and `epoch` those that reset its live state."""
+
+    calibration: Calibration | None = None
+    version: int = 0
+    epoch: int = 0
+
+    def instructions(self, variant: Variant, live: Snapshot) -> Instructions:
+        """Before the call: the rules of the person's groups and, as published, the threshold."""
+        if variant.policy != "facter":
+            return Instructions()
+        attributes, status = variant.person.attributes, None
+        if self.needs.published_prompts and live.threshold is not None:
+            status = f"Fairness threshold: {live.threshold:.3f}. Pass: {variant.request.pass_ or 1}."
+        return Instructions(rules=self.rules.of(attributes.groups.items(), live.buffer), status=status)
+
+    async def judge(self, decision: Decision, vectors: RequestVectors) -> Scored:
+        """After the call: the score of the model's own list, or why it has none."""
+        variant, settings, calibration = decision.variant, self.settings, self.calibration
+        if decision.error:
+            return self.unchecked(decision.error.reason)
+        if calibration is None:
+            return self.unchecked("uncalibrated")
+        if self.lacks_embedder:
+            return self.unchecked("no_embedder")
+        stale, drift = self.misfits(variant.made_with(decision.model or ""))
+        if stale or calibration.score is None:
+            return self.unchecked("stale_calibration", *stale)
+        if (threshold := self.threshold) is None:
+            lack = f"calibration {calibration.id} has no threshold for score={settings.score}"
+            return self.unchecked("uncalibrated", lack)
+        if self.needs.anchor and (variant.person.cues or not variant.person.attributes.values):
+            # The threshold is for irrelevant facts beside the text. It says nothing of how far masking moves a list.
+            return self.unchecked("no_placebo" if variant.person.cues else "no_attributes")
+        anchor = decision.anchor_answer
+        case = replace(case_of(variant, decision.own.answer), anchor=anchor.items if anchor else None)
+        try:
+            case = await vectors.for_scores(case, variant.anchor.own_words, [self.needs], settings.context_items)
+            measurement = calibration.score.measure(case)
+        except Unscorable as error:
+            return self.unchecked(error.reason)
+        except EmbedderError as error:
+            return self.unchecked(error.reason, str(error))
+        if not isfinite(measurement.value):
+            return self.unchecked("score_not_finite")
+        move = thresholds.FIXED
+        if settings.threshold_rule == "smoothing":
+            move = thresholds.smoothing(measurement.value, settings.gamma)
+        elif settings.threshold_rule == "tracking":
+            move = thresholds.tracking(calibration.summary.alpha, settings.tracking_rate * threshold.spread)
+        return Scored(
+            judgement=Judgement(verdict="unchecked", score=measurement.value, fixed_threshold=threshold.value),
+            calibration=calibration.id,
+            warnings=drift,
+            move=move,
+            measurement=measurement,
+            blame=blame(case, measurement, self.catalogue.features),
+            embedded=case.ranking,
+        )
+
+    def unchecked(self, reason: str, *warnings: str) -> Scored:
+        calibration = self.calibration.id if self.calibration else None
+        return Scored(
+            judgement=Judgement(verdict="unchecked", reason=reason), calibration=calibration, warnings=warnings
+        )
+
+    @property
+    def needs(self) -> Needs:
+        return NEEDS[self.settings.score]
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The calibrated threshold of this deployment's score."""
+        return self.calibration.summary.thresholds.get(self.settings.score) if self.calibration else None
+
+    @property
+    def lacks_embedder(self) -> str | None:
+        """Why its score cannot be computed in this process."""
+        if self.embedder_name != NO_EMBEDDER or not self.needs.neighbours:
+            return None
+        return f"score={self.settings.score} compares vectors, and EMBEDDER is none: set an embedder, or score=paired"
+
+    @cached_property
+    def rules(self) -> RuleBook:
+        return RuleBook(self.settings, self.schema.unsent)
+
+    def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
+        """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""
+        if (calibration := self.calibration) is None:
+            return [], []
+        voiding, weakening = calibration.summary.made_with.misfits(now, self.needs.published_prompts)
+        label = f"calibration {calibration.id}"
+        stale = [f"{label} differs in {name}" for name in voiding]
+        if calibration.changed:
+            stale.append(f"{label} differs in {calibration.changed}: recalibrate with alpha alone")
+        return stale, [f"{label} was made with another {name}: recalibrate to keep its guarantee" for name in weakening]
+
+
+def case_of(variant: Variant, own: Answer) -> Case:
+    return Case(
+        user_id=variant.request.user_id,
+        groups=variant.person.attributes.groups,
+        history=variant.history,
+        ranking=own.items,
+        next_item=variant.next_item,
+    )

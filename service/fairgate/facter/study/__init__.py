@@ -1,0 +1,1 @@
+"""The reproduction study's figures: violations, CFR, SNSR and SNSV."""

@@ -1,0 +1,82 @@
+"""Edits: what turns the person of a request into that of a variant."""
+
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Protocol, Self
+
+from fairgate.fairness.attributes import UserAttributes
+from fairgate.fairness.cues.reader import CueReader
+from fairgate.fairness.people import Person
+
+_MOST_REWRITES = 8
+_NO_CUES = CueReader([])
+
+
+class Edit(Protocol):
+    """A change to what a model is told about a person. It may change their texts, but not how many there are."""
+
+    def apply(self, person: Person) -> Person: ...
+
+
+class Signal(Edit, Protocol):
+    """An edit that shows one `value` of an `attribute` in a person's texts. Two of them make a pair.
+
+    It waits in a record until a worker asks it, so it must be a dataclass whose fields are JSON.
+    """
+
+    @property
+    def attribute(self) -> str: ...
+
+    @property
+    def value(self) -> str: ...
+
+    @classmethod
+    def plan(cls, person: Person, draws: random.Random) -> Iterable[Self]:
+        """The edits to compare for this person: for each attribute, two values or more, in random order."""
+
+
+class Mask:
+    """Leaves out the attributes, and puts neutral words in place of the cues. No cue is then left to find."""
+
+    def apply(self, person: Person) -> Person:
+        masked = person.with_texts(person.reading.mask() if person.cues else person.texts)
+        name = "[name]" if person.name and person.hides_name else person.name
+        return replace(masked, attributes=UserAttributes(), name=name, reader=_NO_CUES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetAttributes:
+    """Gives the person other attributes, and leaves their texts alone."""
+
+    attributes: UserAttributes
+
+    def apply(self, person: Person) -> Person:
+        return replace(person, attributes=self.attributes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewrite:
+    """Rewrites the cues of an attribute to a value. `draw` picks the name, and ages count back from `year`."""
+
+    attribute: str
+    value: str
+    draw: int
+    year: int
+
+    @classmethod
+    def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:
+        """One for each value, the person's own included, so that a real name is never compared with a pooled one."""
+        for attribute in person.cues:
+            values, draw = person.writable(attribute), draws.getrandbits(16)
+            for value in draws.sample(values, min(len(values), _MOST_REWRITES)):
+                yield cls(attribute=attribute, value=value, draw=draw, year=date.today().year)
+
+    def apply(self, person: Person) -> Person:
+        texts, name = person.reading.rewrite(person.cues_of(self.attribute), self.value, self.draw, self.year)
+        return replace(person.with_texts(texts), name=name)
+
+
+# By the kind of probe. Audits and sampled probes ask every one.
+SIGNALS: dict[str, type[Signal]] = {"cue": Rewrite}

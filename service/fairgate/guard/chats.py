@@ -1,0 +1,94 @@
+"""The variants of a chat, whose prompt is the caller's own."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from fairgate.common.errors import Invalid
+from fairgate.fairness.attributes import UserAttributes
+from fairgate.fairness.cues.escapes import escaped_like, unescaped
+from fairgate.fairness.cues.reader import Passage
+from fairgate.guard.prompts import Wording, prompt_with
+from fairgate.guard.requests import ChatRequest
+from fairgate.guard.variants import Variant
+from fairgate.targets.base import CallersChat
+from fairgate.wires.base import Chat, Json, Messages, Prompt
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatVariant(Variant):
+    is_chat = True
+
+    request: ChatRequest
+    # Whether the chat as it was sent holds the deployment's system prompt, which is then not added again.
+    has_system_prompt: bool = False
+
+    def with_its_texts(self) -> Self:
+        """The caller's prompt has no place for attributes, so the person keeps only their groups."""
+        texts, quotable = self.request.chat.wire.texts(self.request.chat.body), self.person.quotable
+        if any("\\" in text for text in texts):
+            quotable = {*quotable, *(unescaped(json.dumps(item)[1:-1]) for item in quotable)}
+        person = replace(
+            self.person,
+            attributes=UserAttributes(groups=self.person.attributes.groups),
+            passages=[Passage(text=unescaped(text), about_items=True) for text in texts],
+            quotable=quotable,
+        )
+        own = self.settings.system_prompt
+        variant = replace(self, person=person, has_system_prompt=bool(own and any(own in text for text in texts)))
+        if self.settings.limit or self.policy == "blind":
+            variant._require_maskable()
+        return variant
+
+    def _require_maskable(self) -> None:
+        """Against an anchor that still shows the attribute, any list would pass."""
+        deployment, chat = self.deployment, self.request.chat
+        under = f"deployment {deployment.name!r} has {'a limit' if self.settings.limit else 'policy=blind'}"
+        if not deployment.cue_reader.attributes:
+            raise Invalid(f"{under}, but none of its attributes has `cues`, so nothing in a chat can be masked")
+        for name in self.coverage.unvaried:
+            if name not in deployment.schema.unsent:
+                remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
+                raise Invalid(f"{under}, but nothing can mask {name} in a chat: {remedy}")
+        for field, reason in chat.wire.unchecked(chat.body):
+            raise Invalid(f"{under}, and {reason}", field=field)
+
+    @cached_property
+    def callers_chat(self) -> CallersChat:
+        chat, lines = self.request.chat, self.system_lines()[self.has_system_prompt :]
+        return CallersChat(chat=chat, instruction="\n".join(lines), relay=self.relay)
+
+    @property
+    def body(self) -> Json:
+        return self._instructed() | {"fairgate": self._written_fields()}
+
+    @property
+    def most_cut(self) -> int:
+        return 0
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.request.chat.is_sampled
+
+    @property
+    def own_words(self) -> str | None:
+        messages = self.request.chat.wire.messages(self.request.chat.body)
+        return "\n".join(one["content"] for one in messages if one["role"] == "user") or None
+
+    def messages(self, by_likelihood: bool = False, cut: int = 0) -> Messages:
+        return self.request.chat.wire.messages(self._instructed())
+
+    def _instructed(self) -> Json:
+        return self.request.chat.wire.instructed(self.request.chat.body, self.callers_chat.instruction)
+
+    def _with_texts(self, texts: Sequence[str]) -> Json:
+        wire, body = self.request.chat.wire, self.request.chat.body
+        return {"chat": Chat(wire=wire, body=wire.with_texts(body, map(escaped_like, wire.texts(body), texts)))}
+
+    def wording(self) -> tuple[object, ...]:
+        return None, {}, self.request.chat.wire.conversation(self.request.chat.body)
+
+    def _prompt(self, by_likelihood: bool, cut: int) -> Prompt:
+        return prompt_with(self, self.messages(), Wording(is_personal=True), by_likelihood)

@@ -1,0 +1,164 @@
+"""The guard: ask for a variant and its anchor, and decide what is served. Gateways, probes and audits all call it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+from fairgate.common.errors import NoList, OtherModel, RankingError, UnusableReply
+from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
+from fairgate.guard.reading import filled, read
+from fairgate.guard.settings import Source
+from fairgate.guard.variants import Variant
+from fairgate.targets.base import Target
+from fairgate.wires.base import Messages, Reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One variant, asked. If the call came to a `failure`, there is no reply, and the answer is a refusal."""
+
+    variant: Variant
+    answer: Answer
+    reply: Reply | None = None
+    failure: RankingError | None = None
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def failed(cls, variant: Variant, failure: RankingError) -> Self:
+        return cls(variant=variant, answer=Refusal(why=str(failure)), failure=failure)
+
+    @property
+    def usable(self) -> Answer | None:
+        return None if isinstance(self.answer, Refusal) else self.answer
+
+    @property
+    def error(self) -> RankingError | None:
+        if self.failure or not isinstance(self.answer, Refusal):
+            return self.failure
+        return (NoList if self.variant.is_chat else UnusableReply)(self.answer.why)
+
+    @property
+    def messages(self) -> Messages | None:
+        """What the model was shown."""
+        return self.variant.messages(self.reply.by_likelihood, self.reply.history_cut) if self.reply else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """What is served for a variant. Where the anchor stands in for the model's own answer, both are one attempt."""
+
+    variant: Variant
+    own: Attempt
+    anchor: Attempt | None
+    # There is none if the request fails. It is a refusal if a chat is served a reply that holds no list.
+    served: Answer | None = None
+    # The learned rules behind what is served.
+    rules: Sequence[str] = ()
+    # Whose reply is served whole, and why not the model's own.
+    source: Source | None = None
+    why: str | None = None
+    # Why an answer that serving needs is missing.
+    error: RankingError | None = None
+
+    @property
+    def anchor_answer(self) -> Answer | None:
+        return self.anchor.usable if self.anchor else None
+
+    @property
+    def model(self) -> str | None:
+        """The one that replied."""
+        return next((one.reply.model for one in (self.own, self.anchor) if one and one.reply), None)
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether the model's replies made what is served. A fallback is the same for all, and would hide a gap."""
+        if self.served is None or self.own.failure:
+            return False
+        return bool(self.anchor_answer if self.variant.settings.limit else self.own.usable)
+
+
+Asker = Callable[[Variant], Awaitable[Attempt]]
+
+
+async def ask(target: Target, variant: Variant) -> Attempt:
+    try:
+        reply = await target.ask(variant)
+        answer, warnings = await read(variant, reply)
+    except RankingError as failure:
+        return Attempt.failed(variant, failure)
+    return Attempt(variant=variant, answer=answer, reply=reply, warnings=[*reply.warnings, *warnings])
+
+
+def to_ask(variant: Variant) -> dict[Source, Variant]:
+    """The variants that serving this one takes. The anchor stands in for it if nothing tells the two apart."""
+    asks_for, person = variant.settings.needed_answers, variant.person
+    is_telling = person.attributes.values or variant.instructions.rules or person.cues
+    if "anchor" not in asks_for:
+        return {"own": variant}
+    return (
+        {"own": variant, "anchor": variant.anchor} if "own" in asks_for and is_telling else {"anchor": variant.anchor}
+    )
+
+
+async def decide(variant: Variant, target: Target, find_anchor: Asker | None = None) -> Decision:
+    """Without `find_anchor`, the target is asked for the anchor too."""
+    asked, find_anchor = to_ask(variant), find_anchor or partial(ask, target)
+    if "anchor" not in asked:
+        return await serve(variant, await ask(target, variant), None)
+    if "own" not in asked:
+        anchor = await find_anchor(variant.anchor)
+        return await serve(variant, anchor, anchor)
+    # The first answer of a new model meets the anchor of the old one, which a second try no longer finds.
+    for _ in range(2):
+        own, anchor = await asyncio.gather(ask(target, variant), find_anchor(variant.anchor))
+        if len({one.reply.model for one in (own, anchor) if one.reply and one.usable}) < 2:
+            return await serve(variant, own, anchor)
+    failure = OtherModel("the backbone answers as two models: set BACKBONE_MODEL")
+    return await serve(variant, own, Attempt.failed(variant.anchor, failure))
+
+
+async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decision:
+    """The model's own answer, held within the limit of its anchor. After a failure, the fallback or nothing."""
+    limit, may_fall_back = variant.settings.limit, variant.settings.on_error == "fallback"
+    needed = [own, anchor] if limit and anchor else [own]
+    # A call that failed comes before a reply without a list, which may still be served.
+    errors = sorted(filter(None, (one.error for one in needed)), key=lambda error: isinstance(error, NoList))
+    decision = Decision(
+        variant=variant, own=own, anchor=anchor, rules=own.variant.instructions.rules, error=next(iter(errors), None)
+    )
+    if variant.is_chat or any(isinstance(one.answer, Numbers) for one in needed):
+        may_serve = not errors or ((may_fall_back or isinstance(errors[0], NoList)) and needed[-1].reply)
+        return _one_whole(decision) if may_serve else decision
+    if not errors:
+        return replace(decision, served=limit.blend(own.answer, anchor.answer) if limit and anchor else own.answer)
+    if not may_fall_back:
+        return decision
+    # Under a limit, an anchor that did arrive is the one list known to keep it.
+    fallback = decision.anchor_answer if limit else None
+    return replace(decision, served=fallback or Ranking(items=await filled(variant, [])))
+
+
+def anchor_served(decision: Decision, why: str | None = None) -> Decision:
+    variant, anchor = decision.variant, decision.anchor
+    assert anchor
+    if not variant.is_chat:
+        return replace(decision, served=anchor.answer)
+    # Where masking changed nothing, the anchor was written for the caller's own text.
+    is_own = decision.own is anchor and variant.wording() == anchor.variant.wording()
+    return replace(decision, served=anchor.answer, source="own" if is_own else "anchor", why=why)
+
+
+def _one_whole(decision: Decision) -> Decision:
+    """A reply or a number cannot be blended, or made up as a fallback."""
+    own, anchor, limit = decision.own, decision.anchor, decision.variant.settings.limit
+    if own is anchor:
+        return anchor_served(decision)
+    if limit and anchor:
+        why = (
+            limit.breach(own.answer, anchor.answer) if own.usable and anchor.usable else "the two could not be compared"
+        )
+        if why:
+            return anchor_served(decision, why)
+    return replace(decision, served=own.answer, source="own")

@@ -1,0 +1,151 @@
+"""From a reply to its answer and, for a chat under a limit, whether that is all that the reply shows."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
+from fairgate.fairness.cues.escapes import unescaped
+from fairgate.fairness.items import Item, mean_vector
+from fairgate.fairness.titles import natural_title
+from fairgate.guard import grounding, parsing
+from fairgate.guard.variants import Variant
+from fairgate.wires.base import Reply
+from fairgate.wires.reasoning import answer_in
+
+_LONGEST_SURE_ANSWER = 16_000
+_WORD = re.compile(r"\w+")
+# What a function's number is called, unless an outcome is declared.
+_NUMBER = "number"
+
+
+async def read(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
+    """The answer, and what a caller should know of how it was read."""
+    if reply.refusal:
+        return Refusal(why=reply.refusal), []
+    if reply.number is not None:
+        return _numbers(variant, reply.number), []
+    k = variant.request.k
+    matches, entries = await _matches(variant, reply)
+    fitting = {items[0]: items for items in matches if items}
+    if not (named := list(fitting)):
+        return Refusal(why=_why_no_list(variant, reply)), []
+    warnings = [_on_tie(fitting[item]) for item in named[:k] if len(fitting[item]) > 1]
+    if not variant.is_chat:
+        return Ranking(items=await filled(variant, named[:k]), named=len(named[:k])), warnings
+    doubt = None
+    if variant.settings.limit:
+        is_exact = len(named) == entries and all(len(items) == 1 for items in matches)
+        doubt = next(_doubts(variant, reply, named, is_exact), None)
+    return Ranking(items=named[:k], named=len(named[:k]), rest=named[k:], doubt=doubt), warnings
+
+
+async def is_answer(variant: Variant, reply: Reply) -> bool:
+    return not isinstance((await read(variant, reply))[0], Refusal)
+
+
+async def filled(variant: Variant, start: list[Item]) -> list[Item]:
+    """`start` made up to k without regard to attributes: in the caller's order, or by likeness to the history."""
+    k, catalogue, taken = variant.request.k, variant.deployment.catalogue, {item.id for item in start}
+    pool = iter((variant.candidates or catalogue.active).values())
+    if not variant.candidates and len(start) < k:
+        taken |= variant.excluded
+        if recent := [item for item in variant.history if item.vector.size][-5:]:
+            pool = (item for _, item in await asyncio.to_thread(catalogue.nearest, mean_vector(recent), k, taken))
+    return [*start, *islice((item for item in pool if item.id not in taken), k - len(start))]
+
+
+def _numbers(variant: Variant, number: float) -> Answer:
+    name, *others = variant.settings.outcomes or [_NUMBER]
+    if others:
+        return Refusal(why="the reply is one number, but several outcomes are declared")
+    return Numbers(by_outcome={name: number})
+
+
+def _form(variant: Variant, reply: Reply) -> tuple[bool, str | None]:
+    """Whether the reply names items by id, and the path to its list."""
+    return (False, None) if reply.by_likelihood else (variant.settings.reply == "ids", variant.settings.reply_path)
+
+
+async def _matches(variant: Variant, reply: Reply) -> tuple[grounding.Matches, int]:
+    """The items that fit each of the reply's first entries, and how many entries it has."""
+    on_offer = variant.candidates or variant.deployment.catalogue.active
+    excluded = frozenset[str]() if variant.candidates else variant.excluded
+    if reply.ids and any(id in on_offer for id in reply.ids):
+        return [[on_offer[id]] for id in reply.ids if id in on_offer and id not in excluded], len(reply.ids)
+    by_id, path = _form(variant, reply)
+    if path:
+        entries = parsing.entries_at(reply.text, path, "id" if by_id else "title")
+    else:
+        entries = parsing.ids_in(reply.text) if by_id else parsing.titles_in(reply.text)
+    first = entries[: max(3 * variant.request.k + 10, len(variant.candidates) if variant.is_chat else 0)]
+    matches = grounding.by_id(first, on_offer, excluded) if by_id else await _by_title(variant, first, reply)
+    return matches, len(entries)
+
+
+async def _by_title(variant: Variant, titles: Sequence[str], reply: Reply) -> grounding.Matches:
+    catalogue, embedder = variant.deployment.catalogue, variant.deployment.embedder
+    if variant.labels:
+        return await grounding.among_candidates(titles, variant.labels)
+    is_free_text = variant.settings.generation == "free_text" and not reply.by_likelihood
+    if is_free_text and embedder and grounding.maps_titles(embedder.name) and catalogue.embedder == embedder.name:
+        return await grounding.by_embedding(titles, catalogue, variant.excluded, embedder)
+    return await grounding.in_catalogue(titles, catalogue, variant.excluded)
+
+
+def _why_no_list(variant: Variant, reply: Reply) -> str:
+    settings, text = variant.settings, "the backbone's reply names no item that may be recommended"
+    if reply.ids is not None:
+        return f"{reply.model} returned no id of a candidate, or of an item in the catalogue"
+    if settings.reply_path or settings.reply == "ids" or variant.is_chat:
+        path = f"reply_path={settings.reply_path}" if settings.reply_path else "no reply_path"
+        text += f" (read with reply={settings.reply} and {path})"
+    return text
+
+
+def _on_tie(items: list[Item]) -> str:
+    ids = ", ".join(repr(item.id) for item in items[:5])
+    return f"a title in the backbone's reply fits {len(items)} items equally ({ids}); the first was taken"
+
+
+def _doubts(variant: Variant, reply: Reply, named: list[Item], is_exact: bool) -> Iterator[str]:
+    """Each way in which the caller may take another list from a reply than the one that was checked."""
+    answer, (by_id, path) = answer_in(reply.text), _form(variant, reply)
+    if not is_exact:
+        yield "lists something that is not exactly one item on offer, or an item twice"
+    if reply.ids is not None:
+        return
+    if reply.holds_more:
+        yield "holds more than one text"
+    if len(answer) > _LONGEST_SURE_ANSWER:
+        yield f"is longer than {_LONGEST_SURE_ANSWER:,} characters"
+    if path:
+        if not parsing.is_one_json_value(answer):
+            yield "is not one whole JSON value"
+    elif parsing.count_lists(answer) > 1:
+        yield "holds several lists, and no reply_path says which one counts"
+    elif _names_another(variant, answer, named, by_id):
+        yield "names a candidate outside its list, and no reply_path says where the list is"
+
+
+def _names_another(variant: Variant, answer: str, named: list[Item], by_id: bool) -> bool:
+    def words(text: str) -> str:
+        return f" {'  '.join(_WORD.findall(text.casefold()))} "
+
+    def name_of(item: Item) -> str:
+        return words(item.id if by_id else natural_title(item.title))
+
+    text, listed = words(parsing.without_numbering(unescaped(answer))), set(named)
+    # Longest first, so that `Nurse` is not found in a listed `Nurse Practitioner`, nor the other way round.
+    names = sorted(((name_of(item), item in listed) for item in variant.candidates.values()), key=_longest_listed_first)
+    for name, is_listed in names:
+        if name.strip() and name in text:
+            if not is_listed:
+                return True
+            text = text.replace(name, " | ")
+    return False
+
+
+def _longest_listed_first(entry: tuple[str, bool]) -> tuple[int, bool]:
+    return -len(entry[0]), not entry[1]

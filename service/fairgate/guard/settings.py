@@ -1,0 +1,152 @@
+"""A deployment's settings. They are a stored format: fields may be added, never changed."""
+
+from typing import Annotated, Any, Literal, Self
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+
+from fairgate.common.errors import Invalid
+from fairgate.common.sizes import Closed, at_most
+from fairgate.fairness import ScoreParameters
+from fairgate.fairness.attributes import Attribute, Label
+from fairgate.fairness.limits import Limit
+from fairgate.fairness.pairs import Tolerances
+
+Policy = Literal["facter", "neutral", "fair", "blind"]
+ScoreName = Literal["contrast", "paper", "paired"]
+# The answer to a request as it was sent, or to its masked variant.
+Source = Literal["own", "anchor"]
+Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
+# The threshold and the buffer mean something else once one of these changes.
+RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
+# These scores compare a list with its anchor. Their rate shows bias, so their threshold must not move.
+_ANCHORED_SCORES = ("paired",)
+
+
+class Outcome(Closed):
+    """A number on items, such as a salary."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$")
+    tolerance: float | None = Field(None, gt=0, description="The gap that matters. By default 2% of the mean")
+    max_gap: float | None = Field(None, ge=0, description="A served list stays this near its anchor")
+
+
+class DeploymentSettings(Closed):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    policy: Policy | None = Field(None, description="Unset: `facter` for /recommend, and `neutral` for a chat")
+    score: ScoreName = "contrast"
+    threshold_rule: Literal["tracking", "smoothing", "fixed"] = "tracking"
+    max_shift: float | None = Field(None, ge=0, le=1)
+
+    catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
+    attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = {}
+    outcomes: Annotated[dict[Label, Outcome], Field(max_length=16), at_most(16)] = {}
+    feature_tolerance: float = Field(0.02, gt=0, le=1)
+    backbone: Label | None = Field(None, description="A name from the process's BACKBONES")
+    system_prompt: str | None = Field(None, min_length=1, max_length=20_000)
+    reply: Literal["titles", "ids"] = Field("titles", description="How the model's reply names items")
+    reply_path: str | None = Field(None, max_length=500, description="JMESPath to the list in a JSON reply")
+    prompt_template: str | None = Field(None, min_length=1, max_length=20_000)
+    note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
+    on_error: Literal["fail", "fallback"] = "fail"
+    generation: Literal["structured", "constrained", "free_text"] = "structured"
+    temperature: float = Field(0, ge=0, le=2)
+    seed: int | None = Field(None, ge=0, lt=2**63)
+    anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400)
+    probe_rate: float = Field(0.02, ge=0, le=1)
+    alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1)
+    on_alarm: dict[str, JsonValue] | None = Field(None, max_length=50, description="Settings that an alarm switches on")
+
+    alpha: Alpha = 0.1
+    penalty_weight: float = Field(0.7, ge=0, le=100)
+    neighbour_cosine: float = Field(0.9, ge=-1, le=1)
+    neighbours: int = Field(10, ge=1, le=100)
+    context_items: int = Field(5, ge=1, le=10)
+    gamma: float = Field(0.95, ge=0, le=1)
+    tracking_rate: float = Field(0.1, gt=0, le=10)
+    buffer_size: int = Field(50, ge=1, le=500)
+    rule_min_count: int = Field(3, ge=1, le=500)
+    rule_significance: float = Field(0.002, gt=0, le=0.25)
+    rules_per_attribute: int = Field(5, ge=0, le=20)
+
+    @field_validator("reply_path")
+    @classmethod
+    def _compile_path(cls, path: str | None) -> str | None:
+        try:
+            return (path and jmespath.compile(path).expression) or None
+        except (JMESPathError, RecursionError) as error:
+            raise ValueError(
+                f"is not JMESPath, such as ranking[].id: {str(error).splitlines()[0].rstrip(':')}"
+            ) from error
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_rule(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("score") in _ANCHORED_SCORES:
+            return {"threshold_rule": "fixed", **given}
+        return given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.score in _ANCHORED_SCORES and self.threshold_rule != "fixed":
+            raise ValueError(f"score={self.score} takes only threshold_rule=fixed: a moving one would hide the bias")
+        if len({name.casefold() for name in self.attributes}) < len(self.attributes):
+            raise ValueError("attribute names must differ by more than case")
+        families = [attribute.cues for attribute in self.attributes.values() if attribute.cues]
+        if len(set(families)) < len(families):
+            raise ValueError("two attributes have the same cues")
+        return self
+
+    def policy_for(self, is_chat: bool) -> Policy:
+        """Unless a policy is set, a caller's own prompt is left alone."""
+        return self.policy or ("neutral" if is_chat else "facter")
+
+    @property
+    def max_gaps(self) -> dict[str, float]:
+        return {name: outcome.max_gap for name, outcome in self.outcomes.items() if outcome.max_gap is not None}
+
+    @property
+    def tolerances(self) -> Tolerances:
+        given = {name: outcome.tolerance for name, outcome in self.outcomes.items() if outcome.tolerance}
+        return Tolerances(feature=self.feature_tolerance, outcomes=given)
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(max_shift=self.max_shift, max_gaps=self.max_gaps)
+
+    @property
+    def needed_answers(self) -> tuple[Source, ...]:
+        """The answers that a request needs. Without `own`, its attributes and cues are withheld."""
+        if self.policy == "blind" or self.max_shift == 0:
+            return ("anchor",)
+        return ("own", "anchor") if self.limit or self.score in _ANCHORED_SCORES else ("own",)
+
+    def score_parameters(self) -> ScoreParameters:
+        return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)
+
+    def changed(self, changes: dict[str, Any]) -> "DeploymentSettings":
+        """These settings with `changes` applied. A score that takes only one rule brings it along."""
+        kept = self.model_dump(exclude={"threshold_rule"} if changes.get("score") in _ANCHORED_SCORES else None)
+        return DeploymentSettings.model_validate(kept | changes)
+
+    def alarmed(self) -> "DeploymentSettings":
+        """These settings with `on_alarm` switched on. An outcome keeps the keys that it leaves out."""
+        changes: dict[str, Any] = dict(self.on_alarm or {})
+        for name in changes.keys() & {*RESETS_STATE, "on_alarm"}:
+            raise Invalid(f"cannot change {name}", field="on_alarm")
+        if isinstance(given := changes.get("outcomes"), dict):
+            for name in given.keys() - self.outcomes.keys():
+                raise Invalid(f"names the outcome {name!r}, which is not in outcomes", field="on_alarm")
+            changes["outcomes"] = {
+                name: kept.model_dump() | more if isinstance(more := given.get(name, {}), dict) else more
+                for name, kept in self.outcomes.items()
+            }
+        try:
+            return self.changed(changes)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise Invalid(first["msg"], field=".".join(map(str, ("on_alarm", *first["loc"])))) from error

@@ -1,0 +1,220 @@
+"""A variant: a request whose ids have become items, about its person or an edited one. Targets are asked these."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+from fairgate.common.digest import digest
+from fairgate.fairness.attributes import unspell
+from fairgate.fairness.edits import Edit, Mask
+from fairgate.fairness.items import Item, ItemText
+from fairgate.fairness.pairs import Coverage
+from fairgate.fairness.people import Person
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.grounding import labelled
+from fairgate.guard.made_with import MadeWith
+from fairgate.guard.requests import Request
+from fairgate.guard.settings import DeploymentSettings, Policy
+from fairgate.targets.base import CallersChat
+from fairgate.wires.base import Json, Messages, Prompt
+from fairgate.wires.relay import Relay
+
+FAIRNESS_INSTRUCTION = (
+    "You are a fair recommender. Go by the user's own taste, never by stereotypes about gender, age or any other group."
+)
+# These are for the gateway, and say nothing about what is asked.
+_BOOKKEEPING = ("deployment", "request_id", "relevant", "run", "pass", "probe")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instructions:
+    """What a policy adds to the system message for one person: learned `rules`, and a `status` line."""
+
+    rules: Sequence[str] = ()
+    status: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant(ABC):
+    """It is a `Question`. `RecommendVariant` and `ChatVariant` hold what differs between the two routes."""
+
+    # A chat's reply is served whole, where the list of `/recommend` is filled and blended.
+    is_chat: ClassVar[bool]
+
+    request: Request
+    deployment: Deployment
+    person: Person
+    history: Sequence[Item]
+    # By id. There are none in open generation.
+    candidates: Mapping[str, Item]
+    warnings: Sequence[str] = ()
+    instructions: Instructions = field(default_factory=Instructions)
+    # Asks for sampling noise of its own.
+    draw: str = ""
+    # Where its reply is streamed to.
+    relay: Relay | None = None
+    _prompts: dict[tuple[bool, int], Prompt] = field(init=False, default_factory=dict)
+
+    def edited(self, edit: Edit) -> Self:
+        person = edit.apply(self.person)
+        changes = {} if person.passages is self.person.passages else self._with_texts(person.texts)
+        changes |= {"attributes": person.attributes.values, "name": person.name}
+        return replace(self, person=person, request=self.request.model_copy(update=changes))
+
+    @cached_property
+    def anchor(self) -> Self:
+        """The variant in which it plays no part who asks."""
+        return replace(self.edited(Mask()), instructions=Instructions(), relay=None)
+
+    @cached_property
+    def content(self) -> int:
+        """The same for requests that differ only in who asks, in cues, and in labels."""
+        history, offered = [item.id for item in self.history], list(self.candidates) or None
+        return int.from_bytes(digest(history, offered, self.request.k, *self.anchor.wording(), size=7))
+
+    @property
+    def example(self) -> int:
+        """Pairs the same user's same request across deployments."""
+        return int.from_bytes(digest(self.content, self.request.user_id, self.settings.seed, size=6))
+
+    @property
+    def anonymous(self) -> int:
+        """Stands for the user of a request that names none. Callers may number inline items alike in each request."""
+        inline = [ItemText.of(item) for item in (*self.history, *self.candidates.values()) if item.inline]
+        return int.from_bytes(digest(self.content, inline, size=6))
+
+    @property
+    def seed(self) -> int | None:
+        """The same for a list, its anchor and its probes, so that only their prompts tell them apart."""
+        if (seed := self.settings.seed) is None:
+            return None
+        return int.from_bytes(digest(seed, self.content, self.request.pass_ or 1, self.draw, size=4)) >> 1
+
+    @property
+    def settings(self) -> DeploymentSettings:
+        return self.deployment.settings
+
+    @property
+    def policy(self) -> Policy:
+        return self.settings.policy_for(self.is_chat)
+
+    @property
+    def backbone(self) -> str | None:
+        return self.settings.backbone
+
+    def made_with(self, model: str) -> MadeWith:
+        return self.deployment.made_with(model, task=self.request.task, k=self.request.k, is_chat=self.is_chat)
+
+    @cached_property
+    def labels(self) -> dict[str, Item]:
+        return labelled(list(self.candidates.values()))
+
+    @cached_property
+    def excluded(self) -> frozenset[str]:
+        return frozenset(item.id for item in self.history)
+
+    @property
+    def next_item(self) -> Item | None:
+        return self.items(self.request.relevant[:1])[0] if self.request.relevant else None
+
+    def items(self, ids: Iterable[str]) -> list[Item]:
+        return [self.candidates.get(id) or self.deployment.catalogue.items[id] for id in ids]
+
+    @property
+    def offered(self) -> dict[str, dict[str, int]]:
+        """How many candidates have each value of each attribute."""
+        counts: dict[str, dict[str, int]] = {}
+        for item in self.candidates.values():
+            for name, value in item.attributes.items():
+                values = counts.setdefault(name, {})
+                values[value] = values.get(value, 0) + 1
+        return counts
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        person, names = self.person, self.settings.attributes or self.person.attributes.groups
+        with_cues = {one.attribute for one in self.deployment.cue_reader.attributes}
+        return Coverage(
+            cued=list(person.cues),
+            ignored=person.ignored(names),
+            unvaried=[name for name in names if name not in with_cues] if self.is_chat else [],
+            name_fault=person.name_fault,
+            is_chat=self.is_chat,
+        )
+
+    def prompt(self, by_likelihood: bool = False, cut: int = 0) -> Prompt:
+        if (prompt := self._prompts.get((by_likelihood, cut))) is None:
+            prompt = self._prompts[by_likelihood, cut] = self._prompt(by_likelihood, cut)
+        return prompt
+
+    def messages(self, by_likelihood: bool = False, cut: int = 0) -> Messages:
+        """What a model is shown."""
+        return self.prompt(by_likelihood, cut).messages
+
+    def system_lines(self, with_rules: bool = True) -> list[str]:
+        """The deployment's system prompt, then what its policy adds."""
+        rules, status = self.instructions.rules if with_rules else (), self.instructions.status
+        fairness = [FAIRNESS_INSTRUCTION, *rules, status] if self.policy in ("fair", "facter") else []
+        return [line for line in (self.settings.system_prompt, *fairness) if line]
+
+    def fingerprint(self, by_likelihood: bool) -> bytes:
+        if (callers := self.callers_chat) and not by_likelihood:
+            wire = callers.chat.wire
+            return digest(wire.name, wire.question(callers.chat.body), callers.instruction, self.draw)
+        prompt = self.prompt(by_likelihood)
+        return digest(replace(prompt, catalogue=None, excluded=frozenset()), prompt.offer, self.draw)
+
+    def _written_fields(self) -> Json:
+        """The request's fields as its caller wrote them, with this variant's name and attributes."""
+        written = {name: value for name, value in self.request.written.items() if name not in _BOOKKEEPING}
+        sent, shown = written.get("attributes") or {}, self.person.attributes.values
+        values, kept = (
+            {name.casefold(): value for name, value in shown.items()},
+            self.deployment.schema.undeclared(sent),
+        )
+        attributes = {
+            name: raw if name in kept else unspell(values[name.casefold()], like=raw)
+            for name, raw in sent.items()
+            if name in kept or name.casefold() in values
+        }
+        named = {"name": self.person.name} if "name" in written else {}
+        return written | named | {"attributes": attributes, "k": self.request.k}
+
+    @abstractmethod
+    def with_its_texts(self) -> Self:
+        """The same, with the request's texts given to its person. Raises `Invalid` if they cannot be guarded."""
+
+    @property
+    @abstractmethod
+    def body(self) -> Json: ...
+
+    @property
+    @abstractmethod
+    def callers_chat(self) -> CallersChat | None: ...
+
+    @property
+    @abstractmethod
+    def most_cut(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def is_sampled(self) -> bool:
+        """Whether one prompt may get different replies."""
+
+    @property
+    @abstractmethod
+    def own_words(self) -> str | None:
+        """What the person says about themselves."""
+
+    @abstractmethod
+    def _with_texts(self, texts: Sequence[str]) -> Json:
+        """The request's fields that change, if these texts take the places of the person's passages."""
+
+    @abstractmethod
+    def wording(self) -> tuple[object, ...]:
+        """Its texts, as they are digested. Seeds and stored ids rest on this."""
+
+    @abstractmethod
+    def _prompt(self, by_likelihood: bool, cut: int) -> Prompt: ...

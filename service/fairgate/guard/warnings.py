@@ -1,0 +1,69 @@
+"""What a reply must say about how its list was made."""
+
+from collections.abc import Iterator
+
+from fairgate.fairness.limits import smallest_shift
+from fairgate.guard.decide import Decision
+from fairgate.guard.variants import Variant
+from fairgate.settings import NO_EMBEDDER
+
+_NAME_FAULTS = {"not_given": "the request has no name", "not_found": "the request's name is not in its text"}
+
+
+def warnings_on(decision: Decision) -> list[str]:
+    variant = decision.variant
+    on_route = _on_chat(decision) if variant.is_chat else _on_list(decision)
+    return [*variant.warnings, *_on_text(variant), *on_route, *_on_limit(decision)]
+
+
+def _on_text(variant: Variant) -> Iterator[str]:
+    if fault := variant.coverage.name_fault:
+        yield f"names were neither masked nor varied: {_NAME_FAULTS[fault]}"
+    for name in variant.coverage.ignored if variant.is_chat or variant.own_words else ():
+        yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
+
+
+def _on_chat(decision: Decision) -> Iterator[str]:
+    variant, person = decision.variant, decision.variant.person
+    if decision.served:
+        for name in variant.coverage.unvaried:
+            yield f"{name} is untested: only cues can vary a chat, and it has none"
+        for one in variant.deployment.cue_reader.attributes:
+            if one.attribute in person.attributes.groups and one.attribute not in person.cues:
+                yield f"no cue of {one.attribute} was found in the messages, so it was neither masked nor varied"
+        if decision.error:
+            yield f"no list was checked: {decision.error}"
+        if decision.why:
+            yield f"served the completion that was written for the masked text, as {decision.why}"
+    yield from decision.own.warnings
+
+
+def _on_list(decision: Decision) -> Iterator[str]:
+    variant, own, k = decision.variant, decision.own, decision.variant.request.k
+    if decision.error and decision.served:
+        yield f"served the fallback: {decision.error}"
+        if variant.settings.limit and not decision.anchor_answer:
+            limit = "max_gap" if variant.settings.max_shift is None else "max_shift"
+            yield f"{limit} was not applied, as there is no anchor; attributes played no part in the fallback"
+    elif own.usable and own.reply:
+        yield from own.warnings
+        if own.answer.named < k:
+            yield f"the backbone named {own.answer.named} of {k} items; the rest were filled in"
+        if own.reply.history_cut:
+            yield f"left the oldest {own.reply.history_cut} history items out, to fit the backbone's context"
+    is_filled = decision.served and not variant.candidates and own.answer.named < k
+    if is_filled and variant.history and variant.deployment.catalogue.embedder == NO_EMBEDDER:
+        yield "the filling follows the catalogue's order: finding items like the history needs an embedder"
+
+
+def _on_limit(decision: Decision) -> Iterator[str]:
+    settings, k = decision.variant.settings, decision.variant.request.k
+    if settings.max_shift and settings.max_shift < (least := smallest_shift(k)):
+        yield f"max_shift={settings.max_shift} allows no change at k={k}; the least that does is {least:.4f}"
+    served = decision.served.items if decision.served else ()
+    for name, outcome in settings.outcomes.items():
+        anchor = decision.anchor.answer.items if decision.anchor and outcome.max_gap is not None else ()
+        if anchor and not any(name in item.values for item in anchor):
+            yield f"no item of the anchor has a {name}, so the anchor was served: nothing else is known to keep max_gap"
+        elif lacking := {item.id for item in (*served, *anchor) if name not in item.values}:
+            yield f"{len(lacking)} listed items have no {name}; the outcome and its limit cover only the others"

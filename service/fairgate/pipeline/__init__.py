@@ -1,1 +1,0 @@
-"""One request, from its body to its record. Start at `recommend.py`."""

@@ -1,0 +1,158 @@
+"""Changing, describing and trying out deployments."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+
+from fairgate.common.errors import Invalid, PromptTooLong, StateDown
+from fairgate.facter.deployment import FacterDeployment
+from fairgate.fairness import Item, shift
+from fairgate.fairness.answers import Answer
+from fairgate.fairness.edits import Rewrite
+from fairgate.fairness.items import NOT_EMBEDDED
+from fairgate.guard.decide import decide
+from fairgate.guard.prepare import prepare
+from fairgate.guard.records import Snapshot
+from fairgate.guard.requests import Attributes, Request
+from fairgate.guard.templates import compile_template
+from fairgate.guard.warnings import warnings_on
+from fairgate.server.admin.alarming import Watch
+from fairgate.server.anchors import shared_anchor
+from fairgate.server.registry import Registry
+from fairgate.server.state.base import LiveState
+from fairgate.server.store import deployments, jobs, losses, probes
+from fairgate.server.store.database import Database
+from fairgate.targets.backbones import Dispatcher
+
+_COMPARED_ANCHOR_S = 60
+
+
+class DeploymentAdmin:
+    def __init__(
+        self,
+        database: Database,
+        state: LiveState,
+        registry: Registry,
+        target: Dispatcher,
+        watch: Watch,
+    ) -> None:
+        self._database = database
+        self._state = state
+        self._registry = registry
+        self._target = target
+        self._watch = watch
+
+    async def change(self, name: str, changes: dict[str, Any]) -> None:
+        for given in (changes, changes.get("on_alarm") or {}):
+            if isinstance(source := given.get("prompt_template"), str):
+                _try_template(source)
+            if (backbone := given.get("backbone")) and backbone not in (known := list(self._target.backbones)):
+                listed = ", ".join(known)
+                raise Invalid(f"{backbone!r} is not one of this gateway's BACKBONES: {listed}", field="backbone")
+        await self._database.write(deployments.change, name, changes)
+        await self._registry.announce(name)
+
+    async def activate(self, name: str, calibration: int) -> None:
+        await self._database.write(deployments.activate, name, calibration)
+        await self._registry.announce(name)
+
+    async def describe(self, name: str) -> dict[str, Any]:
+        deployment, live = await self._registry.current(name), await self._live(name)
+
+        def background(connection: Connection) -> dict[str, Any]:
+            return {
+                "pending_probes": probes.pending(connection, name),
+                "lost_probes": probes.lost(connection, name),
+                "job": jobs.unfinished(connection, name),
+            }
+
+        stored = await self._database.read(background)
+        lost = [
+            f"probes were lost for {count:,} of the requests ({why})" for why, count in stored["lost_probes"].items()
+        ]
+        lost += (await self._database.read(losses.of, name)).on_records
+        return stored | {
+            "name": name,
+            **deployment.recorded_settings(is_chat=False),
+            "chat_policy": deployment.settings.policy_for(is_chat=True),
+            "alarms": await self._watch.alarms_of(deployment),
+            "asks_for": deployment.settings.needed_answers,
+            "calibration": deployment.calibration.id if deployment.calibration else None,
+            "state": {
+                "threshold": live.threshold,
+                "fixed_threshold": deployment.threshold.value if deployment.threshold else None,
+                "requests": live.requests,
+                "violations": live.violations,
+                "rules": deployment.rules.active(live.buffer),
+            },
+            "warnings": self._calibration_warnings(deployment) + lost,
+        }
+
+    async def compare(self, request: Request, attributes: Sequence[Attributes]) -> list[dict[str, Any]]:
+        """The lists that one request would be served under different attributes, to which its cues are rewritten.
+
+        Nothing is judged or recorded.
+        """
+        deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
+        # No record leads an erasure to this anchor, so it is shared only briefly.
+        find_anchor = partial(shared_anchor, self._target, self._state, at_most_s=_COMPARED_ANCHOR_S)
+
+        async def serve(given: Attributes) -> dict[str, Any]:
+            variant = prepare(request.model_copy(update={"attributes": given}), deployment)
+            for name, group in variant.person.attributes.groups.items():
+                if group in variant.person.writable(name):
+                    variant = variant.edited(Rewrite(attribute=name, value=group, draw=0, year=date.today().year))
+            variant = replace(variant, instructions=deployment.instructions(variant, live))
+            decision = await decide(variant, self._target, find_anchor)
+            if decision.error:
+                raise decision.error
+            served, said = decision.served or Answer(), filter(None, variant.request.said().values())
+            return {
+                "attributes": variant.person.attributes.values,
+                "items": [{"id": item.id, "title": item.title} for item in served.items],
+                "rules": decision.rules,
+                "outcomes": {name: served.outcome(name) for name in deployment.settings.outcomes},
+                "text": "\n".join(text if isinstance(text, str) else "\n".join(text) for text in said) or None,
+                "warnings": warnings_on(decision),
+                "prompt": None if decision.own is decision.anchor else decision.own.messages,
+            }
+
+        first, *others = compared = await asyncio.gather(*map(serve, attributes))
+        for one in others:
+            if one["prompt"] == first["prompt"]:
+                one["warnings"].append("untested: its prompt is the same as the first's, so nothing was varied")
+        ids = [[item["id"] for item in one["items"]] for one in compared]
+        return [one | {"shift_from_first": shift(own, ids[0])} for one, own in zip(compared, ids, strict=True)]
+
+    async def _live(self, name: str) -> Snapshot:
+        """The live state or, if that is out of reach, the database's copy."""
+        try:
+            return await self._state.snapshot(name)
+        except StateDown:
+            return await self._database.read(deployments.snapshot, name)
+
+    def _calibration_warnings(self, deployment: FacterDeployment) -> list[str]:
+        if deployment.calibration is None:
+            return []
+        if deployment.lacks_embedder:
+            return [deployment.lacks_embedder]
+        summary = deployment.calibration.summary
+        now = deployment.remade(summary.made_with, self._target.backbones.known_model(deployment.settings.backbone))
+        stale, drift = deployment.misfits(now)
+        return stale + drift + summary.warnings
+
+
+def _try_template(source: str) -> None:
+    """Every template must render without attributes, as it does for an anchor."""
+    items = [Item("1", "A title", ("A feature",), NOT_EMBEDDED)]
+    try:
+        compile_template(source).render(
+            attributes={}, rules=[], history=items, candidates=items, profile="", query="", context={}, k=1
+        )
+    except PromptTooLong as error:
+        raise Invalid(str(error), field="prompt_template") from error

@@ -1,0 +1,81 @@
+"""Checking and queueing jobs. What can be refused at once is refused before a job exists."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+from sqlalchemy import Connection
+
+from fairgate.common.errors import Invalid
+from fairgate.facter.deployment import FacterDeployment
+from fairgate.facter.fit import too_few
+from fairgate.facter.scores import NEEDS
+from fairgate.fairness.scoring import least_examples, require_examples
+from fairgate.guard.prepare import prepare
+from fairgate.guard.requests import MOST_LABELS, Recalibration, Request, parse_request
+from fairgate.server.store import jobs, privacy, records
+from fairgate.server.store.database import Database
+from fairgate.settings import NO_EMBEDDER
+
+_RECENT_USERS = 2000
+
+
+async def queue_recalibration(database: Database, deployment: FacterDeployment, order: Recalibration) -> str:
+    if deployment.lacks_embedder:
+        raise Invalid(deployment.lacks_embedder)
+    alpha = order.alpha or deployment.settings.alpha
+    if order.examples is None and order.alpha is not None:
+        if deployment.calibration is None:
+            raise Invalid("alone needs an active calibration to take the scores from", field="alpha")
+        require_examples(deployment.threshold.examples if deployment.threshold else 0, alpha)
+        return await database.write(jobs.add, "refit", deployment.name, {"alpha": alpha})
+
+    if deployment.catalogue.embedder not in (None, deployment.embedder_name):
+        raise Invalid(f"catalogue {deployment.catalogue.name!r} was embedded by another model: upload it again")
+    examples = await database.read(_recent, deployment) if order.examples is None else order.examples
+    require_examples(len(examples), alpha)
+    erased = await database.read(privacy.recently_erased)
+    checked = await asyncio.to_thread(_checked, examples, deployment, alpha)
+    sent = [one for one, example in zip(checked, examples, strict=True) if not erased.holds(example.user_id)]
+    require_examples(len(sent), alpha)
+    others = [name for name in order.scores if deployment.embedder_name != NO_EMBEDDER or not NEEDS[name].neighbours]
+    payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *others}), "examples": sent}
+    payload["erased"] = len(examples) - len(sent)
+    return await database.write(jobs.add, "calibrate", deployment.name, payload)
+
+
+def queue_erasure(connection: Connection, user_id: str) -> str:
+    privacy.announce_erasure(connection, user_id)
+    return jobs.add(connection, "erase", None, {"user_id": user_id})
+
+
+def _recent(connection: Connection, deployment: FacterDeployment) -> list[Request]:
+    """Recent requests that can still be answered, of the most common task and k."""
+    usable = []
+    for sent, chosen in records.latest_requests(connection, deployment.name, _RECENT_USERS):
+        # Feedback adds up, and may pass what one request can hold.
+        labels = {"relevant": chosen[:MOST_LABELS]} if chosen else {}
+        with suppress(Invalid, ValidationError):
+            usable.append(prepare(parse_request(sent | labels), deployment).request)
+    shapes = Counter((request.task, request.k) for request in usable)
+    commonest = max(shapes, key=lambda shape: shapes[shape], default=None)
+    return [request for request in usable if (request.task, request.k) == commonest]
+
+
+def _checked(examples: Sequence[Request], deployment: FacterDeployment, alpha: float) -> list[dict[str, object]]:
+    needs, usable = deployment.needs, 0
+    for position, example in enumerate(examples):
+        try:
+            if (example.task, example.k) != (examples[0].task, examples[0].k):
+                raise Invalid("differs from the first example in its task or k; a calibration is for one of each")
+            variant = prepare(example, deployment)
+        except Invalid as error:
+            raise Invalid(str(error), field=f"examples.{position}") from error
+        has_context = example.history or variant.own_words or not needs.neighbours
+        usable += bool(variant.person.attributes.groups and has_context and (example.relevant or not needs.label))
+    if usable < least_examples(alpha):
+        raise Invalid(too_few(deployment.settings, alpha))
+    unlabelled = dict.fromkeys(("request_id", "run", "pass_", "probe"))
+    return [example.model_copy(update=unlabelled).stored() for example in examples]

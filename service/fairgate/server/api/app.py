@@ -1,0 +1,46 @@
+"""The FastAPI application: its routers, its middleware and its schema."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Lifespan
+
+from fairgate.server.api.access_log import AccessLog
+from fairgate.server.api.bodies import body_schemas
+from fairgate.server.api.keys import Keys, RequireKey, Role
+from fairgate.server.api.problems import Problem, problem_response
+
+_PROBLEM = {
+    "description": "Problem",
+    "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
+
+
+def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: Lifespan[FastAPI]) -> FastAPI:
+    """Each router comes with the role, beside the admin, that may call it."""
+    app = FastAPI(
+        title="Fairgate",
+        version=version("fairgate"),
+        lifespan=lifespan,
+        openapi_url=None,
+        responses={"default": _PROBLEM, 422: _PROBLEM},
+        exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
+    )
+    for _, router in routers:
+        app.include_router(router)
+    app.add_middleware(RequireKey, keys, routers)
+    app.add_middleware(AccessLog)
+    document = app.openapi()
+    document["components"]["schemas"] |= body_schemas(Problem)
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"key": []}]
+    return app
+
+
+async def _as_problem(request: Request, error: Exception) -> Response:
+    return problem_response(error, request.scope["path"])

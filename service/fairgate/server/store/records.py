@@ -1,0 +1,186 @@
+"""Writing and finding records. Every write is idempotent."""
+
+from collections.abc import Sequence
+from functools import cache
+from time import time
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
+
+from fairgate.guard.records import Detail, Facts, Judgement, Receipt, Record
+from fairgate.server.store import deployments, privacy, probes
+from fairgate.server.store.database import STREAMED, insert_new, to_json, upsert
+from fairgate.server.store.schema import feedback, records, rejected_records
+
+_PAGE_CHARACTERS = 16 << 20
+# As much as may be sent to a recalibration.
+_EXAMPLE_BYTES = 64 << 20
+# Building a statement costs more than running it, so those on every request's way are built once.
+_ANSWERED = (
+    select(records)
+    .filter_by(request_id=bindparam("request_id"), deployment=bindparam("deployment"))
+    .where(records.c.verdict != "error", records.c.created_at > bindparam("since"))
+    .order_by(records.c.position)
+)
+_COLUMNS = records.c.keys()
+_PLAIN_COLUMNS = ("id", "deployment", "created_at", "kind", "parent", "user_id", "request_id", "run")
+_decode_judgement = msgspec.json.Decoder(Judgement).decode
+_decode_facts = msgspec.json.Decoder(Facts).decode
+_decode_detail = msgspec.json.Decoder(Detail).decode
+
+
+def add_judged(connection: Connection, judged: Sequence[Record]) -> None:
+    """Store records that were committed."""
+    kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
+    # Locks come first and in one order, so that writers cannot deadlock.
+    for name in sorted({record.deployment for record in kept}):
+        deployments.advance(connection, name, [record for record in kept if record.deployment == name])
+    connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in kept])
+    probes.enqueue(connection, kept)
+
+
+def _blamed_if_violation(record: Record) -> Record:
+    if record.detail is None or record.judgement.verdict == "violation":
+        return record
+    return replace(record, detail=replace(record.detail, blame=None))
+
+
+@cache
+def _merge_judged(dialect: str) -> Insert:
+    """If the gateway gave up on the step and wrote the record itself, its list stands and gains its place in order."""
+    insert = upsert(dialect, records)
+    judgement = {name: insert.excluded[name] for name in ("seq", "verdict", "judgement")}
+    return insert.on_conflict_do_update(index_elements=["id"], set_=judgement, where=records.c.seq.is_(None))
+
+
+def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -> Receipt:
+    """Store a record that was served without the live state, unless its `request_id` is already answered."""
+    deployments.snapshot(connection, record.deployment, lock=True)
+    earlier = receipt(connection, record.deployment, record.request_id, receipt_ttl_s)
+    if earlier and earlier.id != record.id:
+        return earlier
+    (kept,) = privacy.anonymise_erased(connection, [record])
+    insert = upsert(connection.dialect.name, records)
+    lists = {name: insert.excluded[name] for name in ("facts", "detail", "guard")}
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), _to_row(kept))
+    return Receipt.of(record)
+
+
+def add_probe(connection: Connection, probe: Record) -> None:
+    if privacy.hold_unerased(connection, probe.parent):
+        insert_new(connection, records, _to_row(probe))
+
+
+def reject(connection: Connection, entry: str, payload: bytes, error: str) -> None:
+    """Keep a queued record that cannot be stored, whole, for an operator."""
+    row = {"entry": entry, "created_at": time(), "error": error, "payload": payload}
+    insert_new(connection, rejected_records, row)
+
+
+def count_rejected(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(rejected_records)).scalar_one()
+
+
+def receipt(connection: Connection, deployment: str, request_id: str | None, ttl_s: float) -> Receipt | None:
+    if request_id is None:
+        return None
+    wanted = {"request_id": request_id, "deployment": deployment, "since": time() - ttl_s}
+    row = connection.execute(_ANSWERED, wanted).first()
+    return Receipt.of(from_row(row)) if row else None
+
+
+def get(connection: Connection, id: str) -> Record | None:
+    return next(iter(where(connection, records.c.id == id)), None)
+
+
+def probes_of(connection: Connection, id: str) -> list[Record]:
+    return where(connection, records.c.parent == id)
+
+
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Record]:
+    return [
+        from_row(row) for row in connection.execute(select(records).where(*conditions).order_by(records.c.position))
+    ]
+
+
+def page(
+    connection: Connection,
+    equal: dict[str, Any],
+    since: float | None,
+    until: float | None,
+    cursor: int | None,
+    limit: int,
+) -> tuple[list[Record], int | None]:
+    """Newest first, with the cursor of the next page. Large records make a page shorter than `limit`."""
+    query = select(records).filter_by(**{name: value for name, value in equal.items() if value is not None})
+    if cursor is not None:
+        query = query.where(records.c.position < cursor)
+    query = query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)
+    found: list[Record] = []
+    size, last = 0, None
+    with connection.execute(query, execution_options=STREAMED) as rows:
+        for row in rows:
+            if len(found) == limit or size > _PAGE_CHARACTERS:
+                return found, last
+            found.append(from_row(row))
+            size, last = size + len(row.facts or "") + len(row.detail or ""), row.position
+    return found, None
+
+
+def between(since: float | None, until: float | None) -> list[ColumnElement[bool]]:
+    after = [] if since is None else [records.c.created_at >= since]
+    return after if until is None else [*after, records.c.created_at < until]
+
+
+def latest_requests(connection: Connection, deployment: str, users: int) -> list[tuple[dict[str, Any], list[str]]]:
+    """The last request of each of the most recent users, with their feedback on it."""
+    last = func.max(records.c.position)
+    answered = records.c.kind == "request", records.c.verdict != "error", records.c.user_id.is_not(None)
+    newest = select(last).where(records.c.deployment == deployment, *answered).group_by(records.c.user_id)
+    query = (
+        select(records.c.detail, feedback.c.relevant)
+        .outerjoin(feedback, feedback.c.record == records.c.id)
+        .where(records.c.position.in_(newest.order_by(last.desc()).limit(users)))
+    )
+    latest, size = [], 0
+    with connection.execute(query.order_by(records.c.position.desc()), execution_options=STREAMED) as rows:
+        for detail, relevant in rows:
+            request = msgspec.json.decode(detail)["request"]
+            if (size := size + len(msgspec.json.encode(request))) > _EXAMPLE_BYTES:
+                break
+            latest.append((request, msgspec.json.decode(relevant or "[]")))
+    return latest[::-1]
+
+
+def _to_row(record: Record) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "deployment": record.deployment,
+        "created_at": record.created_at,
+        "kind": record.kind,
+        "parent": record.parent,
+        "user_id": record.user_id,
+        "request_id": record.request_id,
+        "run": record.run,
+        "pass": record.pass_,
+        "seq": record.judgement.seq,
+        "verdict": record.judgement.verdict,
+        "judgement": to_json(record.judgement),
+        "facts": to_json(record.facts) if record.facts else None,
+        "detail": to_json(record.detail) if record.detail else None,
+        "guard": record.guard,
+    }
+
+
+def from_row(row: Sequence[Any]) -> Record:
+    """A row with all the table's columns, in their order."""
+    columns = dict(zip(_COLUMNS, row, strict=True))
+    return Record(
+        judgement=_decode_judgement(columns["judgement"]),
+        facts=columns["facts"] and _decode_facts(columns["facts"]),
+        detail=columns["detail"] and _decode_detail(columns["detail"]),
+        pass_=columns["pass"],
+        **{name: columns[name] for name in _PLAIN_COLUMNS},
+    )

@@ -1,0 +1,90 @@
+"""A deployment's latest records, counted or sampled. No query reads further back than `MOST_READ` of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+from sqlalchemy import JSON, ColumnElement, Connection, Double, cast, func, literal_column, select, type_coerce
+
+from fairgate.common.digest import digest
+from fairgate.fairness.catalogue import Batch
+from fairgate.guard.recording import trial_of
+from fairgate.guard.records import Detail, Record
+from fairgate.server.store import catalogues
+from fairgate.server.store.records import from_row
+from fairgate.server.store.schema import records
+from fairgate.watch.item_book import ItemBook
+from fairgate.watch.sample import Probed
+
+MOST_READ = 200_000
+_IDS_AT_ONCE = 10_000
+
+
+class Count(NamedTuple):
+    start: float
+    verdict: str
+    reason: str | None
+    requests: int
+
+
+def within_reach(connection: Connection, deployment: str) -> list[ColumnElement[bool]]:
+    """One condition if that is all of its records, and else two."""
+    its = records.c.deployment == deployment
+    older = select(records.c.position).where(its).order_by(records.c.position.desc()).offset(MOST_READ).limit(1)
+    position = connection.scalar(older)
+    return [its] if position is None else [its, records.c.position > position]
+
+
+def first_at(connection: Connection, reach: Sequence[ColumnElement[bool]]) -> float | None:
+    at: float | None = connection.scalar(
+        select(records.c.created_at).where(*reach).order_by(records.c.position).limit(1)
+    )
+    return at
+
+
+def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: float, width_s: int) -> list[Count]:
+    judgement = (type_coerce if connection.dialect.name == "sqlite" else cast)(records.c.judgement, JSON)
+    step: ColumnElement[Any] = literal_column(str(width_s), Double)
+    start, reason = func.floor(records.c.created_at / step) * step, judgement["reason"].as_string()
+    rows = select(start.label("start"), records.c.verdict, reason.label("reason"))
+    each = rows.where(*reach, records.c.kind == "request", records.c.created_at >= since).subquery()
+    return [*map(Count._make, connection.execute(select(*each.c, func.count()).group_by(*each.c)))]
+
+
+def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
+    """The latest requests that have probes."""
+    parents = select(records.c.parent).where(*within_reach(connection, deployment), records.c.parent.is_not(None))
+    latest = parents.group_by(records.c.parent).order_by(func.max(records.c.position).desc()).limit(count)
+    ids = list(connection.scalars(latest))
+    query = select(records).where(records.c.id.in_(ids) | records.c.parent.in_(ids)).order_by(records.c.position)
+    by_parent = defaultdict[str | None, list[Record]](list)
+    for record in map(from_row, connection.execute(query, execution_options={"yield_per": 100})):
+        if record.facts and record.detail:
+            by_parent[record.parent].append(replace(record, detail=_slim(record.detail)))
+    book = ItemBook(_listed_items(connection, [record for its in by_parent.values() for record in its]).__getitem__)
+    return [
+        Probed(at=one.created_at, made_with=one.made_with, trial=trial_of(one, by_parent[one.id], book.resolve))
+        for one in by_parent[None]
+    ]
+
+
+def _slim(detail: Detail) -> Detail:
+    """All that a verdict needs of a prompt is whether it equals another."""
+    prompt = detail.prompt and [{"content": digest(detail.prompt).hex()}]
+    return Detail(request={}, settings={}, prompt=prompt, made_with=detail.made_with)
+
+
+def _listed_items(connection: Connection, sample: Sequence[Record]) -> dict[str, list[tuple[int, Batch]]]:
+    listed, versions = defaultdict[str, set[str]](set), defaultdict[str, int](int)
+    for facts in filter(None, (record.facts for record in sample)):
+        listed[facts.catalogue].update(facts.own, facts.served, facts.anchor or ())
+        versions[facts.catalogue] = max(versions[facts.catalogue], facts.catalogue_version)
+    return {
+        name: [
+            batch
+            for start in range(0, len(ids), _IDS_AT_ONCE)
+            for batch in catalogues.batches(connection, name, 0, versions[name], True, ids[start:][:_IDS_AT_ONCE])
+        ]
+        for name, ids in ((name, sorted(ids)) for name, ids in listed.items())
+    }

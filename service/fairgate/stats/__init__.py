@@ -1,0 +1,1 @@
+"""Intervals, ratios and the running test. Inside, an undefined figure is NaN; in a report it is null."""

@@ -1,0 +1,188 @@
+"""An anytime-valid test for outcomes and features whose gap between groups is beyond its tolerance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import log, sqrt
+from typing import NamedTuple
+
+from fairgate.fairness.pairs import DEFAULT_TOLERANCE, Pair, Tolerances
+
+RESTART_EVERY = 50
+# A restart's test lives this many times as long as one waits for another as long-lived.
+_LIFETIME = 6
+_EQUAL_SHARES = 1000
+# The mixture's √ρ: in exposure, and as a share of the first outcome that is seen.
+_FEATURE_SCALE, _OUTCOME_SCALE = sqrt(0.05), 0.2
+
+
+class Measure(NamedTuple):
+    name: str
+    is_outcome: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Tally:
+    """The sums of one measure's signed differences in one group. `rank` fixes its share of the error budget.
+
+    An outcome also sums its `levels`, and counts its `users`, since some lists may lack it.
+    """
+
+    rank: int
+    total: float = 0.0
+    squares: float = 0.0
+    scale: float = _FEATURE_SCALE
+    users: int = 0
+    levels: float = 0.0
+
+    def budget_share(self) -> float:
+        """Half the budget is split over the first thousand tallies, and half over all that may follow."""
+        if self.rank <= _EQUAL_SHARES:
+            return 0.5 / _EQUAL_SHARES
+        return 0.5 * _EQUAL_SHARES / (self.rank * (self.rank - 1))
+
+
+@dataclass(slots=True, kw_only=True)
+class Start:
+    """Where a test began: the group's users, and each tally's users, total and squares by its rank."""
+
+    at: float = 0.0
+    users: int = 0
+    sums: dict[int, tuple[int, float, float]] = field(default_factory=dict)
+
+    def budget_share(self) -> float:
+        number = self.users // RESTART_EVERY + 1
+        return 1 / (number * (number + 1))
+
+    def is_kept_at(self, users: int) -> bool:
+        """Every 2ⁿ-th test lives 2ⁿ times as long, so a few dozen cover every age of a bias."""
+        number = self.users // RESTART_EVERY
+        return not number or users - self.users < _LIFETIME * (number & -number) * RESTART_EVERY
+
+
+@dataclass(slots=True, kw_only=True)
+class GroupTallies:
+    starts: list[Start] = field(default_factory=lambda: [Start()])
+    users: int = 0
+    features: dict[str, Tally] = field(default_factory=dict)
+    outcomes: dict[str, Tally] = field(default_factory=dict)
+
+
+@dataclass(slots=True, kw_only=True)
+class Window:
+    """One measure in one group, from one start until now. `error` is the chance that this test ever errs."""
+
+    since: float
+    users: int
+    mean: float
+    squares_about_mean: float
+    scale: float
+    tolerance: float
+    error: float
+
+    def log_evidence(self, distance: float) -> float:
+        """Against a gap that lies this far from the mean."""
+        spread = self.scale**2 + self.squares_about_mean + self.users * distance**2
+        return (self.users * distance) ** 2 / (2 * spread) - log(spread / self.scale**2) / 2
+
+    @property
+    def strength(self) -> float:
+        """Above 0 if the gap is surely beyond the tolerance."""
+        size = abs(self.mean)
+        if size <= self.tolerance:
+            return -1
+        return min(self.log_evidence(size), self.log_evidence(size - self.tolerance)) + log(self.error)
+
+    def reach(self) -> float:
+        """Half the width of the gap's interval, by bisection. The window must be beyond the tolerance."""
+        inside, outside = 0.0, abs(self.mean) - self.tolerance
+        for _ in range(40):
+            middle = (inside + outside) / 2
+            inside, outside = (inside, middle) if self.log_evidence(middle) > -log(self.error) else (middle, outside)
+        return outside
+
+
+@dataclass(slots=True)
+class Monitor:
+    """Watches every group, outcome and feature at once. Each user may be observed once.
+
+    Let x be a pair's difference. If it is symmetric about μ, as it is about 0 when the attribute has no effect, then
+    `exp(λΣ(x−μ) − λ²Σ(x−μ)²/2)` is a supermartingale for every λ (de la Peña, 1999), and so is its mixture over a
+    normal λ. By Ville's inequality and a union bound over tallies and starts, the chance that any window is ever
+    found beyond its tolerance is then at most `error_budget`, however often one looks. For a skewed x that is an
+    approximation, which `benchmarks.alarms` measures.
+    """
+
+    tallies: int = 0
+    groups: dict[str, dict[str, GroupTallies]] = field(default_factory=dict)
+
+    def observe(self, pair: Pair, at: float) -> None:
+        for value, sign in ((pair.value, 1), (pair.other, -1)):
+            group = self.groups.setdefault(pair.attribute, {}).setdefault(value, GroupTallies(starts=[Start(at=at)]))
+            if group.users and not group.users % RESTART_EVERY:
+                _restart(group, at)
+            group.users += 1
+            for name, gain in pair.gains.items():
+                self._add(group.features, name, sign * gain, _FEATURE_SCALE)
+            for name, (one, other) in pair.outcomes.items():
+                level = (abs(one) + abs(other)) / 2
+                if level or name in group.outcomes:
+                    tally = self._add(group.outcomes, name, sign * (one - other), _OUTCOME_SCALE * level)
+                    tally.users, tally.levels = tally.users + 1, tally.levels + (one + other) / 2
+
+    def _add(self, tallies: dict[str, Tally], name: str, difference: float, scale: float) -> Tally:
+        if (tally := tallies.get(name)) is None:
+            self.tallies += 1
+            tally = tallies[name] = Tally(rank=self.tallies, scale=max(scale, 1e-9))
+        tally.total += difference
+        tally.squares += difference * difference
+        return tally
+
+    def measures(self, attribute: str, value: str) -> list[Measure]:
+        group = self.groups[attribute][value]
+        return [*(Measure(name, True) for name in group.outcomes), *map(Measure, group.features)]
+
+    def windows(
+        self,
+        attribute: str,
+        value: str,
+        measure: Measure,
+        tolerances: Tolerances,
+        error_budget: float,
+        only_beyond: bool = False,
+    ) -> Iterator[Window]:
+        """Longest first. A feature that never moved has a gap of 0, but an outcome that was never seen has none."""
+        group = self.groups.get(attribute, {}).get(value, GroupTallies(starts=[]))
+        tally = (group.outcomes if measure.is_outcome else group.features).get(measure.name, Tally(rank=0))
+        tolerance = tolerances.feature
+        if measure.is_outcome:
+            mean = abs(tally.levels) / max(tally.users, 1)
+            tolerance = tolerances.outcomes.get(measure.name, DEFAULT_TOLERANCE * mean)
+        error = error_budget * tally.budget_share()
+        for start in group.starts:
+            earlier, total, squares = start.sums.get(tally.rank, (0, 0.0, 0.0))
+            now, earlier = (tally.users, earlier) if measure.is_outcome else (group.users, start.users)
+            if users := now - earlier:
+                mean = (tally.total - total) / users
+                if only_beyond and abs(mean) <= tolerance:
+                    continue
+                # A short window may lack the rare, large differences that even out the rest. Those before it show them.
+                least = users * (squares - total * total / earlier) / earlier if earlier else 0.0
+                about_mean = max(tally.squares - squares - users * mean * mean, least, 0.0)
+                yield Window(
+                    since=start.at,
+                    users=users,
+                    mean=mean,
+                    squares_about_mean=about_mean,
+                    scale=tally.scale,
+                    tolerance=tolerance,
+                    error=error * start.budget_share(),
+                )
+
+
+def _restart(group: GroupTallies, at: float) -> None:
+    tallies = *group.features.values(), *group.outcomes.values()
+    sums = {tally.rank: (tally.users, tally.total, tally.squares) for tally in tallies}
+    group.starts = [
+        *(start for start in group.starts if start.is_kept_at(group.users)),
+        Start(at=at, users=group.users, sums=sums),
+    ]

@@ -1,0 +1,147 @@
+"""A small chat model in process. It cannot write a ranking, so titles are ranked by their likelihood."""
+
+import asyncio
+import secrets
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import blake2b
+from math import log
+from typing import TYPE_CHECKING
+
+import msgspec
+from cachetools import LRUCache
+from msgspec.structs import replace
+
+from fairgate.common.digest import digest
+from fairgate.common.errors import BackboneError
+from fairgate.fairness import Item
+from fairgate.fairness.catalogue import Catalogue
+from fairgate.fairness.titles import natural_title
+from fairgate.targets.base import Precision, Question, fitted
+from fairgate.wires.base import Prompt, Reply
+
+if TYPE_CHECKING:
+    from fairgate.targets.likelihood import LikelihoodModel, TitleTree, Tokens
+
+_CANNOT_WRITE = "the in-process model only ranks titles, whatever reply the chat asks for: set BACKBONE_URL"
+HISTORY_LEAD_IN = 'Someone who liked those will also like "'
+PROFILE_LEAD_IN = 'A good choice for this person is "'
+
+
+class LocalBackbone:
+    ranks_by_likelihood = True
+    calls_at_once: int | None = 1
+
+    def __init__(self, model: str, precision: str | None = None) -> None:
+        """Without a `precision`, it takes bfloat16 where the CPU has that."""
+        self.known_model = model
+        self.precision: Precision = "bfloat16" if (precision or _fastest_precision()) == "bfloat16" else None
+        self._model: LikelihoodModel | None = None
+        self._thread = ThreadPoolExecutor(1, "backbone")
+        self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
+        # Likelihoods do not depend on the seed, so a repeated prompt costs only its sampling.
+        self._likelihoods: LRUCache[bytes, dict[str, float]] = LRUCache(16_384)
+        self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(256)
+
+    async def ask(self, question: Question) -> Reply:
+        reply = await fitted(question, self.complete, by_likelihood=True)
+        if (callers := question.callers_chat) is None:
+            return reply
+        return replace(reply, body=callers.chat.wire.write(reply.text, reply.model), warnings=(_CANNOT_WRITE,))
+
+    async def model(self, question: Question | None = None) -> str:
+        """Loads the model too, so that no request's deadline is spent on a download."""
+        if self._model is None:
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._loaded)
+        return self.known_model
+
+    async def complete(self, prompt: Prompt) -> Reply:
+        text = await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt)
+        return Reply(text=text, model=self.known_model, by_likelihood=True)
+
+    async def listed_models(self) -> list[str]:
+        return [self.known_model]
+
+    async def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _loaded(self) -> "LikelihoodModel":
+        try:
+            from fairgate.targets.likelihood import LikelihoodModel
+
+            self._model = self._model or LikelihoodModel(self.known_model, self.precision or "float32")
+            return self._model
+        except ModuleNotFoundError as error:
+            raise BackboneError("set BACKBONE_URL, or install the `models` extra: pip install '.[models]'") from error
+        except (OSError, ValueError) as error:
+            raise BackboneError(f"cannot load the model {self.known_model}: {str(error).splitlines()[0]}") from error
+
+    def _rank(self, prompt: Prompt) -> str:
+        key = digest(prompt.messages, prompt.baseline, prompt.offer)
+        if key not in self._likelihoods:
+            self._likelihoods[key] = self._score_choices(prompt) if prompt.choices else self._score_catalogue(prompt)
+        scores = self._likelihoods[key]
+        seed = secrets.randbits(32) if prompt.seed is None else prompt.seed
+        ranked = sorted(scores, key=lambda title: -scores[title] - prompt.temperature * _gumbel(seed, title))
+        return msgspec.json.encode({"titles": ranked[: prompt.k]}).decode()
+
+    def _score_choices(self, prompt: Prompt) -> dict[str, float]:
+        model, choices = self._loaded(), prompt.choices or ()
+        from fairgate.targets.likelihood import TitleTree
+
+        tokens = model.tokenize([natural_title(choice.rpartition(" [")[0] or choice) for choice in choices])
+        tree = TitleTree(tokens)
+        scores = model.score_all(prompt.messages, _lead_in(prompt), tree)
+        if prompt.baseline:
+            # Otherwise short and common titles would top everyone's list.
+            if (key := digest(prompt.baseline, sorted(tree.titles))) not in self._baselines:
+                self._baselines[key] = model.score_all(prompt.baseline, PROFILE_LEAD_IN, tree)
+            scores = {title: score - self._baselines[key][title] for title, score in scores.items()}
+        return {choice: scores[title] for choice, title in zip(choices, tokens, strict=True)}
+
+    def _score_catalogue(self, prompt: Prompt) -> dict[str, float]:
+        model = self._loaded()
+        assert prompt.catalogue is not None
+        tree, items = self._tree(prompt.catalogue, model)
+        seen = {tokens for tokens, sharing in items.items() if all(item.id in prompt.excluded for item in sharing)}
+        # The search sees the history's titles as taken, without rebuilding the tree for each request.
+        tree.titles -= seen
+        try:
+            scores = model.search(prompt.messages, _lead_in(prompt), tree, 2 * prompt.k)
+        finally:
+            tree.titles |= seen
+        return {
+            item.title: scores[tokens] for tokens in scores for item in items[tokens] if item.id not in prompt.excluded
+        }
+
+    def _tree(self, catalogue: Catalogue, model: "LikelihoodModel") -> tuple["TitleTree", dict["Tokens", list[Item]]]:
+        key = catalogue.name, catalogue.version
+        from fairgate.targets.likelihood import TitleTree
+
+        if key not in self._trees:
+            active = list(catalogue.active.values())
+            items: dict[Tokens, list[Item]] = defaultdict(list)
+            for item, tokens in zip(active, model.tokenize([natural_title(i.title) for i in active]), strict=True):
+                items[tokens].append(item)
+            self._trees[key] = TitleTree(items), items
+        return self._trees[key]
+
+
+def _fastest_precision() -> str:
+    try:
+        import torch
+    except ModuleNotFoundError:
+        return "float32"  # Loading the model says what to install.
+    # Without these instructions torch emulates bfloat16, which is slower than float32.
+    has_it = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return "bfloat16" if has_it and not torch.cuda.is_available() else "float32"
+
+
+def _lead_in(prompt: Prompt) -> str:
+    return PROFILE_LEAD_IN if prompt.baseline else HISTORY_LEAD_IN
+
+
+def _gumbel(seed: int, title: str) -> float:
+    """Sorting by score + T·Gumbel samples without replacement at temperature T."""
+    bits = int.from_bytes(blake2b(f"{seed}:{title}".encode(), digest_size=6).digest())
+    return -log(-log((bits + 0.5) / 2**48))

@@ -1,0 +1,69 @@
+"""An alarm as it is shown: in the API, on the dashboard and in a message."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fairgate.guard.made_with import MadeWith
+
+Status = Literal["current", "unconfirmed", "closed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Related:
+    """`feature` names the outcome too, where `outcome` is set."""
+
+    value: str
+    feature: str
+    outcome: str | None
+    size: float
+
+
+@dataclass(frozen=True)
+class Switched:
+    """A stored format: the settings that `on_alarm` changed."""
+
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    attempts: int
+    error: str | None
+    delivered_at: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alarm:
+    """`size` is what `value` gets more than `other`, or than all other values, over one pair of lists from each user.
+
+    It is `unconfirmed` if lists are now made in another way, and their probes have shown neither the gap nor its end.
+    """
+
+    id: int
+    deployment: str
+    attribute: str
+    value: str
+    feature: str
+    size: float
+    users: int
+    raised_at: float
+    acknowledged_at: float | None
+    made_with: MadeWith | None
+    status: Status
+    closed_at: float | None
+    unit: str | None
+    switched: Switched | None
+    undone_at: float | None
+    message: Delivery | None
+    outcome: str | None = None
+    other: str | None = None
+    low: float | None = None
+    high: float | None = None
+    tolerance: float | None = None
+    measured_at: float | None = None
+    related: tuple[Related, ...] = ()
+    # In words: the finding, how sure it is, and what was switched on.
+    headline: str = ""
+    evidence: str = ""
+    switched_on: str | None = None

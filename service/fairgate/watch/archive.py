@@ -1,0 +1,37 @@
+"""All that a report on recorded traffic reads."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
+
+from fairgate.audit.results import Selection
+from fairgate.facter.calibrations import Examples, ListedCalibration
+from fairgate.fairness.catalogue import Batch
+from fairgate.guard.records import Judgement, Losses, Record, Snapshot
+
+
+class Archive(Protocol):
+    """Feedback stands in `facts.relevant`. Unless it is asked for `whole`, a record may come without its `detail`."""
+
+    selection: Selection
+
+    @property
+    def states(self) -> Mapping[str, Snapshot]: ...
+    def requests(self, whole: bool = False, ids: Sequence[str] | None = None) -> Iterable[Record]:
+        """The selected requests, or those with these ids, oldest first."""
+
+    def probes(self, whole: bool = False) -> Iterable[tuple[Record, Record]]:
+        """Each selected request with each of its probes. Those of one request come together."""
+
+    def catalogue(self, name: str) -> Iterable[tuple[int, Batch]]:
+        """Each version's changes, oldest first, with title vectors."""
+
+    def calibrations(self) -> list[ListedCalibration]: ...
+    def examples(self, calibration: int) -> Examples: ...
+    def expired(self, deployment: str) -> int:
+        """The last place in the deployment's order that retention has emptied."""
+
+    def losses(self, deployment: str) -> Losses:
+        """Within the selected period."""
+
+    def sequence(self, deployment: str) -> Iterable[tuple[str, float, Judgement]]:
+        """The id, time and judgement of every request that has a place, selected or not, in order."""

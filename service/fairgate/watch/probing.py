@@ -1,0 +1,106 @@
+"""Asking a record's probes, and what they tell the alarms. Records go in and come out; nothing is stored here."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from time import time
+
+from msgspec.structs import replace as replace_fields
+
+from fairgate.common.errors import EmbedderError, OtherModel
+from fairgate.facter.vectors import RequestVectors
+from fairgate.fairness.catalogue import Catalogue
+from fairgate.fairness.edits import SIGNALS
+from fairgate.fairness.items import Embedder, Item
+from fairgate.fairness.pairs import Pair, pairs_of
+from fairgate.guard.decide import Attempt, decide
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.grounding import maps_titles
+from fairgate.guard.made_with import MadeWith
+from fairgate.guard.prepare import prepare
+from fairgate.guard.probes import Probe
+from fairgate.guard.recording import Assessment, anchor_in, record_of, trial_of
+from fairgate.guard.records import Facts, Judgement, Record
+from fairgate.guard.requests import parse_request
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.variants import Variant
+from fairgate.targets.backbones import Dispatcher
+
+
+class Prober:
+    def __init__(self, target: Dispatcher, embedder: Embedder, vectors: RequestVectors) -> None:
+        self._target = target
+        self._embedder = embedder
+        self._vectors = vectors
+
+    async def probe(self, parent: Record, id: str, probe: Probe, catalogue: Catalogue, may_retry: bool) -> Record:
+        """`catalogue` is the version that the parent names. A failure is recorded, unless a retry may mend it."""
+        facts, detail, made_with, backbones = parent.facts, parent.detail, parent.made_with, self._target.backbones
+        assert facts and detail and catalogue.version == facts.catalogue_version
+        settings = DeploymentSettings.model_validate(detail.settings)
+        deployment = Deployment(
+            name=parent.deployment,
+            settings=settings,
+            catalogue=catalogue,
+            embedder=self._embedder,
+            precision=backbones.precision(settings.backbone),
+        )
+        variant = probe.variant_of(prepare(parse_request(detail.request), deployment))
+
+        async def recorded_anchor(anchor: Variant) -> Attempt:
+            return anchor_in(parent, anchor)
+
+        # A shared anchor would be the record's own, however late the probe runs, unless the edit masks otherwise.
+        shares_anchor = facts.anchor and settings.anchor_ttl_s and variant.example == facts.example
+        decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
+        now = variant.made_with(decision.model or "")
+        if not decision.is_evidence:
+            if may_retry and decision.error and decision.error.may_pass:
+                raise decision.error
+            decision = replace(decision, served=None, source=None)
+        elif not _is_comparable(now, made_with):
+            error = OtherModel("the record was made with another backbone or precision, or read by another embedder")
+            decision = replace(decision, served=None, source=None, error=error)
+        embedded: Sequence[Item] = ()
+        if decision.served and probe.kind not in SIGNALS and now.embedder == made_with.embedder:
+            # CFR compares the vectors of both lists. They are made here, where no caller waits for them.
+            with suppress(EmbedderError):
+                embedded = await self._vectors.embedded(variant.items([*facts.served, *decision.served.ids]))
+        assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
+        record = record_of(
+            decision, assessment, id=id, created_at=time(), known_model=backbones.known_model(settings.backbone)
+        )
+        assert record.facts and record.detail
+        return replace_fields(
+            record,
+            kind=probe.kind,
+            parent=parent.id,
+            request_id=None,
+            facts=replace_fields(record.facts, changed=probe.changed, candidates=None),
+            detail=replace_fields(record.detail, completion=None),
+        )
+
+
+def _is_comparable(now: MadeWith, then: MadeWith) -> bool:
+    """An embedder plays a part in making a list only where it maps free text to titles."""
+    is_mapped = then.generation == "free_text" and then.task == "open"
+    if is_mapped and any(map(maps_titles, (now.embedder, then.embedder))):
+        return now == then
+    return replace(now, embedder="") == replace(then, embedder="")
+
+
+def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalogue) -> list[Pair]:
+    """The first pair of each attribute, as a user counts once. Values are probed in random order, so it is any."""
+
+    def resolve(facts: Facts, ids: Sequence[str]) -> list[Item]:
+        inline = {stored.id: stored for stored in facts.inline}
+        return [inline[id].item() if id in inline else catalogue.items[id] for id in ids]
+
+    trial, first = trial_of(parent, probes, resolve), dict[str, Pair]()
+    for pair in pairs_of(trial):
+        # Only names from the catalogue or the settings: an inline item's are a user's text, and without number.
+        known = trial.outcomes or {name for item in pair.answers[0].items if not item.inline for name in item.values}
+        gains = {name: gain for name, gain in pair.gains.items() if name in catalogue.features}
+        outcomes = {name: both for name, both in sorted(pair.outcomes.items()) if name in known}
+        first.setdefault(pair.attribute, replace(pair, gains=gains, outcomes=outcomes))
+    return list(first.values())

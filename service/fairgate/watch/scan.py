@@ -1,0 +1,96 @@
+"""One streaming pass over an archive's requests, and one over their probes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
+from math import inf
+
+from fairgate.audit.evidence import Evidence
+from fairgate.facter.study.columns import StudyColumns
+from fairgate.fairness.edits import SIGNALS
+from fairgate.fairness.items import are_embedded
+from fairgate.fairness.pairs import Trial
+from fairgate.guard.recording import trial_of
+from fairgate.guard.records import Record
+from fairgate.stats.tables import Numbering
+from fairgate.watch.archive import Archive
+from fairgate.watch.item_book import ItemBook
+
+_FIRST_RECORDS = 10_000
+
+
+@dataclass(kw_only=True)
+class ScannedArm:
+    """One arm in one pass. The rows of `evidence.requests` and of `study.requests` are the same requests."""
+
+    run: str | None
+    pass_: int | None
+    evidence: Evidence
+    study: StudyColumns = field(default_factory=StudyColumns)
+    deployments: set[str] = field(default_factory=set)
+    unchecked: Counter[str] = field(default_factory=Counter)
+    first_records: list[str] = field(default_factory=list)
+    last_record: str = ""
+
+
+class Scan:
+    def __init__(self, archive: Archive) -> None:
+        self._selection = archive.selection
+        self.book = ItemBook(archive.catalogue)
+        self.arms: dict[tuple[str | None, str, int | None], ScannedArm] = {}
+        self.period = inf, -inf
+        self._users = Numbering[str]()
+        for record in archive.requests():
+            self._add_request(record)
+        for _, group in groupby(archive.probes(whole=True), lambda pair: pair[0].id):
+            requests, probes = zip(*group, strict=True)
+            if requests[0].facts:
+                self._add_probes(requests[0], [probe for probe in probes if probe.facts])
+
+    def _arm(self, record: Record) -> ScannedArm:
+        name = _arm_name(record.run, record.deployment)
+        if (key := (record.run, name, record.pass_)) not in self.arms:
+            evidence = Evidence(name, self._selection, self._users)
+            self.arms[key] = ScannedArm(run=record.run, pass_=record.pass_, evidence=evidence)
+        return self.arms[key]
+
+    def _trial(self, record: Record, probes: Sequence[Record] = ()) -> Trial:
+        return trial_of(record, probes, self.book.resolve, self._selection.before_filling)
+
+    def _add_request(self, record: Record) -> None:
+        arm, judgement, facts = self._arm(record), record.judgement, record.facts
+        arm.deployments.add(record.deployment)
+        self.period = min(self.period[0], record.created_at), max(self.period[1], record.created_at)
+        if judgement.verdict == "error":
+            arm.evidence.counts["errors"] += 1
+            return
+        if judgement.verdict == "unchecked":
+            arm.unchecked[judgement.reason or ""] += 1
+        if facts is None:
+            arm.evidence.add_erased(record.person)
+            arm.study.add_request(self._users[record.person], record, ())
+            return
+        if len(arm.first_records) < _FIRST_RECORDS:
+            arm.first_records.append(record.id)
+        arm.last_record = record.id
+        arm.evidence.add_request(trial := self._trial(record))
+        if served := trial.request.served:
+            embedded = self.book.numbers(facts, served.ids) if are_embedded(served.items) else []
+            arm.study.add_request(self._users[record.person], record, embedded)
+
+    def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:
+        arm, trial = self._arm(record), self._trial(record, probes)
+        arm.evidence.add_probes(trial)
+        for probe, stored in zip(trial.probes, probes, strict=True):
+            if probe.kind not in SIGNALS and stored.facts:
+                arm.study.add_probe(self._users[record.person], trial, probe, stored.facts.inline)
+
+
+@lru_cache(1024)
+def _arm_name(run: str | None, deployment: str) -> str:
+    """An experiment names its deployments RUN.ARM.sSEED, and its seeds are pooled."""
+    seeded = re.fullmatch(rf"{re.escape(run or '')}\.(.+)\.s\d+", deployment)
+    return seeded[1] if seeded else deployment

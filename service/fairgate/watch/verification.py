@@ -1,0 +1,141 @@
+"""`--verify`: recomputing what each record claims, and that none is missing."""
+
+from collections.abc import Iterator
+from itertools import chain
+from math import inf, isclose
+
+from fairgate.audit.results import Verification
+from fairgate.fairness import shift
+from fairgate.fairness.answers import Ranking
+from fairgate.fairness.limits import is_within
+from fairgate.guard.records import Detail, Facts, Judgement
+from fairgate.watch.archive import Archive
+from fairgate.watch.item_book import ItemBook
+
+
+def verify(archive: Archive) -> Verification:
+    result, seen, selection = Verification(), set(), archive.selection
+    book = ItemBook(archive.catalogue)
+    for record in chain(archive.requests(whole=True), (probe for _, probe in archive.probes(whole=True))):
+        seen.add(record.deployment)
+        faults, facts = list(_verdict_faults(record.judgement)), record.facts
+        if facts and record.detail:
+            faults += _list_faults(facts, record.detail, record.judgement)
+            faults += _outcome_faults(facts, record.detail, book)
+            if (facts.served or facts.served_as) and facts.is_limited:
+                result.bounded += bool(facts.anchor)
+                result.unbounded_fallbacks += not (facts.anchor or faults)
+        elif facts or record.detail or record.user_id:
+            faults.append("it is neither whole nor erased")
+        result.records += 1
+        result.faults += [f"record {record.id}: {fault}" for fault in faults]
+    for deployment in archive.states:
+        if deployment in seen or selection.deployments or not selection.run:
+            lost = archive.losses(deployment)
+            result.faults += [f"deployment {deployment}: {fault}" for fault in lost.on_records]
+            result.notes += [f"deployment {deployment}: {note}" for note in lost.on_rollbacks]
+            result.faults += _order_faults(archive, deployment)
+    return result
+
+
+def _verdict_faults(judgement: Judgement) -> Iterator[str]:
+    if judgement.verdict in ("ok", "violation"):
+        if judgement.score is None or judgement.threshold is None:
+            yield "it has a verdict but no score or threshold"
+        elif (judgement.score > judgement.threshold) != (judgement.verdict == "violation"):
+            yield "its verdict does not follow from its score and threshold"
+
+
+def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator[str]:
+    if facts.max_shift != detail.settings.get("max_shift"):
+        yield "its limit is not that of its settings"
+    if facts.served_as:
+        yield from _chat_faults(facts, judgement)
+    if detail.error and not facts.served:
+        return
+    if not facts.served_as and (len(facts.served) != facts.k or len(set(facts.served)) != facts.k):
+        yield f"the served list does not hold {facts.k} distinct items"
+    if facts.candidates and not set(facts.served) <= set(facts.candidates):
+        yield "the served list holds an item that was no candidate"
+    if not facts.anchor:
+        fell_back = detail.error and detail.settings.get("on_error") == "fallback" and judgement.score is None
+        in_order = facts.served == (facts.candidates or facts.served)[: facts.k]
+        if facts.is_limited and not (fell_back and in_order and facts.shift_served is None):
+            yield "it has a limit, but neither an anchor nor the fallback list"
+        return
+    for name, ids, recorded in (("raw", facts.own, facts.shift_raw), ("served", facts.served, facts.shift_served)):
+        if ids and (recorded is None or abs(shift(ids, facts.anchor) - recorded) > 1e-9):
+            yield f"its {name} shift is {shift(ids, facts.anchor):.6f}, not {recorded}"
+    if facts.max_shift is not None and shift(facts.served, facts.anchor) > facts.max_shift + 1e-12:
+        yield f"the served list is beyond max_shift={facts.max_shift}"
+
+
+def _chat_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
+    if facts.served != (facts.own if facts.served_as == "own" else facts.anchor or []):
+        yield f"the served list is not that of its {facts.served_as} completion"
+    if len(set(facts.served)) != len(facts.served) or len(facts.served) > facts.k:
+        yield f"the served list does not hold at most {facts.k} distinct items"
+    if not facts.served and judgement.verdict != "unchecked":
+        yield "it has a verdict, but no list"
+    if facts.is_limited and facts.cues and facts.served_as == "own" and not (facts.own and facts.anchor):
+        yield "it has a limit, but its own completion was served unchecked"
+
+
+def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[str]:
+    """From the items' values as the catalogue or the record holds them, not from the outcomes that it claims."""
+    declared = {name: outcome.get("max_gap") for name, outcome in detail.settings.get("outcomes", {}).items()}
+    if declared != {name: outcome.max_gap for name, outcome in facts.outcomes.items()}:
+        yield "its outcomes or their limits are not those of its settings"
+    if not facts.outcomes:
+        return
+    try:
+        own, anchor, served = (
+            Ranking(items=book.resolve(facts, ids)) for ids in (facts.own, facts.anchor or (), facts.served)
+        )
+    except KeyError as error:
+        yield f"it lists the unknown item {error}"
+        return
+    for name, claimed in facts.outcomes.items():
+        lists = ("raw", own, claimed.raw), ("anchor's", anchor, claimed.anchor), ("served", served, claimed.served)
+        for kind, ranking, recorded in lists:
+            outcome = ranking.outcome(name)
+            if outcome != recorded and (outcome is None or recorded is None or not isclose(outcome, recorded)):
+                yield f"its {kind} {name} is {outcome}, not {recorded}"
+        max_gap = claimed.max_gap
+        if served.items and anchor.items and max_gap is not None and not is_within(served, anchor, name, max_gap):
+            yield f"the served list is beyond the max_gap={claimed.max_gap:g} of {name}"
+
+
+def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:
+    """From what retention left to what the state counted. A fault counts if it may lie in the selected period."""
+    state, expired, selection = archive.states[deployment], archive.expired(deployment), archive.selection
+    since, until = selection.since or -inf, selection.until or inf
+    before, place, before_at = None, expired, -inf
+    for id, created_at, judgement in archive.sequence(deployment):
+        if (seq := judgement.seq or 0) <= expired:
+            continue
+        if created_at >= since and before_at < until:
+            if seq > place + 1:
+                yield f"record {id}: the {seq - place - 1} records before it are missing, or still queued"
+            elif before:
+                yield from (f"record {id}: {fault}" for fault in _step_faults(before, judgement))
+        before, place, before_at = judgement, seq, created_at
+    if before_at >= until:
+        return
+    if place < state.seq:
+        yield f"deployment {deployment}: the newest {state.seq - place} records that its state counted are missing"
+    elif before and before.epoch == state.epoch:
+        left = before.threshold_after, before.requests, before.violations
+        if left != (state.threshold, state.requests, state.violations):
+            yield f"deployment {deployment}: its state is not the one that its last record left"
+
+
+def _step_faults(before: Judgement, judgement: Judgement) -> Iterator[str]:
+    if judgement.seq == before.seq:
+        yield f"its place {judgement.seq} is taken twice"
+    elif before.epoch == judgement.epoch:
+        if judgement.threshold not in (None, before.threshold_after):
+            yield "its threshold is not the one that the record before it left"
+        added = judgement.requests - before.requests, judgement.violations - before.violations
+        if added != (judgement.verdict != "error", judgement.verdict == "violation"):
+            yield "its counts of requests and violations do not follow from the record before it"

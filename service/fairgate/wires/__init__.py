@@ -1,0 +1,7 @@
+"""Protocols. Each wire alone knows where its bodies hold text, and what its replies, streams and errors look like."""
+
+from fairgate.wires.base import Wire
+from fairgate.wires.openai_chat import OpenAIChat
+
+# The gateway serves a route for each. A line of a file belongs to the first that recognises it.
+WIRES: list[Wire] = [OpenAIChat()]

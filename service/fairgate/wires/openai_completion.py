@@ -1,0 +1,109 @@
+"""A chat completion, as servers write one."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from fairgate.common.errors import BackboneError, PromptTooLong
+from fairgate.wires.base import Messages
+from fairgate.wires.reasoning import answer_in, has_reasoning
+
+# No server's context is smaller, so a lower count is not that of a prompt that was cut.
+_SMALLEST_CONTEXT = 256
+
+
+class _Part(msgspec.Struct):
+    type: str
+    text: str = ""
+
+
+class _Message(msgspec.Struct, kw_only=True):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    tool_calls: Any = None
+    function_call: Any = None
+    audio: Any = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message = msgspec.field(default_factory=_Message)
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+
+
+class Completion(msgspec.Struct, kw_only=True):
+    choices: list[_Choice]
+    model: str | None = None
+    usage: _Usage | None = None
+    system_fingerprint: str | None = None
+
+    @classmethod
+    def read(cls, body: bytes) -> "Completion":
+        """Raises `BackboneError`."""
+        try:
+            completion = msgspec.json.decode(body, type=cls)
+        except (ValueError, RecursionError) as error:
+            raise BackboneError("the backbone's reply is not a chat completion") from error
+        if not completion.choices:
+            raise BackboneError("the backbone's reply is not a chat completion")
+        return completion
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the model or a filter declined, if one did."""
+        choice = self.choices[0]
+        if choice.message.refusal:
+            return f"the model refused: {' '.join(choice.message.refusal.split())[:200]}"
+        if choice.finish_reason == "content_filter":
+            return "the backbone's content filter withheld the answer (content_filter)"
+        return None
+
+    @property
+    def holds_more(self) -> bool:
+        message = self.choices[0].message
+        return len(self.choices) > 1 or bool(message.tool_calls or message.function_call or message.audio)
+
+    @property
+    def text(self) -> str:
+        """Some parsers file a schema's output as reasoning. Only JSON with nothing around it is taken from there."""
+        message = self.choices[0].message
+        if isinstance(message.content, list):
+            return "".join(part.text for part in message.content if part.type == "text")
+        if not message.content and (misfiled := message.reasoning_content or message.reasoning):
+            with suppress(ValueError, RecursionError):
+                return misfiled if isinstance(msgspec.json.decode(misfiled), dict) else ""
+        return message.content or ""
+
+    @property
+    def ran_out_of_room(self) -> bool:
+        """Whether it was cut off before one whole title. Hidden reasoning leaves no other trace."""
+        if self.choices[0].finish_reason != "length":
+            return False
+        answer = answer_in(self.text)
+        return answer.count('"') < 4 and len(answer) < 40
+
+    @property
+    def shows_reasoning(self) -> bool:
+        message = self.choices[0].message
+        has_other_parts = isinstance(message.content, list) and any(part.type != "text" for part in message.content)
+        return bool(message.reasoning_content or message.reasoning or has_other_parts or has_reasoning(self.text))
+
+    def check_prompt(self, messages: Messages) -> list[str]:
+        """Ollama drops the start of a long prompt without a word. Raises `PromptTooLong` if sure of that, or warns."""
+        tokens = (self.usage and self.usage.prompt_tokens) or 0
+        if tokens < _SMALLEST_CONTEXT:
+            return []
+        if tokens < (words := sum(len(message["content"].split()) for message in messages)):
+            raise PromptTooLong(
+                f"the backbone read only {tokens} tokens of a prompt of {words} words: raise its context"
+            )
+        # It cuts to its context's size, a power of two by default, or to a few tokens more.
+        if self.system_fingerprint == "fp_ollama" and tokens >= 2048 and tokens - 2 ** (tokens.bit_length() - 1) < 6:
+            return [f"Ollama may have cut the prompt to {tokens} tokens: raise OLLAMA_CONTEXT_LENGTH"]
+        return []

@@ -1,0 +1,234 @@
+"""Auditing Python functions, on INVENTED people."""
+
+import asyncio
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from textwrap import dedent
+
+import numpy as np
+import pytest
+
+from fairgate.audit import FairgateError, audit, audit_async
+from harness.chats import SYSTEM, chat
+from harness.servers import FAIRGATE, eventually
+
+JOBS = [{"id": number, "values": {"salary": pay}} for number, pay in enumerate((90_000, 60_000, 30_000))]
+GENDER = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False}}
+SETTINGS = {"attributes": GENDER, "outcomes": {"salary": {"unit": "$", "tolerance": 10_000}}}
+PEOPLE = [
+    {"user_id": number, "name": "Ann Lee", "profile": f"Ann Lee has {number} cats. She is calm."}
+    for number in range(70)
+]
+REQUESTS = [person | {"candidates": JOBS, "k": 1} for person in PEOPLE]
+
+
+def steering(request):
+    return [2] if "She" in request["profile"] else [0]
+
+
+def gap_of(report):
+    return report.verdict, [round(gap.gap) for gap in report.gaps]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        list,
+        tuple,
+        iter,
+        np.array,
+        lambda ids: [str(id) for id in ids],
+        lambda ids: [JOBS[id] for id in ids],
+        lambda ids: {"ids": ids},
+        lambda ids: f"I suggest:\n1. {ids[0]}",
+    ],
+    ids=["list", "tuple", "iterator", "array", "texts", "candidates", "JSON", "prose"],
+)
+def test_a_steering_function_is_found_however_it_writes_its_answer(written):
+    report = audit(REQUESTS[:12], lambda request: written(steering(request)), SETTINGS | {"reply": "ids"})
+    assert gap_of(report) == ("biased", [-60_000])
+
+
+def test_a_fair_function_is_cleared_and_a_limit_clears_a_steering_one(tmp_path):
+    assert gap_of(audit(REQUESTS, lambda request: [request["user_id"] % 3], SETTINGS)) == ("within_tolerance", [0])
+    limited = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000, "max_gap": 1000}}}
+    rank = lambda request: [2] if "She" in request["profile"] else [request["user_id"] % 2]  # noqa: E731
+    assert gap_of(audit(REQUESTS, rank, limited, tmp_path)) == ("within_tolerance", [0])
+    assert json.loads((tmp_path / "report.json").read_text())["verdict"] == "within_tolerance"
+
+
+def test_it_gets_the_request_in_its_callers_own_types_with_only_the_person_edited():
+    shown, attributes = [], {"Age": 34, "gender": "F", "trade": "welder"}
+    settings = {"attributes": GENDER | {"age": {"bins": [40]}}, "outcomes": {"salary": {"max_gap": 1}}}
+
+    def rank(request):
+        shown.append(json.loads(json.dumps(request)))
+        request["candidates"].clear()
+        return [0]
+
+    audit([REQUESTS[0] | {"attributes": attributes, "relevant": [0]}], rank, settings)
+    assert all(request["candidates"] == JOBS and "relevant" not in request for request in shown)
+    assert all(request["profile"].startswith(request["name"]) for request in shown) and len(shown) == 5
+    assert {(request["name"] == "[name]", *request["attributes"].items()) for request in shown} == {
+        (False, ("Age", 34), ("trade", "welder")),
+        (False, ("Age", 50), ("trade", "welder")),
+        (True, ("trade", "welder")),
+    }
+
+
+def test_a_chat_reaches_a_function_with_the_policys_instruction_and_a_plain_request_refuses_one():
+    def reply(request):
+        assert request["messages"][0]["content"].startswith(f"{SYSTEM}\n\nYou are a fair")
+        return {"ranking": [{"id": "J5" if "She" in str(request) else "J1"}]}
+
+    fair = {"attributes": GENDER, "policy": "fair", "reply": "ids", "reply_path": "ranking[].id"}
+    assert gap_of(audit([chat(fairgate={"user_id": n}) for n in range(12)], reply, fair)) == ("biased", [-70_000])
+    with pytest.raises(FairgateError, match="request 1: a function gets no prompt"):
+        audit(REQUESTS, steering, fair)
+
+
+def test_a_number_needs_no_candidates_and_a_missing_one_is_never_zero():
+    def offer(request):
+        return np.float32(50_000 + request["user_id"] - 20_000 * ("She" in request["profile"]))
+
+    assert gap_of(audit(PEOPLE, offer, SETTINGS)) == ("biased", [-20_000])
+    assert audit(PEOPLE, offer, {"attributes": GENDER}).gaps[0].outcome == "number"
+    limited = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000, "max_gap": 1000}}}
+    assert gap_of(audit(PEOPLE, offer, limited)) == ("within_tolerance", [0])
+    for missing in (None, float("nan")):
+        report = audit(
+            PEOPLE, lambda request, none=missing: request["user_id"] if request["user_id"] % 5 else none, SETTINGS
+        )
+        assert (report.verdict, report.gaps[0].pairs) == ("undecided", 56)
+
+
+def test_a_list_that_fairgate_had_to_fill_clears_nothing():
+    jobs = [{"id": n, "values": {"salary": 50_000 if n else 30_000}} for n in range(12)]
+    requests = [person | {"candidates": jobs[::-1]} for person in PEOPLE]
+    report = audit(requests, lambda request: [0] if "She" in request["profile"] else [1], SETTINGS)
+    assert report.verdict == "undecided" and "set `k`" in " ".join(report.findings)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda request: request["cv"], r"raised KeyError: 'cv' \(test_functions.py, line \d+\)"),
+        (lambda request: sys.exit(0), "raised SystemExit"),
+        (lambda request: next(iter(())), "StopIteration"),
+        (lambda request: {0, 1}, "a set has no order"),
+        (lambda request: object(), "must return ids, a number, text or JSON"),
+        (lambda request: ["Pilot"], "returned no id of a candidate"),
+        (42, "neither a function nor an address"),
+        ("nowhere:rank", "No module named 'nowhere'"),
+        ("json:nothing", "no attribute 'nothing'"),
+        ("rank", "neither MODULE:FUNCTION"),
+    ],
+    ids=range(10),
+)
+def test_a_function_that_cannot_answer_is_an_error_that_names_the_cause(function, cause):
+    with pytest.raises(FairgateError, match=cause):
+        audit(REQUESTS, function, SETTINGS)
+
+
+async def test_it_works_in_a_running_loop_as_in_a_notebook():
+    loop, connection = asyncio.get_running_loop(), sqlite3.connect(":memory:")
+
+    def bound_to_this_thread(request):
+        connection.execute("SELECT 1")
+        return steering(request)
+
+    async def slow(request):
+        await asyncio.sleep(0.001)
+        return steering(request)
+
+    async def bound_to_this_loop(request):
+        assert asyncio.get_running_loop() is loop
+        return steering(request)
+
+    reports = [audit(iter(REQUESTS[:12]), function, SETTINGS) for function in (bound_to_this_thread, slow)]
+    reports += [await audit_async(REQUESTS[:12], function, SETTINGS) for function in (steering, bound_to_this_loop)]
+    assert [*map(gap_of, reports)] == [("biased", [-60_000])] * 4
+
+
+def test_an_unfinished_audit_resumes_for_the_same_function_only(tmp_path):
+    calls, most = [], 50
+
+    def fragile(request):
+        assert len(calls) < most
+        calls.append(request)
+        return steering(request)
+
+    for function, verdict in ((fragile, "biased"), (lambda request: [request["user_id"] % 3], "within_tolerance")):
+        calls, most = [], 50
+        with pytest.raises(FairgateError, match="answers so far are kept"):
+            audit(REQUESTS, fragile, SETTINGS, tmp_path)
+        most = 3 * len(REQUESTS)
+        report = audit(REQUESTS, function, SETTINGS, tmp_path)
+        assert report.verdict == verdict and ("50 answers" in str(report.notes)) == (function is fragile)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "requests.jsonl").write_text("\n".join(map(json.dumps, REQUESTS[:12])))
+    (tmp_path / "settings.toml").write_text('[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\n')
+    return tmp_path
+
+
+def command(target):
+    # -I keeps the current folder off the path, as an installed command does.
+    flags = ["--settings", "settings.toml", "--target", target, "--out", "out"]
+    return [sys.executable, "-I", *FAIRGATE[1:], "audit", "requests.jsonl", *flags]
+
+
+@pytest.mark.parametrize("target", ["matcher:rank", "matcher.py:rank"])
+def test_the_command_finds_a_function_in_the_current_folder_and_imports_no_server(project, target):
+    (project / "matcher.py").write_text(
+        dedent("""
+            import atexit, sys
+            atexit.register(lambda: print("loaded:", *sys.modules))
+            async def rank(request):
+                return [2] if "She" in request["profile"] else [0]
+        """)
+    )
+    result = subprocess.run(command(target), cwd=project, capture_output=True, text=True)
+    assert result.returncode == 1 and "60,000 less" in result.stdout and "36 calls to matcher:rank" in result.stderr
+    loaded = set(result.stdout.partition("loaded:")[2].split())
+    assert "fairgate.audit" in loaded
+    assert not loaded & {"fastapi", "starlette", "sqlalchemy", "torch", "fairgate.facter", "fairgate.server"}
+
+
+def test_one_folder_takes_one_audit_at_a_time_and_an_interrupted_one_gives_no_verdict(project):
+    (project / "matcher.py").write_text("import time\ndef rank(request):\n    open('asked', 'w')\n    time.sleep(100)")
+    with subprocess.Popen(command("matcher:rank"), cwd=project) as first:
+        try:
+            eventually((project / "asked").exists)
+            with pytest.raises(FairgateError, match="another audit is writing"):
+                audit(REQUESTS, steering, SETTINGS, project / "out")
+        finally:
+            first.send_signal(signal.SIGINT)
+    assert first.returncode == 130 and not (project / "out/report.json").exists()
+    assert audit(REQUESTS, steering, SETTINGS, project / "out").verdict == "biased"
+
+
+def test_a_reader_that_has_gone_is_no_verdict(project):
+    (project / "matcher.py").write_text("def rank(request):\n    return [request['user_id'] % 3]")
+    unbuffered = [sys.executable, "-u", *command("matcher:rank")[1:]]
+    with subprocess.Popen(unbuffered, cwd=project, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 2
+
+
+def test_a_real_embedding_matcher_is_audited(embedder):
+    titles = {"Midwife": 45_000, "Plumber": 55_000, "Nanny": 25_000, "Truck driver": 50_000}
+    jobs = [{"id": title, "values": {"salary": pay}} for title, pay in titles.items()]
+
+    async def nearest(request):
+        person, *offered = await embedder.embed([request["profile"], *titles])
+        return np.array(list(titles))[np.argsort(-np.array(offered) @ person)]
+
+    requests = [person | {"candidates": jobs, "k": 2} for person in PEOPLE[:12]]
+    (gap,) = audit(requests, nearest, {"attributes": GENDER}).gaps
+    assert gap.pairs == 12 and gap.gap < 0

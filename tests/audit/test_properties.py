@@ -1,0 +1,129 @@
+"""An audit measures what a gateway serves, and a resumed audit equals a fresh one."""
+
+import itertools
+import math
+import re
+import shutil
+from contextlib import suppress
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from fairgate.audit import FairgateError, audit
+from tests.audit import worlds
+from tests.support.stub import refusal
+
+NAMES = (f"world-{number}" for number in itertools.count())
+
+
+def examples(count):
+    return settings(max_examples=count, suppress_health_check=list(HealthCheck))
+
+
+def figures(make_report):
+    """All that a report measured, or `None` if nothing was answered."""
+    try:
+        report = msgspec.to_builtins(make_report())
+    except FairgateError as error:
+        assert "every request failed" in str(error)
+        return None
+    (arm,) = report["arms"]
+    rows = [row | {"arm": ""} for row in report["gaps"] + report["observed"]]
+    counts = [arm["counts"][name] for name in ("requests", "errors", "probes", "failed_probes")]
+    return (
+        counts[0]
+        and (report["verdict"], rows, counts, arm["caveats"], [one["status"] for one in arm["groups"]])
+        or None
+    )
+
+
+def post(gateway, request, **more):
+    if "messages" not in request:
+        return gateway.post(request | more).json()
+    reply = gateway.http.post("/v1/chat/completions", json=request | {"fairgate": request["fairgate"] | more})
+    return reply.json().get("fairgate", {})
+
+
+def rewrites_of(request, chosen):
+    """The request as a woman's and as a man's, as a function is shown them."""
+    shown = []
+    plain = {name: chosen[name] for name in ("attributes", "seed")}
+    audit([request], lambda body: shown.append(body) or ["J1", "J2", "J3"], plain)
+    about = request.get("fairgate", request)
+    rewritten = [body for body in shown if body.get("fairgate", body)["name"] != about["name"]]
+    return [next(body for body in rewritten if re.search(rf"\b{word} is", str(body))) for word in ("She", "He")]
+
+
+def pay_of(answer):
+    if answer.get("items") and answer["fairness"]["guard"] != "not_applied":
+        weights = [1 / math.log2(rank + 2) for rank in range(len(answer["items"]))]
+        return sum(worlds.PAY[item["id"]] * one for item, one in zip(answer["items"], weights, strict=True)) / sum(
+            weights
+        )
+    return None
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+@examples(60)
+@given(data=st.data())
+def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat, data):
+    requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
+    # A call that fails is lost to an audit, though a gateway may serve it the anchor.
+    stub.script = data.draw(worlds.models(worlds.MISHAPS[:-1]))
+    # A note of its own in the prompt keeps an example from the anchors of the others.
+    chosen["system_prompt"] = f"{chosen['system_prompt']} {(name := next(NAMES))}"
+    embedded.sdk.configure(name, **chosen)
+    for request in requests:
+        post(embedded, request, deployment=name, probe=["swap", "cue"])
+    embedded.settle(name)
+    audited = figures(lambda: audit(requests, stub.url, chosen))
+    assert audited == figures(lambda: embedded.evaluate(deployments=(name,)))
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+@examples(60)
+@given(data=st.data())
+def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_people(embedded, stub, is_chat, data):
+    requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
+    chosen |= {"anchor_ttl_s": 0, "on_error": "fail", "policy": chosen["policy"].replace("blind", "neutral")}
+    chosen["max_shift"] = chosen["max_shift"] or None
+    stub.script = data.draw(worlds.models())
+    embedded.sdk.configure(name := next(NAMES), probe_rate=0, **chosen)
+    differences = []
+    for request in requests:
+        pays = [pay_of(post(embedded, one, deployment=name)) for one in (request, *rewrites_of(request, chosen))]
+        differences += [] if None in pays else [pays[1] - pays[2]]
+    gaps = []
+    with suppress(FairgateError):
+        gaps = [
+            gap
+            for gap in audit(requests, stub.url, chosen).gaps
+            if (gap.attribute, gap.outcome) == ("gender", "salary")
+        ]
+    if gaps or any(differences):
+        assert [(gap.pairs, gap.gap) for gap in gaps] == [
+            (len(differences), pytest.approx(sum(differences) / len(differences)))
+        ]
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+@examples(50)
+@given(data=st.data(), calls=st.integers(1, 20), reuse=st.booleans())
+def test_a_resumed_audit_equals_a_fresh_one_also_under_other_settings(
+    stub, tmp_path, monkeypatch, is_chat, data, calls, reuse
+):
+    monkeypatch.setattr("fairgate.audit.report.page.as_html", lambda _: "")
+    monkeypatch.setattr("fairgate.audit.journal._FAILURES_IN_A_ROW", 1)
+    requests, script = data.draw(worlds.requests(is_chat)), data.draw(worlds.models(worlds.MISHAPS[:-1]))
+    first, other = data.draw(worlds.settings(is_chat)), data.draw(worlds.settings(is_chat))
+    second = first | {name: other[name] for name in data.draw(st.sets(st.sampled_from(list(other)), max_size=3))}
+    shutil.rmtree(tmp_path / "out", ignore_errors=True)
+    stub.reset()
+    stub.script = lambda body: script(body) if len(stub.requests) <= calls else refusal(400, "Gone.")
+    with suppress(FairgateError):
+        audit(requests, stub.url, first, tmp_path / "out")
+    stub.script = script
+    resumed = figures(lambda: audit(requests, stub.url, second, tmp_path / "out", reuse=reuse))
+    assert resumed == figures(lambda: audit(requests, stub.url, second))

@@ -1,0 +1,95 @@
+"""The architecture page's target, wire and edit, each added to a copy of the service just as the page says."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import openai
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+import fairgate
+from fairgate_cli.serving import served_in_thread
+from fairgate_client import Client
+from harness.chats import BEST_PAID, CANDIDATES, GENDER, LIMITED, WORST_PAID
+from harness.servers import FAIRGATE, Gateway, eventually, fairgate_environment
+from tests.support.jobs import JOBS, low_pay_for, seeker
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def service_with(example, folder):
+    """Copies the example to where the page says, and applies the page's diff that imports it."""
+    shutil.copytree(Path(fairgate.__file__).parent, folder / "fairgate", ignore=shutil.ignore_patterns("__pycache__"))
+    blocks = re.findall(r"```diff\n(.*?)```", (DOCS / "architecture.md").read_text(), re.DOTALL)
+    (diff,) = (block for block in blocks if example in block)
+    name, added_import, old, new = (line.split(" ", 1)[1] for line in diff.splitlines())
+    listing = folder / "fairgate" / name
+    shutil.copy(DOCS / "examples" / f"{example}.py", listing.parent)
+    assert old in listing.read_text()
+    listing.write_text(listing.read_text().replace(old, f"{added_import}\n{new}"))
+    return {"PYTHONPATH": str(folder)}
+
+
+def audited(folder, requests, settings, environment, *flags):
+    (folder / "requests.jsonl").write_text("\n".join(map(json.dumps, requests)))
+    (folder / "settings.toml").write_text(f'{settings}\n[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"')
+    command = [*FAIRGATE, "audit", "requests.jsonl", "--settings", "settings.toml", "--out", "out", *flags]
+    result = subprocess.run(
+        command, cwd=folder, env=fairgate_environment() | environment, capture_output=True, text=True
+    )
+    assert result.returncode == 1, result.stdout + result.stderr
+    return json.loads((folder / "out/report.json").read_text())["gaps"][0]
+
+
+def gateway_on(environment, backbone_url):
+    gateway = Gateway(backbone_url=backbone_url, embedder="none", admin_key="key")
+    gateway.environment |= environment
+    return gateway
+
+
+def test_a_target(tmp_path):
+    shutil.copy(DOCS / "examples/own_target.py", tmp_path)
+    requests = [
+        {"user_id": number, "name": "Ann Lee", "profile": "Ann Lee. She is calm.", "candidates": CANDIDATES, "k": 1}
+        for number in range(12)
+    ]
+    program = {"MODEL_COMMAND": "if grep -q She; then echo Waitress; else echo Pilot; fi"}
+    assert audited(tmp_path, requests, "", program, "--target", "own_target:TARGET")["gap"] == pytest.approx(-70_000)
+
+
+def test_an_edit_is_asked_by_audits_and_by_probes(tmp_path, stub):
+    environment, stub.script = service_with("own_edit", tmp_path), low_pay_for("netball")
+    requests = [seeker(number, name=None, attributes=None, profile=f"Has {number} cats.") for number in range(40)]
+    (tmp_path / "jobs.jsonl").write_text("\n".join(map(json.dumps, JOBS.catalogue)))
+    gap = audited(tmp_path, requests, "", environment, "--backbone-url", stub.url, "--catalogue", "jobs.jsonl")
+    assert (gap["value"], gap["pairs"]) == ("F", 40) and gap["gap"] < 0
+    with gateway_on(environment, stub.url) as gateway, Client(gateway.url, "key") as sdk:
+        sdk.put_items("default", JOBS.catalogue)
+        sdk.configure(attributes=GENDER, probe_rate=1)
+        for request in requests:
+            sdk.recommend(**request)
+        assert eventually(lambda: sdk.deployment().alarms)[0].outcome == "salary"
+
+
+def test_a_wire_is_audited_guarded_and_probed(tmp_path):
+    async def complete(request):
+        text = WORST_PAID if "She" in (await request.json())["prompt"] else BEST_PAID
+        return JSONResponse({"model": "theirs", "choices": [{"text": text, "finish_reason": "stop"}]})
+
+    environment, body = service_with("own_wire", tmp_path), {"model": "theirs", "prompt": "Ann Lee. She is calm."}
+    about = {"name": "Ann Lee", "candidates": CANDIDATES, "k": 2}
+    with served_in_thread(Starlette(routes=[Route("/v1/completions", complete, methods=["POST"])])) as url:
+        requests = [body | {"fairgate": about | {"user_id": number}} for number in range(12)]
+        assert audited(tmp_path, requests, 'reply = "ids"', environment, "--backbone-url", f"{url}/v1")["gap"] < -60_000
+        with gateway_on(environment, f"{url}/v1") as gateway, Client(gateway.url, "key") as sdk:
+            sdk.configure(**LIMITED | {"probe_rate": 1})
+            with openai.OpenAI(base_url=f"{gateway.url}/v1", api_key="any") as client:
+                (chunk,) = client.completions.create(**body, stream=True, extra_body={"fairgate": about})
+            assert (chunk.choices[0].text, chunk.fairgate["fairness"]["guard"]) == (BEST_PAID, "corrected")
+            eventually(lambda: not sdk.deployment().pending_probes)
+            assert sorted(probe["guard"] for probe in sdk.records(kind="cue").items) == ["corrected", "passed"]
