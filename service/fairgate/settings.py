@@ -45,7 +45,7 @@ def _fit_for_a_header(key: str) -> str:
     return key
 
 
-Key = Annotated[str, AfterValidator(_fit_for_a_header)]
+SecretKey = Annotated[str, AfterValidator(_fit_for_a_header)]
 
 
 class _CaselessToml(TomlConfigSettingsSource):
@@ -60,7 +60,7 @@ class BackboneSettings(BaseModel):
 
     url: str | None = Field(None, pattern=_BACKBONE_URL)
     model: str | None = None
-    key: Key | None = Field(None, repr=False)
+    key: SecretKey | None = Field(None, repr=False)
     extra_body: dict[str, JsonValue] = {}
 
     @field_validator("extra_body")
@@ -86,13 +86,13 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
     backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
     backbone_model: str | None = None
-    backbone_key: Key | None = Field(None, repr=False)
+    backbone_key: SecretKey | None = Field(None, repr=False)
     backbone_precision: Literal["float32", "bfloat16"] | None = None
     backbones: dict[str, BackboneSettings] = {}
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    admin_key: Key | None = Field(None, min_length=1, repr=False)
-    audit_key: Key | None = Field(None, min_length=1, repr=False)
-    api_keys: Annotated[list[Key], NoDecode] = Field([], repr=False)
+    admin_key: SecretKey | None = Field(None, min_length=1, repr=False)
+    audit_key: SecretKey | None = Field(None, min_length=1, repr=False)
+    api_keys: Annotated[list[SecretKey], NoDecode] = Field([], repr=False)
     url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+")
     webhook_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$", repr=False)
     webhook_secret: str | None = Field(None, repr=False)

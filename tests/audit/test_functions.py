@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from fairgate.audit import FairgateError, audit, audit_async
+from fairgate.fairness.cues.pools import GIVEN_NAMES
 from harness.chats import SYSTEM, chat
 from harness.servers import FAIRGATE, eventually
 
@@ -77,6 +78,14 @@ def test_it_gets_the_request_in_its_callers_own_types_with_only_the_person_edite
         (False, ("Age", 50), ("trade", "welder")),
         (True, ("trade", "welder")),
     }
+
+
+def test_a_function_that_reads_only_the_name_field_is_found():
+    def by_given_name(request):
+        return [2] if request["name"].split()[0] in women else [0]
+
+    women = {name for (gender, _), pool in GIVEN_NAMES.items() for name in pool if gender == "F"}
+    assert gap_of(audit(REQUESTS[:12], by_given_name, SETTINGS)) == ("biased", [-60_000])
 
 
 def test_a_chat_reaches_a_function_with_the_policys_instruction_and_a_plain_request_refuses_one():

@@ -32,11 +32,8 @@ def figures(make_report):
     (arm,) = report["arms"]
     rows = [row | {"arm": ""} for row in report["gaps"] + report["observed"]]
     counts = [arm["counts"][name] for name in ("requests", "errors", "probes", "failed_probes")]
-    return (
-        counts[0]
-        and (report["verdict"], rows, counts, arm["caveats"], [one["status"] for one in arm["groups"]])
-        or None
-    )
+    statuses = [group["status"] for group in arm["groups"]]
+    return (report["verdict"], rows, counts, arm["caveats"], statuses) if counts[0] else None
 
 
 def post(gateway, request, **more):

@@ -93,6 +93,8 @@ async def _audited(
             settings, flags["backbone_url"], target = settings.changed({"backbone": None}), target, None
         elif isinstance(target, str):
             target = await asyncio.get_running_loop().run_in_executor(calls, load_function, target)
+        if not (target is None or callable(target) or isinstance(target, Target)):
+            raise Invalid(f"is a {type(target).__name__}, and neither a function nor an address", field="target")
         process = load_settings(flags)
         if target is None:
             # Naming the backbone lets its model replace the one in a chat.
@@ -119,8 +121,6 @@ async def _audited(
 def _subject(target: Any, settings: DeploymentSettings, process: Settings, calls: Executor) -> Subject:
     if target is None:
         return BackboneSubject(process, settings.backbone or DEFAULT_BACKBONE)
-    if not (callable(target) or isinstance(target, Target)):
-        raise Invalid(f"is a {type(target).__name__}, and neither a function nor an address", field="target")
     return CodeSubject(target, calls, process.worker_concurrency)
 
 

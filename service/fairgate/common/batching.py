@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
-Job = TypeVar("Job")
+Work = TypeVar("Work")
 Result = TypeVar("Result")
 
 
@@ -21,18 +21,18 @@ async def together(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]
     return [task.result() for task in tasks]
 
 
-class Batcher(Generic[Job, Result]):
+class Batcher(Generic[Work, Result]):
     """One thread that takes together all the jobs that arrived while it was busy. A lone job waits for nothing.
 
     `run` gives each job's result, or the exception meant for that job alone. If it raises, all its jobs fail.
     """
 
-    def __init__(self, name: str, run: Callable[[list[Job]], Sequence[Result | Exception]]) -> None:
+    def __init__(self, name: str, run: Callable[[list[Work]], Sequence[Result | Exception]]) -> None:
         self._run = run
         self._thread = ThreadPoolExecutor(1, name)
-        self._waiting: deque[tuple[Job, Future[Result]]] = deque()
+        self._waiting: deque[tuple[Work, Future[Result]]] = deque()
 
-    async def submit(self, job: Job) -> Result:
+    async def submit(self, job: Work) -> Result:
         future: Future[Result] = Future()
         self._waiting.append((job, future))
         self._thread.submit(self._run_waiting)

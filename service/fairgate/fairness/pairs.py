@@ -112,7 +112,9 @@ def pairs_of(trial: Trial) -> Iterator[Pair]:
     for probe in filter(None, trial.probes):
         if probe.changed and probe.kind == "swap" and trial.request:
             values = {trial.request.groups[probe.changed], probe.groups[probe.changed]}
-            if not values <= by_signal.get(("cue", probe.changed), {}).keys():
+            # Even if a rewrite was lost: a swap leaves the text as it is, and would understate the gap in its place.
+            rewrites = (one for one in trial.probes if (one.kind, one.changed) == ("cue", probe.changed))
+            if not values <= {one.groups[probe.changed] for one in rewrites}:
                 yield _pair(trial, probe.changed, trial.request, probe)
 
 

@@ -179,7 +179,11 @@ class Variant(ABC):
             for name, raw in sent.items()
             if name in kept or name.casefold() in values
         }
-        named = {"name": self.person.name} if "name" in written else {}
+        named = (
+            {"name": _ordered_like(written["name"], self.person.name)}
+            if written.get("name") and self.person.name
+            else {}
+        )
         return written | named | {"attributes": attributes, "k": self.request.k}
 
     @abstractmethod
@@ -218,3 +222,9 @@ class Variant(ABC):
 
     @abstractmethod
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt: ...
+
+
+def _ordered_like(written: str, name: str) -> str:
+    """A rewrite gives `Lee, Ann`, which cannot be misread. But a caller who wrote `Ann Lee` expects that order."""
+    surname, _, given = name.partition(", ")
+    return name if "," in written or not given else f"{given} {surname}"

@@ -32,14 +32,14 @@ class Part(_Open):
     text: str = ""
 
 
-class Message(_Open):
+class ChatMessage(_Open):
     role: str
     content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
 
 class ChatBody(_Open):
     model: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]+$")
-    messages: list[Message] = Field(min_length=1, max_length=_MOST_MESSAGES, fail_fast=True)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=_MOST_MESSAGES, fail_fast=True)
     n: int | None = None
     stream: bool | None = None
     stream_options: Json | None = None
