@@ -28,7 +28,7 @@ class Archive(Protocol):
     def calibrations(self) -> list[ListedCalibration]: ...
     def examples(self, calibration: int) -> Examples: ...
     def expired(self, deployment: str) -> int:
-        """The last place in the deployment's order that retention has emptied."""
+        """The highest sequence number whose record retention has deleted."""
 
     def losses(self, deployment: str) -> Losses:
         """Within the selected period."""

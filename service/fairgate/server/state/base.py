@@ -24,7 +24,7 @@ class LiveState(Protocol):
         """Take over whatever is newer in the database's copy."""
 
     async def check(self) -> None:
-        """Raises `StateDown` with the cause, if a store of its own would refuse the atomic step."""
+        """Raises `StateDown` with the cause, if a store of its own would refuse the commit."""
 
     async def confirm(self) -> None:
         """Note as lost what this process queued, if it has left the queue without reaching the database."""

@@ -1,5 +1,5 @@
 #!lua
--- The atomic step. Returns a status, or 'judgement\nentry id\nreceipt', the receipt only if it is an earlier one.
+-- The commit. Returns a status, or 'judgement\nentry id\nreceipt', the receipt only if it is an earlier one.
 -- A full Redis refuses the script as a whole, so all its writes happen or none.
 local state, buffer, stream, receipt, marker = unpack(KEYS)
 local record, answer, blame, record_id, verdict, reason, score, fixed_threshold, step = unpack(ARGV)
