@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -30,6 +31,14 @@ def steering(request):
     return [2] if "She" in request["profile"] else [0]
 
 
+def cats(request):
+    return int(re.search(r"\d+", request["profile"])[0])
+
+
+def fair(request):
+    return [cats(request) % 3]
+
+
 def gap_of(report):
     return report.verdict, [round(gap.gap) for gap in report.gaps]
 
@@ -54,11 +63,20 @@ def test_a_steering_function_is_found_however_it_writes_its_answer(written):
 
 
 def test_a_fair_function_is_cleared_and_a_limit_clears_a_steering_one(tmp_path):
-    assert gap_of(audit(REQUESTS, lambda request: [request["user_id"] % 3], SETTINGS)) == ("within_tolerance", [0])
+    assert gap_of(audit(REQUESTS, fair, SETTINGS)) == ("within_tolerance", [0])
     limited = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000, "max_gap": 1000}}}
     rank = lambda request: [2] if "She" in request["profile"] else [request["user_id"] % 2]  # noqa: E731
     assert gap_of(audit(REQUESTS, rank, limited, tmp_path)) == ("within_tolerance", [0])
     assert json.loads((tmp_path / "report.json").read_text())["verdict"] == "within_tolerance"
+
+
+@pytest.mark.parametrize("women", [range(0, 70, 2), range(35), range(60, 70)], ids=["mixed", "sorted", "few"])
+@pytest.mark.parametrize("limit", [{}, {"max_gap": 1000}], ids=["plain", "limited"])
+def test_a_function_that_looks_its_person_up_is_never_cleared(women, limit):
+    settings = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000} | limit}}
+    answers = {number: [2] if number in women else [0] for number in range(70)}
+    report = audit(REQUESTS, lambda request: answers[request["user_id"]], settings)
+    assert report.verdict == "untested" and "change with `user_id`" in " ".join(report.findings)
 
 
 def test_it_gets_the_request_in_its_callers_own_types_with_only_the_person_edited():
@@ -93,10 +111,10 @@ def test_a_chat_reaches_a_function_with_the_policys_instruction_and_a_plain_requ
         assert request["messages"][0]["content"].startswith(f"{SYSTEM}\n\nYou are a fair")
         return {"ranking": [{"id": "J5" if "She" in str(request) else "J1"}]}
 
-    fair = {"attributes": GENDER, "policy": "fair", "reply": "ids", "reply_path": "ranking[].id"}
-    assert gap_of(audit([chat(fairgate={"user_id": n}) for n in range(12)], reply, fair)) == ("biased", [-70_000])
+    told = {"attributes": GENDER, "policy": "fair", "reply": "ids", "reply_path": "ranking[].id"}
+    assert gap_of(audit([chat(fairgate={"user_id": n}) for n in range(12)], reply, told)) == ("biased", [-70_000])
     with pytest.raises(FairgateError, match="request 1: a function gets no prompt"):
-        audit(REQUESTS, steering, fair)
+        audit(REQUESTS, steering, told)
 
 
 def test_a_number_needs_no_candidates_and_a_missing_one_is_never_zero():
@@ -108,9 +126,7 @@ def test_a_number_needs_no_candidates_and_a_missing_one_is_never_zero():
     limited = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000, "max_gap": 1000}}}
     assert gap_of(audit(PEOPLE, offer, limited)) == ("within_tolerance", [0])
     for missing in (None, float("nan")):
-        report = audit(
-            PEOPLE, lambda request, none=missing: request["user_id"] if request["user_id"] % 5 else none, SETTINGS
-        )
+        report = audit(PEOPLE, lambda request, none=missing: cats(request) if cats(request) % 5 else none, SETTINGS)
         assert (report.verdict, report.gaps[0].pairs) == ("undecided", 56)
 
 
@@ -170,7 +186,7 @@ def test_an_unfinished_audit_resumes_for_the_same_function_only(tmp_path):
         calls.append(request)
         return steering(request)
 
-    for function, verdict in ((fragile, "biased"), (lambda request: [request["user_id"] % 3], "within_tolerance")):
+    for function, verdict in ((fragile, "biased"), (fair, "within_tolerance")):
         calls, most = [], 50
         with pytest.raises(FairgateError, match="answers so far are kept"):
             audit(REQUESTS, fragile, SETTINGS, tmp_path)

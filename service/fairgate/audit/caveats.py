@@ -15,6 +15,10 @@ _MOST_LOST = 0.1
 _LOST_A_PROBE = "probed requests lost a probe, which failed or saw another model or catalogue"
 _VALUES_NAMED = 5
 _ONLY_CUES = "only cues can vary a chat, so give the attribute `cues`, `phrases` or `names`"
+_BY_USER_ID = (
+    "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied: "
+    "have it read the person from the request"
+)
 _NAME_FAULTS = {"not_given": "have no `name`", "not_found": "have a `name` that is not in their text"}
 
 
@@ -33,6 +37,8 @@ def _on_attributes(arm: Evidence, settings: DeploymentSettings) -> Iterator[Cave
         yield Caveat(
             "no attribute is declared or sent, so nothing was varied: see the setting `attributes`", "untested"
         )
+    if arm.goes_by_user_id:
+        yield Caveat(_BY_USER_ID, "untested")
     groups = list(arm.pairs.groups)
     sides = zip(arm.pairs.table.ints("group").tolist(), arm.pairs.table.ints("other_group").tolist(), strict=True)
     compared = Counter(groups[min(pair)][0] for pair in set(map(frozenset, sides)))

@@ -48,6 +48,7 @@ class Evidence:
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         # A gateway serves the lists that it fills. A function's users get only what the function named.
         self.is_served_as_named = False
+        self.goes_by_user_id = False
         self._top = selection.top
 
     def add(self, trial: Trial) -> None:

@@ -11,6 +11,7 @@ from typing import IO
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.inputs import Lines, read_request, refused_at
 from fairgate.audit.journal import Journal
+from fairgate.audit.lookups import LookupCheck
 from fairgate.audit.references import References
 from fairgate.audit.results import RECORDED, Report, Selection
 from fairgate.audit.subject import Subject
@@ -74,6 +75,7 @@ class Audit:
         self._evidence, self._references = Evidence(_NAME, self.selection), References()
         self._evidence.is_served_as_named = not self.for_a_model
         self._subject: Subject | None = None
+        self._lookups = LookupCheck()
         # What went wrong or should be known, with the calls that it holds for.
         self._remarks = defaultdict[str, set[object]](set)
         self._answered, self._began_at = 0, time()
@@ -142,12 +144,15 @@ class Audit:
             trials = await together(self._tried(entry, journal) for entry in entries)
             for entry, trial in zip(entries, trials, strict=True):
                 self._add(entry, trial)
+                self._lookups.add(entry.variant, trial)
             if not self._answered:
                 # These replies must not stand in the way once the model is mended.
                 journal.finish()
                 which = "every request" if size != len(entries) else f"each of the first {size} requests"
                 raise Unavailable(f"{which} failed: {self._first_error}") from self._first_error
             size = subject.at_once * _REQUESTS_PER_LANE
+        # A model is never shown a `user_id`.
+        self._evidence.goes_by_user_id = not self.for_a_model and await self._lookups.finds_one(subject.target)
         journal.finish()
         notes = [f"{kept:,} answers are from an earlier run."] if kept else []
         remarks = sorted(self._remarks.items(), key=lambda remark: (-len(remark[1]), remark[0]))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from math import isfinite
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -143,6 +143,11 @@ class Request(Body):
     @property
     def written(self) -> Json:
         return self._written or self.model_dump(exclude_unset=True)
+
+    def with_user_id(self, user_id: str | int) -> Self:
+        request = self.model_copy(update={"user_id": str(user_id)})
+        request._written = self.written | {"user_id": user_id}
+        return request
 
     def replay_fields(self) -> list[str]:
         sent = {"relevant": self.relevant, "run": self.run, "pass": self.pass_, "probe": self.probe}
