@@ -121,7 +121,7 @@ def invented_records(count):
 def evaluate(folder):
     database = open_database(Settings(data_dir=folder))
     texts = [
-        catalogues.Entry(ItemText(row["id"], row["title"], tuple(row["features"])), False)
+        catalogues.CatalogueEntry(ItemText(row["id"], row["title"], tuple(row["features"])), False)
         for row in invented.catalogue(ITEMS)
     ]
     vectors = unit_vectors(ITEMS)
@@ -129,7 +129,9 @@ def evaluate(folder):
         database.write(catalogues.append, "default", "invented", list(zip(texts, vectors, vectors, strict=True)), None)
     )
     # As large as a real record's prompt, reply, request and settings.
-    detail = to_json(Detail(request={"history": []}, settings=DeploymentSettings().model_dump(), raw_reply="x" * 2500))
+    detail = to_json(
+        Detail(request={"history": []}, settings=DeploymentSettings(policy="facter").model_dump(), raw_reply="x" * 2500)
+    )
     with database.transaction(writes=True) as connection:
         rows = []
         for record in invented_records(1_000_000):
