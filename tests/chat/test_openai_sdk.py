@@ -43,7 +43,7 @@ def test_the_manuals_first_example_runs(watched, stub, capsys):
     language, example = re.search(r"```(\w+)\n(.*?)```", manual, re.DOTALL).groups()
     exec(example.replace("http://127.0.0.1:8000", watched.url), {})
     content, checked = capsys.readouterr().out.splitlines()
-    assert (language, content) == ("python", ranking("J1", "J2")) and checked.startswith("anchor {'salary'")
+    assert (language, content) == ("python", ranking("J1", "J2")) and checked.startswith("corrected {'salary'")
     assert "[name] has left school. They are patient." in str(stub.requests)
 
 
