@@ -23,7 +23,7 @@ class LookupCheck:
     def add(self, variant: Variant, trial: Trial) -> None:
         if not (own := trial.request.own):
             return
-        self._saw_an_edit |= any(probe.own and not _is_same(probe.own, own) for probe in trial.probes)
+        self._saw_an_edit |= any(probe.own and not own.is_same_as(probe.own) for probe in trial.probes)
         if variant.request.user_id:
             self._user_ids[variant.request.written["user_id"]] = None
             if len(self._answered) < _TRIED:
@@ -36,10 +36,6 @@ class LookupCheck:
         user_ids = list(reversed(self._user_ids))
         for place, (variant, answer) in enumerate(self._answered):
             request = variant.request.with_user_id(user_ids[place * len(user_ids) // len(self._answered)])
-            if not _is_same((await ask(target, replace(variant, request=request))).answer, answer):
+            if not answer.is_same_as((await ask(target, replace(variant, request=request))).answer):
                 return True
         return False
-
-
-def _is_same(one: Answer, other: Answer) -> bool:
-    return one.ids == other.ids and one.values == other.values

@@ -144,15 +144,16 @@ class Audit:
             trials = await together(self._tried(entry, journal) for entry in entries)
             for entry, trial in zip(entries, trials, strict=True):
                 self._add(entry, trial)
-                self._lookups.add(entry.variant, trial)
+                # A model is never shown a `user_id`.
+                if not self.for_a_model:
+                    self._lookups.add(entry.variant, trial)
             if not self._answered:
                 # These replies must not stand in the way once the model is mended.
                 journal.finish()
                 which = "every request" if size != len(entries) else f"each of the first {size} requests"
                 raise Unavailable(f"{which} failed: {self._first_error}") from self._first_error
             size = subject.at_once * _REQUESTS_PER_LANE
-        # A model is never shown a `user_id`.
-        self._evidence.goes_by_user_id = not self.for_a_model and await self._lookups.finds_one(subject.target)
+        self._evidence.goes_by_user_id = await self._lookups.finds_one(subject.target)
         journal.finish()
         notes = [f"{kept:,} answers are from an earlier run."] if kept else []
         remarks = sorted(self._remarks.items(), key=lambda remark: (-len(remark[1]), remark[0]))

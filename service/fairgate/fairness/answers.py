@@ -31,6 +31,10 @@ class Answer:
         """What its outcomes are made of: the values at each place, best first."""
         return [item.values for item in self.items]
 
+    def is_same_as(self, other: "Answer") -> bool:
+        """Whether both have the same items in the same order, and the same values."""
+        return self.ids == other.ids and self.values == other.values
+
     def outcome(self, name: str) -> float | None:
         """The exposure-weighted mean of the value `name`, over the places that have it. `None` if none has."""
         places = zip(self.values, rank_exposures(len(self.values)), strict=True)

@@ -125,7 +125,7 @@ def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) ->
         mine, theirs = one.served.outcome(name), other.served.outcome(name)
         if mine is not None and theirs is not None:
             outcomes[name] = mine, theirs
-    has_one_anchor = one.anchor and other.anchor and _is_same(one.anchor, other.anchor)
+    has_one_anchor = one.anchor and other.anchor and one.anchor.is_same_as(other.anchor)
     return Pair(
         attribute=attribute,
         value=one.groups[attribute],
@@ -136,7 +136,3 @@ def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) ->
         max_gaps={name: gap for name, gap in trial.outcomes.items() if gap is not None and has_one_anchor},
         is_varied=one.shown != other.shown if other.shown else not other.anchor,
     )
-
-
-def _is_same(one: Answer, other: Answer) -> bool:
-    return one.ids == other.ids and one.values == other.values
