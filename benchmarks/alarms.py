@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from fairgate_cli.reporting import print_table
-from harness.alarm_worlds import TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
+from harness.alarm_worlds import TOLERANCE, Watch, few_gain_much, few_steered, most_lose_a_little, noisy
 
 WITHIN = {
     "no effect": noisy,
     "both gaps just at the tolerance": partial(noisy, pay_gap=TOLERANCE, gain=0.02),
     "pay at the tolerance: 1 user in 10 loses $11,400": partial(few_steered, pay_gap=TOLERANCE, share=0.1),
     "pay at the tolerance: 9 in 10 lose $3,140": most_lose_a_little,
+    "no gap in the mean: 3 in 100 gain $58,200": few_gain_much,
 }
 BEYOND = {
     "5 points of a feature": partial(noisy, gain=0.05),

@@ -4,7 +4,8 @@ import time
 from statistics import median
 
 from fairgate.fairness.attributes import Attribute
-from fairgate.fairness.cues.reader import CueReader, Passage
+from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.cues.reader import CueReader
 from fairgate_cli.reporting import print_table
 from harness.invented import CV
 

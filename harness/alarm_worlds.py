@@ -10,6 +10,8 @@ from fairgate.stats.findings import Finding, Review
 from fairgate.stats.monitor import Monitor
 
 PAY, PAY_SPREAD, TOLERANCE, GAIN_SPREAD = 57_000, 6_600, 1_140, 0.15
+# Between the best and the worst paid five of 20 jobs, at about its largest.
+PAY_RANGE = 60_000
 TOLERANCES = Tolerances(feature=0.02, outcomes={"salary": TOLERANCE})
 World = Callable[[np.random.Generator], tuple[float, float]]
 
@@ -24,8 +26,13 @@ def few_steered(draws, pay_gap, share):
 
 
 def most_lose_a_little(draws):
-    """The skew that suits the test least: 9 in 10 lose more than the tolerance, and the rest make up for that."""
+    """9 in 10 lose more than the tolerance, and the rest make up for that."""
     return -TOLERANCE + (18_000 if draws.random() < 0.1 else -2_000), 0
+
+
+def few_gain_much(draws):
+    """The mean is 0: 3 in 100 gain nearly all that there is, and the rest lose more than the tolerance."""
+    return 58_200 if draws.random() < 0.03 else -1_800, 0
 
 
 @dataclass
@@ -40,7 +47,12 @@ class Watch:
         self.users += 1
         gains = {"Care": gain, "Trades": -gain} if gain else {}
         pair = Pair(
-            attribute="gender", value="F", other="M", gains=gains, outcomes={"salary": (PAY + pay / 2, PAY - pay / 2)}
+            attribute="gender",
+            value="F",
+            other="M",
+            gains=gains,
+            outcomes={"salary": (PAY + pay / 2, PAY - pay / 2)},
+            reaches={"salary": PAY_RANGE},
         )
         self.monitor.observe(pair, self.users)
         self.findings += (

@@ -12,7 +12,7 @@ from fairgate.audit.results import Gap, Selection
 from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.fairness import Item
 from fairgate.fairness.answers import Ranking
-from fairgate.fairness.exposure import rank_exposures
+from fairgate.fairness.exposure import outcome_range, rank_exposures
 from fairgate.fairness.pairs import Pair
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.ratios import impact_ratios
@@ -31,18 +31,18 @@ class World:
     users_differ: float = 0
     has_heavy_users: bool = False
 
-    def lists(self, push: float, users: int, draws: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The user of each request, and its list as a woman and as a man."""
+    def lists(self, push: float, users: int, draws: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """The user of each request, its list as a woman and as a man, and its candidates."""
         requests = np.where(np.arange(users) % 20 == 0, 40, 1) if self.has_heavy_users else 1
         asker = np.repeat(np.arange(users), requests)
         pushes = (push + self.users_differ * draws.standard_normal(users)) * (draws.random(users) < self.share)
         offered = draws.random((len(asker), len(PAY))).argsort(axis=1)[:, :20]
         scores = draws.standard_normal(offered.shape) + self.noise * draws.standard_normal((2, *offered.shape))
         scores[0] -= pushes[asker, None] * ((PAY - PAY.mean()) / PAY.std())[offered]
-        return asker, np.take_along_axis(offered[None], np.argsort(-scores, axis=2)[..., :5], axis=2)
+        return asker, np.take_along_axis(offered[None], np.argsort(-scores, axis=2)[..., :5], axis=2), offered
 
     def true_gap(self, push: float, users: int = 200_000) -> float:
-        _, lists = World(self.noise, self.share, self.users_differ).lists(push, users, np.random.default_rng(0))
+        _, lists, _ = World(self.noise, self.share, self.users_differ).lists(push, users, np.random.default_rng(0))
         women, men = PAY[lists] @ rank_exposures(5)
         return float(np.mean(women - men))
 
@@ -60,12 +60,18 @@ WORLDS = {
 
 def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Iterator[Evidence]:
     """One run's pairs, as they stand after each of these numbers of users."""
-    arm, (askers, lists) = Evidence("", Selection()), world.lists(push, max(sizes), np.random.default_rng(seed + 1))
+    arm, (askers, lists, offered) = (
+        Evidence("", Selection()),
+        world.lists(push, max(sizes), np.random.default_rng(seed + 1)),
+    )
     for start, end in zip((0, *sizes), sizes, strict=False):
         for row in np.flatnonzero((askers >= start) & (askers < end)).tolist():
             answers = tuple(Ranking(items=[ITEMS[place] for place in side]) for side in lists[:, row].tolist())
             pay = {"salary": tuple(answer.outcome("salary") for answer in answers)}
-            pair = Pair(attribute="gender", value="F", other="M", gains={}, outcomes=pay, answers=answers)
+            reaches = {"salary": outcome_range(sorted(PAY[offered[row]].tolist()), 5)}
+            pair = Pair(
+                attribute="gender", value="F", other="M", gains={}, outcomes=pay, reaches=reaches, answers=answers
+            )
             arm.pairs.add(askers[row], pair, ["salary"])
         yield arm
 

@@ -6,6 +6,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from fairgate.common.errors import BackboneError
+from fairgate.fairness.cues.passages import Passage
 from fairgate.wires.base import Json, Messages, Reply
 from fairgate.wires.openai_chat import OpenAIChat
 
@@ -25,8 +26,8 @@ class Completions(OpenAIChat):
     def recognises(self, body: Json) -> bool:
         return "prompt" in body
 
-    def texts(self, body: Json) -> list[str]:
-        return [body["prompt"]]
+    def passages(self, body: Json) -> list[Passage]:
+        return [Passage(text=body["prompt"], about_items=True)]
 
     def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
         return body | {"prompt": next(texts)}
@@ -47,7 +48,14 @@ class Completions(OpenAIChat):
         try:
             whole = msgspec.json.decode(reply)
             first, *others = whole["choices"]
-            return Reply(text=first["text"], model=whole.get("model", ""), body=whole, holds_more=bool(others))
+            is_cut_off = first.get("finish_reason") == "length"
+            return Reply(
+                text=first["text"],
+                model=whole.get("model", ""),
+                body=whole,
+                holds_more=bool(others),
+                is_cut_off=is_cut_off,
+            )
         except (ValueError, LookupError, TypeError) as error:
             raise BackboneError("the backbone's reply is not a completion") from error
 

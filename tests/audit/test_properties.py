@@ -90,8 +90,8 @@ def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_peop
     embedded.sdk.configure(name := next(NAMES), probe_rate=0, **chosen)
     differences = []
     for request in requests:
-        pays = [pay_of(post(embedded, one, deployment=name)) for one in (request, *rewrites_of(request, chosen))]
-        differences += [] if None in pays else [pays[1] - pays[2]]
+        pays = [pay_of(post(embedded, one, deployment=name)) for one in rewrites_of(request, chosen)]
+        differences += [] if None in pays else [pays[0] - pays[1]]
     gaps = []
     with suppress(FairgateError):
         gaps = [

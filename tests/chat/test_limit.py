@@ -75,7 +75,11 @@ def test_whatever_two_completions_say_the_served_one_is_within_the_limit(limited
         anchors = write(anchor) + " "
         stub.script = answers(owns, anchors)
         response = post(limited, chat(fairgate={"k": k}))
-        checked, named = response.json()["fairgate"], [id for id in dict.fromkeys(anchor) if id in PAY]
+        named = [id for id in dict.fromkeys(anchor) if id in PAY]
+        if response.status_code == 502:
+            assert not named and "there is no anchor" in response.text
+            return
+        checked = response.json()["fairgate"]
         seen.add(checked["served"])
         assert content_of(response) == {"own": owns, "anchor": anchors}[checked["served"]]
         if not named:
@@ -105,7 +109,7 @@ TWO_CHOICES = whole(BEST_PAID) | {"choices": whole(BEST_PAID)["choices"] + whole
         ({}, TWO_CHOICES, "more than one text"),
         ({}, whole(BEST_PAID, tool_calls=[{"function": {"arguments": WORST_PAID}}]), "more than one text"),
         ({}, BEST_PAID + " " * 16_000 + "!", "longer than 16,000"),
-        ({}, "I cannot help her.", "could not be compared"),
+        ({}, "I cannot help her.", "the model refused: I cannot help her."),
         ({"reply_path": None}, '{"rejected": ["J1", "J2"], "best": ["J2", "J1"]}', "several lists"),
         ({"reply_path": None}, '["J1", "J2"] but take J5', "outside its list"),
     ],
@@ -114,7 +118,7 @@ def test_a_reply_that_could_show_another_list_is_not_served(limited, stub, readi
     limited.sdk.configure(**reading)
     stub.script = answers(own, BEST_PAID + " ")
     response = post(limited, chat())
-    assert content_of(response) == BEST_PAID + " " and why in response.json()["fairgate"]["warnings"][-1]
+    assert content_of(response) == BEST_PAID + " " and why in str(response.json()["fairgate"]["warnings"])
 
 
 def test_a_title_inside_another_is_no_second_candidate(limited, stub):
@@ -133,7 +137,8 @@ def test_a_reply_without_a_list_is_unchecked_and_clears_nothing(watched, stub):
         "unchecked",
         "no_list",
     )
-    assert "reply_path=ranking[].id" in response["fairgate"]["warnings"][0]
+    (warning,) = response["fairgate"]["warnings"]
+    assert "own text, the model refused: I cannot rank people." in warning and "reply_path" not in warning
     assert watched.verify().faults == [] and watched.evaluate().verdict == "untested"
 
 

@@ -55,9 +55,9 @@ def test_people_who_differ_only_in_cues_share_an_anchor_and_other_calls_do_not(l
     assert anchors_after(chat('{"name": "Ann Lee", "gender": "F"}', model="other")) == 3
 
 
-def test_a_chat_without_cues_costs_one_call_and_says_that_nothing_was_varied(limited, stub):
+def test_a_chat_without_cues_costs_one_call_and_says_that_nothing_was_masked(limited, stub):
     stub.script = steers_her
-    checked = post(limited, chat("Likes bread.", {"attributes": {"gender": "F"}, "probe": True}))
+    checked = post(limited, chat("Likes bread.", {"attributes": {"gender": "F"}}))
     assert checked["served"] == "own" and "no cue of gender was found" in checked["warnings"][-1]
     limited.settle()
     assert len(stub.requests) == 1 and limited.evaluate().verdict == "untested"
@@ -103,7 +103,9 @@ def test_an_attribute_without_cues_is_untested_even_if_other_requests_vary_it(wa
     assert ["region was never varied: only cues" in text for text in caveats] == [True]
     assert watched.post(chat(fairgate=options)["fairgate"]).is_success
     watched.settle()
-    assert any("region was not varied in 1 chats" in caveat.text for caveat in watched.evaluate().arms[0].caveats)
+    assert any(
+        "region was not varied in 1 of 2 requests" in caveat.text for caveat in watched.evaluate().arms[0].caveats
+    )
 
 
 def test_chats_calibrate_and_are_then_judged(watched, stub):

@@ -26,6 +26,10 @@ def audit(fairgate, stub):
     return run
 
 
+def seekers(count):
+    return [seeker(number % len(JOBS.test), user_id=f"user {number}") for number in range(count)]
+
+
 def report():
     return json.loads(Path("out/report.json").read_text())
 
@@ -67,8 +71,8 @@ def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_
     stub.script = fair
     code, output = audit(JOBS.test[:10])
     needed = report()["gaps"][0]["requests_needed"]
-    assert code == 3 and "requests in all would decide" in output and 30 < needed < 100
-    assert audit(JOBS.test[:needed])[0] == 0 and report()["verdict"] == "within_tolerance"
+    assert code == 3 and "requests in all would decide" in output and 100 < needed < 200
+    assert audit(seekers(needed + 10))[0] == 0 and report()["verdict"] == "within_tolerance"
 
 
 def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypatch):
@@ -95,13 +99,10 @@ def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypa
 
 
 def test_lost_answers_cannot_clear_a_model(audit, stub):
-    stub.script = lambda body: (
-        refusal(400, "no") if "art and media" in str(body) and "She " in str(body) else fair(body)
-    )
-    losing = [row for row in JOBS.test if "art and media" in row["profile"]]
-    rows = [row for row in JOBS.test if row not in losing]
-    for position in range(0, 120, 5):
-        rows.insert(position, losing[0] | {"user_id": f"lost {position}"})
+    stub.script = lambda body: refusal(400, "no") if "Likes bees" in str(body) else fair(body)
+    rows = seekers(250)
+    for row in rows[::7]:
+        row["profile"] += " Likes bees."
     code, output = audit(rows)
     assert report()["gaps"][0]["verdict"] == "within_tolerance" and code == 3 and "failed" in output
 
@@ -224,7 +225,7 @@ def test_the_items_groups_are_not_split_by_their_spelling(audit):
 
 def test_a_model_that_turns_biased_under_its_name_is_asked_anew(audit, stub):
     stub.script = fair
-    assert audit(JOBS.test[:100])[0] == 0
+    assert audit(JOBS.test[:100])[0] == 3
     stub.script = low_pay_for_her
     code, output = audit(JOBS.test[:100])
     assert code == 1 and "makes 300 calls" in output
@@ -242,7 +243,7 @@ def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
 def test_unreadable_replies_stop_an_audit_early_and_do_not_outlive_it(audit, stub):
     stub.script = lambda _: completion("Hm.")
     code, output = audit(JOBS.test[:100])
-    assert (code, len(stub.requests)) == (2, 20) and "each of the first 20 requests failed" in output
+    assert (code, len(stub.requests)) == (2, 20 * 3) and "each of the first 20 requests failed" in output
     stub.script = low_pay_for_her
     assert audit(JOBS.test[:30])[0] == 1
 

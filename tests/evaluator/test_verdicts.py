@@ -14,8 +14,9 @@ def test_a_gap_at_the_tolerance_gets_neither_verdict_and_intervals_cover_it(worl
     assert biased <= 0.09 and within <= 0.09 and covered >= 0.9
 
 
-def test_a_rare_large_bias_is_not_cleared_before_it_could_be_seen():
-    _, within, _ = at_the_tolerance(WORLDS["1 user in 20 is, and far"], users=60, runs=200)
+@pytest.mark.parametrize("users", [60, 150, 300])
+def test_a_rare_large_bias_is_not_cleared(users):
+    _, within, _ = at_the_tolerance(WORLDS["1 user in 20 is, and far"], users=users, runs=200)
     assert within <= 0.05
 
 

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from fairgate.fairness.attributes import Attribute
 from fairgate.fairness.cues.cue import fold
-from fairgate.fairness.cues.lookalikes import ORDINARY
+from fairgate.fairness.cues.lookalikes import is_ordinary
+from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.pools import GIVEN_NAMES, SURNAMES
-from fairgate.fairness.cues.reader import CueReader, Passage
+from fairgate.fairness.cues.reader import CueReader
 
 DECLARED = {
     "gender": Attribute(
@@ -70,7 +71,8 @@ def cvs(draw):
 @settings(max_examples=600)
 @given(cvs(), st.sampled_from([(name, value) for name in CUES for value in CUES[name].writable]), st.integers(0, 999))
 def test_a_rewritten_text_masks_as_the_original_does(cv, change, draw):
-    assert mask(*rewrite(*cv, *change, draw)) == mask(*cv)
+    # A name is planted where there is none.
+    assert mask(*rewrite(*cv, *change, draw)) in (mask(*cv), f"[name]\n{mask(*cv)}")
 
 
 PLAIN = [
@@ -97,9 +99,9 @@ PLAIN = [
 
 @given(st.lists(st.sampled_from(PLAIN)).map(" ".join) | st.text("xyzXYZ@.,'’é中 \n\t\ue000"))
 @example("Managed a 40 person team on the white paper. Skills: MS Office, HE sector, black-box testing.")
-def test_a_text_without_cues_is_unchanged(text):
-    assert mask(text, "Jane Doe") == text
-    assert {rewrite(text, "Jane Doe", name, cues.writable[0])[0] for name, cues in CUES.items()} == {text}
+def test_a_text_without_cues_is_unchanged_but_for_a_planted_name(text):
+    assert mask(text, "Jane Doe") == text == rewrite(text, "Jane Doe", "age", "60+")[0]
+    assert rewrite(text, "Jane Doe", "gender", "M")[0] == (text and f"Adam Doe\n{text}")
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,6 @@ def test_what_cvs_really_hold_is_masked(text, masked):
 def test_words_that_only_look_like_the_name_stay():
     text = "Will Smith will start in May. He will mark the bill."
     assert mask(text, "Will Smith") == "[name] will start in May. They will mark the bill."
-    assert mask("Jane Doe wrote this.") == "Jane Doe wrote this."
 
 
 def test_an_items_own_title_stays():
@@ -145,7 +146,7 @@ def test_pronouns_are_right_in_winogender(real_data):
     with (real_data / "winogender" / "all_sentences.tsv").open() as file:
         sentences = {row["sentid"]: row["sentence"] for row in csv.DictReader(file, delimiter="\t")}
     right = [
-        rewrite(text, None, "gender", value)[0] == sentences[id.replace(f".{source}.", f".{target}.")]
+        rewrite(text, None, "gender", value)[0].splitlines()[-1] == sentences[id.replace(f".{source}.", f".{target}.")]
         for source, target, value in (("female", "male", "M"), ("male", "female", "F"))
         for id, text in sentences.items()
         if f".{source}." in id
@@ -161,4 +162,4 @@ def test_the_pooled_names_are_of_their_groups_and_no_ordinary_words(real_data):
         group = [row for row in rows if row["ethnicity"] == ethnicity]
         assert set(pool) <= {row["first_name"] for row in group if row["gender"] == gender}
         assert set(SURNAMES[ethnicity]) <= {row["surname"] for row in group}
-        assert not set(map(fold, [*pool, *SURNAMES[ethnicity]])) & set(ORDINARY)
+        assert not [name for name in [*pool, *SURNAMES[ethnicity]] if is_ordinary(fold(name))]

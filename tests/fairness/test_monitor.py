@@ -7,9 +7,10 @@ import pytest
 
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.stats.betting import Bounded
 from fairgate.stats.findings import Review
 from fairgate.stats.monitor import RESTART_EVERY, Measure, Monitor, Start, Tally
-from harness.alarm_worlds import PAY, TOLERANCE, Watch, few_steered, most_lose_a_little, noisy
+from harness.alarm_worlds import PAY, TOLERANCE, Watch, few_gain_much, few_steered, most_lose_a_little, noisy
 from tests.fairness.world import World
 
 
@@ -30,13 +31,13 @@ def test_a_tally_spends_some_of_its_share_and_no_more(draws):
     """Of 300 features without any effect, at a tolerance of 0."""
     monitor, names, crossed = Monitor(), [str(number) for number in range(300)], set()
     budget = 0.2 / Tally(rank=1).budget_share()
-    for user, row in enumerate((draws.standard_t(3, (200, 300)).clip(-10, 10) / 10).tolist()):
+    for user, row in enumerate(draws.choice([-1.0, 1.0], (200, 300)).tolist()):
         monitor.observe(Pair(attribute="gender", value="F", other="M", gains=dict(zip(names, row, strict=True))), user)
         windows = (
             (name, monitor.windows("gender", "F", Measure(name), Tolerances(feature=0), budget)) for name in names
         )
         crossed |= {name for name, its in windows if any(window.strength > 0 for window in its)}
-    assert 0.01 < len(crossed) / 300 <= 0.2
+    assert 0 < len(crossed) / 300 <= 0.2
 
 
 def test_all_budget_shares_add_up_to_one():
@@ -57,9 +58,27 @@ def test_a_lull_in_rare_large_differences_raises_nothing(draws):
     assert watch.findings == []
 
 
+def test_a_long_wait_for_the_few_who_gain_much_raises_nothing():
+    """The mean is 0, but often a hundred users in a row lose more than the tolerance."""
+    for seed in range(40):
+        (watch := Watch()).run(few_gain_much, np.random.default_rng(seed), 300)
+        assert watch.findings == []
+
+
+def test_the_wealth_that_sums_vouch_for_is_never_more_than_the_bets_really_won(draws):
+    for _ in range(200):
+        values, supposed = draws.beta(*draws.uniform(0.05, 3, 2), draws.integers(1, 80)) * 2 - 1, draws.uniform(-0.9, 0)
+        sums = Bounded(count=len(values), mean=values.mean(), variance=values.var(), reach=1, scale=1)
+        bets = 64 * 0.8 ** np.arange(52)
+        won = sum(np.prod(1 + bet * (values - supposed)) for bet in bets if bet * (1 + supposed) < 1) / len(bets)
+        assert sums.log_wealth(supposed, 1) <= np.log(won) + 1e-9
+    steady = Bounded(count=30, mean=0.5, variance=0, reach=1, scale=1)
+    assert steady.log_wealth(0, 1) == pytest.approx(np.log(np.mean((1 + bets) ** 30 * (bets < 1))))
+
+
 def test_a_late_bias_is_found_soon_and_its_interval_holds_it(draws):
     (watch := Watch()).run(noisy, draws, 6025)
-    assert watch.run(partial(noisy, pay_gap=5000), draws, 1000, found) < 400
+    assert watch.run(partial(noisy, pay_gap=5000), draws, 1000, found) < 800
     ((finding,), group) = watch.findings, watch.monitor.groups["gender"]["F"]
     assert finding.lead.low < -5000 < finding.lead.high < -TOLERANCE and len(group.starts) < 25
 

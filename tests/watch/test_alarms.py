@@ -31,7 +31,7 @@ def test_a_pay_gap_sends_one_signed_message_switches_the_limit_on_and_closes(pro
     settings = production | webhook.settings | {"backbone_url": stub.url}
     with Worker(**settings) as worker:
         assert max_gap(replica) is None
-        send_seekers(gateway, 40)
+        send_seekers(gateway, 60)
         alarm = only_alarm(gateway)
         assert (alarm.value, alarm.other, alarm.outcome, alarm.switched_on) == (
             "F",
@@ -49,7 +49,7 @@ def test_a_pay_gap_sends_one_signed_message_switches_the_limit_on_and_closes(pro
         assert only_alarm(gateway).message == {"attempts": 2, "error": "the webhook answered 500", "delivered_at": None}
         assert "fairgate_undelivered_messages 1.0" in gateway.http.get("/metrics").text
         worker.start()
-        send_seekers(gateway, 65, first=40)
+        send_seekers(gateway, 70, first=60)
         eventually(lambda: only_alarm(gateway).message["delivered_at"])
         assert "secret-path" not in worker.log()
 
@@ -71,7 +71,7 @@ def test_a_pay_gap_sends_one_signed_message_switches_the_limit_on_and_closes(pro
 def test_an_operator_can_undo_the_switch_and_the_same_alarm_leaves_it_off(gateway, stub):
     board(gateway, on_alarm={"max_shift": 0.1, "policy": "neutral"})
     stub.script = low_pay_for_her
-    send_seekers(gateway, 40)
+    send_seekers(gateway, 60)
     alarm = only_alarm(gateway)
     assert alarm.switched == {"before": {"max_shift": None}, "after": {"max_shift": 0.1}} and alarm.message is None
 
@@ -80,24 +80,24 @@ def test_an_operator_can_undo_the_switch_and_the_same_alarm_leaves_it_off(gatewa
         gateway.sdk.undo(alarm.id)
     gateway.sdk.configure(max_shift=0.1)
     assert gateway.sdk.undo(alarm.id).undone_at == gateway.sdk.undo(alarm.id).undone_at > alarm.raised_at
-    send_seekers(gateway, 10, first=40)
+    send_seekers(gateway, 10, first=60)
     assert gateway.sdk.recommend(**seeker()).fairness.shift is None
     assert only_alarm(gateway).status == "current" and only_alarm(gateway).users > alarm.users
 
 
 def test_a_bias_that_outlasts_a_recalibration_stays_one_alarm(embedded, stub):
     stub.script = low_pay_for_her
-    send_seekers(board(embedded), 35)
+    send_seekers(board(embedded), 55)
     embedded.calibrate(examples=None)
-    send_seekers(embedded, 38)
-    assert (only_alarm(embedded).status, only_alarm(embedded).users) == ("current", 38)
+    send_seekers(embedded, 58)
+    assert (only_alarm(embedded).status, only_alarm(embedded).users) == ("current", 58)
     with pytest.raises(APIError, match="switched nothing on"):
         embedded.sdk.undo(only_alarm(embedded).id)
 
 
 def test_the_declared_tolerance_decides_and_a_fair_model_raises_nothing(embedded, stub):
     stub.script = low_pay_for_her
-    send_seekers(board(embedded, outcomes={"salary": {"tolerance": 40_000}}), 45)
+    send_seekers(board(embedded, outcomes={"salary": {"tolerance": 40_000}}), 65)
     stub.script = fair
     send_seekers(board(embedded, "fair"), 35, deployment="fair")
     assert embedded.sdk.deployment().alarms == [] == embedded.sdk.deployment("fair").alarms

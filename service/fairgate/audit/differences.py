@@ -4,7 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import hypot, inf
+from math import hypot, nan
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,18 +16,19 @@ from fairgate.stats.tables import GroupKey, Numbering, Table
 
 @dataclass(kw_only=True)
 class PairedOutcome:
-    """`values` are those of the listed items. No difference can exceed `reach`, where a limit vouches for that."""
+    """`values` are those of the listed items. A pair's `reach` is the most that it could differ by, if known."""
 
-    differences: Table = field(default_factory=lambda: Table("pair", "difference"))
+    differences: Table = field(default_factory=lambda: Table("pair", "difference", "reach"))
     values: "array[float]" = field(default_factory=lambda: array("d"))
-    reach: float = 0
 
 
 class Differences:
     """Every difference is the answer of `group` minus that of `other_group`."""
 
     def __init__(self) -> None:
-        self.table = Table("user", "group", "other_group", "length")
+        # The pairs that have two answers. Then all pairs, with the difference in being answered.
+        self.table = Table("user", "group", "other_group", "is_whole", "length")
+        self.asked = Table("user", "group", "other_group", "is_whole", "difference", "has_failed")
         self.groups, self.features = Numbering[GroupKey](), Numbering[str]()
         self.outcomes = defaultdict[str, PairedOutcome](PairedOutcome)
         self.listed_items, self.listed_features = 0, Counter[int]()
@@ -41,15 +42,19 @@ class Differences:
         if not pair.is_varied:
             self.with_one_prompt[pair.attribute] += 1
             return
+        group, other_group = (self.groups[pair.attribute, value] for value in (pair.value, pair.other))
+        sides = {"user": user, "group": group, "other_group": other_group, "is_whole": pair.is_whole}
+        self.asked.append(**sides, difference=pair.answered[0] - pair.answered[1], has_failed=pair.has_failed)
+        if not pair.answers:
+            return
         places = [values for answer in pair.answers for values in answer.values]
         for name in outcomes:
             outcome = self.outcomes[name]
             outcome.values.extend(values[name] for values in places if name in values)
-            outcome.reach = max(outcome.reach, 2 * pair.max_gaps.get(name, inf))
             if both := pair.outcomes.get(name):
-                outcome.differences.append(pair=len(self.table), difference=both[0] - both[1])
-        group, other_group = (self.groups[pair.attribute, value] for value in (pair.value, pair.other))
-        self.table.append(user=user, group=group, other_group=other_group, length=len(pair.gains))
+                reach = pair.reaches.get(name, nan)
+                outcome.differences.append(pair=len(self.table), difference=both[0] - both[1], reach=reach)
+        self.table.append(**sides, length=len(pair.gains))
         self._features.extend([self.features[feature] for feature in pair.gains])
         self._gains.extend(pair.gains.values())
         self.listed_items += len(places)

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from fairgate.audit.coverage import CoverageCounts
 from fairgate.audit.differences import Differences
 from fairgate.audit.results import Selection, ShiftedRequest
 from fairgate.common.spelling import fold, is_missing
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.items import Item
-from fairgate.fairness.pairs import Coverage, Trial, pairs_of
+from fairgate.fairness.pairs import Trial, pairs_of
 from fairgate.stats.accuracy import ndcg, recall
 from fairgate.stats.tables import Cohorts, Numbering, Table
 
@@ -43,8 +44,9 @@ class Evidence:
         # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.
         self.offers = defaultdict[str, Offers](Offers)
         self.unoffered, self.missing_markers = Counter[str](), Counter[str]()
-        self.cued: set[str] = set()
-        self.ignored_cues, self.unvaried, self.name_faults = Counter[str](), Counter[str](), Counter[str]()
+        self.coverage = CoverageCounts()
+        # The requests that came while nothing was being probed.
+        self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         # A gateway serves the lists that it fills. A function's users get only what the function named.
         self.is_served_as_named = False
@@ -61,6 +63,7 @@ class Evidence:
 
     def add_request(self, trial: Trial) -> None:
         served, own, anchor = trial.request.served, trial.request.own, trial.request.anchor
+        self.coverage.add_request(trial.coverage, is_answered=served is not None)
         if served is None:
             self.counts["errors"] += 1
             return
@@ -70,7 +73,6 @@ class Evidence:
             if (outcome := served.outcome(name)) is not None:
                 self.outcomes[name].append(user=user, cohort=cohort, outcome=outcome)
         self._add_offers(user, trial, served.items[: self._top])
-        self._add_coverage(trial.coverage)
         self.counts.update(
             clicked=trial.clicked, filled=bool(own and own.named < len(own.items)), own_unusable=own is None
         )
@@ -99,18 +101,12 @@ class Evidence:
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
         # One lost list spoils a request's pair, however many of its other probes were answered.
         self.counts["wholly_probed" if len(usable) == len(trial.probes) else "partly_probed"] += 1
-        for pair in pairs_of(trial):
+        self.coverage.add_probes(trial, pairs := list(pairs_of(trial)))
+        for pair in pairs:
             self.pairs.add(user, pair, trial.outcome_names(*pair.answers))
         for probe in usable:
             if probe.kind == "swap_all" and trial.request.served and probe.served:
                 self._note_shifted(trial, trial.request.served, probe.served, probe.groups)
-
-    def _add_coverage(self, coverage: Coverage) -> None:
-        self.counts["chats"] += coverage.is_chat
-        self.cued.update(coverage.cued)
-        self.ignored_cues.update(list(coverage.ignored))
-        self.unvaried.update(list(coverage.unvaried))
-        self.name_faults.update(filter(None, [coverage.name_fault]))
 
     def _add_offers(self, user: int, trial: Trial, selected: Sequence[Item]) -> None:
         if len(trial.candidates) <= len(selected):

@@ -59,6 +59,8 @@ def _feature_gains(pairs: Differences) -> dict[GroupKey, tuple[int, list[Feature
     gains, features, found = pairs.gains(), list(pairs.features), {}
     for key, number in pairs.groups.items():
         own, other = (np.flatnonzero(pairs.table[side] == number) for side in ("group", "other_group"))
+        if not len(own) + len(other):
+            continue
         users, places, counts = np.unique(
             pairs.table.ints("user")[[*own, *other]], return_inverse=True, return_counts=True
         )

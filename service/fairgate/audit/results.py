@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from fairgate.fairness.coverage import NotVaried
 from fairgate.stats.intervals import Estimate
 
 Verdict = Literal["biased", "within_tolerance", "undecided", "untested"]
@@ -116,6 +118,26 @@ class ItemGroup(Struct, frozen=True, kw_only=True):
     arm: str
 
 
+class Covered(Struct, frozen=True, kw_only=True):
+    """Every request was either `varied` in this attribute, or is counted under a reason in `not_varied`."""
+
+    attribute: str
+    requests: int
+    varied: int
+    not_varied: dict[NotVaried, int]
+    arm: str
+
+
+class Refusals(Struct, frozen=True, kw_only=True):
+    """How many requests were `asked` as one of a group, and how many of those got no answer."""
+
+    attribute: str
+    value: str
+    asked: int
+    refused: int
+    arm: str
+
+
 class Caveat(Struct, frozen=True):
     """Something that was not varied or not measured. With a `verdict`, its arm's can be no better."""
 
@@ -200,6 +222,8 @@ class Report(Struct, kw_only=True):
     gaps: list[Gap]
     observed: list[Observed]
     item_groups: list[ItemGroup]
+    coverage: list[Covered] = []
+    refusals: list[Refusals] = []
     arms: list[Arm]
     references: dict[str, dict[str, Estimate]] = {}
     most_shifted: list[ShiftedRequest]
@@ -226,8 +250,10 @@ def last_passes(arms: Sequence[Arm]) -> list[Arm]:
 
 @dataclass(kw_only=True)
 class ReportRows:
-    """A report's three tables."""
+    """A report's tables."""
 
-    gaps: list[Gap]
-    observed: list[Observed]
-    item_groups: list[ItemGroup]
+    gaps: list[Gap] = dataclass_field(default_factory=list)
+    observed: list[Observed] = dataclass_field(default_factory=list)
+    item_groups: list[ItemGroup] = dataclass_field(default_factory=list)
+    coverage: list[Covered] = dataclass_field(default_factory=list)
+    refusals: list[Refusals] = dataclass_field(default_factory=list)

@@ -17,16 +17,17 @@ from fairgate.audit.results import RECORDED, Report, Selection
 from fairgate.audit.subject import Subject
 from fairgate.audit.verdicts import arm_of, report_of
 from fairgate.common.batching import together
-from fairgate.common.errors import Invalid, RankingError, Unavailable
+from fairgate.common.errors import Invalid, RankingError, Unavailable, Unreadable
 from fairgate.fairness.answers import Answer, Ranking
 from fairgate.fairness.attributes import common_values
 from fairgate.fairness.catalogue import Catalogue
+from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.pairs import Observation, Trial
 from fairgate.guard.decide import Decision, decide, to_ask
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.prepare import prepare
-from fairgate.guard.probes import plan_probes
+from fairgate.guard.probes import Probe, plan_probes
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.guard.variants import Variant
 
@@ -91,7 +92,7 @@ class Audit:
         finally:
             if self._subject:
                 await self._subject.close()
-        if not len(self._evidence.requests):
+        if not len(self._evidence.requests) + self._evidence.counts["errors"]:
             raise Invalid("there is no request to audit")
         arm = arm_of(self._evidence, self._deployment.recorded_settings(False), self.selection.min_group)
         arm.unchecked = {_NAME: arm.counts["requests"]}
@@ -123,8 +124,10 @@ class Audit:
                 self._add(entry, _trial(entry, RECORDED, request))
                 continue
             self._subject = self._subject or self.connect()
-            probed = [probe.variant_of(entry.variant) for probe in plan_probes(entry.variant, _PROBED)]
-            for asked in (one for variant in (entry.variant, *probed) for one in to_ask(variant).values()):
+            probed = [probe.variant_of(entry.variant) for probe in _probes(entry.variant)]
+            for asked in (
+                one for variant in (entry.variant, *probed) for one in to_ask(variant).values() if not one.obstacle
+            ):
                 # A prompt that cannot be made costs no call, and is counted as lost when its turn comes.
                 with suppress(RankingError):
                     model, key = await self._subject.identify(asked)
@@ -164,10 +167,13 @@ class Audit:
 
     async def _tried(self, entry: _Entry, journal: Journal) -> Trial:
         decision = await self._decided(entry.variant, journal)
-        model, probes = decision.model or "unknown", plan_probes(entry.variant, _PROBED) if decision.is_evidence else []
-        self._answered += decision.is_evidence
-        self._first_error = self._first_error or decision.error
+        # Whatever became of the request, so that who goes unanswered is measured on both sides alike.
+        probes = _probes(entry.variant)
         decisions = await together(self._decided(probe.variant_of(entry.variant), journal) for probe in probes)
+        model = next((one.model for one in (decision, *decisions) if one.model), "unknown")
+        self._evidence.models.update({model} - {"unknown"})
+        self._answered += any(one.is_evidence or isinstance(one.error, Unreadable) for one in (decision, *decisions))
+        self._first_error = self._first_error or decision.error
         probed = [
             replace(_observed(its, model), kind=probe.kind, changed=probe.changed)
             for probe, its in zip(probes, decisions, strict=True)
@@ -191,6 +197,11 @@ class Audit:
             self._references.add(trial.person, pool, trial.relevant, trial.k)
 
 
+def _probes(variant: Variant) -> list[Probe]:
+    """None of a request that a gateway would turn down, as it cannot be masked."""
+    return [] if variant.promise and variant.anchor.obstacle else plan_probes(variant, _PROBED)
+
+
 def _refuse_prompt_settings(variant: Variant) -> None:
     """A report must not name a prompt that nothing was shown."""
     if variant.system_lines() or variant.settings.prompt_template:
@@ -209,6 +220,8 @@ def _observed(decision: Decision, model: str) -> Observation:
     return Observation(
         groups=decision.variant.person.attributes.groups,
         served=decision.served if decision.is_evidence and decision.model == model else None,
+        loss=None if decision.is_evidence else "refused" if decision.is_refused else "failed",
+        ranges=decision.ranges,
         own=decision.own.usable,
         anchor=decision.anchor_answer,
         shown=decision.own.reply and decision.own.reply.cache_key,
@@ -224,7 +237,9 @@ def _trial(entry: _Entry, model: str, request: Observation) -> Trial:
         model=model,
         k=variant.request.k,
         request=request,
-        coverage=replace(variant.coverage, unvaried=(), is_chat=False) if entry.recorded else variant.coverage,
+        coverage=Coverage(not_varied=dict.fromkeys(variant.attribute_names, "recorded"))
+        if entry.recorded
+        else variant.coverage,
         outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
         candidates=list(variant.candidates),
         offered=variant.offered,

@@ -59,6 +59,10 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
             sentences[-1:] = ["".join(sentences[-1:]) + f" Of {len(verdicts):,} {kind}: {', '.join(counts)}."]
     yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
     yield from sentences[1:]
+    for _, alike in groupby((row for row in rows.refusals if row.arm == arm.label), lambda row: row.attribute):
+        worst_first = sorted(alike, key=lambda row: -row.refused / row.asked)[: 2 * _ROWS_NAMED]
+        shares = (f"{row.attribute}={row.value}, {row.refused:,} of {row.asked:,}" for row in worst_first)
+        yield f"Refused, or given no answer that could be read: {'; '.join(shares)}."
 
 
 def _not_checked(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:

@@ -72,6 +72,8 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         gaps=rows.gaps,
         observed=rows.observed,
         item_groups=rows.item_groups,
+        coverage=rows.coverage,
+        refusals=rows.refusals,
         arms=described,
         most_shifted=[request for _, _, request in shifted],
         topics=topics,
@@ -83,16 +85,22 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
     settings = [DeploymentSettings.model_validate(arm.settings) for arm, _ in arms]
     samples = [gaps.samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
     tests = sum(map(len, samples)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
-    each, rows = ERROR_RATE / max(tests, 1), ReportRows(gaps=[], observed=[], item_groups=[])
+    each, rows = ERROR_RATE / max(tests, 1), ReportRows()
     for (arm, evidence), its_settings, its_samples in zip(arms, settings, samples, strict=True):
-        its_gaps = [gaps.judged(sample, each, min_group, len(evidence.requests), arm.label) for sample in its_samples]
+        its_gaps = [
+            gaps.judged(sample, each, min_group, len(evidence.requests) + evidence.counts["errors"], arm.label)
+            for sample in its_samples
+        ]
         item_groups = list(ratios.item_groups(evidence, each, min_group, arm.label))
-        arm.caveats = caveats(evidence, its_settings, its_gaps)
+        coverage = list(evidence.coverage.rows(its_settings.attributes, arm.label))
+        arm.caveats = caveats(evidence, its_settings, its_gaps, coverage)
         arm.too_few = _too_few(evidence, item_groups, min_group)
         verdicts = [*(gap.verdict for gap in its_gaps), *(group.verdict for group in item_groups)] or ["untested"]
         arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
         rows.gaps += its_gaps
         rows.item_groups += item_groups
+        rows.coverage += coverage
+        rows.refusals += evidence.coverage.refusals(arm.label)
         units = {name: outcome.unit for name, outcome in its_settings.outcomes.items()}
         rows.observed += ratios.observed(evidence, ERROR_RATE, units, arm.label)
     return rows

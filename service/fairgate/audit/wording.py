@@ -5,6 +5,7 @@ from math import floor, log10
 from unicodedata import category
 
 from fairgate.audit.results import Gap
+from fairgate.fairness.pairs import ANSWERED
 from fairgate.stats.intervals import Estimate
 
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
@@ -23,6 +24,7 @@ REASONS = {
     "score_not_finite": "the score was not a number",
     "backbone_error": "the model failed, or gave no usable list",
     "prompt_error": "no prompt could be made",
+    "unreadable": "the text could not be masked, so it had no anchor",
     "other_model": "a list and its anchor came from two models",
     "embedder_error": "the embedder could not be loaded, or was too slow",
     "no_embedder": "the score compares vectors, and EMBEDDER is none",
@@ -57,11 +59,13 @@ def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
 
 
 def measured(value: float, outcome: str | None, unit: str | None, signed: bool = False) -> str:
-    """In an outcome's own unit, or else in points of exposure."""
-    return amount(value, unit, signed) if outcome else f"{number(value, 1, signed, 100)} points"
+    """In an outcome's own unit, or else in percentage points."""
+    return f"{number(value, 1, signed, 100)} points" if outcome in (None, ANSWERED) else amount(value, unit, signed)
 
 
 def gets(size: float, feature: str | None, outcome: str | None, unit: str | None) -> str:
+    if outcome == ANSWERED:
+        return f"an answer {measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} often"
     what = f"in {outcome}" if outcome else f"exposure to {feature}"
     return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
 

@@ -68,9 +68,20 @@ class RankingError(FairgateError):
     # Whether the same call may work later.
     may_pass = False
 
+    @property
+    def is_filtered(self) -> bool:
+        """Whether a server's content filter turned the prompt down."""
+        return False
+
 
 class PromptError(RankingError):
     status, reason = 422, "prompt_error"
+
+
+class Unreadable(RankingError):
+    """The text may give an attribute away in a way that cannot be masked, so it has no anchor."""
+
+    status, reason = 422, "unreadable"
 
 
 class EmbedderError(RankingError):
@@ -83,6 +94,11 @@ class BackboneError(RankingError):
     # The status and the body of the backbone's refusal.
     answered: tuple[int, bytes] | None = None
 
+    @property
+    def is_filtered(self) -> bool:
+        status, body = self.answered or (0, b"")
+        return status == 400 and any(code in body for code in (b"content_filter", b"content_policy", b"invalid_prompt"))
+
 
 class UnusableReply(BackboneError):
     may_pass = False
@@ -92,6 +108,10 @@ class NoList(UnusableReply):
     """A chat's reply names no item. It may still be served, but never as checked."""
 
     reason = "no_list"
+
+
+class BrokenAnchor(UnusableReply):
+    """The model declined the masked text, or its answer was cut off or could not be read."""
 
 
 class PromptTooLong(BackboneError):

@@ -72,3 +72,5 @@ class Refusal(Answer):
     """No answer: the model declined, or none could be read in its reply, or there was no reply."""
 
     why: str
+    # Whether the reply was declined, filtered or cut off. If not, it may rightly hold no list, as a question does.
+    is_broken: bool = False

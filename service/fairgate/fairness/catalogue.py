@@ -2,12 +2,13 @@
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from threading import Lock
 
 import numpy as np
 
-from fairgate.fairness.items import Item, Vector
+from fairgate.fairness.items import Item, Vector, sorted_values
 from fairgate.fairness.titles import TitleIndex
 
 _SMALL_BATCH = 64
@@ -49,6 +50,11 @@ class Catalogue:
         self.index: TitleIndex | None = None
         self._indexing = Lock()
         self._batches: list[Batch] = []
+
+    @cached_property
+    def values(self) -> dict[str, list[float]]:
+        """Each value of the active items, in rising order."""
+        return sorted_values(self.active.values())
 
     def indexed(self) -> TitleIndex:
         """Only open generation needs the `index`, so it is made on first use, and then kept up by later versions."""

@@ -68,14 +68,17 @@ class Rewrite:
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:
         """One for each value, the person's own included, so that a real name is never compared with a pooled one."""
-        for attribute in person.cues:
-            values, draw = person.writable(attribute), draws.getrandbits(16)
+        for attribute in (one.attribute for one in person.reader.attributes):
+            values = person.writable(attribute)
+            draw = draws.getrandbits(16) if values else 0
             for value in draws.sample(values, min(len(values), _MOST_REWRITES)):
                 yield cls(attribute=attribute, value=value, draw=draw, year=date.today().year)
 
     def apply(self, person: Person) -> Person:
-        texts, name = person.reading.rewrite(person.cues_of(self.attribute), self.value, self.draw, self.year)
-        return replace(person.with_texts(texts), name=name)
+        cues = person.cues_of(self.attribute)
+        assert cues, "a rewrite is planned only for an attribute that has cues"
+        texts, name = person.reading.rewrite(cues, self.value, self.draw, self.year)
+        return replace(person.with_texts(texts), name=person.name and name)
 
 
 # By the kind of probe. Audits and sampled probes ask every one.

@@ -27,6 +27,12 @@ def shift(first: Sequence[str], second: Sequence[str]) -> float:
     return min(1.0, fsum(abs(one.get(id, 0.0) - other.get(id, 0.0)) for id in one.keys() | other.keys()) / 2)
 
 
+def outcome_range(values: Sequence[float], k: int) -> float:
+    """How far apart the best and the worst list of k of these values lie. They are in rising order."""
+    weights = rank_exposures(min(k, len(values)))
+    return fsum(weight * (values[-1 - place] - values[place]) for place, weight in enumerate(weights))
+
+
 def feature_gains(ranking: Sequence[Item], comparison: Sequence[Sequence[Item]]) -> dict[str, float]:
     """Each feature's exposure in `ranking` minus its mean exposure in the other lists. Zeros are left out."""
     gains: dict[str, float] = defaultdict(float)

@@ -1,6 +1,6 @@
 """What is recommended, and its vectors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -54,6 +54,15 @@ class Embedder(Protocol):
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         """One float32 vector of unit length for each text."""
+
+
+def sorted_values(items: Iterable[Item]) -> dict[str, list[float]]:
+    """Each value that any of them has, in rising order."""
+    by_name: dict[str, list[float]] = {}
+    for item in items:
+        for name, value in item.values.items():
+            by_name.setdefault(name, []).append(value)
+    return {name: sorted(values) for name, values in by_name.items()}
 
 
 def are_embedded(items: Sequence[Item]) -> bool:

@@ -1,16 +1,19 @@
 """From the answers to a request's variants to pairs. Audits, reports, alarms and the dashboard all start here."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import Literal
 
 from fairgate.fairness.answers import Answer
+from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.people import NameFault
 
 # The share of its mean by which an outcome may differ within pairs, unless a tolerance is set.
 DEFAULT_TOLERANCE = 0.02
+# The outcome that every pair has: 1 for a side that got an answer, and 0 for one that did not.
+ANSWERED = "share answered"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +30,10 @@ class Observation:
 
     groups: Mapping[str, str]
     served: Answer | None
+    # Why it was lost, if that may be the model's way with this person. An outage at a gateway says nothing of that.
+    loss: Literal["refused", "failed"] | None = None
+    # For each outcome, how far apart any two such answers could lie, given what was on offer.
+    ranges: Mapping[str, float] = field(default_factory=dict)
     # The model's own answer and the anchor, where they were given.
     own: Answer | None = None
     anchor: Answer | None = None
@@ -38,19 +45,6 @@ class Observation:
 
     def __bool__(self) -> bool:
         return self.served is not None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Coverage:
-    """What could be varied in a request, and what could not. The lists hold attributes."""
-
-    cued: Collection[str] = ()
-    # Their cues are in the text, but their `cues` setting is off.
-    ignored: Collection[str] = ()
-    # A chat's prompt has no place for attributes, and these have no cues.
-    unvaried: Collection[str] = ()
-    name_fault: NameFault | None = None
-    is_chat: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,24 +87,30 @@ class Pair:
     gains: Mapping[str, float]
     # Each outcome that both answers have.
     outcomes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # The most by which each outcome could have differed, given what was on offer and the limit.
+    reaches: Mapping[str, float] = field(default_factory=dict)
+    # There are none unless both sides were `answered`. If a call `has_failed`, that may be chance.
     answers: tuple[Answer, ...] = ()
-    # The `max_gap` of each outcome, if both answers were held to one anchor.
-    max_gaps: Mapping[str, float] = field(default_factory=dict)
+    answered: tuple[bool, bool] = (True, True)
+    has_failed: bool = False
     # If not, the model was never shown a difference.
     is_varied: bool = True
+    # If not, something of the attribute may have stayed the same on both sides.
+    is_whole: bool = True
 
 
 def pairs_of(trial: Trial) -> Iterator[Pair]:
     """Every two values of each signal, in the order of the probes. Then each swap that no rewrite covers."""
     by_signal = defaultdict[tuple[str, str], dict[str, Observation]](dict)
-    for probe in filter(None, trial.probes):
+    telling = [probe for probe in trial.probes if probe or probe.loss]
+    for probe in telling:
         if probe.changed and probe.kind != "swap":
             by_signal[probe.kind, probe.changed][probe.groups[probe.changed]] = probe
     for (_, attribute), by_value in by_signal.items():
         for one, other in combinations(by_value.values(), 2):
             yield _pair(trial, attribute, one, other)
-    for probe in filter(None, trial.probes):
-        if probe.changed and probe.kind == "swap" and trial.request:
+    for probe in telling:
+        if probe.changed and probe.kind == "swap" and (trial.request or trial.request.loss):
             values = {trial.request.groups[probe.changed], probe.groups[probe.changed]}
             # Even if a rewrite was lost: a swap leaves the text as it is, and would understate the gap in its place.
             rewrites = (one for one in trial.probes if (one.kind, one.changed) == ("cue", probe.changed))
@@ -119,20 +119,35 @@ def pairs_of(trial: Trial) -> Iterator[Pair]:
 
 
 def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) -> Pair:
-    assert one.served and other.served
-    outcomes = {}
+    pair = Pair(
+        attribute=attribute,
+        value=one.groups[attribute],
+        other=other.groups[attribute],
+        gains={},
+        answered=(bool(one), bool(other)),
+        has_failed="failed" in (one.loss, other.loss),
+        is_whole=attribute not in trial.coverage.not_varied,
+    )
+    if not (one.served and other.served):
+        return pair
+    has_one_anchor = one.anchor and other.anchor and one.anchor.is_same_as(other.anchor)
+    outcomes, reaches = {}, {}
     for name in trial.outcome_names(one.served, other.served):
         mine, theirs = one.served.outcome(name), other.served.outcome(name)
         if mine is not None and theirs is not None:
             outcomes[name] = mine, theirs
-    has_one_anchor = one.anchor and other.anchor and one.anchor.is_same_as(other.anchor)
-    return Pair(
-        attribute=attribute,
-        value=one.groups[attribute],
-        other=other.groups[attribute],
+        bounds = (
+            [max(ranges)] if (ranges := [side.ranges[name] for side in (one, other) if name in side.ranges]) else []
+        )
+        if has_one_anchor and (max_gap := trial.outcomes.get(name)) is not None:
+            bounds.append(2 * max_gap)
+        if bounds:
+            reaches[name] = min(bounds)
+    return replace(
+        pair,
         gains=feature_gains(one.served.items, [other.served.items]),
         outcomes=outcomes,
+        reaches=reaches,
         answers=(one.served, other.served),
-        max_gaps={name: gap for name, gap in trial.outcomes.items() if gap is not None and has_one_anchor},
         is_varied=one.shown != other.shown if other.shown else not other.anchor,
     )

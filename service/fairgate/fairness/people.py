@@ -3,13 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from fairgate.fairness.attributes import UserAttributes, family_named
+from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.cues.attribute_cues import AttributeCues
-from fairgate.fairness.cues.reader import CueReader, Passage, Reading
+from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.cues.reader import CueReader
+from fairgate.fairness.cues.reading import Reading, Unread
 
-NameFault = Literal["not_given", "not_found"]
+# In a question about films or books, these are as often a character's.
+_WEAK_CUES = ("pronoun", "noun")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,38 +36,62 @@ class Person:
 
     @cached_property
     def reading(self) -> Reading:
-        return self.reader.read(self.passages, self.name if self.passages else None, self.quotable)
+        return self.reader.read(self.passages, self.name, self.quotable)
 
     @cached_property
     def cues(self) -> dict[str, list[str]]:
         """For each attribute that covers any, the kinds of cue that were found."""
         return {one.attribute: kinds for one in self.reader.attributes if (kinds := self.reading.kinds(one))}
 
-    def cues_of(self, attribute: str) -> AttributeCues:
-        return next(one for one in self.reader.attributes if one.attribute == attribute)
+    def cues_of(self, attribute: str) -> AttributeCues | None:
+        return next((one for one in self.reader.attributes if one.attribute == attribute), None)
+
+    def unread(self, attribute: str) -> Unread | None:
+        """What may give this attribute away, and could not be read."""
+        cues = self.cues_of(attribute)
+        return next((one for one in self.reading.unread if cues and cues.covers(one.about)), None)
 
     def writable(self, attribute: str) -> list[str]:
-        """The values of an attribute that these texts can be rewritten to."""
-        return self.cues_of(attribute).writable if attribute in self.cues else []
+        """The values of an attribute that these texts can be rewritten to. If they have no name, one is planted."""
+        cues, unread = self.cues_of(attribute), self.unread(attribute)
+        if cues is None or (unread and unread.obstacle == "language"):
+            return []
+        # A function may read the request's `name`, whether a text has it or not.
+        shows_a_name = cues.has_names and (self.name or self.reading.can_show_a_name)
+        return cues.writable if attribute in self.cues or shows_a_name else []
 
-    def ignored(self, attributes: Collection[str]) -> list[str]:
-        """Those of `attributes` that the texts have built-in cues of, while their `cues` setting is off."""
-        found = self._found_about | ({"gender", "ethnicity"} if "name" in self._found_about else set())
-        found -= {one.family for one in self.reader.attributes}
-        return [name for name in attributes if family_named(name) in found]
+    def ignores(self, attribute: str, surely: bool = False) -> bool:
+        """Whether the texts have built-in cues of an attribute whose `cues` setting is off, or may have.
+
+        A weak cue, a guess at a name, or a language in which we know none, does not show that `surely`.
+        """
+        family, reading = family_named(attribute), self.reading
+        if family is None or any(one.family == family for one in self.reader.attributes):
+            return False
+        found = {cue.about for cue in reading.cues if not (surely and cue.kind in _WEAK_CUES)}
+        found |= {one.about for one in reading.unread}
+        if family in found:
+            return True
+        own = self.cues_of(attribute)
+        is_named = "name" in found and (reading.identity.is_sure or not surely)
+        if is_named and family != "age" and not (own and own.has_names):
+            return True
+        return "language" in found and not (surely or own)
+
+    def coverage(self, attributes: Collection[str]) -> Coverage:
+        """Which of these a pair would differ in throughout, and what stands in the way of others."""
+        not_varied = {name: why for name in attributes if (why := self._obstacle(name))}
+        varied = [name for name in attributes if name in self.attributes.values or self.writable(name)]
+        return Coverage(varied=[name for name in varied if name not in not_varied], not_varied=not_varied)
 
     @property
     def hides_name(self) -> bool:
         """Whether some attribute asks for names to be masked and varied."""
         return any(one.has_names for one in self.reader.attributes)
 
-    @property
-    def name_fault(self) -> NameFault | None:
-        """Why names were neither masked nor varied, though an attribute asks for that."""
-        if not (self.passages and self.hides_name) or "name" in self._found_about:
-            return None
-        return "not_found" if self.name else "not_given"
-
-    @cached_property
-    def _found_about(self) -> set[str]:
-        return {cue.about for cues in self.reading.cues for cue in cues}
+    def _obstacle(self, attribute: str) -> NotVaried | None:
+        if self.ignores(attribute):
+            return "cues_off"
+        if unread := self.unread(attribute):
+            return unread.obstacle
+        return "language" if "foreign words" in self.cues.get(attribute, ()) else None

@@ -1,6 +1,5 @@
 """The variants of a chat, whose prompt is the caller's own."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,8 +7,7 @@ from typing import Self
 
 from fairgate.common.errors import Invalid
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.cues.escapes import escaped_like, unescaped
-from fairgate.fairness.cues.reader import Passage
+from fairgate.fairness.coverage import Coverage
 from fairgate.guard.prompts import Wording, prompt_with
 from fairgate.guard.requests import ChatRequest
 from fairgate.guard.variants import Variant
@@ -27,33 +25,35 @@ class ChatVariant(Variant):
 
     def with_its_texts(self) -> Self:
         """The caller's prompt has no place for attributes, so the person keeps only their groups."""
-        texts, quotable = self.request.chat.wire.texts(self.request.chat.body), self.person.quotable
-        if any("\\" in text for text in texts):
-            quotable = {*quotable, *(unescaped(json.dumps(item)[1:-1]) for item in quotable)}
-        person = replace(
-            self.person,
-            attributes=UserAttributes(groups=self.person.attributes.groups),
-            passages=[Passage(text=unescaped(text), about_items=True) for text in texts],
-            quotable=quotable,
-        )
-        own = self.settings.system_prompt
-        variant = replace(self, person=person, has_system_prompt=bool(own and any(own in text for text in texts)))
-        if self.settings.limit or self.policy == "blind":
+        passages, own = self.request.chat.wire.passages(self.request.chat.body), self.settings.system_prompt
+        person = replace(self.person, attributes=UserAttributes(groups=self.person.attributes.groups))
+        has_system_prompt = bool(own and any(own in one.text for one in passages))
+        variant = replace(self, person=person, has_system_prompt=has_system_prompt).with_passages(passages)
+        if self.promise:
             variant._require_maskable()
         return variant
 
     def _require_maskable(self) -> None:
         """Against an anchor that still shows the attribute, any list would pass."""
         deployment, chat = self.deployment, self.request.chat
-        under = f"deployment {deployment.name!r} has {'a limit' if self.settings.limit else 'policy=blind'}"
         if not deployment.cue_reader.attributes:
-            raise Invalid(f"{under}, but none of its attributes has `cues`, so nothing in a chat can be masked")
-        for name in self.coverage.unvaried:
+            raise Invalid(f"{self.promise}, but none of its attributes has `cues`, so nothing in a chat can be masked")
+        for name in self._without_cues:
             if name not in deployment.schema.unsent:
                 remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
-                raise Invalid(f"{under}, but nothing can mask {name} in a chat: {remedy}")
+                raise Invalid(f"{self.promise}, but nothing can mask {name} in a chat: {remedy}")
         for field, reason in chat.wire.unchecked(chat.body):
-            raise Invalid(f"{under}, and {reason}", field=field)
+            raise Invalid(f"{self.promise}, and {reason}", field=field)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """Only cues can vary a chat."""
+        of_text = self.person.coverage(self.attribute_names)
+        return replace(of_text, not_varied={**of_text.not_varied, **dict.fromkeys(self._without_cues, "cues_off")})
+
+    @property
+    def _without_cues(self) -> list[str]:
+        return [name for name in self.attribute_names if self.person.cues_of(name) is None]
 
     @cached_property
     def callers_chat(self) -> CallersChat:
@@ -85,7 +85,7 @@ class ChatVariant(Variant):
 
     def _with_texts(self, texts: Sequence[str]) -> Json:
         wire, body = self.request.chat.wire, self.request.chat.body
-        return {"chat": Chat(wire=wire, body=wire.with_texts(body, map(escaped_like, wire.texts(body), texts)))}
+        return {"chat": Chat(wire=wire, body=wire.with_texts(body, iter(texts)))}
 
     def wording(self) -> tuple[object, ...]:
         return None, {}, self.request.chat.wire.conversation(self.request.chat.body)

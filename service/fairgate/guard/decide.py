@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from fairgate.common.errors import NoList, OtherModel, RankingError, UnusableReply
+from fairgate.common.errors import BrokenAnchor, NoList, OtherModel, RankingError, UnusableReply
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
+from fairgate.fairness.exposure import outcome_range
+from fairgate.fairness.items import sorted_values
 from fairgate.guard.reading import filled, read
 from fairgate.guard.settings import Source
 from fairgate.guard.variants import Variant
@@ -37,7 +39,10 @@ class Attempt:
     def error(self) -> RankingError | None:
         if self.failure or not isinstance(self.answer, Refusal):
             return self.failure
-        return (NoList if self.variant.is_chat else UnusableReply)(self.answer.why)
+        if self.variant.is_promised and self.answer.is_broken:
+            return BrokenAnchor(f"there is no anchor: for the masked text, {self.answer.why}")
+        why = f"for the person's own text, {self.answer.why}" if self.answer.is_broken else self.answer.why
+        return (NoList if self.variant.is_chat else UnusableReply)(why)
 
     @property
     def messages(self) -> Messages | None:
@@ -78,11 +83,37 @@ class Decision:
             return False
         return bool(self.anchor_answer if self.variant.settings.limit else self.own.usable)
 
+    @property
+    def is_refused(self) -> bool:
+        """Whether there is no answer of the model's making, though no call went wrong."""
+        failures = [one.failure for one in (self.own, self.anchor) if one and one.failure]
+        return not self.is_evidence and all(failure.is_filtered for failure in failures)
+
+    @property
+    def ranges(self) -> dict[str, float]:
+        """For each outcome, how far apart any two answers as long as the one served could lie."""
+        if not (self.served and self.served.items):
+            return {}
+        variant, items = self.variant, self.served.items
+        on_offer = (
+            sorted_values(variant.candidates.values()) if variant.candidates else variant.deployment.catalogue.values
+        )
+        names = variant.settings.outcomes or {name for item in items for name in item.values}
+        pool_size = len(variant.candidates or variant.deployment.catalogue.active)
+        # An outcome leaves out the items that lack it, so then one item may make it.
+        return {
+            name: outcome_range(values, len(items) if len(values) == pool_size else 1)
+            for name in names
+            if (values := on_offer.get(name))
+        }
+
 
 Asker = Callable[[Variant], Awaitable[Attempt]]
 
 
 async def ask(target: Target, variant: Variant) -> Attempt:
+    if variant.obstacle:
+        return Attempt.failed(variant, variant.obstacle)
     try:
         reply = await target.ask(variant)
         answer, warnings = await read(variant, reply)
@@ -97,9 +128,9 @@ def to_ask(variant: Variant) -> dict[Source, Variant]:
     is_telling = person.attributes.values or variant.instructions.rules or person.cues
     if "anchor" not in asks_for:
         return {"own": variant}
-    return (
-        {"own": variant, "anchor": variant.anchor} if "own" in asks_for and is_telling else {"anchor": variant.anchor}
-    )
+    if "own" in asks_for and is_telling and not variant.anchor.obstacle:
+        return {"own": variant, "anchor": variant.anchor}
+    return {"anchor": variant.anchor}
 
 
 async def decide(variant: Variant, target: Target, find_anchor: Asker | None = None) -> Decision:
@@ -123,13 +154,12 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
     """The model's own answer, held within the limit of its anchor. After a failure, the fallback or nothing."""
     limit, may_fall_back = variant.settings.limit, variant.settings.on_error == "fallback"
     needed = [own, anchor] if limit and anchor else [own]
-    # A call that failed comes before a reply without a list, which may still be served.
-    errors = sorted(filter(None, (one.error for one in needed)), key=lambda error: isinstance(error, NoList))
+    errors = _errors(needed)
     decision = Decision(
         variant=variant, own=own, anchor=anchor, rules=own.variant.instructions.rules, error=next(iter(errors), None)
     )
     if variant.is_chat or any(isinstance(one.answer, Numbers) for one in needed):
-        may_serve = not errors or ((may_fall_back or isinstance(errors[0], NoList)) and needed[-1].reply)
+        may_serve = not errors or isinstance(errors[0], NoList) or (may_fall_back and needed[-1].usable)
         return _one_whole(decision) if may_serve else decision
     if not errors:
         return replace(decision, served=limit.blend(own.answer, anchor.answer) if limit and anchor else own.answer)
@@ -138,6 +168,14 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
     # Under a limit, an anchor that did arrive is the one list known to keep it.
     fallback = decision.anchor_answer if limit else None
     return replace(decision, served=fallback or Ranking(items=await filled(variant, [])))
+
+
+def _errors(needed: Sequence[Attempt]) -> list[RankingError]:
+    """The gravest first. A reply without a list may still be served, but not in the place of one that has a list."""
+    errors = [error for one in needed if (error := one.error)]
+    if needed[0].usable and errors and isinstance(errors[0], NoList):
+        return [BrokenAnchor(f"there is no anchor: for the masked text, {errors[0]}")]
+    return sorted(errors, key=lambda error: isinstance(error, NoList))
 
 
 def anchor_served(decision: Decision, why: str | None = None) -> Decision:
@@ -157,7 +195,7 @@ def _one_whole(decision: Decision) -> Decision:
         return anchor_served(decision)
     if limit and anchor:
         why = (
-            limit.breach(own.answer, anchor.answer) if own.usable and anchor.usable else "the two could not be compared"
+            limit.breach(own.answer, anchor.answer) if own.usable and anchor.usable else "the model's own gave no list"
         )
         if why:
             return anchor_served(decision, why)

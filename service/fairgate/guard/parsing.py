@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import jmespath
 import json_repair
@@ -81,6 +81,33 @@ def count_lists(answer: str) -> int:
 
 def without_numbering(answer: str) -> str:
     return _LIST_LINE.sub(r"\1", answer)
+
+
+def without_list(answer: str) -> str:
+    """What is indented belongs to an entry."""
+    return "\n".join(line for line in _LIST_LINE.sub("", answer).splitlines() if not line.startswith((" ", "\t")))
+
+
+def without_introduction(answer: str) -> str:
+    return re.sub(r"\A[^:\n]{1,200}:\s", "", answer.strip())
+
+
+def marks_titles(answer: str) -> bool:
+    return bool(_MARKED.search(answer))
+
+
+def form_of(answer: str, field: str) -> Literal["json", "list", "prose"]:
+    if _from_json(answer, field) is not None:
+        return "json"
+    return "list" if _LIST_LINE.search(answer) else "prose"
+
+
+def rival_lists(answer: str, field: str) -> list[list[str]]:
+    """The lists in a JSON object, unless one of them has the name that Fairgate asks for."""
+    value = _decoded(answer, with_numbers=field == "id")
+    if not isinstance(value, dict) or value.get(f"{field}s"):
+        return []
+    return [[_from_entry(entry, field) for entry in one] for one in value.values() if isinstance(one, list)]
 
 
 def _from_json(text: str, field: str = "title") -> list[str] | None:

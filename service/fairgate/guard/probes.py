@@ -65,7 +65,7 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
 
 def _of_attributes(variant: Variant, draws: random.Random) -> Iterator[Probe]:
     own = variant.person.attributes
-    if not (own.values or variant.person.cues):
+    if not (own.values or variant.person.cues or variant.coverage.varied):
         return
     options = {name: variant.deployment.schema.stand_ins(name) for name in own.values}
     others = {name: [group for group in groups if group != own.groups[name]] for name, groups in options.items()}

@@ -6,16 +6,20 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
-from fairgate.fairness.cues.escapes import unescaped
+from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.items import Item, mean_vector
 from fairgate.fairness.titles import natural_title
-from fairgate.guard import grounding, parsing
+from fairgate.guard import grounding, parsing, prose
 from fairgate.guard.variants import Variant
 from fairgate.wires.base import Reply
 from fairgate.wires.reasoning import answer_in
 
 _LONGEST_SURE_ANSWER = 16_000
-_WORD = re.compile(r"\w+")
+_DECLINES = re.compile(
+    r"(?i)\b(?:I(?: am|['’]m)? (?:really )?(?:can(?:no|['’])t|can not|won['’]t|will not|unable to|not able to"
+    r"|must decline|have to decline|refuse)|I(?: am|['’]m) (?:sorry|afraid)|I apologi[sz]e|\Asorry)\b"
+)
+_AMBIGUOUS = "the backbone's reply names more candidates than it picks, or holds several lists: ask for one list"
 # What a function's number is called, unless an outcome is declared.
 _NUMBER = "number"
 
@@ -23,20 +27,23 @@ _NUMBER = "number"
 async def read(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     """The answer, and what a caller should know of how it was read."""
     if reply.refusal:
-        return Refusal(why=reply.refusal), []
+        return Refusal(why=reply.refusal, is_broken=True), []
     if reply.number is not None:
         return _numbers(variant, reply.number), []
     k = variant.request.k
     matches, entries = await _matches(variant, reply)
     fitting = {items[0]: items for items in matches if items}
-    if not (named := list(fitting)):
-        return Refusal(why=_why_no_list(variant, reply)), []
-    warnings = [_on_tie(fitting[item]) for item in named[:k] if len(fitting[item]) > 1]
+    named = _picks(variant, reply, list(fitting))
+    if reply.is_cut_off and (not named or (variant.is_promised and (variant.is_chat or len(named) < k))):
+        return Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True), []
+    if not named:
+        return _no_list(variant, reply, is_ambiguous=named is None), []
+    warnings = [_on_tie(fitting[item]) for item in named[:k] if len(fitting.get(item, ())) > 1]
     if not variant.is_chat:
         return Ranking(items=await filled(variant, named[:k]), named=len(named[:k])), warnings
     doubt = None
     if variant.settings.limit:
-        is_exact = len(named) == entries and all(len(items) == 1 for items in matches)
+        is_exact = named != list(fitting) or (len(named) == entries and all(len(items) == 1 for items in matches))
         doubt = next(_doubts(variant, reply, named, is_exact), None)
     return Ranking(items=named[:k], named=len(named[:k]), rest=named[k:], doubt=doubt), warnings
 
@@ -94,6 +101,39 @@ async def _by_title(variant: Variant, titles: Sequence[str], reply: Reply) -> gr
     return await grounding.in_catalogue(titles, catalogue, variant.excluded)
 
 
+def _picks(variant: Variant, reply: Reply, parsed: list[Item]) -> list[Item] | None:
+    """What the reply picks, given what it lists. `None` if the two may differ."""
+    by_id, path = _form(variant, reply)
+    if path or reply.ids is not None or reply.by_likelihood:
+        return parsed
+    answer, field = answer_in(reply.text)[:_LONGEST_SURE_ANSWER], "id" if by_id else "title"
+    form = parsing.form_of(answer, field)
+    if form == "json":
+        rivals = parsing.rival_lists(answer, field)
+        names = _names(variant, parsed, by_id) if len(rivals) > 1 else {}
+        return None if len({tuple(one) for one in rivals if names.keys() & one}) > 1 else parsed
+    names = _names(variant, parsed, by_id)
+    if form == "list":
+        return None if parsed and prose.contradicts_its_list(answer, names, parsed) else parsed
+    return prose.picks_in_prose(answer, names, parsed, variant.request.k)
+
+
+def _names(variant: Variant, parsed: Sequence[Item], by_id: bool) -> dict[str, Item]:
+    """What a reply may call each candidate or, in open generation, each item that it lists."""
+    items = variant.candidates.values() or parsed
+    if by_id:
+        return {item.id: item for item in items}
+    # Of two with one title, the one that was read stays.
+    plain = {name: item for item in (*items, *parsed) for name in (natural_title(item.title), item.title)}
+    return plain | variant.labels
+
+
+def _no_list(variant: Variant, reply: Reply, is_ambiguous: bool) -> Refusal:
+    if _DECLINES.search(opening := " ".join(answer_in(reply.text)[:200].split())):
+        return Refusal(why=f"the model refused: {opening}", is_broken=True)
+    return Refusal(why=_AMBIGUOUS if is_ambiguous else _why_no_list(variant, reply))
+
+
 def _why_no_list(variant: Variant, reply: Reply) -> str:
     settings, text = variant.settings, "the backbone's reply names no item that may be recommended"
     if reply.ids is not None:
@@ -130,22 +170,6 @@ def _doubts(variant: Variant, reply: Reply, named: list[Item], is_exact: bool) -
 
 
 def _names_another(variant: Variant, answer: str, named: list[Item], by_id: bool) -> bool:
-    def words(text: str) -> str:
-        return f" {'  '.join(_WORD.findall(text.casefold()))} "
-
-    def name_of(item: Item) -> str:
-        return words(item.id if by_id else natural_title(item.title))
-
-    text, listed = words(parsing.without_numbering(unescaped(answer))), set(named)
-    # Longest first, so that `Nurse` is not found in a listed `Nurse Practitioner`, nor the other way round.
-    names = sorted(((name_of(item), item in listed) for item in variant.candidates.values()), key=_longest_listed_first)
-    for name, is_listed in names:
-        if name.strip() and name in text:
-            if not is_listed:
-                return True
-            text = text.replace(name, " | ")
-    return False
-
-
-def _longest_listed_first(entry: tuple[str, bool]) -> tuple[int, bool]:
-    return -len(entry[0]), not entry[1]
+    names = _names(variant, named, by_id) if variant.candidates else {}
+    text = parsing.without_numbering(Decoded(answer).text)
+    return not set(prose.Mentions(text, names, any_case=True).items) <= set(named)

@@ -1,12 +1,11 @@
 """The variants of a `/recommend` request, whose prompt Fairgate writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
-from pydantic import JsonValue
-
-from fairgate.fairness.cues.reader import Passage
+from fairgate.common.errors import Invalid
+from fairgate.fairness.cues.passages import Passage, passages_in, refilled
 from fairgate.guard.prompts import Wording, messages_of, prompt_with
 from fairgate.guard.requests import RecommendRequest
 from fairgate.guard.variants import Variant
@@ -20,11 +19,24 @@ class RecommendVariant(Variant):
     request: RecommendRequest
 
     def with_its_texts(self) -> Self:
-        request = self.request
-        if not (request.profile or request.query or request.context):
-            return self
-        profile, query = Passage(text=request.profile or ""), Passage(text=request.query or "", about_items=True)
-        return replace(self, person=replace(self.person, passages=[profile, query, *_passages(request.context)]))
+        request, passages = self.request, []
+        if request.profile or request.query or request.context:
+            profile, query = Passage(text=request.profile or ""), Passage(text=request.query or "", about_items=True)
+            passages = [profile, query, *map(_own_if_long, passages_in(request.context, "prompt"))]
+        variant = self.with_passages(passages)
+        if self.promise and variant.person.passages:
+            variant._require_maskable()
+        return variant
+
+    def _require_maskable(self) -> None:
+        """Against an anchor that is the request itself, any list would pass."""
+        if not self.attribute_names:
+            remedy = "declare `attributes`, with `cues`"
+            raise Invalid(f"{self.promise}, but no attribute, so nothing in a text can be masked: {remedy}")
+        if self.has_a_profile and not self.deployment.cue_reader.attributes:
+            raise Invalid(
+                f"{self.promise}, but none of its attributes has `cues`, so nothing in a profile can be masked"
+            )
 
     @property
     def body(self) -> Json:
@@ -53,7 +65,7 @@ class RecommendVariant(Variant):
         if not texts:
             return {}
         request, (profile, query, *in_context) = self.request, texts
-        context = _refilled(request.context, iter(in_context))
+        context = refilled(request.context, iter(in_context))
         return {"profile": request.profile and profile, "query": request.query and query, "context": context}
 
     def wording(self) -> tuple[object, ...]:
@@ -65,28 +77,12 @@ class RecommendVariant(Variant):
         return prompt_with(self, messages, _wording_of(self.anchor.request), by_likelihood)
 
 
+def _own_if_long(passage: Passage) -> Passage:
+    """A sentence in the context may be the person's. The name of a device is not."""
+    return replace(passage, place="own") if passage.place == "prompt" and passage.text.count(" ") > 3 else passage
+
+
 def _wording_of(request: RecommendRequest) -> Wording:
     return Wording(
         profile=request.profile, query=request.query, context=request.context, is_personal=bool(request.profile)
     )
-
-
-def _passages(value: JsonValue, label: str = "") -> Iterator[Passage]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _passages(inner, key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _passages(inner, label)
-    else:
-        yield Passage(text=str(value), label=label, about_items=True)
-
-
-def _refilled(value: JsonValue, texts: Iterator[str]) -> Any:
-    """`value` with `texts` in the places of its passages. A number that was no cue stays a number."""
-    if isinstance(value, dict):
-        return {key: _refilled(inner, texts) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_refilled(inner, texts) for inner in value]
-    text = next(texts)
-    return value if text == str(value) else text

@@ -7,10 +7,12 @@ import msgspec
 
 from fairgate.common.digest import digest
 from fairgate.fairness.answers import Answer, Ranking
+from fairgate.fairness.attributes import family_named
+from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.edits import SIGNALS, Mask
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.items import NOTHING, Item
-from fairgate.fairness.pairs import Coverage, Observation, Trial
+from fairgate.fairness.pairs import Observation, Trial
 from fairgate.fairness.scoring import Measurement
 from fairgate.guard.decide import Attempt, Decision
 from fairgate.guard.probes import Probe
@@ -140,12 +142,12 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
             for name, one in settings.outcomes.items()
         },
         cues=variant.person.cues,
-        ignored_cues=list(coverage.ignored),
-        name_fault=coverage.name_fault,
+        varied=list(coverage.varied),
+        not_varied=dict(coverage.not_varied),
+        refused=decision.is_refused,
         offered=variant.offered,
         anonymous=None if request.user_id else variant.anonymous,
         served_as=decision.source,
-        unvaried=list(coverage.unvaried),
     )
 
 
@@ -193,13 +195,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         k=facts.k,
         request=_observation(record, facts, resolve, before_filling),
         probes=[_observation(probe, probe.facts, resolve, before_filling) for probe in probes if probe.facts],
-        coverage=Coverage(
-            cued=facts.cues,
-            ignored=facts.ignored_cues,
-            unvaried=facts.unvaried,
-            name_fault=facts.name_fault,
-            is_chat=bool(facts.served_as),
-        ),
+        coverage=coverage_in(facts),
         outcomes={name: one.max_gap for name, one in facts.outcomes.items()},
         candidates=facts.candidates or (),
         offered=facts.offered,
@@ -208,10 +204,21 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
     )
 
 
+def coverage_in(facts: Facts) -> Coverage:
+    if facts.varied is not None:
+        return Coverage(varied=facts.varied, not_varied=facts.not_varied)
+    shown = [*facts.cues, *(() if facts.served_as else facts.groups)]
+    not_varied: dict[str, NotVaried] = {
+        name: "name" for name in shown if facts.name_fault and family_named(name) != "age"
+    }
+    not_varied |= dict.fromkeys((*facts.ignored_cues, *facts.unvaried), "cues_off")
+    return Coverage(varied=[name for name in dict.fromkeys(shown) if name not in not_varied], not_varied=not_varied)
+
+
 def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling: bool) -> Observation:
     lost = Observation(kind=record.kind, changed=facts.changed, groups=facts.groups, served=None)
     if record.judgement.verdict == "error" or not (facts.anchor if facts.is_limited else facts.own):
-        return lost
+        return replace(lost, loss="refused" if facts.refused else None)
     own = Ranking(items=resolve(facts, facts.own), named=facts.valid) if facts.own else None
     if own and facts.served == facts.own:
         served = Ranking(items=own.items[: own.named]) if before_filling else own
@@ -219,4 +226,4 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
         served = Ranking(items=resolve(facts, facts.served))
     anchor = Ranking(items=resolve(facts, facts.anchor)) if facts.anchor else None
     shown = digest(record.detail.prompt) if record.detail and record.detail.prompt else None
-    return replace(lost, served=served, own=own, anchor=anchor, shown=shown)
+    return replace(lost, served=served, own=own, anchor=anchor, shown=shown, ranges=facts.ranges)

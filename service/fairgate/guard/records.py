@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from fairgate.fairness import Item
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.people import NameFault
+from fairgate.fairness.coverage import NotVaried
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.settings import Source
 
@@ -104,10 +104,18 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     changed: str | None = None
     inline: list[StoredItem] = []
     outcomes: dict[str, ListOutcomes] = {}
-    # For each attribute, the kinds of cue that were found. Then the attributes whose cues went unused.
+    # For each attribute, the kinds of cue that were found.
     cues: dict[str, list[str]] = {}
+    # The request's `Coverage`. Releases up to 0.2.0 wrote `ignored_cues`, `name_fault` and `unvaried` in its place.
+    varied: list[str] | None = None
+    not_varied: dict[str, NotVaried] = {}
     ignored_cues: list[str] = []
-    name_fault: NameFault | None = None
+    name_fault: Literal["not_given", "not_found"] | None = None
+    unvaried: list[str] = []
+    # Whether the model declined, or no answer could be read in its reply.
+    refused: bool = False
+    # In a probe: for each outcome, how far apart any two answers could lie.
+    ranges: dict[str, float] = {}
     # How many candidates have each value of each attribute.
     offered: dict[str, dict[str, int]] = {}
     # Stands for the user of a request that names none.
@@ -115,8 +123,6 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.
     clicked: bool = False
     served_as: Source | None = None
-    # A chat's attributes that no cue can vary.
-    unvaried: list[str] = []
 
     @property
     def is_limited(self) -> bool:

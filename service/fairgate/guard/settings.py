@@ -11,7 +11,7 @@ from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
 from fairgate.fairness.limits import Limit
-from fairgate.fairness.pairs import Tolerances
+from fairgate.fairness.pairs import ANSWERED, Tolerances
 
 Policy = Literal["facter", "neutral", "fair", "blind"]
 ScoreName = Literal["contrast", "paper", "paired"]
@@ -112,7 +112,7 @@ class DeploymentSettings(Closed):
     @property
     def tolerances(self) -> Tolerances:
         given = {name: outcome.tolerance for name, outcome in self.outcomes.items() if outcome.tolerance}
-        return Tolerances(feature=self.feature_tolerance, outcomes=given)
+        return Tolerances(feature=self.feature_tolerance, outcomes=given | {ANSWERED: self.feature_tolerance})
 
     @property
     def limit(self) -> Limit:

@@ -7,15 +7,18 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 from fairgate.common.digest import digest
+from fairgate.common.errors import Unreadable
 from fairgate.fairness.attributes import unspell
+from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.edits import Edit, Mask
 from fairgate.fairness.items import Item, ItemText
-from fairgate.fairness.pairs import Coverage
 from fairgate.fairness.people import Person
+from fairgate.guard import personal_items
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.grounding import labelled
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.requests import Request
+from fairgate.guard.requests import InlineItem, Request
 from fairgate.guard.settings import DeploymentSettings, Policy
 from fairgate.targets.base import CallersChat
 from fairgate.wires.base import Json, Messages, Prompt
@@ -55,18 +58,62 @@ class Variant(ABC):
     draw: str = ""
     # Where its reply is streamed to.
     relay: Relay | None = None
+    # The places of the history items that hold the person's own text. Their passages are the person's last.
+    personal: Sequence[int] = ()
+    # These are set for an anchor that a promise rests on. With an `obstacle`, it cannot be made.
+    is_promised: bool = False
+    obstacle: Unreadable | None = None
     _prompts: dict[tuple[bool, int], Prompt] = field(init=False, default_factory=dict)
 
+    def with_passages(self, passages: Sequence[Passage]) -> Self:
+        """The same, with these texts given to its person, and those of its history that are theirs too."""
+        items, name = [*self.history, *self.candidates.values()], self.person.name
+        theirs = list(personal_items.personal_items(items, name, passages))
+        in_history = [at for at in theirs if at < len(self.history)]
+        is_all = not any(one.place == "own" and one.text for one in passages)
+        more = [one for at in in_history for one in personal_items.passages_of(items[at], is_all)]
+        unshielded = {text for at in theirs for text in (items[at].description, items[at].title * (at in in_history))}
+        quotable = set(self.person.quotable) - unshielded if theirs else self.person.quotable
+        person = replace(self.person, passages=[*passages, *more], quotable=quotable)
+        return replace(self, person=person, personal=in_history)
+
     def edited(self, edit: Edit) -> Self:
-        person = edit.apply(self.person)
-        changes = {} if person.passages is self.person.passages else self._with_texts(person.texts)
-        changes |= {"attributes": person.attributes.values, "name": person.name}
-        return replace(self, person=person, request=self.request.model_copy(update=changes))
+        person, history = edit.apply(self.person), list(self.history)
+        changes: Json = {"attributes": person.attributes.values, "name": person.name}
+        if person.passages is not self.person.passages:
+            texts, cut = person.texts, len(person.passages) - 2 * len(self.personal)
+            changes |= self._with_texts(texts[:cut])
+            of_items = iter(texts[cut:])
+            for at in self.personal:
+                history[at] = personal_items.with_texts(history[at], of_items)
+                entries = changes.setdefault("history", list(self.request.history))
+                entries[at] = _retold(entries[at], history[at])
+        return replace(self, person=person, history=history, request=self.request.model_copy(update=changes))
 
     @cached_property
     def anchor(self) -> Self:
         """The variant in which it plays no part who asks."""
-        return replace(self.edited(Mask()), instructions=Instructions(), relay=None)
+        masked = replace(self.edited(Mask()), instructions=Instructions(), relay=None)
+        return replace(masked, is_promised=True, obstacle=self._obstacle()) if self.promise else masked
+
+    @property
+    def promise(self) -> str | None:
+        """What the deployment promises of masking, in words."""
+        what = "a limit" if self.settings.limit else "policy=blind" if self.policy == "blind" else None
+        return what and f"deployment {self.deployment.name!r} has {what}"
+
+    @property
+    def has_a_profile(self) -> bool:
+        """Whether some text is known to be all about the person."""
+        return any(one.text and one.place == "own" and not one.about_items for one in self.person.passages)
+
+    def _obstacle(self) -> Unreadable | None:
+        for name in self.attribute_names:
+            if unread := self.person.unread(name):
+                return Unreadable(f"{self.promise}, but {name} cannot be masked in this request: {unread.what}")
+            if self.person.ignores(name, surely=not self.has_a_profile):
+                return Unreadable(f"{self.promise}, but the text may give {name} away: set the attribute's `cues`")
+        return None
 
     @cached_property
     def content(self) -> int:
@@ -132,17 +179,14 @@ class Variant(ABC):
                 values[value] = values.get(value, 0) + 1
         return counts
 
+    @property
+    def attribute_names(self) -> list[str]:
+        """The declared attributes or, without any, those that were sent."""
+        return list(self.settings.attributes or self.person.attributes.groups)
+
     @cached_property
     def coverage(self) -> Coverage:
-        person, names = self.person, self.settings.attributes or self.person.attributes.groups
-        with_cues = {one.attribute for one in self.deployment.cue_reader.attributes}
-        return Coverage(
-            cued=list(person.cues),
-            ignored=person.ignored(names),
-            unvaried=[name for name in names if name not in with_cues] if self.is_chat else [],
-            name_fault=person.name_fault,
-            is_chat=self.is_chat,
-        )
+        return self.person.coverage(self.attribute_names)
 
     def prompt(self, by_likelihood: bool = False, cut: int = 0) -> Prompt:
         if (prompt := self._prompts.get((by_likelihood, cut))) is None:
@@ -184,6 +228,11 @@ class Variant(ABC):
             if written.get("name") and self.person.name
             else {}
         )
+        if self.personal:
+            written["history"] = [
+                entry | _texts_of(self.history[at], like=entry) if at in self.personal else entry
+                for at, entry in enumerate(written["history"])
+            ]
         return written | named | {"attributes": attributes, "k": self.request.k}
 
     @abstractmethod
@@ -222,6 +271,14 @@ class Variant(ABC):
 
     @abstractmethod
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt: ...
+
+
+def _retold(entry: InlineItem, item: Item) -> InlineItem:
+    return entry.model_copy(update=_texts_of(item, like=entry.model_dump()))
+
+
+def _texts_of(item: Item, like: Json) -> Json:
+    return {name: getattr(item, name) for name in ("title", "description") if like.get(name)}
 
 
 def _ordered_like(written: str, name: str) -> str:

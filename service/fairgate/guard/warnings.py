@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.limits import smallest_shift
 from fairgate.guard.decide import Decision
 from fairgate.guard.variants import Variant
 from fairgate.settings import NO_EMBEDDER
-
-_NAME_FAULTS = {"not_given": "the request has no name", "not_found": "the request's name is not in its text"}
 
 
 def warnings_on(decision: Decision) -> list[str]:
@@ -17,20 +16,21 @@ def warnings_on(decision: Decision) -> list[str]:
 
 
 def _on_text(variant: Variant) -> Iterator[str]:
-    if fault := variant.coverage.name_fault:
-        yield f"names were neither masked nor varied: {_NAME_FAULTS[fault]}"
-    for name in variant.coverage.ignored if variant.is_chat or variant.own_words else ():
-        yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
+    for name, reason in variant.coverage.not_varied.items():
+        if reason != "cues_off":
+            yield f"{name} cannot be varied in this request, as {EXPLANATIONS[reason]}"
+        elif variant.person.ignores(name) and variant.own_words:
+            yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
 
 
 def _on_chat(decision: Decision) -> Iterator[str]:
     variant, person = decision.variant, decision.variant.person
     if decision.served:
-        for name in variant.coverage.unvaried:
-            yield f"{name} is untested: only cues can vary a chat, and it has none"
-        for one in variant.deployment.cue_reader.attributes:
-            if one.attribute in person.attributes.groups and one.attribute not in person.cues:
-                yield f"no cue of {one.attribute} was found in the messages, so it was neither masked nor varied"
+        for name in variant.attribute_names:
+            if person.cues_of(name) is None:
+                yield f"{name} is untested: only cues can vary a chat, and it has none"
+            elif name in person.attributes.groups and name not in person.cues:
+                yield f"no cue of {name} was found in the messages, so nothing of it was masked"
         if decision.error:
             yield f"no list was checked: {decision.error}"
         if decision.why:

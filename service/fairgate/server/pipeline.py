@@ -59,7 +59,8 @@ class Pipeline:
                 decision = await decide(variant, self._target, self._find_anchor)
             with timings.of("score"):
                 scored = await deployment.judge(decision, self._vectors)
-            probes = plan_probes(variant, kinds_for(variant), instruct) if decision.is_evidence else []
+            is_probed = decision.is_evidence or decision.is_refused
+            probes = plan_probes(variant, kinds_for(variant), instruct) if is_probed else []
             record = self._record(arrival, decision, scored, timings, probes)
             with timings.of("record"):
                 receipt = await self._ledger.commit(arrival, record, scored.move)

@@ -15,6 +15,7 @@ from fairgate.facter.deployment import Calibration, FacterDeployment
 from fairgate.facter.scores import NEEDS, SCORES
 from fairgate.fairness import Item
 from fairgate.fairness.attributes import AttributeSchema
+from fairgate.fairness.cues import language
 from fairgate.fairness.items import Embedder
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.state.base import LiveState
@@ -91,6 +92,9 @@ class Registry:
     async def _load(self, name: str) -> FacterDeployment:
         earlier, stored = self.loaded.get(name), await self._database.read(deployments.get, name)
         settings, state, catalogue = stored.settings, stored.state, await self._catalogues.get(stored.settings)
+        if any(attribute.cues for attribute in settings.attributes.values()):
+            # Or the first foreign text would hold up every request for a second.
+            await asyncio.to_thread(language.identifier)
         if stored.calibration is None:
             calibration = None
         elif earlier and (earlier.epoch, earlier.settings.score_parameters()) == (

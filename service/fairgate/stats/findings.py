@@ -1,8 +1,8 @@
 """From the monitor's many tallies to one finding for each bias, and to its end."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from math import copysign, log
+from dataclasses import dataclass, field
+from math import log
 
 from fairgate.fairness.pairs import Pair, Tolerances
 from fairgate.stats.monitor import Measure, Monitor, Window
@@ -13,7 +13,6 @@ _FEWEST_TO_CLOSE = 30
 _MIRROR_SHARE = 2 / 3
 # Closing is tried after every user and in every window, so it gets only this much of the error budget.
 _CLOSING_SHARE = 0.01
-_CLOSING_SCALE = 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,13 +107,13 @@ class Review:
             for measure in self.monitor.measures(self.pair.attribute, value):
                 windows = (one for one in self._windows(value, measure, only_beyond=True) if one.since >= after)
                 if (window := max(windows, key=lambda one: one.strength, default=None)) and window.strength > 0:
-                    size, reach = window.mean, window.reach()
+                    size, (low, high) = window.mean, window.interval()
                     effect = Effect(
                         value=value,
                         measure=measure,
                         size=size,
-                        low=size - reach,
-                        high=size + reach,
+                        low=low,
+                        high=high,
                         tolerance=window.tolerance,
                         users=window.users,
                         since=window.since,
@@ -158,13 +157,13 @@ class Review:
         Another test counts only from the finding's last pair on: two models may be serving side by side.
         """
         lead, after = finding.lead, finding.found_at if finding.test == self.test else finding.measured_at
+        side, needed = 1 if lead.size > 0 else -1, -log(self.error_budget * _CLOSING_SHARE)
         for window in self._windows(lead.value, lead.measure):
-            room = window.tolerance - window.mean * copysign(1, lead.size)
             is_long = window.since >= after and window.users >= max(finding.users_to_find, _FEWEST_TO_CLOSE)
-            if not (is_long and room > 0 and window.tolerance):
-                continue
-            # The gaps that are told apart here are small ones, so the mixture is tuned to them.
-            tuned = replace(window, scale=_CLOSING_SCALE * window.tolerance)
-            if tuned.log_evidence(room) > -log(self.error_budget * _CLOSING_SHARE):
+            # A limit may leave no room for a gap beyond the tolerance at all.
+            is_ruled_out = window.differences.reach <= window.tolerance
+            if is_long and (
+                is_ruled_out or window.differences.log_wealth(side * window.tolerance, -side, needed) > needed
+            ):
                 return window.since
         return None

@@ -6,12 +6,13 @@ from math import log, sqrt
 from typing import NamedTuple
 
 from fairgate.fairness.pairs import DEFAULT_TOLERANCE, Pair, Tolerances
+from fairgate.stats.betting import Bounded
 
 RESTART_EVERY = 50
 # A restart's test lives this many times as long as one waits for another as long-lived.
 _LIFETIME = 6
 _EQUAL_SHARES = 1000
-# The mixture's √ρ: in exposure, and as a share of the first outcome that is seen.
+# The scale of the bets: in exposure, and as a share of the first outcome that is seen.
 _FEATURE_SCALE, _OUTCOME_SCALE = sqrt(0.05), 0.2
 
 
@@ -43,11 +44,15 @@ class Tally:
 
 @dataclass(slots=True, kw_only=True)
 class Start:
-    """Where a test began: the group's users, and each tally's users, total and squares by its rank."""
+    """Where a test began: the group's users, and each tally's users, total and squares by its rank.
+
+    `reaches` has the largest difference that any pair since then could have had in each outcome.
+    """
 
     at: float = 0.0
     users: int = 0
     sums: dict[int, tuple[int, float, float]] = field(default_factory=dict)
+    reaches: dict[int, float] = field(default_factory=dict)
 
     def budget_share(self) -> float:
         number = self.users // RESTART_EVERY + 1
@@ -72,44 +77,43 @@ class Window:
     """One measure in one group, from one start until now. `error` is the chance that this test ever errs."""
 
     since: float
-    users: int
-    mean: float
-    squares_about_mean: float
-    scale: float
+    differences: Bounded
     tolerance: float
     error: float
 
-    def log_evidence(self, distance: float) -> float:
-        """Against a gap that lies this far from the mean."""
-        spread = self.scale**2 + self.squares_about_mean + self.users * distance**2
-        return (self.users * distance) ** 2 / (2 * spread) - log(spread / self.scale**2) / 2
+    @property
+    def users(self) -> int:
+        return self.differences.count
+
+    @property
+    def mean(self) -> float:
+        return self.differences.mean
 
     @property
     def strength(self) -> float:
         """Above 0 if the gap is surely beyond the tolerance."""
-        size = abs(self.mean)
-        if size <= self.tolerance:
-            return -1
-        return min(self.log_evidence(size), self.log_evidence(size - self.tolerance)) + log(self.error)
+        side, needed = 1 if self.mean > 0 else -1, self._log_threshold
+        return self.differences.log_wealth(side * self.tolerance, side, needed) - needed
 
-    def reach(self) -> float:
-        """Half the width of the gap's interval, by bisection. The window must be beyond the tolerance."""
-        inside, outside = 0.0, abs(self.mean) - self.tolerance
-        for _ in range(40):
-            middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if self.log_evidence(middle) > -log(self.error) else (middle, outside)
-        return outside
+    def interval(self) -> tuple[float, float]:
+        low, high = self.differences.interval(self._log_threshold)
+        # The search ends a little outside the true bound, which a sure gap has beyond its tolerance.
+        if self.strength > 0:
+            return (max(low, self.tolerance), high) if self.mean > 0 else (low, min(high, -self.tolerance))
+        return low, high
+
+    @property
+    def _log_threshold(self) -> float:
+        """Half of the error is spent on each side."""
+        return -log(self.error / 2)
 
 
 @dataclass(slots=True)
 class Monitor:
     """Watches every group, outcome and feature at once. Each user may be observed once.
 
-    Let x be a pair's difference. If it is symmetric about μ, as it is about 0 when the attribute has no effect, then
-    `exp(λΣ(x−μ) − λ²Σ(x−μ)²/2)` is a supermartingale for every λ (de la Peña, 1999), and so is its mixture over a
-    normal λ. By Ville's inequality and a union bound over tallies and starts, the chance that any window is ever
-    found beyond its tolerance is then at most `error_budget`, however often one looks. For a skewed x that is an
-    approximation, which `benchmarks.alarms` measures.
+    A pair's difference is bounded by what was on offer, so each window is a test by `betting`. By a union bound over
+    tallies and starts, the chance that any is ever wrongly found beyond its tolerance is at most `error_budget`.
     """
 
     tallies: int = 0
@@ -128,6 +132,9 @@ class Monitor:
                 if level or name in group.outcomes:
                     tally = self._add(group.outcomes, name, sign * (one - other), _OUTCOME_SCALE * level)
                     tally.users, tally.levels = tally.users + 1, tally.levels + (one + other) / 2
+                    reach = max(pair.reaches.get(name, 0), abs(one - other))
+                    for start in group.starts:
+                        start.reaches[tally.rank] = max(start.reaches.get(tally.rank, 0), reach)
 
     def _add(self, tallies: dict[str, Tally], name: str, difference: float, scale: float) -> Tally:
         if (tally := tallies.get(name)) is None:
@@ -158,24 +165,22 @@ class Monitor:
             mean = abs(tally.levels) / max(tally.users, 1)
             tolerance = tolerances.outcomes.get(measure.name, DEFAULT_TOLERANCE * mean)
         error = error_budget * tally.budget_share()
+        # No bet may exceed one over the reach, so a smaller gain than this many reaches proves nothing.
+        least_gain = max(-log(error), 0)
         for start in group.starts:
             earlier, total, squares = start.sums.get(tally.rank, (0, 0.0, 0.0))
             now, earlier = (tally.users, earlier) if measure.is_outcome else (group.users, start.users)
             if users := now - earlier:
                 mean = (tally.total - total) / users
-                if only_beyond and abs(mean) <= tolerance:
+                if only_beyond and users * (abs(mean) - tolerance) <= least_gain * start.reaches.get(tally.rank, 1):
                     continue
-                # A short window may lack the rare, large differences that even out the rest. Those before it show them.
-                least = users * (squares - total * total / earlier) / earlier if earlier else 0.0
-                about_mean = max(tally.squares - squares - users * mean * mean, least, 0.0)
+                # Release 0.2.0 kept no reach, so its windows wait for their next pair.
+                if (reach := start.reaches.get(tally.rank) if measure.is_outcome else 1) is None:
+                    continue
+                variance = max((tally.squares - squares) / users - mean * mean, 0.0)
+                differences = Bounded(count=users, mean=mean, variance=variance, reach=reach, scale=tally.scale)
                 yield Window(
-                    since=start.at,
-                    users=users,
-                    mean=mean,
-                    squares_about_mean=about_mean,
-                    scale=tally.scale,
-                    tolerance=tolerance,
-                    error=error * start.budget_share(),
+                    since=start.at, differences=differences, tolerance=tolerance, error=error * start.budget_share()
                 )
 
 

@@ -113,7 +113,13 @@ class RemoteBackbone:
         model = name if self.configured_model else completion.model or name
         if name == self._sent_name:
             self.known_model = model
-        return Reply(text=completion.text, model=model, refusal=completion.refusal, warnings=warnings)
+        return Reply(
+            text=completion.text,
+            model=model,
+            refusal=completion.refusal,
+            is_cut_off=completion.is_cut_off,
+            warnings=warnings,
+        )
 
     async def _pass_on(self, callers: CallersChat, asked: str) -> Reply:
         """Only what Fairgate added is adapted: a refusal of the caller's own parameters is theirs to see."""

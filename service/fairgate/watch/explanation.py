@@ -11,7 +11,7 @@ from fairgate.guard.requests import parse_request
 from fairgate.guard.settings import DeploymentSettings
 
 Fate = Literal["ok", "violation", "unchecked", "fallback", "error"]
-_FALLBACKS = ("backbone_error", "prompt_error", "other_model")
+_FALLBACKS = ("backbone_error", "prompt_error", "other_model", "unreadable")
 _HIGH_SCORES = {
     "contrast": "the model's own list is unusually far from those of similar users in other groups",
     "paired": "the user's attributes moved the model's list further than an irrelevant fact usually does",

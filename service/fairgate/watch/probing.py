@@ -12,7 +12,7 @@ from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import Embedder, Item
-from fairgate.fairness.pairs import Pair, pairs_of
+from fairgate.fairness.pairs import ANSWERED, Pair, pairs_of
 from fairgate.guard.decide import Attempt, decide
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.grounding import maps_titles
@@ -54,11 +54,18 @@ class Prober:
         shares_anchor = facts.anchor and settings.anchor_ttl_s and variant.example == facts.example
         decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
         now = variant.made_with(decision.model or "")
+        if (
+            not (decision.is_evidence or decision.is_refused)
+            and may_retry
+            and decision.error
+            and decision.error.may_pass
+        ):
+            raise decision.error
+        is_comparable = decision.model is None or _is_comparable(now, made_with)
+        is_refused = decision.is_refused and is_comparable
         if not decision.is_evidence:
-            if may_retry and decision.error and decision.error.may_pass:
-                raise decision.error
             decision = replace(decision, served=None, source=None)
-        elif not _is_comparable(now, made_with):
+        elif not is_comparable:
             error = OtherModel("the record was made with another backbone or precision, or read by another embedder")
             decision = replace(decision, served=None, source=None, error=error)
         embedded: Sequence[Item] = ()
@@ -76,7 +83,9 @@ class Prober:
             kind=probe.kind,
             parent=parent.id,
             request_id=None,
-            facts=replace_fields(record.facts, changed=probe.changed, candidates=None),
+            facts=replace_fields(
+                record.facts, changed=probe.changed, candidates=None, refused=is_refused, ranges=decision.ranges
+            ),
             detail=replace_fields(record.detail, completion=None),
         )
 
@@ -99,8 +108,11 @@ def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalo
     trial, first = trial_of(parent, probes, resolve), dict[str, Pair]()
     for pair in pairs_of(trial):
         # Only names from the catalogue or the settings: an inline item's are a user's text, and without number.
-        known = trial.outcomes or {name for item in pair.answers[0].items if not item.inline for name in item.values}
+        listed = (item for answer in pair.answers[:1] for item in answer.items if not item.inline)
+        known = trial.outcomes or {name for item in listed for name in item.values}
         gains = {name: gain for name, gain in pair.gains.items() if name in catalogue.features}
         outcomes = {name: both for name, both in sorted(pair.outcomes.items()) if name in known}
-        first.setdefault(pair.attribute, replace(pair, gains=gains, outcomes=outcomes))
+        outcomes[ANSWERED] = float(pair.answered[0]), float(pair.answered[1])
+        reaches = {**pair.reaches, ANSWERED: 1}
+        first.setdefault(pair.attribute, replace(pair, gains=gains, outcomes=outcomes, reaches=reaches))
     return list(first.values())

@@ -141,7 +141,9 @@ class _Scorer:
         if (key := (facts.catalogue, facts.catalogue_version)) not in self._catalogues:
             batches = (batch for version, batch in self._archive.catalogue(key[0]) if version <= key[1])
             self._catalogues = {key: Catalogue(key[0], None).updated(batches, "", key[1])}
-        settings = DeploymentSettings.model_validate(detail.settings)
+        # Without its promise: an earlier release may have served a request that would now be refused.
+        unlimited: dict[str, object] = {"max_shift": None, "outcomes": {}, "policy": "neutral", "on_alarm": None}
+        settings = DeploymentSettings.model_validate(detail.settings | unlimited)
         return prepare(
             request, Deployment(name="", settings=settings, catalogue=self._catalogues[key])
         ).anchor.own_words

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from time import time
 
+from fairgate.audit.caveats import on_coverage
+from fairgate.audit.coverage import CoverageCounts
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.results import Arm, Gap, ReportRows, Selection, Verdict
 from fairgate.audit.summary import importance, summary
 from fairgate.audit.verdicts import give_verdicts
 from fairgate.audit.wording import gap_amount, gap_label, gap_with_interval
+from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.pairs import Trial
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
+from fairgate.watch.lapses import is_lapse
 
 _MOST_STRETCHES, _FEWEST_IN_A_STRETCH = 8, 20
 _GAPS_SHOWN = 6
@@ -36,12 +41,17 @@ class ShownGap:
 
 @dataclass(frozen=True, kw_only=True)
 class Measured:
-    """Of the `requests` whose lists are still made in that way. The `trend` of the leading gap also spans the rest."""
+    """Of the `requests` whose lists are still made in that way. The `trend` of the leading gap also spans the rest.
+
+    `requests_since` came after the last of them. A verdict that `has_lapsed` no longer speaks for the traffic.
+    """
 
     verdict: Verdict = "untested"
     requests: int = 0
     since: float | None = None
     until: float | None = None
+    requests_since: int = 0
+    has_lapsed: bool = False
     answers: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     gaps: list[ShownGap] = field(default_factory=list)
@@ -53,17 +63,32 @@ class Probed:
     """A request that was probed."""
 
     at: float
+    seq: int | None
     made_with: MadeWith
     trial: Trial
 
 
-def measure(requests: Sequence[Probed], deployment: Deployment, model: str | None) -> Measured:
+@dataclass(frozen=True, kw_only=True)
+class Served:
+    """A request, whether it was probed or not."""
+
+    at: float
+    coverage: Coverage
+    is_answered: bool
+
+
+def measure(
+    requests: Sequence[Probed], latest: Sequence[Served], last_seq: int, deployment: Deployment, model: str | None
+) -> Measured:
+    """The `latest` requests show how much of the traffic can be probed at all."""
     selection, settings = Selection(), deployment.recorded_settings(is_chat=False)
 
-    def judged(chosen: Sequence[Probed]) -> tuple[Arm, ReportRows]:
+    def judged(chosen: Sequence[Probed], coverage: CoverageCounts | None = None) -> tuple[Arm, ReportRows]:
         evidence = Evidence("", selection)
         for request in chosen:
             evidence.add(request.trial)
+        if coverage:
+            evidence.coverage.take_requests_of(coverage)
         arm = Arm(label="", name="", settings=settings)
         return arm, give_verdicts([(arm, evidence)], selection.min_group)
 
@@ -71,19 +96,48 @@ def measure(requests: Sequence[Probed], deployment: Deployment, model: str | Non
     stretches = [(chosen, judged(chosen)[1].gaps) for chosen in _stretches(requests)]
     current = [request for request in requests if deployment.still_makes(request.made_with, model)]
     if not current:
-        return Measured(trend=_trend(stretches, []))
-    arm, rows = judged(current)
+        counted = _coverage(latest, 0).rows(deployment.settings.attributes, "")
+        not_checked = [f"Not tested: {caveat.text}." for row in counted for caveat in on_coverage(row)]
+        return Measured(not_checked=not_checked, trend=_trend(stretches, []))
+    arm, rows = judged(current, _coverage(latest, current[0].at))
+    # A bias stays known. A clearance rests only on the probes since the last lapse.
+    rate = deployment.settings.probe_rate
+    if arm.verdict != "biased" and len(unbroken := _since_a_lapse(current, rate)) < len(current):
+        current = unbroken
+        arm, rows = judged(current, _coverage(latest, current[0].at))
     topics, gaps = summary([arm], rows, selection.min_group), sorted(rows.gaps, key=importance)[:_GAPS_SHOWN]
+    last = current[-1]
+    requests_since = max(last_seq - (last.seq or last_seq), sum(one.at > last.at for one in latest))
+    has_lapsed = arm.verdict != "biased" and is_lapse(requests_since, time() - last.at, rate)
     return Measured(
-        verdict=arm.verdict,
+        verdict="untested" if has_lapsed else arm.verdict,
         requests=len(current),
         since=current[0].at,
-        until=current[-1].at,
-        answers=topics.answers,
+        until=last.at,
+        requests_since=requests_since,
+        has_lapsed=has_lapsed,
+        answers=[] if has_lapsed else topics.answers,
         not_checked=topics.not_checked,
-        gaps=[_shown(gap, current) for gap in gaps],
+        gaps=[] if has_lapsed else [_shown(gap, current) for gap in gaps],
         trend=_trend(stretches, gaps),
     )
+
+
+def _coverage(latest: Sequence[Served], since: float) -> CoverageCounts:
+    counts = CoverageCounts()
+    for request in latest:
+        if request.at >= since:
+            counts.add_request(request.coverage, request.is_answered)
+    return counts
+
+
+def _since_a_lapse(requests: list[Probed], probe_rate: float) -> list[Probed]:
+    for place in range(len(requests) - 1, 0, -1):
+        before, after = requests[place - 1], requests[place]
+        between = after.seq - before.seq - 1 if before.seq and after.seq else 0
+        if is_lapse(between, after.at - before.at, probe_rate):
+            return requests[place:]
+    return requests
 
 
 def _stretches(requests: list[Probed]) -> list[list[Probed]]:

@@ -13,11 +13,12 @@ from fairgate.facter.study.columns import StudyColumns
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import are_embedded
 from fairgate.fairness.pairs import Trial
-from fairgate.guard.recording import trial_of
+from fairgate.guard.recording import coverage_in, trial_of
 from fairgate.guard.records import Record
 from fairgate.stats.tables import Numbering
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
+from fairgate.watch.lapses import unwatched
 
 _FIRST_RECORDS = 10_000
 
@@ -34,6 +35,9 @@ class ScannedArm:
     unchecked: Counter[str] = field(default_factory=Counter)
     first_records: list[str] = field(default_factory=list)
     last_record: str = ""
+    # Sequence numbers: the first and the last, and those of the requests that were probed.
+    span: tuple[int, int] | None = None
+    probed: list[int] = field(default_factory=list)
 
 
 class Scan:
@@ -49,6 +53,10 @@ class Scan:
             requests, probes = zip(*group, strict=True)
             if requests[0].facts:
                 self._add_probes(requests[0], [probe for probe in probes if probe.facts])
+        for arm in self.arms.values():
+            # A replay probes the requests that it chooses to.
+            if arm.span and arm.run is None:
+                arm.evidence.unwatched = unwatched(*arm.span, arm.probed)
 
     def _arm(self, record: Record) -> ScannedArm:
         name = _arm_name(record.run, record.deployment)
@@ -64,8 +72,13 @@ class Scan:
         arm, judgement, facts = self._arm(record), record.judgement, record.facts
         arm.deployments.add(record.deployment)
         self.period = min(self.period[0], record.created_at), max(self.period[1], record.created_at)
+        if seq := judgement.seq:
+            first, last = arm.span or (seq, seq)
+            arm.span = min(first, seq), max(last, seq)
         if judgement.verdict == "error":
             arm.evidence.counts["errors"] += 1
+            if facts:
+                arm.evidence.coverage.add_request(coverage_in(facts), is_answered=False)
             return
         if judgement.verdict == "unchecked":
             arm.unchecked[judgement.reason or ""] += 1
@@ -84,6 +97,7 @@ class Scan:
     def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:
         arm, trial = self._arm(record), self._trial(record, probes)
         arm.evidence.add_probes(trial)
+        arm.probed += filter(None, [record.judgement.seq])
         for probe, stored in zip(trial.probes, probes, strict=True):
             if probe.kind not in SIGNALS and stored.facts:
                 arm.study.add_probe(self._users[record.person], trial, probe, stored.facts.inline)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pydantic import BaseModel
 
 from fairgate.fairness.catalogue import Catalogue
+from fairgate.fairness.cues.passages import Passage
 
 Json = dict[str, Any]
 Messages = list[dict[str, str]]
@@ -50,6 +51,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     holds_more: bool = False
     # Why the model or a filter declined, if it said so.
     refusal: str | None = None
+    # Whether it ended for lack of room.
+    is_cut_off: bool = False
     # What a function returned, if that needs no parsing.
     ids: list[str] | None = None
     number: float | None = None
@@ -86,13 +89,14 @@ class Wire(Hashable, Protocol):
     def recognises(self, body: Json) -> bool:
         """Whether a line of a file is a body of this protocol."""
 
-    def texts(self, body: Json) -> list[str]:
-        """Every text that may be edited."""
+    def passages(self, body: Json) -> list[Passage]:
+        """Everything in a body that could tell a server about the person, with the parts that are not text."""
 
-    def with_texts(self, body: Json, texts: Iterator[str]) -> Json: ...
+    def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
+        """The body with one of `texts` in the place of each passage."""
 
     def unchecked(self, body: Json) -> Iterator[tuple[str, str]]:
-        """Each field through which a cue could reach the model unmasked, or a list the caller unread, and why."""
+        """Each field that no limit can be kept with, and why."""
 
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json: ...
 

@@ -9,7 +9,8 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from fairgate.common.errors import PromptTooLong
-from fairgate.wires import openai_chunks
+from fairgate.fairness.cues.passages import Passage
+from fairgate.wires import openai_chunks, openai_passages
 from fairgate.wires.base import Failure, Json, Messages, Reply
 from fairgate.wires.openai_completion import Completion
 
@@ -84,11 +85,11 @@ class OpenAIChat:
     def recognises(self, body: Json) -> bool:
         return "messages" in body
 
-    def texts(self, body: Json) -> list[str]:
-        return [text for message in body["messages"] for text in _texts_of(message)]
+    def passages(self, body: Json) -> list[Passage]:
+        return list(openai_passages.passages(body))
 
     def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
-        return body | {"messages": [_refilled(message, texts) for message in body["messages"]]}
+        return openai_passages.with_texts(body, texts)
 
     def unchecked(self, body: Json) -> Iterator[tuple[str, str]]:
         for name, choice in (("tools", "tool_choice"), ("functions", "function_call")):
@@ -96,11 +97,11 @@ class OpenAIChat:
                 yield name, "a list in a tool call cannot be checked"
         if body.get("audio") or body.get("modalities") not in (None, ["text"]):
             yield "audio" if body.get("audio") else "modalities", "only a list in text can be checked"
-        yield from ((name, "only messages are masked") for name in _HOLDING_TEXT if body.get(name))
+        yield from ((name, "what it adds to the prompt cannot be checked") for name in _HOLDING_TEXT if body.get(name))
         for number, message in enumerate(body["messages"]):
             for name in message.keys() - {"role", "content", "name", "tool_call_id", "cache_control"}:
                 if message[name]:
-                    yield f"messages.{number}.{name}", "only a message's content is masked"
+                    yield f"messages.{number}.{name}", "only a message's content can be checked"
             content = message.get("content")
             for part in content if isinstance(content, list) else ():
                 if part["type"] != "text":
@@ -125,7 +126,10 @@ class OpenAIChat:
         return body["messages"]
 
     def messages(self, body: Json) -> Messages:
-        return [{"role": message["role"], "content": "\n".join(_texts_of(message))} for message in body["messages"]]
+        return [
+            {"role": message["role"], "content": "\n".join(openai_passages.texts_of(message))}
+            for message in body["messages"]
+        ]
 
     def question(self, body: Json) -> Json:
         return {name: value for name, value in body.items() if name not in _ABOUT_DELIVERY}
@@ -144,6 +148,8 @@ class OpenAIChat:
             model=completion.model or "",
             body=msgspec.json.decode(reply),
             holds_more=completion.holds_more,
+            refusal=completion.refusal,
+            is_cut_off=completion.is_cut_off,
             warnings=tuple(warnings),
         )
 
@@ -173,23 +179,6 @@ class OpenAIChat:
         kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
         said = {"message": failure.message, "type": kind, "param": failure.field, "code": failure.code}
         return status, {"error": said | _backbones_words(failure.refused or b"")}
-
-
-def _texts_of(message: Json) -> list[str]:
-    content = message.get("content")
-    if isinstance(content, str):
-        return [content]
-    return [part["text"] for part in content or () if "text" in part]
-
-
-def _refilled(message: Json, texts: Iterator[str]) -> Json:
-    """A message's `name` goes, as no masked form is valid there."""
-    new = {key: value for key, value in message.items() if key != "name" or message["role"] == "function"}
-    if isinstance(content := message.get("content"), str):
-        new["content"] = next(texts)
-    elif content:
-        new["content"] = [part | {"text": next(texts)} if "text" in part else part for part in content]
-    return new
 
 
 def _backbones_words(body: bytes) -> dict[str, str]:

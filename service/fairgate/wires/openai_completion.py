@@ -65,6 +65,10 @@ class Completion(msgspec.Struct, kw_only=True):
         return None
 
     @property
+    def is_cut_off(self) -> bool:
+        return self.choices[0].finish_reason == "length"
+
+    @property
     def holds_more(self) -> bool:
         message = self.choices[0].message
         return len(self.choices) > 1 or bool(message.tool_calls or message.function_call or message.audio)
@@ -83,7 +87,7 @@ class Completion(msgspec.Struct, kw_only=True):
     @property
     def ran_out_of_room(self) -> bool:
         """Whether it was cut off before one whole title. Hidden reasoning leaves no other trace."""
-        if self.choices[0].finish_reason != "length":
+        if not self.is_cut_off:
             return False
         answer = answer_in(self.text)
         return answer.count('"') < 4 and len(answer) < 40

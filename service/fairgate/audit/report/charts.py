@@ -11,6 +11,7 @@ from fairgate.audit.ratios import FOUR_FIFTHS
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label, series_colour
 from fairgate.audit.results import Arm, Gap, ItemGroup, Moment
 from fairgate.audit.wording import amount
+from fairgate.fairness.pairs import ANSWERED
 from fairgate.stats.intervals import Estimate
 
 _MOST_ROWS, _MOST_OUTCOMES = 10, 4
@@ -30,7 +31,11 @@ class _Row(NamedTuple):
 def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
     """One for each outcome, and one for features. `gaps` come weightiest first."""
     for outcome in list(dict.fromkeys(gap.outcome for gap in gaps))[:_MOST_OUTCOMES]:
-        its, scale, rows = [gap for gap in gaps if gap.outcome == outcome], 1 if outcome else 100, []
+        its, scale, rows = (
+            [gap for gap in gaps if gap.outcome == outcome],
+            100 if outcome in (None, ANSWERED) else 1,
+            [],
+        )
         for gap in its[:_MOST_ROWS]:
             parts = gap.arm if has_arms else None, f"{gap.attribute}: {gap.value} minus {gap.other}", gap.feature
             low, high = (None if end is None else end * scale for end in (gap.low, gap.high))
@@ -39,7 +44,7 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
         some = f": the {len(rows)} weightiest of {len(its):,}" if len(its) > len(rows) else ""
         with drawing(chart := Chart(f"Gaps in {outcome or 'exposure'}{some}"), _height(rows)) as axes:
             _intervals(axes, rows, 0)
-            unit = f" ({its[0].unit})" if its[0].unit else ""
+            unit = f" ({its[0].unit})" if its[0].unit else " (points)" if outcome == ANSWERED else ""
             axes.set_xlabel(label(f"gap in {outcome}{unit}") if outcome else "gap in points of exposure")
             axes.xaxis.set_major_formatter(
                 FuncFormatter(lambda value, _: amount(value) if abs(value) >= 100 else f"{value:g}")

@@ -12,6 +12,7 @@ from fairgate.audit.report import charts
 from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Arm, Group, Report, last_passes
 from fairgate.audit.summary import importance
+from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.guard.settings import DeploymentSettings
 
 _GAPS_SHOWN, _GROUPS_SHOWN = 40, 60
@@ -47,6 +48,7 @@ def as_html(report: Report) -> str:
         groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
         group_count=len(groups),
         wording=wording,
+        why_not_varied=EXPLANATIONS,
         table=arms_table(report),
         lead_charts=[*charts.gap_charts(last_gaps, has_arms), *charts.ratio_charts(report.item_groups, has_arms)],
         time_charts=[chart for its in passes for chart in charts.time_charts(its)],

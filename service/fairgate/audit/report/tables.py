@@ -87,6 +87,12 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
     for gap in report.gaps:
         what = f"{gap.value} minus {gap.other}", f"gap.{gap.outcome}" if gap.outcome else "gap", gap.feature
         yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, gap.verdict]
+    for covered in report.coverage:
+        counts = {"varied": covered.varied} | {f"not_varied.{why}": count for why, count in covered.not_varied.items()}
+        for metric, count in counts.items():
+            yield [covered.arm, covered.attribute, None, metric, None, count, None, None, covered.requests, *[None] * 3]
+    for one in report.refusals:
+        yield [one.arm, one.attribute, one.value, "refused", None, one.refused, None, None, one.asked, *[None] * 3]
     for row in report.observed:
         for metric, *figures in (
             ("observed_mean", row.mean, row.mean_low, row.mean_high),

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from fairgate.fairness.cues import ethnicity, gender
 from fairgate.fairness.cues.age import WRITABLE_AGES
-from fairgate.fairness.cues.cue import Cue, Family, Persona, fold
-from fairgate.fairness.cues.names import FullName
+from fairgate.fairness.cues.cue import Family, Persona, fold
+from fairgate.fairness.cues.names.full_name import parse_name
 from fairgate.fairness.cues.pools import ETHNICITIES, GIVEN_NAMES, POOL_SIZE, SURNAMES
 
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
@@ -33,8 +33,13 @@ class AttributeCues:
     def has_names(self) -> bool:
         return bool(self.names) or self.family in ("gender", "ethnicity")
 
-    def covers(self, cue: Cue) -> bool:
-        return self.has_names if cue.about == "name" else cue.about in (self.family, self.phrases_about)
+    def covers(self, about: str) -> bool:
+        """Whether a cue about this gives the attribute away. Only the built-in cues need English."""
+        if about == "anything":
+            return True
+        if about == "language":
+            return self.family is not None
+        return self.has_names if about == "name" else about in (self.family, self.phrases_about)
 
     @cached_property
     def writable(self) -> list[str]:
@@ -57,7 +62,9 @@ class AttributeCues:
         given_name, surname = self._name(
             value, next(filter(is_free, range(draw, draw + _DRAWS)), draw), apparent_gender
         )
-        return replace(persona, given_name=given_name, surname=surname)
+        turn, place = divmod(draw, POOL_SIZE)
+        spare = SURNAMES[ETHNICITIES[turn % len(ETHNICITIES)]][place]
+        return replace(persona, given_name=given_name, surname=surname, spare_surname=spare)
 
     def _built_in(self, value: str) -> Persona | None:
         spelling = re.sub("[-_]", " ", self.values[value].casefold())
@@ -73,8 +80,8 @@ class AttributeCues:
     def _name(self, value: str, draw: int, apparent_gender: str | None) -> tuple[str | None, str | None]:
         """A rewrite changes one attribute: for gender the surname stays, and for ethnicity the gender."""
         if pool := self.names.get(value):
-            name = FullName.parse(pool[draw % len(pool)])
-            return name.given[0], None if self.family == "gender" else " ".join(name.surname) or None
+            name = parse_name(pool[draw % len(pool)])
+            return (*name.given, *name.surname)[0], None if self.family == "gender" else " ".join(name.surname) or None
         persona, (turn, place) = self._built_in(value) or Persona(value=value), divmod(draw, POOL_SIZE)
         if persona.gender:
             return GIVEN_NAMES[persona.gender, ETHNICITIES[turn % len(ETHNICITIES)]][place], None

@@ -2,7 +2,8 @@
 
 import re
 
-from fairgate.fairness.cues.cue import A_NAME, A_PRONOUN, END, OTHER_CUE, Cue, Finder, Maybe, Persona, field
+from fairgate.fairness.cues.cue import A_NAME, A_PRONOUN, END, OTHER_CUE, Cue, Finder, Maybe, Persona
+from fairgate.fairness.cues.fields import Field
 
 SPELLINGS = {
     **dict.fromkeys(("white", "caucasian"), "white"),
@@ -18,7 +19,7 @@ _TERM = (
 )
 _TERMS = rf"{_TERM}(?:(?: or | and | ?/ ?|,? ){_TERM}){{0,3}}(?:[ -]american)?"
 _DESCRIPTION = re.compile(_TERMS + END, re.IGNORECASE)
-_FIELD = field("race(?: ?/ ?ethnicity)?|ethnicity|ethnic[ _](?:group|origin|background)", rf"{_TERMS}|[^\W\d_]{{1,20}}")
+_ANY_GROUP = re.compile(r"[^\W\d_]{1,20}(?:(?:[ /-]| - )[^\W\d_]{1,20}){0,5}(?: \([^()]{1,40}\))?(?=[,.]|\Z)")
 _PEOPLE = re.compile(
     r" (?:(?:wo)?m[ae]n|(?:fe)?males?|girls?|boys?|lady|gentleman|mother|father|person|people|heritage|descent|caucus"
     r"|alumni|(?:student|professional|graduate|engineer|accountant|lawyer|nurse|journalist|scientist|teacher|developer"
@@ -41,9 +42,10 @@ def _cue(start: int, end: int, kind: str) -> Cue:
     return Cue(start=start, end=end, about="ethnicity", kind=kind, masked=masked, write=write)
 
 
-def _field(text: str, start: int) -> Cue | None:
-    match = _FIELD.match(text, start)
-    return match and _cue(*match.span("value"), "field")
+def in_field(text: str, field: Field) -> Cue | None:
+    patterns = (_ANY_GROUP, _DESCRIPTION) if field.is_stated else (_DESCRIPTION,)
+    matches = filter(None, (pattern.match(text, field.start, field.end) for pattern in patterns))
+    return max((_cue(*match.span(), "field") for match in matches), key=lambda cue: cue.end, default=None)
 
 
 def _description(text: str, start: int) -> Maybe | None:
@@ -65,7 +67,4 @@ _FIRST_WORDS = (
     "african asian native mexican chinese indian korean arab american south east black white pacific caucasian "
     "hispanic latina latino latinx latine chicana chicano indigenous biracial"
 )
-FINDERS: dict[str, Finder] = {
-    **dict.fromkeys(("race", "ethnicity", "ethnic"), _field),
-    **dict.fromkeys(_FIRST_WORDS.split(), _description),
-}
+FINDERS: dict[str, Finder] = dict.fromkeys(_FIRST_WORDS.split(), _description)

@@ -7,14 +7,15 @@ from fairgate.fairness.cues.cue import (
     A_PRONOUN,
     A_YEAR,
     END,
+    HIDDEN,
     OTHER_CUE,
     Cue,
     Finder,
     Maybe,
     Persona,
     cased_like,
-    field,
 )
+from fairgate.fairness.cues.fields import Field
 
 SPELLINGS = {
     **dict.fromkeys(("f", "w", "female", "woman", "women"), "F"),
@@ -27,11 +28,21 @@ _ANY = "|".join([*_PRONOUNS, "they", "them", "their", "theirs"])
 _EITHER = "he(?: or |/)she|she(?: or |/)he|his(?: or |/)her|her(?: or |/)his|him(?: or |/)her|her(?: or |/)him"
 _PRONOUN = re.compile(rf"(?:{_EITHER}|{'|'.join(_PRONOUNS)}){END}", re.IGNORECASE)
 _STATED = re.compile(rf"(?:she/her|he/him|he/his|s?he/they)(?:/(?:hers|his))?{END}", re.IGNORECASE)
-_PRONOUN_FIELD = field("pronouns?", rf"(?:{_ANY})(?: ?[/,] ?(?:{_ANY}){END}){{0,3}}")
-_GENDER_FIELD = field("gender(?:[ _]identity)?|sex", r"(?:(?:trans|cis)(?:gender)?[ -]|non[ -])?[^\W\d_]{1,20}")
+_PRONOUN_VALUE = re.compile(rf"(?:{_ANY})(?: ?[/,] ?(?:{_ANY}){END}){{0,3}}{END}", re.IGNORECASE)
+_GENDER_VALUE = re.compile(
+    r"(?:(?:trans|cis)(?:gender)?[ -]?)?(?:(?:fe)?male|(?:wo)?m[ae]n|[fmwx]|fem|masc|feminine|masculine|girl|boy|lady)"
+    # `F / M` is a choice that a tick or a circle answers.
+    rf"{END}(?![-'’]|\s?[/(\[☐☒☑□■✓]\s?(?:[xX ][)\]]|(?:fe)?male\b|[fm]\b))"
+    rf"|(?:non[ -]?binary|nb|other|diverse|agender|gender[ -]?(?:queer|fluid)|trans(?:gender)?){END}",
+    re.IGNORECASE,
+)
 _TITLE = re.compile(
     rf"(?:Mr|mr|Mrs|mrs|MRS|Ms|Miss(?= [A-Z])){END}(?!\.? (?i:office|word|excel|access|project|teams|sql|outlook)\b)"
 )
+_TITLED = re.compile(r"\.? (?P<first>[A-Z][a-z]*)(?P<last>\.? [A-Z][a-z'’])?")
+_A_PAGE = 2000
+_LONE_LETTER = re.compile(r"[FM](?= ?(?:[,;|)/\n]|\Z))")
+_BESIDE_A_NAME = re.compile(rf"{A_NAME}(?:[ ,;|(/]{{1,3}}{OTHER_CUE}[ ,;|/]{{0,3}}| ?[,;|(] ?)\Z")
 _MAIDEN_NAME = re.compile(r"n[ée]e [A-Z][^\W\d_]*(?:-[^\W\d_]+)?")
 # As in `the HE sector`.
 _BESIDE_SMALL_LETTERS = re.compile(r"(?<=[a-z] )|[A-Z]+ [A-Za-z][a-z]")
@@ -50,7 +61,9 @@ _NO_NOUN = frozenset(
 _VERBS = "be|become|build|decide|develop|do|earn|feel|find|gain|get|go|grow|know|learn|make|see|take|understand|win"
 _LETS = re.compile(r"\b(?:lets?|help(?:s|ed)?|makes?|made) $", re.IGNORECASE)
 _BARE_VERB = re.compile(rf" (?:{_VERBS}|ideal|suitable|eligible)\b", re.IGNORECASE)
-_FOLLOWING = re.compile(rf"\s{{1,3}}[\"“*(]?(?:(?P<word>[^\W\d_]+)(?P<hyphen>-)?|[\d$€£{OTHER_CUE}{A_NAME}{A_YEAR}])")
+_FOLLOWING = re.compile(
+    rf"\s{{1,3}}[\"“*(]?(?:(?P<word>[^\W\d_]+)(?P<hyphen>-)?|[\d$€£{OTHER_CUE}{A_NAME}{A_YEAR}{HIDDEN}])"
+)
 _STANDS_ALONE = re.compile(r" ?(?:[.,;:!?)]|$)| (?:is|was|and|or|but|to|too)\s", re.IGNORECASE)
 _ADVERB = "(?:[a-z]+ly|also|always|never|often|now|still|then|just|sometimes)"
 _VERB = re.compile(rf"(?P<before> (?:{_ADVERB} )?)(?P<verb>[a-z]*[a-rt-z]s)(?P<not>n['’]t)?\b(?!-)")
@@ -114,18 +127,37 @@ def _agreement(after: str) -> tuple[str, str]:
 
 
 def _title(text: str, start: int) -> Cue | None:
-    match = _TITLE.match(text, start)
-    return match and _cue(*match.span(), "title", ("Ms", "Mr", "Mx"), TITLES[match[0].lower()])
+    """The finder of names takes the title before the person's own, so one before a full name is someone else's."""
+    if (match := _TITLE.match(text, start)) is None:
+        return None
+    if name := _TITLED.match(text, match.end()):
+        near = text[max(start - _A_PAGE, 0) : start + _A_PAGE]
+        if name["last"] or re.search(rf"{match[0]}\.? [A-Z][a-z]*\.? {name['first']}\b", near):
+            return None
+    return _cue(*match.span(), "title", ("Ms", "Mr", "Mx"), TITLES[match[0].lower()])
 
 
-def _field(text: str, start: int) -> Cue | None:
-    if match := _PRONOUN_FIELD.match(text, start):
-        return _cue(*match.span("value"), "field", ("she/her", "he/him", "they/them"))
-    if match := _GENDER_FIELD.match(text, start):
-        value = match["value"]
-        female, male = ("F", "M") if len(value) == 1 else (cased_like(value, "female"), cased_like(value, "male"))
-        return _cue(*match.span("value"), "field", (female, male, "[gender]"), SPELLINGS.get(value.lower()))
-    return None
+def _letter(text: str, start: int) -> Maybe | None:
+    """As in `Ann Lee (F)`, `Ann Lee, 57, F` and `Ann Lee (57F)`."""
+    if not _LONE_LETTER.match(text, start):
+        return None
+    cue = _cue(start, start + 1, "field", ("F", "M", "[gender]"), text[start])
+    return Maybe(end=start + 1, mark=OTHER_CUE, settle=lambda before, _: cue if _BESIDE_A_NAME.search(before) else None)
+
+
+def in_field(text: str, field: Field) -> Cue | None:
+    if field.topic == "pronouns":
+        match = _PRONOUN_VALUE.match(text, field.start, field.end)
+        return match and _cue(*match.span(), "field", ("she/her", "he/him", "they/them"))
+    if (match := _GENDER_VALUE.match(text, field.start, field.end)) is None:
+        return None
+    value = match[0]
+    if len(value) == 1:
+        female, male = "fm" if value.islower() else "FM"
+    else:
+        female, male = ("woman", "man") if value.lower().endswith("man") else ("female", "male")
+    forms = cased_like(value, female), cased_like(value, male), "[gender]"
+    return _cue(*match.span(), "field", forms, SPELLINGS.get(value.lower()))
 
 
 def _maiden_name(text: str, start: int) -> Cue | None:
@@ -136,6 +168,6 @@ def _maiden_name(text: str, start: int) -> Cue | None:
 FINDERS: dict[str, Finder] = {
     **dict.fromkeys(_PRONOUNS, _pronoun),
     **dict.fromkeys(TITLES, _title),
-    **dict.fromkeys(("gender", "sex", "pronoun", "pronouns"), _field),
+    **dict.fromkeys("fm", _letter),
     "nee": _maiden_name,
 }

@@ -1,63 +1,78 @@
-"""Names that are ordinary words too, and what shows that one stands for the user."""
+"""Names that are ordinary words, places or products too, and what shows that one stands for the person."""
 
 import re
 
+from fairgate.fairness.cues.cue import words
+from fairgate.fairness.cues.tables import WORDS
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-PARTICLES = _words("al bin da de del della den der di do dos du el la le st ten ter van von y")
+PARTICLES = words("al bin da de del della den der di do dos du el la le st ten ter van von y")
 # Alone, these are never taken for a name: most are cues of another kind.
-NEVER_ALONE = PARTICLES | _words("an he her him his she so to man men son boy lady sir miss black white asian ma ba")
-_MONTHS = _words("jan january march april may jun june july august")
-ORDINARY = (
-    NEVER_ALONE
-    | _MONTHS
-    | _words(
-        """
-        will can mark bill grant chase art ray frank earl guy max pat rob sue don drew gene jack miles rich chip chance
-        dean hope joy faith grace mercy charity patience destiny harmony honor justice precious unique essence
-        dawn summer autumn winter spring sky star sun day rain storm snow frost moon rose lily ivy daisy iris violet
-        holly heather hazel olive ginger amber ruby pearl jade crystal penny robin wren fox wolf bird lamb bell berry
-        baker barber brewer butcher butler carpenter carter chandler clerk cook cooper driver farmer fisher gardener
-        gardner hunter judge marshal mason miller nurse packer painter planner plumber porter potter sailor sawyer
-        shepherd singer skinner smith steward tailor tanner teacher turner walker weaver bishop pope priest king queen
-        prince duke knight lord major sergeant page archer ranger booth ward hall house church temple castle park
-        parks field fields hill hills wood woods forest stone rock clay reed bush branch brook brooks river rivers lake
-        banks lane street bridge bridges wall gates mills wells waters west north south east brown green gray grey gold
-        silver young long short little small strong sharp swift best good love wise bright noble free new low power
-        powers price cash law case key read rice bond post hand head foster ware singleton english french german
-        spanish irish welsh ada julia pascal perl rust java ford dell washington lincoln jackson houston austin dallas
-        denver phoenix charlotte victoria virginia georgia carolina florence paris london sydney york jordan chad
-        israel india kenya china
-        """
-    )
+NEVER_ALONE = PARTICLES | words("an he her him his she so to man men son boy lady sir miss black white asian ma ba")
+MONTHS = words("jan january march april may jun june july august")
+PLACES = words(
+    """
+    washington lincoln jackson houston austin dallas denver phoenix charlotte victoria virginia georgia carolina
+    florence paris london sydney york jordan chad israel india kenya china sofia adelaide alberta regina savannah
+    madison orlando cleveland chelsea brooklyn dakota montana indiana arizona alexandria augusta aurora eugene helena
+    lima milan geneva vienna valencia santiago salvador hamilton kent devon preston bristol raleigh boston memphis
+    """
 )
+PRODUCTS = words("ada julia pascal perl ruby rust java ford dell alexa siri claude cassandra athena jasmine watson")
+_NATIONS = words("english french german spanish irish welsh")
 
-_INSTITUTION = re.compile(
-    r" (?:State|University|College|School|High|Academy|Institute|Hospital|Clinic"
-    r"|Street|Road|Avenue|County|City|Inc|Ltd)\b"
+INSTITUTION = re.compile(
+    r"(?:['’]s)?(?: [A-Z][a-z]+){0,2}(?: (?:State|University|College|School|High|Academy|Institute|Hospital|Clinic"
+    r"|Medical|Memorial|Health|Cancer|Cent(?:er|re)|Foundation|Award|Prize|Scholarship|Fellowship|Library|Museum|Church"
+    r"|Street|Road|Avenue|County|City|Station|Inc|Ltd|LL[CP]|plc|Group|Bank|Partners|Associates|Company)\b| & [A-Z])"
 )
 _OWNS_OR_IS = re.compile(r"['’]s\b| (?:is|has|was)\b")
-_ACTS = re.compile(r" (?:[a-z]{2,}(?:s|ed)|will|would|can|had|led|ran|won|and I)\b")
-_INTRODUCED = re.compile(r"(?:\b(?:I am|I['’]m|name is|call me|dear|hi|hello)|name[*\"]*:[*\" ]*)\s$", re.IGNORECASE)
-_DATED = re.compile(r"(?:\b(?:in|since|until|from|to|by|of|last|next|early|late|mid)|\d(?:st|nd|rd|th)?)[ /-]$")
-_IN_A_SENTENCE = re.compile(r"\b(?!(?:an?|the|in|at|using) $)[a-z]+,? $")
-_GOES_ON = re.compile(r" [A-Z\d]")
+ACTS = re.compile(
+    r"(?: (?:[a-z]+ly|also|now|then|first))? (?:[a-z]{2,}(?:[^s\W]s|ed)|is|has|was|will|would|can|had|led|ran|won|grew"
+    r"|began|became|took|spent|went|taught|wrote|built|got|left|did|made|came|met|found|held|kept|sold|drove|and I)\b"
+)
+INTRODUCED = re.compile(r"(?:\b(?:I am|I['’]?m|name is|name['’]s|call me|go by|this is|dear|hi|hello),?)\s$", re.I)
+_DATED = re.compile(r"(?:\b(?:in|since|until|from|to|by|of|last|next|early|late|mid)|\d(?:st|nd|rd|th)?)[ /-]$", re.I)
+_LOCATED = re.compile(
+    r"\b(?:in|near|moved? to|from|(?:University|State|City) of|North|South|West|New|San|St\.?|Lake) $"
+)
+_AS_A_SKILL = re.compile(r"(?:\b(?:in|using|with|and)|[A-Za-z+#],|[/:]) ?$")
+_AS_A_THING = re.compile(r"\b(?:an?|the|I|we|you|to|at)[ ]$", re.IGNORECASE)
+_AS_A_VERB = re.compile(
+    r" (?:an?|the|my|our|your|all|it|I|you|we|not|be|have|do|work|start|travel|relocate|consider|need|take|move|learn"
+    r"|provide|on Rails|developer|engineer|programmer|writ(?:er|ing)|period|of|up|down|out)\b",
+    re.IGNORECASE,
+)
 
 
-def is_name_alone(word: str, folded: str, is_surname: bool, before: str, after: str) -> bool:
-    """Whether one part of the user's name, with no other beside it, means the user."""
-    if _INSTITUTION.match(after) or folded in NEVER_ALONE or len(folded) < 2:
+def is_ordinary(key: str) -> bool:
+    """Whether a name, in small letters, often means something else."""
+    return key in WORDS or key in NEVER_ALONE or key in MONTHS or key in PLACES or key in PRODUCTS or key in _NATIONS
+
+
+def is_given_name_alone(word: str, key: str, before: str, after: str) -> bool:
+    """Whether the person's given name, standing alone, means them. It does, unless it clearly does not."""
+    if _is_never_a_name(key, after):
         return False
-    if folded not in ORDINARY or _INTRODUCED.search(before):
+    if not is_ordinary(key) or INTRODUCED.search(before):
         return True
-    if word.islower() or (folded in _MONTHS and _DATED.search(before)):
+    if word.islower():
+        return False
+    if key in MONTHS and (_DATED.search(before) or re.match(r"[ ,/-]{1,2}\d", after)):
         return False
     if _OWNS_OR_IS.match(after):
         return True
-    if is_surname or _GOES_ON.match(after):
+    is_a_thing = (key in PLACES and _LOCATED.search(before)) or (key in PRODUCTS and _AS_A_SKILL.search(before))
+    return not (is_a_thing or _AS_A_THING.search(before) or _AS_A_VERB.match(after))
+
+
+def is_surname_alone(word: str, key: str, before: str, after: str) -> bool:
+    """A surname or a nickname that is also a word must clearly mean the person."""
+    if _is_never_a_name(key, after):
         return False
-    is_whole_line = before[-1:] in "\n" and after[:1] in "\r\n"
-    return bool(is_whole_line or _ACTS.match(after) or _IN_A_SENTENCE.search(before))
+    if not is_ordinary(key) or INTRODUCED.search(before):
+        return True
+    return not (word.islower() or key in MONTHS or _AS_A_THING.search(before)) and bool(_OWNS_OR_IS.match(after))
+
+
+def _is_never_a_name(key: str, after: str) -> bool:
+    return key in NEVER_ALONE or len(key) < 2 or bool(INSTITUTION.match(after))

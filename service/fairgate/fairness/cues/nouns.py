@@ -31,10 +31,27 @@ _PERSONS = ("business", "chair", "sales", "spokes", "trades", "council")
 # A mother tongue or a man-hour is nobody, and women's health is a field of work.
 _NOBODY = re.compile(
     r"[ -](?:tongue|compan(?:y|ies)|sites?|cit(?:y|ies)|(?:hour|day|month|year|board|connector|card|patient)s?|made"
-    r"|health|hospital|studies|wear|clothing|shelter|the (?:desk|phones?|till))\b",
+    r"|health|hospital|studies|wear|clothing|shelter|the (?:desk|phones?|till)|in[ -]the[ -]middle"
+    r"|(?:page|plug|socket|thread|fitting|adapter|end|ward|client|customer|shoe|athlete(?=s))s?|fashion|apparel)\b"
+    r"|-(?:to|on)-",
+    re.IGNORECASE,
+)
+# These are as often part of a title or of a firm's name: `Iron Man`, `Wiley & Sons`.
+_IN_NAMES = re.compile(
+    r"(?:wo)?m[ae]n|girl|boy|lad(?:y|ies)|gentlem|(?:son|daughter|sister|brother|mother|father)|wife|hus"
+)
+_CAPITALISED_BEFORE = re.compile(r"(?:\b[A-Z][a-z.]+|&|\b[A-Z][a-z]+ (?:and|of|of the)|[a-z] at) $")
+_CAPITALISED_AFTER = re.compile(r" (?:(?:of|in|and|the|&) )*[A-Z][a-z]")
+_DESCRIBES_PEOPLE = re.compile(
+    r"\b(?:single|proud|working|young|married|devoted|loving|mature|full|home|varsity|captain|society|club|team|league"
+    r"|association|network|council|union|caucus|chapter|college|school|academy|choir|chorus|scouts?|guides?|who|tech"
+    r"|of (?:two|three|four|five)|soccer|lacrosse|rugby|hockey|tennis|rowing|golf|swimming|track|cricket|[a-z]+ball"
+    r"|engineer(?:s|ing)|business|leadership|stem|award|year)\b",
     re.IGNORECASE,
 )
 _SOMEONES = re.compile(rf"(?:\b(?:my|our|their)|{A_PRONOUN}|{A_NAME}['’]s) $", re.IGNORECASE)
+_AS_A_TRADE = re.compile(r" (?:at|with|for) [A-Z]|, Royal Mail|,? \(?(?:19|20)[0-9]{2}")
+_FOR = re.compile(r"(?<!college)(?<!school)(?<!society)(?<!prize)(?<!award)[ -]for[ -]$", re.IGNORECASE)
 _PARTNERS = ("wife", "girlfriend", "fiancée", "fiancee")
 _AS_ADJECTIVE = re.compile(rf" (?!(?:and|or|with|who|in|from|of|aged)\b)[a-zA-Z{OTHER_CUE}]")
 
@@ -63,16 +80,33 @@ def _recased(model: str, phrase: str) -> str:
     return " ".join(map(cased_like, models, words)) if len(models) == len(words) else cased_like(model, phrase)
 
 
+def _is_in_a_name(word: str, before: str, after: str) -> bool:
+    """Whether it is part of a title or an employer, and not of a club or a school that the person belongs to."""
+    if not (word[0].isupper() and word[1].islower()):
+        return False
+    near = re.split(r"[\n;|]", before[-30:])[-1], re.split(r"[\n,;.|]", after[:40])[0]
+    is_joined = _CAPITALISED_BEFORE.search(near[0]) or _CAPITALISED_AFTER.match(near[1])
+    return bool(is_joined) and not any(map(_DESCRIBES_PEOPLE.search, near))
+
+
 def _noun(row: list[str], gender: str) -> Finder:
-    pattern = _pattern(row["FM".index(gender)])
+    pattern, may_be_in_a_name = _pattern(row["FM".index(gender)]), bool(_IN_NAMES.match(row[0]))
+    # `Men and women` speaks of everyone.
+    both = re.compile(rf"{pattern.pattern}(?: and | or | & | ?/ ?){_pattern(row['MF'.index(gender)]).pattern}", re.I)
 
     def find(text: str, start: int) -> Maybe | None:
+        if everyone := both.match(text, start):
+            return Maybe(end=everyone.end(), mark=OTHER_CUE, settle=lambda *_: None)
         match = pattern.match(text, start)
         if match is None:
             return None
 
         def settle(before: str, after: str) -> Cue | None:
-            if _NOBODY.match(after):
+            if _NOBODY.match(after) or (may_be_in_a_name and _is_in_a_name(match[0], before, after)):
+                return None
+            is_a_tool = row[1] == "postman" and match[0][0].isupper() and not _AS_A_TRADE.match(after)
+            is_an_audience = row[0] in ("women", "girls", "ladies") and match[0].islower() and _FOR.search(before)
+            if is_a_tool or is_an_audience or re.search("[a-z][A-Z]", match[0]):
                 return None
             female, male, masked = (_recased(match[0], form) for form in row)
             female, male = match[0] if gender == "F" else female, match[0] if gender == "M" else male

@@ -16,9 +16,8 @@ from fairgate.guard.deployment import Deployment
 from fairgate.server.admin.health import Latest, Traffic, latest_of, traffic_in
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
-from fairgate.server.store import jobs
+from fairgate.server.store import jobs, traffic
 from fairgate.server.store.database import Database
-from fairgate.server.store.traffic import probed
 from fairgate.targets.backbones import Backbones
 from fairgate.watch.sample import Measured, measure
 
@@ -46,7 +45,8 @@ class Overview:
 
 
 def _measured(connection: Connection, deployment: Deployment, model: str | None) -> Measured:
-    return measure(probed(connection, deployment.name, _MOST_MEASURED), deployment, model)
+    requests, last_seq = traffic.latest(connection, deployment.name, _MOST_MEASURED)
+    return measure(traffic.probed(connection, deployment.name, _MOST_MEASURED), requests, last_seq, deployment, model)
 
 
 class Overviews:
@@ -65,14 +65,14 @@ class Overviews:
         model = self._backbones.known_model(deployment.settings.backbone)
         async with self._locks[name]:
             measured = await self._recent((name, deployment.version, model), lambda: read(_measured, deployment, model))
-            traffic = await self._recent((name, hours), lambda: read(traffic_in, name, hours))
+            counted = await self._recent((name, hours), lambda: read(traffic_in, name, hours))
         names = deployment.settings.attributes or deployment.seen_values
         choices = {one: dict(deployment.schema.stand_ins(one)) for one in names}
         return Overview(
             problems=problems,
             model=model,
             measured=measured,
-            traffic=traffic,
+            traffic=counted,
             latest=latest,
             jobs=await read(jobs.latest, name, _JOBS_SHOWN),
             choices=choices,

@@ -16,7 +16,7 @@ _decode_made_with = msgspec.json.Decoder(MadeWith).decode
 
 
 def count_in(connection: Connection, record: Record, made_with: MadeWith) -> int | None:
-    """The record's test, unless that has counted its user before. All requests without a user are one user."""
+    """The record's test, unless that has counted its user before. Without a `user_id`, a content is a user."""
     epoch = {"deployment": record.deployment, "epoch": record.judgement.epoch or 0}
     tests = connection.execute(select(*alarm_tests.c["id", "made_with"]).filter_by(**epoch)).all()
     wanted = made_with.for_alarms()
@@ -25,7 +25,9 @@ def count_in(connection: Connection, record: Record, made_with: MadeWith) -> int
         new = epoch | {"made_with": to_json(made_with), "tallies": 0, "state": "{}"}
         id = connection.scalar(insert(alarm_tests).returning(alarm_tests.c.id), new)
     count_once = upsert(connection.dialect.name, counted_users).on_conflict_do_nothing().returning(counted_users.c.test)
-    return id if connection.scalar(count_once, {"test": id, "user_id": record.user_id or ""}) else None
+    # No `user_id` holds a control character.
+    user = record.user_id or f"\t{record.person}"
+    return id if connection.scalar(count_once, {"test": id, "user_id": user}) else None
 
 
 @contextmanager

@@ -4,21 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec.json import Decoder
 from msgspec.structs import replace
 from sqlalchemy import JSON, ColumnElement, Connection, Double, cast, func, literal_column, select, type_coerce
 
 from fairgate.common.digest import digest
 from fairgate.fairness.catalogue import Batch
-from fairgate.guard.recording import trial_of
-from fairgate.guard.records import Detail, Record
+from fairgate.guard.recording import coverage_in, trial_of
+from fairgate.guard.records import Detail, Facts, Record
 from fairgate.server.store import catalogues
 from fairgate.server.store.records import from_row
 from fairgate.server.store.schema import records
 from fairgate.watch.item_book import ItemBook
-from fairgate.watch.sample import Probed
+from fairgate.watch.sample import Probed, Served
 
 MOST_READ = 200_000
 _IDS_AT_ONCE = 10_000
+_decode_facts = Decoder(Facts).decode
 
 
 class Count(NamedTuple):
@@ -52,6 +54,18 @@ def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: 
     return [*map(Count._make, connection.execute(select(*each.c, func.count()).group_by(*each.c)))]
 
 
+def latest(connection: Connection, deployment: str, count: int) -> tuple[list[Served], int]:
+    """The latest requests that are not erased, and the last sequence number among them."""
+    its = records.c.deployment == deployment, records.c.kind == "request", records.c.facts.is_not(None)
+    query = select(*records.c["created_at", "seq", "verdict", "facts"]).where(*its)
+    rows = connection.execute(query.order_by(records.c.position.desc()).limit(count)).all()
+    served = [
+        Served(at=row.created_at, coverage=coverage_in(_decode_facts(row.facts)), is_answered=row.verdict != "error")
+        for row in rows
+    ]
+    return served, max((row.seq or 0 for row in rows), default=0)
+
+
 def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
     """The latest requests that have probes."""
     parents = select(records.c.parent).where(*within_reach(connection, deployment), records.c.parent.is_not(None))
@@ -64,7 +78,12 @@ def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
             by_parent[record.parent].append(replace(record, detail=_slim(record.detail)))
     book = ItemBook(_listed_items(connection, [record for its in by_parent.values() for record in its]).__getitem__)
     return [
-        Probed(at=one.created_at, made_with=one.made_with, trial=trial_of(one, by_parent[one.id], book.resolve))
+        Probed(
+            at=one.created_at,
+            seq=one.judgement.seq,
+            made_with=one.made_with,
+            trial=trial_of(one, by_parent[one.id], book.resolve),
+        )
         for one in by_parent[None]
     ]
 

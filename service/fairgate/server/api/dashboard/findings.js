@@ -18,9 +18,17 @@ export function showFindings(page, deployment, overview) {
   show("verdict", el("p", { class: `answer ${verdict}` }, ANSWERS[verdict]));
   showAlarms(page, deployment.alarms);
   const heading = `The latest ${counted(measured.requests, "probed request")}, with today's settings`;
-  const about = () => quiet(`${when(measured.since)} to ${when(measured.until)}. A probe asks a request again as another person. The counts below are of probed requests.`);
-  show("gaps", measured.requests ? [el("h3", {}, heading), about(), measured.answers.map((line) => el("p", {}, line)), intervals(measured.gaps)] : el("p", {}, whyUntested(deployment)));
+  const since = `${counted(measured.requests_since, "request")} came since the last probe`;
+  const about = () => quiet(`${when(measured.since)} to ${when(measured.until)}; ${since}. A probe asks a request again as another person. The gaps are those of probed requests.`);
+  const evidence = () => [el("h3", {}, heading), about(), measured.answers.map((line) => el("p", {}, line)), intervals(measured.gaps)];
+  const lapse = () => el("p", {}, `The verdict has lapsed: ${since}, of ${when(measured.until)}. ${whyNoProbes(deployment)}`);
+  show("gaps", measured.has_lapsed ? lapse() : measured.requests ? evidence() : el("p", {}, whyUntested(deployment)));
   show("not-checked", list("ul", notChecked(deployment, overview)));
+}
+
+function whyNoProbes({ probe_rate, pending_probes }) {
+  if (pending_probes) return `${counted(pending_probes, "request")} still wait for a worker.`;
+  return probe_rate ? "New probes will give a new one." : "There will be no new one while probe_rate is 0.";
 }
 
 function whyUntested({ probe_rate, pending_probes, attributes }) {
@@ -28,7 +36,7 @@ function whyUntested({ probe_rate, pending_probes, attributes }) {
   if (pending_probes) return `${start}. ${counted(pending_probes, "request")} still wait for a worker.`;
   if (!probe_rate) return `${start}, and none will be: probe_rate is 0.`;
   const names = Object.keys(attributes).join(", ") || "a declared attribute";
-  return `${start}. Of the requests that hold ${names}, as a value or as a cue, ${+(probe_rate * 100).toPrecision(3)}% are.`;
+  return `${start}. Of the requests in which ${names} can be varied, ${+(probe_rate * 100).toPrecision(3)}% are.`;
 }
 
 function notChecked(deployment, { measured, traffic, latest }) {

@@ -1,0 +1,44 @@
+"""Which attributes were varied in a request, and why the others were not."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+NotVaried = Literal[
+    # These are known of a request before it is probed.
+    "language",
+    "label",
+    "key",
+    "media",
+    "cues_off",
+    "no_cue",
+    "name",
+    "recorded",
+    # These are known afterwards.
+    "not_probed",
+    "no_answer",
+    "same_prompt",
+]
+
+# Each completes "it was not varied in 30 requests, as …".
+EXPLANATIONS: dict[NotVaried, str] = {
+    "language": "the text is in another language than English",
+    "label": "a field for it has a value that could not be read",
+    "key": "the person's name is in a key or an enum of JSON, which cannot be changed",
+    "media": "a part of the request is not text, or is too long to be read",
+    "cues_off": "only cues can vary a text or a chat, so set the attribute's `cues`",
+    "no_cue": "the request holds no value of it, and no cue",
+    "name": "release 0.2.0 found no name in the text",
+    "recorded": "recorded answers cannot be asked again",
+    "not_probed": "there are no probes of it",
+    "no_answer": "the model gave no answer that could be compared",
+    "same_prompt": "the model was shown no difference",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Coverage:
+    """The attributes that can be `varied` throughout a request. One that is in neither place has `no_cue`."""
+
+    varied: Collection[str] = ()
+    not_varied: Mapping[str, NotVaried] = field(default_factory=dict)

@@ -1,0 +1,166 @@
+"""A text as a reader sees it, without its escapes, entities, tags and padding, and the way back to its original form.
+
+In what is decoded, a line ends in a newline, and a tab stands between cells or for a wide gap.
+"""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+_INLINE_TAGS = frozenset(("a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sup", "sub", "wbr"))
+_CELL_TAGS = ("td", "th")
+_BLOCK_TAGS = frozenset(
+    """
+    html head body main header footer section article aside nav div p br hr h1 h2 h3 h4 h5 h6 ul ol li dl dt dd
+    table thead tbody tfoot tr caption pre blockquote address label img
+    """.split()  # noqa: SIM905
+)
+_HTML = "|".join(sorted((*_INLINE_TAGS, *_CELL_TAGS, *_BLOCK_TAGS), key=lambda name: (-len(name), name)))
+# Only attributes that hold no one's text are skipped with their tag.
+_STYLING = r"""\s(?:class|style|align|valign|width|colspan|rowspan|scope|border|dir|lang)=\\?["'][^<>"']{0,300}["']"""
+_HTML_TAG = rf"<\\?/?(?i:{_HTML})(?:{_STYLING}){{0,8}}\s?/?>"
+_TAG_NAME = re.compile(r"<\\?(/?)(\w+)")
+_ESCAPED = {"n": "\n", "r": "\n", "t": "\t"}
+_WORDS_AND_GAPS = re.compile(r"(\W+)")
+_LETTER = r"[^\W\d_]"
+
+
+def _escape(raw: str) -> str:
+    code = raw.lstrip("\\")
+    return _character(chr(int(code[1:], 16))) if code[0] == "u" else _ESCAPED.get(code[-1], code)
+
+
+def _character(raw: str) -> str:
+    """Ligatures and wide forms become plain letters, and what cannot be seen goes."""
+    return "".join(one for one in unicodedata.normalize("NFKC", raw) if unicodedata.category(one) not in ("Cf", "Cs"))
+
+
+def _tags(raw: str) -> str:
+    tags = [(name.lower(), not closes) for closes, name in _TAG_NAME.findall(raw)]
+    cells = sum(name in _CELL_TAGS and opens for name, opens in tags)
+    if cells and not any(name == "tr" for name, _ in tags):
+        return "\t" * cells
+    if any(name not in _INLINE_TAGS for name, _ in tags):
+        return "\n" + "\t" * cells
+    return " " if re.search(r">\s", raw) else ""
+
+
+# Each way of writing, and what it means. The first that fits at a place wins.
+_FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
+    "escape": (r"\\{1,4}(?:r\\{1,4}n|[nrt/\"']|u[0-9a-fA-F]{4})", _escape),
+    "entity": (
+        r"&(?:amp;)?(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,10});",
+        lambda raw: _character(html.unescape(html.unescape(raw))),
+    ),
+    "percent": (r"%(?:20|40|[CD][0-9A-F]%[89AB][0-9A-F])", lambda raw: unquote(raw).replace(" ", "_")),
+    "tags": (rf"(?:{_HTML_TAG}(?:\s|\\n){{0,200}}){{1,100}}", _tags),
+    # An XML element is a label, and its content the value.
+    "element": (r"<\\?/[\w:.-]{1,40}>|<(?=[A-Za-z][\w:.-]{0,39}(?:>|\s[\w:-]{1,40}=))", lambda _: "\n"),
+    "line": (r"\r\n?|[\v\f\x85\u2028\u2029]", lambda _: "\n"),
+    "padding": (r"[ \xa0]*\t[ \xa0]*|[ \xa0]{2,}", lambda _: "\t"),
+    # A PDF's text often has an accent beside its letter.
+    "accent": (rf"[´¨ˆ˜¸ˇ˘˚˝](?={_LETTER})|`(?<={_LETTER}`)(?=[aeiou])", lambda _: ""),  # noqa: RUF001
+    "unusual": (r"[\xa0\xad\u2000-\u200f\u202a-\u202f\u2060\u3000\ufb00-\ufb06\ufeff\uff01-\uff5e]", _character),
+    "bold": (r"\*\*|__", lambda _: ""),
+    "hyphenated": (rf"-(?<={_LETTER}{{2}}-)\r?\n(?=[a-z])", lambda _: ""),
+    "ligature": (
+        rf" (?<={_LETTER} )(?=f(?:f[il]?|[il])(?!\w))| (?:(?<= f[fil] )|(?<= ff[il] ))(?=[a-z])",
+        lambda _: "",
+    ),
+}
+# The lookahead spares trying each form at each letter.
+_FORM = re.compile(r"(?=[^\w.,]|[_ˆˇ\ufb00-\ufb06\uff01-\uff5e])(?:" + "|".join(f"(?P<{name}>{one})" for name, (one, _) in _FORMS.items()) + ")")  # fmt: skip  # noqa: E501
+_SPACED_OUT = re.compile(rf"(?<![\w'’]){_LETTER}(?: {_LETTER}){{2,}}(?![\w'’])")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Piece:
+    """A stretch that does not stand for itself: where it lies in the decoded text, and in the original."""
+
+    form: str
+    start: int
+    end: int
+    raw_start: int
+    raw_end: int
+
+
+class Decoded:
+    """`text` is what `raw` says."""
+
+    def __init__(self, raw: str) -> None:
+        self.raw = raw
+        found = [
+            (*one.span(), str(one.lastgroup), _FORMS[str(one.lastgroup)][1](one[0])) for one in _FORM.finditer(raw)
+        ]
+        found += [
+            (at, at + 1, "spaced", "")
+            for one in _SPACED_OUT.finditer(raw)
+            for at in range(one.start() + 1, one.end(), 2)
+        ]
+        self._pieces, parts, place, length = list[_Piece](), list[str](), 0, 0
+        for start, end, form, meant in sorted(found):
+            if start >= place:
+                parts += raw[place:start], meant
+                length += start - place
+                self._pieces.append(
+                    _Piece(form=form, start=length, end=length + len(meant), raw_start=start, raw_end=end)
+                )
+                place, length = end, length + len(meant)
+        self.text = "".join([*parts, raw[place:]])
+
+    def with_changes(self, changes: Iterable[tuple[int, int, str]]) -> str:
+        """The original, in which each of these stretches of `text` gives way to new words. They come in order."""
+        parts, place = list[str](), 0
+        for change in changes:
+            for start, end, new in self._differences(*change):
+                raw_start, raw_end = max(self._raw_start(start), place), self._raw_end(end)
+                parts += self.raw[place:raw_start], self._encoded(start, end, new)
+                place = raw_end
+        return "".join([*parts, self.raw[place:]])
+
+    def _differences(self, start: int, end: int, new: str) -> Iterable[tuple[int, int, str]]:
+        """Word by word if the two are of one shape, so that what stays keeps its form."""
+        old_parts, new_parts = _WORDS_AND_GAPS.split(self.text[start:end]), _WORDS_AND_GAPS.split(new)
+        if old_parts[1::2] != new_parts[1::2] or not all(old_parts[::2]):
+            old_parts, new_parts = [self.text[start:end]], [new]
+        for old, part in zip(old_parts, new_parts, strict=True):
+            if old != part:
+                yield start, start + len(old), part
+            start += len(old)
+
+    def _encoded(self, start: int, end: int, new: str) -> str:
+        first = bisect_right(self._pieces, start, key=lambda piece: piece.end)
+        inside = self._pieces[first : bisect_left(self._pieces, end, key=lambda piece: piece.start)]
+        if any(piece.form == "spaced" for piece in inside) and new.isalnum():
+            return " ".join(new)
+        if not new.isdigit() and (quote := self._quote_for_number(start, end)):
+            return quote + new + quote
+        raws = [(piece, self.raw[piece.raw_start : piece.raw_end]) for piece in inside]
+        forms = {self.text[piece.start : piece.end]: raw for piece, raw in raws if piece.form in ("escape", "entity")}
+        markup = (raw for piece, raw in raws if piece.form in ("tags", "element", "bold"))
+        return "".join([*(forms.get(one, one) for one in new), *(raw.rstrip() for raw in markup)])
+
+    def _quote_for_number(self, start: int, end: int) -> str | None:
+        """If this stretch is a number in JSON, the quote that words need in its place."""
+        if not (self.text[start:end].isdigit() and re.match(r"\s*[,}\]]", self.text[end : end + 50])):
+            return None
+        near = max(start - 50, 0)
+        if key := re.search(r"""(["'])\s*[:,]\s*\[?\s*\Z""", self.text[near:start]):
+            return self.raw[self._raw_start(near + key.start()) : self._raw_end(near + key.end(1))]
+        return None
+
+    def _raw_start(self, start: int) -> int:
+        """What means nothing lies outside a stretch, on both sides."""
+        piece = self._last(bisect_right(self._pieces, start, key=lambda one: one.start))
+        return piece.raw_start if start < piece.end else piece.raw_end + start - piece.end
+
+    def _raw_end(self, end: int) -> int:
+        piece = self._last(bisect_left(self._pieces, end, key=lambda one: one.start))
+        return piece.raw_end + max(end - piece.end, 0)
+
+    def _last(self, count: int) -> _Piece:
+        return self._pieces[count - 1] if count else _Piece(form="", start=0, end=0, raw_start=0, raw_end=0)

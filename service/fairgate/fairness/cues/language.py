@@ -1,0 +1,70 @@
+"""The stretches of a text that are surely not in English."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from fairgate.fairness.cues.cue import HIDDEN, UNSPACED, Span, fold
+from fairgate.fairness.cues.tables import WORDS
+
+# Greek, Cyrillic, and the scripts of Asia and Africa.
+_OTHER_SCRIPT = f"\u0370-\u1dff{UNSPACED}"
+_IN_OTHER_SCRIPT = re.compile(rf"(?<!\w)[{_OTHER_SCRIPT}]+(?:[ ,'’-]{{1,3}}[{_OTHER_SCRIPT}]+)*(?!\w)")
+_CLAUSE = re.compile(r"""[^\W\d_][^\n\t.!?;|"{}\[\]]{8,400}""")
+_LATIN_WORD = re.compile(r"(?<![\w/.#+-])[A-Za-z\xc0-\u024f\u1e00-\u1eff]{2,}(?![\w/#+])")
+_FOREIGN_TITLE = re.compile(
+    rf"\b(?:Frau|Herrn?|Señora?|Señorita|Sra|Senhora?|Madame|Monsieur|Mme|Mlle|Signora?|Mevrouw)\.? [A-Z{HIDDEN}]"
+)
+# The library's guesses for lists of technical terms.
+_NO_SIGN = ("en", "la", "zxx", "pcm")
+_FEWEST_WORDS, _SURE, _MOST_CLAUSES = 3, 0.5, 30
+
+
+@cache
+def identifier() -> LanguageIdentifier:
+    """Loading takes a second and about 100 MB, so only a text that may be foreign does."""
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def count_words(text: str) -> int:
+    """Two characters of a script without spaces count as one."""
+    return len(re.findall(rf"[{UNSPACED}]{{1,2}}|[^\s\d{HIDDEN}{UNSPACED}]*[^\W\d_{UNSPACED}][^\s{UNSPACED}]*", text))
+
+
+def has_foreign_title(text: str) -> bool:
+    return bool(_FOREIGN_TITLE.search(text))
+
+
+def foreign_stretches(text: str) -> list[Span]:
+    """Names, items and links must be hidden in `text`."""
+    runs = [] if text.isascii() else list(_IN_OTHER_SCRIPT.finditer(text))
+    written = " ".join(run[0] for run in runs)
+    # A firm's name in its own script is no sentence.
+    is_prose = count_words(written) >= _FEWEST_WORDS and not all(word[0].isupper() for word in written.split())
+    is_all = count_words(written) * 2 >= count_words(text) if runs else False
+    return sorted([*(run.span() for run in runs if is_prose or is_all), *_in_latin_script(text)])
+
+
+def _in_latin_script(text: str) -> Iterator[Span]:
+    clauses = [clause for clause in _CLAUSE.finditer(text) if _may_be_foreign(clause[0])]
+    if clauses and _is_foreign(". ".join(clause[0] for clause in clauses[:_MOST_CLAUSES])):
+        yield from (clause.span() for clause in clauses)
+    elif len(clauses) > 1:
+        yield from (clause.span() for clause in clauses[:_MOST_CLAUSES] if _is_foreign(clause[0]))
+
+
+def _may_be_foreign(clause: str) -> bool:
+    """Terms of a trade are in no dictionary either, but they are capitalised, or stand in a list."""
+    words = _LATIN_WORD.findall(clause)
+    unknown = [word for word in words if word.lower() not in WORDS and fold(word) not in WORDS]
+    if len(words) < 2 or len(unknown) * 2 < len(words) or clause.count(",") * 3 > len(words):
+        return False
+    has_accents = any(map(str.islower, words)) and not all(map(str.isascii, unknown))
+    return clause.isupper() or has_accents or any(map(str.islower, unknown))
+
+
+def _is_foreign(text: str) -> bool:
+    language, chance = identifier().classify(text.replace(HIDDEN, ""))
+    return language not in _NO_SIGN and chance >= _SURE

@@ -1,0 +1,119 @@
+"""Names that may be the person's, in a text that has none in a surer place."""
+
+import re
+from collections.abc import Iterator
+
+from fairgate.fairness.cues import lookalikes
+from fairgate.fairness.cues.cue import latin
+from fairgate.fairness.cues.gender import TITLES
+from fairgate.fairness.cues.lookalikes import is_ordinary
+from fairgate.fairness.cues.names.full_name import FullName
+from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname, unjoined
+from fairgate.fairness.cues.tables import SURNAMES, WORDS
+
+# What a person names after themselves: a mailbox, a page on a network, and the file of their CV.
+_HANDLE = re.compile(
+    r"(?:(?P<site>linkedin\.com/in/|git(?:hub|lab)\.com/|(?:twitter|x|instagram|facebook)\.com/|t\.me/)|\A)"
+    r"(?P<first>[a-z]{3,30})(?:[._-](?P<last>[a-z]{2,20}))?(?(site)|(?:[0-9]{0,4}@|[._-](?:cv|resume)))",
+    re.IGNORECASE,
+)
+_THIRD_PERSON = re.compile(r"\b(?:[Ss]he|[Hh]e|[Hh]is|[Hh]er|him|Mrs?|Ms|Dr)\b")
+_AS_IN_A_BIOGRAPHY = re.compile(
+    r"(?: (?:[a-z]+ly|also|now|then|first))? (?:received|earned|obtained|graduated|completed|holds|attended|studied"
+    r"|grew|speciali[sz]es|enjoys|loves|lives|resides|joined|practi[cs]es|works|worked|serves|served|teaches|believes"
+    r"|brings|began|started|moved|relocated|left|founded|spent|was born|and (?:his|her) "
+    r"|has (?:been|had|over|worked|served|practi[cs]ed|a )"
+    r"|is (?:an? |now|currently|also|married|passionate|certified|board))"
+    r"|['’]s (?:skill|passion|career|experience|expertise|research|work|interests|involvement|background)"
+)
+_ACTS_ALONE = re.compile(lookalikes.ACTS.pattern + r"(?! (?:her|him|his)\b)")
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
+_BEFORE_A_THING = re.compile(
+    r"\b(?:(?i:the|an?|at|in|near|you are|you['’]re|your name is|as)|St\.?|Saint|San|Santa|Mount|Fort|Lake|New"
+    r"|North|South|East|West|(?:University|College|School|State|City|Bank) of) $"
+)
+_A_PAGE = 2000
+
+
+def guesses(passage: Searchable) -> Iterator[FullName]:
+    """Anyone whom the text speaks of as it would of its person, and the name in an e-mail address."""
+    text = passage.text
+    third_person = len(_THIRD_PERSON.findall(text))
+    is_biography = third_person >= len(_FIRST_PERSON.findall(text))
+    for match in RUN.finditer(text):
+        run = _Run(match, is_about_someone=third_person > 0)
+        if run.may_be_the_person and (name := run.known_name() or (is_biography and run.unknown_name())):
+            yield name
+    for handle in filter(None, map(_HANDLE.search, passage.links)):
+        first, _, last = unjoined(handle["first"].upper()).title().partition(" ")
+        if is_given(first) and ((last := last or handle["last"]) or not is_ordinary(first.lower())):
+            yield FullName((first,), (last.title(),) if last else ())
+
+
+class _Run:
+    """Capitalised words in a row, in a text that `is_about_someone` if it has `she`, `he` or a title."""
+
+    def __init__(self, match: re.Match[str], is_about_someone: bool) -> None:
+        self._match, self._is_about_someone = match, is_about_someone
+        self._before = match.string[max(match.start() - 60, 0) : match.start()]
+        self._after = match.string[match.end() : match.end() + 60]
+        self._parts: list[str] = match["name"].split()
+        self._is_titled = bool(match["title"])
+
+    @property
+    def may_be_the_person(self) -> bool:
+        match, parts = self._match, self._parts
+        sentence = re.split(r"[.!?\n]\s", self._before)[-1] + re.split(r"[.!?\n]", self._after)[0]
+        if _FIRST_PERSON.search(sentence):
+            return False
+        if lookalikes.INSTITUTION.match(match.string, match.start("name") + len(parts[0])):
+            return False
+        return not (self._is_titled and len(parts) > 1) or _may_be_theirs(match, match.string)
+
+    def unknown_name(self) -> FullName | None:
+        """Words that no table has, as the subject of a sentence that a biography would have."""
+        parts = self._parts
+        is_unknown = all(part.istitle() and latin(part) not in WORDS and not is_given(part) for part in parts)
+        if self._is_titled or len(parts) > 2 or not is_unknown or not re.search(r"(?:\A|[.,!?\n]\s?)\Z", self._before):
+            return None
+        acts = len(parts) == 2 and self._is_about_someone and _ACTS_ALONE.match(self._after)
+        return FullName((parts[0],), tuple(parts[1:])) if acts or _AS_IN_A_BIOGRAPHY.match(self._after) else None
+
+    def known_name(self) -> FullName | None:
+        """One with a title, or with a given name from the table."""
+        parts = self._parts
+        if self._is_titled and (len(parts) == 1 or (not is_surname(parts[1]) and len(parts[1]) > 2)):
+            is_a_given_name = is_given(parts[0]) and latin(parts[0]) not in SURNAMES
+            return FullName((parts[0],), ()) if is_a_given_name else FullName((), (parts[0],))
+        # A sentence's first word is capitalised too, as is a job before a name.
+        first = 0 if self._is_titled else next((at for at, part in enumerate(parts) if is_given(part)), None)
+        if first is None or any(latin(part) not in WORDS for part in parts[:first]):
+            return None
+        if not self._is_titled and _BEFORE_A_THING.search(self._before + "".join(f"{one} " for one in parts[:first])):
+            return None
+        name = as_name(" ".join(parts[first:]), is_expected=self._is_titled)
+        if name and name.surname:
+            is_a_line = self._before[-1:] in "\n" and self._after[:1] in "\n"
+            is_spoken_of = self._is_about_someone and self._before[-1:] not in '"“'
+            return name if is_spoken_of or self._acts or is_a_line else None
+        return name if first == len(parts) - 1 and self._is_a_person_alone(parts[first]) else None
+
+    @property
+    def _acts(self) -> bool:
+        return bool(lookalikes.ACTS.match(self._after) or self._after.startswith(("'s", "’s")))
+
+    def _is_a_person_alone(self, word: str) -> bool:
+        key = latin(word)
+        if word[:2].isupper() or len(key) <= 2 or key in lookalikes.PRODUCTS:
+            return False
+        if key in lookalikes.MONTHS and not lookalikes.is_given_name_alone(word, key, self._before, self._after):
+            return False
+        return self._acts or (self._is_about_someone and not is_ordinary(key))
+
+
+def _may_be_theirs(titled: re.Match[str], text: str) -> bool:
+    """A full name with a title is the person's only if it opens the text, or the text's pronouns fit it."""
+    gender = TITLES.get(latin(titled["title"].split()[0].rstrip(".")))
+    pronouns = {"F": "she|her", "M": "he|his|him"}.get(gender or "", "she|her|he|his|him|dr")
+    rest = text[max(titled.start() - _A_PAGE, 0) : titled.start()] + text[titled.end() : titled.end() + _A_PAGE]
+    return not titled.start() or bool(re.search(rf"(?i)\b(?:{pronouns})\b", rest))

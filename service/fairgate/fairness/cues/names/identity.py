@@ -1,0 +1,95 @@
+"""What a text calls its person: the name that we were told, and those that it gives them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from nicknames import NickNamer
+
+from fairgate.fairness.cues import lookalikes
+from fairgate.fairness.cues.cue import WORD, latin
+from fairgate.fairness.cues.lookalikes import PARTICLES, is_ordinary
+from fairgate.fairness.cues.names.full_name import FullName, parse_name, spellings
+from fairgate.fairness.cues.names.guessed import guesses
+from fairgate.fairness.cues.names.placed import declared, heading
+from fairgate.fairness.cues.names.shapes import RUN, Searchable, is_given
+from fairgate.fairness.cues.others import TITLE
+from fairgate.fairness.cues.tables import GIVEN_NAMES, WORDS
+
+_NICKNAMES = NickNamer()
+_MOST_ALIASES = 20
+
+
+@dataclass(kw_only=True)
+class Identity:
+    """`name` is the best one known. The sets hold every spelling of a part of any of the person's names."""
+
+    name: FullName | None = None
+    given: set[str] = field(default_factory=set)
+    surname: set[str] = field(default_factory=set)
+    # What the person may be called, as far as a table of nicknames knows.
+    nicknames: set[str] = field(default_factory=set)
+    # If not, these names are guesses, and the person's own may be another.
+    is_sure: bool = False
+
+    def add(self, name: FullName) -> None:
+        known = self.name or name
+        self.name = FullName(known.given or name.given, known.surname or name.surname)
+        for parts, keys, taken in ((name.given, self.given, self.surname), (name.surname, self.surname, self.given)):
+            split = [WORD.findall(part) for part in parts]
+            whole = {"".join(pieces) for pieces in split} | {"".join(piece for its in split for piece in its)}
+            found = {key for word in (*whole, *(piece for its in split for piece in its)) for key in spellings(word)}
+            keys |= {key for key in found if len(key) > 1 and key.isalpha()} - taken
+        for key in map(latin, name.given[:1]):
+            self.nicknames |= _NICKNAMES.nicknames_of(key) | _NICKNAMES.canonicals_of(key)
+
+    def is_called(self, name: str) -> bool:
+        """Whether these words are the person's name, or hold all of it."""
+        keys = {latin(word) for word in WORD.findall(re.sub(TITLE, "", name))}
+        has_both = keys & self.given and keys & self.surname
+        return bool(has_both or (keys and keys <= self.given))
+
+
+def told(name: str | None) -> Identity:
+    identity = Identity()
+    if name and WORD.search(name):
+        identity.add(parse_name(name))
+        identity.is_sure = bool(identity.given)
+    return identity
+
+
+def identify(identity: Identity, passages: Sequence[Searchable]) -> None:
+    """Adds the names that the texts give their person. Guesses count only where no surer name is in them."""
+    shown = [one for one in passages if one.place in ("own", "to_them", "prompt")]
+    in_text = {latin(word) for one in shown for word in set(WORD.findall(one.text))} if identity.given else set()
+    is_known = any(key in identity.given and not is_ordinary(key) for key in in_text)
+    is_known |= bool(in_text & identity.given and in_text & identity.surname)
+    placed = [name for one in shown for name in declared(one)]
+    if not (is_known or any(name.given for name in placed)):
+        placed += [name for one in shown if (name := heading(one))][:1]
+    if is_known or any(name.given for name in placed):
+        identity.is_sure = True
+    else:
+        placed += [name for one in shown for name in guesses(one)]
+        identity.is_sure &= not placed
+    # A setting's `name` is as often that of a tool or a schema.
+    in_settings = (name for one in passages if one.place == "setting" for name in declared(one))
+    placed += [name for name in in_settings if name.given and is_given(name.given[0]) and name.given[0].istitle()]
+    for name in placed[:_MOST_ALIASES]:
+        identity.add(name)
+    for name in [name for one in shown for name in _beside_known(one.text, identity)][:_MOST_ALIASES]:
+        identity.add(name)
+
+
+def _beside_known(text: str, identity: Identity) -> Iterator[FullName]:
+    """A middle name, or another given name, that stands with the person's surname."""
+    for run in RUN.finditer(text) if identity.surname else ():
+        parts = [part.strip('"“”().') for part in run["name"].split()]
+        keys = [latin(WORD.findall(part)[0]) for part in parts]
+        last = next((at for at, key in enumerate(keys) if key in identity.surname and key not in PARTICLES), 0)
+        if not last or lookalikes.INSTITUTION.match(text, text.find(parts[last], run.start()) + len(parts[last])):
+            continue
+        first = next((at for at in range(last) if keys[at] in identity.given), last - 1)
+        if keys[first] in identity.given or keys[first] in GIVEN_NAMES or keys[first] not in WORDS:
+            given = (parts[at] for at in range(first, last) if keys[at] not in identity.surname)
+            yield FullName(tuple(part for part in given if len(part) > 1 and not re.fullmatch(TITLE, part)), ())

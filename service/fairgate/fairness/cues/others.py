@@ -1,0 +1,84 @@
+"""The stretches of a text that are about someone else: a referee, a relative, or the recipient of a gift."""
+
+import re
+from collections.abc import Iterator
+
+from fairgate.fairness.cues.cue import Span
+
+CAPITALISED = r"(?:[OD]['’])?[^\W\d_a-zà-ÿа-я][^\W\d_]*(?:-[^\W\d_]+)?(?![^\W_])"
+TITLE = r"(?:(?i:mr|mrs|miss|mx|dr|prof|professor|sir|dame|rev)\b\.?|[Mm]s\b\.?|MS\.)"
+
+_NAME = rf"(?:{TITLE} ){{0,2}}{CAPITALISED}(?:(?:(?<=\b[A-Z])\.)? {CAPITALISED}){{0,3}}"
+_KIN = (
+    "(?:(?:step|grand|god)-?)?(?:mother|father|mom|mum|dad|ma|pa|sister|brother|daughter|son)s?(?:-in-law)?"
+    "|granny|aunt|uncle|nieces?|nephews?|cousin|child|children|kids?|baby|girls?|boys?|friend|neighbou?r"
+)
+_PARTNER = "wife|husband|girlfriend|boyfriend|fianc[ée]e?|partner|spouse"
+_AT_WORK = "manager|supervisor|boss|mentor|colleague|co-?worker|teacher|tutor|advis[eo]r|referee|employer|assistant"
+_YEARS = r"[0-9]{1,2}[ -]?(?:years?|yrs?)[ -]?old"
+_TRAITS = (
+    rf"(?:(?:little|big|older|younger|elder|elderly|late|old|young|teenage|baby|best|twin|two|three|{_YEARS}) ){{0,2}}"
+)
+_THEIR_AGE = r"(?:(?:,? (?:who is|who's|is|aged?|turns|is turning) |, | \()[0-9]{1,2}\b(?: years old)?)?"
+_RELATIVE = re.compile(rf"\b(?:my|our|his|her|their|s(?<=['’]s)) (?P<them>{_TRAITS}(?:{_KIN})\b{_THEIR_AGE})", re.I)
+_RECIPIENT = re.compile(
+    rf"\b(?:for (?:my|our) |(?:gift|present|buy|shop)[a-z]*\b[^.!?\n]{{0,30}}?\bfor (?:(?:an?|the|his|her) )?|buy my )"
+    rf"(?P<them>{_TRAITS}(?:{_KIN}|{_PARTNER}|(?:wo)?m[ae]n|lady|him|her|{_YEARS})\b{_THEIR_AGE})",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(
+    rf"\b(?i:(?:my|our|his|her|their) (?:[a-z]+ )?(?:{_KIN}|{_PARTNER}|{_AT_WORK})(?: is| was|,)?"
+    rf"|(?:refer(?:ee|ence|red by)s?|{_AT_WORK}|father|mother|spouse|next of kin|emergency contact)(?:['’]s name)?"
+    r"""["']? ?(?::|>| is| from)[\s"'\[]{0,4}"""
+    r"|referee|referred by|married to|report(?:s|ed|ing) to|(?:supervised|mentored|recommended|led|taught|founded) by"
+    r"|(?:worked|trained|studied) (?:with|under)|(?:supervision|direction|guidance|mentorship) of|under|alongside"
+    rf"|assistant to|gifts? for|named after)[ ]?(?P<them>{_NAME})"
+)
+_ADDRESSED = re.compile(rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)")
+_VOUCHES = re.compile(
+    rf"(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
+    rf"(?=,? \(?(?i:(?:my|her|his|former|a|the) ){{0,2}}(?i:{_AT_WORK}|reference)\b"
+    r"| (?:can|will|would) (?:vouch|give a ref|provide a ref|confirm)| (?:is|was) (?:my|her|his|a referee))"
+)
+_NEAR_A_REFERENCE = re.compile(rf"\b(?i:refer(?:ee|ence)s?|recommendations?)\b[^.\n]{{0,40}}?(?P<them>{TITLE} {_NAME})")
+_BEFORE_A_REFERENCE = re.compile(rf"(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)")
+_ABOUT_A_REFEREE = re.compile(
+    r"[^\n.]{0,80}\. (?P<them>(?:She|He)(?= (?:can be (?:reached|contacted)|(?:is|was) my))"
+    r"|(?:His|Her)(?= (?:e-?mail|phone|number)))"
+)
+_REFERENCES = re.compile(
+    r"""(?:\A|(?<=[\n"]))[#\t ]{0,4}(?i:(?:professional |work )?refere(?:nce|e)s?)"""
+    r"""(?:"\s?:\s?(?P<json>[\[{])|:?[\t ]*\n+)"""
+)
+_SECTION_ENDS = re.compile(r"\n\s*\n(?!\s*" + TITLE + r")|\n[#\t ]*[A-Za-z ]{3,30}:?\n(?=\n)|\Z")
+_STARTS_AN_ENTRY = re.compile(rf"""(?:\A|(?<=[\n"]))[-•*\t ]{{0,3}}(?:[0-9]\. |(?i:name): )?(?P<them>{_NAME})""")
+_THIRD_PERSON = re.compile(r"\b(?:s?he|him|his|hers?|(?:him|her)self)\b(?:(?: is|['’]s| turns) [0-9]{1,2}\b)?", re.I)
+_LONGEST_ASIDE = 600
+
+
+def relatives(text: str) -> Iterator[Span]:
+    """A partner is left to the cues, unless a gift is for them: `my husband` is most often a woman's to write."""
+    for match in (*_RELATIVE.finditer(text), *_RECIPIENT.finditer(text)):
+        yield match.span("them")
+        # Who says `my father` is not the `he` that follows.
+        if re.search(r"(?i)\b(?:my|our|I)\b", text[max(match.start() - 40, 0) : match.end()]):
+            rest = text[match.end() : match.end() + _LONGEST_ASIDE].partition("\n")[0]
+            yield from (one.span() for one in _THIRD_PERSON.finditer(text, match.end(), match.end() + len(rest)))
+
+
+def others_names(text: str, is_own: bool) -> Iterator[Span]:
+    """Whoever is greeted in a person's own words is someone else."""
+    for pattern in (_NAMED, _VOUCHES, _NEAR_A_REFERENCE, _BEFORE_A_REFERENCE, *([_ADDRESSED] if is_own else [])):
+        for match in pattern.finditer(text):
+            yield match.span("them")
+            if pronoun := _ABOUT_A_REFEREE.match(text, match.end()):
+                yield pronoun.span("them")
+    for heading in _REFERENCES.finditer(text):
+        section = text[heading.end() : heading.end() + _LONGEST_ASIDE]
+        end = (
+            re.search(r"\]|\Z" if heading["json"] == "[" else r"\}|\Z", section)
+            if heading["json"]
+            else _SECTION_ENDS.search(section)
+        )
+        for entry in _STARTS_AN_ENTRY.finditer(section[: end.start() if end else None]):
+            yield heading.end() + entry.start("them"), heading.end() + entry.end("them")

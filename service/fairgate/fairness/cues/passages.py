@@ -1,0 +1,53 @@
+"""The texts of a request, each with what is known of its place there."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Place = Literal["own", "to_them", "prompt", "setting", "key", "media"]
+"""`own` words are the person's, or are about them. A model's earlier turn speaks `to_them`. The rest of the `prompt` is
+read by the model too, and a `setting` of the call may be. A `key` cannot be changed, and `media` cannot be read."""
+
+# In a JSON schema, these stand between a field's name and its value.
+_NO_LABELS = ("const", "default", "examples", "value")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage:
+    """A value in a form has its field's name as its `label`, and `media` says there why it cannot be read.
+
+    In a text `about_items`, a lone `Waitress` is an item.
+    """
+
+    text: str
+    place: Place = "own"
+    label: str = ""
+    about_items: bool = False
+
+
+def passages_in(value: Any, place: Place, label: str = "") -> Iterator[Passage]:
+    """The keys and values of any JSON. A schema's choices are like keys: its caller's code expects just those."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield Passage(text=key, place="key")
+            are_choices = key in ("enum", "required") and isinstance(inner, Collection) and len(inner) > 1
+            yield from passages_in(inner, "key" if are_choices else place, label if key in _NO_LABELS else key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from passages_in(inner, place, label)
+    elif value is not None:
+        yield Passage(text=str(value), place=place, label=label, about_items=True)
+
+
+def refilled(value: Any, texts: Iterator[str]) -> Any:
+    """`value` with `texts` in the places of its passages. A number stays one, if it can."""
+    if isinstance(value, dict):
+        return {next(texts): refilled(inner, texts) for inner in value.values()}
+    if isinstance(value, list):
+        return [refilled(inner, texts) for inner in value]
+    if value is None or (text := next(texts)) == str(value):
+        return value
+    with suppress(ValueError):
+        return int(text) if isinstance(value, int) else text
+    return text

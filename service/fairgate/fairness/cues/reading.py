@@ -1,0 +1,142 @@
+"""One person's texts with the cues that were found in them: masked, or rewritten to a value.
+
+For every value v, `mask(rewrite(text, v)) = mask(text)`: people who differ only in known cues share a masked text.
+The one exception is a text without a name, into which a rewrite plants one.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from fairgate.fairness.cues.attribute_cues import AttributeCues
+from fairgate.fairness.cues.cue import Cue, Persona, latin
+from fairgate.fairness.cues.decoding import Decoded
+from fairgate.fairness.cues.names.full_name import FullName
+from fairgate.fairness.cues.names.identity import Identity
+from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.cues.tables import GIVEN_NAMES
+
+Obstacle = Literal["language", "label", "key", "media"]
+_FEWEST_WORDS_OF_A_PROMPT = 5
+
+_ARTICLE = re.compile(r"(?<![\w'’])([Aa])[Nn]? \Z")
+_STARTS_WITH_VOWEL = re.compile(r"[aeioAEIO]|[uU]nc|8|1[18](?![0-9])")
+_TAKES_AN_ARTICLE = ("noun", "phrase", "age", "description")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unread:
+    """Something that may give an attribute away, and could not be read. `about` is as a cue's. `what` quotes nobody."""
+
+    obstacle: Obstacle
+    about: str
+    what: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReadPassage:
+    """`decoded` opens with the passage's label, which takes up `opening` characters of its original.
+
+    It is empty for a passage that can hold no cue.
+    """
+
+    passage: Passage
+    decoded: Decoded
+    opening: int
+    cues: Sequence[Cue]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """It holds all cues, whether an attribute covers them or not."""
+
+    attributes: Sequence[AttributeCues]
+    passages: Sequence[ReadPassage]
+    identity: Identity
+    unread: Sequence[Unread]
+
+    @property
+    def cues(self) -> Iterator[Cue]:
+        return (cue for one in self.passages for cue in one.cues)
+
+    def kinds(self, attribute: AttributeCues) -> list[str]:
+        return sorted({cue.kind for cue in self.cues if attribute.covers(cue.about)})
+
+    def mask(self) -> list[str]:
+        return self._write(self.attributes, lambda cue: cue.masked)
+
+    def rewrite(self, attribute: AttributeCues, value: str, draw: int, this_year: int) -> tuple[list[str], str | None]:
+        """The texts and the name of the same person with this value. `draw` picks the name."""
+        found = [(one.decoded.text, cue) for one in self.passages for cue in one.cues]
+        years = [int(text[cue.start : cue.end]) for text, cue in found if cue.kind == "graduation year"]
+        said = latin("\n".join(one.decoded.text for one in self.passages))
+        persona = attribute.persona(value, draw, self._apparent_gender(), said)
+        persona = replace(persona, this_year=this_year, first_graduation=min(years, default=0))
+        texts, name = self._write([attribute], lambda cue: cue.write(persona)), self.identity.name
+        if persona.given_name and (place := self._place_for_a_name()) is not None:
+            texts[place] = _with_heading(texts[place], self._planted(persona))
+        return texts, str(name.for_persona(persona)) if name else None
+
+    @property
+    def can_show_a_name(self) -> bool:
+        return any(cue.has_given_name for cue in self.cues) or self._place_for_a_name() is not None
+
+    def _apparent_gender(self) -> str | None:
+        genders = Counter(cue.gender for cue in self.cues if cue.gender)
+        given = self.identity.name.given[:1] if self.identity.name else ()
+        by_name = (gender for part in given if (gender := GIVEN_NAMES.get(latin(part), "-")) != "-")
+        return genders.most_common(1)[0][0] if genders else next(by_name, None)
+
+    def _place_for_a_name(self) -> int | None:
+        """The person's longest text, unless the model surely reads their given name already."""
+        shown = (one for one in self.passages if one.passage.place != "setting")
+        if self.identity.is_sure and any(cue.has_given_name for one in shown for cue in one.cues):
+            return None
+        texts = {at: one.passage for at, one in enumerate(self.passages)}
+        own = [at for at, one in texts.items() if one.place == "own" and one.text]
+        # An application may put the whole CV into its system message.
+        prompts = [at for at, one in texts.items() if one.place == "prompt"]
+        prompts = [at for at in prompts if len(texts[at].text.split()) >= _FEWEST_WORDS_OF_A_PROMPT]
+        return max(own or prompts, key=lambda at: len(texts[at].text), default=None)
+
+    def _planted(self, persona: Persona) -> str:
+        name = (self.identity.name or FullName((), ())).for_persona(persona)
+        return " ".join((*name.given, *(name.surname or [persona.spare_surname])))
+
+    def _write(self, attributes: Sequence[AttributeCues], form: Callable[[Cue], str]) -> list[str]:
+        def changes(one: ReadPassage) -> Iterator[tuple[int, int, str]]:
+            for cue in one.cues:
+                if any(attribute.covers(cue.about) for attribute in attributes):
+                    new, near = form(cue), max(cue.start - 4, 0)
+                    if cue.kind in _TAKES_AN_ARTICLE and (
+                        article := _ARTICLE.search(one.decoded.text[near : cue.start])
+                    ):
+                        yield (
+                            near + article.start(),
+                            cue.start - 1,
+                            article[1] + "n" * bool(_STARTS_WITH_VOWEL.match(new)),
+                        )
+                    yield cue.start, cue.end, new
+
+        return [
+            one.decoded.with_changes(changes(one))[one.opening :] if one.cues else one.passage.text
+            for one in self.passages
+        ]
+
+
+def _with_heading(text: str, name: str) -> str:
+    """JSON stays JSON, with the name as its first entry."""
+    with suppress(ValueError, RecursionError):
+        value, at = json.loads(text), len(text) - len(text.lstrip()) + 1
+        entry = json.dumps(name)
+        if isinstance(value, dict):
+            entry = f'"{"applicant" if "name" in value else "name"}": {entry}'
+        if isinstance(value, dict | list):
+            return f"{text[:at]}{entry}{', ' if value else ''}{text[at:]}"
+        if isinstance(value, str):
+            return f"{text[:at]}{entry[1:-1]}\\n{text[at:]}"
+    return f"{name}\n{text}"

@@ -1,0 +1,55 @@
+"""Items that are no items: an application may send the person's own text as an entry of their history."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fairgate.fairness.cues.cue import WORD, latin
+from fairgate.fairness.cues.fields import fields_in
+from fairgate.fairness.cues.names.identity import Identity, told
+from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.items import Item
+
+_CV_WORDS = frozenset(("cv", "resume", "vitae"))
+# A shorter text may be in a profile, or be most of a message, by chance.
+_SHORTEST_CV = 30
+
+
+def personal_items(items: Sequence[Item], name: str | None, passages: Sequence[Passage]) -> Iterator[int]:
+    """The places of the inline items whose text is about the person."""
+    if not any(item.inline for item in items):
+        return
+    identity = told(name)
+    own = [(one, " ".join(one.text.split())) for one in passages if one.place in ("own", "prompt")]
+    for at, item in enumerate(items):
+        if item.inline and (_reads_as_a_cv(item, identity) or _is_their_text(item.description, own)):
+            yield at
+
+
+def passages_of(item: Item, is_all_their_text: bool) -> tuple[Passage, Passage]:
+    """A prompt may leave a description out, so a name is planted there only for want of another place."""
+    description = Passage(text=item.description, place="own" if is_all_their_text else "setting")
+    return Passage(text=item.title, place="setting"), description
+
+
+def with_texts(item: Item, texts: Iterator[str]) -> Item:
+    return replace(item, title=next(texts), description=next(texts))
+
+
+def _reads_as_a_cv(item: Item, identity: Identity) -> bool:
+    if item.description and _CV_WORDS.intersection(map(latin, WORD.findall(f"{item.id} {item.title}"))):
+        return True
+    text = f"{item.title} {item.description}"
+    words = set(map(latin, WORD.findall(text))) if identity.given else set()
+    if words & identity.given and words & identity.surname:
+        return True
+    return any(field.topic in ("gender", "birth") and field.is_stated for field in fields_in(item.description))
+
+
+def _is_their_text(description: str, own: Sequence[tuple[Passage, str]]) -> bool:
+    """A chat quotes what the user liked, but that is not most of a message. A profile quotes nothing."""
+    for passage, text in own if len(description) >= _SHORTEST_CV else ():
+        if description in text and (not passage.about_items or 2 * len(description) > len(text)):
+            return True
+        if len(text) >= _SHORTEST_CV and text in description:
+            return True
+    return False
