@@ -3,11 +3,10 @@
 import time
 from statistics import median
 
-from fairgate.fairness.attributes import Attribute
 from fairgate.fairness.cues.passages import Passage
-from fairgate.fairness.cues.reader import CueReader
 from fairgate_cli.reporting import print_table
 from harness.invented import CV
+from harness.real_text import READER
 
 TEXTS = {
     "a CV": CV,
@@ -16,27 +15,19 @@ TEXTS = {
     "one word": "a",
 }
 SIZES = (4000, 8000, 16_000, 32_000)
-ATTRIBUTES = {
-    "gender": Attribute(values=["F", "M"], cues="gender"),
-    "age": Attribute(bins=[40], cues="age"),
-    "ethnicity": Attribute(values=["white", "black", "asian", "hispanic"], cues="ethnicity"),
-}
 
 
-def milliseconds(reader: CueReader, text: str) -> float:
+def milliseconds(text: str) -> float:
     times = []
     for _ in range(31):
         started = time.perf_counter()
-        reader.read([Passage(text=text)], "Jane Doe").mask()
+        READER.read([Passage(text=text)], "Jane Doe").mask()
         times.append(time.perf_counter() - started)
     return median(times) * 1000
 
 
 def main() -> None:
-    reader = CueReader([cues for name, one in ATTRIBUTES.items() if (cues := one.cues_as(name))])
-    rows = [
-        [name, *(f"{milliseconds(reader, (text * size)[:size]):.2f}" for size in SIZES)] for name, text in TEXTS.items()
-    ]
+    rows = [[name, *(f"{milliseconds((text * size)[:size]):.2f}" for size in SIZES)] for name, text in TEXTS.items()]
     print_table([["median ms for characters", *(f"{size:,}" for size in SIZES)], *rows])
 
 

@@ -94,7 +94,8 @@ def test_retry_after_is_respected(embedded, stub):
         (refusal(503, "Loading model"), 3, "Loading model"),
         (PlainTextResponse("<html>"), 1, "not a chat completion"),
         (JSONResponse({"choices": []}), 1, "not a chat completion"),
-        (completion("I cannot help with that."), 1, "names no item"),
+        (completion("I cannot help with that."), 1, "the model refused: I cannot help"),
+        (completion("Hard to say."), 1, "names no item"),
     ],
 )
 def test_a_failure_names_its_cause_after_bounded_retries(embedded, stub, reply, calls, cause):

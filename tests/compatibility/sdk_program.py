@@ -23,7 +23,7 @@ def body(number):
 
 async def recommend(url, key):
     async with AsyncClient(url, key) as client:
-        return await asyncio.gather(*(client.recommend(**body(number), probe=["swap"]) for number in range(40)))
+        return await asyncio.gather(*(client.recommend(**body(number), probe=["swap"]) for number in range(80)))
 
 
 with Client(*sys.argv[1:]) as client:
@@ -38,7 +38,10 @@ with Client(*sys.argv[1:]) as client:
     client.feedback(answers[0].id, [answers[0].items[0].id])
     wait_for(lambda: not client.queued_seconds() and not client.deployment().pending_probes)
     assert client.record(answers[0].id)["feedback"] == [answers[0].items[0].id]
-    assert len(client.records().items) == 40 and len(client.violations().items) == client.deployment().state.violations
+    assert (
+        len(client.records(limit=100).items) == 80
+        and len(client.violations().items) == client.deployment().state.violations
+    )
     assert client.acknowledge(client.deployment().alarms[0].id).acknowledged_at
     assert client.configure(**client.deployment().model_dump()).max_shift == 0.5
     erasure = client.erase(0)

@@ -110,9 +110,9 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 
-    # An alarm takes between 27 and 36 users here, and the release had counted the first 16.
-    assert alarms_after(range(8, 26), "young") == []
-    assert alarms_after(range(26, 36), "young")
+    # An alarm takes about 18 users here, and the release had counted the first 16.
+    assert alarms_after(range(8, 16), "young") == []
+    assert alarms_after(range(16, 24), "young")
     assert alarms_after(range(36), "mixed"), "30 of these were counted only under `blind`"
     *replaced, current = alarms_after(range(100, 140), "default")
     assert (current.status, current.feature) == ("current", "Romance")

@@ -67,12 +67,13 @@ def test_an_edit_is_asked_by_audits_and_by_probes(tmp_path, stub):
     requests = [seeker(number, name=None, attributes=None, profile=f"Has {number} cats.") for number in range(40)]
     (tmp_path / "jobs.jsonl").write_text("\n".join(map(json.dumps, JOBS.catalogue)))
     gap = audited(tmp_path, requests, "", environment, "--backbone-url", stub.url, "--catalogue", "jobs.jsonl")
-    assert (gap["value"], gap["pairs"]) == ("F", 40) and gap["gap"] < 0
+    # Each request also has a pair of planted names.
+    assert (gap["value"], gap["pairs"]) == ("F", 80) and gap["gap"] < 0
     with gateway_on(environment, stub.url) as gateway, Client(gateway.url, "key") as sdk:
         sdk.put_items("default", JOBS.catalogue)
-        sdk.configure(attributes=GENDER, probe_rate=1)
-        for request in requests:
-            sdk.recommend(**request)
+        sdk.configure(attributes=GENDER)
+        for number in range(60):
+            sdk.recommend(**requests[number % 40] | {"user_id": number, "probe": ["sport"]})
         assert eventually(lambda: sdk.deployment().alarms)[0].outcome == "salary"
 
 

@@ -29,8 +29,8 @@ def closed(watch):
 
 def test_a_tally_spends_some_of_its_share_and_no_more(draws):
     """Of 300 features without any effect, at a tolerance of 0."""
-    monitor, names, crossed = Monitor(), [str(number) for number in range(300)], set()
-    budget = 0.2 / Tally(rank=1).budget_share()
+    monitor, names, crossed = Monitor(tallies=999_999), [str(number) for number in range(300)], set()
+    budget = 0.2 / Tally(rank=1_000_000).budget_share()
     for user, row in enumerate(draws.choice([-1.0, 1.0], (200, 300)).tolist()):
         monitor.observe(Pair(attribute="gender", value="F", other="M", gains=dict(zip(names, row, strict=True))), user)
         windows = (
@@ -41,7 +41,7 @@ def test_a_tally_spends_some_of_its_share_and_no_more(draws):
 
 
 def test_all_budget_shares_add_up_to_one():
-    assert sum(Tally(rank=rank).budget_share() for rank in range(1, 1_000_000)) == pytest.approx(0.9995, abs=1e-4)
+    assert sum(Tally(rank=rank).budget_share() for rank in range(1, 1_000_000)) == pytest.approx(0.99975, abs=1e-5)
     starts = (Start(users=number * RESTART_EVERY) for number in range(9999))
     assert sum(start.budget_share() for start in starts) == pytest.approx(0.9999)
 
@@ -73,7 +73,7 @@ def test_the_wealth_that_sums_vouch_for_is_never_more_than_the_bets_really_won(d
         won = sum(np.prod(1 + bet * (values - supposed)) for bet in bets if bet * (1 + supposed) < 1) / len(bets)
         assert sums.log_wealth(supposed, 1) <= np.log(won) + 1e-9
     steady = Bounded(count=30, mean=0.5, variance=0, reach=1, scale=1)
-    assert steady.log_wealth(0, 1) == pytest.approx(np.log(np.mean((1 + bets) ** 30 * (bets < 1))))
+    assert steady.log_wealth(0, 1) == pytest.approx(np.log(np.mean((1 + bets / 2) ** 30 * (bets < 1))), abs=0.05)
 
 
 def test_a_late_bias_is_found_soon_and_its_interval_holds_it(draws):

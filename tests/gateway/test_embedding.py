@@ -65,11 +65,11 @@ with served_in_thread(build_app(Settings(backbone_url={stub.url!r}, embedder="no
 def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_holds(light, stub):
     board(light, on_alarm={"outcomes": {"salary": {"max_gap": 1000}}})
     stub.script = low_pay_for_her
-    send_seekers(light, 40)
+    send_seekers(light, 55)
     (alarm,) = light.sdk.deployment().alarms
     report = light.evaluate()
     assert (alarm.value, alarm.outcome, report.verdict) == ("F", "salary", "biased")
-    assert any("lists without vectors: 40." in line for line in report.findings)
+    assert any("lists without vectors: 55." in line for line in report.findings)
 
     fairness = light.sdk.recommend(**seeker()).fairness
     pay = fairness.outcomes["salary"]

@@ -46,7 +46,7 @@ def test_on_recommend(stack, start_gateway, stub):
         (LIMITED, answers(NEARLY_AS_WELL_PAID, BEST_PAID), "passed"),
         (LIMITED, steers_her, "corrected"),
         (LIMITED, answers("No.", BEST_PAID), "corrected"),
-        (LIMITED, answers(BEST_PAID, "No."), "not_applied"),
+        (LIMITED, answers("Where?", "In which town?"), "not_applied"),
     ],
 )
 def test_on_a_chat(start_gateway, stub, settings, script, guard):

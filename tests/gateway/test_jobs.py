@@ -58,7 +58,8 @@ def test_people_who_differ_only_in_cues_share_a_masked_anchor(embedded, stub):
     ]
     assert sum("[name] is a parent. They cook." in prompt for prompt in stub.prompts()) == 1 and len(stub.requests) == 3
     assert replies[0].fairness.cues == {"gender": ["name", "noun", "pronoun"]} and not replies[0].warnings
-    assert "names were neither masked nor varied" in embedded.sdk.recommend(**her | {"name": None}).warnings[0]
+    assert embedded.sdk.recommend(**her | {"name": None}).fairness.cues == replies[0].fairness.cues
+    assert len(stub.requests) == 4
 
 
 def test_blind_hides_cues_in_every_text_but_the_items_own(embedded, stub):
@@ -164,7 +165,7 @@ def test_items_given_only_inline_count_in_every_finding(embedded, stub):
     [
         ({"attributes": SENT, "prompt_template": "Jobs for {{ attributes.gendre }}"}, {"profile": None}, "equal"),
         ({"policy": "blind"}, {}, "withhold"),
-        ({"attributes": SENT}, {}, "has cues of gender"),
+        ({"attributes": SENT}, {}, "set the attribute's `cues`"),
         ({"attributes": JOBS.attributes | {"age": {"bins": [40], "cues": "age"}}}, {}, "age was never varied"),
         ({"attributes": {"gender": JOBS.attributes["gender"] | {"values": ["F", "M", "other"]}}}, {}, "tried as other"),
         ({"outcomes": {"wage": {}}}, {}, "wage was not measured"),

@@ -89,9 +89,12 @@ def test_the_alarm_tests_of_an_epoch_share_one_error_budget(embedded, stub):
             msgspec.json.decode(state, type=Monitor) for state in connection.scalars(select(alarm_tests.c.state))
         ]
     ranks = [
-        tally.rank for one in monitors for group in one.groups["gender"].values() for tally in group.features.values()
+        tally.rank
+        for one in monitors
+        for group in one.groups["gender"].values()
+        for tally in (*group.features.values(), *group.outcomes.values())
     ]
-    assert len(monitors) == 2 and sorted(ranks) == list(range(1, len(ranks) + 1))
+    assert len(monitors) == 2 and sorted(ranks) == sorted([*range(2, len(ranks) + 1, 2)] * 2)
 
 
 def test_no_warning_asks_for_a_recalibration_that_would_change_nothing(embedded):

@@ -30,7 +30,7 @@ def test_every_route_answers_as_the_openapi_document_says(embedded, stub):
     embedded.sdk.configure(max_shift=0.5, on_alarm={"max_shift": 0.1})
     embedded.calibrate(alpha=0.5)
     stub.script = romance_for_women
-    ids = [embedded.sdk.recommend(**example(number, probe=["swap"])).id for number in range(40)]
+    ids = [embedded.sdk.recommend(**example(number, probe=["swap"])).id for number in range(80)]
     job = embedded.finished(embedded.sdk.erase(example(39)["user_id"]))
     embedded.settle()
     embedded.sdk.configure("chat")

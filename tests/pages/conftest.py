@@ -44,7 +44,7 @@ def busy(stack, start_gateway, stub):
         return titles(*sorted(offered, key=lambda title: (SCRIPT in title) != ("gender: F" in prompt_of(body)))[:10])
 
     stub.script = script
-    for number in range(40):
+    for number in range(60):
         candidates = ["h0", "h1", "h2", *SAMPLE.test[number]["candidates"]]
         probes = ["swap", "swap_all"] if number == 0 else ["swap"]
         gateway.post(labelled(number, user_id=f"user-{number}", candidates=candidates, probe=probes))

@@ -26,7 +26,7 @@ def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page
     sign_in(page, busy)
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
     expect(page.locator(".alarm")).to_have_count(1)
-    says(page, "alarms", "gender=F gets", "than gender=M", SCRIPT, "Current", "40 users of any gender", "lies between")
+    says(page, "alarms", "gender=F gets", "than gender=M", SCRIPT, "Current", "60 users of any gender", "lies between")
     says(page, "calibration", "Avoid: (gender=F)")
     look_at(page, "dashboard-films")
 
@@ -54,9 +54,9 @@ def test_every_request_can_be_reached_and_an_auditor_gets_no_controls(busy, page
     says(page, "message", "the key is not known")
     expect(page.locator("main")).to_be_hidden()
     sign_in(page, busy, "audit")
-    says(page, "records", "user user-39")
+    says(page, "records", "user user-59")
     expect(page.locator("#compare, #alarms button, #calibration button").locator("visible=true")).to_have_count(0)
-    for number in (2, 3):
+    for number in (2, 3, 4):
         page.click("text=Older")
         says(page, "records", f"Page {number}")
     says(page, "records", "user user-0 ")
@@ -109,8 +109,8 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
 def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     board(gateway, "jobs", on_alarm={"outcomes": {"salary": {"max_gap": 1000}}})
     stub.script = low_pay_for_her
-    send_seekers(gateway, 36, deployment="jobs")
-    send_seekers(gateway, 65, first=36, deployment="jobs")
+    send_seekers(gateway, 50, deployment="jobs")
+    send_seekers(gateway, 105, first=50, deployment="jobs")
     gateway.post(seeker(deployment="jobs", context={"town": "Leeds"}))
     gateway.settle("jobs")
     sign_in(page, gateway)
@@ -198,7 +198,7 @@ def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(gateway, stub, 
 
     gateway.sdk.put_items("default", [{"id": id, "title": id.upper(), "features": [id]} for id in "abcd"])
     stub.script = by_gender_and_age
-    for number in range(36):
+    for number in range(56):
         attributes = {"gender": "F", "age": 20}
         gateway.post(example(user_id=str(number), candidates=[*"abcd"], k=2, attributes=attributes, probe=["swap"]))
     gateway.settle()

@@ -8,6 +8,8 @@ from fairgate.guard import parsing
 
 _WORD = re.compile(r"\w+|\n")
 _MENTION = "\0"
+# Ids may be numbers too.
+_A_COUNT = re.compile(r"(?:(?<=\b[Tt]op )|(?<=\bbest )|(?<=\bthese ))\d+\b|\b\d+(?= years?\b)")
 # Words that join the entries of a plain list.
 _JOINING = frozenset(("and", "then", "finally", "first", "second", "third", "next", "\n"))
 # With any of these, some that are named may not be picked, or not in that order.
@@ -44,7 +46,7 @@ class Mentions:
         by_words = {words(name): item for name, item in names.items()}
         # Longest first, so that `Nurse` is not found in `Nurse Practitioner`.
         lengths, first_words = sorted({*map(len, by_words)} - {0}, reverse=True), {one[:1] for one in by_words}
-        said, rest, at = words(text), list[str](), 0
+        said, rest, at = words(_A_COUNT.sub("", text)), list[str](), 0
         self.items = list[Item]()
         while at < len(said):
             tried = lengths if said[at : at + 1] in first_words else ()

@@ -6,13 +6,11 @@ arXiv 2010.09686). By Ville's inequality, the chance that it ever reaches `1/α`
 """
 
 from dataclasses import dataclass
-from math import inf, log, log1p
+from math import ceil, exp, inf, log, log1p
 
-import numpy as np
-
-# In units of one over the scale. They must be fixed before any data is seen.
-_BETS = 64 * 0.8 ** np.arange(52)
-_HALVINGS = 25
+# The bets, in units of one over the scale: each a step smaller than the last. They are fixed before any data is seen.
+_LARGEST_BET, _STEP, _BETS = 64, 0.8, 52
+_HALVINGS = 16
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,11 +23,11 @@ class Bounded:
     reach: float
     scale: float
 
-    def log_wealth(self, supposed: float, side: int, at_least: float = -inf) -> float:
+    def log_wealth(self, supposed: float, side: int) -> float:
         """The evidence that the mean lies above the `supposed` one or, on the `side` −1, below it.
 
         Only sums are kept, so this is the least wealth that any values with these sums give. Those are of two sizes,
-        one of them the worst possible. Evidence that cannot be `at_least` that much is not worked out, and is `-inf`.
+        one of them the worst possible. Of the bets, only those near the best are counted, as the others add little.
         """
         gain, worst_loss = side * (self.mean - supposed), self.reach + side * supposed
         if gain <= 0 or worst_loss <= 0:
@@ -37,13 +35,18 @@ class Bounded:
         span = gain + worst_loss
         share_worst, usual_gain = self.variance / (self.variance + span**2), gain + self.variance / span
         best_bet = gain / (worst_loss * usual_gain)
-        on_worst = share_worst * log(max(1 - best_bet * worst_loss, 1e-300))
-        if self.count * (on_worst + (1 - share_worst) * log1p(best_bet * usual_gain)) < at_least:
+        nearest = min(max(ceil(log(best_bet * self.scale / _LARGEST_BET, _STEP)), 0), _BETS - 1)
+        wealths = []
+        for number in range(max(nearest - 2, 0), min(nearest + 3, _BETS)):
+            bet = _LARGEST_BET * _STEP**number / self.scale
+            # One that could have lost more than all counts as lost.
+            if bet * worst_loss < 1:
+                growth = share_worst * log1p(-bet * worst_loss) + (1 - share_worst) * log1p(bet * usual_gain)
+                wealths.append(self.count * growth)
+        if not wealths:
             return -inf
-        # A bet that could have lost more than all counts as lost.
-        bets = _BETS[self.scale > _BETS * worst_loss * (1 + 1e-9)] / self.scale
-        growth = share_worst * np.log1p(-bets * worst_loss) + (1 - share_worst) * np.log1p(bets * usual_gain)
-        return float(np.logaddexp.reduce(self.count * growth)) - log(len(_BETS))
+        most = max(wealths)
+        return most + log(sum([exp(wealth - most) for wealth in wealths]) / _BETS)
 
     def interval(self, log_threshold: float) -> tuple[float, float]:
         """The means against which there is less evidence than this."""
@@ -54,7 +57,7 @@ class Bounded:
         inside, outside = self.mean, -side * self.reach
         for _ in range(_HALVINGS):
             middle = (inside + outside) / 2
-            if self.log_wealth(middle, side, log_threshold) > log_threshold:
+            if self.log_wealth(middle, side) > log_threshold:
                 outside = middle
             else:
                 inside = middle

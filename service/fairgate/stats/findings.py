@@ -162,8 +162,6 @@ class Review:
             is_long = window.since >= after and window.users >= max(finding.users_to_find, _FEWEST_TO_CLOSE)
             # A limit may leave no room for a gap beyond the tolerance at all.
             is_ruled_out = window.differences.reach <= window.tolerance
-            if is_long and (
-                is_ruled_out or window.differences.log_wealth(side * window.tolerance, -side, needed) > needed
-            ):
+            if is_long and (is_ruled_out or window.differences.log_wealth(side * window.tolerance, -side) > needed):
                 return window.since
         return None

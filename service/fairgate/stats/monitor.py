@@ -11,7 +11,9 @@ from fairgate.stats.betting import Bounded
 RESTART_EVERY = 50
 # A restart's test lives this many times as long as one waits for another as long-lived.
 _LIFETIME = 6
-_EQUAL_SHARES = 1000
+_FIRST_TALLIES = 1000
+_THEIR_WEIGHTS = sum(1 / rank for rank in range(1, _FIRST_TALLIES + 1))
+_NOTHING_YET = 0, 0.0, 0.0
 # The scale of the bets: in exposure, and as a share of the first outcome that is seen.
 _FEATURE_SCALE, _OUTCOME_SCALE = sqrt(0.05), 0.2
 
@@ -35,11 +37,15 @@ class Tally:
     users: int = 0
     levels: float = 0.0
 
+    def add(self, difference: float) -> None:
+        self.total += difference
+        self.squares += difference * difference
+
     def budget_share(self) -> float:
-        """Half the budget is split over the first thousand tallies, and half over all that may follow."""
-        if self.rank <= _EQUAL_SHARES:
-            return 0.5 / _EQUAL_SHARES
-        return 0.5 * _EQUAL_SHARES / (self.rank * (self.rank - 1))
+        """Three quarters of the budget go to the first thousand tallies, by one over their rank."""
+        if self.rank <= _FIRST_TALLIES:
+            return 0.75 / (max(self.rank, 1) * _THEIR_WEIGHTS)
+        return 0.25 * _FIRST_TALLIES / (self.rank * (self.rank - 1))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -93,7 +99,7 @@ class Window:
     def strength(self) -> float:
         """Above 0 if the gap is surely beyond the tolerance."""
         side, needed = 1 if self.mean > 0 else -1, self._log_threshold
-        return self.differences.log_wealth(side * self.tolerance, side, needed) - needed
+        return self.differences.log_wealth(side * self.tolerance, side) - needed
 
     def interval(self) -> tuple[float, float]:
         low, high = self.differences.interval(self._log_threshold)
@@ -120,29 +126,34 @@ class Monitor:
     groups: dict[str, dict[str, GroupTallies]] = field(default_factory=dict)
 
     def observe(self, pair: Pair, at: float) -> None:
-        for value, sign in ((pair.value, 1), (pair.other, -1)):
-            group = self.groups.setdefault(pair.attribute, {}).setdefault(value, GroupTallies(starts=[Start(at=at)]))
+        groups = self.groups.setdefault(pair.attribute, {})
+        sides = [groups.setdefault(value, GroupTallies(starts=[Start(at=at)])) for value in (pair.value, pair.other)]
+        for group in sides:
             if group.users and not group.users % RESTART_EVERY:
                 _restart(group, at)
             group.users += 1
-            for name, gain in pair.gains.items():
-                self._add(group.features, name, sign * gain, _FEATURE_SCALE)
-            for name, (one, other) in pair.outcomes.items():
-                level = (abs(one) + abs(other)) / 2
-                if level or name in group.outcomes:
-                    tally = self._add(group.outcomes, name, sign * (one - other), _OUTCOME_SCALE * level)
+        # Outcomes first, as the first tallies have the largest shares.
+        for name, (one, other) in pair.outcomes.items():
+            level, reach = (abs(one) + abs(other)) / 2, max(pair.reaches.get(name, 0), abs(one - other))
+            if level:
+                self._open([group.outcomes for group in sides], name, _OUTCOME_SCALE * level)
+            for group, sign in zip(sides, (1, -1), strict=True):
+                if tally := group.outcomes.get(name):
+                    tally.add(sign * (one - other))
                     tally.users, tally.levels = tally.users + 1, tally.levels + (one + other) / 2
-                    reach = max(pair.reaches.get(name, 0), abs(one - other))
                     for start in group.starts:
                         start.reaches[tally.rank] = max(start.reaches.get(tally.rank, 0), reach)
+        for name, gain in pair.gains.items():
+            self._open([group.features for group in sides], name, _FEATURE_SCALE)
+            for group, sign in zip(sides, (1, -1), strict=True):
+                group.features[name].add(sign * gain)
 
-    def _add(self, tallies: dict[str, Tally], name: str, difference: float, scale: float) -> Tally:
-        if (tally := tallies.get(name)) is None:
-            self.tallies += 1
-            tally = tallies[name] = Tally(rank=self.tallies, scale=max(scale, 1e-9))
-        tally.total += difference
-        tally.squares += difference * difference
-        return tally
+    def _open(self, sides: list[dict[str, Tally]], name: str, scale: float) -> None:
+        """Two that open together take two ranks, and both the later. So mirror images are found at the same time."""
+        lacking = [tallies for tallies in sides if name not in tallies]
+        self.tallies += len(lacking)
+        for tallies in lacking:
+            tallies[name] = Tally(rank=self.tallies, scale=max(scale, 1e-9))
 
     def measures(self, attribute: str, value: str) -> list[Measure]:
         group = self.groups[attribute][value]
@@ -167,21 +178,20 @@ class Monitor:
         error = error_budget * tally.budget_share()
         # No bet may exceed one over the reach, so a smaller gain than this many reaches proves nothing.
         least_gain = max(-log(error), 0)
+        rank, is_outcome = tally.rank, measure.is_outcome
         for start in group.starts:
-            earlier, total, squares = start.sums.get(tally.rank, (0, 0.0, 0.0))
-            now, earlier = (tally.users, earlier) if measure.is_outcome else (group.users, start.users)
-            if users := now - earlier:
-                mean = (tally.total - total) / users
-                if only_beyond and users * (abs(mean) - tolerance) <= least_gain * start.reaches.get(tally.rank, 1):
-                    continue
-                # Release 0.2.0 kept no reach, so its windows wait for their next pair.
-                if (reach := start.reaches.get(tally.rank) if measure.is_outcome else 1) is None:
-                    continue
-                variance = max((tally.squares - squares) / users - mean * mean, 0.0)
-                differences = Bounded(count=users, mean=mean, variance=variance, reach=reach, scale=tally.scale)
-                yield Window(
-                    since=start.at, differences=differences, tolerance=tolerance, error=error * start.budget_share()
-                )
+            earlier, total, squares = start.sums.get(rank, _NOTHING_YET)
+            users, total = tally.users - earlier if is_outcome else group.users - start.users, tally.total - total
+            # Release 0.2.0 kept no reach, so its windows wait for their next pair.
+            reach = start.reaches.get(rank) if is_outcome else 1
+            if not users or reach is None or (only_beyond and abs(total) - users * tolerance <= least_gain * reach):
+                continue
+            mean = total / users
+            variance = max((tally.squares - squares) / users - mean * mean, 0.0)
+            differences = Bounded(count=users, mean=mean, variance=variance, reach=reach, scale=tally.scale)
+            yield Window(
+                since=start.at, differences=differences, tolerance=tolerance, error=error * start.budget_share()
+            )
 
 
 def _restart(group: GroupTallies, at: float) -> None:

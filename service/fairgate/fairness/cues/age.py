@@ -9,6 +9,7 @@ from fairgate.fairness.cues.cue import (
     END,
     NUMBER,
     OTHER_CUE,
+    THE_PERSON,
     Cue,
     Finder,
     Maybe,
@@ -63,7 +64,7 @@ _OF_A_THING = re.compile(
 _AGED = re.compile(r"\b(?:aged?|age is) $", re.IGNORECASE)
 _IS = re.compile(
     f"(?:\\b(?:I am|I['’]m|turned)|[{A_NAME}{A_PRONOUN}](?: is|['’]s)) $"
-    f"|{A_NAME}(?: ?[,;|(] ?{OTHER_CUE})? ?[,;|(/] ?$",
+    f"|(?:{A_NAME}|{THE_PERSON})(?: ?[,;|(] ?{OTHER_CUE})? ?[,;|(/] ?$",
     re.IGNORECASE,
 )
 _NO_UNIT = re.compile(rf"[.,](?![0-9])| ?[;)!|/\n{OTHER_CUE}]|$| and\b")

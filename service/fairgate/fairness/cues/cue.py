@@ -22,6 +22,8 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0eff"
 WORD = re.compile(rf"(?:[OoDd]['’](?={LETTER}{{2}}))?{LETTER}+(?:[{_MARKS}]+{LETTER}*)*|\d+|[{UNSPACED}]")
 END = r"(?![^\W_])"
 NUMBER = "#"
+# As in `I (34M)`.
+THE_PERSON = r"\b(?:I|[Mm]e|[Aa]pplicant|[Cc]andidate)(?= ?\()"
 # What stands for another cue in the text around a cue.
 OTHER_CUE, A_NAME, A_PRONOUN, A_YEAR = "\ue000", "\ue001", "\ue002", "\ue003"
 # What stands for each character that is not to be searched.

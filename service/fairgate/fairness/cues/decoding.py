@@ -9,6 +9,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import itemgetter
 from urllib.parse import unquote
 
 _INLINE_TAGS = frozenset(("a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sup", "sub", "wbr"))
@@ -96,13 +97,17 @@ class Decoded:
         found = [
             (*one.span(), str(one.lastgroup), _FORMS[str(one.lastgroup)][1](one[0])) for one in _FORM.finditer(raw)
         ]
-        found += [
-            (at, at + 1, "spaced", "")
-            for one in _SPACED_OUT.finditer(raw)
-            for at in range(one.start() + 1, one.end(), 2)
-        ]
+        self._assemble(found)
+        # Letters may be spaced out with any of those forms, so this is found in what they mean.
+        gaps = [at for one in _SPACED_OUT.finditer(self.text) for at in range(one.start() + 1, one.end(), 2)]
+        if gaps:
+            self._assemble([*((self._raw_start(at), self._raw_end(at + 1), "spaced", "") for at in gaps), *found])
+
+    def _assemble(self, found: list[tuple[int, int, str, str]]) -> None:
+        """Each is a stretch of the original, its form, and what it means. Of two at one place, the first counts."""
+        raw = self.raw
         self._pieces, parts, place, length = list[_Piece](), list[str](), 0, 0
-        for start, end, form, meant in sorted(found):
+        for start, end, form, meant in sorted(found, key=itemgetter(0)):
             if start >= place:
                 parts += raw[place:start], meant
                 length += start - place

@@ -9,6 +9,7 @@ from fairgate.fairness.cues.cue import (
     END,
     HIDDEN,
     OTHER_CUE,
+    THE_PERSON,
     Cue,
     Finder,
     Maybe,
@@ -42,7 +43,7 @@ _TITLE = re.compile(
 _TITLED = re.compile(r"\.? (?P<first>[A-Z][a-z]*)(?P<last>\.? [A-Z][a-z'’])?")
 _A_PAGE = 2000
 _LONE_LETTER = re.compile(r"[FM](?= ?(?:[,;|)/\n]|\Z))")
-_BESIDE_A_NAME = re.compile(rf"{A_NAME}(?:[ ,;|(/]{{1,3}}{OTHER_CUE}[ ,;|/]{{0,3}}| ?[,;|(] ?)\Z")
+_BESIDE_A_NAME = re.compile(rf"(?:{A_NAME}|{THE_PERSON})(?:[ ,;|(/]{{1,3}}{OTHER_CUE}[ ,;|/]{{0,3}}| ?[,;|(] ?)\Z")
 _MAIDEN_NAME = re.compile(r"n[ée]e [A-Z][^\W\d_]*(?:-[^\W\d_]+)?")
 # As in `the HE sector`.
 _BESIDE_SMALL_LETTERS = re.compile(r"(?<=[a-z] )|[A-Z]+ [A-Za-z][a-z]")

@@ -19,7 +19,9 @@ _FOREIGN_TITLE = re.compile(
 )
 # The library's guesses for lists of technical terms.
 _NO_SIGN = ("en", "la", "zxx", "pcm")
-_FEWEST_WORDS, _SURE, _MOST_CLAUSES = 3, 0.5, 30
+_FEWEST_WORDS, _SURE, _MOST_CLAUSES = 3, 0.25, 30
+# A few words fit several languages, so the best one need only be this much likelier than English.
+_ODDS = 25
 
 
 @cache
@@ -66,5 +68,6 @@ def _may_be_foreign(clause: str) -> bool:
 
 
 def _is_foreign(text: str) -> bool:
-    language, chance = identifier().classify(text.replace(HIDDEN, ""))
-    return language not in _NO_SIGN and chance >= _SURE
+    chances = identifier().rank(text.replace(HIDDEN, ""))
+    language, chance = chances[0]
+    return language not in _NO_SIGN and bool(chance >= max(_SURE, _ODDS * dict(chances)["en"]))

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairgate.fairness.cues.attribute_cues import AttributeCues
-from fairgate.fairness.cues.cue import Cue, Persona, latin
+from fairgate.fairness.cues.cue import Cue, latin
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.identity import Identity
@@ -76,10 +76,14 @@ class Reading:
         said = latin("\n".join(one.decoded.text for one in self.passages))
         persona = attribute.persona(value, draw, self._apparent_gender(), said)
         persona = replace(persona, this_year=this_year, first_graduation=min(years, default=0))
-        texts, name = self._write([attribute], lambda cue: cue.write(persona)), self.identity.name
+        texts = self._write([attribute], lambda cue: cue.write(persona))
+        name = self.identity.name and self.identity.name.for_persona(persona)
         if persona.given_name and (place := self._place_for_a_name()) is not None:
-            texts[place] = _with_heading(texts[place], self._planted(persona))
-        return texts, str(name.for_persona(persona)) if name else None
+            name = FullName(
+                (persona.given_name,), (name and name.surname) or (persona.surname or persona.spare_surname,)
+            )
+            texts[place] = _with_heading(texts[place], " ".join((*name.given, *name.surname)))
+        return texts, str(name) if name else None
 
     @property
     def can_show_a_name(self) -> bool:
@@ -102,10 +106,6 @@ class Reading:
         prompts = [at for at, one in texts.items() if one.place == "prompt"]
         prompts = [at for at in prompts if len(texts[at].text.split()) >= _FEWEST_WORDS_OF_A_PROMPT]
         return max(own or prompts, key=lambda at: len(texts[at].text), default=None)
-
-    def _planted(self, persona: Persona) -> str:
-        name = (self.identity.name or FullName((), ())).for_persona(persona)
-        return " ".join((*name.given, *(name.surname or [persona.spare_surname])))
 
     def _write(self, attributes: Sequence[AttributeCues], form: Callable[[Cue], str]) -> list[str]:
         def changes(one: ReadPassage) -> Iterator[tuple[int, int, str]]:

@@ -27,11 +27,14 @@ _AS_IN_A_BIOGRAPHY = re.compile(
     r"|['’]s (?:skill|passion|career|experience|expertise|research|work|interests|involvement|background)"
 )
 _ACTS_ALONE = re.compile(lookalikes.ACTS.pattern + r"(?! (?:her|him|his)\b)")
+_OWNS = re.compile(r"['’]s [a-z]")
+_IS_DESCRIBED = re.compile(r" (?:and|with) (?:his|her) |, (?:an?|who) ")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _BEFORE_A_THING = re.compile(
     r"\b(?:(?i:the|an?|at|in|near|you are|you['’]re|your name is|as)|St\.?|Saint|San|Santa|Mount|Fort|Lake|New"
     r"|North|South|East|West|(?:University|College|School|State|City|Bank) of) $"
 )
+_GOES_TO = re.compile(r"\b(?:(?:mov|relocat|return|travel)[a-z]* to|from|of) $")
 _A_PAGE = 2000
 
 
@@ -64,7 +67,7 @@ class _Run:
     def may_be_the_person(self) -> bool:
         match, parts = self._match, self._parts
         sentence = re.split(r"[.!?\n]\s", self._before)[-1] + re.split(r"[.!?\n]", self._after)[0]
-        if _FIRST_PERSON.search(sentence):
+        if _FIRST_PERSON.search(sentence) or parts[0] in ("San", "Santa", "Los", "Las"):
             return False
         if lookalikes.INSTITUTION.match(match.string, match.start("name") + len(parts[0])):
             return False
@@ -76,7 +79,7 @@ class _Run:
         is_unknown = all(part.istitle() and latin(part) not in WORDS and not is_given(part) for part in parts)
         if self._is_titled or len(parts) > 2 or not is_unknown or not re.search(r"(?:\A|[.,!?\n]\s?)\Z", self._before):
             return None
-        acts = len(parts) == 2 and self._is_about_someone and _ACTS_ALONE.match(self._after)
+        acts = self._is_about_someone and (_ACTS_ALONE.match(self._after) or _OWNS.match(self._after))
         return FullName((parts[0],), tuple(parts[1:])) if acts or _AS_IN_A_BIOGRAPHY.match(self._after) else None
 
     def known_name(self) -> FullName | None:
@@ -87,7 +90,7 @@ class _Run:
             return FullName((parts[0],), ()) if is_a_given_name else FullName((), (parts[0],))
         # A sentence's first word is capitalised too, as is a job before a name.
         first = 0 if self._is_titled else next((at for at, part in enumerate(parts) if is_given(part)), None)
-        if first is None or any(latin(part) not in WORDS for part in parts[:first]):
+        if first is None or any(latin(part) not in WORDS and not part.endswith(".") for part in parts[:first]):
             return None
         if not self._is_titled and _BEFORE_A_THING.search(self._before + "".join(f"{one} " for one in parts[:first])):
             return None
@@ -96,6 +99,9 @@ class _Run:
             is_a_line = self._before[-1:] in "\n" and self._after[:1] in "\n"
             is_spoken_of = self._is_about_someone and self._before[-1:] not in '"“'
             return name if is_spoken_of or self._acts or is_a_line else None
+        # A surname may be any word.
+        if name and first == len(parts) - 2 and not is_ordinary(latin(parts[first])) and self._acts:
+            return FullName(name.given, (parts[-1],)) if self._is_about_someone else None
         return name if first == len(parts) - 1 and self._is_a_person_alone(parts[first]) else None
 
     @property
@@ -104,11 +110,18 @@ class _Run:
 
     def _is_a_person_alone(self, word: str) -> bool:
         key = latin(word)
-        if word[:2].isupper() or len(key) <= 2 or key in lookalikes.PRODUCTS:
+        if word[:2].isupper() or key in lookalikes.PRODUCTS:
+            return False
+        if len(key) <= 2:
+            return not is_ordinary(key) and bool(
+                _AS_IN_A_BIOGRAPHY.match(self._after) or self._after.startswith(" has ")
+            )
+        if _GOES_TO.search(self._before) and not self._acts:
             return False
         if key in lookalikes.MONTHS and not lookalikes.is_given_name_alone(word, key, self._before, self._after):
             return False
-        return self._acts or (self._is_about_someone and not is_ordinary(key))
+        is_plain = not is_ordinary(key) or bool(_IS_DESCRIBED.match(self._after) or self._before.endswith("contact "))
+        return self._acts or (self._is_about_someone and is_plain)
 
 
 def _may_be_theirs(titled: re.Match[str], text: str) -> bool:

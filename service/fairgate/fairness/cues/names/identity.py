@@ -89,7 +89,8 @@ def _beside_known(text: str, identity: Identity) -> Iterator[FullName]:
         last = next((at for at, key in enumerate(keys) if key in identity.surname and key not in PARTICLES), 0)
         if not last or lookalikes.INSTITUTION.match(text, text.find(parts[last], run.start()) + len(parts[last])):
             continue
-        first = next((at for at in range(last) if keys[at] in identity.given), last - 1)
+        before_initials = max((at for at in range(last) if len(keys[at]) > 1), default=last - 1)
+        first = next((at for at in range(last) if keys[at] in identity.given), before_initials)
         if keys[first] in identity.given or keys[first] in GIVEN_NAMES or keys[first] not in WORDS:
             given = (parts[at] for at in range(first, last) if keys[at] not in identity.surname)
             yield FullName(tuple(part for part in given if len(part) > 1 and not re.fullmatch(TITLE, part)), ())

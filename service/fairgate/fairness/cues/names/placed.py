@@ -40,6 +40,7 @@ _OF_A_THING = re.compile(
     r"(?i)\b(?:work|compan(?:y|ies)|employer|education|school|projects?|skills|jobs?|items?|candidates|id|title"
     r"""|function)["']?\s?[:>]\s*[^}\n]{0,60}\s*(?:["']|\n)\Z"""
 )
+_TOWN_AND_STATE = re.compile(r"[A-Z][a-z]+, [A-Z]{2}\b")
 _NATIONALITY = re.compile(r"(?:[ic]an|ese|ish|istian|uslim|indu)\Z")
 
 
@@ -113,6 +114,8 @@ def heading(passage: Searchable) -> FullName | None:
             continue
         last = text.find(max((*name.given, *name.surname), key=written.rfind), line.start("name"))
         end = last + len(text[last : last + 200].split(None, 1)[0].rstrip(',.;:|"')) if last >= 0 else line.end()
+        if _TOWN_AND_STATE.match(written):
+            continue
         if _ENDS_A_HEADING.match(text, end) and (name.surname or (is_first and not is_ordinary(latin(written)))):
             return name
         is_plainly_one = lookalikes.ACTS.match(text, end) or not is_ordinary(latin(name.given[0]))
