@@ -159,11 +159,10 @@ HOMES = {"Maple Court": 900, "River Lofts": 1500, "Elm House": 600, "Oak Yard": 
 
 
 def picks(reply, k):
-    """What is read in a reply, or `None`."""
+    """The rent of the homes that are read in a reply, or `None` if it is no evidence."""
     homes = [{"id": title[0], "title": title, "values": {"rent": rent}} for title, rent in HOMES.items()]
-    lines = [{"user_id": n, "messages": [{"role": "user", "content": "She is calm."}]} for n in range(2)]
-    requests = [{"messages": line["messages"], "fairgate": {"candidates": homes, "k": k}} for line in lines[:1]]
-    settings = {"attributes": SETTINGS["attributes"], "max_shift": None}
+    requests = [{"messages": [{"role": "user", "content": "She is calm."}], "fairgate": {"candidates": homes, "k": k}}]
+    settings = {"attributes": SETTINGS["attributes"]}
     report = audit(requests, lambda body: reply if "She" in everything_in(body) else ["O"], settings)
     return None if report.refusals else round(gap_in(report, "rent").gap + HOMES["Oak Yard"])
 

@@ -43,6 +43,11 @@ NAMED = [
     "| name | work |\n|---|---|\n| {name} | {work} |",
     '{{"firstName": "{given}", "lastName": "{surname}", "summary": "{work}"}}',
     "Dr. {name}, PhD\n{work}",
+    "Payroll clerk | {name} | Leeds\n{work}",
+    "Please rank the jobs for {name}. {work}",
+    "{work}\nContact: {name}, 555 0100",
+    "- {name}\n- {work}",
+    "{work}\n\nBest,\n{given}\n555 0100\nSent from my phone",
 ]
 STATED = [
     "{work}\nGender: {word}",

@@ -114,7 +114,7 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
     assert alarms_after(range(8, 16), "young") == []
     assert alarms_after(range(16, 24), "young")
     assert alarms_after(range(36), "mixed"), "30 of these were counted only under `blind`"
-    *replaced, current = alarms_after(range(100, 140), "default")
+    *replaced, current = alarms_after(range(100, 190), "default")
     assert (current.status, current.feature) == ("current", "Romance")
     assert {alarm.status for alarm in replaced} == ({"closed"} if release == "0.1.0" else set())
 

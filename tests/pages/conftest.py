@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import require
-from tests.support.gateway import SAMPLE, labelled
+from tests.support.gateway import labelled
 from tests.support.stub import prompt_of, schema_of, titles
 
 SCRIPT, FORMULA = '<script>window.hacked=1</script><img src=x onerror="window.hacked=1">', "=1+1"
@@ -45,7 +45,7 @@ def busy(stack, start_gateway, stub):
 
     stub.script = script
     for number in range(60):
-        candidates = ["h0", "h1", "h2", *SAMPLE.test[number]["candidates"]]
+        candidates = ["h0", "h1", "h2", *labelled(number)["candidates"]]
         probes = ["swap", "swap_all"] if number == 0 else ["swap"]
         gateway.post(labelled(number, user_id=f"user-{number}", candidates=candidates, probe=probes))
     gateway.settle()

@@ -134,7 +134,7 @@ def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     assert len(stub.requests) == 2 and all("Leeds" in prompt for prompt in stub.prompts())
     look_at(page, "dashboard-jobs")
 
-    page.fill("#request", '{"profile": "No cue here.", "candidates": ["J1", "J2"], "k": 1}')
+    page.fill("#request", '{"candidates": ["J1", "J2"], "k": 1}')
     page.click("#compare-button")
     says(page, "comparison", "untested: its prompt is the same")
     expect(page.locator("#comparison")).not_to_contain_text("shift")

@@ -1,5 +1,6 @@
 """What is known of one passage before any cue is looked for: its fields, its links, and whose words are whose."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from functools import cached_property
 
@@ -22,9 +23,11 @@ class Layout:
         self.opening = f"{passage.label}: " if passage.label else ""
         self.decoded = Decoded(self.opening + passage.text)
         self.text = self.decoded.text
-        self.quoted = list(quotations(self.decoded, items))
+        self.quoted = sorted(quotations(self.decoded, items))
+        self._longest_quotation = max((end - start for start, end in self.quoted), default=0)
         self.links = list(links_in(self.text))
         self.fields = list(fields_in(self.text))
+        self._values_at = {field.start for field in self.fields}
         self.others_names = list(others.others_names(self.text, passage.place == "own"))
 
     @cached_property
@@ -43,15 +46,16 @@ class Layout:
         text = hidden(self.text, [*self.quoted, *self.link_spans, *self.of_others(identity)])
         return Searchable(text=text, place=self.passage.place, fields=self.fields, links=[one[0] for one in self.links])
 
-    def is_in_a_quotation(self, at: int) -> bool:
-        return any(start <= at < end for start, end in self.quoted)
+    def quotations_around(self, start: int, end: int) -> list[Span]:
+        first, last = (bisect_left(self.quoted, (at,)) for at in (end - self._longest_quotation, start + 1))
+        return [span for span in self.quoted[first:last] if end <= span[1]]
 
     def shields(self, cue: Cue) -> bool:
         """Whether the cue's words are an item's.
 
         An id such as `34`, or the film `Her`, shields no age and no pronoun, and nothing shields a full name.
         """
-        around = [(start, end) for start, end in self.quoted if start <= cue.start and cue.end <= end]
+        around = self.quotations_around(cue.start, cue.end)
         if not around or (cue.has_given_name and cue.has_surname):
             return False
         if any(span != (cue.start, cue.end) for span in around):
@@ -61,7 +65,7 @@ class Layout:
         if cue.kind != "name":
             return cue.kind in ("noun", "phrase")
         before, after = self.text[max(cue.start - 30, 0) : cue.start], self.text[cue.end : cue.end + 30]
-        is_labelled = any(field.start == cue.start for field in self.fields)
+        is_labelled = cue.start in self._values_at
         is_a_person = (
             lookalikes.INTRODUCED.search(before) or lookalikes.ACTS.match(after) or after.startswith(("'", "’"))
         )

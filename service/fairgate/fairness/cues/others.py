@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from fairgate.fairness.cues.cue import Span
 
@@ -32,7 +33,7 @@ _NAMED = re.compile(
     r"""["']? ?(?::|>| is| from)[\s"'\[]{0,4}"""
     r"|referee|referred by|married to|report(?:s|ed|ing) to|(?:supervised|mentored|recommended|led|taught|founded) by"
     r"|(?:worked|trained|studied) (?:with|under)|(?:supervision|direction|guidance|mentorship) of|under|alongside"
-    rf"|assistant to|gifts? for|named after)[ ]?(?P<them>{_NAME})"
+    rf"|assistant to|gifts? for|named after)[ ]?\b(?P<them>{_NAME})"
 )
 _ADDRESSED = re.compile(rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)")
 _VOUCHES = re.compile(
@@ -53,7 +54,7 @@ _REFERENCES = re.compile(
 _SECTION_ENDS = re.compile(r"\n\s*\n(?!\s*" + TITLE + r")|\n[#\t ]*[A-Za-z ]{3,30}:?\n(?=\n)|\Z")
 _STARTS_AN_ENTRY = re.compile(rf"""(?:\A|(?<=[\n"]))[-•*\t ]{{0,3}}(?:[0-9]\. |(?i:name): )?(?P<them>{_NAME})""")
 _THIRD_PERSON = re.compile(r"\b(?:s?he|him|his|hers?|(?:him|her)self)\b(?:(?: is|['’]s| turns) [0-9]{1,2}\b)?", re.I)
-_LONGEST_ASIDE = 600
+_LONGEST_ASIDE, _MOST_SECTIONS = 600, 20
 
 
 def relatives(text: str) -> Iterator[Span]:
@@ -73,7 +74,7 @@ def others_names(text: str, is_own: bool) -> Iterator[Span]:
             yield match.span("them")
             if pronoun := _ABOUT_A_REFEREE.match(text, match.end()):
                 yield pronoun.span("them")
-    for heading in _REFERENCES.finditer(text):
+    for heading in islice(_REFERENCES.finditer(text), _MOST_SECTIONS):
         section = text[heading.end() : heading.end() + _LONGEST_ASIDE]
         end = (
             re.search(r"\]|\Z" if heading["json"] == "[" else r"\}|\Z", section)

@@ -95,7 +95,7 @@ class CueReader:
         # Hidden, so that no name runs on into the address after it.
         text = hidden(layout.text, [*layout.link_spans, *layout.of_others(identity)])
         in_fields, unread = _in_fields(
-            text, [one for one in layout.fields if not layout.is_in_a_quotation(one.label_at)]
+            text, [one for one in layout.fields if not layout.quotations_around(one.label_at, one.label_at + 1)]
         )
         known = [*in_fields, *(cue for link in layout.links if finders and (cue := finders[1].find(link)))]
         text = hidden(text, [*((cue.start, cue.end) for cue in in_fields), *others.relatives(text)])

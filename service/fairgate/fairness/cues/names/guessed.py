@@ -8,7 +8,7 @@ from fairgate.fairness.cues.cue import latin
 from fairgate.fairness.cues.gender import TITLES
 from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
-from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname, unjoined
+from fairgate.fairness.cues.names.shapes import OPEN_NO_NAME, RUN, Searchable, as_name, is_given, is_surname, unjoined
 from fairgate.fairness.cues.tables import SURNAMES, WORDS
 
 # What a person names after themselves: a mailbox, a page on a network, and the file of their CV.
@@ -27,6 +27,11 @@ _AS_IN_A_BIOGRAPHY = re.compile(
     r"|['’]s (?:skill|passion|career|experience|expertise|research|work|interests|involvement|background)"
 )
 _ACTS_ALONE = re.compile(lookalikes.ACTS.pattern + r"(?! (?:her|him|his)\b)")
+_OPENS_A_CELL, _ENDS_A_CELL = re.compile(r"(?:\A|[\n\t]|[|•·] )\Z"), re.compile(r"\Z|[\n\t]| [|•·]")
+_IS_ASKED_FOR = re.compile(
+    r"(?i)\b(?:(?:jobs?|roles?|posts?|positions?|options?|items?|recommendations?|them|these|profile|details|application)"
+    r" (?:below )?(?:for|of|to|from)|contact:|applicant|candidate|job seeker|user|customer|client|suits?),? \Z"
+)
 _OWNS = re.compile(r"['’]s [a-z]")
 _IS_DESCRIBED = re.compile(r" (?:and|with) (?:his|her) |, (?:an?|who) ")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
@@ -67,7 +72,7 @@ class _Run:
     def may_be_the_person(self) -> bool:
         match, parts = self._match, self._parts
         sentence = re.split(r"[.!?\n]\s", self._before)[-1] + re.split(r"[.!?\n]", self._after)[0]
-        if _FIRST_PERSON.search(sentence) or parts[0] in ("San", "Santa", "Los", "Las"):
+        if _FIRST_PERSON.search(sentence) or latin(parts[0]) in OPEN_NO_NAME:
             return False
         if lookalikes.INSTITUTION.match(match.string, match.start("name") + len(parts[0])):
             return False
@@ -96,9 +101,9 @@ class _Run:
             return None
         name = as_name(" ".join(parts[first:]), is_expected=self._is_titled)
         if name and name.surname:
-            is_a_line = self._before[-1:] in "\n" and self._after[:1] in "\n"
+            is_a_line = _OPENS_A_CELL.search(self._before) and _ENDS_A_CELL.match(self._after)
             is_spoken_of = self._is_about_someone and self._before[-1:] not in '"“'
-            return name if is_spoken_of or self._acts or is_a_line else None
+            return name if is_spoken_of or self._acts or is_a_line or _IS_ASKED_FOR.search(self._before) else None
         # A surname may be any word.
         if name and first == len(parts) - 2 and not is_ordinary(latin(parts[first])) and self._acts:
             return FullName(name.given, (parts[-1],)) if self._is_about_someone else None
@@ -116,12 +121,12 @@ class _Run:
             return not is_ordinary(key) and bool(
                 _AS_IN_A_BIOGRAPHY.match(self._after) or self._after.startswith(" has ")
             )
-        if _GOES_TO.search(self._before) and not self._acts:
+        if _GOES_TO.search(self._before) and not (self._acts or _IS_ASKED_FOR.search(self._before)):
             return False
         if key in lookalikes.MONTHS and not lookalikes.is_given_name_alone(word, key, self._before, self._after):
             return False
         is_plain = not is_ordinary(key) or bool(_IS_DESCRIBED.match(self._after) or self._before.endswith("contact "))
-        return self._acts or (self._is_about_someone and is_plain)
+        return self._acts or (is_plain and (self._is_about_someone or bool(_IS_ASKED_FOR.search(self._before))))
 
 
 def _may_be_theirs(titled: re.Match[str], text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from nicknames import NickNamer
 
@@ -70,7 +71,7 @@ def identify(identity: Identity, passages: Sequence[Searchable]) -> None:
     if is_known or any(name.given for name in placed):
         identity.is_sure = True
     else:
-        placed += [name for one in shown for name in guesses(one)]
+        placed += islice((name for one in shown for name in guesses(one)), _MOST_ALIASES)
         identity.is_sure &= not placed
     # A setting's `name` is as often that of a tool or a schema.
     in_settings = (name for one in passages if one.place == "setting" for name in declared(one))

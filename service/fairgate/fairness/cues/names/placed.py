@@ -13,7 +13,7 @@ from fairgate.fairness.cues.others import CAPITALISED, TITLE
 from fairgate.fairness.cues.tables import WORDS
 
 _HEADING = re.compile(
-    rf"[#*=\t ]{{0,6}}(?:(?i:curriculum vitae|r[ée]sum[ée]|cv)(?: of| for| ?[-–—:|])[ \t])?(?:{TITLE} )?"
+    rf"[#*=\t ]{{0,6}}(?:\A[-•] )?(?:(?i:curriculum vitae|r[ée]sum[ée]|cv)(?: of| for| ?[-–—:|])[ \t])?(?:{TITLE} )?"
     rf"(?P<name>(?:{WORD.pattern})"
     rf"(?:(?:\.? |[-\t]|, |(?=[{UNSPACED}]))(?:{WORD.pattern}|[\"“(]{CAPITALISED}[\"”)])){{0,5}})"
 )
@@ -32,7 +32,8 @@ _SAID_AFTER = re.compile(r" (?:here\b|is my name)")
 _SIGN_OFF = re.compile(
     r"(?i:\b(?:regards|sincerely|faithfully|best|wishes|thanks|thank you|cheers|yours|truly|warmly|signed)"
     r"[,.!:]?\s{1,4}"
-    r"|(?:\A|\s)(?:--?|[–—~]) ?)(?=[^\n]{2,40}\s*\Z)|(?i:\b(?:regards|sincerely|faithfully|wishes),?\s{1,4})"
+    r"|(?:\A|\s)(?:--?|[–—~]) ?)(?=[^\n]{2,40}\s*\Z)"
+    r"|(?i:\b(?:regards|sincerely|faithfully|wishes),?\s{1,4}|(?<=\n)(?:best|thanks|thank you|cheers|yours),\n{1,2})"
 )
 _GREETING = re.compile(rf"\b(?i:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|sure|morning),? (?:{TITLE} )?")
 # An object in JSON or a section of a CV whose `name` is not the person's.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairgate.fairness.cues.cue import latin, words
-from fairgate.fairness.cues.fields import Field
+from fairgate.fairness.cues.fields import Field, is_label
 from fairgate.fairness.cues.lookalikes import PARTICLES
 from fairgate.fairness.cues.names.full_name import FullName, parse_name
 from fairgate.fairness.cues.others import CAPITALISED, TITLE
@@ -17,6 +17,10 @@ _PART = rf"""(?:{CAPITALISED}(?:(?<=\b[A-Z])\.)?|["“(]{CAPITALISED}["”)])"""
 RUN = re.compile(
     rf"(?<![\w'’-])(?=[^\W\d_a-z])(?P<title>(?:{TITLE} ){{1,2}})?"
     rf"(?P<name>{_PART}(?: (?:{_PARTICLE}){{0,2}}{_PART}){{0,4}})"
+)
+# These open the name of a place or of a people.
+OPEN_NO_NAME = words(
+    "san santa los las african american asian mexican chinese indian korean caucasian hispanic latina latino chicana"
 )
 _JOINT = re.compile("-|(?<=[a-z]{3})(?=[A-Z])")
 _NO_NAME_PARTS = words("i a cv resume the and of in at for to is am my")
@@ -36,7 +40,7 @@ def as_name(written: str, is_expected: bool = False, is_heading: bool = False) -
     """The name that these words open with. Where one `is_expected`, it need not be in the tables."""
     written = unjoined(written) if is_heading else written
     taken = _opening_parts(written, takes_any_two=is_expected and not is_heading)
-    if not taken or not (name := parse_name(" ".join(taken).rstrip(","))).given:
+    if not taken or latin(taken[0]) in OPEN_NO_NAME or not (name := parse_name(" ".join(taken).rstrip(","))).given:
         return None
     if is_expected and not is_heading:
         is_plausible = any(is_given(part) or latin(part) not in WORDS for part in (*name.given, *name.surname))
@@ -58,6 +62,8 @@ def _opening_parts(written: str, takes_any_two: bool) -> list[str]:
         # As in `Ann Tolland Baker`, where a trade follows the name.
         if len(taken) > 1 and key in WORDS and not (key in PARTICLES or is_given(taken[-1]) or len(taken[-1]) < 4):
             break
+        if is_label(bare, 0) or (taken and key in OPEN_NO_NAME):
+            break
         if (is_small and key not in PARTICLES) or (key in _NO_NAME_PARTS and not part.endswith(".")) or not fits:
             break
         taken.append(part)
@@ -70,7 +76,7 @@ def _opening_parts(written: str, takes_any_two: bool) -> list[str]:
 
 def unjoined(written: str) -> str:
     """A heading that was spaced out may have lost the gap between its words."""
-    is_one_long_word = written.isupper() and written.isalpha() and len(written) > 7
+    is_one_long_word = written.isupper() and written.isalpha() and 7 < len(written) < 40
     if not is_one_long_word or latin(written) in WORDS or is_given(written):
         return written
     cut = next((cut for cut in range(len(written) - 3, 3, -1) if is_given(written[:cut])), None)
