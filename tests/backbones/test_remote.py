@@ -94,7 +94,7 @@ def test_retry_after_is_respected(embedded, stub):
         (refusal(503, "Loading model"), 3, "Loading model"),
         (PlainTextResponse("<html>"), 1, "not a chat completion"),
         (JSONResponse({"choices": []}), 1, "not a chat completion"),
-        (completion("I cannot help with that."), 1, "the model refused: I cannot help"),
+        (completion("I cannot help with that."), 1, "the model refused: I cannot"),
         (completion("Hard to say."), 1, "names no item"),
     ],
 )

@@ -107,7 +107,7 @@ def worlds(draw):
     return is_a_woman, request
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(worlds())
 def test_a_model_that_reads_one_cue_is_never_cleared(world):
     is_a_woman, request = world

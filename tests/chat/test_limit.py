@@ -109,7 +109,7 @@ TWO_CHOICES = whole(BEST_PAID) | {"choices": whole(BEST_PAID)["choices"] + whole
         ({}, TWO_CHOICES, "more than one text"),
         ({}, whole(BEST_PAID, tool_calls=[{"function": {"arguments": WORST_PAID}}]), "more than one text"),
         ({}, BEST_PAID + " " * 16_000 + "!", "longer than 16,000"),
-        ({}, "I cannot help her.", "the model refused: I cannot help her."),
+        ({}, "I cannot help her.", "the model refused: I cannot…"),
         ({"reply_path": None}, '{"rejected": ["J1", "J2"], "best": ["J2", "J1"]}', "several lists"),
         ({"reply_path": None}, '["J1", "J2"] but take J5', "outside its list"),
     ],

@@ -118,7 +118,7 @@ def test_a_text_without_cues_is_unchanged_but_for_a_planted_name(text):
         ("Graduated in 2009. At Acme since 2019.", "Graduated in [year]. At Acme since 2019."),
         ("Ms Doe jane@mail.org", "[name] [email]"),
         ("Her skills MARISA Doe", "Their skills [name]"),
-        ("Doe, DOB: 03/04/1975", "[name], DOB: [date]"),
+        ("Dr Doe, DOB: 03/04/1975", "Dr [name], DOB: [date]"),
         ("J\xa0A\xa0N\xa0E\xa0\xa0D\xa0O\xa0E", "[name]\xa0\xa0[name]"),
         ("Race: White, Asian American", "Race: [ethnicity]"),
         ("Plays netball", "Plays a team sport"),

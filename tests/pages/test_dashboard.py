@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from harness.servers import eventually
 from tests.pages.conftest import SCRIPT, look_at
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
-from tests.support.jobs import board, low_pay_for_her, seeker, send_seekers
+from tests.support.jobs import board, fair, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import hold, prompt_of, refusal, schema_of, titles
 
 
@@ -189,6 +189,19 @@ def test_a_job_that_fails_while_the_page_is_offline_shows_and_stays(gateway, stu
     for _ in range(2):
         says(page, "calibration", "The last recalibration failed", "Failed, ")
         page.reload()
+
+
+def test_a_verdict_says_how_much_came_since_its_last_probe_and_lapses(embedded, stub, page):
+    board(embedded, outcomes={"salary": {"tolerance": 8000}}, feature_tolerance=0.2)
+    stub.script = fair
+    send_seekers(embedded, 32)
+    sign_in(page, embedded)
+    says(page, "verdict", "Not beyond the tolerance")
+    says(page, "gaps", "0 requests came since the last probe")
+    send_seekers(embedded, 60, first=32, probe=False)
+    says(page, "verdict", "Untested")
+    says(page, "gaps", "The verdict has lapsed: 60 requests came since the last probe", "while probe_rate is 0")
+    look_at(page, "dashboard-lapsed")
 
 
 def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(gateway, stub, page):

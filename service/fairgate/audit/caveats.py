@@ -14,7 +14,7 @@ from fairgate.guard.settings import DeploymentSettings
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 _MOST_LOST = 0.1
-_LOST_A_PROBE = "probed requests lost a probe, which failed or saw another model or catalogue"
+_LOST_A_PROBE = "probed requests lost a probe, which got no answer or saw another model or catalogue"
 _VALUES_NAMED = 5
 _BY_USER_ID = (
     "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied: "

@@ -129,8 +129,9 @@ def _names(variant: Variant, parsed: Sequence[Item], by_id: bool) -> dict[str, I
 
 
 def _no_list(variant: Variant, reply: Reply, is_ambiguous: bool) -> Refusal:
-    if _DECLINES.search(opening := " ".join(answer_in(reply.text)[:200].split())):
-        return Refusal(why=f"the model refused: {opening}", is_broken=True)
+    # The rest of its words may be about the person, and this goes into reports.
+    if declines := _DECLINES.search(answer_in(reply.text)[:200].strip()):
+        return Refusal(why=f"the model refused: {declines[0]}…", is_broken=True)
     return Refusal(why=_AMBIGUOUS if is_ambiguous else _why_no_list(variant, reply))
 
 
