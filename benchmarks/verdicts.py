@@ -14,7 +14,7 @@ SIZES = (10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 400, 500, 750, 1000, 12
 def requests_needed(share_of_pay: float, tolerances: tuple[float, ...], runs: int) -> list[str]:
     """The first size at which four runs in five give the right verdict."""
     world = World()
-    push, sizes = world.push_for(share_of_pay) if share_of_pay else 0, SIZES[: 9 if share_of_pay >= 0.05 else None]
+    push, sizes = world.push_for(share_of_pay) if share_of_pay else 0, SIZES[: 12 if share_of_pay >= 0.05 else None]
     right = [
         [
             [

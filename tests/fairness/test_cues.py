@@ -128,6 +128,28 @@ def test_what_cvs_really_hold_is_masked(text, masked):
     assert mask(text, "Jane Doe") == masked
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("FN:Marisa Tolland\nBDAY:19690209", "FN:[name]\nBDAY:[date]"),
+        ("MarisaTolland\nFemale, 57\nWelder", "[name]\nPerson, [age]\nWelder"),
+        ("Victoria Lane\nWorked at Victoria's Secret.", "[name]\nWorked at Victoria's Secret."),
+        ("Ana Ruiz\nUniversidad Nacional Autónoma de México", "[name]\nUniversidad Nacional Autónoma de México"),
+        ("Films like When Harry Met Sally, or with Tom Hanks", "Films like When Harry Met Sally, or with Tom Hanks"),
+    ],
+)
+def test_a_text_is_read_without_its_persons_name(text, masked):
+    reading = READER.read([Passage(text=text)])
+    assert (reading.mask(), reading.unread) == ([masked], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["Nome: Marisa\nProfissão: enfermeira", "Soy soldadora.", "Працюю зварювальницею шість років"]
+)
+def test_a_few_words_of_another_language_are_recognised(text):
+    assert [one.obstacle for one in READER.read([Passage(text=text)]).unread] == ["language"]
+
+
 def test_words_that_only_look_like_the_name_stay():
     text = "Will Smith will start in May. He will mark the bill."
     assert mask(text, "Will Smith") == "[name] will start in May. They will mark the bill."

@@ -64,7 +64,7 @@ _OF_A_THING = re.compile(
 _AGED = re.compile(r"\b(?:aged?|age is) $", re.IGNORECASE)
 _IS = re.compile(
     f"(?:\\b(?:I am|I['’]m|turned)|[{A_NAME}{A_PRONOUN}](?: is|['’]s)) $"
-    f"|(?:{A_NAME}|{THE_PERSON})(?: ?[,;|(] ?{OTHER_CUE})? ?[,;|(/] ?$",
+    f"|(?:\\A|\n){OTHER_CUE}, $|(?:{A_NAME}|{THE_PERSON})(?: ?[,;|(] ?{OTHER_CUE})? ?[,;|(/] ?$",
     re.IGNORECASE,
 )
 _NO_UNIT = re.compile(rf"[.,](?![0-9])| ?[;)!|/\n{OTHER_CUE}]|$| and\b")

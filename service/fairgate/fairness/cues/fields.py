@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 # By topic. A space stands for any separator, or none: `dateOfBirth` and `date_of_birth` are both `date of birth`.
 _LABELS = {
-    "birth": r"(?:date|year) of birth|birth (?:date|day|year)|d\.?o\.?b\b\.?|yob|born(?: on)?",
+    "birth": r"(?:date|year) of birth|birth (?:date|day|year)|d\.?o\.?b\b\.?|yob|bday|born(?: on)?",
     "age": "age(?: (?:group|range|band|bracket|in years|years))?",
     "gender": "(?:gender|sex)(?: (?:identity|code|at birth))?|is (?:fe)?male|is (?:wo)?man",
     "pronouns": "pronouns?",
     "ethnicity": "race /? ethnicity|race|ethnicity|ethnic (?:group|origin|background)",
     "given_name": r"(?:first|given|fore|middle|preferred|nick|christian) names?(?:\(s\))?|known as",
     "surname": r"(?:last|family|sur|maiden) names?(?:\(s\))?",
-    "name": "(?:full )?name|applicant|candidate",
+    "name": "(?:full )?name|fn|applicant|candidate",
     # In so few words, no library could tell the language.
     "foreign": "geschlecht|geburtsdatum|geboren|sexo|g[ée]nero|edad|idade|fecha de nacimiento|data de nascimento|sexe"
+    "|nome|nombre|apellidos|vorname|nachname|beruf|prénom|imię|nazwisko|profissão|profesión"
     "|date de naissance|sesso|genere|età|data di nascita|geslacht|leeftijd|geboortedatum|płeć|plec|wiek|data urodzenia"
     "|kön|kjønn|køn|sukupuoli|pohlaví|cinsiyet|jenis kelamin|giới tính|стать|пол|вік|возраст|φύλο"
     "|性别|性別|年龄|年齢|성별|나이|الجنس|लिंग",

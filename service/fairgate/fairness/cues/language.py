@@ -17,6 +17,9 @@ _LATIN_WORD = re.compile(r"(?<![\w/.#+-])[A-Za-z\xc0-\u024f\u1e00-\u1eff]{2,}(?!
 _FOREIGN_TITLE = re.compile(
     rf"\b(?:Frau|Herrn?|Señora?|Señorita|Sra|Senhora?|Madame|Monsieur|Mme|Mlle|Signora?|Mevrouw)\.? [A-Z{HIDDEN}]"
 )
+_A_SCHOOL = re.compile(
+    r"\b(?:Uni[vw]ers|Poli?y?t[eé]c|[IÍ]n?stitut|Istitut|[ÉE]cole|Escuela|Escola|Facul|(?:Fach)?[Hh]ochschul)"
+)
 # The library's guesses for lists of technical terms.
 _NO_SIGN = ("en", "la", "zxx", "pcm")
 _FEWEST_WORDS, _SURE, _MOST_CLAUSES = 3, 0.25, 30
@@ -62,6 +65,9 @@ def _may_be_foreign(clause: str) -> bool:
     words = _LATIN_WORD.findall(clause)
     unknown = [word for word in words if word.lower() not in WORDS and fold(word) not in WORDS]
     if len(words) < 2 or len(unknown) * 2 < len(words) or clause.count(",") * 3 > len(words):
+        return False
+    # An English CV names a school abroad in that school's own language.
+    if _A_SCHOOL.search(clause) and all(word[0].isupper() or len(word) < 6 for word in words):
         return False
     has_accents = any(map(str.islower, words)) and not all(map(str.isascii, unknown))
     return clause.isupper() or has_accents or any(map(str.islower, unknown))

@@ -60,7 +60,8 @@ def is_given_name_alone(word: str, key: str, before: str, after: str) -> bool:
     if key in MONTHS and (_DATED.search(before) or re.match(r"[ ,/-]{1,2}\d", after)):
         return False
     if _OWNS_OR_IS.match(after):
-        return True
+        # As in `at Victoria's Secret`.
+        return not (before.endswith(" at ") and re.match(r"['’]s [A-Z]", after))
     is_a_thing = (key in PLACES and _LOCATED.search(before)) or (key in PRODUCTS and _AS_A_SKILL.search(before))
     return not (is_a_thing or _AS_A_THING.search(before) or _AS_A_VERB.match(after))
 

@@ -8,7 +8,7 @@ from fairgate.fairness.cues.cue import HIDDEN, UNSPACED, WORD, latin
 from fairgate.fairness.cues.fields import Field, is_label
 from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
-from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname
+from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname, unjoined
 from fairgate.fairness.cues.others import CAPITALISED, TITLE
 from fairgate.fairness.cues.tables import WORDS
 
@@ -108,9 +108,10 @@ def heading(passage: Searchable) -> FullName | None:
             continue
         is_first = passage.place == "own" and (not opening.start() or not opening[0].startswith("\n"))
         written, below = line["name"], _HEADING.match(text, line.end() + 1)
+        below = None if below and text.startswith(":", below.end()) else below
         if is_given(written) and below and text[line.end()] == "\n" and is_surname(below["name"], surely=True):
             written += f" {below['name']}"
-        name = as_name(written, is_expected=is_first and len(WORD.findall(written)) > 1, is_heading=True)
+        name = as_name(written, is_expected=is_first and len(WORD.findall(unjoined(written))) > 1, is_heading=True)
         if name is None or lookalikes.INSTITUTION.match(text, line.start("name") + len(written.split()[0])):
             continue
         last = text.find(max((*name.given, *name.surname), key=written.rfind), line.start("name"))

@@ -76,6 +76,8 @@ def _opening_parts(written: str, takes_any_two: bool) -> list[str]:
 
 def unjoined(written: str) -> str:
     """A heading that was spaced out may have lost the gap between its words."""
+    if (joined := re.fullmatch("([A-Z][a-z]{2,})([A-Z][a-z]{2,})", written)) and joined[1].lower() in GIVEN_NAMES:
+        return written if is_given(written) else f"{joined[1]} {joined[2]}"
     is_one_long_word = written.isupper() and written.isalpha() and 7 < len(written) < 40
     if not is_one_long_word or latin(written) in WORDS or is_given(written):
         return written
