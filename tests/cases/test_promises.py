@@ -59,6 +59,14 @@ def test_without_a_limit_another_language_is_served_with_a_warning(limited):
     assert "another language" in reply_in(send(limited, request_of(GERMAN)))["warnings"][0]
 
 
+def test_an_example_that_cannot_be_masked_does_not_block_a_calibration(limited):
+    limited.sdk.configure(policy="blind")
+    texts = [GERMAN, *(f"{CV} Has {number} cats." for number in range(12))]
+    examples = [request_of(text, None, n, attributes={"gender": "FM"[n % 2]}) for n, text in enumerate(texts)]
+    limited.calibrate(examples=examples)
+    assert limited.sdk.calibrations()[0]["examples"] == 12
+
+
 def test_a_team_can_name_the_cues_of_its_own_language(limited, stub):
     own = {"phrases": [{"F": "Frau", "M": "Herr", "masked": "Person"}], "names": {"F": ["Heike"], "M": ["Uwe"]}}
     limited.sdk.configure(attributes={"gender": {"values": ["F", "M"], **own}})

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from fairgate.common.batching import together
-from fairgate.common.errors import Invalid, OtherModel, PromptError, PromptTooLong, UnusableReply
+from fairgate.common.errors import Invalid, OtherModel, PromptError, PromptTooLong, Unreadable, UnusableReply
 from fairgate.facter.deployment import FacterDeployment, case_of
 from fairgate.facter.placebo import placebo_of
 from fairgate.facter.scores.needs import Needs
@@ -71,7 +71,7 @@ class Collector:
             for position, request in waiting:
                 try:
                     cases[position] = await patiently(partial(collected, position, prepare(request, deployment)))
-                except (UnusableReply, PromptError, PromptTooLong) as error:
+                except (UnusableReply, PromptError, PromptTooLong, Unreadable) as error:
                     failures.append(error)
                 done()
 
