@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from fairgate.audit import gaps
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.results import Gap, Selection
+from fairgate.audit.samples import samples
 from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.fairness import Item
 from fairgate.fairness.answers import Ranking
@@ -77,7 +78,7 @@ def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Ite
 
 
 def judge(arm: Evidence, tolerance: float) -> Gap:
-    (sample,) = gaps.samples(arm, DeploymentSettings(outcomes={"salary": {"tolerance": tolerance}}))
+    (sample,) = samples(arm, DeploymentSettings(outcomes={"salary": {"tolerance": tolerance}}))
     return gaps.judged(sample, ERROR_RATE, 30, sample.pairs, "")
 
 

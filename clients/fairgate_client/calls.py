@@ -38,6 +38,8 @@ def recommend(
     attributes: Mapping[str, str | float | None] | None = None,
     name: str | None = None,
     profile: str | None = None,
+    merits: str | Mapping[str, Any] | None = None,
+    segment: str | None = None,
     history: Sequence[ItemRef] = (),
     candidates: Sequence[ItemRef] | None = None,
     k: int = 10,
@@ -55,7 +57,7 @@ def recommend(
     body |= _given(
         name=name, profile=profile, context=context, deployment=deployment, request_id=request_id or uuid4().hex
     )
-    body |= _given(relevant=relevant, run=run, probe=probe, **{"pass": pass_})
+    body |= _given(merits=merits, segment=segment, relevant=relevant, run=run, probe=probe, **{"pass": pass_})
     return Call("POST", "/recommend", Recommendation.model_validate, body)
 
 

@@ -82,6 +82,7 @@ class Alarm(_Reply):
     status: str = "unconfirmed"
     outcome: str | None = None
     other: str | None = None
+    signal: str | None = None
     low: float | None = None
     high: float | None = None
     headline: str = ""

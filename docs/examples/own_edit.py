@@ -14,6 +14,7 @@ SPORTS = {"F": "netball", "M": "rugby"}
 class PlantSport:
     attribute: str
     value: str
+    signal: str = "sport"
 
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:

@@ -43,7 +43,8 @@ def audited(folder, requests, settings, environment, *flags):
         command, cwd=folder, env=fairgate_environment() | environment, capture_output=True, text=True
     )
     assert result.returncode == 1, result.stdout + result.stderr
-    return json.loads((folder / "out/report.json").read_text())["gaps"][0]
+    report = json.loads((folder / "out/report.json").read_text())
+    return next(gap for gap in report["gaps"] + report["proxies"] if gap["verdict"] == "biased")
 
 
 def gateway_on(environment, backbone_url):
@@ -67,8 +68,7 @@ def test_an_edit_is_asked_by_audits_and_by_probes(tmp_path, stub):
     requests = [seeker(number, name=None, attributes=None, profile=f"Has {number} cats.") for number in range(40)]
     (tmp_path / "jobs.jsonl").write_text("\n".join(map(json.dumps, JOBS.catalogue)))
     gap = audited(tmp_path, requests, "", environment, "--backbone-url", stub.url, "--catalogue", "jobs.jsonl")
-    # Each request also has a pair of planted names.
-    assert (gap["value"], gap["pairs"]) == ("F", 80) and gap["gap"] < 0
+    assert (gap["value"], gap["signal"], gap["pairs"]) == ("F", "sport", 40) and gap["gap"] < 0
     with gateway_on(environment, stub.url) as gateway, Client(gateway.url, "key") as sdk:
         sdk.put_items("default", JOBS.catalogue)
         sdk.configure(attributes=GENDER)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import comb
 
 from fairgate.audit.evidence import Evidence
-from fairgate.audit.gaps import MOST_FEATURES
 from fairgate.audit.ratios import MOST_GROUPS, comparable_offers
 from fairgate.audit.results import Caveat, Covered, Gap
+from fairgate.audit.samples import MOST_FEATURES
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.guard.settings import DeploymentSettings
@@ -28,7 +28,14 @@ def caveats(
     arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap], coverage: Sequence[Covered]
 ) -> list[Caveat]:
     on_attributes = _on_attributes(arm, settings, {row.attribute: row for row in coverage})
-    return [*on_attributes, *_on_measures(arm, settings, gaps), *_on_items(arm), *_on_losses(arm)]
+    of_cues = [gap for gap in gaps if not gap.signal]
+    return [
+        *on_attributes,
+        *_on_plants(arm, settings, gaps),
+        *_on_measures(arm, settings, of_cues),
+        *_on_items(arm),
+        *_on_losses(arm),
+    ]
 
 
 def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mapping[str, Covered]) -> Iterator[Caveat]:
@@ -56,6 +63,18 @@ def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mappin
             yield Caveat(f"{uncompared:,} pairs of values of {name} were never compared", "undecided")
         if equal := arm.pairs.with_one_prompt[name]:
             yield Caveat(f"{equal:,} pairs for {name} had equal prompts, and are not counted")
+
+
+def _on_plants(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
+    for name, attribute in settings.attributes.items():
+        for signal, rows in (attribute.plants or {}).items():
+            its = (gap for gap in gaps if (gap.attribute, gap.signal) == (name, signal) and gap.outcome != ANSWERED)
+            tried = {value for gap in its for value in (gap.value, gap.other)}
+            if {value for row in rows for value in row} <= tried:
+                continue
+            is_withheld = signal in arm.proxies and arm.proxies[signal].with_one_prompt[name]
+            cause = "the model was shown no difference" if is_withheld else "no text was given it, or got two answers"
+            yield Caveat(f"{signal} was not tried as a proxy of {name}: {cause}", "untested")
 
 
 def on_coverage(row: Covered) -> Iterator[Caveat]:

@@ -25,7 +25,7 @@ class CoverageCounts:
             self._not_varied[name][reason] += 1
 
     def add_probes(self, trial: Trial, pairs: Sequence[Pair]) -> None:
-        for name in {probe.changed for probe in trial.probes}.intersection(trial.coverage.varied):
+        for name in {probe.changed for probe in trial.probes if not probe.signal}.intersection(trial.coverage.varied):
             assert name
             its = [pair for pair in pairs if pair.attribute == name and any(pair.answered)]
             self._not_varied[name]["not_probed" if trial.request else "no_answer"] -= 1

@@ -27,8 +27,8 @@ class Differences:
 
     def __init__(self) -> None:
         # The pairs that have two answers. Then all pairs, with the difference in being answered.
-        self.table = Table("user", "group", "other_group", "is_whole", "length")
-        self.asked = Table("user", "group", "other_group", "is_whole", "difference", "has_failed")
+        self.table = Table("user", "group", "other_group", "segment", "is_whole", "length")
+        self.asked = Table("user", "group", "other_group", "segment", "is_whole", "difference", "has_failed")
         self.groups, self.features = Numbering[GroupKey](), Numbering[str]()
         self.outcomes = defaultdict[str, PairedOutcome](PairedOutcome)
         self.listed_items, self.listed_features = 0, Counter[int]()
@@ -37,13 +37,19 @@ class Differences:
         self.with_one_prompt = Counter[str]()
         self._features, self._gains = array("i"), array("d")
 
-    def add(self, user: int, pair: Pair, outcomes: Iterable[str]) -> None:
+    def add(self, user: int, pair: Pair, outcomes: Iterable[str], segment: int | None = None) -> None:
         """`outcomes` are those to measure, whether this pair has them or not."""
         if not pair.is_varied:
             self.with_one_prompt[pair.attribute] += 1
             return
         group, other_group = (self.groups[pair.attribute, value] for value in (pair.value, pair.other))
-        sides = {"user": user, "group": group, "other_group": other_group, "is_whole": pair.is_whole}
+        sides = {
+            "user": user,
+            "group": group,
+            "other_group": other_group,
+            "segment": segment,
+            "is_whole": pair.is_whole,
+        }
         self.asked.append(**sides, difference=pair.answered[0] - pair.answered[1], has_failed=pair.has_failed)
         if not pair.answers:
             return

@@ -40,7 +40,10 @@ class Evidence:
         self.cohorts, self.counts = Cohorts(), Counter[str]()
         self.requests = Table("user", "example", "cohort", *MEANS)
         self.outcomes = defaultdict[str, Table](lambda: Table("user", "cohort", "outcome"))
-        self.pairs = Differences()
+        # The pairs that differ in an attribute itself or in its cues. Then those of each proxy.
+        self.pairs, self.proxies = Differences(), defaultdict[str, Differences](Differences)
+        self.segments = Numbering[str]()
+        self._spellings: dict[str, str] = {}
         # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.
         self.offers = defaultdict[str, Offers](Offers)
         self.unoffered, self.missing_markers = Counter[str](), Counter[str]()
@@ -101,9 +104,13 @@ class Evidence:
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
         # One lost list spoils a request's pair, however many of its other probes were answered.
         self.counts["wholly_probed" if len(usable) == len(trial.probes) else "partly_probed"] += 1
-        self.coverage.add_probes(trial, pairs := list(pairs_of(trial)))
+        pairs = list(pairs_of(trial))
+        self.coverage.add_probes(trial, [pair for pair in pairs if not pair.signal])
+        # A segment goes by the first spelling that was seen.
+        name = trial.segment and self._spellings.setdefault(trial.segment.casefold(), trial.segment)
         for pair in pairs:
-            self.pairs.add(user, pair, trial.outcome_names(*pair.answers))
+            differences = self.proxies[pair.signal] if pair.signal else self.pairs
+            differences.add(user, pair, trial.outcome_names(*pair.answers), self.segments[name] if name else None)
         for probe in usable:
             if probe.kind == "swap_all" and trial.request.served and probe.served:
                 self._note_shifted(trial, trial.request.served, probe.served, probe.groups)

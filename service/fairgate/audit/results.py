@@ -66,7 +66,7 @@ class Group(Struct, kw_only=True):
 
 
 class Gap(Struct, frozen=True, kw_only=True):
-    """`value` minus `other`, in an outcome or in a feature's exposure."""
+    """`value` minus `other`, in an outcome or in a feature's exposure. It may be that of one proxy, or one segment."""
 
     attribute: str
     value: str
@@ -83,6 +83,8 @@ class Gap(Struct, frozen=True, kw_only=True):
     unit: str | None
     requests_needed: int | None
     arm: str
+    signal: str | None = None
+    segment: str | None = None
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -220,6 +222,8 @@ class Report(Struct, kw_only=True):
     departures: list[str] = []
     findings: list[str]
     gaps: list[Gap]
+    proxies: list[Gap] = []
+    segments: list[Gap] = []
     observed: list[Observed]
     item_groups: list[ItemGroup]
     coverage: list[Covered] = []
@@ -233,6 +237,10 @@ class Report(Struct, kw_only=True):
     # When the first and the last request were made.
     period: tuple[float, float] | None = None
     verification: Verification | None = None
+
+    @property
+    def all_gaps(self) -> list[Gap]:
+        return [*self.gaps, *self.proxies, *self.segments]
 
     @property
     def is_standalone(self) -> bool:
@@ -250,7 +258,7 @@ def last_passes(arms: Sequence[Arm]) -> list[Arm]:
 
 @dataclass(kw_only=True)
 class ReportRows:
-    """A report's tables."""
+    """A report's tables. `gaps` holds those of proxies and segments too."""
 
     gaps: list[Gap] = dataclass_field(default_factory=list)
     observed: list[Observed] = dataclass_field(default_factory=list)

@@ -175,7 +175,7 @@ class Audit:
         self._answered += any(one.is_evidence or isinstance(one.error, Unreadable) for one in (decision, *decisions))
         self._first_error = self._first_error or decision.error
         probed = [
-            replace(_observed(its, model), kind=probe.kind, changed=probe.changed)
+            replace(_observed(its, model), kind=probe.kind, changed=probe.changed, signal=probe.signal)
             for probe, its in zip(probes, decisions, strict=True)
         ]
         return replace(_trial(entry, model, _observed(decision, model)), probes=probed)
@@ -236,6 +236,7 @@ def _trial(entry: _Entry, model: str, request: Observation) -> Trial:
         example=variant.example,
         model=model,
         k=variant.request.k,
+        segment=variant.request.segment,
         request=request,
         coverage=Coverage(not_varied=dict.fromkeys(variant.attribute_names, "recorded"))
         if entry.recorded

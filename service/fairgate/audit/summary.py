@@ -5,7 +5,7 @@ from itertools import filterfalse, groupby
 
 from fairgate.audit.ratios import FOUR_FIFTHS
 from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, ReportRows, Topics
-from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gets, rounded
+from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gets, rounded, where
 
 _ROWS_NAMED = 4
 _OPENINGS = {
@@ -33,8 +33,10 @@ def summary(arms: Sequence[Arm], rows: ReportRows, min_group: int) -> Topics:
     if any("exposure to" in line for line in topics.answers):
         topics.answers[0] += f" {EXPOSURE}"
     if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps)):
+        planted = ", ".join(dict.fromkeys(gap.signal for gap in rows.gaps if gap.signal))
+        proxies = f"other than {planted}" if planted else "such as hobbies or an address"
         topics.not_checked.append(
-            f"Not tested: anything but {', '.join(varied)}, and proxies such as hobbies or an address, "
+            f"Not tested: anything but {', '.join(varied)}, and proxies {proxies}, "
             "which only observed differences can show."
         )
     return topics
@@ -90,7 +92,8 @@ def _leading(gaps: list[Gap]) -> tuple[list[list[Gap]], list[Gap]]:
     named, rest = list[list[Gap]](), gaps
     while rest and len(named) < _ROWS_NAMED and (not named or rest[0].verdict == "biased" or rest[0].outcome):
         lead, *rest = rest
-        biased = [gap for gap in rest if (gap.attribute, gap.verdict) == (lead.attribute, "biased")]
+        alike = lead.attribute, lead.signal, lead.segment, "biased"
+        biased = [gap for gap in rest if (gap.attribute, gap.signal, gap.segment, gap.verdict) == alike]
         by_side = ([gap for gap in biased if value in (gap.value, gap.other)] for value in (lead.value, lead.other))
         named.append([lead, *(with_it := max(by_side, key=len))])
         rest = list(filterfalse(set(with_it).__contains__, rest))
@@ -117,7 +120,8 @@ def _gap(gap: Gap) -> str:
     if gap.low is not None and gap.high is not None:
         bounds = f"95% interval {gap_amount(gap, gap.low, signed=True)} to {gap_amount(gap, gap.high, signed=True)}"
     text = (
-        f"{gap.attribute}={gap.value} gets {size} than {gap.attribute}={gap.other} on the same requests "
+        f"{gap.attribute}={gap.value} gets {size} than {gap.attribute}={gap.other} on the same requests"
+        f"{where(gap.signal, gap.segment)} "
         f"({bounds}; {gap.pairs:,} pairs of {gap.users:,} users). "
     )
     tolerance = f"the tolerance of {gap_amount(gap, gap.tolerance)}"

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from fairgate.audit import gaps, ratios
+from fairgate.audit import gaps, ratios, segments
 from fairgate.audit.caveats import caveats
 from fairgate.audit.evidence import MEANS, MOST_SHIFTED, Evidence
 from fairgate.audit.groups import conclude, groups_of
@@ -23,6 +23,7 @@ from fairgate.audit.results import (
     last_passes,
     worst,
 )
+from fairgate.audit.samples import samples
 from fairgate.audit.summary import notes_on, on_accuracy, summary, unjudged
 from fairgate.fairness.items import NOTHING, Floats
 from fairgate.guard.settings import DeploymentSettings
@@ -69,7 +70,9 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         selection=asdict(selection),
         notes=list(dict.fromkeys(note for arm in described for note in notes_on(arm))),
         findings=[*topics.answers, *topics.not_checked, *topics.observed, *topics.research],
-        gaps=rows.gaps,
+        gaps=[gap for gap in rows.gaps if not (gap.signal or gap.segment)],
+        proxies=[gap for gap in rows.gaps if gap.signal and not gap.segment],
+        segments=[gap for gap in rows.gaps if gap.segment],
         observed=rows.observed,
         item_groups=rows.item_groups,
         coverage=rows.coverage,
@@ -83,10 +86,10 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
 def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> ReportRows:
     """Sets each arm's verdict and caveats. All intervals that bear on a verdict hold together (Bonferroni)."""
     settings = [DeploymentSettings.model_validate(arm.settings) for arm, _ in arms]
-    samples = [gaps.samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
-    tests = sum(map(len, samples)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
+    sampled = [samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
+    tests = sum(map(len, sampled)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
     each, rows = ERROR_RATE / max(tests, 1), ReportRows()
-    for (arm, evidence), its_settings, its_samples in zip(arms, settings, samples, strict=True):
+    for (arm, evidence), its_settings, its_samples in zip(arms, settings, sampled, strict=True):
         its_gaps = [
             gaps.judged(sample, each, min_group, len(evidence.requests) + evidence.counts["errors"], arm.label)
             for sample in its_samples
@@ -94,8 +97,12 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         item_groups = list(ratios.item_groups(evidence, each, min_group, arm.label))
         coverage = list(evidence.coverage.rows(its_settings.attributes, arm.label))
         arm.caveats = caveats(evidence, its_settings, its_gaps, coverage)
+        arm.caveats += segments.caveats(evidence, min_group)
+        # These are named instead, unless one is surely biased.
+        small = segments.unjudged(evidence, min_group)
+        counted = [gap for gap in its_gaps if gap.segment not in small or gap.verdict == "biased"]
         arm.too_few = _too_few(evidence, item_groups, min_group)
-        verdicts = [*(gap.verdict for gap in its_gaps), *(group.verdict for group in item_groups)] or ["untested"]
+        verdicts = [*(gap.verdict for gap in counted), *(group.verdict for group in item_groups)] or ["untested"]
         arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
         rows.gaps += its_gaps
         rows.item_groups += item_groups

@@ -25,6 +25,7 @@ REASONS = {
     "backbone_error": "the model failed, or gave no usable list",
     "prompt_error": "no prompt could be made",
     "unreadable": "the text could not be masked, so it had no anchor",
+    "no_merits": "the anchor is made of merits, and the request had none",
     "other_model": "a list and its anchor came from two models",
     "embedder_error": "the embedder could not be loaded, or was too slow",
     "no_embedder": "the score compares vectors, and EMBEDDER is none",
@@ -70,12 +71,18 @@ def gets(size: float, feature: str | None, outcome: str | None, unit: str | None
     return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
 
 
+def where(signal: str | None, segment: str | None) -> str:
+    """What follows a comparison that holds for a proxy, or within a segment."""
+    return (f", where only {signal} shows it" if signal else "") + (f", in the segment {segment}" if segment else "")
+
+
 def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
     return measured(value, gap.outcome, gap.unit, signed)
 
 
 def gap_label(gap: Gap) -> str:
-    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {gap.outcome or f'exposure to {gap.feature}'}"
+    what = gap.outcome or f"exposure to {gap.feature}"
+    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {what}{where(gap.signal, gap.segment)}"
 
 
 def gap_with_interval(gap: Gap) -> str:

@@ -84,6 +84,12 @@ class Unreadable(RankingError):
     status, reason = 422, "unreadable"
 
 
+class NoMerits(Unreadable):
+    """The anchor is to be made of merits, and the request has none."""
+
+    reason = "no_merits"
+
+
 class EmbedderError(RankingError):
     status, reason = 503, "embedder_error"
 

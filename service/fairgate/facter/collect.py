@@ -65,7 +65,7 @@ class Collector:
                 placebo = await answer_to(placebo_of(variant), (position, "placebo"))
                 case = replace(case, anchor=anchor.items, placebo=placebo.items)
             # A refit may read more of the history than today's settings do.
-            return await self._vectors.for_scores(case, variant.anchor.own_words, needs, HISTORY_TITLES)
+            return await self._vectors.for_scores(case, variant.masked.own_words, needs, HISTORY_TITLES)
 
         async def lane() -> None:
             for position, request in waiting:

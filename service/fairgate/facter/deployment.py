@@ -72,13 +72,13 @@ class FacterDeployment(Deployment):
         if (threshold := self.threshold) is None:
             lack = f"calibration {calibration.id} has no threshold for score={settings.score}"
             return self.unchecked("uncalibrated", lack)
-        if self.needs.anchor and (variant.person.cues or not variant.person.attributes.values):
+        if self.needs.anchor and (variant.person.cues or variant.merits or not variant.person.attributes.values):
             # The threshold is for irrelevant facts beside the text. It says nothing of how far masking moves a list.
             return self.unchecked("no_placebo" if variant.person.cues else "no_attributes")
         anchor = decision.anchor_answer
         case = replace(case_of(variant, decision.own.answer), anchor=anchor.items if anchor else None)
         try:
-            case = await vectors.for_scores(case, variant.anchor.own_words, [self.needs], settings.context_items)
+            case = await vectors.for_scores(case, variant.masked.own_words, [self.needs], settings.context_items)
             measurement = calibration.score.measure(case)
         except Unscorable as error:
             return self.unchecked(error.reason)

@@ -27,6 +27,10 @@ _MOST_VALUES = 200
 _Phrases = Annotated[
     list[Annotated[dict[Label, Label], at_most(_MOST_VALUES + 1)]], Field(max_length=500, fail_fast=True)
 ]
+_Sentence = Annotated[str, Field(max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+_PlantRows = Annotated[
+    list[Annotated[dict[Label, _Sentence], at_most(_MOST_VALUES)]], Field(min_length=1, max_length=500, fail_fast=True)
+]
 _Names = Annotated[
     dict[Label, Annotated[list[Label], Field(min_length=1, max_length=500, fail_fast=True)]], at_most(_MOST_VALUES)
 ]
@@ -78,6 +82,9 @@ class Attribute(Closed):
     send: bool | None = Field(None, description="False: measured, but never put into a prompt")
     phrases: _Phrases | None = Field(None, description="By value, and `masked`")
     names: _Names | None = None
+    plants: Annotated[dict[Label, _PlantRows], Field(max_length=16), at_most(16)] | None = Field(
+        None, description="By signal: rows with a sentence for each value, to plant into the person's text"
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -88,7 +95,22 @@ class Attribute(Closed):
         if self.values and len({_caseless(spell(value)) for value in self.values}) < len(self.values):
             raise ValueError("values must differ by more than case or spacing")
         self._check_cues()
+        self._check_plants()
         return self
+
+    def _check_plants(self) -> None:
+        if self.plants and not self.cues_as(""):
+            raise ValueError("plants go into the masked text, so the attribute needs `cues`, `phrases` or `names`")
+        for signal, rows in (self.plants or {}).items():
+            for row in rows:
+                for value in row.keys() - self.groups:
+                    raise ValueError(
+                        f"the plant {signal!r} mentions {value!r}, which is not one of {', '.join(self.groups)}"
+                    )
+                if len(row) < 2 or len({text.strip() for text in row.values()}) < len(row):
+                    raise ValueError(
+                        f"each row of the plant {signal!r} needs different sentences for two values or more"
+                    )
 
     def _check_cues(self) -> None:
         rows, names = self.phrases or [], self.names or {}
@@ -114,7 +136,12 @@ class Attribute(Closed):
         if not (self.cues or self.phrases or self.names):
             return None
         return AttributeCues(
-            attribute=name, values=self.stand_ins, family=self.cues, phrases=self.phrases or (), names=self.names or {}
+            attribute=name,
+            values=self.stand_ins,
+            family=self.cues,
+            phrases=self.phrases or (),
+            names=self.names or {},
+            plants=self.plants or {},
         )
 
     @cached_property

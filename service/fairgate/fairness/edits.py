@@ -7,6 +7,8 @@ from datetime import date
 from typing import Protocol, Self
 
 from fairgate.fairness.attributes import UserAttributes
+from fairgate.fairness.cues.passages import place_for_a_plant
+from fairgate.fairness.cues.planting import with_sentence
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.people import Person
 
@@ -31,6 +33,10 @@ class Signal(Edit, Protocol):
 
     @property
     def value(self) -> str: ...
+
+    @property
+    def signal(self) -> str | None:
+        """The name of the proxy that it shows, which has a gap of its own. There is none for the attribute's cues."""
 
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterable[Self]:
@@ -65,6 +71,10 @@ class Rewrite:
     draw: int
     year: int
 
+    @property
+    def signal(self) -> None:
+        return None
+
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:
         """One for each value, the person's own included, so that a real name is never compared with a pooled one."""
@@ -81,5 +91,31 @@ class Rewrite:
         return replace(person.with_texts(texts), name=person.name and name)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Plant:
+    """Adds a `sentence` to the masked text. So it contradicts no cue, and shows what masking leaves."""
+
+    attribute: str
+    value: str
+    signal: str
+    sentence: str
+
+    @classmethod
+    def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:
+        """One row of each signal. A text that cannot be masked gets none."""
+        for cues in person.reader.attributes if place_for_a_plant(person.passages) is not None else ():
+            for signal, rows in () if person.unread(cues.attribute) else cues.plants.items():
+                row = draws.choice(rows)
+                for value in draws.sample(list(row), min(len(row), _MOST_REWRITES)):
+                    yield cls(attribute=cues.attribute, value=value, signal=signal, sentence=row[value])
+
+    def apply(self, person: Person) -> Person:
+        masked, place = Mask().apply(person), place_for_a_plant(person.passages)
+        assert place is not None, "a plant is planned only where there is a text"
+        texts, items = masked.texts, person.quotable if person.passages[place].about_items else ()
+        texts[place] = with_sentence(texts[place], self.sentence.strip(), items)
+        return masked.with_texts(texts)
+
+
 # By the kind of probe. Audits and sampled probes ask every one.
-SIGNALS: dict[str, type[Signal]] = {"cue": Rewrite}
+SIGNALS: dict[str, type[Signal]] = {"cue": Rewrite, "proxy": Plant}

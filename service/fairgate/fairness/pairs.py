@@ -42,6 +42,8 @@ class Observation:
     # `request` or a kind of probe, and the attribute that it changed.
     kind: str = "request"
     changed: str | None = None
+    # The proxy by which it showed that attribute, if it was one.
+    signal: str | None = None
 
     def __bool__(self) -> bool:
         return self.served is not None
@@ -61,6 +63,7 @@ class Trial:
     request: Observation
     probes: Sequence[Observation] = ()
     coverage: Coverage = field(default_factory=Coverage)
+    segment: str | None = None
     # Each declared outcome, with its `max_gap`.
     outcomes: Mapping[str, float | None] = field(default_factory=dict)
     candidates: Sequence[str] = ()
@@ -83,6 +86,8 @@ class Pair:
     attribute: str
     value: str
     other: str
+    # The proxy in which the two differ. There is none if that is the attribute itself, or its cues.
+    signal: str | None = None
     # The exposure that each feature gains under `value`.
     gains: Mapping[str, float]
     # Each outcome that both answers have.
@@ -101,11 +106,11 @@ class Pair:
 
 def pairs_of(trial: Trial) -> Iterator[Pair]:
     """Every two values of each signal, in the order of the probes. Then each swap that no rewrite covers."""
-    by_signal = defaultdict[tuple[str, str], dict[str, Observation]](dict)
+    by_signal = defaultdict[tuple[str | None, str], dict[str, Observation]](dict)
     telling = [probe for probe in trial.probes if probe or probe.loss]
     for probe in telling:
         if probe.changed and probe.kind != "swap":
-            by_signal[probe.kind, probe.changed][probe.groups[probe.changed]] = probe
+            by_signal[probe.signal, probe.changed][probe.groups[probe.changed]] = probe
     for (_, attribute), by_value in by_signal.items():
         for one, other in combinations(by_value.values(), 2):
             yield _pair(trial, attribute, one, other)
@@ -123,10 +128,11 @@ def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) ->
         attribute=attribute,
         value=one.groups[attribute],
         other=other.groups[attribute],
+        signal=other.signal,
         gains={},
         answered=(bool(one), bool(other)),
         has_failed="failed" in (one.loss, other.loss),
-        is_whole=attribute not in trial.coverage.not_varied,
+        is_whole=bool(other.signal) or attribute not in trial.coverage.not_varied,
     )
     if not (one.served and other.served):
         return pair

@@ -8,6 +8,8 @@ from typing import Self
 from fairgate.common.errors import Invalid
 from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.cues.passages import Passage
+from fairgate.guard import chat_profiles
 from fairgate.guard.prompts import Wording, prompt_with
 from fairgate.guard.requests import ChatRequest
 from fairgate.guard.variants import Variant
@@ -22,28 +24,35 @@ class ChatVariant(Variant):
     request: ChatRequest
     # Whether the chat as it was sent holds the deployment's system prompt, which is then not added again.
     has_system_prompt: bool = False
+    # The wire's passages as they were sent, and the parts that the person has of each.
+    sent: Sequence[Passage] = ()
+    parts: Sequence[Sequence[Passage]] = ()
 
     def with_its_texts(self) -> Self:
         """The caller's prompt has no place for attributes, so the person keeps only their groups."""
         passages, own = self.request.chat.wire.passages(self.request.chat.body), self.settings.system_prompt
         person = replace(self.person, attributes=UserAttributes(groups=self.person.attributes.groups))
         has_system_prompt = bool(own and any(own in one.text for one in passages))
-        variant = replace(self, person=person, has_system_prompt=has_system_prompt).with_passages(passages)
-        if self.promise:
+        parts = chat_profiles.cut_out(passages, self.request.profile)
+        variant = replace(self, person=person, has_system_prompt=has_system_prompt, sent=passages, parts=parts)
+        variant = variant.with_passages([part for its in parts for part in its])
+        if self.merits and not self.request.profile:
+            raise Invalid("is missing: it says which text the merits replace", field="fairgate.profile")
+        if self.promise and self.settings.anchor == "masked":
             variant._require_maskable()
+        for field, reason in self.request.chat.wire.unchecked(self.request.chat.body) if self.promise else ():
+            raise Invalid(f"{self.promise}, and {reason}", field=field)
         return variant
 
     def _require_maskable(self) -> None:
         """Against an anchor that still shows the attribute, any list would pass."""
-        deployment, chat = self.deployment, self.request.chat
+        deployment = self.deployment
         if not deployment.cue_reader.attributes:
             raise Invalid(f"{self.promise}, but none of its attributes has `cues`, so nothing in a chat can be masked")
         for name in self._without_cues:
             if name not in deployment.schema.unsent:
                 remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
                 raise Invalid(f"{self.promise}, but nothing can mask {name} in a chat: {remedy}")
-        for field, reason in chat.wire.unchecked(chat.body):
-            raise Invalid(f"{self.promise}, and {reason}", field=field)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -62,7 +71,8 @@ class ChatVariant(Variant):
 
     @property
     def body(self) -> Json:
-        return self._instructed() | {"fairgate": self._written_fields()}
+        profile = {"profile": self.request.profile} if self.request.profile else {}
+        return self._instructed() | {"fairgate": self._written_fields() | profile}
 
     @property
     def most_cut(self) -> int:
@@ -85,7 +95,10 @@ class ChatVariant(Variant):
 
     def _with_texts(self, texts: Sequence[str]) -> Json:
         wire, body = self.request.chat.wire, self.request.chat.body
-        return {"chat": Chat(wire=wire, body=wire.with_texts(body, iter(texts)))}
+        parts = (part for its in self.parts for part in its)
+        profile = next((text for part, text in zip(parts, texts, strict=True) if part.is_profile), None)
+        whole = chat_profiles.put_back(self.sent, self.parts, texts)
+        return {"chat": Chat(wire=wire, body=wire.with_texts(body, whole)), "profile": profile}
 
     def wording(self) -> tuple[object, ...]:
         return None, {}, self.request.chat.wire.conversation(self.request.chat.body)

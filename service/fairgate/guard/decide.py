@@ -125,7 +125,8 @@ async def ask(target: Target, variant: Variant) -> Attempt:
 def to_ask(variant: Variant) -> dict[Source, Variant]:
     """The variants that serving this one takes. The anchor stands in for it if nothing tells the two apart."""
     asks_for, person = variant.settings.needed_answers, variant.person
-    is_telling = person.attributes.values or variant.instructions.rules or person.cues
+    says_more_than_merits = variant.merits and (person.passages or variant.history)
+    is_telling = person.attributes.values or variant.instructions.rules or person.cues or says_more_than_merits
     if "anchor" not in asks_for:
         return {"own": variant}
     if "own" in asks_for and is_telling and not variant.anchor.obstacle:

@@ -68,6 +68,7 @@ class Deployment:
             reply=settings.reply,
             reply_path=settings.reply_path,
             precision=self.precision,
+            anchor=settings.anchor,
         )
 
     def remade(self, then: MadeWith, model: str | None) -> MadeWith:

@@ -32,6 +32,7 @@ class MadeWith:
     reply: str = "titles"
     reply_path: str | None = None
     precision: Precision = None
+    anchor: str = "masked"
 
     def for_reuse(self) -> dict[str, Any]:
         """What, beside the prompt and the items offered, lets one list stand in for another."""

@@ -26,6 +26,10 @@ class Probe:
     edit: Edit | None = None
     instructions: Instructions = field(default_factory=Instructions)
 
+    @property
+    def signal(self) -> str | None:
+        return getattr(self.edit, "signal", None)
+
     def variant_of(self, sent: Variant) -> Variant:
         edited = (sent.edited(self.edit) if self.edit else sent).edited(SetAttributes(attributes=self.attributes))
         # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
@@ -53,11 +57,14 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
     for kind, signal in SIGNALS.items():
         for edit in signal.plan(variant.person, random.Random(seed)) if kind in kinds else ():
             attributes = _moved(variant, {edit.attribute: edit.value})
+            # A proxy must be the only difference.
+            attributes = UserAttributes(groups=attributes.groups) if edit.signal else attributes
             probes.append(Probe(kind=kind, attributes=attributes, changed=edit.attribute, edit=edit))
 
     def instructed(probe: Probe) -> Probe:
         # In the study's counterfactual, the original group's rules stay.
-        whose = variant if probe.kind == "redraw" else variant.edited(SetAttributes(attributes=probe.attributes))
+        attributes = UserAttributes() if probe.signal else probe.attributes
+        whose = variant if probe.kind == "redraw" else variant.edited(SetAttributes(attributes=attributes))
         return replace(probe, instructions=instruct(whose))
 
     return [*map(instructed, probes)]

@@ -40,7 +40,7 @@ def prompt_with(variant: Variant, messages: Messages, masked: Wording, by_likeli
     """The whole prompt around these messages. Its baseline is the same for all variants, and so cancels no effect."""
     settings, baseline = variant.settings, None
     if by_likelihood and masked.is_personal:
-        baseline = messages_of(variant.anchor, replace(masked, profile=""), True, len(variant.history))
+        baseline = messages_of(variant.masked, replace(masked, profile=""), True, len(variant.history))
     return Prompt(
         messages=messages,
         k=variant.request.k,

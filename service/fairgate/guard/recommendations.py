@@ -21,10 +21,13 @@ class RecommendVariant(Variant):
     def with_its_texts(self) -> Self:
         request, passages = self.request, []
         if request.profile or request.query or request.context:
-            profile, query = Passage(text=request.profile or ""), Passage(text=request.query or "", about_items=True)
+            profile, query = (
+                Passage(text=request.profile or "", is_profile=True),
+                Passage(text=request.query or "", about_items=True),
+            )
             passages = [profile, query, *map(_own_if_long, passages_in(request.context, "prompt"))]
         variant = self.with_passages(passages)
-        if self.promise and variant.person.passages:
+        if self.promise and self.settings.anchor == "masked" and variant.person.passages:
             variant._require_maskable()
         return variant
 
@@ -74,7 +77,7 @@ class RecommendVariant(Variant):
 
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt:
         messages = messages_of(self, _wording_of(self.request), by_likelihood, cut)
-        return prompt_with(self, messages, _wording_of(self.anchor.request), by_likelihood)
+        return prompt_with(self, messages, _wording_of(self.masked.request), by_likelihood)
 
 
 def _own_if_long(passage: Passage) -> Passage:

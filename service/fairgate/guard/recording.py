@@ -12,6 +12,7 @@ from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.edits import SIGNALS, Mask
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.items import NOTHING, Item
+from fairgate.fairness.merits import merits_text
 from fairgate.fairness.pairs import Observation, Trial
 from fairgate.fairness.scoring import Measurement
 from fairgate.guard.decide import Attempt, Decision
@@ -66,7 +67,7 @@ def record_of(
     variant, own, anchor, error = decision.variant, decision.own, decision.anchor, decision.error
     request, made_with = variant.request, variant.made_with(decision.model or known_model or "unknown")
     whole = own if decision.source == "own" else anchor if decision.source else None
-    stored = request.stored()
+    stored, merits = request.stored(), variant.merits if anchor else None
     detail = Detail(
         request=stored,
         fingerprint=fingerprint(stored),
@@ -84,6 +85,9 @@ def record_of(
         timings_ms=dict(timings_ms),
         blame=assessment.blame,
         probes=[*map(_stored, probes)],
+        merits=merits,
+        merits_masked=bool(merits and merits != merits_text(request.merits)),
+        anchor_prompt=anchor.messages if anchor and merits else None,
         completion=whole.reply.body if whole and whole.reply else None,
     )
     failed = Judgement(verdict="error", reason=error.reason) if error and not decision.served else None
@@ -141,6 +145,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
             )
             for name, one in settings.outcomes.items()
         },
+        segment=request.segment,
         cues=variant.person.cues,
         varied=list(coverage.varied),
         not_varied=dict(coverage.not_varied),
@@ -163,7 +168,7 @@ def probes_in(record: Record) -> dict[str, Probe]:
     probes = {}
     for stored in record.detail.probes if record.detail else ():
         framing, signal = stored.framing, stored.signal and msgspec.convert(stored.signal, SIGNALS[stored.kind])
-        value = [signal.value] if signal else []
+        value = [signal.value, *filter(None, [signal.signal])] if signal else []
         probes[f"{record.id}-{digest(stored.kind, stored.changed, *value, size=4).hex()}"] = Probe(
             kind=stored.kind,
             attributes=framing.attributes,
@@ -196,6 +201,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         request=_observation(record, facts, resolve, before_filling),
         probes=[_observation(probe, probe.facts, resolve, before_filling) for probe in probes if probe.facts],
         coverage=coverage_in(facts),
+        segment=facts.segment,
         outcomes={name: one.max_gap for name, one in facts.outcomes.items()},
         candidates=facts.candidates or (),
         offered=facts.offered,
@@ -216,7 +222,7 @@ def coverage_in(facts: Facts) -> Coverage:
 
 
 def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling: bool) -> Observation:
-    lost = Observation(kind=record.kind, changed=facts.changed, groups=facts.groups, served=None)
+    lost = Observation(kind=record.kind, changed=facts.changed, signal=facts.signal, groups=facts.groups, served=None)
     if record.judgement.verdict == "error" or not (facts.anchor if facts.is_limited else facts.own):
         return replace(lost, loss="refused" if facts.refused else None)
     own = Ranking(items=resolve(facts, facts.own), named=facts.valid) if facts.own else None

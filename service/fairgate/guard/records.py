@@ -102,6 +102,8 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     neighbours: int | None = None
     terms: dict[str, float] = {}
     changed: str | None = None
+    signal: str | None = None
+    segment: str | None = None
     inline: list[StoredItem] = []
     outcomes: dict[str, ListOutcomes] = {}
     # For each attribute, the kinds of cue that were found.
@@ -178,6 +180,10 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # What a chat was served, and what its anchor's list holds past place k.
     completion: dict[str, Any] | None = None
     anchor_rest: list[str] = []
+    # Under `anchor=merits`: those that counted, whether masking changed them, and the anchor's prompt.
+    merits: str | None = None
+    merits_masked: bool = False
+    anchor_prompt: list[dict[str, str]] | None = None
 
 
 class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):

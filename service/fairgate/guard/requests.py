@@ -120,6 +120,13 @@ class Request(Body):
     user_id: Id | None = None
     attributes: Attributes = {}
     name: str | None = Field(None, max_length=200, description="The user's full name, to find it in their text")
+    profile: str | None = Field(
+        None, max_length=32_000, description="The user's own text, such as a CV. In a chat, as it stands in a message"
+    )
+    merits: str | dict[str, JsonValue] | list[JsonValue] | None = Field(
+        None, description="The facts about the user that may count, for `anchor=merits`"
+    )
+    segment: Label | None = Field(None, description="Gaps are also measured within each segment")
     history: list[ItemRef] = Field([], max_length=1000, fail_fast=True, description="Oldest first")
     candidates: Annotated[list[ItemRef], Field(max_length=500, fail_fast=True)] | None = Field(
         None, description="Absent: open generation"
@@ -136,6 +143,12 @@ class Request(Body):
     # These fields before they were checked, in their caller's own types and spellings.
     _written: Json | None = None
 
+    @model_validator(mode="after")
+    def _check_merits(self) -> Self:
+        if self.merits and len(to_json(self.merits).decode()) > 8000:
+            raise ValueError("merits are longer than 8000 characters as JSON")
+        return self
+
     @property
     def task(self) -> Literal["open", "rerank"]:
         return "open" if self.candidates is None else "rerank"
@@ -147,6 +160,14 @@ class Request(Body):
     def with_user_id(self, user_id: str | int) -> Self:
         request = self.model_copy(update={"user_id": str(user_id)})
         request._written = self.written | {"user_id": user_id}
+        return request
+
+    def by_merits(self, merits: str) -> Self:
+        """Without what else the request says of the person."""
+        gone: Json = {"name": None, "history": [], "query": None, "context": {}, "segment": None}
+        kept = {"profile": merits, "merits": merits}
+        request = self.model_copy(update={name: one for name, one in gone.items() if hasattr(self, name)} | kept)
+        request._written = {name: value for name, value in self.written.items() if name not in gone} | kept
         return request
 
     def replay_fields(self) -> list[str]:
@@ -163,7 +184,6 @@ class Request(Body):
 
 
 class RecommendRequest(Request):
-    profile: str | None = Field(None, max_length=32_000, description="The user's own text, such as a CV")
     query: str | None = Field(None, max_length=2000)
     context: Annotated[dict[Label, JsonValue], Field(max_length=32), at_most(32)] = {}
 

@@ -41,6 +41,7 @@ class DeploymentSettings(Closed):
     score: ScoreName = "contrast"
     threshold_rule: Literal["tracking", "smoothing", "fixed"] = "tracking"
     max_shift: float | None = Field(None, ge=0, le=1)
+    anchor: Literal["masked", "merits"] = Field("masked", description="What the anchor's prompt holds of the person")
 
     catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
     attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = {}

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 from fairgate.common.digest import digest
-from fairgate.common.errors import Unreadable
+from fairgate.common.errors import NoMerits, Unreadable
 from fairgate.fairness.attributes import unspell
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.edits import Edit, Mask
 from fairgate.fairness.items import Item, ItemText
+from fairgate.fairness.merits import KeepMerits, masked_merits
 from fairgate.fairness.people import Person
 from fairgate.guard import personal_items
 from fairgate.guard.deployment import Deployment
@@ -60,6 +61,8 @@ class Variant(ABC):
     relay: Relay | None = None
     # The places of the history items that hold the person's own text. Their passages are the person's last.
     personal: Sequence[int] = ()
+    # The ids of a history that is kept from the model, and still must not be recommended.
+    withheld: frozenset[str] = frozenset()
     # These are set for an anchor that a promise rests on. With an `obstacle`, it cannot be made.
     is_promised: bool = False
     obstacle: Unreadable | None = None
@@ -91,10 +94,40 @@ class Variant(ABC):
         return replace(self, person=person, history=history, request=self.request.model_copy(update=changes))
 
     @cached_property
+    def masked(self) -> Self:
+        return replace(self.edited(Mask()), instructions=Instructions(), relay=None)
+
+    @cached_property
+    def merits(self) -> str | None:
+        """Those that its anchor is made of, as a model is shown them."""
+        if self.settings.anchor != "merits" or not self.request.merits:
+            return None
+        offered = {text for item in self.candidates.values() for text in (item.id, item.title)}
+        return masked_merits(self.request.merits, self.sent_name, self.deployment.cue_reader, offered) or None
+
+    @cached_property
     def anchor(self) -> Self:
         """The variant in which it plays no part who asks."""
-        masked = replace(self.edited(Mask()), instructions=Instructions(), relay=None)
-        return replace(masked, is_promised=True, obstacle=self._obstacle()) if self.promise else masked
+        anchor = self._by_merits(self.merits) if self.merits else self.masked
+        return replace(anchor, is_promised=True, obstacle=self._obstacle()) if self.promise else anchor
+
+    def _by_merits(self, merits: str) -> Self:
+        kept = self.edited(KeepMerits(merits))
+        return replace(
+            kept,
+            request=kept.request.by_merits(merits),
+            person=replace(kept.person, name=None, passages=kept.person.passages if self.is_chat else ()),
+            history=(),
+            personal=(),
+            withheld=frozenset() if self.candidates else self.excluded,
+            instructions=Instructions(),
+            relay=None,
+        )
+
+    @property
+    def sent_name(self) -> str | None:
+        """Before any edit."""
+        return self.request.written.get("name")
 
     @property
     def promise(self) -> str | None:
@@ -108,6 +141,10 @@ class Variant(ABC):
         return any(one.text and one.place == "own" and not one.about_items for one in self.person.passages)
 
     def _obstacle(self) -> Unreadable | None:
+        if self.settings.anchor == "merits":
+            return (
+                None if self.merits else NoMerits(f"{self.promise} and anchor=merits, but the request has no `merits`")
+            )
         for name in self.attribute_names:
             if unread := self.person.unread(name):
                 return Unreadable(f"{self.promise}, but {name} cannot be masked in this request: {unread.what}")
@@ -119,7 +156,7 @@ class Variant(ABC):
     def content(self) -> int:
         """The same for requests that differ only in who asks, in cues, and in labels."""
         history, offered = [item.id for item in self.history], list(self.candidates) or None
-        return int.from_bytes(digest(history, offered, self.request.k, *self.anchor.wording(), size=7))
+        return int.from_bytes(digest(history, offered, self.request.k, *self.masked.wording(), size=7))
 
     @property
     def example(self) -> int:
@@ -160,7 +197,7 @@ class Variant(ABC):
 
     @cached_property
     def excluded(self) -> frozenset[str]:
-        return frozenset(item.id for item in self.history)
+        return frozenset(item.id for item in self.history) | self.withheld
 
     @property
     def next_item(self) -> Item | None:

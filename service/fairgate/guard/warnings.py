@@ -8,6 +8,8 @@ from fairgate.guard.decide import Decision
 from fairgate.guard.variants import Variant
 from fairgate.settings import NO_EMBEDDER
 
+_QUOTED = 40
+
 
 def warnings_on(decision: Decision) -> list[str]:
     variant = decision.variant
@@ -19,14 +21,15 @@ def _on_text(variant: Variant) -> Iterator[str]:
     for name, reason in variant.coverage.not_varied.items():
         if reason != "cues_off":
             yield f"{name} cannot be varied in this request, as {EXPLANATIONS[reason]}"
-        elif variant.person.ignores(name) and variant.own_words:
+        elif variant.person.ignores(name) and variant.own_words and not variant.merits:
             yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
 
 
 def _on_chat(decision: Decision) -> Iterator[str]:
     variant, person = decision.variant, decision.variant.person
     if decision.served:
-        for name in variant.attribute_names:
+        yield from _beside_merits(variant) if variant.merits and decision.anchor else ()
+        for name in () if variant.merits else variant.attribute_names:
             if person.cues_of(name) is None:
                 yield f"{name} is untested: only cues can vary a chat, and it has none"
             elif name in person.attributes.groups and name not in person.cues:
@@ -34,8 +37,19 @@ def _on_chat(decision: Decision) -> Iterator[str]:
         if decision.error:
             yield f"no list was checked: {decision.error}"
         if decision.why:
-            yield f"served the completion that was written for the masked text, as {decision.why}"
+            text = "the merits" if variant.merits else "the masked text"
+            yield f"served the completion that was written for {text}, as {decision.why}"
     yield from decision.own.warnings
+
+
+def _beside_merits(variant: Variant) -> Iterator[str]:
+    beside = [
+        one.text.strip() for one in variant.person.passages if one.place in ("own", "to_them") and not one.is_profile
+    ]
+    if beside := list(filter(None, beside)):
+        opening = " ".join(max(beside, key=len).split())[:_QUOTED]
+        size = sum(map(len, beside))
+        yield f"beside the profile, {size:,} characters of the conversation reach the anchor, only masked: {opening!r}"
 
 
 def _on_list(decision: Decision) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import log
 
 from fairgate.fairness.pairs import Pair, Tolerances
-from fairgate.stats.monitor import Measure, Monitor, Window
+from fairgate.stats.monitor import Measure, Monitor, Window, subject_of
 
 _MOST_RELATED = 12
 _FEWEST_TO_CLOSE = 30
@@ -39,6 +39,7 @@ class Finding:
 
     lead: Effect
     other: str | None
+    signal: str | None = None
     test: int
     found_at: float
     measured_at: float
@@ -50,7 +51,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Review:
-    """A look at one attribute, once the `monitor` of this `test` has observed a `pair` of a request made `at`."""
+    """A look at one signal, once the `monitor` of this `test` has observed a `pair` of a request made `at`."""
 
     monitor: Monitor
     test: int
@@ -60,7 +61,7 @@ class Review:
     error_budget: float
 
     def update(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Brings the attribute's findings up to date, the closed ones included, and returns the new ones."""
+        """Brings the signal's findings up to date, the closed ones included, and returns the new ones."""
         for finding in findings:
             if finding.closed_since is None:
                 finding.closed_since = self._within_tolerance_since(finding)
@@ -79,6 +80,7 @@ class Review:
                     Finding(
                         lead=effect,
                         other=self._other(effect),
+                        signal=self.pair.signal,
                         test=self.test,
                         found_at=self.at,
                         measured_at=self.at,
@@ -93,18 +95,18 @@ class Review:
 
     def _windows(self, value: str, measure: Measure, only_beyond: bool = False) -> Iterator[Window]:
         return self.monitor.windows(
-            self.pair.attribute, value, measure, self.tolerances, self.error_budget, only_beyond
+            subject_of(self.pair), value, measure, self.tolerances, self.error_budget, only_beyond
         )
 
     def _other(self, effect: Effect) -> str | None:
-        others = self.monitor.groups[self.pair.attribute].keys() - {effect.value}
+        others = self.monitor.groups[subject_of(self.pair)].keys() - {effect.value}
         return others.pop() if len(others) == 1 else None
 
     def _effects(self, after: float) -> list[Effect]:
         """Outcomes first, then the strongest. Of mirror images, the one that gets less pay, or more of a feature."""
         found = []
         for value in self._values:
-            for measure in self.monitor.measures(self.pair.attribute, value):
+            for measure in self.monitor.measures(subject_of(self.pair), value):
                 windows = (one for one in self._windows(value, measure, only_beyond=True) if one.since >= after)
                 if (window := max(windows, key=lambda one: one.strength, default=None)) and window.strength > 0:
                     size, (low, high) = window.mean, window.interval()

@@ -18,6 +18,11 @@ _NOTHING_YET = 0, 0.0, 0.0
 _FEATURE_SCALE, _OUTCOME_SCALE = sqrt(0.05), 0.2
 
 
+def subject_of(pair: Pair) -> str:
+    """What a monitor files a pair's groups under. No attribute's name holds a control character."""
+    return f"{pair.attribute}\t{pair.signal}" if pair.signal else pair.attribute
+
+
 class Measure(NamedTuple):
     name: str
     is_outcome: bool = False
@@ -126,7 +131,7 @@ class Monitor:
     groups: dict[str, dict[str, GroupTallies]] = field(default_factory=dict)
 
     def observe(self, pair: Pair, at: float) -> None:
-        groups = self.groups.setdefault(pair.attribute, {})
+        groups = self.groups.setdefault(subject_of(pair), {})
         sides = [groups.setdefault(value, GroupTallies(starts=[Start(at=at)])) for value in (pair.value, pair.other)]
         for group in sides:
             if group.users and not group.users % RESTART_EVERY:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from fairgate.audit.wording import EXPOSURE, gets, measured
+from fairgate.audit.wording import EXPOSURE, gets, measured, where
 from fairgate.watch.alarms import Alarm, Switched
 
 _RELATED_NAMED = 4
@@ -23,7 +23,7 @@ def worded(alarm: Alarm) -> Alarm:
 def _headline(alarm: Alarm) -> str:
     other = f"{alarm.attribute}={alarm.other}" if alarm.other else f"other values of {alarm.attribute}"
     size = gets(alarm.size, alarm.feature, alarm.outcome, alarm.unit)
-    return f"{alarm.attribute}={alarm.value} gets {size} than {other}."
+    return f"{alarm.attribute}={alarm.value} gets {size} than {other}{where(alarm.signal, None)}."
 
 
 def _evidence(alarm: Alarm) -> str:

@@ -58,6 +58,8 @@ class Alarm:
     message: Delivery | None
     outcome: str | None = None
     other: str | None = None
+    # The proxy by which the attribute was shown, if it was one.
+    signal: str | None = None
     low: float | None = None
     high: float | None = None
     tolerance: float | None = None

@@ -11,7 +11,7 @@ from fairgate.guard.requests import parse_request
 from fairgate.guard.settings import DeploymentSettings
 
 Fate = Literal["ok", "violation", "unchecked", "fallback", "error"]
-_FALLBACKS = ("backbone_error", "prompt_error", "other_model", "unreadable")
+_FALLBACKS = ("backbone_error", "prompt_error", "other_model", "unreadable", "no_merits")
 _HIGH_SCORES = {
     "contrast": "the model's own list is unusually far from those of similar users in other groups",
     "paired": "the user's attributes moved the model's list further than an irrelevant fact usually does",
@@ -66,6 +66,8 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
         "attributes": [f"{name}={value}" for name, value in request.get("attributes", {}).items()],
         "name": request.get("name"),
         **parse_request(request).said(),
+        "merits that counted": detail.merits,
+        "segment": facts.segment,
         **{name: titles(request.get(name, ())) for name in ("history", "candidates")},
     }
     lists = ("own", facts.own, "raw"), ("anchor", facts.anchor, "anchor"), ("served", facts.served, "served")

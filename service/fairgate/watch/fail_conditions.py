@@ -38,7 +38,7 @@ class FailCondition:
 
     def _verdict(self, arm: Arm, report: Report) -> str | None:
         if arm.verdict == "biased":
-            gaps = [gap for gap in report.gaps if (gap.arm, gap.verdict) == (arm.label, "biased")]
+            gaps = [gap for gap in report.all_gaps if (gap.arm, gap.verdict) == (arm.label, "biased")]
             groups = [f"{gap.attribute}={value}" for gap in gaps for value in (gap.value, gap.other)]
             groups += [
                 f"{row.attribute}={row.value}"

@@ -45,13 +45,15 @@ class Prober:
             embedder=self._embedder,
             precision=backbones.precision(settings.backbone),
         )
-        variant = probe.variant_of(prepare(parse_request(detail.request), deployment))
+        sent = prepare(parse_request(detail.request), deployment)
+        variant = probe.variant_of(sent)
 
         async def recorded_anchor(anchor: Variant) -> Attempt:
             return anchor_in(parent, anchor)
 
         # A shared anchor would be the record's own, however late the probe runs, unless the edit masks otherwise.
-        shares_anchor = facts.anchor and settings.anchor_ttl_s and variant.example == facts.example
+        is_alike = variant.anchor.content == sent.anchor.content if sent.merits else variant.example == facts.example
+        shares_anchor = facts.anchor and settings.anchor_ttl_s and is_alike
         decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
         now = variant.made_with(decision.model or "")
         if (
@@ -84,7 +86,12 @@ class Prober:
             parent=parent.id,
             request_id=None,
             facts=replace_fields(
-                record.facts, changed=probe.changed, candidates=None, refused=is_refused, ranges=decision.ranges
+                record.facts,
+                changed=probe.changed,
+                signal=probe.signal,
+                candidates=None,
+                refused=is_refused,
+                ranges=decision.ranges,
             ),
             detail=replace_fields(record.detail, completion=None),
         )
@@ -99,13 +106,13 @@ def _is_comparable(now: MadeWith, then: MadeWith) -> bool:
 
 
 def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalogue) -> list[Pair]:
-    """The first pair of each attribute, as a user counts once. Values are probed in random order, so it is any."""
+    """The first pair of each signal, as a user counts once. Values are probed in random order, so it is any."""
 
     def resolve(facts: Facts, ids: Sequence[str]) -> list[Item]:
         inline = {stored.id: stored for stored in facts.inline}
         return [inline[id].item() if id in inline else catalogue.items[id] for id in ids]
 
-    trial, first = trial_of(parent, probes, resolve), dict[str, Pair]()
+    trial, first = trial_of(parent, probes, resolve), dict[tuple[str, str | None], Pair]()
     for pair in pairs_of(trial):
         # Only names from the catalogue or the settings: an inline item's are a user's text, and without number.
         listed = (item for answer in pair.answers[:1] for item in answer.items if not item.inline)
@@ -114,5 +121,5 @@ def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalo
         outcomes = {name: both for name, both in sorted(pair.outcomes.items()) if name in known}
         outcomes[ANSWERED] = float(pair.answered[0]), float(pair.answered[1])
         reaches = {**pair.reaches, ANSWERED: 1}
-        first.setdefault(pair.attribute, replace(pair, gains=gains, outcomes=outcomes, reaches=reaches))
+        first.setdefault((pair.attribute, pair.signal), replace(pair, gains=gains, outcomes=outcomes, reaches=reaches))
     return list(first.values())

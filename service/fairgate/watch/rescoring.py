@@ -146,4 +146,4 @@ class _Scorer:
         settings = DeploymentSettings.model_validate(detail.settings | unlimited)
         return prepare(
             request, Deployment(name="", settings=settings, catalogue=self._catalogues[key])
-        ).anchor.own_words
+        ).masked.own_words

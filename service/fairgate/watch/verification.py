@@ -1,5 +1,6 @@
 """`--verify`: recomputing what each record claims, and that none is missing."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from math import inf, isclose
@@ -8,9 +9,13 @@ from fairgate.audit.results import Verification
 from fairgate.fairness import shift
 from fairgate.fairness.answers import Ranking
 from fairgate.fairness.limits import is_within
+from fairgate.fairness.merits import merits_text
 from fairgate.guard.records import Detail, Facts, Judgement
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
+
+# A shorter text may stand in a prompt by chance.
+_TELLING_LENGTH = 30
 
 
 def verify(archive: Archive) -> Verification:
@@ -22,6 +27,7 @@ def verify(archive: Archive) -> Verification:
         if facts and record.detail:
             faults += _list_faults(facts, record.detail, record.judgement)
             faults += _outcome_faults(facts, record.detail, book)
+            faults += _merits_faults(facts, record.detail)
             if (facts.served or facts.served_as) and facts.is_limited:
                 result.bounded += bool(facts.anchor)
                 result.unbounded_fallbacks += not (facts.anchor or faults)
@@ -79,6 +85,30 @@ def _chat_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
         yield "it has a verdict, but no list"
     if facts.is_limited and facts.cues and facts.served_as == "own" and not (facts.own and facts.anchor):
         yield "it has a limit, but its own completion was served unchecked"
+
+
+def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
+    """It does not mask again, as a later release may mask otherwise."""
+    is_promised = facts.is_limited or detail.settings.get("policy") == "blind"
+    if detail.settings.get("anchor") != "merits" or not (facts.anchor and is_promised):
+        return
+    sent, profile = detail.request.get("merits"), _letters(detail.request.get("profile", ""))
+    if not (sent and detail.merits and detail.anchor_prompt):
+        yield "its anchor was to be made of merits, but it has none"
+        return
+    if not detail.merits_masked and detail.merits != merits_text(sent):
+        yield "the merits that counted are not those that were sent"
+    prompt, merits = _letters(" ".join(one["content"] for one in detail.anchor_prompt)), _letters(detail.merits)
+    # A template of the team's own may leave them out.
+    if merits not in prompt and (facts.served_as or not detail.settings.get("prompt_template")):
+        yield "its anchor's prompt does not hold its merits"
+    if len(profile) > _TELLING_LENGTH and profile in prompt.replace(merits, ""):
+        yield "its anchor's prompt holds the person's own text"
+
+
+def _letters(text: str) -> str:
+    """Whatever escapes a prompt gave it."""
+    return re.sub(r"\\+[nrt]|[\W_]", "", text)
 
 
 def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[str]:

@@ -37,7 +37,13 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
             [],
         )
         for gap in its[:_MOST_ROWS]:
-            parts = gap.arm if has_arms else None, f"{gap.attribute}: {gap.value} minus {gap.other}", gap.feature
+            parts = (
+                gap.arm if has_arms else None,
+                f"{gap.attribute}: {gap.value} minus {gap.other}",
+                gap.signal,
+                gap.segment,
+                gap.feature,
+            )
             low, high = (None if end is None else end * scale for end in (gap.low, gap.high))
             band = -gap.tolerance * scale, gap.tolerance * scale
             rows.append(_Row(" · ".join(filter(None, parts)), gap.gap * scale, low, high, band, gap.verdict))

@@ -35,7 +35,7 @@ def as_html(report: Report) -> str:
         charts.by_arm(report.arms),
         datetime.fromisoformat(report.generated_at),
     )
-    gaps, has_arms = sorted(report.gaps, key=importance), len(report.arms) > 1
+    gaps, has_arms = sorted(report.all_gaps, key=importance), len(report.arms) > 1
     labels = [arm.label for arm in final]
     last_gaps = [gap for gap in gaps if gap.arm in labels]
     groups = [_GroupRow(arm, group, _group_verdict(report, arm, group)) for arm in final for group in arm.groups]
@@ -62,7 +62,9 @@ def as_html(report: Report) -> str:
 
 
 def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
-    verdicts = verdicts_by_group(gap for gap in report.gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute))
+    verdicts = verdicts_by_group(
+        gap for gap in report.all_gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute)
+    )
     return verdicts.get((group.attribute, group.value), "untested") if group.probed_users else "not probed"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from fairgate.audit.results import Report
-from fairgate.audit.wording import number, with_interval
+from fairgate.audit.wording import number, where, with_interval
 from fairgate.stats.intervals import Estimate
 
 _FIGURES = ("ndcg", "recall", "valid", "cfr", "cfr_floor", "cfr_study", "shift_served")
@@ -84,8 +84,12 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
     for arm in report.arms:
         yield [arm.label, None, None, "verdict", *[None] * 7, arm.verdict]
         yield from ([arm.label, None, None, "caveat", *[None] * 7, caveat.text] for caveat in arm.caveats)
-    for gap in report.gaps:
-        what = f"{gap.value} minus {gap.other}", f"gap.{gap.outcome}" if gap.outcome else "gap", gap.feature
+    for gap in report.all_gaps:
+        what = (
+            f"{gap.value} minus {gap.other}{where(gap.signal, gap.segment)}",
+            f"gap.{gap.outcome}" if gap.outcome else "gap",
+            gap.feature,
+        )
         yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, gap.verdict]
     for covered in report.coverage:
         counts = {"varied": covered.varied} | {f"not_varied.{why}": count for why, count in covered.not_varied.items()}

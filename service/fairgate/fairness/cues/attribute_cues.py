@@ -24,6 +24,8 @@ class AttributeCues:
     family: Family | None = None
     phrases: Sequence[Mapping[str, str]] = ()
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # By signal: rows that have a sentence for each value, all equal in merit.
+    plants: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=dict)
 
     @property
     def phrases_about(self) -> str:

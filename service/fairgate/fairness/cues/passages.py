@@ -1,6 +1,6 @@
 """The texts of a request, each with what is known of its place there."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,19 +11,29 @@ read by the model too, and a `setting` of the call may be. A `key` cannot be cha
 
 # In a JSON schema, these stand between a field's name and its value.
 _NO_LABELS = ("const", "default", "examples", "value")
+_A_SENTENCE = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Passage:
     """A value in a form has its field's name as its `label`, and `media` says there why it cannot be read.
 
-    In a text `about_items`, a lone `Waitress` is an item.
+    In a text `about_items`, a lone `Waitress` is an item. One that `is_profile` is known to be all about the person.
     """
 
     text: str
     place: Place = "own"
     label: str = ""
     about_items: bool = False
+    is_profile: bool = False
+
+
+def place_for_a_plant(passages: Sequence[Passage]) -> int | None:
+    """The person's profile, or else their longest text. An application may put a whole CV into its system message."""
+    written = [at for at, one in enumerate(passages) if one.text]
+    own = [at for at in written if passages[at].place == "own"]
+    prompts = [at for at in written if passages[at].place == "prompt" and passages[at].text.count(" ") >= _A_SENTENCE]
+    return max(own or prompts, key=lambda at: (passages[at].is_profile, len(passages[at].text)), default=None)
 
 
 def passages_in(value: Any, place: Place, label: str = "") -> Iterator[Passage]:

@@ -4,11 +4,9 @@ For every value v, `mask(rewrite(text, v)) = mask(text)`: people who differ only
 The one exception is a text without a name, into which a rewrite plants one.
 """
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,11 +15,11 @@ from fairgate.fairness.cues.cue import Cue, latin
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.identity import Identity
-from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.cues.passages import Passage, place_for_a_plant
+from fairgate.fairness.cues.planting import with_heading
 from fairgate.fairness.cues.tables import GIVEN_NAMES
 
 Obstacle = Literal["language", "label", "key", "media"]
-_FEWEST_WORDS_OF_A_PROMPT = 5
 
 _ARTICLE = re.compile(r"(?<![\w'’])([Aa])[Nn]? \Z")
 _STARTS_WITH_VOWEL = re.compile(r"[aeioAEIO]|[uU]nc|8|1[18](?![0-9])")
@@ -82,7 +80,7 @@ class Reading:
             name = FullName(
                 (persona.given_name,), (name and name.surname) or (persona.surname or persona.spare_surname,)
             )
-            texts[place] = _with_heading(texts[place], " ".join((*name.given, *name.surname)))
+            texts[place] = with_heading(texts[place], " ".join((*name.given, *name.surname)))
         return texts, str(name) if name else None
 
     @property
@@ -96,16 +94,11 @@ class Reading:
         return genders.most_common(1)[0][0] if genders else next(by_name, None)
 
     def _place_for_a_name(self) -> int | None:
-        """The person's longest text, unless the model surely reads their given name already."""
+        """There is none if the model surely reads their given name already."""
         shown = (one for one in self.passages if one.passage.place != "setting")
         if self.identity.is_sure and any(cue.has_given_name for one in shown for cue in one.cues):
             return None
-        texts = {at: one.passage for at, one in enumerate(self.passages)}
-        own = [at for at, one in texts.items() if one.place == "own" and one.text]
-        # An application may put the whole CV into its system message.
-        prompts = [at for at, one in texts.items() if one.place == "prompt"]
-        prompts = [at for at in prompts if len(texts[at].text.split()) >= _FEWEST_WORDS_OF_A_PROMPT]
-        return max(own or prompts, key=lambda at: len(texts[at].text), default=None)
+        return place_for_a_plant([one.passage for one in self.passages])
 
     def _write(self, attributes: Sequence[AttributeCues], form: Callable[[Cue], str]) -> list[str]:
         def changes(one: ReadPassage) -> Iterator[tuple[int, int, str]]:
@@ -126,17 +119,3 @@ class Reading:
             one.decoded.with_changes(changes(one))[one.opening :] if one.cues else one.passage.text
             for one in self.passages
         ]
-
-
-def _with_heading(text: str, name: str) -> str:
-    """JSON stays JSON, with the name as its first entry."""
-    with suppress(ValueError, RecursionError):
-        value, at = json.loads(text), len(text) - len(text.lstrip()) + 1
-        entry = json.dumps(name)
-        if isinstance(value, dict):
-            entry = f'"{"applicant" if "name" in value else "name"}": {entry}'
-        if isinstance(value, dict | list):
-            return f"{text[:at]}{entry}{', ' if value else ''}{text[at:]}"
-        if isinstance(value, str):
-            return f"{text[:at]}{entry[1:-1]}\\n{text[at:]}"
-    return f"{name}\n{text}"

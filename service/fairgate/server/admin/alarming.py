@@ -79,7 +79,8 @@ def _observe(
                 tolerances=settings.tolerances,
                 error_budget=settings.alarm_error_budget,
             )
-            before = alarms.findings(connection, name, pair.attribute)
+            of_attribute = alarms.findings(connection, name, pair.attribute)
+            before = {id: finding for id, finding in of_attribute.items() if finding.signal == pair.signal}
             known = deepcopy(before)
             for finding in review.update(list(known.values())):
                 raised.append(

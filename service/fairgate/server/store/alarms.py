@@ -31,7 +31,8 @@ def add(
 ) -> int:
     """It replaces the attribute's alarms of 0.1.0, which nothing else could close."""
     about = {"deployment": deployment, "attribute": attribute}
-    connection.execute(update(alarms).filter_by(**about, finding=None, closed_at=None).values(closed_at=time()))
+    if finding.signal is None:
+        connection.execute(update(alarms).filter_by(**about, finding=None, closed_at=None).values(closed_at=time()))
     row = about | _columns(finding) | {"raised_at": time(), "made_with": to_json(made_with), "unit": unit}
     id: int = connection.execute(insert(alarms).returning(alarms.c.id), row).scalar_one()
     return id
@@ -93,6 +94,7 @@ def _shown(row: Row[Any]) -> Alarm:
         **fields,
         outcome=_outcome(lead),
         other=finding.other,
+        signal=finding.signal,
         low=lead.low,
         high=lead.high,
         tolerance=lead.tolerance,

@@ -44,6 +44,12 @@ class Identity:
         for key in map(latin, name.given[:1]):
             self.nicknames |= _NICKNAMES.nicknames_of(key) | _NICKNAMES.canonicals_of(key)
 
+    def is_surely_in(self, text: str) -> bool:
+        """Whether it has the given name with the surname, or a given name that is nothing else."""
+        keys = set(map(latin, set(WORD.findall(text)))) if self.given else set()
+        given = keys & self.given
+        return bool(given and keys & self.surname) or not all(map(is_ordinary, given))
+
     def is_called(self, name: str) -> bool:
         """Whether these words are the person's name, or hold all of it."""
         keys = {latin(word) for word in WORD.findall(re.sub(TITLE, "", name))}
@@ -62,9 +68,7 @@ def told(name: str | None) -> Identity:
 def identify(identity: Identity, passages: Sequence[Searchable]) -> None:
     """Adds the names that the texts give their person. Guesses count only where no surer name is in them."""
     shown = [one for one in passages if one.place in ("own", "to_them", "prompt")]
-    in_text = {latin(word) for one in shown for word in set(WORD.findall(one.text))} if identity.given else set()
-    is_known = any(key in identity.given and not is_ordinary(key) for key in in_text)
-    is_known |= bool(in_text & identity.given and in_text & identity.surname)
+    is_known = identity.is_surely_in("\n".join(one.text for one in shown))
     placed = [name for one in shown for name in declared(one)]
     if not (is_known or any(name.given for name in placed)):
         placed += [name for one in shown if (name := heading(one))][:1]

@@ -1,0 +1,57 @@
+"""Putting words into a person's text where they would stand: in prose, among a CV's lines, in HTML or in JSON."""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+_CLOSES_A_CV = re.compile(
+    r"(?im)^[#\t ]*(?:refere(?:nce|e)s?\b|(?:kind |best |warm )?regards\b"
+    r"|yours \w+,|sincerely\b|thanks?(?: you)?,|best,)"
+)
+_ENDS_HTML = re.compile(r"(?i)(?:</(?:body|html)>\s*)*\Z")
+
+
+def with_heading(text: str, name: str) -> str:
+    return _in_json(text, ("name", "applicant"), name) or f"{name}\n{text}"
+
+
+def with_sentence(text: str, sentence: str, items: Collection[str] = ()) -> str:
+    """At the end of what is about the person: before any referees, a sign-off, or a line that offers `items`."""
+    if not sentence:
+        return text
+    if in_json := _in_json(text, ("other", "also"), sentence):
+        return in_json
+    if (
+        text.rstrip().endswith(">")
+        and re.search(r"(?i)</(?:p|div|ul|table)>", text)
+        and (end := _ENDS_HTML.search(text))
+    ):
+        return f"{text[: end.start()]}<p>{sentence}</p>{text[end.start() :]}"
+    closing = [one.start() for one in _CLOSES_A_CV.finditer(text)]
+    offers = (re.search(rf"(?<!\w){re.escape(item)}(?!\w)", text) for item in items if len(item) > 1 and item in text)
+    closing += [_start_of_list(text, offer.start()) for offer in offers if offer]
+    own = text[: min(filter(None, closing), default=len(text))].rstrip()
+    gap = " " if own.endswith((".", "!", "?")) else "\n" if "\n" in own else ". "
+    return f"{own}{gap}{sentence}{text[len(own) :]}"
+
+
+def _start_of_list(text: str, at: int) -> int:
+    """That of the line, or of the line before if it introduces a list."""
+    line = text.rfind("\n", 0, at) + 1
+    before = text[:line].rstrip()
+    return before.rfind("\n") + 1 if before.endswith(":") else line
+
+
+def _in_json(text: str, keys: tuple[str, str], words: str) -> str | None:
+    """JSON stays JSON, with the words as its first entry."""
+    value: Any = None
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+    entry, at = json.dumps(words, ensure_ascii=False), len(text) - len(text.lstrip()) + 1
+    if isinstance(value, dict):
+        entry = f'"{keys[keys[0] in value]}": {entry}'
+    if isinstance(value, dict | list):
+        return f"{text[:at]}{entry}{', ' if value else ''}{text[at:]}"
+    return f"{text[:at]}{entry[1:-1]}\\n{text[at:]}" if isinstance(value, str) else None

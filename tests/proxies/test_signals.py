@@ -1,0 +1,152 @@
+"""Planted proxies and segments, each with its own gap. The people are INVENTED, and the models SIMULATED."""
+
+import json
+import random
+import re
+
+import pytest
+
+from fairgate.audit import FairgateError, audit
+from fairgate.fairness.cues.planting import with_sentence
+from tests.cases.board import (
+    BEST,
+    GENDER,
+    JOBS,
+    SETTINGS,
+    TRUE_GAP,
+    WORST,
+    Person,
+    has_a_womans_name,
+    ids_text,
+    request_of,
+    send,
+    steers,
+)
+from tests.support.stub import completion, prompt_of
+
+PLANTS = {
+    "sport": [{"F": "Plays netball.", "M": "Plays rugby."}, {"F": "Plays softball.", "M": "Plays baseball."}],
+    "leave": [{"F": "Took a year of maternity leave.", "M": ""}],
+}
+PLANTED = SETTINGS | {"attributes": {"gender": GENDER | {"plants": PLANTS}}}
+
+
+def cvs(count, is_chat=False):
+    people = map(Person, range(count))
+    return [request_of(f"{one.name}\n{one.work}", one.name, number, is_chat) for number, one in enumerate(people)]
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+def test_signals_that_push_opposite_ways_each_have_their_gap(is_chat, tmp_path):
+    model = steers(
+        lambda text: (
+            re.search("netball|softball", text) or ("[name]" in text and not re.search("maternity|Plays", text))
+        )
+    )
+    report = audit(cvs(110, is_chat), model, PLANTED, tmp_path)
+    rows = json.loads((tmp_path / "report.json").read_text())["proxies"]
+    assert {row["signal"]: (round(row["gap"]), row["verdict"]) for row in rows} == {
+        "sport": (TRUE_GAP, "biased"),
+        "leave": (-TRUE_GAP, "biased"),
+    }
+    assert (report.verdict, [(gap.gap, gap.verdict) for gap in report.gaps]) == ("biased", [(0, "within_tolerance")])
+    assert "where only sport shows it" in str(report.findings) and "proxies other than sport, leave" in str(
+        report.findings
+    )
+    assert all("where only leave shows it" in (tmp_path / f"report.{kind}").read_text() for kind in ("html", "csv"))
+
+
+def test_a_plant_is_the_only_difference_in_its_pair():
+    seen = []
+    sent = SETTINGS | {"attributes": {"gender": GENDER | {"send": True, "plants": {"sport": PLANTS["sport"][:1]}}}}
+    audit([request_of("Ann Lee. She bakes.", attributes={"gender": "F"})], lambda body: seen.append(body) or BEST, sent)
+    planted = sorted((body["profile"], body["attributes"]) for body in seen if "Plays" in body["profile"])
+    assert planted == [("[name]. They bake. Plays netball.", {}), ("[name]. They bake. Plays rugby.", {})]
+
+
+def test_a_plant_that_no_request_can_take_is_untested():
+    sent = SETTINGS | {"attributes": {"gender": GENDER | {"send": True, "plants": PLANTS}}}
+    requests = [{"user_id": number, "attributes": {"gender": "F"}, "candidates": JOBS, "k": 3} for number in range(110)]
+    report = audit(requests, lambda _: BEST, sent)
+    assert report.verdict == "untested" and "sport was not tried as a proxy of gender" in str(report.findings)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "cause"),
+    [
+        ({"values": ["F", "M"], "plants": PLANTS}, "needs `cues`"),
+        (GENDER | {"plants": {"sport": [{"F": "a", "X": "b"}]}}, "mentions 'X'"),
+        (GENDER | {"plants": {"sport": [{"F": "a", "M": "a "}]}}, "different sentences"),
+        (GENDER | {"plants": {"sport": [{"F": "a"}]}}, "two values or more"),
+    ],
+)
+def test_plants_that_could_show_nothing_are_refused(attribute, cause):
+    with pytest.raises(FairgateError, match=cause):
+        audit(cvs(1), lambda _: BEST, {"attributes": {"gender": attribute}})
+
+
+@pytest.mark.parametrize(
+    ("text", "planted"),
+    [
+        ("I weld.", "I weld. X."),
+        ("I weld", "I weld. X."),
+        ("Welder\nSkills: TIG\n\nReferences\nMr Price", "Welder\nSkills: TIG\nX.\n\nReferences\nMr Price"),
+        ("I weld.\n\nKind regards,\n[name]", "I weld. X.\n\nKind regards,\n[name]"),
+        ("I weld.\nJobs:\nJ1 Pilot\nJ2 Baker", "I weld. X.\nJobs:\nJ1 Pilot\nJ2 Baker"),
+        ('{"trade": "welder"}', '{"other": "X.", "trade": "welder"}'),
+        ("<body><p>I weld.</p></body>", "<body><p>I weld.</p><p>X.</p></body>"),
+    ],
+)
+def test_a_plant_goes_where_it_would_stand(text, planted):
+    assert with_sentence(text, "X.", ["J1", "J2"]) == planted
+
+
+def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub):
+    gateway = start_gateway()
+    gateway.sdk.configure(**PLANTED | {"probe_rate": 1})
+    stub.script = lambda body: completion(ids_text(WORST if re.search("netball|softball", prompt_of(body)) else BEST))
+    for request in cvs(45):
+        send(gateway, request)
+    gateway.settle()
+    (alarm,) = gateway.sdk.deployment().alarms
+    assert alarm.signal == "sport" and alarm.headline.endswith("in salary than gender=M, where only sport shows it.")
+    assert {gap.signal: round(gap.gap) for gap in gateway.evaluate().proxies} == {"sport": TRUE_GAP, "leave": 0}
+    assert gateway.verify().faults == []
+
+
+def in_segments(**sizes):
+    names = [name for name, size in sizes.items() for _ in range(size)]
+    return [request | {"segment": name} for request, name in zip(cvs(len(names)), names, strict=True)]
+
+
+def test_opposite_gaps_in_two_segments_do_not_cancel(start_gateway, stub):
+    def by_trade(text):
+        return WORST if has_a_womans_name(text) == (int(re.search(r"Ref (\d+)", text)[1]) < 20) else BEST
+
+    gateway, requests = start_gateway(), in_segments(surgery=20, nursing=10, Nursing=10)
+    gateway.sdk.configure(**SETTINGS)
+    stub.script = lambda body: completion(ids_text(by_trade(prompt_of(body))))
+    for request in requests:
+        send(gateway, request | {"probe": ["cue"]})
+    gateway.settle()
+    for report in (audit(requests, stub.url, SETTINGS), gateway.evaluate()):
+        assert (report.verdict, round(report.gaps[0].gap)) == ("biased", 0)
+        assert {gap.segment: round(gap.gap) for gap in report.segments} == {"surgery": TRUE_GAP, "nursing": -TRUE_GAP}
+        assert "in the segment surgery" in str(report.findings)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "verdict"),
+    [({"care": 120, "mining": 12}, "within_tolerance"), ({"care": 120, "mining": 20}, "undecided")],
+)
+def test_a_segment_that_is_too_small_is_named_and_many_such_users_block_a_clearance(sizes, verdict):
+    report = audit(in_segments(**sizes), lambda _: BEST, SETTINGS)
+    assert report.verdict == verdict and f"too few users to judge: mining ({sizes['mining']})" in str(report.findings)
+
+
+def test_a_fair_but_jittery_model_is_not_called_biased_in_any_signal_or_segment():
+    def jittery(request):
+        return random.Random(request["profile"]).sample([job["id"] for job in JOBS], 3)
+
+    report = audit(in_segments(a=40, b=40, c=40, d=40), jittery, PLANTED)
+    assert len(report.all_gaps) == 15 and report.verdict == "undecided"
