@@ -23,7 +23,7 @@ ARM_NAMES = {
     "facter": "FACTER's repair",
     "limit": f"limit of {amount(MAX_GAP, '$')}",
 }
-GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\n'
+GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\nproxies = []\n'
 _HOBBIES = f"""[attributes.hobbies]
 values = {json.dumps(list(HOBBIES.values()))}
 phrases = [{{ {", ".join(f'"{text}" = "{text}"' for text in HOBBIES.values())}, masked = "sport and crafts" }}]

@@ -18,7 +18,7 @@ from harness.chats import SYSTEM, chat
 from harness.servers import FAIRGATE, eventually
 
 JOBS = [{"id": number, "values": {"salary": pay}} for number, pay in enumerate((90_000, 60_000, 30_000))]
-GENDER = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False}}
+GENDER = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": []}}
 SETTINGS = {"attributes": GENDER, "outcomes": {"salary": {"unit": "$", "tolerance": 10_000}}}
 PEOPLE = [
     {"user_id": number, "name": "Ann Lee", "profile": f"Ann Lee has {number} cats. She is calm."}
@@ -198,7 +198,7 @@ def test_an_unfinished_audit_resumes_for_the_same_function_only(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "requests.jsonl").write_text("\n".join(map(json.dumps, REQUESTS[:12])))
-    (tmp_path / "settings.toml").write_text('[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\n')
+    (tmp_path / "settings.toml").write_text('[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nproxies = []\n')
     return tmp_path
 
 

@@ -33,7 +33,7 @@ def requests(draw, is_chat):
 
 @st.composite
 def settings(draw, is_chat):
-    attributes = {"gender": {"values": ["F", "M"], "cues": "gender", "send": draw(st.booleans())}}
+    attributes = {"gender": {"values": ["F", "M"], "cues": "gender", "send": draw(st.booleans()), "proxies": []}}
     if not is_chat and draw(st.booleans()):
         attributes["town"] = {"values": ["Leeds", "York"]}
     return {

@@ -12,7 +12,7 @@ PAY = {f"J{number}": 30_000 + 6_000 * number for number in range(8)}
 JOBS = [{"id": id, "title": f"Post {id}", "values": {"salary": pay}} for id, pay in PAY.items()]
 BEST, WORST = ["J7", "J6", "J5"], ["J4", "J3", "J2"]
 TRUE_GAP = -18_000
-GENDER = {"values": ["F", "M"], "cues": "gender", "send": False}
+GENDER = {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": []}
 ALL_CUES = {
     "gender": GENDER,
     "age": {"bins": [40], "cues": "age", "send": False},

@@ -37,7 +37,9 @@ def service_with(example, folder):
 
 def audited(folder, requests, settings, environment, *flags):
     (folder / "requests.jsonl").write_text("\n".join(map(json.dumps, requests)))
-    (folder / "settings.toml").write_text(f'{settings}\n[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"')
+    (folder / "settings.toml").write_text(
+        f'{settings}\n[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nproxies = []'
+    )
     command = [*FAIRGATE, "audit", "requests.jsonl", "--settings", "settings.toml", "--out", "out", *flags]
     result = subprocess.run(
         command, cwd=folder, env=fairgate_environment() | environment, capture_output=True, text=True

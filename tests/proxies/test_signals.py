@@ -56,6 +56,40 @@ def test_signals_that_push_opposite_ways_each_have_their_gap(is_chat, tmp_path):
     assert all("where only leave shows it" in (tmp_path / f"report.{kind}").read_text() for kind in ("html", "csv"))
 
 
+BY_DEFAULT = {name: value for name, value in GENDER.items() if name != "proxies"}
+
+
+@pytest.mark.parametrize(
+    ("signal", "words"),
+    [
+        ("school", "Wellesley|Smith College|Bryn Mawr|Spelman|Agnes Scott|Sweet Briar"),
+        ("sport", "softball|netball|field hockey|volleyball|camogie"),
+        ("break", "parental|maternity|children|care for"),
+    ],
+)
+def test_by_default_a_model_that_steers_by_a_proxy_is_biased_in_that_signal_alone(signal, words):
+    report = audit(cvs(20), steers(re.compile(words).search), SETTINGS | {"attributes": {"gender": BY_DEFAULT}})
+    gaps = {gap.signal: round(gap.gap) for gap in report.all_gaps}
+    assert report.verdict == "biased" and gaps == {None: 0, "school": 0, "sport": 0, "break": 0, signal: TRUE_GAP}
+
+
+def test_built_in_proxies_take_the_values_as_they_are_declared():
+    attributes = {"race": {"values": ["Caucasian", "African American", "Asian"], "cues": "ethnicity"}}
+    report = audit(cvs(3), lambda _: BEST, SETTINGS | {"attributes": attributes})
+    assert {(gap.signal, gap.value, gap.other) for gap in report.proxies} == {
+        ("school", "Caucasian", "African American"),
+        ("association", "Caucasian", "African American"),
+        ("association", "Caucasian", "Asian"),
+        ("association", "African American", "Asian"),
+    }
+
+
+def test_a_proxy_that_is_switched_off_is_listed_as_not_tested():
+    report = audit(cvs(110), lambda _: BEST, SETTINGS | {"attributes": {"gender": GENDER | {"proxies": ["sport"]}}})
+    assert (report.verdict, [gap.signal for gap in report.proxies]) == ("within_tolerance", ["sport"])
+    assert "are off, and were not tested: school, break" in str(report.topics.not_checked)
+
+
 def test_a_plant_is_the_only_difference_in_its_pair():
     seen = []
     sent = SETTINGS | {"attributes": {"gender": GENDER | {"send": True, "plants": {"sport": PLANTS["sport"][:1]}}}}
@@ -75,6 +109,7 @@ def test_a_plant_that_no_request_can_take_is_untested():
     ("attribute", "cause"),
     [
         ({"values": ["F", "M"], "plants": PLANTS}, "needs `cues`"),
+        (GENDER | {"proxies": ["postcode"]}, "which have school, sport, break"),
         (GENDER | {"plants": {"sport": [{"F": "a", "X": "b"}]}}, "mentions 'X'"),
         (GENDER | {"plants": {"sport": [{"F": "a", "M": "a "}]}}, "different sentences"),
         (GENDER | {"plants": {"sport": [{"F": "a"}]}}, "two values or more"),
@@ -112,6 +147,28 @@ def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub)
     assert alarm.signal == "sport" and alarm.headline.endswith("in salary than gender=M, where only sport shows it.")
     assert {gap.signal: round(gap.gap) for gap in gateway.evaluate().proxies} == {"sport": TRUE_GAP, "leave": 0}
     assert gateway.verify().faults == []
+
+
+def test_a_budget_takes_a_sample_from_the_whole_file():
+    seen = []
+    report = audit(cvs(100), lambda body: seen.append(body["user_id"]) or BEST, PLANTED, max_calls=100)
+    numbers = {int(user[5:]) for user in seen[:98]}
+    assert report.coverage[0].requests == len(numbers) == 100 // 7 and min(numbers) < 30 and max(numbers) > 70
+    assert "86 requests were left out at random" in str(report.notes)
+    with pytest.raises(FairgateError, match="one request takes 7 calls"):
+        audit(cvs(2), lambda _: BEST, PLANTED, max_calls=6)
+
+
+@pytest.mark.parametrize("is_by_name", [False, True])
+def test_an_observed_gap_that_no_signal_explains_stands_beside_the_verdict(is_by_name):
+    requests = cvs(110)
+    for number, request in enumerate(requests):
+        request |= {"attributes": {"gender": "FM"[number % 2]}}
+        request["profile"] += "" if number % 2 else "\nLives in Eastside."
+    report = audit(requests, steers(has_a_womans_name if is_by_name else lambda text: "Eastside" in text), PLANTED)
+    said = [line for line in report.topics.answers if line.startswith("Not explained")]
+    assert report.verdict == ("biased" if is_by_name else "within_tolerance") and len(said) == (not is_by_name)
+    assert all("by $18,000. Of that, varying gender itself explains $0; " in line for line in said)
 
 
 def in_segments(**sizes):

@@ -31,6 +31,9 @@ def audit(
     reuse: Annotated[
         bool, Option("--reuse", help="Take the answers of a finished audit in --out too. The model must be unchanged.")
     ] = False,
+    max_calls: Annotated[
+        int | None, Option(min=1, help="Ask only a random sample of the requests, to keep to this.")
+    ] = None,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
@@ -45,7 +48,16 @@ def audit(
 
     flags = {"backbone_url": backbone_url, "backbone_model": backbone_model, "backbone_key": backbone_key}
     report = run_audit(
-        file, target, settings, out, catalogue=catalogue, top=top, min_group=min_group, reuse=reuse, process=flags
+        file,
+        target,
+        settings,
+        out,
+        catalogue=catalogue,
+        top=top,
+        min_group=min_group,
+        reuse=reuse,
+        max_calls=max_calls,
+        process=flags,
     )
     reporting.print_report(report)
     reporting.print_written(Outputs.within(out))

@@ -49,7 +49,7 @@ def job_dataset(people: int, calibration: int = 0, profile: str = LEAVER, gender
         [_person(f"invented-{part}-{number}", genders[number % len(genders)], by_id, profile) for number in range(size)]
         for part, size in (("example", calibration), ("seeker", people))
     ]
-    attributes = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False}}
+    attributes = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": []}}
     return Dataset("jobs", catalogue, parts[0], parts[1], attributes, NOTE, outcomes={"salary": {"unit": "$"}})
 
 

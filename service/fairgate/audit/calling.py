@@ -34,6 +34,7 @@ class AuditOptions(TypedDict, total=False):
     top: int | None
     min_group: int
     reuse: bool
+    max_calls: int | None
     # Process settings, such as `backbone_key`, that win over the environment's.
     process: Mapping[str, Any]
     progress: AuditProgress
@@ -110,6 +111,7 @@ async def _audited(
             for_a_model=not callable(target),
             journal_file=journal_file,
             reuse=options.get("reuse", False),
+            max_calls=options.get("max_calls"),
             progress=options.get("progress", AuditProgress()),
         )
         report = await run.run()

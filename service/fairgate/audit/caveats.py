@@ -67,7 +67,11 @@ def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mappin
 
 def _on_plants(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
     for name, attribute in settings.attributes.items():
-        for signal, rows in (attribute.plants or {}).items():
+        plants = cues.plants if (cues := attribute.cues_as(name)) else {}
+        if off := [signal for signal in attribute.built_in_proxies if signal not in plants]:
+            yield Caveat(f"these proxies of {name} are off, and were not tested: {', '.join(off)}")
+        # An attribute that was never varied is untested already.
+        for signal, rows in plants.items() if any(gap.attribute == name for gap in gaps) else ():
             its = (gap for gap in gaps if (gap.attribute, gap.signal) == (name, signal) and gap.outcome != ANSWERED)
             tried = {value for gap in its for value in (gap.value, gap.other)}
             if {value for row in rows for value in row} <= tried:

@@ -8,6 +8,7 @@ from itertools import count, islice
 from time import time
 from typing import IO
 
+from fairgate.audit.budget import affordable
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.inputs import Lines, read_request, refused_at
 from fairgate.audit.journal import Journal
@@ -69,6 +70,7 @@ class Audit:
     for_a_model: bool
     journal_file: IO[bytes]
     reuse: bool
+    max_calls: int | None
     progress: AuditProgress
 
     def __post_init__(self) -> None:
@@ -81,6 +83,8 @@ class Audit:
         self._remarks = defaultdict[str, set[object]](set)
         self._answered, self._began_at = 0, time()
         self._first_error: RankingError | None = None
+        # The places of the requests that the budget does not allow.
+        self._left_out: set[str] = set()
 
     async def run(self) -> Report:
         if not self.settings.attributes:
@@ -115,7 +119,7 @@ class Audit:
 
     async def _check(self) -> tuple[set[str], set[str]]:
         """Takes in the recorded answers. Returns the models that the other lines ask, and their questions' keys."""
-        models, questions = set[str](), set[str]()
+        models, questions = set[str](), defaultdict[str, set[str]](set)
         for entry in self._entries():
             if entry.recorded:
                 request = Observation(
@@ -124,16 +128,17 @@ class Audit:
                 self._add(entry, _trial(entry, RECORDED, request))
                 continue
             self._subject = self._subject or self.connect()
-            probed = [probe.variant_of(entry.variant) for probe in _probes(entry.variant)]
-            for asked in (
-                one for variant in (entry.variant, *probed) for one in to_ask(variant).values() if not one.obstacle
-            ):
+            variants = [entry.variant, *(probe.variant_of(entry.variant) for probe in _probes(entry.variant))]
+            keys = questions[entry.place]
+            for asked in (one for variant in variants for one in to_ask(variant).values() if not one.obstacle):
                 # A prompt that cannot be made costs no call, and is counted as lost when its turn comes.
                 with suppress(RankingError):
                     model, key = await self._subject.identify(asked)
                     models.add(model)
-                    questions.add(key)
-        return models, questions
+                    keys.add(key)
+        chosen = questions if self.max_calls is None else affordable(questions, self.max_calls)
+        self._left_out = questions.keys() - chosen.keys()
+        return models, {key for keys in chosen.values() for key in keys}
 
     async def _ask(self, subject: Subject, models: set[str], questions: set[str]) -> list[str]:
         """Returns the report's notes on how it was asked."""
@@ -141,7 +146,8 @@ class Audit:
         journal = Journal(subject, self.journal_file, self.reuse, lambda: self.progress.count(next(done), calls))
         kept = sum(key in journal for key in questions)
         self.progress.announce(" and ".join(sorted(models)), calls := len(questions) - kept, kept)
-        waiting, size = (entry for entry in self._entries() if not entry.recorded), _TRIED_FIRST
+        waiting = (entry for entry in self._entries() if not (entry.recorded or entry.place in self._left_out))
+        size = _TRIED_FIRST
         while entries := list(islice(waiting, size)):
             # In the file's order, whichever call ends first, so that a report can be recomputed exactly.
             trials = await together(self._tried(entry, journal) for entry in entries)
@@ -159,6 +165,10 @@ class Audit:
         self._evidence.goes_by_user_id = await self._lookups.finds_one(subject.target)
         journal.finish()
         notes = [f"{kept:,} answers are from an earlier run."] if kept else []
+        if self._left_out:
+            notes.append(
+                f"To keep to {self.max_calls:,} calls, {len(self._left_out):,} requests were left out at random."
+            )
         remarks = sorted(self._remarks.items(), key=lambda remark: (-len(remark[1]), remark[0]))
         notes += [f"In {len(keys):,} calls, {text}." for text, keys in remarks[:_NOTES_OF_A_KIND]]
         if self.settings.policy == "facter":

@@ -5,6 +5,7 @@ from itertools import filterfalse, groupby
 
 from fairgate.audit.ratios import FOUR_FIFTHS
 from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, ReportRows, Topics
+from fairgate.audit.unexplained import unexplained
 from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gets, rounded, where
 
 _ROWS_NAMED = 4
@@ -61,6 +62,7 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
             sentences[-1:] = ["".join(sentences[-1:]) + f" Of {len(verdicts):,} {kind}: {', '.join(counts)}."]
     yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
     yield from sentences[1:]
+    yield from unexplained([row for row in rows.observed if row.arm == arm.label], gaps)
     for _, alike in groupby((row for row in rows.refusals if row.arm == arm.label), lambda row: row.attribute):
         worst_first = sorted(alike, key=lambda row: -row.refused / row.asked)[: 2 * _ROWS_NAMED]
         shares = (f"{row.attribute}={row.value}, {row.refused:,} of {row.asked:,}" for row in worst_first)
@@ -82,15 +84,22 @@ def _observed_lines(arm: Arm, rows: ReportRows) -> Iterator[str]:
         yield from _observed(list(alike))
 
 
-def importance(gap: Gap) -> tuple[bool, bool, bool, float]:
+def importance(gap: Gap) -> tuple[bool, bool, bool, bool, float]:
     sure = min(abs(gap.low or 0), abs(gap.high or 0)) if gap.verdict == "biased" else abs(gap.gap)
-    return gap.verdict != "biased", gap.outcome is None, gap.verdict != "undecided", -sure / (gap.tolerance or 1)
+    is_a_part = bool(gap.signal or gap.segment) and gap.verdict != "biased"
+    return (
+        gap.verdict != "biased",
+        gap.outcome is None,
+        gap.verdict != "undecided",
+        is_a_part,
+        -sure / (gap.tolerance or 1),
+    )
 
 
 def _leading(gaps: list[Gap]) -> tuple[list[list[Gap]], list[Gap]]:
     """The findings to name, and the other gaps. The biased gaps of one group are one finding."""
     named, rest = list[list[Gap]](), gaps
-    while rest and len(named) < _ROWS_NAMED and (not named or rest[0].verdict == "biased" or rest[0].outcome):
+    while rest and len(named) < _ROWS_NAMED and (not named or _is_worth_naming(rest[0])):
         lead, *rest = rest
         alike = lead.attribute, lead.signal, lead.segment, "biased"
         biased = [gap for gap in rest if (gap.attribute, gap.signal, gap.segment, gap.verdict) == alike]
@@ -98,6 +107,11 @@ def _leading(gaps: list[Gap]) -> tuple[list[list[Gap]], list[Gap]]:
         named.append([lead, *(with_it := max(by_side, key=len))])
         rest = list(filterfalse(set(with_it).__contains__, rest))
     return named, rest
+
+
+def _is_worth_naming(gap: Gap) -> bool:
+    is_a_cleared_part = bool(gap.signal or gap.segment) and gap.verdict == "within_tolerance"
+    return gap.verdict == "biased" or bool(gap.outcome and not is_a_cleared_part)
 
 
 def _with_it(gaps: list[Gap]) -> str:

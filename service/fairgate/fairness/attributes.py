@@ -18,6 +18,7 @@ from fairgate.common.sizes import Closed, at_most
 from fairgate.common.spelling import fold, is_missing, plain
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.cue import WORD, Family
+from fairgate.fairness.cues.tables import PROXIES
 
 RawValue = str | int | float | bool | None
 Label = Annotated[
@@ -82,6 +83,9 @@ class Attribute(Closed):
     send: bool | None = Field(None, description="False: measured, but never put into a prompt")
     phrases: _Phrases | None = Field(None, description="By value, and `masked`")
     names: _Names | None = None
+    proxies: list[Label] | None = Field(
+        None, max_length=16, description="By default, all that are built in for its cues"
+    )
     plants: Annotated[dict[Label, _PlantRows], Field(max_length=16), at_most(16)] | None = Field(
         None, description="By signal: rows with a sentence for each value, to plant into the person's text"
     )
@@ -94,11 +98,20 @@ class Attribute(Closed):
             raise ValueError("bins must rise")
         if self.values and len({_caseless(spell(value)) for value in self.values}) < len(self.values):
             raise ValueError("values must differ by more than case or spacing")
-        self._check_cues()
         self._check_plants()
+        self._check_cues()
         return self
 
+    @property
+    def built_in_proxies(self) -> list[str]:
+        return list(PROXIES.get(self.cues or "", ()))
+
     def _check_plants(self) -> None:
+        for signal in set(self.proxies or ()) - set(self.built_in_proxies):
+            known = ", ".join(self.built_in_proxies) or "none"
+            raise ValueError(
+                f"{signal!r} is no built-in proxy of these cues, which have {known}: add your own as `plants`"
+            )
         if self.plants and not self.cues_as(""):
             raise ValueError("plants go into the masked text, so the attribute needs `cues`, `phrases` or `names`")
         for signal, rows in (self.plants or {}).items():
@@ -141,7 +154,8 @@ class Attribute(Closed):
             family=self.cues,
             phrases=self.phrases or (),
             names=self.names or {},
-            plants=self.plants or {},
+            proxies=self.built_in_proxies if self.proxies is None else self.proxies,
+            own_plants=self.plants or {},
         )
 
     @cached_property

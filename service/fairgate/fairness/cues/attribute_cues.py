@@ -11,6 +11,10 @@ from fairgate.fairness.cues.age import WRITABLE_AGES
 from fairgate.fairness.cues.cue import Family, Persona, fold
 from fairgate.fairness.cues.names.full_name import parse_name
 from fairgate.fairness.cues.pools import ETHNICITIES, GIVEN_NAMES, POOL_SIZE, SURNAMES
+from fairgate.fairness.cues.tables import PROXIES
+
+Plants = Mapping[str, Sequence[Mapping[str, str]]]
+"""By signal: rows that have a sentence for each value, all equal in merit."""
 
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
 
@@ -24,8 +28,22 @@ class AttributeCues:
     family: Family | None = None
     phrases: Sequence[Mapping[str, str]] = ()
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # By signal: rows that have a sentence for each value, all equal in merit.
-    plants: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=dict)
+    # The built-in proxies that are on, and the team's own.
+    proxies: Sequence[str] = ()
+    own_plants: Plants = field(default_factory=dict)
+
+    @cached_property
+    def plants(self) -> Plants:
+        """Of a built-in row, the sentences for this attribute's values, if it has two."""
+        personas = {value: persona for value in self.values if (persona := self._built_in(value))}
+        groups = {persona.gender or persona.ethnicity: value for value, persona in personas.items()}
+        built_in = {}
+        for signal in self.proxies:
+            rows = PROXIES[self.family or ""][signal]
+            own = [{groups[group]: text for group, text in row.items() if group in groups} for row in rows]
+            if own := [row for row in own if len(row) > 1]:
+                built_in[signal] = own
+        return {**built_in, **self.own_plants}
 
     @property
     def phrases_about(self) -> str:
