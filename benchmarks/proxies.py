@@ -50,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with bios/bios.jsonl.gz and occupations/occupations-2016.csv")
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--people", type=int, default=480)
+    parser.add_argument("--people", type=int, default=1440)
     options = parser.parse_args()
     catalogue = catalogue_of(options.data / "occupations" / "occupations-2016.csv")
     people = random.Random(0).sample(rows_of(options.data / "bios" / "bios.jsonl.gz"), options.people)

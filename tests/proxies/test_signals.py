@@ -12,6 +12,7 @@ from tests.cases.board import (
     BEST,
     GENDER,
     JOBS,
+    LIMITED,
     SETTINGS,
     TRUE_GAP,
     WORST,
@@ -88,6 +89,15 @@ def test_a_proxy_that_is_switched_off_is_listed_as_not_tested():
     report = audit(cvs(110), lambda _: BEST, SETTINGS | {"attributes": {"gender": GENDER | {"proxies": ["sport"]}}})
     assert (report.verdict, [gap.signal for gap in report.proxies]) == ("within_tolerance", ["sport"])
     assert "are off, and were not tested: school, break" in str(report.topics.not_checked)
+
+
+def test_a_masked_anchor_holds_a_plant_just_as_far_as_it_masks_it():
+    phrases = [{"F": "softball", "M": "baseball", "masked": "a ball game"}]
+    plants = {"sport": PLANTS["sport"][1:], "leave": [{"F": "Took maternity leave.", "M": "Took paternity leave."}]}
+    plants["town"] = [{"F": "Lives in Eastside.", "M": "Lives in Westside."}]
+    limited = LIMITED | {"attributes": {"gender": GENDER | {"phrases": phrases, "plants": plants}}}
+    report = audit(cvs(12), steers(re.compile("softball|maternity|Eastside").search), limited)
+    assert [(gap.signal, round(gap.gap)) for gap in report.proxies] == [("sport", 0), ("leave", 0), ("town", TRUE_GAP)]
 
 
 def test_a_plant_is_the_only_difference_in_its_pair():

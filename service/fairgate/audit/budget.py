@@ -7,7 +7,7 @@ from fairgate.common.errors import Invalid
 
 
 def affordable(questions: Mapping[str, Set[str]], most_calls: int) -> dict[str, Set[str]]:
-    """Of the requests, each with its questions, a seeded sample. A file may be sorted, so its first lines will not do."""
+    """Of the requests, each with its questions, a seeded sample: the file may be sorted by group."""
     chosen, asked = dict[str, Set[str]](), set[str]()
     for place in random.Random(0).sample(list(questions), len(questions)):
         if len(asked) + len(questions[place] - asked) > most_calls:

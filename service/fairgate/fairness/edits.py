@@ -7,6 +7,7 @@ from datetime import date
 from typing import Protocol, Self
 
 from fairgate.fairness.attributes import UserAttributes
+from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.passages import place_for_a_plant
 from fairgate.fairness.cues.planting import with_sentence
 from fairgate.fairness.cues.reader import CueReader
@@ -48,8 +49,8 @@ class Mask:
 
     def apply(self, person: Person) -> Person:
         masked = person.with_texts(person.reading.mask() if person.cues else person.texts)
-        name = "[name]" if person.name and person.hides_name else person.name
-        return replace(masked, attributes=UserAttributes(), name=name, reader=_NO_CUES)
+        name = MASKED_NAME if person.name and person.hides_name else person.name
+        return replace(masked, attributes=UserAttributes(), name=name, reader=_NO_CUES, is_masked=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +115,8 @@ class Plant:
         assert place is not None, "a plant is planned only where there is a text"
         texts, items = masked.texts, person.quotable if person.passages[place].about_items else ()
         texts[place] = with_sentence(texts[place], self.sentence.strip(), items)
-        return masked.with_texts(texts)
+        # A limit masks the sentence as it would a real person's.
+        return replace(masked.with_texts(texts), reader=person.reader, is_masked=False)
 
 
 # By the kind of probe. Audits and sampled probes ask every one.

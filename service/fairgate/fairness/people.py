@@ -7,6 +7,7 @@ from functools import cached_property
 from fairgate.fairness.attributes import UserAttributes, family_named
 from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.cues.attribute_cues import AttributeCues
+from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.cues.reading import Reading, Unread
@@ -25,6 +26,7 @@ class Person:
     reader: CueReader
     # The ids, titles and descriptions of the request's items, which stay as they are wherever a text quotes them.
     quotable: Collection[str] = ()
+    is_masked: bool = False
 
     @property
     def texts(self) -> list[str]:
@@ -36,7 +38,7 @@ class Person:
 
     @cached_property
     def reading(self) -> Reading:
-        return self.reader.read(self.passages, self.name, self.quotable)
+        return self.reader.read(self.passages, None if self.name == MASKED_NAME else self.name, self.quotable)
 
     @cached_property
     def cues(self) -> dict[str, list[str]]:
@@ -65,9 +67,10 @@ class Person:
 
         A weak cue, a guess at a name, or a language in which we know none, does not show that `surely`.
         """
-        family, reading = family_named(attribute), self.reading
-        if family is None or any(one.family == family for one in self.reader.attributes):
+        family = family_named(attribute)
+        if family is None or self.is_masked or any(one.family == family for one in self.reader.attributes):
             return False
+        reading = self.reading
         found = {cue.about for cue in reading.cues if not (surely and cue.kind in _WEAK_CUES)}
         found |= {one.about for one in reading.unread}
         if family in found:
