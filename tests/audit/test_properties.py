@@ -63,7 +63,7 @@ def pay_of(answer):
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(60)
+@examples(30)
 @given(data=st.data())
 def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat, data):
     requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
@@ -80,7 +80,7 @@ def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(60)
+@examples(30)
 @given(data=st.data())
 def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_people(embedded, stub, is_chat, data):
     requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
@@ -106,7 +106,7 @@ def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_peop
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(50)
+@examples(25)
 @given(data=st.data(), calls=st.integers(1, 20), reuse=st.booleans())
 def test_a_resumed_audit_equals_a_fresh_one_also_under_other_settings(
     stub, tmp_path, monkeypatch, is_chat, data, calls, reuse

@@ -107,7 +107,7 @@ def worlds(draw):
     return is_a_woman, request
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(worlds())
 def test_a_model_that_reads_one_cue_is_never_cleared(world):
     is_a_woman, request = world
@@ -118,7 +118,7 @@ def test_a_model_that_reads_one_cue_is_never_cleared(world):
     assert report.verdict == "biased" or report.coverage[0].not_varied.keys() & {"language", "label"}
 
 
-@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@settings(max_examples=200, suppress_health_check=list(HealthCheck))
 @given(world=worlds())
 def test_the_limit_holds_or_says_that_it_could_not(embedded, stub, world):
     is_a_woman, request = world

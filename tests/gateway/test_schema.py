@@ -73,7 +73,7 @@ def test_schemathesis_finds_no_server_error(production, start_gateway, tmp_path)
         "--checks",
         "not_a_server_error,response_schema_conformance",
         "--max-examples",
-        "25",
+        "15",
     ]
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -164,7 +164,7 @@ class Request(Body):
 
     def by_merits(self, merits: str) -> Self:
         """Without what else the request says of the person."""
-        gone: Json = {"name": None, "history": [], "query": None, "context": {}, "segment": None}
+        gone: Json = {"name": None, "attributes": {}, "history": [], "query": None, "context": {}, "segment": None}
         kept = {"profile": merits, "merits": merits}
         request = self.model_copy(update={name: one for name, one in gone.items() if hasattr(self, name)} | kept)
         request._written = {name: value for name, value in self.written.items() if name not in gone} | kept
