@@ -1,6 +1,7 @@
 """Items that are no items: an application may send the person's own text as an entry of their history."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fairgate.fairness.cues.cue import WORD, latin
@@ -9,20 +10,23 @@ from fairgate.fairness.cues.names.identity import Identity, told
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.items import Item
 
-_CV_WORDS = frozenset(("cv", "resume", "vitae"))
+_A_CV = re.compile(r"(?i)(?<![a-z])(?:cv|r[eé]sum[eé]|vitae)(?![a-z])")
 # A shorter text may be in a profile, or be most of a message, by chance.
 _SHORTEST_CV = 30
 
 
-def personal_items(items: Sequence[Item], name: str | None, passages: Sequence[Passage]) -> Iterator[int]:
-    """The places of the inline items whose text is about the person."""
-    if not any(item.inline for item in items):
-        return
+def personal_items(
+    history: Sequence[Item], candidates: Collection[Item], name: str | None, passages: Sequence[Passage]
+) -> tuple[list[int], set[str]]:
+    """The places of the inline history items that are about the person, and all items' texts that are theirs."""
+    if not any(item.inline for item in (*history, *(candidates if passages else ()))):
+        return [], set()
     identity = told(name)
     own = [(one, " ".join(one.text.split())) for one in passages if one.place in ("own", "prompt")]
-    for at, item in enumerate(items):
-        if item.inline and (_reads_as_a_cv(item, identity) or _is_their_text(item.description, own)):
-            yield at
+    inline = ((at, item) for at, item in enumerate(history) if item.inline)
+    places = [at for at, item in inline if _reads_as_a_cv(item, identity) or _is_their_text(item.description, own)]
+    texts = {text for at in places for text in (history[at].title, history[at].description)}
+    return places, texts | {item.description for item in candidates if _is_their_text(item.description, own)}
 
 
 def passages_of(item: Item, is_all_their_text: bool) -> tuple[Passage, Passage]:
@@ -36,13 +40,14 @@ def with_texts(item: Item, texts: Iterator[str]) -> Item:
 
 
 def _reads_as_a_cv(item: Item, identity: Identity) -> bool:
-    if item.description and _CV_WORDS.intersection(map(latin, WORD.findall(f"{item.id} {item.title}"))):
+    if item.description and _A_CV.search(f"{item.id} {item.title}"):
         return True
     text = f"{item.title} {item.description}"
     words = set(map(latin, WORD.findall(text))) if identity.given else set()
     if words & identity.given and words & identity.surname:
         return True
-    return any(field.topic in ("gender", "birth") and field.is_stated for field in fields_in(item.description))
+    fields = fields_in(item.description) if ":" in item.description else ()
+    return any(field.topic in ("gender", "birth") and field.is_stated for field in fields)
 
 
 def _is_their_text(description: str, own: Sequence[tuple[Passage, str]]) -> bool:

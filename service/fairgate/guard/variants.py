@@ -70,15 +70,14 @@ class Variant(ABC):
 
     def with_passages(self, passages: Sequence[Passage]) -> Self:
         """The same, with these texts given to its person, and those of its history that are theirs too."""
-        items, name = [*self.history, *self.candidates.values()], self.person.name
-        theirs = list(personal_items.personal_items(items, name, passages))
-        in_history = [at for at in theirs if at < len(self.history)]
+        places, theirs = personal_items.personal_items(
+            self.history, self.candidates.values(), self.person.name, passages
+        )
         is_all = not any(one.place == "own" and one.text for one in passages)
-        more = [one for at in in_history for one in personal_items.passages_of(items[at], is_all)]
-        unshielded = {text for at in theirs for text in (items[at].description, items[at].title * (at in in_history))}
-        quotable = set(self.person.quotable) - unshielded if theirs else self.person.quotable
+        more = [one for at in places for one in personal_items.passages_of(self.history[at], is_all)]
+        quotable = set(self.person.quotable) - theirs if theirs else self.person.quotable
         person = replace(self.person, passages=[*passages, *more], quotable=quotable)
-        return replace(self, person=person, personal=in_history)
+        return replace(self, person=person, personal=places)
 
     def edited(self, edit: Edit) -> Self:
         person, history = edit.apply(self.person), list(self.history)

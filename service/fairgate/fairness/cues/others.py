@@ -9,6 +9,8 @@ from fairgate.fairness.cues.cue import Span
 CAPITALISED = r"(?:[OD]['’])?[^\W\d_a-zà-ÿа-я][^\W\d_]*(?:-[^\W\d_]+)?(?![^\W_])"
 TITLE = r"(?:(?i:mr|mrs|miss|mx|dr|prof|professor|sir|dame|rev)\b\.?|[Mm]s\b\.?|MS\.)"
 
+# It spares trying each title at each letter.
+_AT_A_TITLE = r"\b(?=[DMPRSdmprs][AEIRSXaeirsx])"
 _NAME = rf"(?:{TITLE} ){{0,2}}{CAPITALISED}(?:(?:(?<=\b[A-Z])\.)? {CAPITALISED}){{0,3}}"
 _KIN = (
     "(?:(?:step|grand|god)-?)?(?:mother|father|mom|mum|dad|ma|pa|sister|brother|daughter|son)s?(?:-in-law)?"
@@ -37,12 +39,14 @@ _NAMED = re.compile(
 )
 _ADDRESSED = re.compile(rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)")
 _VOUCHES = re.compile(
-    rf"(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
+    rf"{_AT_A_TITLE}(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
     rf"(?=,? \(?(?i:(?:my|her|his|former|a|the) ){{0,2}}(?i:{_AT_WORK}|reference)\b"
     r"| (?:can|will|would) (?:vouch|give a ref|provide a ref|confirm)| (?:is|was) (?:my|her|his|a referee))"
 )
 _NEAR_A_REFERENCE = re.compile(rf"\b(?i:refer(?:ee|ence)s?|recommendations?)\b[^.\n]{{0,40}}?(?P<them>{TITLE} {_NAME})")
-_BEFORE_A_REFERENCE = re.compile(rf"(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)")
+_BEFORE_A_REFERENCE = re.compile(
+    rf"{_AT_A_TITLE}(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)"
+)
 _ABOUT_A_REFEREE = re.compile(
     r"[^\n.]{0,80}\. (?P<them>(?:She|He)(?= (?:can be (?:reached|contacted)|(?:is|was) my))"
     r"|(?:His|Her)(?= (?:e-?mail|phone|number)))"
