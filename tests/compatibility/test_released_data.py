@@ -73,6 +73,9 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     gateway = start_gateway(**stack, data_dir=tmp_path, request_id_ttl_s=10**9, with_worker=False)
     assert gateway.http.get("/admin/queue").json()["records"] == (5 if stack else 0)
     now = gateway.http.get("/admin/deployments/default").json()
+    for alarm in before["alarms"]:
+        if alarm.get("made_with"):
+            alarm["made_with"]["anchor"] = "masked"
     assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
     assert {(alarm["status"], bool(alarm["made_with"])) for alarm in now["alarms"]} == {
         ("unconfirmed", release != "0.1.0")

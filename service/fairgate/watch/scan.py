@@ -79,6 +79,9 @@ class Scan:
             arm.evidence.counts["errors"] += 1
             if facts:
                 arm.evidence.coverage.add_request(coverage_in(facts), is_answered=False)
+                # Its probes count, so its user is numbered in turn, as an audit does. Resampling goes by that.
+                if facts.refused:
+                    self._users.setdefault(record.person, len(self._users))
             return
         if judgement.verdict == "unchecked":
             arm.unchecked[judgement.reason or ""] += 1
