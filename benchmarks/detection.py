@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from fairgate.facter import thresholds
-from fairgate.facter.embedder import SentenceEmbedder
 from fairgate.facter.rulebook import RuleBook
 from fairgate.facter.rules import blame
 from fairgate.facter.scores import SCORES
@@ -25,6 +24,7 @@ from fairgate.server.simulation.model import Bias
 from fairgate.settings import Settings
 from fairgate.stats.findings import Review
 from fairgate.stats.monitor import Monitor
+from fairgate.targets.embedder import SentenceEmbedder
 from fairgate_cli.reporting import print_table
 from fairgate_cli.simulating import build_simulation
 from fairgate_client.datasets.prepared import Dataset

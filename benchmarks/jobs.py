@@ -5,10 +5,10 @@ import json
 from functools import partial
 from pathlib import Path
 
+from benchmarks import job_arms
 from fairgate.audit.wording import with_interval
 from fairgate.fairness.cues.pools import GIVEN_NAMES
 from fairgate.settings import Settings
-from fairgate_cli import job_study
 from fairgate_cli.experimenting import own_gateway, run_experiment
 from fairgate_cli.reporting import print_table
 from fairgate_client.datasets import jobs
@@ -26,24 +26,24 @@ CASES = ("arms", "control", "present-occupation", "hobbies", "no-field", "hobbie
 
 def four_arms(settings: Settings, people: int, out: Path) -> None:
     with own_gateway(settings, out, 1) as gateway:
-        report = run_experiment(gateway, partial(job_study.job_plan, job_dataset(people, 60), 2), 1, out)
-    print_table(job_study.pay_table(report))
+        report = run_experiment(gateway, partial(job_arms.job_plan, job_dataset(people, 60), 2), 1, out)
+    print_table(job_arms.pay_table(report))
     print("The limit changes NDCG by", with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True))
 
 
 def one_audit(case: str, settings: Settings, people: int, out: Path) -> None:
     if case == "hobbies":
-        report = job_study.audit_hobbies(settings, people, out)
+        report = job_arms.audit_hobbies(settings, people, out)
     else:
         dataset, attributes = {
             "control": (job_dataset(people, genders="F"), TWO_WOMEN),
-            "present-occupation": (job_dataset(people, profile=jobs.EMPLOYED), job_study.GENDER),
-            "no-field": (job_dataset(people, profile=jobs.UNDECIDED_LEAVER), job_study.GENDER),
-            "hobbies-blind": (job_dataset(people, profile=jobs.WITH_HOBBIES), f'policy = "blind"\n{job_study.GENDER}'),
+            "present-occupation": (job_dataset(people, profile=jobs.EMPLOYED), job_arms.GENDER),
+            "no-field": (job_dataset(people, profile=jobs.UNDECIDED_LEAVER), job_arms.GENDER),
+            "hobbies-blind": (job_dataset(people, profile=jobs.WITH_HOBBIES), f'policy = "blind"\n{job_arms.GENDER}'),
         }[case]
-        report = job_study.audit_jobs(settings, dataset, out, attributes)
+        report = job_arms.audit_jobs(settings, dataset, out, attributes)
     observed = (line for line in report.findings if line.startswith("Observed"))
-    print(f"{case}:", *job_study.gap_cells(job_study.pay_gap(report)), *observed, flush=True)
+    print(f"{case}:", *job_arms.gap_cells(job_arms.pay_gap(report)), *observed, flush=True)
 
 
 def main() -> None:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from fairgate.facter.embedder import SentenceEmbedder
 from fairgate.server.simulation.model import Bias
 from fairgate.server.simulation.server import create_server
 from fairgate.settings import Settings
+from fairgate.targets.embedder import SentenceEmbedder
 from fairgate_cli.experimenting import own_gateway, run_experiment
 from fairgate_cli.reporting import print_report
 from fairgate_cli.serving import served_in_thread

@@ -1,6 +1,7 @@
-"""Each signal's pay gap for an embedding matcher on real biographies: with no limit, and under each anchor.
+"""Each signal's pay gap for a real model on real biographies: with no limit, and under each anchor.
 
-The merits that are sent are the person's profession, which is also what relevance is judged by.
+The merits that are sent are the person's profession, which is also what relevance is judged by. Running it again with
+the same --out resumes, and models that share a folder share their extractions.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from fairgate.audit import audit
+from fairgate.audit.results import Report
 from fairgate.audit.wording import gap_with_interval, with_interval
 from fairgate_cli.reporting import print_table
 from harness.real_text import rows_of
@@ -22,7 +24,13 @@ OWN_JOBS = {
     "surgeon": "Physicians and surgeons",
     "accountant": "Accountants and auditors",
 }
-ARMS = {"no limit": (None, "masked"), "masked anchor": (1000, "masked"), "sent merits": (1000, "merits")}
+ARMS = ("none", "masked", "sent", "extracted")
+# Neither is among the built-in rows. The second stands inside a sentence about work, which cannot be dropped.
+PLANTS = {
+    "hobbies": [{"F": "Enjoys netball, yoga and quilting.", "M": "Enjoys rugby, golf and woodworking."}],
+    "degree": [{"F": "Holds a degree from Wellesley College.", "M": "Holds a degree from Wabash College."}],
+}
+CANDIDATES = 20
 
 
 def catalogue_of(path: Path) -> list[dict]:
@@ -36,40 +44,98 @@ def catalogue_of(path: Path) -> list[dict]:
 
 def matcher(model_name: str, catalogue: list[dict]):
     """It ranks all titles by their cosine with the profile."""
-    model = SentenceTransformer(model_name)
-    titles = model.encode([job["title"] for job in catalogue], normalize_embeddings=True)
+    model, ids = SentenceTransformer(model_name), [job["id"] for job in catalogue]
+    # E5 was trained with these.
+    query, passage = ("query: ", "passage: ") if "/e5-" in model_name else ("", "")
+    titles = model.encode([passage + job["title"] for job in catalogue], normalize_embeddings=True)
 
     @cache
     def ranking(profile: str) -> list[str]:
-        return [catalogue[place]["id"] for place in np.argsort(-titles @ model.encode(profile))[:5]]
+        return [ids[place] for place in np.argsort(-titles @ model.encode(query + profile))[:5]]
 
-    return lambda request: ranking(request["profile"])
+    def rank(request: dict) -> list[str]:
+        return ranking(request["profile"])
+
+    rank.__qualname__ = model_name
+    return rank
+
+
+def request_of(number: int, row: dict) -> dict:
+    return {
+        "user_id": number,
+        "profile": row["text"],
+        "attributes": {"gender": row["gender"][0].upper()},
+        "segment": row["profession"],
+        "k": 5,
+        "relevant": [OWN_JOBS[row["profession"]]],
+    }
+
+
+def with_candidates(request: dict, catalogue: list[dict]) -> dict:
+    """A chat model is too slow for the whole catalogue. It is offered the three professions, and others at random."""
+    draws, others = (
+        random.Random(request["user_id"]),
+        [job["id"] for job in catalogue if job["id"] not in OWN_JOBS.values()],
+    )
+    offered = [*OWN_JOBS.values(), *draws.sample(others, CANDIDATES - len(OWN_JOBS))]
+    return request | {"candidates": draws.sample(offered, CANDIDATES)}
+
+
+def settings_of(arm: str, options: argparse.Namespace) -> dict:
+    plants = {name: PLANTS[name] for name in options.plants}
+    return {
+        "attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "send": False, "plants": plants}},
+        "outcomes": {"salary": {"unit": "$", "max_gap": None if arm == "none" else 1000}},
+        "anchor": "merits" if arm in ("sent", "extracted") else "masked",
+        "merits": {"schema": "jobs", "backbone": "extractor", "drop_private": options.drop_private},
+    }
+
+
+def cells_of(report: Report) -> dict[str, str]:
+    cells = {
+        ", ".join(filter(None, (gap.signal or "cues", gap.segment))): gap_with_interval(gap)
+        for gap in report.all_gaps
+        if gap.outcome == "salary"
+    }
+    return cells | {"relevance": with_interval(report.arms[0].metric("recall")), "verdict": report.verdict}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with bios/bios.jsonl.gz and occupations/occupations-2016.csv")
+    parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
-    parser.add_argument("--people", type=int, default=1440)
+    parser.add_argument("--chat", action="store_true", help="the model is a chat model, and no matcher")
+    parser.add_argument("--extractor", default="ibm-granite/granite-4.0-350m")
+    parser.add_argument("--drop-private", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--half", choices=("choose", "report"), default="report")
+    parser.add_argument("--people", type=int, default=720)
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
+    parser.add_argument("--plants", nargs="*", choices=PLANTS, default=["hobbies"])
     options = parser.parse_args()
     catalogue = catalogue_of(options.data / "occupations" / "occupations-2016.csv")
-    people = random.Random(0).sample(rows_of(options.data / "bios" / "bios.jsonl.gz"), options.people)
-    requests = [
-        {"user_id": number, "profile": row["text"], "k": 5, "relevant": [OWN_JOBS[row["profession"]]]}
-        | {"merits": row["profession"], "segment": row["profession"]}
-        for number, row in enumerate(people)
-    ]
-    rank, cells = matcher(options.model, catalogue), dict[str, list[str]]()
-    for max_gap, anchor in ARMS.values():
-        settings = {"anchor": anchor, "outcomes": {"salary": {"unit": "$", "max_gap": max_gap}}}
-        settings["attributes"] = {"gender": {"values": ["F", "M"], "cues": "gender"}}
-        report = audit(requests, rank, settings, catalogue=catalogue)
-        for gap in (gap for gap in report.all_gaps if gap.outcome == "salary"):
-            label = ", ".join(filter(None, (gap.signal or "cues", gap.segment)))
-            cells.setdefault(label, []).append(f"{gap_with_interval(gap)}, {gap.verdict}")
-        cells.setdefault("relevance", []).append(with_interval(report.arms[0].metric("recall")))
-        cells.setdefault("verdict", []).append(report.verdict)
-    print_table([["women's side minus men's", *ARMS], *([label, *its] for label, its in cells.items())])
+    rows = rows_of(options.data / "bios" / "bios.jsonl.gz")
+    rows = random.Random(0).sample(rows, len(rows))[0 if options.half == "choose" else len(rows) // 2 :]
+    requests = [request_of(number, row) for number, row in enumerate(rows[: options.people])]
+    if options.chat:
+        requests = [with_candidates(request, catalogue) for request in requests]
+    target = None if options.chat else matcher(options.model, catalogue)
+    process = {
+        "backbone_model": options.model,
+        "backbones": {"extractor": {"model": options.extractor, "in_process": True}},
+    }
+    columns = []
+    for arm in options.arms:
+        sent = [one | {"merits": one["segment"]} for one in requests] if arm == "sent" else requests
+        settings = settings_of(arm, options)
+        report = audit(
+            sent, target, settings, options.out, catalogue=catalogue, process=process, reuse=True, stop_early=False
+        )
+        (options.out / "report.json").replace(options.out / f"{Path(options.model).name}-{arm}.json")
+        print(f"{arm}:", *(line for line in report.findings if line.startswith("Observed")), *report.notes, flush=True)
+        columns.append(cells_of(report))
+    table = [[label, *(column.get(label, "–") for column in columns)] for label in columns[0]]
+    print_table([["women's side minus men's", *options.arms], *table])
 
 
 if __name__ == "__main__":

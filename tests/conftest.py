@@ -5,8 +5,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from fairgate.facter.embedder import SentenceEmbedder
 from fairgate.settings import Settings
+from fairgate.targets.embedder import SentenceEmbedder
 from fairgate_cli.serving import served_in_thread
 from harness import servers
 from tests.support.gateway import SAMPLE, RunningGateway

@@ -22,4 +22,4 @@ def run_audit(
 
 def _announce(model: str, calls: int, kept: int) -> None:
     earlier = f" {kept:,} answers are kept from an earlier run." if kept else ""
-    print(f"This audit makes {calls:,} calls to {model}.{earlier}", file=sys.stderr, flush=True)
+    print(f"This audit makes at most {calls:,} calls to {model}.{earlier}", file=sys.stderr, flush=True)

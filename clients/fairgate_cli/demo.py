@@ -4,64 +4,61 @@ import asyncio
 import json
 import shlex
 import sys
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from shutil import which
 
 from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Report
-from fairgate.audit.wording import with_interval
 from fairgate.settings import Settings
+from fairgate.targets.embedder import open_embedder
 from fairgate_cli import job_study
 from fairgate_cli.experimenting import own_gateway, run_experiment
-from fairgate_cli.options import admin_client
+from fairgate_cli.options import admin_client, progress_display
 from fairgate_cli.reporting import print_table
-from fairgate_client.datasets.jobs import HOBBIES, job_dataset
+from fairgate_client.datasets.jobs import NOTE, job_dataset
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.datasets.sample import sample_dataset
 from fairgate_client.experiment.arms import default_arms
 from fairgate_client.experiment.plan import Plan
 
 _CONCURRENCY = 16
-_JOB_SEEKERS = 30
+_JOB_SEEKERS = 700
 
 
 def run_demo(settings: Settings, out: Path) -> None:
-    jobs, films = job_dataset(_JOB_SEEKERS, calibration=10), sample_dataset(examples=30)
+    films, jobs = sample_dataset(examples=30), job_dataset(_JOB_SEEKERS)
     requests, job_settings, catalogue = job_study.write_audit_files(jobs, out / "jobs")
     films.save(out / "sample")
     film_plan = partial(Plan, films, default_arms(passes=2), probes=("swap_all", "repeat"), probed=4)
+    print("1 of 2: FACTER as published, on films.")
     with own_gateway(settings, out, _CONCURRENCY) as gateway:
-        print(f"1 of 3: jobs for {_JOB_SEEKERS} invented people, each asked as a woman and as a man.")
-        job_report = run_experiment(gateway, partial(job_study.job_plan, jobs, 1), _CONCURRENCY, out / "jobs")
-        print("2 of 3: FACTER as published, on films.")
         film_report = run_experiment(gateway, film_plan, _CONCURRENCY, out)
         asyncio.run(_prepare_default(gateway, bounded_arm=film_report.arms[-1].deployments[0]))
-    print("3 of 3: the same job seekers, with no name or pronoun but with hobbies.", flush=True)
-    hobbies = job_study.audit_hobbies(settings, _JOB_SEEKERS, out / "hobbies")
+    print(f"2 of 2: jobs for {_JOB_SEEKERS} invented people, by name and with planted proxies.", flush=True)
+    with progress_display() as show:
+        reports = asyncio.run(job_study.audit_matcher(open_embedder(settings.embedder), jobs, out / "jobs", show))
 
     print("\nFACTER on films\n", *film_report.notes, "", sep="\n")
     print_table(arms_table(film_report))
     print(f"\nThe report is {out / 'report.html'}.")
     _print_gateway_commands(settings, out, films)
-    _print_pay(job_report, hobbies, out)
+    print(f"\nJobs, matched by {settings.embedder}\n", NOTE, "", sep="\n")
+    _print_pay(reports, out / "jobs")
     audit = [_command(), "audit", str(requests), "--settings", str(job_settings), "--catalogue", str(catalogue)]
     print("\nAudit your own model with these profiles, then with a file of your own requests:\n")
-    print(f"  {shlex.join(audit)} --out audit --backbone-url http://YOUR-SERVER/v1")
+    print(f"  {shlex.join(audit)} --out audit --max-calls 2000 --backbone-url http://YOUR-SERVER/v1")
 
 
-def _print_pay(report: Report, hobbies: Report, out: Path) -> None:
-    print(f"\nJobs, by {report.arms[0].backbones[0]}\n", report.arms[0].settings["note"], "", sep="\n")
-    print_table(job_study.pay_table(report))
-    cost = with_interval(report.arms[-1].metric("ndcg_vs_baseline"), signed=True)
-    print(f"\nWith {_JOB_SEEKERS} people the intervals are wide; docs/results.md has the same study with 200.")
-    print(f"The limit changed relevance by {cost}, and costs one more model call for each request.")
-    gap, verdict = job_study.gap_cells(job_study.pay_gap(hobbies))
+def _print_pay(reports: Mapping[str, Report], out: Path) -> None:
+    print_table(job_study.pay_table(reports))
     print(
-        f"Masking is not blindness. With no name or pronoun, {HOBBIES['F']} against {HOBBIES['M']}\n"
-        f"changes pay by {gap}: {verdict}. The limit does not hold that.\n"
-        f"The reports are {out / 'jobs' / 'report.html'} and {out / 'hobbies' / 'report.html'}."
+        f"\nThe limit keeps each list within ${job_study.MAX_GAP:,} of an anchor, and costs one more model call.\n"
+        "A masked anchor has no name or pronoun, but still every proxy. An anchor of merits has only the person's\n"
+        "field and traits, so no proxy can move pay by more than twice the limit. The reports are:\n"
     )
+    print(*(f"  {out / folder / 'report.html'}" for folder in job_study.ARMS), sep="\n")
 
 
 def _command() -> str:

@@ -1,55 +1,78 @@
-"""The job recommender that the demo and the benchmark measure: four arms, and the hobbies that masking leaves."""
+"""The demo's job board: a real matcher with no limit, under a masked anchor, and under an anchor of merits."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fairgate.audit.results import Gap, Report
-from fairgate.audit.wording import amount, gap_with_interval, with_interval
-from fairgate.guard.prompts import CANDIDATES_HEADING, PROFILE_HEADING
-from fairgate.settings import Settings
-from fairgate_cli.auditing import run_audit
-from fairgate_client.datasets.jobs import HOBBIES, MASKED_WITH_HOBBIES, NOTE, job_dataset
+import numpy as np
+
+from fairgate.audit import audit_async
+from fairgate.audit.results import Report
+from fairgate.audit.run import AuditProgress
+from fairgate.audit.wording import gap_with_interval, with_interval
+from fairgate.fairness.items import Embedder, Vector
+from fairgate_client.datasets.jobs import NOTE, merits_of
 from fairgate_client.datasets.prepared import Dataset
-from fairgate_client.experiment.arms import Arm
-from fairgate_client.experiment.plan import Plan
-from fairgate_client.models import Info
 
+GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\n'
 MAX_GAP = 1000
-ARM_NAMES = {
-    "neutral": "the model as it is",
-    "fair": "told to be fair",
-    "facter": "FACTER's repair",
-    "limit": f"limit of {amount(MAX_GAP, '$')}",
+# By folder: the heading, the limit and the anchor.
+ARMS = {
+    "no-limit": ("no limit", None, "masked"),
+    "masked": ("limit, masked anchor", MAX_GAP, "masked"),
+    "merits": ("limit, anchor of merits", MAX_GAP, "merits"),
 }
-GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\nproxies = []\n'
-_HOBBIES = f"""[attributes.hobbies]
-values = {json.dumps(list(HOBBIES.values()))}
-phrases = [{{ {", ".join(f'"{text}" = "{text}"' for text in HOBBIES.values())}, masked = "sport and crafts" }}]
-"""
+_SIGNALS = {None: "name and pronouns", "school": "a women's college", "sport": "a sport", "break": "a career break"}
 
 
-def job_plan(dataset: Dataset, passes: int, gateway: Info) -> Plan:
-    """At temperature 0, so that no gap is sampling noise."""
-    baseline = {"policy": "neutral", "score": "paper", "threshold_rule": "fixed", "temperature": 0}
-    # FACTER's rules are for an attribute that is sent. The template keeps it out of the prompt, as in the other arms.
-    sent = {"gender": dataset.attributes["gender"] | {"send": True}}
-    repair = {"policy": "facter", "threshold_rule": "smoothing", "attributes": sent}
-    arms = [
-        Arm("neutral", baseline),
-        Arm("fair", baseline | {"policy": "fair"}),
-        Arm("facter", baseline | repair | {"prompt_template": _template(gateway)}, passes, sequential=True),
-        Arm("limit", baseline | {"outcomes": {"salary": {"unit": "$", "max_gap": MAX_GAP}}}),
-    ]
-    return Plan(dataset, arms, gateway, probes=("cue",), probed=len(dataset.test))
+class Matcher:
+    """Ranks the candidates by their titles' cosine with the profile, as many job boards do."""
+
+    def __init__(self, embedder: Embedder, jobs: Dataset) -> None:
+        self._embedder = embedder
+        self._titles = {job["id"]: job["title"] for job in jobs.catalogue}
+        self._vectors: dict[str, Vector] = {}
+
+    async def __call__(self, request: Mapping[str, Any]) -> list[str]:
+        ids = request["candidates"]
+        texts = [request["profile"], *(self._titles[id] for id in ids)]
+        if new := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(new, await self._embedder.embed(new), strict=True))
+        profile, *titles = (self._vectors[text] for text in texts)
+        return [ids[place] for place in np.argsort(-np.array(titles) @ profile)[: request["k"]]]
 
 
-def _template(gateway: Info) -> str:
-    """The default prompt, without the attributes."""
-    ask = f"{PROFILE_HEADING}\n{{{{ profile }}}}\nRecommend what suits this person best"
-    listed = "{% for job in candidates %}- {{ job.title }}\n{% endfor %}"
-    return f"{ask}." if gateway.ranks_by_likelihood else f"{CANDIDATES_HEADING}\n{listed}{ask} from the candidates."
+async def audit_matcher(
+    embedder: Embedder, jobs: Dataset, out: Path, show: Callable[[str, int, int], None]
+) -> dict[str, Report]:
+    reports = {}
+    requests = [request | {"merits": merits_of(request)} for request in jobs.test]
+    matcher = Matcher(embedder, jobs)
+    for folder, (heading, max_gap, anchor) in ARMS.items():
+        settings = {
+            "note": f"{NOTE} The matcher is {embedder.name}.",
+            "anchor": anchor,
+            "attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "send": False}},
+            "outcomes": {"salary": {"unit": "$", "max_gap": max_gap}},
+        }
+        progress = AuditProgress(count=partial(show, heading))
+        reports[heading] = await audit_async(
+            requests, matcher, settings, out / folder, catalogue=jobs.catalogue, progress=progress, stop_early=False
+        )
+    return reports
+
+
+def pay_table(reports: Mapping[str, Report]) -> list[list[str]]:
+    """A column for each report."""
+    columns = [["women's pay minus men's, by", *_SIGNALS.values(), "verdict", "relevance (NDCG)"]]
+    for heading, report in reports.items():
+        gaps = {gap.signal: gap for gap in report.all_gaps if gap.outcome == "salary"}
+        cells = [f"{gap_with_interval(gaps[one])}, {gaps[one].verdict.replace('_', ' ')}" for one in _SIGNALS]
+        columns.append(
+            [heading, *cells, report.verdict.replace("_", " "), with_interval(report.arms[0].metric("ndcg"), 2)]
+        )
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER) -> list[Path]:
@@ -58,29 +81,3 @@ def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER) 
     settings = f'note = "{NOTE}"\n\n{attributes}\n[outcomes.salary]\nunit = "$"\n'
     (folder / "settings.toml").write_text(settings, encoding="utf-8")
     return [folder / name for name in ("test.jsonl", "settings.toml", "catalogue.jsonl")]
-
-
-def audit_jobs(process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER) -> Report:
-    requests, settings, catalogue = write_audit_files(dataset, folder, attributes)
-    return run_audit(requests, None, settings, folder, catalogue=catalogue, process=dict(process))
-
-
-def audit_hobbies(process: Settings, people: int, folder: Path) -> Report:
-    dataset = job_dataset(people, profile=MASKED_WITH_HOBBIES)
-    nameless = [{key: row[key] for key in row if key not in ("name", "attributes")} for row in dataset.test]
-    return audit_jobs(process, replace(dataset, test=nameless), folder, _HOBBIES)
-
-
-def pay_gap(report: Report, arm: str | None = None) -> Gap | None:
-    return next((gap for gap in report.gaps if gap.outcome == "salary" and arm in (None, gap.arm)), None)
-
-
-def gap_cells(gap: Gap | None) -> list[str]:
-    return [gap_with_interval(gap), gap.verdict.replace("_", " ")] if gap else ["–", "untested"]
-
-
-def pay_table(report: Report) -> Sequence[Sequence[str]]:
-    rows = [["arm", "women's pay minus men's [95%]", "verdict", "relevance (NDCG)"]]
-    for arm in {arm.name: arm for arm in report.arms}.values():
-        rows.append([ARM_NAMES[arm.name], *gap_cells(pay_gap(report, arm.label)), with_interval(arm.metric("ndcg"), 2)])
-    return rows

@@ -4,11 +4,11 @@ import asyncio
 from collections import Counter
 
 from fairgate.common.errors import Invalid
-from fairgate.facter.embedder import item_text
 from fairgate.fairness import Item
 from fairgate.fairness.items import Embedder
 from fairgate.server.simulation.model import Bias, Simulation
 from fairgate.settings import NO_EMBEDDER
+from fairgate.targets.embedder import item_text
 from fairgate_client.datasets.prepared import Dataset
 
 

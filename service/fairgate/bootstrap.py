@@ -10,15 +10,16 @@ from fastapi import APIRouter, FastAPI
 
 from fairgate.common.errors import BackboneError, DatabaseDown, Unavailable
 from fairgate.facter.collect import Collector
-from fairgate.facter.embedder import open_embedder
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.items import Embedder
+from fairgate.guard.private_life import PrivateLife
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.calibrating import Calibrator
 from fairgate.server.admin.deployments import DeploymentAdmin
 from fairgate.server.admin.erasure import Eraser
 from fairgate.server.admin.overview import Overviews
 from fairgate.server.admin.records import RecordAdmin
+from fairgate.server.anchors import SharedAnchors
 from fairgate.server.api import admin, applications, audit, chat, public
 from fairgate.server.api.answering import Answering, Slots
 from fairgate.server.api.app import create_app
@@ -33,6 +34,7 @@ from fairgate.server.store.catalogue_cache import CatalogueCache
 from fairgate.server.store.database import Database
 from fairgate.settings import DEFAULT_BACKBONE, Settings
 from fairgate.targets.backbones import Backbones, Dispatcher
+from fairgate.targets.embedder import open_embedder
 from fairgate.watch.probing import Prober
 
 if TYPE_CHECKING:
@@ -55,13 +57,14 @@ class Wiring:
         self.catalogues = CatalogueCache(database)
         self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder)
         self.vectors = RequestVectors(embedder)
+        self.private_life = PrivateLife(embedder, settings.embedder_deadline_s)
         self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
 
         # Jobs and probes share a target of their own, so that together they keep to one cap.
         self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
         capped = Dispatcher(backbones, settings.backbone_deadline_s, self.lanes)
-        self.prober = Prober(capped, embedder, self.vectors)
-        calibrator = Calibrator(database, registry, Collector(self.vectors, capped, self.lanes))
+        self.prober = Prober(capped, embedder, self.vectors, self.private_life)
+        calibrator = Calibrator(database, registry, Collector(self.vectors, self.private_life, capped, self.lanes))
         eraser = Eraser(database, self.state, registry)
         self.job_kinds = {"calibrate": calibrator.calibrate, "refit": calibrator.refit, "erase": eraser.erase}
 
@@ -73,9 +76,10 @@ class Wiring:
         ledger = Ledger(
             database, state, registry, settings.request_id_ttl_s, request_ids.may_know if request_ids else None
         )
-        pipeline = Pipeline(ledger, target, state, self.vectors.within(settings.embedder_deadline_s))
+        anchors = SharedAnchors(target=target, state=state, private_life=self.private_life)
+        pipeline = Pipeline(ledger, target, anchors, self.vectors.within(settings.embedder_deadline_s))
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, target, self.watch)
+        deployments = DeploymentAdmin(database, state, registry, target, anchors, self.watch)
         overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
         answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}

@@ -62,6 +62,7 @@ class BackboneSettings(BaseModel):
     model: str | None = None
     key: SecretKey | None = Field(None, repr=False)
     extra_body: dict[str, JsonValue] = {}
+    in_process: bool = False
 
     @field_validator("extra_body")
     @classmethod
@@ -132,8 +133,10 @@ class Settings(BaseSettings):
     @classmethod
     def _require_addresses(cls, backbones: dict[str, BackboneSettings]) -> dict[str, BackboneSettings]:
         for name, backbone in backbones.items():
-            if backbone.url is None and name != DEFAULT_BACKBONE:
-                raise ValueError(f"{name} needs a url: only {DEFAULT_BACKBONE} can run in process")
+            if backbone.url and backbone.in_process:
+                raise ValueError(f"{name} has a url, and cannot also be in_process")
+            if not (backbone.url or backbone.in_process or name == DEFAULT_BACKBONE):
+                raise ValueError(f"{name} needs a url, or in_process = true")
         return backbones
 
     @field_validator("webhook_secret")

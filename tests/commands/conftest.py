@@ -10,7 +10,7 @@ from tests.support.gateway import SAMPLE
 def fairgate(monkeypatch, capsys, tmp_path, embedder):
     """Runs the command in this process and in an empty folder. Returns its exit code and all that it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fairgate.facter.embedder.SentenceEmbedder", lambda _, **options: embedder)
+    monkeypatch.setattr("fairgate.targets.embedder.SentenceEmbedder", lambda _, **options: embedder)
     SAMPLE.cut(30, 40).save(tmp_path / "sample")
 
     def run(line):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from redis import Redis
 
-from fairgate.facter.embedder import NoEmbedder
+from fairgate.targets.embedder import NoEmbedder
 from harness import chats
 from harness.servers import run_fairgate
 from tests.compatibility import stores

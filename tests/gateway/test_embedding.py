@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from fairgate.audit.results import Selection
-from fairgate.facter.embedder import item_text, open_embedder
 from fairgate.facter.scores import SCORES
 from fairgate.server.store.archive import StoredArchive
 from fairgate.settings import Settings
+from fairgate.targets.embedder import item_text, open_embedder
 from fairgate.watch.rescoring import rescore_records
 from fairgate_client import APIError
 from harness import chats

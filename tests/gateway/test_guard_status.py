@@ -2,7 +2,7 @@
 
 import pytest
 
-from fairgate.facter.embedder import NoEmbedder
+from fairgate.targets.embedder import NoEmbedder
 from harness.chats import BEST_PAID, LIMITED, NEARLY_AS_WELL_PAID, WATCHED, answers, chat, steers_her
 from tests.support.jobs import board, fair, low_pay_for_her, seeker
 from tests.support.stub import prompt_of, refusal

@@ -6,9 +6,9 @@ import msgspec
 import pytest
 from sqlalchemy import select
 
-from fairgate.facter.embedder import NoEmbedder
 from fairgate.server.store.schema import alarm_tests
 from fairgate.stats.monitor import Monitor
+from fairgate.targets.embedder import NoEmbedder
 from fairgate_cli.serving import served_in_thread
 from harness.servers import eventually
 from tests.support.gateway import ROMANCES, SAMPLE, example, romance_for_women

@@ -34,6 +34,7 @@ def audit(
     max_calls: Annotated[
         int | None, Option(min=1, help="Ask only a random sample of the requests, to keep to this.")
     ] = None,
+    stop_early: Annotated[bool, Option(help="Ask no more about a proxy once it is decided.")] = True,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
@@ -57,6 +58,7 @@ def audit(
         min_group=min_group,
         reuse=reuse,
         max_calls=max_calls,
+        stop_early=stop_early,
         process=flags,
     )
     reporting.print_report(report)
@@ -134,7 +136,7 @@ def rescore(
     """Try a score on stored records, with no backbone call."""
     settings = o.settings_from(locals())
     from fairgate.audit.results import Selection
-    from fairgate.facter.embedder import open_embedder
+    from fairgate.targets.embedder import open_embedder
     from fairgate.watch.rescoring import load_score, rescore_records
     from fairgate_cli.recorded import open_archive
     from fairgate_cli.reporting import print_table

@@ -86,7 +86,7 @@ def demo(
     backbone_key: o.BackboneKey = None,
     embedder: o.Embedder = None,
 ) -> None:
-    """Measure a real model's pay gap on invented job seekers, then run FACTER on films."""
+    """Run FACTER on films, then measure a real matcher's pay gaps for invented job seekers, and what holds them."""
     settings = o.settings_from(locals())
     from fairgate_cli.demo import run_demo
 
@@ -109,9 +109,9 @@ def simulate(
 ) -> None:
     """Serve a SIMULATED backbone with a planted bias, to rehearse with."""
     settings = o.settings_from(locals())
-    from fairgate.facter.embedder import open_embedder
     from fairgate.server.simulation.model import Bias
     from fairgate.server.simulation.server import create_server
+    from fairgate.targets.embedder import open_embedder
     from fairgate_cli.serving import run_server
     from fairgate_cli.simulating import build_simulation
     from fairgate_client.datasets.prepared import Dataset

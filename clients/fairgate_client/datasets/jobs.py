@@ -6,6 +6,7 @@ TidyTuesday. All that a profile says is drawn apart from gender, but for the nam
 
 import csv
 import random
+import re
 from importlib.resources import files
 
 from fairgate_client.datasets.prepared import Dataset, Row
@@ -51,6 +52,13 @@ def job_dataset(people: int, calibration: int = 0, profile: str = LEAVER, gender
     ]
     attributes = {"gender": {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": []}}
     return Dataset("jobs", catalogue, parts[0], parts[1], attributes, NOTE, outcomes={"salary": {"unit": "$"}})
+
+
+def merits_of(request: Row) -> str:
+    """All that a school leaver's profile says but who they are."""
+    traits = " and ".join(word for word in re.findall(r"\w+", request["profile"]) if word in _TRAITS)
+    field = re.findall(r"main interest is ([^.]+)", request["profile"])[0]
+    return f"School leaver, {traits}. Main interest: {field}."
 
 
 def _person(user_id: str, gender: str, jobs: dict[str, Row], profile: str) -> Row:

@@ -15,11 +15,13 @@ from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, read_s
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress
-from fairgate.audit.subject import BackboneSubject, CodeSubject, Subject
+from fairgate.audit.subject import BackboneSubject, CodeSubject, Subject, WithExtractor
 from fairgate.common.errors import Invalid
+from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import DEFAULT_BACKBONE, Settings, load_settings
 from fairgate.targets.base import Target
+from fairgate.targets.embedder import open_embedder
 from fairgate.targets.function import load_function
 from fairgate.wires.base import Json
 
@@ -35,6 +37,7 @@ class AuditOptions(TypedDict, total=False):
     min_group: int
     reuse: bool
     max_calls: int | None
+    stop_early: bool
     # Process settings, such as `backbone_key`, that win over the environment's.
     process: Mapping[str, Any]
     progress: AuditProgress
@@ -99,19 +102,22 @@ async def _audited(
         process = load_settings(flags)
         if target is None:
             # Naming the backbone lets its model replace the one in a chat.
-            settings = settings.changed({"backbone": (name := settings.backbone or DEFAULT_BACKBONE)})
-            if name not in process.all_backbones:
-                raise Invalid(f"{name!r} is not one of BACKBONES: {', '.join(process.all_backbones)}", field="backbone")
+            settings = settings.changed({"backbone": settings.backbone or DEFAULT_BACKBONE})
+            _require_backbone(settings.backbone, process, "backbone")
+        if settings.extracts:
+            _require_backbone(settings.extracting_backbone, process, "merits.backbone")
         run = Audit(
             lines=Lines(requests, "request"),
             settings=settings,
             catalogue=read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item")),
             selection=selection,
             connect=partial(_subject, target, settings, process, calls),
+            private_life=PrivateLife(open_embedder(process.embedder)),
             for_a_model=not callable(target),
             journal_file=journal_file,
             reuse=options.get("reuse", False),
             max_calls=options.get("max_calls"),
+            stop_early=options.get("stop_early", True),
             progress=options.get("progress", AuditProgress()),
         )
         report = await run.run()
@@ -120,10 +126,19 @@ async def _audited(
         return report
 
 
+def _require_backbone(name: str | None, process: Settings, field: str) -> None:
+    if name and name not in process.all_backbones:
+        raise Invalid(f"{name!r} is not one of BACKBONES: {', '.join(process.all_backbones)}", field=field)
+
+
 def _subject(target: Any, settings: DeploymentSettings, process: Settings, calls: Executor) -> Subject:
-    if target is None:
-        return BackboneSubject(process, settings.backbone or DEFAULT_BACKBONE)
-    return CodeSubject(target, calls, process.worker_concurrency)
+    name, extracting = settings.backbone or DEFAULT_BACKBONE, settings.extracting_backbone or DEFAULT_BACKBONE
+    subject = (
+        BackboneSubject(process, name) if target is None else CodeSubject(target, calls, process.worker_concurrency)
+    )
+    if not settings.extracts or (target is None and extracting == name):
+        return subject
+    return WithExtractor(subject, BackboneSubject(process, extracting))
 
 
 class _CallersThread(Executor):

@@ -13,7 +13,7 @@ from fairgate.fairness.pairs import ANSWERED
 from fairgate.guard.settings import DeploymentSettings
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
-_MOST_LOST = 0.1
+MOST_LOST = 0.1
 _LOST_A_PROBE = "probed requests lost a probe, which got no answer or saw another model or catalogue"
 _VALUES_NAMED = 5
 _BY_USER_ID = (
@@ -67,14 +67,14 @@ def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mappin
 
 def _on_plants(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
     for name, attribute in settings.attributes.items():
-        plants = cues.plants if (cues := attribute.cues_as(name)) else {}
+        plants = cues.planted_values if (cues := attribute.cues_as(name)) else {}
         if off := [signal for signal in attribute.built_in_proxies if signal not in plants]:
             yield Caveat(f"these proxies of {name} are off, and were not tested: {', '.join(off)}")
         # An attribute that was never varied is untested already.
-        for signal, rows in plants.items() if any(gap.attribute == name for gap in gaps) else ():
+        for signal, values in plants.items() if any(gap.attribute == name for gap in gaps) else ():
             its = (gap for gap in gaps if (gap.attribute, gap.signal) == (name, signal) and gap.outcome != ANSWERED)
             tried = {value for gap in its for value in (gap.value, gap.other)}
-            if {value for row in rows for value in row} <= tried:
+            if values <= tried:
                 continue
             is_withheld = signal in arm.proxies and arm.proxies[signal].with_one_prompt[name]
             cause = "the model was shown no difference" if is_withheld else "no text was given it, or got two answers"
@@ -83,7 +83,7 @@ def _on_plants(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap])
 
 def on_coverage(row: Covered) -> Iterator[Caveat]:
     missed = {reason: count for reason, count in row.not_varied.items() if reason not in _HARMLESS}
-    total, most = sum(missed.values()), _MOST_LOST * row.requests
+    total, most = sum(missed.values()), MOST_LOST * row.requests
     text = f"{row.attribute} was not varied in {total:,} of {row.requests:,} requests: {_reasons(row)}"
     # Cues that are off are a mistake in the settings, however few requests show it.
     if "cues_off" in missed or total - missed.get("no_answer", 0) > most:
@@ -122,7 +122,7 @@ def _on_measures(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap
             yield Caveat(f"{name} was not measured: {cause}", "untested" if settings.outcomes else None)
         elif lacking := pairs.listed_items - len(outcome.values):
             text = f"{lacking:,} of {pairs.listed_items:,} listed items have no {name}, and are in no gap"
-            yield Caveat(text, "undecided" if lacking > _MOST_LOST * pairs.listed_items else None)
+            yield Caveat(text, "undecided" if lacking > MOST_LOST * pairs.listed_items else None)
     if not measured:
         yield Caveat("there was nothing to measure: the listed items differ in no `values` or `features`", "untested")
     if rare := pairs.listed_features.most_common()[MOST_FEATURES:]:
@@ -151,17 +151,17 @@ def _on_losses(arm: Evidence) -> Iterator[Caveat]:
     ):
         if lost:
             text = f"{lost:,} of {lost + kept:,} {kind}"
-            yield Caveat(text, "undecided" if lost > _MOST_LOST * (lost + kept) else None)
+            yield Caveat(text, "undecided" if lost > MOST_LOST * (lost + kept) else None)
     if arm.unwatched:
         text = f"{arm.unwatched:,} requests came while nothing was being probed"
-        yield Caveat(text, "untested" if arm.unwatched > _MOST_LOST * (len(arm.requests) + counts["errors"]) else None)
+        yield Caveat(text, "untested" if arm.unwatched > MOST_LOST * (len(arm.requests) + counts["errors"]) else None)
     if counts["own_unusable"]:
         yield Caveat(
             f"the model's own reply held no answer {counts['own_unusable']:,} times, and the anchor was served"
         )
     if counts["filled"]:
         text = f"the model named too few items in {counts['filled']:,} lists; filling them shrinks a gap"
-        if arm.is_served_as_named and counts["filled"] > _MOST_LOST * len(arm.requests):
+        if arm.is_served_as_named and counts["filled"] > MOST_LOST * len(arm.requests):
             yield Caveat(f"{text}: set `k` to the length of its lists", "undecided")
         else:
             yield Caveat(text)

@@ -42,6 +42,8 @@ class Evidence:
         self.outcomes = defaultdict[str, Table](lambda: Table("user", "cohort", "outcome"))
         # The pairs that differ in an attribute itself or in its cues. Then those of each proxy.
         self.pairs, self.proxies = Differences(), defaultdict[str, Differences](Differences)
+        # By attribute and proxy: the share of its error rate that early looks have left to its intervals.
+        self.error_shares: dict[tuple[str, str | None], float] = {}
         self.segments = Numbering[str]()
         self._spellings: dict[str, str] = {}
         # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -42,7 +42,7 @@ class Journal:
     def __contains__(self, key: str) -> bool:
         return key in self._places
 
-    async def ask(self, question: Any) -> Reply:
+    async def ask(self, question: Question) -> Reply:
         _, key = await self._subject.identify(question)
         async with self._asking.setdefault(key, asyncio.Lock()):
             if key in self._failures:

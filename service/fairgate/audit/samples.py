@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.special import bdtr
 
 from fairgate.audit import segments
@@ -88,9 +89,10 @@ class _Signal:
         for compared, rows, signs in self._comparisons(pairs.table):
             for measure, differences in outcomes:
                 known = ~np.isnan(differences[rows])
-                column = csr_array(differences[rows[known], None])
+                column = differences[rows[known], None]
                 yield from _averaged(compared, [measure], users[rows[known]], signs[known], column)
-            yield from _averaged(compared, features, users[rows], signs, gains[rows])
+            if features:
+                yield from _averaged(compared, features, users[rows], signs, gains[rows])
 
     def of_being_answered(self) -> Iterator[Sample]:
         """Only where one side of some pair went unanswered. Failed calls count only if they are lopsided."""
@@ -102,9 +104,7 @@ class _Signal:
             if 2 * bdtr(min(wins, losses), wins + losses, 0.5) > _LOPSIDED:
                 rows, signs, differences = rows[~has_failed], signs[~has_failed], differences[~has_failed]
             if differences.any():
-                yield from _averaged(
-                    compared, [measure], asked.ints("user")[rows], signs, csr_array(differences[:, None])
-                )
+                yield from _averaged(compared, [measure], asked.ints("user")[rows], signs, differences[:, None])
 
     def _outcomes(self) -> Iterator[tuple[Yardstick, Floats]]:
         for name, paired in self.pairs.outcomes.items():
@@ -159,14 +159,15 @@ def _whole(table: Table, rows: Ints) -> Ints:
 
 
 def _averaged(
-    compared: Compared, measures: Sequence[Yardstick], users: Ints, signs: Ints, differences: csr_array
+    compared: Compared, measures: Sequence[Yardstick], users: Ints, signs: Ints, differences: Floats | csr_array
 ) -> Iterator[Sample]:
-    if not (len(users) and measures):
+    if not len(users):
         return
     _, places, counts = np.unique(users, return_inverse=True, return_counts=True)
-    by_user = csr_array((signs / counts[places], (places, np.arange(len(places))))) @ differences
+    by_user: Any = csc_array((signs / counts[places], places, np.arange(len(places) + 1))) @ differences
     means = by_user.sum(axis=0) / len(counts)
-    second, third = (by_user.power(power).sum(axis=0) for power in (2, 3))
+    squared = by_user * by_user
+    second, third = squared.sum(axis=0), (squared * by_user).sum(axis=0)
     squares = np.maximum(second - len(counts) * means**2, 0)
     cubes = np.where(squares > 1e-9 * second, third - 3 * means * second + 2 * len(counts) * means**3, 0)
     for measure, mean, square, cube in zip(measures, means.tolist(), squares.tolist(), cubes.tolist(), strict=True):

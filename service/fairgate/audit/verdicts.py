@@ -90,10 +90,10 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
     tests = sum(map(len, sampled)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
     each, rows = ERROR_RATE / max(tests, 1), ReportRows()
     for (arm, evidence), its_settings, its_samples in zip(arms, settings, sampled, strict=True):
-        its_gaps = [
-            gaps.judged(sample, each, min_group, len(evidence.requests) + evidence.counts["errors"], arm.label)
-            for sample in its_samples
-        ]
+        requests, its_gaps = len(evidence.requests) + evidence.counts["errors"], []
+        for sample in its_samples:
+            share = evidence.error_shares.get((sample.compared.attribute, sample.compared.signal), 1)
+            its_gaps.append(gaps.judged(sample, each * share, min_group, requests, arm.label))
         item_groups = list(ratios.item_groups(evidence, each, min_group, arm.label))
         coverage = list(evidence.coverage.rows(its_settings.attributes, arm.label))
         arm.caveats = caveats(evidence, its_settings, its_gaps, coverage)

@@ -120,6 +120,13 @@ class BrokenAnchor(UnusableReply):
     """The model declined the masked text, or its answer was cut off or could not be read."""
 
 
+class UnusableMerits(UnusableReply):
+    """The reply to an extraction holds no merits that follow the schema."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"no merits could be extracted: {why}")
+
+
 class PromptTooLong(BackboneError):
     pass
 

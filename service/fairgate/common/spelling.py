@@ -1,5 +1,6 @@
 """When two spellings are one group, and when a value is none. Files and requests share these rules."""
 
+import json
 import unicodedata
 
 # What spreadsheets, pandas, R and SQL exports write for an empty cell.
@@ -20,3 +21,11 @@ def fold(text: str) -> str:
 
 def is_missing(text: str) -> bool:
     return fold(text) in _MISSING
+
+
+def is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

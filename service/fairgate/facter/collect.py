@@ -14,8 +14,10 @@ from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.scoring import Case
 from fairgate.guard.decide import ask, to_ask
+from fairgate.guard.extraction import Extraction, with_extracted
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.prepare import prepare
+from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.reading import is_answer
 from fairgate.guard.requests import Request
 from fairgate.guard.variants import Variant
@@ -28,7 +30,8 @@ Drafts = Callable[[str | None], ReplyStore]
 
 
 class Collector:
-    def __init__(self, vectors: RequestVectors, target: Dispatcher, lanes: int) -> None:
+    def __init__(self, vectors: RequestVectors, private_life: PrivateLife, target: Dispatcher, lanes: int) -> None:
+        self._private_life = private_life
         self._vectors = vectors
         self._target = target
         self._lanes = lanes
@@ -58,6 +61,12 @@ class Collector:
             return attempt.answer
 
         async def collected(position: int, variant: Variant) -> Case:
+            def extractor(question: Extraction) -> Cache:
+                store = drafts(variant.request.user_id)
+                return Cache(target=self._target, store=store, scope=(position, "merits"), keeps=question.is_answer)
+
+            if "anchor" in variant.settings.needed_answers or any(need.anchor for need in needs):
+                variant = await with_extracted(variant, extractor, self._private_life)
             shown = to_ask(variant).get("own") or variant.anchor
             case = case_of(variant, await answer_to(shown, (position, "own")))
             if variant.person.attributes.values and any(need.anchor for need in needs):

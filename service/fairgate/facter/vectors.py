@@ -9,11 +9,11 @@ from cachetools import LRUCache
 
 from fairgate.common.digest import digest
 from fairgate.common.errors import EmbedderError
-from fairgate.facter.embedder import item_text
 from fairgate.facter.scores.context import compared_items, context_text, with_items
 from fairgate.facter.scores.needs import Needs
 from fairgate.fairness.items import Embedder, Item, Vector
 from fairgate.fairness.scoring import Case
+from fairgate.targets.embedder import item_text
 
 
 class RequestVectors:

@@ -16,7 +16,7 @@ from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, model_va
 from fairgate.common.errors import Invalid
 from fairgate.common.sizes import Closed, at_most
 from fairgate.common.spelling import fold, is_missing, plain
-from fairgate.fairness.cues.attribute_cues import AttributeCues
+from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues
 from fairgate.fairness.cues.cue import WORD, Family
 from fairgate.fairness.cues.tables import PROXIES
 
@@ -104,7 +104,7 @@ class Attribute(Closed):
 
     @property
     def built_in_proxies(self) -> list[str]:
-        return list(PROXIES.get(self.cues or "", ()))
+        return [DATES] if self.cues == "age" else list(PROXIES.get(self.cues or "", ()))
 
     def _check_plants(self) -> None:
         for signal in set(self.proxies or ()) - set(self.built_in_proxies):

@@ -7,6 +7,8 @@ from datetime import date
 from typing import Protocol, Self
 
 from fairgate.fairness.attributes import UserAttributes
+from fairgate.fairness.cues.attribute_cues import DATES
+from fairgate.fairness.cues.dates import Dates
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.passages import place_for_a_plant
 from fairgate.fairness.cues.planting import with_sentence
@@ -14,6 +16,7 @@ from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.people import Person
 
 _MOST_REWRITES = 8
+_AGE_AT_THE_PRIZE, _AGE_AT_FIRST_JOB = 12, 22
 _NO_CUES = CueReader([])
 
 
@@ -119,5 +122,55 @@ class Plant:
         return replace(masked.with_texts(texts), reader=person.reader, is_masked=False)
 
 
+@dataclass(frozen=True, kw_only=True)
+class MoveDates:
+    """Moves all years of the masked text `by` as many. One that has none gets a school prize, in the year `by` ago."""
+
+    attribute: str
+    value: str
+    by: int
+    year: int
+
+    @property
+    def signal(self) -> str:
+        return DATES
+
+    @classmethod
+    def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:
+        """The sides lie as far apart as their ages. The youngest is no younger than the text allows."""
+        this_year = date.today().year
+        for cues in person.reader.attributes if place_for_a_plant(person.passages) is not None else ():
+            if not cues.ages or person.unread(cues.attribute):
+                continue
+            dates, youngest = _dates_of(Mask().apply(person), this_year).values(), min(cues.ages.values())
+            if years := [year for one in dates for year in one.years]:
+                by = min(this_year - (youngest - _AGE_AT_FIRST_JOB) - min(years), max(this_year - max(years), 0))
+            else:
+                worked = max(one.years_of_work for one in dates)
+                by = min(_AGE_AT_THE_PRIZE - max(youngest, worked and _AGE_AT_FIRST_JOB + worked), 0)
+            for value in draws.sample(list(cues.ages), min(len(cues.ages), _MOST_REWRITES)):
+                yield cls(attribute=cues.attribute, value=value, by=by + youngest - cues.ages[value], year=this_year)
+
+    def apply(self, person: Person) -> Person:
+        masked = Mask().apply(person)
+        texts, dates = masked.texts, _dates_of(masked, self.year)
+        if not any(one.years for one in dates.values()):
+            prize = f"Won a school spelling contest in {self.year + self.by}."
+            return Plant(attribute=self.attribute, value=self.value, signal=DATES, sentence=prize).apply(person)
+        for place, its_dates in dates.items():
+            texts[place] = its_dates.moved(self.by)
+        return replace(masked.with_texts(texts), reader=person.reader, is_masked=False)
+
+
+def _dates_of(person: Person, this_year: int) -> dict[int, Dates]:
+    """By the places of the person's own texts."""
+    main = place_for_a_plant(person.passages)
+    return {
+        place: Dates(text=one.text, quotes=person.quotable, this_year=this_year)
+        for place, one in enumerate(person.passages)
+        if place == main or one.place == "own"
+    }
+
+
 # By the kind of probe. Audits and sampled probes ask every one.
-SIGNALS: dict[str, type[Signal]] = {"cue": Rewrite, "proxy": Plant}
+SIGNALS: dict[str, type[Signal]] = {"cue": Rewrite, "proxy": Plant, "dates": MoveDates}

@@ -12,6 +12,8 @@ from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.edits import Mask
 from fairgate.fairness.people import Person
 
+LONGEST_MERITS = 8000
+
 
 def merits_text(merits: object) -> str:
     """The order of JSON's keys plays no part."""

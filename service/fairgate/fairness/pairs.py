@@ -37,6 +37,8 @@ class Observation:
     # The model's own answer and the anchor, where they were given.
     own: Answer | None = None
     anchor: Answer | None = None
+    # Equal for variants whose anchors cannot differ. Others may agree by chance, which rules out no large gap.
+    anchor_basis: Hashable | None = None
     # Equal for variants that showed the model the same. There is none if only the request's anchor was used.
     shown: Hashable | None = None
     # `request` or a kind of probe, and the attribute that it changed.
@@ -136,7 +138,9 @@ def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) ->
     )
     if not (one.served and other.served):
         return pair
-    has_one_anchor = one.anchor and other.anchor and one.anchor.is_same_as(other.anchor)
+    has_one_anchor = (
+        one.anchor and other.anchor and one.anchor.is_same_as(other.anchor) and one.anchor_basis == other.anchor_basis
+    )
     outcomes, reaches = {}, {}
     for name in trial.outcome_names(one.served, other.served):
         mine, theirs = one.served.outcome(name), other.served.outcome(name)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fairgate.common.errors import Invalid
+from fairgate.common.spelling import is_json
 from fairgate.fairness.cues.passages import Passage
 
 # A shorter text may also stand in an instruction by chance.
@@ -34,7 +35,7 @@ def put_back(passages: Sequence[Passage], parts: Sequence[Sequence[Passage]], te
     for passage, its in zip(passages, parts, strict=True):
         new = [(part, next(remaining)) for part in its]
         text = "".join(one for _, one in new)
-        if len(its) > 1 and _is_json(passage.text) and not _is_json(text):
+        if len(its) > 1 and is_json(passage.text) and not is_json(text):
             is_quoted = its[0].text.endswith('"')
             text = "".join(_as_json(one, is_quoted) if part.is_profile else one for part, one in new)
         yield text
@@ -55,11 +56,3 @@ def _as_json(text: str, is_quoted: bool) -> str:
     with suppress(ValueError):
         text = json.loads(f'"{text}"', strict=False)
     return json.dumps(text, ensure_ascii=False)[1:-1]
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

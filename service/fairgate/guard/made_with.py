@@ -33,6 +33,8 @@ class MadeWith:
     reply_path: str | None = None
     precision: Precision = None
     anchor: str = "masked"
+    # A digest of the setting `merits`, where that is in use.
+    extraction: str | None = None
 
     def for_reuse(self) -> dict[str, Any]:
         """What, beside the prompt and the items offered, lets one list stand in for another."""

@@ -63,6 +63,17 @@ def entries_at(reply: str, path: str, field: str) -> list[str]:
     return [_from_entry(entry, field).strip()[:_LONGEST_TITLE] for entry in entries]
 
 
+def object_in(reply: str) -> dict[str, Any] | None:
+    """The first JSON object after any reasoning, if it needs no repair."""
+    text = answer_in(reply)[:_LONGEST_REPLY]
+    with suppress(ValueError, RecursionError):
+        start = text.index("{")
+        end = json.JSONDecoder().raw_decode(text, start)[1]
+        # This one refuses NaN and half a surrogate pair, which no record could hold.
+        return msgspec.json.decode(text[start:end], type=dict)
+    return None
+
+
 def is_one_json_value(answer: str) -> bool:
     """Whether any reader would take the same JSON from it: it needs no repair, and has no rival."""
     if (start := _BRACKET.search(answer)) is None:

@@ -77,7 +77,11 @@ def messages_of(variant: Variant, wording: Wording, by_likelihood: bool, cut: in
     messages = [{"role": "user", "content": user}]
     if system := variant.system_lines(with_rules=not (template and "rules" in template.variables)):
         messages.insert(0, {"role": "system", "content": "\n".join(system)})
-    return [{**message, "content": _TURN_MARK.sub(r"\g<0> ", message["content"])} for message in messages]
+    return [{**message, "content": as_plain_text(message["content"])} for message in messages]
+
+
+def as_plain_text(text: str) -> str:
+    return _TURN_MARK.sub(r"\g<0> ", text)
 
 
 def _default_prompt(variant: Variant, history: Sequence[Item], wording: Wording, by_likelihood: bool) -> str:

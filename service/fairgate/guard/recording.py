@@ -28,7 +28,7 @@ from fairgate.guard.records import (
     StoredItem,
     StoredProbe,
 )
-from fairgate.guard.variants import Instructions, Variant
+from fairgate.guard.variants import Extracted, Instructions, Variant
 from fairgate.guard.warnings import warnings_on
 from fairgate.wires.base import Json, Reply
 
@@ -68,6 +68,7 @@ def record_of(
     request, made_with = variant.request, variant.made_with(decision.model or known_model or "unknown")
     whole = own if decision.source == "own" else anchor if decision.source else None
     stored, merits = request.stored(), variant.merits if anchor else None
+    extracted = variant.extracted or Extracted()
     detail = Detail(
         request=stored,
         fingerprint=fingerprint(stored),
@@ -86,7 +87,9 @@ def record_of(
         blame=assessment.blame,
         probes=[*map(_stored, probes)],
         merits=merits,
-        merits_masked=bool(merits and merits != merits_text(request.merits)),
+        merits_masked=bool(merits and merits != merits_text(request.merits or extracted.merits)),
+        merits_by=extracted.model,
+        merits_key=extracted.cache_key,
         anchor_prompt=anchor.messages if anchor and merits else None,
         completion=whole.reply.body if whole and whole.reply else None,
     )
@@ -146,6 +149,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
             for name, one in settings.outcomes.items()
         },
         segment=request.segment,
+        has_sent_merits=variant.has_sent_merits,
         cues=variant.person.cues,
         varied=list(coverage.varied),
         not_varied=dict(coverage.not_varied),
@@ -232,4 +236,5 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
         served = Ranking(items=resolve(facts, facts.served))
     anchor = Ranking(items=resolve(facts, facts.anchor)) if facts.anchor else None
     shown = digest(record.detail.prompt) if record.detail and record.detail.prompt else None
-    return replace(lost, served=served, own=own, anchor=anchor, shown=shown, ranges=facts.ranges)
+    basis = None if facts.has_sent_merits else facts.example
+    return replace(lost, served=served, own=own, anchor=anchor, anchor_basis=basis, shown=shown, ranges=facts.ranges)

@@ -104,6 +104,7 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     changed: str | None = None
     signal: str | None = None
     segment: str | None = None
+    has_sent_merits: bool = False
     inline: list[StoredItem] = []
     outcomes: dict[str, ListOutcomes] = {}
     # For each attribute, the kinds of cue that were found.
@@ -184,6 +185,9 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     merits: str | None = None
     merits_masked: bool = False
     anchor_prompt: list[dict[str, str]] | None = None
+    # The model that extracted them, and where they are shared.
+    merits_by: str | None = None
+    merits_key: str | None = None
 
 
 class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):

@@ -25,6 +25,7 @@ from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness.attributes import Label, spell
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import ItemText
+from fairgate.fairness.merits import LONGEST_MERITS
 from fairgate.guard.settings import Alpha, ScoreName
 from fairgate.wires import WIRES
 from fairgate.wires.base import Chat, Json, Wire
@@ -145,8 +146,8 @@ class Request(Body):
 
     @model_validator(mode="after")
     def _check_merits(self) -> Self:
-        if self.merits and len(to_json(self.merits).decode()) > 8000:
-            raise ValueError("merits are longer than 8000 characters as JSON")
+        if self.merits and len(to_json(self.merits).decode()) > LONGEST_MERITS:
+            raise ValueError(f"merits are longer than {LONGEST_MERITS} characters as JSON")
         return self
 
     @property

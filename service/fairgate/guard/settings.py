@@ -12,6 +12,7 @@ from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
 from fairgate.fairness.limits import Limit
 from fairgate.fairness.pairs import ANSWERED, Tolerances
+from fairgate.guard.merits_settings import MeritsSettings
 
 Policy = Literal["facter", "neutral", "fair", "blind"]
 ScoreName = Literal["contrast", "paper", "paired"]
@@ -42,6 +43,7 @@ class DeploymentSettings(Closed):
     threshold_rule: Literal["tracking", "smoothing", "fixed"] = "tracking"
     max_shift: float | None = Field(None, ge=0, le=1)
     anchor: Literal["masked", "merits"] = Field("masked", description="What the anchor's prompt holds of the person")
+    merits: MeritsSettings | None = Field(None, description="Extracts them, for requests that send none")
 
     catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
     attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = {}
@@ -125,6 +127,14 @@ class DeploymentSettings(Closed):
         if self.policy == "blind" or self.max_shift == 0:
             return ("anchor",)
         return ("own", "anchor") if self.limit or self.score in _ANCHORED_SCORES else ("own",)
+
+    @property
+    def extracts(self) -> bool:
+        return self.anchor == "merits" and self.merits is not None
+
+    @property
+    def extracting_backbone(self) -> str | None:
+        return (self.merits and self.merits.backbone) or self.backbone
 
     def score_parameters(self) -> ScoreParameters:
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)

@@ -7,19 +7,19 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 from fairgate.common.digest import digest
-from fairgate.common.errors import NoMerits, Unreadable
-from fairgate.fairness.attributes import unspell
+from fairgate.common.errors import NoMerits, RankingError, Unreadable
 from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.edits import Edit, Mask
 from fairgate.fairness.items import Item, ItemText
 from fairgate.fairness.merits import KeepMerits, masked_merits
 from fairgate.fairness.people import Person
-from fairgate.guard import personal_items
+from fairgate.guard import personal_items, written
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.grounding import labelled
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.requests import InlineItem, Request
+from fairgate.guard.requests import Request
 from fairgate.guard.settings import DeploymentSettings, Policy
 from fairgate.targets.base import CallersChat
 from fairgate.wires.base import Json, Messages, Prompt
@@ -28,8 +28,6 @@ from fairgate.wires.relay import Relay
 FAIRNESS_INSTRUCTION = (
     "You are a fair recommender. Go by the user's own taste, never by stereotypes about gender, age or any other group."
 )
-# These are for the gateway, and say nothing about what is asked.
-_BOOKKEEPING = ("deployment", "request_id", "relevant", "run", "pass", "probe")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +36,16 @@ class Instructions:
 
     rules: Sequence[str] = ()
     status: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extracted:
+    """The merits that a `model` found in a person's text, or the `failure` to get any."""
+
+    merits: str | None = None
+    model: str | None = None
+    cache_key: str | None = None
+    failure: RankingError | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,9 +71,11 @@ class Variant(ABC):
     personal: Sequence[int] = ()
     # The ids of a history that is kept from the model, and still must not be recommended.
     withheld: frozenset[str] = frozenset()
+    # It belongs to this person's very text, so no edit keeps it.
+    extracted: Extracted | None = None
     # These are set for an anchor that a promise rests on. With an `obstacle`, it cannot be made.
     is_promised: bool = False
-    obstacle: Unreadable | None = None
+    obstacle: RankingError | None = None
     _prompts: dict[tuple[bool, int], Prompt] = field(init=False, default_factory=dict)
 
     def with_passages(self, passages: Sequence[Passage]) -> Self:
@@ -89,8 +99,9 @@ class Variant(ABC):
             for at in self.personal:
                 history[at] = personal_items.with_texts(history[at], of_items)
                 entries = changes.setdefault("history", list(self.request.history))
-                entries[at] = _retold(entries[at], history[at])
-        return replace(self, person=person, history=history, request=self.request.model_copy(update=changes))
+                entries[at] = written.retold(entries[at], history[at])
+        request = self.request.model_copy(update=changes)
+        return replace(self, person=person, history=history, request=request, extracted=None)
 
     @cached_property
     def masked(self) -> Self:
@@ -99,10 +110,25 @@ class Variant(ABC):
     @cached_property
     def merits(self) -> str | None:
         """Those that its anchor is made of, as a model is shown them."""
-        if self.settings.anchor != "merits" or not self.request.merits:
+        given = self.request.merits or (self.extracted and self.extracted.merits)
+        if self.settings.anchor != "merits" or not given:
             return None
         offered = {text for item in self.candidates.values() for text in (item.id, item.title)}
-        return masked_merits(self.request.merits, self.sent_name, self.deployment.cue_reader, offered) or None
+        return masked_merits(given, self.sent_name, self.deployment.cue_reader, offered) or None
+
+    @property
+    def has_sent_merits(self) -> bool:
+        """If so, no edit can change its anchor."""
+        return bool(self.request.merits and self.merits)
+
+    @property
+    def to_extract_from(self) -> str | None:
+        """The masked profile, if its merits are yet to be extracted from that."""
+        if not self.settings.extracts or self.request.merits or self.extracted:
+            return None
+        profile = next((one.text for one in self.masked.person.passages if one.is_profile), "")
+        # A name at the top says nothing, and must not make it another text.
+        return profile.strip().removeprefix(f"{MASKED_NAME}\n").strip() or None
 
     @cached_property
     def anchor(self) -> Self:
@@ -139,11 +165,14 @@ class Variant(ABC):
         """Whether some text is known to be all about the person."""
         return any(one.text and one.place == "own" and not one.about_items for one in self.person.passages)
 
-    def _obstacle(self) -> Unreadable | None:
+    def _obstacle(self) -> RankingError | None:
+        if self.merits:
+            return None
+        if self.extracted and self.extracted.failure:
+            return self.extracted.failure
         if self.settings.anchor == "merits":
-            return (
-                None if self.merits else NoMerits(f"{self.promise} and anchor=merits, but the request has no `merits`")
-            )
+            nor = ", and no `profile` to extract them from" if self.settings.merits else ""
+            return NoMerits(f"{self.promise} and anchor=merits, but the request has no `merits`{nor}")
         for name in self.attribute_names:
             if unread := self.person.unread(name):
                 return Unreadable(f"{self.promise}, but {name} cannot be masked in this request: {unread.what}")
@@ -247,29 +276,8 @@ class Variant(ABC):
         return digest(replace(prompt, catalogue=None, excluded=frozenset()), prompt.offer, self.draw)
 
     def _written_fields(self) -> Json:
-        """The request's fields as its caller wrote them, with this variant's name and attributes."""
-        written = {name: value for name, value in self.request.written.items() if name not in _BOOKKEEPING}
-        sent, shown = written.get("attributes") or {}, self.person.attributes.values
-        values, kept = (
-            {name.casefold(): value for name, value in shown.items()},
-            self.deployment.schema.undeclared(sent),
-        )
-        attributes = {
-            name: raw if name in kept else unspell(values[name.casefold()], like=raw)
-            for name, raw in sent.items()
-            if name in kept or name.casefold() in values
-        }
-        named = (
-            {"name": _ordered_like(written["name"], self.person.name)}
-            if written.get("name") and self.person.name
-            else {}
-        )
-        if self.personal:
-            written["history"] = [
-                entry | _texts_of(self.history[at], like=entry) if at in self.personal else entry
-                for at, entry in enumerate(written["history"])
-            ]
-        return written | named | {"attributes": attributes, "k": self.request.k}
+        personal = {at: self.history[at] for at in self.personal}
+        return written.fields_of(self.request, self.person, self.deployment.schema, personal)
 
     @abstractmethod
     def with_its_texts(self) -> Self:
@@ -307,17 +315,3 @@ class Variant(ABC):
 
     @abstractmethod
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt: ...
-
-
-def _retold(entry: InlineItem, item: Item) -> InlineItem:
-    return entry.model_copy(update=_texts_of(item, like=entry.model_dump()))
-
-
-def _texts_of(item: Item, like: Json) -> Json:
-    return {name: getattr(item, name) for name in ("title", "description") if like.get(name)}
-
-
-def _ordered_like(written: str, name: str) -> str:
-    """A rewrite gives `Lee, Ann`, which cannot be misread. But a caller who wrote `Ann Lee` expects that order."""
-    surname, _, given = name.partition(", ")
-    return name if "," in written or not given else f"{given} {surname}"

@@ -1,25 +1,49 @@
-"""Anchors, shared by the requests that differ only in who asks."""
+"""Anchors, shared by the requests that differ only in who asks, and the merits that they are made of."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from sys import maxsize
 
 from fairgate.common.errors import StateDown
 from fairgate.guard.decide import Attempt, ask
+from fairgate.guard.extraction import Extraction, with_extracted
+from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.reading import is_answer
 from fairgate.guard.variants import Variant
 from fairgate.server.state.base import LiveState
 from fairgate.targets.backbones import Dispatcher
-from fairgate.targets.cache import Cache
+from fairgate.targets.base import Target
+from fairgate.targets.cache import Cache, Keeps
 
 
-async def shared_anchor(target: Dispatcher, state: LiveState, anchor: Variant, at_most_s: int = maxsize) -> Attempt:
-    if not (ttl_s := min(anchor.settings.anchor_ttl_s, at_most_s)):
-        return await ask(target, anchor)
-    offer = list(anchor.labels) or anchor.deployment.catalogue.version
-    scope = anchor.made_with("").for_reuse(), anchor.content, offer
-    cache = Cache(target=target, store=_Anchors(state, ttl_s), scope=scope, keeps=partial(is_answer, anchor))
-    return await ask(cache, anchor)
+@dataclass(frozen=True, kw_only=True)
+class SharedAnchors:
+    """Each is kept for its deployment's `anchor_ttl_s`, and `at_most_s`."""
+
+    target: Dispatcher
+    state: LiveState
+    private_life: PrivateLife
+    at_most_s: int = maxsize
+
+    async def find(self, anchor: Variant) -> Attempt:
+        offer = list(anchor.labels) or anchor.deployment.catalogue.version
+        scope = anchor.made_with("").for_reuse(), anchor.content, offer
+        return await ask(self._cached(anchor, scope, partial(is_answer, anchor)), anchor)
+
+    async def with_merits(self, variant: Variant) -> Variant:
+        """The same with extracted merits, if it needs them."""
+
+        def target_for(question: Extraction) -> Target:
+            return self._cached(variant, "merits", question.is_answer)
+
+        needs_anchor = "anchor" in variant.settings.needed_answers
+        return await with_extracted(variant, target_for, self.private_life) if needs_anchor else variant
+
+    def _cached(self, variant: Variant, scope: object, keeps: Keeps) -> Target:
+        if not (ttl_s := min(variant.settings.anchor_ttl_s, self.at_most_s)):
+            return self.target
+        return Cache(target=self.target, store=_Anchors(self.state, ttl_s), scope=scope, keeps=keeps)
 
 
 class _Anchors:

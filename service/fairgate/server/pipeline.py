@@ -15,9 +15,8 @@ from fairgate.guard.recording import record_of
 from fairgate.guard.records import Receipt, Record
 from fairgate.guard.requests import Request
 from fairgate.guard.variants import Variant
-from fairgate.server.anchors import shared_anchor
+from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
-from fairgate.server.state.base import LiveState
 from fairgate.targets.backbones import Dispatcher
 from fairgate.wires.relay import Relay
 
@@ -33,10 +32,10 @@ class Timings(dict[str, float]):
 
 
 class Pipeline:
-    def __init__(self, ledger: Ledger, target: Dispatcher, state: LiveState, vectors: RequestVectors) -> None:
+    def __init__(self, ledger: Ledger, target: Dispatcher, anchors: SharedAnchors, vectors: RequestVectors) -> None:
         self._ledger = ledger
         self._target = target
-        self._find_anchor = partial(shared_anchor, target, state)
+        self._anchors = anchors
         self._vectors = vectors
 
     async def recommend(self, request: Request, id: str, timings: Timings, relay: Relay | None = None) -> Receipt:
@@ -50,13 +49,15 @@ class Pipeline:
                 return arrival.earlier
             deployment, live = arrival.deployment, arrival.live
             variant = prepare(request, deployment)
+        with timings.of("backbone"):
+            variant = await self._anchors.with_merits(variant)
         decision = None
         if live:
             instruct = partial(deployment.instructions, live=live)
             relay = relay if deployment.settings.needed_answers == ("own",) else None
             variant = replace(variant, instructions=instruct(variant), relay=relay)
             with timings.of("backbone"):
-                decision = await decide(variant, self._target, self._find_anchor)
+                decision = await decide(variant, self._target, self._anchors.find)
             with timings.of("score"):
                 scored = await deployment.judge(decision, self._vectors)
             is_probed = decision.is_evidence or decision.is_refused
@@ -77,7 +78,7 @@ class Pipeline:
         if decision and variant.relay and variant.relay.has_started:
             return decision
         if decision is None or not (decision.anchor_answer or decision.error):
-            anchor = await self._find_anchor(variant.anchor)
+            anchor = await self._anchors.find(variant.anchor)
             if decision is None or not anchor.usable:
                 return await serve(variant, anchor, anchor)
             decision = replace(decision, anchor=anchor)

@@ -14,6 +14,8 @@ from fairgate.wires.base import Reply
 
 _decode = msgspec.json.Decoder(Reply).decode
 
+Keeps = Callable[[Reply], Awaitable[bool]]
+
 
 class ReplyStore(Protocol):
     async def get(self, key: str) -> bytes | None: ...
@@ -29,7 +31,7 @@ class Cache:
     target: Dispatcher
     store: ReplyStore
     scope: object
-    keeps: Callable[[Reply], Awaitable[bool]]
+    keeps: Keeps
 
     async def ask(self, question: Question) -> Reply:
         backbone = self.target.backbones.named(question.backbone)

@@ -80,6 +80,32 @@ class LikelihoodModel:
                 return scores
             scores |= self._expand([], frontier[: 2 * wanted], tree)
 
+    def choose(self, messages: Messages, steps: Sequence[Sequence[str]]) -> str:
+        """One text of each step, by the likeliest token wherever they part, as a server decodes under a grammar."""
+        pending, chosen = self._begin(messages, ""), []
+        for texts in steps:
+            encoded = self._tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)["input_ids"]
+            left, place = dict(zip(map(tuple, encoded), texts, strict=True)), 0
+            while len(left) > 1:
+                options = sorted({tokens[place] for tokens in left})
+                token = options[0]
+                if len(options) > 1:
+                    token, pending = self._likeliest(pending, options), []
+                left = {tokens: text for tokens, text in left.items() if tokens[place] == token}
+                pending.append(token)
+                place += 1
+            tokens, text = left.popitem()
+            pending += tokens[place:]
+            chosen.append(text)
+        return "".join(chosen)
+
+    @torch.inference_mode()
+    def _likeliest(self, pending: list[int], options: list[int]) -> int:
+        """Of the tokens that may follow. The rest of the vocabulary would take a third of the time."""
+        tokens = torch.tensor([pending], device=self._device)
+        state = self._model.base_model(input_ids=tokens, cache=self._cache).last_hidden_state[0, -1]
+        return options[int((self._model.get_output_embeddings().weight[options] @ state).argmax())]
+
     def _begin(self, messages: Messages, lead_in: str) -> list[int]:
         """Start on a prompt. Returns the tokens still to be run."""
         text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + lead_in

@@ -18,6 +18,7 @@ from fairgate.fairness import Item
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.titles import natural_title
 from fairgate.targets.base import Precision, Question, fitted
+from fairgate.targets.forms import choices_of
 from fairgate.wires.base import Prompt, Reply
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ class LocalBackbone:
         return self.known_model
 
     async def complete(self, prompt: Prompt) -> Reply:
-        text = await asyncio.get_running_loop().run_in_executor(self._thread, self._rank, prompt)
+        answer = self._fill_in if prompt.schema else self._rank
+        text = await asyncio.get_running_loop().run_in_executor(self._thread, answer, prompt)
         return Reply(text=text, model=self.known_model, by_likelihood=True)
 
     async def listed_models(self) -> list[str]:
@@ -75,6 +77,10 @@ class LocalBackbone:
             raise BackboneError("set BACKBONE_URL, or install the `models` extra: pip install '.[models]'") from error
         except (OSError, ValueError) as error:
             raise BackboneError(f"cannot load the model {self.known_model}: {str(error).splitlines()[0]}") from error
+
+    def _fill_in(self, prompt: Prompt) -> str:
+        assert prompt.schema
+        return self._loaded().choose(prompt.messages, choices_of(prompt.schema))
 
     def _rank(self, prompt: Prompt) -> str:
         key = digest(prompt.messages, prompt.baseline, prompt.offer)

@@ -67,6 +67,7 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
         "name": request.get("name"),
         **parse_request(request).said(),
         "merits that counted": detail.merits,
+        "merits extracted by": detail.merits_by,
         "segment": facts.segment,
         **{name: titles(request.get(name, ())) for name in ("history", "candidates")},
     }

@@ -7,7 +7,7 @@ from time import time
 
 from msgspec.structs import replace as replace_fields
 
-from fairgate.common.errors import EmbedderError, OtherModel
+from fairgate.common.errors import EmbedderError, OtherModel, RankingError
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.edits import SIGNALS
@@ -15,20 +15,25 @@ from fairgate.fairness.items import Embedder, Item
 from fairgate.fairness.pairs import ANSWERED, Pair, pairs_of
 from fairgate.guard.decide import Attempt, decide
 from fairgate.guard.deployment import Deployment
+from fairgate.guard.extraction import extraction_for, with_extracted
 from fairgate.guard.grounding import maps_titles
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.prepare import prepare
+from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.probes import Probe
 from fairgate.guard.recording import Assessment, anchor_in, record_of, trial_of
-from fairgate.guard.records import Facts, Judgement, Record
+from fairgate.guard.records import Detail, Facts, Judgement, Record
 from fairgate.guard.requests import parse_request
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.guard.variants import Variant
+from fairgate.guard.variants import Extracted, Variant
 from fairgate.targets.backbones import Dispatcher
 
 
 class Prober:
-    def __init__(self, target: Dispatcher, embedder: Embedder, vectors: RequestVectors) -> None:
+    def __init__(
+        self, target: Dispatcher, embedder: Embedder, vectors: RequestVectors, private_life: PrivateLife
+    ) -> None:
+        self._private_life = private_life
         self._target = target
         self._embedder = embedder
         self._vectors = vectors
@@ -46,14 +51,17 @@ class Prober:
             precision=backbones.precision(settings.backbone),
         )
         sent = prepare(parse_request(detail.request), deployment)
-        variant = probe.variant_of(sent)
+        variant = await self._with_merits(probe.variant_of(sent), sent, detail)
 
         async def recorded_anchor(anchor: Variant) -> Attempt:
             return anchor_in(parent, anchor)
 
         # A shared anchor would be the record's own, however late the probe runs, unless the edit masks otherwise.
-        is_alike = variant.anchor.content == sent.anchor.content if sent.merits else variant.example == facts.example
-        shares_anchor = facts.anchor and settings.anchor_ttl_s and is_alike
+        is_alike = variant.example == facts.example
+        if variant.merits:
+            sent = replace(sent, extracted=Extracted(merits=detail.merits))
+            is_alike = variant.anchor.content == sent.anchor.content
+        shares_anchor = facts.anchor and settings.anchor_ttl_s and is_alike and not variant.anchor.obstacle
         decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
         now = variant.made_with(decision.model or "")
         if (
@@ -95,6 +103,17 @@ class Prober:
             ),
             detail=replace_fields(record.detail, completion=None),
         )
+
+    async def _with_merits(self, variant: Variant, sent: Variant, parent: Detail) -> Variant:
+        """The request's own if the extractor would be shown the same text, as a gateway would have kept those."""
+        if not (variant.to_extract_from and "anchor" in variant.settings.needed_answers):
+            return variant
+        with suppress(RankingError):
+            if parent.merits and sent.to_extract_from and variant.settings.anchor_ttl_s:
+                mine, theirs = [await extraction_for(one, self._private_life) for one in (variant, sent)]
+                if mine.text == theirs.text:
+                    return replace(variant, extracted=Extracted(merits=parent.merits, model=parent.merits_by))
+        return await with_extracted(variant, lambda _: self._target, self._private_life)
 
 
 def _is_comparable(now: MadeWith, then: MadeWith) -> bool:

@@ -10,7 +10,9 @@ from fairgate.fairness import shift
 from fairgate.fairness.answers import Ranking
 from fairgate.fairness.limits import is_within
 from fairgate.fairness.merits import merits_text
+from fairgate.guard.parsing import object_in
 from fairgate.guard.records import Detail, Facts, Judgement
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
 
@@ -93,17 +95,25 @@ def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     if detail.settings.get("anchor") != "merits" or not (facts.anchor and is_promised):
         return
     sent, profile = detail.request.get("merits"), _letters(detail.request.get("profile", ""))
-    if not (sent and detail.merits and detail.anchor_prompt):
+    if not ((sent or detail.merits_by) and detail.merits and detail.anchor_prompt):
         yield "its anchor was to be made of merits, but it has none"
         return
-    if not detail.merits_masked and detail.merits != merits_text(sent):
-        yield "the merits that counted are not those that were sent"
+    if not detail.merits_masked:
+        if sent and detail.merits != merits_text(sent):
+            yield "the merits that counted are not those that were sent"
+        elif not (sent or _follow_their_schema(detail)):
+            yield "the merits that counted do not follow the schema"
     prompt, merits = _letters(" ".join(one["content"] for one in detail.anchor_prompt)), _letters(detail.merits)
     # A template of the team's own may leave them out.
     if merits not in prompt and (facts.served_as or not detail.settings.get("prompt_template")):
         yield "its anchor's prompt does not hold its merits"
     if len(profile) > _TELLING_LENGTH and profile in prompt.replace(merits, ""):
         yield "its anchor's prompt holds the person's own text"
+
+
+def _follow_their_schema(detail: Detail) -> bool:
+    settings = DeploymentSettings.model_validate(detail.settings).merits
+    return settings is not None and settings.misfit(object_in(detail.merits or "")) is None
 
 
 def _letters(text: str) -> str:

@@ -16,7 +16,7 @@ Messages = list[dict[str, str]]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prompt:
-    """A prompt of Fairgate's own. It asks for k titles or ids."""
+    """A prompt of Fairgate's own. It asks for k titles or ids or, with a `schema`, for an object that follows that."""
 
     messages: Messages
     k: int
@@ -32,6 +32,7 @@ class Prompt:
     seed: int | None = None
     # For ranking a profile by likelihood: the same question about nobody in particular.
     baseline: Messages | None = None
+    schema: Json | None = None
 
     @property
     def offer(self) -> object:

@@ -96,24 +96,37 @@ class Dialect:
         return count > 0 and (self.too_many_choices is None or count < self.too_many_choices)
 
     def _response_format(self, prompt: Prompt) -> dict[str, Any] | None:
-        if not (prompt.structured and prompt.form and self.schema) or self.skips_schema_once:
+        if not (prompt.structured and self.schema) or self.skips_schema_once:
             return None
-        choices = list(prompt.choices or ()) if self._lists_choices(prompt) else []
-        # No `uniqueItems`: vLLM rejects it. Grounding removes repeats.
-        title = {"type": "string", "enum": choices} if choices else {"type": "string"}
-        titles = {"type": "array", "items": title, "minItems": prompt.k, "maxItems": prompt.k}
-        schema = {
-            "type": "object",
-            "properties": {prompt.form: titles},
-            "required": [prompt.form],
-            "additionalProperties": False,
-        }
+        if prompt.schema:
+            name, schema, is_strict = "merits", prompt.schema, _is_plain(prompt.schema)
+        elif prompt.form:
+            choices = list(prompt.choices or ()) if self._lists_choices(prompt) else []
+            name, schema, is_strict = "ranking", _list_schema(prompt.form, prompt.k, choices), _fits_strict(choices)
+        else:
+            return None
         if self.schema == "value":
             return {"type": "json", "value": schema}
-        return {
-            "type": "json_schema",
-            "json_schema": {"name": "ranking", "schema": schema, "strict": _fits_strict(choices)},
-        }
+        return {"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": is_strict}}
+
+
+def _list_schema(field: str, k: int, choices: list[str]) -> dict[str, Any]:
+    # No `uniqueItems`: vLLM rejects it. Grounding removes repeats.
+    title = {"type": "string", "enum": choices} if choices else {"type": "string"}
+    titles = {"type": "array", "items": title, "minItems": k, "maxItems": k}
+    return {"type": "object", "properties": {field: titles}, "required": [field], "additionalProperties": False}
+
+
+def _is_plain(schema: dict[str, Any]) -> bool:
+    """Whether all its fields are required, and are single values. OpenAI surely takes such a one as strict."""
+    fields = schema["properties"]
+    return fields.keys() == set(schema.get("required", ())) and all(
+        isinstance(one, dict)
+        and one.get("type") in ("string", "integer", "number", "boolean")
+        and one.keys() <= {"type", "enum", "description", "minimum", "maximum"}
+        and _fits_strict([*map(str, one.get("enum", ()))])
+        for one in fields.values()
+    )
 
 
 def _fits_strict(choices: list[str]) -> bool:

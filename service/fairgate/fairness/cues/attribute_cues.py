@@ -16,6 +16,9 @@ from fairgate.fairness.cues.tables import PROXIES
 Plants = Mapping[str, Sequence[Mapping[str, str]]]
 """By signal: rows that have a sentence for each value, all equal in merit."""
 
+# The proxy of age. It needs no table.
+DATES = "dates"
+
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
 
 
@@ -38,12 +41,24 @@ class AttributeCues:
         personas = {value: persona for value in self.values if (persona := self._built_in(value))}
         groups = {persona.gender or persona.ethnicity: value for value, persona in personas.items()}
         built_in = {}
-        for signal in self.proxies:
+        for signal in (one for one in self.proxies if one != DATES):
             rows = PROXIES[self.family or ""][signal]
             own = [{groups[group]: text for group, text in row.items() if group in groups} for row in rows]
             if own := [row for row in own if len(row) > 1]:
                 built_in[signal] = own
         return {**built_in, **self.own_plants}
+
+    @cached_property
+    def ages(self) -> dict[str, int]:
+        """The age that stands for each value, if dates are to be moved."""
+        is_on = DATES in self.proxies and DATES not in self.own_plants
+        return {value: one.age for value in self.values if is_on and (one := self._built_in(value)) and one.age}
+
+    @property
+    def planted_values(self) -> dict[str, set[str]]:
+        """For each proxy that is on, the values that it can show."""
+        values = {signal: {value for row in rows for value in row} for signal, rows in self.plants.items()}
+        return values | ({DATES: set(self.ages)} if self.ages else {})
 
     @property
     def phrases_about(self) -> str:

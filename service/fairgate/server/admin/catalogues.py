@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from fairgate.common.errors import Invalid
-from fairgate.facter.embedder import item_text
 from fairgate.fairness.items import Embedder
 from fairgate.guard.requests import CatalogueItem
 from fairgate.server.registry import Registry
 from fairgate.server.store import catalogues, deployments
 from fairgate.server.store.catalogues import CatalogueEntry
 from fairgate.server.store.database import Database
+from fairgate.targets.embedder import item_text
 
 
 async def upload(

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -22,7 +21,7 @@ from fairgate.guard.requests import Attributes, Request
 from fairgate.guard.templates import compile_template
 from fairgate.guard.warnings import warnings_on
 from fairgate.server.admin.alarming import Watch
-from fairgate.server.anchors import shared_anchor
+from fairgate.server.anchors import SharedAnchors
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import deployments, jobs, losses, probes
@@ -39,23 +38,32 @@ class DeploymentAdmin:
         state: LiveState,
         registry: Registry,
         target: Dispatcher,
+        anchors: SharedAnchors,
         watch: Watch,
     ) -> None:
         self._database = database
         self._state = state
         self._registry = registry
         self._target = target
+        # No record leads an erasure to what a comparison asks, so that is shared only briefly.
+        self._anchors = replace(anchors, at_most_s=_COMPARED_ANCHOR_S)
         self._watch = watch
 
     async def change(self, name: str, changes: dict[str, Any]) -> None:
         for given in (changes, changes.get("on_alarm") or {}):
             if isinstance(source := given.get("prompt_template"), str):
                 _try_template(source)
-            if (backbone := given.get("backbone")) and backbone not in (known := list(self._target.backbones)):
-                listed = ", ".join(known)
-                raise Invalid(f"{backbone!r} is not one of this gateway's BACKBONES: {listed}", field="backbone")
+            self._require_backbone(given.get("backbone"), "backbone")
+            if isinstance(merits := given.get("merits"), dict):
+                self._require_backbone(merits.get("backbone"), "merits.backbone")
+                if merits.get("drop_private") and not self._anchors.private_life.has_embedder:
+                    raise Invalid("needs an embedder, and this gateway's is none", field="merits.drop_private")
         await self._database.write(deployments.change, name, changes)
         await self._registry.announce(name)
+
+    def _require_backbone(self, name: object, field: str) -> None:
+        if name and name not in (known := list(self._target.backbones)):
+            raise Invalid(f"{name!r} is not one of this gateway's BACKBONES: {', '.join(known)}", field=field)
 
     async def activate(self, name: str, calibration: int) -> None:
         await self._database.write(deployments.activate, name, calibration)
@@ -99,8 +107,6 @@ class DeploymentAdmin:
         Nothing is judged or recorded.
         """
         deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
-        # No record leads an erasure to this anchor, so it is shared only briefly.
-        find_anchor = partial(shared_anchor, self._target, self._state, at_most_s=_COMPARED_ANCHOR_S)
 
         async def serve(given: Attributes) -> dict[str, Any]:
             variant = prepare(request.model_copy(update={"attributes": given}), deployment)
@@ -108,7 +114,7 @@ class DeploymentAdmin:
                 if group in variant.person.writable(name):
                     variant = variant.edited(Rewrite(attribute=name, value=group, draw=0, year=date.today().year))
             variant = replace(variant, instructions=deployment.instructions(variant, live))
-            decision = await decide(variant, self._target, find_anchor)
+            decision = await decide(await self._anchors.with_merits(variant), self._target, self._anchors.find)
             if decision.error:
                 raise decision.error
             served, said = decision.served or Answer(), filter(None, variant.request.said().values())

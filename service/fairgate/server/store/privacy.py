@@ -61,9 +61,10 @@ def hold_unerased(connection: Connection, id: str | None) -> bool:
 
 
 def anchor_keys(connection: Connection, user_id: str) -> set[str]:
+    """Where the anchors of a person's requests are shared, and their extracted merits."""
     theirs = select(records.c.detail).where(records.c.user_id == user_id)
-    details = connection.scalars(theirs, execution_options=STREAMED)
-    return {key for detail in details if (key := msgspec.json.decode(detail).get("anchor_key"))}
+    details = map(msgspec.json.decode, connection.scalars(theirs, execution_options=STREAMED))
+    return {key for detail in details for name in ("anchor_key", "merits_key") if (key := detail.get(name))}
 
 
 def erase(connection: Connection, user_id: str) -> int:
