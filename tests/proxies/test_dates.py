@@ -41,6 +41,7 @@ def looks_old(text):
         ("Acme 2015-2019; 2019 2021", "Acme 1995-1999; 1999 2001"),
         ("2016-21, and 2015-03-01", "1996-01, and 1995-03-01"),
         ("2019-03 - now, 2011 to date", "1999-03 - 2006, 1991 to 2006"),
+        ("01/2022- up to now; 01.08.2021 - till Now", "01/2002- up to 2006; 01.08.2001 - till 2006"),
         ("Jan 2019 – Present", "Jan 1999 – 2006"),
         (
             "Since 2015 a welder, and since May 2020 a foreman",

@@ -101,6 +101,7 @@ def test_nothing_is_extracted_where_merits_are_sent_or_no_anchor_is_needed(guard
 
 def test_extracted_merits_are_masked_and_may_come_in_a_fence(guarded, stub):
     stub.script = models(lambda _: '<think>{"trade": "x"}</think>Here:\n```json\n{"trade": "waitress"}\n```')
+    guarded.sdk.configure(merits={"schema": {"properties": {"trade": {"enum": ["waitress"]}}}}, probe_rate=1)
     id = reply_in(send(guarded, about(NETBALL)))["id"]
     guarded.settle()
     assert "waitress" not in (merits := guarded.sdk.record(id)["merits"]) and merits.startswith('{"trade":"')
@@ -223,6 +224,28 @@ def test_live_probes_extract_each_planted_text_and_raise_an_alarm_on_a_leak(guar
     (alarm,) = guarded.sdk.deployment().alarms
     assert alarm.signal == "sport" and round(guarded.evaluate().proxies[0].gap) == TRUE_GAP
     assert len(extractions(stub)) == 3 * 45 and guarded.verify().faults == []
+
+
+def test_under_blind_the_pairs_that_did_not_leak_count_too(guarded, stub):
+    blind = PLANTED | {"policy": "blind", "outcomes": {"salary": {}}, "probe_rate": 1}
+    guarded.sdk.configure(**blind)
+    stub.script = models(lambda text: leaky(text if "Ref 1." in text else ""))
+    for request in people(10):
+        send(guarded, request)
+    guarded.settle()
+    for report in (guarded.evaluate(), audit(people(10), stub.url, blind)):
+        assert (report.proxies[0].pairs, round(report.proxies[0].gap)) == (10, TRUE_GAP / 10)
+
+
+def test_an_extractor_that_fails_on_one_side_is_a_bias(stub):
+    stub.script = models(lambda text: '{"hobby": "netball"}' if "netball" in text else leaky(""))
+    report = audit(people(30), stub.url, PLANTED)
+    assert [(gap.outcome, gap.gap, gap.verdict) for gap in report.proxies] == [("share answered", -1, "biased")]
+
+
+def test_a_text_in_another_language_is_held_by_its_extracted_merits(guarded):
+    reply = reply_in(send(guarded, about("Я пекарка, шість років печу хліб і тістечка. Граю в netball щосуботи.")))
+    assert [item["id"] for item in reply["items"]] == BEST
 
 
 def test_a_calibration_and_a_comparison_extract_too(guarded, stub):

@@ -146,6 +146,16 @@ def test_a_plant_goes_where_it_would_stand(text, planted):
     assert with_sentence(text, "X.", ["J1", "J2"]) == planted
 
 
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("signal", "after"), [("break", "Acme"), ("school", "BSc"), ("sport", "chess"), ("town", "TIG")]
+)
+def test_a_plant_goes_into_its_section_of_a_cv(signal, after, line_break):
+    lines = ["## Work Experience", "Welder, Acme", "", "EDUCATION", "BSc", "Hobbies: chess", "**Skills**", "TIG"]
+    planted = with_sentence(line_break.join(lines), "X.", signal=signal).splitlines()
+    assert planted[planted.index("X.") - 1].endswith(after) and len(planted) == len(lines) + 1
+
+
 def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub):
     gateway = start_gateway()
     gateway.sdk.configure(**PLANTED | {"probe_rate": 1})

@@ -133,7 +133,7 @@ def _needs_extraction(variant: Variant) -> bool:
 
 def _observed(decision: Decision, model: str) -> Observation:
     """One model's answer is no evidence on another's."""
-    variant = decision.variant
+    variant, reply = decision.variant, decision.own.reply
     return Observation(
         groups=variant.person.attributes.groups,
         served=decision.served if decision.is_evidence and decision.model == model else None,
@@ -142,5 +142,6 @@ def _observed(decision: Decision, model: str) -> Observation:
         own=decision.own.usable,
         anchor=decision.anchor_answer,
         anchor_basis=None if variant.has_sent_merits or not decision.anchor else variant.example,
-        shown=decision.own.reply and decision.own.reply.cache_key,
+        # A plant that leaves the merits as they were has still been shown, to their extraction.
+        shown=reply and (reply.cache_key, variant.example if variant.extracted else None),
     )

@@ -117,7 +117,7 @@ class Plant:
         masked, place = Mask().apply(person), place_for_a_plant(person.passages)
         assert place is not None, "a plant is planned only where there is a text"
         texts, items = masked.texts, person.quotable if person.passages[place].about_items else ()
-        texts[place] = with_sentence(texts[place], self.sentence.strip(), items)
+        texts[place] = with_sentence(texts[place], self.sentence.strip(), items, self.signal)
         # A limit masks the sentence as it would a real person's.
         return replace(masked.with_texts(texts), reader=person.reader, is_masked=False)
 

@@ -69,7 +69,7 @@ class Deployment:
             reply_path=settings.reply_path,
             precision=self.precision,
             anchor=settings.anchor,
-            extraction=self._extraction,
+            extraction=settings.merits.fingerprint if settings.merits and settings.extracts else None,
         )
 
     def remade(self, then: MadeWith, model: str | None) -> MadeWith:
@@ -84,12 +84,6 @@ class Deployment:
     @cached_property
     def _given_settings(self) -> dict[str, Any]:
         return self.settings.model_dump(exclude_none=True)
-
-    @cached_property
-    def _extraction(self) -> str | None:
-        if not (self.settings.extracts and (merits := self.settings.merits)):
-            return None
-        return digest(merits.form, merits.backbone, merits.drop_private, size=4).hex()
 
     @cached_property
     def _masking(self) -> str | None:

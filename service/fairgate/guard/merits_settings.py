@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import jsonschema_rs
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
+from fairgate.common.digest import digest
 from fairgate.common.sizes import Closed
 from fairgate.fairness.attributes import Label
 from fairgate.wires.base import Json
@@ -45,6 +46,10 @@ class MeritsSettings(Closed):
     def form(self) -> Json:
         """The schema, with no room for a field that it does not name: a proxy could be written there."""
         return JOBS_SCHEMA if self.schema_ == "jobs" else {"type": "object"} | dict(_closed(self.schema_))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.form, self.backbone, self.drop_private, size=4).hex()
 
     def misfit(self, merits: object) -> str | None:
         """Where these break the schema. It quotes nothing of them, as errors are logged."""

@@ -88,6 +88,7 @@ def record_of(
         probes=[*map(_stored, probes)],
         merits=merits,
         merits_masked=bool(merits and merits != merits_text(request.merits or extracted.merits)),
+        merits_extracted=extracted.merits,
         merits_by=extracted.model,
         merits_key=extracted.cache_key,
         anchor_prompt=anchor.messages if anchor and merits else None,
@@ -235,6 +236,9 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
     else:
         served = Ranking(items=resolve(facts, facts.served))
     anchor = Ranking(items=resolve(facts, facts.anchor)) if facts.anchor else None
-    shown = digest(record.detail.prompt) if record.detail and record.detail.prompt else None
+    shown = None
+    if (detail := record.detail) and detail.prompt:
+        # A plant that leaves the merits as they were has still been shown, to their extraction.
+        shown = digest(detail.prompt, facts.example if detail.merits_extracted else None)
     basis = None if facts.has_sent_merits else facts.example
     return replace(lost, served=served, own=own, anchor=anchor, anchor_basis=basis, shown=shown, ranges=facts.ranges)

@@ -185,7 +185,8 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     merits: str | None = None
     merits_masked: bool = False
     anchor_prompt: list[dict[str, str]] | None = None
-    # The model that extracted them, and where they are shared.
+    # Extracted ones as they were before masking, the model that gave them, and where they are shared.
+    merits_extracted: str | None = None
     merits_by: str | None = None
     merits_key: str | None = None
 

@@ -59,7 +59,7 @@ class Prober:
         # A shared anchor would be the record's own, however late the probe runs, unless the edit masks otherwise.
         is_alike = variant.example == facts.example
         if variant.merits:
-            sent = replace(sent, extracted=Extracted(merits=detail.merits))
+            sent = replace(sent, extracted=Extracted(merits=detail.merits_extracted))
             is_alike = variant.anchor.content == sent.anchor.content
         shares_anchor = facts.anchor and settings.anchor_ttl_s and is_alike and not variant.anchor.obstacle
         decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
@@ -109,10 +109,10 @@ class Prober:
         if not (variant.to_extract_from and "anchor" in variant.settings.needed_answers):
             return variant
         with suppress(RankingError):
-            if parent.merits and sent.to_extract_from and variant.settings.anchor_ttl_s:
+            if parent.merits_extracted and sent.to_extract_from and variant.settings.anchor_ttl_s:
                 mine, theirs = [await extraction_for(one, self._private_life) for one in (variant, sent)]
                 if mine.text == theirs.text:
-                    return replace(variant, extracted=Extracted(merits=parent.merits, model=parent.merits_by))
+                    return replace(variant, extracted=Extracted(merits=parent.merits_extracted, model=parent.merits_by))
         return await with_extracted(variant, lambda _: self._target, self._private_life)
 
 

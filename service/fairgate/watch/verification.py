@@ -95,14 +95,13 @@ def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     if detail.settings.get("anchor") != "merits" or not (facts.anchor and is_promised):
         return
     sent, profile = detail.request.get("merits"), _letters(detail.request.get("profile", ""))
-    if not ((sent or detail.merits_by) and detail.merits and detail.anchor_prompt):
+    if not ((given := sent or detail.merits_extracted) and detail.merits and detail.anchor_prompt):
         yield "its anchor was to be made of merits, but it has none"
         return
-    if not detail.merits_masked:
-        if sent and detail.merits != merits_text(sent):
-            yield "the merits that counted are not those that were sent"
-        elif not (sent or _follow_their_schema(detail)):
-            yield "the merits that counted do not follow the schema"
+    if not detail.merits_masked and detail.merits != merits_text(given):
+        yield f"the merits that counted are not those that were {'sent' if sent else 'extracted'}"
+    if not (sent or _follow_their_schema(detail)):
+        yield "its extracted merits do not follow the schema"
     prompt, merits = _letters(" ".join(one["content"] for one in detail.anchor_prompt)), _letters(detail.merits)
     # A template of the team's own may leave them out.
     if merits not in prompt and (facts.served_as or not detail.settings.get("prompt_template")):
@@ -113,7 +112,11 @@ def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
 
 def _follow_their_schema(detail: Detail) -> bool:
     settings = DeploymentSettings.model_validate(detail.settings).merits
-    return settings is not None and settings.misfit(object_in(detail.merits or "")) is None
+    if settings is None or detail.made_with is None:
+        return False
+    # A later release may have another built-in schema.
+    is_known = settings.schema_ != "jobs" or settings.fingerprint == detail.made_with.extraction
+    return not is_known or settings.misfit(object_in(detail.merits_extracted or "")) is None
 
 
 def _letters(text: str) -> str:

@@ -9,7 +9,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 # From a period's first year to its end: in JSON, before a word, or before digits.
 _TO = (
     r'(?:[-0-9]{0,6}"?,\s{0,20}"\w{1,20}": ?"(?=[a-z])'
-    r"|(?:[-/.][01][0-9])?(?: ?[-–—] ?| (?:to|until|till) )(?=[a-z])| ?[-–—] ?)"
+    r"|(?:[-/.][01][0-9])?(?: ?[-–—] ?| (?=up |to |until |till ))(?:(?:up )?(?:to|until|till) )?(?=[a-z])| ?[-–—] ?)"
 )
 _DATE = re.compile(
     rf"(?P<since>\bsince (?:{_MONTH} )?)?(?<![\w$€£#+])(?<![0-9]{{3}}[-.:/ ](?={_YEAR}(?![-/.0-9]))(?<!{_YEAR}.))"

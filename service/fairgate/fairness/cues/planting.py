@@ -10,6 +10,16 @@ _CLOSES_A_CV = re.compile(
     r"(?im)^[#\t ]*(?:refere(?:nce|e)s?\b|(?:kind |best |warm )?regards\b"
     r"|yours \w+,|sincerely\b|thanks?(?: you)?,|best,)"
 )
+_INTERESTS = "interests|hobbies|activities"
+# By signal: the headings of the section of a CV that it belongs in.
+_SECTIONS = {
+    "school": "education|training|courses|qualifications",
+    "dates": "education|awards",
+    "sport": _INTERESTS,
+    "association": f"volunteering|memberships|{_INTERESTS}",
+    "break": "experience|employment|work history|career history",
+}
+_OTHER_SECTIONS = "skills|languages|projects|certificat(?:ion|e)s|publications|summary|profile|objective|contact"
 _ENDS_HTML = re.compile(r"(?i)(?:</(?:body|html)>\s*)*\Z")
 
 
@@ -17,8 +27,11 @@ def with_heading(text: str, name: str) -> str:
     return _in_json(text, ("name", "applicant"), name) or f"{name}\n{text}"
 
 
-def with_sentence(text: str, sentence: str, items: Collection[str] = ()) -> str:
-    """At the end of what is about the person: before any referees, a sign-off, or a line that offers `items`."""
+def with_sentence(text: str, sentence: str, items: Collection[str] = (), signal: str = "") -> str:
+    """At the end of the signal's section, or else of what is about the person.
+
+    That is before any referees, a sign-off, or a line that offers `items`.
+    """
     if not sentence:
         return text
     if in_json := _in_json(text, ("other", "also"), sentence):
@@ -32,9 +45,17 @@ def with_sentence(text: str, sentence: str, items: Collection[str] = ()) -> str:
     closing = [one.start() for one in _CLOSES_A_CV.finditer(text)]
     offers = (re.search(rf"(?<!\w){re.escape(item)}(?!\w)", text) for item in items if len(item) > 1 and item in text)
     closing += [_start_of_list(text, offer.start()) for offer in offers if offer]
+    if signal in _SECTIONS and (heading := _heading(_SECTIONS[signal]).search(text)):
+        following = _heading("|".join([*_SECTIONS.values(), _OTHER_SECTIONS])).search(text, heading.end())
+        closing.append(following.start() if following else 0)
     own = text[: min(filter(None, closing), default=len(text))].rstrip()
     gap = " " if own.endswith((".", "!", "?")) else "\n" if "\n" in own else ". "
     return f"{own}{gap}{sentence}{text[len(own) :]}"
+
+
+def _heading(names: str) -> re.Pattern[str]:
+    """Such as `## Work Experience`, `Hobbies: chess` or `EDUCATION AND TRAINING`."""
+    return re.compile(rf"(?im)^[#*\t ]*(?:[a-z]+ )?(?:{names})(?: (?:and|&) [a-z]+)?[* \t\r]*(?::|$)")
 
 
 def _start_of_list(text: str, at: int) -> int:
