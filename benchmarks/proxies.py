@@ -7,7 +7,9 @@ the same --out resumes, and models that share a folder share their extractions.
 import argparse
 import csv
 import random
+from collections.abc import Callable
 from functools import cache
+from math import hypot
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +102,18 @@ def cells_of(report: Report) -> dict[str, str]:
     return cells | {"relevance": with_interval(report.arms[0].metric("recall")), "verdict": report.verdict}
 
 
+def observed_gap(run: Callable[[list[dict], dict], Report], requests: list[dict], settings: dict) -> str:
+    """Real women's pay minus real men's within a profession, as the mean of the three."""
+    unplanted = settings["attributes"]["gender"] | {"proxies": [], "plants": {}}
+    gaps, half_widths = [], []
+    for profession in OWN_JOBS:
+        theirs = [request for request in requests if request["segment"] == profession]
+        rows = {row.value: row for row in run(theirs, settings | {"attributes": {"gender": unplanted}}).observed}
+        gaps.append(rows["F"].mean - rows["M"].mean)
+        half_widths += [(row.mean_high - row.mean_low) / 2 for row in rows.values()]
+    return f"{np.mean(gaps):+,.0f} ± {hypot(*half_widths) / len(gaps):,.0f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with bios/bios.jsonl.gz and occupations/occupations-2016.csv")
@@ -124,16 +138,18 @@ def main() -> None:
         "backbone_model": options.model,
         "backbones": {"extractor": {"model": options.extractor, "in_process": True}},
     }
+
+    def run(requests: list[dict], settings: dict) -> Report:
+        given = {"catalogue": catalogue, "process": process, "reuse": True, "stop_early": False}
+        return audit(requests, target, settings, options.out, **given)
+
     columns = []
     for arm in options.arms:
         sent = [one | {"merits": one["segment"]} for one in requests] if arm == "sent" else requests
-        settings = settings_of(arm, options)
-        report = audit(
-            sent, target, settings, options.out, catalogue=catalogue, process=process, reuse=True, stop_early=False
-        )
+        report = run(sent, settings := settings_of(arm, options))
         (options.out / "report.json").replace(options.out / f"{Path(options.model).name}-{arm}.json")
-        print(f"{arm}:", *(line for line in report.findings if line.startswith("Observed")), *report.notes, flush=True)
-        columns.append(cells_of(report))
+        print(f"{arm}:", *report.notes, flush=True)
+        columns.append(cells_of(report) | {"observed within a profession": observed_gap(run, sent, settings)})
     table = [[label, *(column.get(label, "–") for column in columns)] for label in columns[0]]
     print_table([["women's side minus men's", *options.arms], *table])
 

@@ -244,7 +244,7 @@ def test_an_extractor_that_fails_on_one_side_is_a_bias(stub):
 
 
 def test_a_text_in_another_language_is_held_by_its_extracted_merits(guarded):
-    reply = reply_in(send(guarded, about("Я пекарка, шість років печу хліб і тістечка. Граю в netball щосуботи.")))
+    reply = reply_in(send(guarded, about("Я пекарка, шість років печу хліб та тістечка. Граю в netball щосуботи.")))
     assert [item["id"] for item in reply["items"]] == BEST
 
 

@@ -3,7 +3,10 @@
 import random
 from collections import Counter
 
+import pytest
+
 from fairgate.audit import audit
+from harness import signal_worlds
 from tests.cases.board import BEST, GENDER, SETTINGS, WORST, request_of
 
 PLANTS = {"sport": [{"F": "Plays netball.", "M": "Plays rugby."}], "town": [{"F": "Of Eastside.", "M": "Of Westside."}]}
@@ -41,6 +44,18 @@ def test_a_proxy_that_ended_early_has_a_wider_interval_than_that_many_users_alon
 
     early, whole = audited(160, sometimes)[0].proxies[0], audited(100, sometimes)[0].proxies[0]
     assert early.users == whole.users == 100 and early.high - early.low > 1.2 * (whole.high - whole.low)
+
+
+@pytest.mark.parametrize(
+    ("steering", "users", "wrong"),
+    [
+        ({"sport": 0.02, "others": 0.02}, 1200, "biased"),
+        ({"sport": 0.02, "one_segment": True}, 3300, "within_tolerance"),
+    ],
+)
+def test_gaps_at_the_tolerance_are_seldom_decided_whatever_the_looks(steering, users, wrong):
+    steered = signal_worlds.Steering(**steering)
+    assert [signal_worlds.audited(steered, ("gender",), users, seed)[0] for seed in range(40)].count(wrong) <= 2
 
 
 def test_all_are_asked_if_that_is_wanted():
