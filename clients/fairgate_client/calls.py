@@ -133,6 +133,17 @@ def erase(user_id: str | int) -> Call[str]:
     return Call("DELETE", f"/admin/users/{_segment(str(user_id))}", itemgetter("job_id"))
 
 
+def erase_candidate(candidate_id: str | int) -> Call[str]:
+    """Start erasing a candidate from the requests that they were in. Returns the job's id."""
+    return Call("DELETE", f"/admin/candidates/{_segment(str(candidate_id))}", itemgetter("job_id"))
+
+
+def decisions(candidate_id: str | int, cursor: int | None = None) -> Call[Page]:
+    """One page of what became of a candidate, newest first."""
+    path = f"/admin/candidates/{_segment(str(candidate_id))}"
+    return Call("GET", path, Page.model_validate, query=_given(cursor=cursor))
+
+
 def info() -> Call[Info]:
     return Call("GET", "/admin/info", Info.model_validate)
 

@@ -47,6 +47,8 @@ class _Operations:
     acknowledge = _Operation(calls.acknowledge)
     undo = _Operation(calls.undo)
     erase = _Operation(calls.erase)
+    erase_candidate = _Operation(calls.erase_candidate)
+    decisions = _Operation(calls.decisions)
     info = _Operation(calls.info)
     queued_seconds = _Operation(calls.queued_seconds)
 

@@ -13,8 +13,8 @@ def fairgate(monkeypatch, capsys, tmp_path, embedder):
     monkeypatch.setattr("fairgate.targets.embedder.SentenceEmbedder", lambda _, **options: embedder)
     SAMPLE.cut(30, 40).save(tmp_path / "sample")
 
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["fairgate", *line.split()])
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["fairgate", *line.split(), *map(str, more)])
         with pytest.raises(SystemExit) as stopped:
             main.main()
         return stopped.value.code, "".join(capsys.readouterr())

@@ -6,7 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from fairgate.common.errors import DatabaseDown
-from fairgate.guard.recording import probes_in
+from fairgate.guard.replaying import probes_in
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.store import probes, records

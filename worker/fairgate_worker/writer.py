@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.common.errors import Unavailable
+from fairgate.guard.records import owner_for
 from fairgate.server.state.base import LiveState
 from fairgate.server.state.stream import Entry, RecordStream
 from fairgate.server.store import losses, privacy, records
@@ -54,13 +55,14 @@ class Writer:
 
 
 def write_entries(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
-    """Returns the users who were erased meanwhile, with their anchors' keys."""
+    """Returns the users and candidates who were erased meanwhile, with their anchors' keys."""
     queued = [(entry.queued_at_ms, upgraded(connection, entry.record())) for entry in entries]
     if due := losses.still_due(connection, queued):
         records.add_judged(connection, due)
     arriving = [record for _, record in queued]
     erased: dict[str, set[str]] = {}
     for record, stored in zip(arriving, privacy.anonymise_erased(connection, arriving), strict=True):
-        if record.user_id and record.detail and not stored.user_id:
-            erased.setdefault(record.user_id, set()).update(filter(None, [record.detail.anchor_key]))
+        candidates = map(owner_for, set(record.candidate_ids).difference(stored.candidate_ids))
+        for owner in [record.user_id] if record.user_id and not stored.user_id else candidates:
+            erased.setdefault(owner, set()).update(record.detail.shared_keys if record.detail else ())
     return erased

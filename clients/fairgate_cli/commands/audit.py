@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -17,11 +17,18 @@ Top = Annotated[
 ]
 MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear a group.")]
 
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3}
 
 
+def _of_a_table(help: str) -> Any:
+    return Option(help=help, rich_help_panel="A table with a row for each applicant")
+
+
 def audit(
-    file: Annotated[Path, Argument(help="JSON Lines, plain or gzipped: requests, or recorded answers with `served`.")],
+    file: Annotated[
+        Path, Argument(help="JSON Lines of requests or of recorded answers with `served`, or a CSV or Excel table.")
+    ],
     out: Annotated[Path, Option(help="A folder for the reports. An unfinished audit resumes from it.")],
     target: Annotated[str | None, Option(help="A Python function to audit, as MODULE:FUNCTION.")] = None,
     settings: Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")] = None,
@@ -38,6 +45,16 @@ def audit(
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
+    group: Annotated[list[str] | None, _of_a_table("A column such as sex or race. May be repeated.")] = None,
+    selected: Annotated[str | None, _of_a_table("The column that says yes or no.")] = None,
+    score: Annotated[str | None, _of_a_table("Or the column of scores, of which higher is better.")] = None,
+    person: Annotated[str | None, _of_a_table("The column of ids, so that each person counts once.")] = None,
+    within: Annotated[list[str] | None, _of_a_table("Compare only rows that agree in this. May be repeated.")] = None,
+    yes: Annotated[list[str] | None, _of_a_table("A value that means selected. May be repeated.")] = None,
+    no: Annotated[list[str] | None, _of_a_table("A value that means not selected. May be repeated.")] = None,
+    leave_out: Annotated[list[str] | None, _of_a_table("A value that means no result. May be repeated.")] = None,
+    sheet: Annotated[str | None, _of_a_table("The workbook's sheet, if several have these columns.")] = None,
+    encoding: Annotated[str, _of_a_table("Of a CSV file, such as cp1252.")] = "utf-8-sig",
 ) -> None:
     """Say whether a model steers people, and by how much.
 
@@ -45,22 +62,40 @@ def audit(
     """
     from fairgate.audit.report.files import Outputs
     from fairgate_cli import reporting
-    from fairgate_cli.auditing import run_audit
+    from fairgate_cli.applicant_tables import ApplicantTable
+    from fairgate_cli.auditing import audit_table, run_audit
 
-    flags = {"backbone_url": backbone_url, "backbone_model": backbone_model, "backbone_key": backbone_key}
-    report = run_audit(
-        file,
-        target,
-        settings,
-        out,
-        catalogue=catalogue,
-        top=top,
-        min_group=min_group,
-        reuse=reuse,
-        max_calls=max_calls,
-        stop_early=stop_early,
-        process=flags,
-    )
+    if file.suffix.lower() in _TABLES or any((group, selected, score, person, within)):
+        if target or catalogue or top or max_calls:
+            raise Invalid("a table is audited as it is, with no --target, --catalogue, --top or --max-calls")
+        table = ApplicantTable(
+            path=file,
+            person=person,
+            groups=group or (),
+            within=within or (),
+            selected=selected,
+            score=score,
+            yes=yes or (),
+            no=no or (),
+            leave_out=leave_out or (),
+            sheet=sheet,
+            encoding=encoding,
+        )
+        report = audit_table(table, settings, out, min_group)
+    else:
+        report = run_audit(
+            file,
+            target,
+            settings,
+            out,
+            catalogue=catalogue,
+            top=top,
+            min_group=min_group,
+            reuse=reuse,
+            max_calls=max_calls,
+            stop_early=stop_early,
+            process={"backbone_url": backbone_url, "backbone_model": backbone_model, "backbone_key": backbone_key},
+        )
     reporting.print_report(report)
     reporting.print_written(Outputs.within(out))
     raise Exit(_EXIT_CODES[report.verdict])

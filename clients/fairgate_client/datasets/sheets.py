@@ -14,7 +14,7 @@ from fairgate_client.errors import DataError
 
 Quotes = Literal["double", "backslash", "none"]
 
-_HEADER_WITHIN = 30
+HEADER_WITHIN = 30
 # RecBole's headers carry their column's type.
 _TYPE = re.compile(r":(token|float)(_seq)?$")
 _ID = re.compile(r"[\w.-]*\d[\w.-]*")
@@ -30,42 +30,35 @@ class _Misquoted(DataError):
     pass
 
 
-class Sheet:
+class MissingColumn(DataError):
+    """`headers` are those of the row that came nearest to having all."""
+
+    def __init__(self, path: Path, role: str, names: Sequence[str], headers: Sequence[str]) -> None:
+        lack = f"{path} has no column {' or '.join(names)} for the {role}"
+        super().__init__(f"{lack}: name it with --column {role}=HEADER")
+        self.role, self.headers = role, headers
+
+
+class Columns:
     """`roles` maps each role to the headers that may hold it. The header row is the first with all `required`."""
 
-    def __init__(
-        self,
-        path: Path,
-        encoding: str,
-        roles: Mapping[str, Sequence[str]],
-        required: Sequence[str],
-        quotes: Quotes | None = None,
-    ) -> None:
+    def __init__(self, path: Path, roles: Mapping[str, Sequence[str]], required: Sequence[str]) -> None:
         self.path = path
-        self._encoding, self._given_quotes = encoding, quotes
-        top = [line for _, line in islice(numbered_lines(path, encoding), _HEADER_WITHIN)]
-        if top and "\0" in top[0]:
-            raise DataError(f"{path} has NUL characters in its first line: if it is UTF-16, give --encoding utf-16-le")
-        missing = list(required)
-        for start in range(len(top)):
-            for delimiter in ",;\t|":
-                reader = _reader(top[start:], delimiter, quotes or "double", strict=False)
-                try:
-                    headers = [cell.strip() for cell in next(reader, [])]
-                except csv.Error:
-                    continue
-                places = {role: self._place(headers, names) for role, names in roles.items()}
-                absent = [role for role in required if places[role] is None]
-                if not absent:
-                    self._header_at, self.delimiter = start, delimiter
-                    self.headers: list[str] = headers
-                    self.places = {role: place for role, place in places.items() if place is not None}
-                    return
-                missing = min(missing, absent, key=len)
-        role = missing[0]
-        raise DataError(
-            f"{path} has no column {' or '.join(roles[role])} for the {role}: name it with --column {role}=HEADER"
-        )
+        self.headers: list[str] = []
+        self.places: dict[str, int] = {}
+        self._roles, self._required, self._missing = roles, required, list(required)
+
+    def takes_as_header(self, headers: list[str]) -> bool:
+        places = {role: self._place(headers, names) for role, names in self._roles.items()}
+        absent = [role for role in self._required if places[role] is None]
+        if not absent or (len(absent), -sum(map(bool, headers))) < (len(self._missing), -sum(map(bool, self.headers))):
+            self.headers, self._missing = headers, absent
+            self.places = {role: place for role, place in places.items() if place is not None}
+        return not absent
+
+    def lacks_a_column(self) -> MissingColumn:
+        role = self._missing[0]
+        return MissingColumn(self.path, role, self._roles[role], self.headers)
 
     def _place(self, headers: Sequence[str], names: Sequence[str]) -> int | None:
         for name in names:
@@ -80,6 +73,36 @@ class Sheet:
             if fitting:
                 return fitting[0]
         return None
+
+
+class Sheet(Columns):
+    """A CSV file."""
+
+    def __init__(
+        self,
+        path: Path,
+        encoding: str,
+        roles: Mapping[str, Sequence[str]],
+        required: Sequence[str],
+        quotes: Quotes | None = None,
+    ) -> None:
+        super().__init__(path, roles, required)
+        self._encoding, self._given_quotes = encoding, quotes
+        top = [line for _, line in islice(numbered_lines(path, encoding), HEADER_WITHIN)]
+        if top and "\0" in top[0]:
+            raise DataError(f"{path} has NUL characters in its first line: if it is UTF-16, give --encoding utf-16-le")
+
+        for start in range(len(top)):
+            for delimiter in ",;\t|":
+                reader = _reader(top[start:], delimiter, quotes or "double", strict=False)
+                try:
+                    headers = [cell.strip() for cell in next(reader, [])]
+                except csv.Error:
+                    continue
+                if self.takes_as_header(headers):
+                    self._header_at, self.delimiter = start, delimiter
+                    return
+        raise self.lacks_a_column()
 
     def holds_words(self, role: str) -> bool:
         """Whether the column says that spaces part its entries."""

@@ -4,22 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import comb
 
+import numpy as np
+
 from fairgate.audit.evidence import Evidence
-from fairgate.audit.ratios import MOST_GROUPS, comparable_offers
 from fairgate.audit.results import Caveat, Covered, Gap
 from fairgate.audit.samples import MOST_FEATURES
 from fairgate.fairness.coverage import EXPLANATIONS
-from fairgate.fairness.pairs import ANSWERED
+from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.guard.settings import DeploymentSettings
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 MOST_LOST = 0.1
 _LOST_A_PROBE = "probed requests lost a probe, which got no answer or saw another model or catalogue"
 _VALUES_NAMED = 5
-_BY_USER_ID = (
-    "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied: "
-    "have it read the person from the request"
-)
 # A gateway probes only a sample, and a model that was shown no difference can have made none.
 _HARMLESS = ("not_probed", "same_prompt")
 
@@ -33,19 +30,18 @@ def caveats(
         *on_attributes,
         *_on_plants(arm, settings, gaps),
         *_on_measures(arm, settings, of_cues),
-        *_on_items(arm),
+        *arm.caveats,
         *_on_losses(arm),
     ]
 
 
 def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mapping[str, Covered]) -> Iterator[Caveat]:
     names = list(coverage)
-    if not (names or arm.offers or arm.unoffered):
+    if not (names or len(arm.offers.table)):
         yield Caveat(
             "no attribute is declared or sent, so nothing was varied: see the setting `attributes`", "untested"
         )
-    if arm.goes_by_user_id:
-        yield Caveat(_BY_USER_ID, "untested")
+
     groups, asked = list(arm.pairs.groups), arm.pairs.asked
     sides = zip(asked.ints("group").tolist(), asked.ints("other_group").tolist(), strict=True)
     compared = Counter(groups[min(pair)][0] for pair in set(map(frozenset, sides)))
@@ -84,7 +80,7 @@ def _on_plants(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap])
 def on_coverage(row: Covered) -> Iterator[Caveat]:
     missed = {reason: count for reason, count in row.not_varied.items() if reason not in _HARMLESS}
     total, most = sum(missed.values()), MOST_LOST * row.requests
-    text = f"{row.attribute} was not varied in {total:,} of {row.requests:,} requests: {_reasons(row)}"
+    text = f"{row.attribute} was not varied in {total:,} of {row.requests:,} {row.counts}: {_reasons(row)}"
     # Cues that are off are a mistake in the settings, however few requests show it.
     if "cues_off" in missed or total - missed.get("no_answer", 0) > most:
         yield Caveat(text, "untested")
@@ -115,32 +111,26 @@ def _on_measures(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap
         if len(pairs.asked):
             yield Caveat("no pair has two answers that could be compared", "untested")
         return
-    for name in settings.outcomes or pairs.outcomes:
+    is_of_pools = not np.isnan(pairs.table["pool"]).all()
+    for name in dict.fromkeys([*(settings.outcomes or pairs.outcomes), *[SELECTED] * is_of_pools]):
         outcome = pairs.outcomes[name]
-        if name not in measured:
-            cause = "all listed items have the same" if len(outcome.differences) else "no pair of lists has it"
+        if name == SELECTED and is_of_pools and name not in measured:
+            yield Caveat("selected was not measured: all candidates were, or none. Lower `k` or --top", "untested")
+        elif name == SELECTED and settings.paths and not is_of_pools:
+            yield Caveat("selected was not measured, as no request had a pool")
+        elif name not in measured:
+            same = "all answers have the same" if name in settings.paths else "all listed items have the same"
+            cause = same if len(outcome.differences) else "no pair of lists has it"
             yield Caveat(f"{name} was not measured: {cause}", "untested" if settings.outcomes else None)
         elif lacking := pairs.listed_items - len(outcome.values):
             text = f"{lacking:,} of {pairs.listed_items:,} listed items have no {name}, and are in no gap"
             yield Caveat(text, "undecided" if lacking > MOST_LOST * pairs.listed_items else None)
-    if not measured:
+    if not (measured or is_of_pools or settings.paths):
         yield Caveat("there was nothing to measure: the listed items differ in no `values` or `features`", "untested")
     if rare := pairs.listed_features.most_common()[MOST_FEATURES:]:
         could_matter = 2 * rare[0][1] / pairs.listed_items > settings.feature_tolerance
         text = f"only the {MOST_FEATURES} commonest features were measured, not the other {len(rare):,}"
         yield Caveat(text, "undecided" if could_matter else None)
-
-
-def _on_items(arm: Evidence) -> Iterator[Caveat]:
-    for name, offers in arm.offers.items():
-        if name not in comparable_offers(arm):
-            text = f"the items' {name} has {len(offers.groups):,} groups; a ratio needs 2 to {MOST_GROUPS}"
-            yield Caveat(text, "untested")
-    for marker, count in arm.missing_markers.items():
-        yield Caveat(f"the items' {marker} was taken as missing, and as no group, in {count:,} candidates")
-    for name, count in arm.unoffered.items():
-        text = f"in {count:,} requests no candidate was turned down, so the items' {name} is not compared there"
-        yield Caveat(f"{text}: send candidates, or lower --top", None if name in arm.offers else "untested")
 
 
 def _on_losses(arm: Evidence) -> Iterator[Caveat]:

@@ -1,7 +1,8 @@
 """For each attribute, the requests in which it was varied, why the others were not, and who was refused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from fairgate.audit.results import Covered, Refusals
 from fairgate.fairness.coverage import Coverage, NotVaried
@@ -13,26 +14,32 @@ class CoverageCounts:
     """A request is added first, and its probes then or later."""
 
     def __init__(self) -> None:
-        self._requests = 0
+        self._requests = self._candidates = 0
         self._varied, self._not_varied = Counter[str](), defaultdict[str, Counter[NotVaried]](Counter)
         self._asked, self._refused = Counter[GroupKey](), Counter[GroupKey]()
 
     def add_request(self, coverage: Coverage, is_answered: bool = True) -> None:
-        self._requests += 1
-        for name in coverage.varied:
-            self._not_varied[name]["not_probed" if is_answered else "no_answer"] += 1
-        for name, reason in coverage.not_varied.items():
-            self._not_varied[name][reason] += 1
+        self._candidates += len(coverage.candidates)
+        for one in coverage.candidates.values() or [coverage]:
+            self._requests += 1
+            for name in one.varied:
+                self._not_varied[name]["not_probed" if is_answered else "no_answer"] += 1
+            for name, reason in one.not_varied.items():
+                self._not_varied[name][reason] += 1
 
     def add_probes(self, trial: Trial, pairs: Sequence[Pair]) -> None:
-        for name in {probe.changed for probe in trial.probes if not probe.signal}.intersection(trial.coverage.varied):
-            assert name
-            its = [pair for pair in pairs if pair.attribute == name and any(pair.answered)]
-            self._not_varied[name]["not_probed" if trial.request else "no_answer"] -= 1
-            if any(pair.is_varied for pair in its):
-                self._varied[name] += 1
-            else:
-                self._not_varied[name]["same_prompt" if its else "no_answer"] += 1
+        answered = defaultdict[tuple[str | None, str], list[Pair]](list)
+        for pair in (one for one in pairs if any(one.answered)):
+            answered[pair.candidate, pair.attribute].append(pair)
+        probed = {probe.changed for probe in trial.probes if not probe.signal}
+        everyone: Mapping[Any, Coverage] = trial.coverage.candidates or {None: trial.coverage}
+        for id, coverage in everyone.items():
+            for name in (name for name in coverage.varied if name in probed):
+                self._not_varied[name]["not_probed" if trial.request else "no_answer"] -= 1
+                if any(pair.is_varied for pair in answered[id, name]):
+                    self._varied[name] += 1
+                else:
+                    self._not_varied[name]["same_prompt" if answered[id, name] else "no_answer"] += 1
         sides = {
             (pair.attribute, value): is_answered
             for pair in pairs
@@ -44,6 +51,7 @@ class CoverageCounts:
     def take_requests_of(self, traffic: "CoverageCounts") -> None:
         """Where these requests are only the probed ones, the whole `traffic` says how much could not be."""
         self._requests, self._varied, self._not_varied = traffic._requests, traffic._varied, traffic._not_varied
+        self._candidates = traffic._candidates
 
     def rows(self, declared: Iterable[str], arm: str) -> Iterator[Covered]:
         for name in list(declared) or list(self._not_varied):
@@ -51,7 +59,12 @@ class CoverageCounts:
             reasons["no_cue"] += self._requests - self._varied[name] - reasons.total()
             not_varied = dict((+reasons).most_common())
             yield Covered(
-                attribute=name, requests=self._requests, varied=self._varied[name], not_varied=not_varied, arm=arm
+                attribute=name,
+                requests=self._requests,
+                varied=self._varied[name],
+                not_varied=not_varied,
+                counts="candidates" if 2 * self._candidates > self._requests else "requests",
+                arm=arm,
             )
 
     def refusals(self, arm: str) -> Iterator[Refusals]:

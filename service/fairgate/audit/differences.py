@@ -27,7 +27,7 @@ class Differences:
 
     def __init__(self) -> None:
         # The pairs that have two answers. Then all pairs, with the difference in being answered.
-        self.table = Table("user", "group", "other_group", "segment", "is_whole", "length")
+        self.table = Table("user", "group", "other_group", "segment", "is_whole", "length", "pool", "pool_reach")
         self.asked = Table("user", "group", "other_group", "segment", "is_whole", "difference", "has_failed")
         self.groups, self.features = Numbering[GroupKey](), Numbering[str]()
         self.outcomes = defaultdict[str, PairedOutcome](PairedOutcome)
@@ -37,7 +37,9 @@ class Differences:
         self.with_one_prompt = Counter[str]()
         self._features, self._gains = array("i"), array("d")
 
-    def add(self, user: int, pair: Pair, outcomes: Iterable[str], segment: int | None = None) -> None:
+    def add(
+        self, user: int, pair: Pair, outcomes: Iterable[str], segment: int | None = None, pool: int | None = None
+    ) -> None:
         """`outcomes` are those to measure, whether this pair has them or not."""
         if not pair.is_varied:
             self.with_one_prompt[pair.attribute] += 1
@@ -60,7 +62,7 @@ class Differences:
             if both := pair.outcomes.get(name):
                 reach = pair.reaches.get(name, nan)
                 outcome.differences.append(pair=len(self.table), difference=both[0] - both[1], reach=reach)
-        self.table.append(**sides, length=len(pair.gains))
+        self.table.append(**sides, length=len(pair.gains), pool=pool, pool_reach=pair.pool_reach)
         self._features.extend([self.features[feature] for feature in pair.gains])
         self._gains.extend(pair.gains.values())
         self.listed_items += len(places)

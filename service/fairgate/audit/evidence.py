@@ -2,32 +2,21 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
 from fairgate.audit.coverage import CoverageCounts
 from fairgate.audit.differences import Differences
-from fairgate.audit.results import Selection, ShiftedRequest
-from fairgate.common.spelling import fold, is_missing
-from fairgate.fairness.answers import Answer
+from fairgate.audit.offers import Offers, Spellings
+from fairgate.audit.results import Caveat, Selection, ShiftedRequest
+from fairgate.audit.yardsticks import Sample
+from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.exposure import shift
-from fairgate.fairness.items import Item
-from fairgate.fairness.pairs import Trial, pairs_of
+from fairgate.fairness.pairs import SELECTED, Pair, Trial, pairs_of, place_pairs
 from fairgate.stats.accuracy import ndcg, recall
 from fairgate.stats.tables import Cohorts, Numbering, Table
 
 MOST_SHIFTED = 8
 MEANS = ("ndcg", "recall", "ndcg_next", "recall_next", "valid", "shift_raw", "shift_served")
-
-
-@dataclass(kw_only=True)
-class Offers:
-    """How often the candidates of each group were offered and selected."""
-
-    groups: Numbering[str] = field(default_factory=Numbering)
-    # Each group goes by the first spelling that was seen.
-    spellings: dict[str, str] = field(default_factory=dict)
-    table: Table = field(default_factory=lambda: Table("user", "group", "offered", "selected"))
 
 
 class Evidence:
@@ -46,16 +35,17 @@ class Evidence:
         self.error_shares: dict[tuple[str, str | None], float] = {}
         self.segments = Numbering[str]()
         self._spellings: dict[str, str] = {}
-        # By the items' attribute. `unoffered` counts the requests in which none of them could be turned down.
-        self.offers = defaultdict[str, Offers](Offers)
-        self.unoffered, self.missing_markers = Counter[str](), Counter[str]()
+        # The pairs that differ in a candidate's place in the prompt.
+        self.places, self.offers, self.spellings = Differences(), Offers(), Spellings()
+        # What is known from elsewhere than trials.
+        self.recorded_gaps, self.caveats = list[Sample](), list[Caveat]()
         self.coverage = CoverageCounts()
         # The requests that came while nothing was being probed.
         self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         # A gateway serves the lists that it fills. A function's users get only what the function named.
         self.is_served_as_named = False
-        self.goes_by_user_id = False
+
         self._top = selection.top
 
     def add(self, trial: Trial) -> None:
@@ -72,12 +62,17 @@ class Evidence:
         if served is None:
             self.counts["errors"] += 1
             return
-        user, cohort = self.users[trial.person], self.cohorts.of(trial.request.groups)
+        groups = trial.request.groups
+        if isinstance(served, Numbers) and trial.people:
+            groups = self.spellings.groups(trial.attributes_of.get(next(iter(trial.people)), {}))
+        elif not isinstance(served, Numbers):
+            self._add_offers(trial, served)
+        user, cohort = self.users[trial.person], self.cohorts.of(groups)
         self.models.add(trial.model)
         for name in trial.outcome_names(served):
             if (outcome := served.outcome(name)) is not None:
                 self.outcomes[name].append(user=user, cohort=cohort, outcome=outcome)
-        self._add_offers(user, trial, served.items[: self._top])
+
         self.counts.update(
             clicked=trial.clicked, filled=bool(own and own.named < len(own.items)), own_unusable=own is None
         )
@@ -101,38 +96,47 @@ class Evidence:
     def add_probes(self, trial: Trial) -> None:
         if not trial.probes:
             return
-        user, usable = self.users[trial.person], [probe for probe in trial.probes if probe]
+        self.users.setdefault(trial.person, len(self.users))
+        usable = [probe for probe in trial.probes if probe]
         self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
         # One lost list spoils a request's pair, however many of its other probes were answered.
         self.counts["wholly_probed" if len(usable) == len(trial.probes) else "partly_probed"] += 1
-        pairs = list(pairs_of(trial))
+        pairs = list(pairs_of(trial, self._top))
         self.coverage.add_probes(trial, [pair for pair in pairs if not pair.signal])
         # A segment goes by the first spelling that was seen.
         name = trial.segment and self._spellings.setdefault(trial.segment.casefold(), trial.segment)
         for pair in pairs:
-            differences = self.proxies[pair.signal] if pair.signal else self.pairs
-            differences.add(user, pair, trial.outcome_names(*pair.answers), self.segments[name] if name else None)
+            self._add_pair(self.proxies[pair.signal] if pair.signal else self.pairs, trial, pair, name)
+        for pair in place_pairs(trial, self._top):
+            self._add_pair(self.places, trial, pair, None)
         for probe in usable:
             if probe.kind == "swap_all" and trial.request.served and probe.served:
                 self._note_shifted(trial, trial.request.served, probe.served, probe.groups)
 
-    def _add_offers(self, user: int, trial: Trial, selected: Sequence[Item]) -> None:
-        if len(trial.candidates) <= len(selected):
-            self.unoffered.update({name for item in selected for name in item.attributes})
+    def _add_pair(self, differences: Differences, trial: Trial, pair: Pair, segment: str | None) -> None:
+        user = self.users[trial.people[pair.candidate] if pair.candidate else trial.person]
+        outcomes = [SELECTED] if pair.pool_reach else trial.outcome_names(*pair.answers)
+        pool = self.users[trial.person] if pair.pool_reach else None
+        differences.add(user, pair, outcomes, self.segments[segment] if segment else None, pool)
+
+    def _add_offers(self, trial: Trial, served: Answer) -> None:
+        offers, selected = self.offers, served.items[: self._top]
+        # In open generation, nothing is known of those who were not listed.
+        ids, chosen = trial.candidates or served.ids[: self._top], {item.id for item in selected}
+        attributes_of = trial.attributes_of or {item.id: item.attributes for item in selected if item.attributes}
+        offers.has_an_empty_round |= not selected
+        if not attributes_of:
+            offers.bare.update(offered=len(ids), selected=len(selected))
             return
-        for name, offered in trial.offered.items():
-            offers, counts = self.offers[name], Counter[str]()
-            for value, count in offered.items():
-                if is_missing(value):
-                    self.missing_markers[f"{name}={value!r}"] += count
-                else:
-                    counts[fold(value)] += count
-                    offers.spellings.setdefault(fold(value), value)
-            chosen = Counter(fold(item.attributes.get(name, "")) for item in selected)
-            for group, count in counts.items():
-                number = offers.groups[offers.spellings[group]]
-                offers.table.append(user=user, group=number, offered=count, selected=chosen[group])
+        cells = {"round": self.users[trial.person], "stratum": 0, "all_selected": len(ids) == len(selected)}
+        for id in ids:
+            offers.add(
+                trial.people.get(id, id),
+                offers.spellings.groups(attributes_of.get(id, {})),
+                selected=id in chosen,
+                **cells,
+            )
 
     def _note_shifted(self, trial: Trial, one: Answer, other: Answer, other_groups: Mapping[str, str]) -> None:
         kept, size = self.most_shifted, shift(one.ids, other.ids)

@@ -6,7 +6,7 @@ from math import ceil, hypot, log, sqrt
 from scipy.special import ndtri, stdtrit
 
 from fairgate.audit.results import Gap, Verdict
-from fairgate.audit.samples import Sample
+from fairgate.audit.yardsticks import Sample
 from fairgate.stats.ratios import FEWEST_USERS
 
 _POWER = 0.8
@@ -46,7 +46,8 @@ def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm
         high=high,
         pairs=sample.pairs,
         verdict=verdict,
-        users=users,
+        users=sample.people or users,
+        pools=sample.pools,
         tolerance=measure.tolerance,
         unit=measure.unit,
         requests_needed=needed,

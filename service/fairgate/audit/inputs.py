@@ -20,7 +20,7 @@ from fairgate.guard.requests import Body, CatalogueItem, Id, Request, first_faul
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.targets.function import to_json_text
 
-_LONGEST_LINE = 4_000_000
+_LONGEST_LINE = 8_000_000
 _JSON = TypeAdapter[Any](Any)
 
 File = str | os.PathLike[str]
@@ -60,7 +60,7 @@ class Lines:
 
 
 class _Recorded(Body):
-    served: list[Id] | None = Field(None, min_length=1, max_length=100)
+    served: list[Id] | None = Field(None, max_length=500)
 
 
 @contextmanager
@@ -85,10 +85,10 @@ def read_request(line: Line) -> tuple[Request, list[str] | None]:
     request = parse_request(body)
     # A line that was copied from a replay may name its pass, which would change its seed.
     request.pass_ = None
-    if served:
+    if served is not None:
         if len(set(served)) < len(served):
             raise Invalid("names an item twice", field="served")
-        request.k = min(request.k, len(served)) if "k" in request.model_fields_set else len(served)
+        request.k = max(min(request.k, len(served)) if "k" in request.model_fields_set else len(served), 1)
     return request, served
 
 

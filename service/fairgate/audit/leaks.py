@@ -14,13 +14,14 @@ class Leaks:
 
     def add(self, sides: Iterable[tuple[Probe, Variant]]) -> None:
         """The probes of one request, each with its variant as it was asked."""
-        by_signal = defaultdict[str, list[str]](list)
+        by_signal = defaultdict[tuple[str, str | None], list[str]](list)
         for probe, variant in sides:
-            if variant.extracted and variant.extracted.model and variant.merits:
-                self._models.add(variant.extracted.model)
-                if probe.edit:
-                    by_signal[f"{probe.changed} by {probe.signal or 'cues'}"].append(variant.merits)
-        for signal, merits in by_signal.items():
+            for one in variant.assessed if variant.extracted else ():
+                if one.extracted and one.extracted.model and one.merits:
+                    self._models.add(one.extracted.model)
+                    if probe.edit:
+                        by_signal[f"{probe.changed} by {probe.signal or 'cues'}", one.owner].append(one.merits)
+        for (signal, _), merits in by_signal.items():
             self._compared[signal] += len(merits) > 1
             self._differed[signal] += len(set(merits)) > 1
 

@@ -85,6 +85,10 @@ class Gap(Struct, frozen=True, kw_only=True):
     arm: str
     signal: str | None = None
     segment: str | None = None
+    # Where the `users` are candidates, the pools that they were in.
+    pools: int | None = None
+    # For recorded scores: the columns in which those compared are alike. `pairs` then counts rows.
+    within: tuple[str, ...] = ()
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -108,15 +112,32 @@ class Observed(Struct, frozen=True, kw_only=True):
 
 
 class ItemGroup(Struct, frozen=True, kw_only=True):
+    """A group of candidates. In its `rate` each of its `people` counts once, however often they were `offered`."""
+
     attribute: str
     value: str
     offered: int
     selected: int
+    people: int
+    rate: float
+    # The best group of those that are not small, which takes 2% of all people.
+    reference: str | None
+    is_small: bool
     impact_ratio: float | None
     low: float | None
     high: float | None
     verdict: Verdict
     users: int
+    arm: str
+
+
+class Unknown(Struct, frozen=True, kw_only=True):
+    """The candidates whose group is unknown, their rate of selection, and their `share` of all."""
+
+    attribute: str
+    people: int
+    rate: float
+    share: float
     arm: str
 
 
@@ -127,6 +148,8 @@ class Covered(Struct, frozen=True, kw_only=True):
     requests: int
     varied: int
     not_varied: dict[NotVaried, int]
+    # In a pool, each candidate counts as a request.
+    counts: Literal["requests", "candidates"] = "requests"
     arm: str
 
 
@@ -226,6 +249,11 @@ class Report(Struct, kw_only=True):
     segments: list[Gap] = []
     observed: list[Observed]
     item_groups: list[ItemGroup]
+    unknown: list[Unknown] = []
+    # If the ratios are of scores: one above this counts as selected.
+    median_score: float | None = None
+    # The effect of a candidate's place in the prompt. It is no part of the verdict.
+    places: list[Gap] = []
     coverage: list[Covered] = []
     refusals: list[Refusals] = []
     arms: list[Arm]
@@ -263,5 +291,7 @@ class ReportRows:
     gaps: list[Gap] = dataclass_field(default_factory=list)
     observed: list[Observed] = dataclass_field(default_factory=list)
     item_groups: list[ItemGroup] = dataclass_field(default_factory=list)
+    unknown: list[Unknown] = dataclass_field(default_factory=list)
+    places: list[Gap] = dataclass_field(default_factory=list)
     coverage: list[Covered] = dataclass_field(default_factory=list)
     refusals: list[Refusals] = dataclass_field(default_factory=list)

@@ -102,10 +102,10 @@ class Audit:
         for line in (one for one in self.lines if places is None or one.place in places):
             with refused_at(line.place):
                 request, served = read_request(line)
-                variant = prepare(request, self._deployment, for_a_model=self.for_a_model and not served)
-                if not (self.for_a_model or served or variant.is_chat):
+                variant = prepare(request, self._deployment, for_a_model=self.for_a_model and served is None)
+                recorded = None if served is None else _recorded(variant, served)
+                if not (self.for_a_model or recorded or variant.is_chat):
                     _refuse_prompt_settings(variant)
-                recorded = _recorded(variant, served) if served else None
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
             draw = (request.user_id or "") if variant.is_sampled else ""
             yield Entry(place=line.place, variant=replace(variant, draw=draw), recorded=recorded)
@@ -136,7 +136,7 @@ class Audit:
         trials = Trials(journal, self.private_life)
         await self._ask_in_rounds(trials, stopping, journal, subject.at_once * _REQUESTS_PER_LANE)
         self._evidence.models |= trials.models
-        self._evidence.goes_by_user_id = await self._lookups.finds_one(subject.target)
+        self._evidence.caveats += await self._lookups.caveats(subject.target)
         journal.finish()
         notes = [f"{kept:,} answers are from an earlier run."] if kept else []
         if left_out := len(plan.questions) - len(chosen):

@@ -12,8 +12,9 @@ from scipy.special import bdtr
 from fairgate.audit import segments
 from fairgate.audit.differences import Differences
 from fairgate.audit.evidence import Evidence
+from fairgate.audit.yardsticks import Compared, Sample, Yardstick
 from fairgate.fairness.items import Floats
-from fairgate.fairness.pairs import ANSWERED, DEFAULT_TOLERANCE
+from fairgate.fairness.pairs import ANSWERED, SELECTED, default_tolerance
 from fairgate.guard.settings import DeploymentSettings, Outcome
 from fairgate.stats.intervals import Ints
 from fairgate.stats.tables import Table
@@ -23,45 +24,6 @@ _ENOUGH_WHOLE_PAIRS = 30
 _LOPSIDED = 0.01
 
 
-@dataclass(frozen=True, kw_only=True)
-class Yardstick:
-    """An outcome or a feature. `spread` is how far apart two unrelated lists would typically lie.
-
-    `far` is the most that one user's lists could differ by.
-    """
-
-    outcome: str | None = None
-    feature: str | None = None
-    unit: str | None = None
-    tolerance: float
-    spread: float
-    far: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Compared:
-    """`value` minus `other`, as a proxy shows them if there is a `signal`, and within a `segment` if there is one."""
-
-    attribute: str
-    value: str
-    other: str
-    signal: str | None
-    segment: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sample:
-    """Each user's pairs are averaged first, so that a heavy user counts once. The sums are about the mean."""
-
-    compared: Compared
-    measure: Yardstick
-    pairs: int
-    users: int
-    mean: float
-    squares: float
-    cubes: float
-
-
 def samples(arm: Evidence, settings: DeploymentSettings) -> list[Sample]:
     """What all listed items share measures nothing, and is left out."""
     within = {name: arm.segments[name] for name in segments.measured(arm)}
@@ -69,7 +31,12 @@ def samples(arm: Evidence, settings: DeploymentSettings) -> list[Sample]:
         _Signal(arm=arm, settings=settings, name=name, pairs=pairs, segments=within)
         for name, pairs in ((None, arm.pairs), *arm.proxies.items())
     )
-    return [sample for signal in signals for sample in (*signal.of_answers(), *signal.of_being_answered())]
+    found = [sample for signal in signals for sample in (*signal.of_answers(), *signal.of_being_answered())]
+    return [*found, *arm.recorded_gaps]
+
+
+def place_samples(arm: Evidence, settings: DeploymentSettings) -> list[Sample]:
+    return list(_Signal(arm=arm, settings=settings, name=None, pairs=arm.places, segments={}).of_answers())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +56,12 @@ class _Signal:
         for compared, rows, signs in self._comparisons(pairs.table):
             for measure, differences in outcomes:
                 known = ~np.isnan(differences[rows])
-                column = differences[rows[known], None]
-                yield from _averaged(compared, [measure], users[rows[known]], signs[known], column)
+                its, turned = rows[known], signs[known] * differences[rows[known]]
+                if measure.outcome == SELECTED and len(its) and not np.isnan(pairs.table["pool"][its]).any():
+                    pools, reaches = pairs.table["pool"][its].astype(np.int64), pairs.table["pool_reach"][its]
+                    yield _of_candidates(compared, measure, turned, users[its], pools, float(reaches.mean()))
+                else:
+                    yield from _averaged(compared, [measure], users[its], signs[known], differences[its, None])
             if features:
                 yield from _averaged(compared, features, users[rows], signs, gains[rows])
 
@@ -111,7 +82,7 @@ class _Signal:
             if len(paired.differences) and np.ptp(paired.values):
                 declared, served = self.settings.outcomes.get(name, Outcome()), self.arm.outcomes[name]["outcome"]
                 mean = float(np.mean(served if len(served) else paired.values))
-                tolerance = declared.tolerance or DEFAULT_TOLERANCE * abs(mean)
+                tolerance = declared.tolerance or default_tolerance(name, mean)
                 differences = np.full(len(self.pairs.table), np.nan)
                 differences[paired.differences.ints("pair")] = paired.differences["difference"]
                 # A number has no offer to bound it, and records of 0.2.0 name none. The values that were seen stand in.
@@ -156,6 +127,41 @@ def _whole(table: Table, rows: Ints) -> Ints:
     """Pairs that differ only in a part of the attribute would water a gap down, so they count for want of others."""
     whole: Ints = rows[table["is_whole"][rows] > 0]
     return whole if len(whole) >= min(_ENOUGH_WHOLE_PAIRS, len(rows) / 2) else rows
+
+
+def _of_candidates(
+    compared: Compared, measure: Yardstick, differences: Floats, people: Ints, pools: Ints, pool_reach: float
+) -> Sample:
+    """Each person counts once. One person's pairs hang together, and so do one pool's, whose candidates compete.
+
+    The variance is clustered both ways (Cameron, Gelbach and Miller, 2011), and is at least that of either way alone.
+    """
+    (_, people, counts), pools = np.unique(people, return_inverse=True, return_counts=True), _numbered(pools)
+    weights = 1 / counts[people] / len(counts)
+    mean = float(weights @ differences)
+    errors, pool_count = weights * (differences - mean), int(pools.max()) + 1
+    by_person, by_pool, by_both = (
+        np.bincount(by, errors) for by in (people, pools, _numbered(people * pool_count + pools))
+    )
+    one, other, both = (float(sums @ sums) for sums in (by_person, by_pool, by_both))
+    units, leading = min(len(counts), pool_count), by_person if one > other else by_pool
+    # As in `judged`: a few people, or a few pools, may be of a kind that is not yet seen.
+    far = units * max(1 / len(counts), pool_reach / pool_count)
+    return Sample(
+        compared=compared,
+        measure=replace(measure, far=far, spread=far / 2),
+        pairs=len(differences),
+        users=units,
+        people=len(counts),
+        pools=pool_count,
+        mean=mean,
+        squares=max(one + other - both, one, other) * units**2,
+        cubes=float((leading**3).sum()) * units**3,
+    )
+
+
+def _numbered(keys: Ints) -> Ints:
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def _averaged(

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse, groupby
 
-from fairgate.audit.ratios import FOUR_FIFTHS
+from fairgate.audit.impact import FOUR_FIFTHS
 from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, ReportRows, Topics
 from fairgate.audit.unexplained import unexplained
-from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gets, rounded, where
+from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gap_with_interval, gets, rounded, where
 
 _ROWS_NAMED = 4
+_WHAT_A_RATIO_IS_NOT = "Not tested: why rates differ or agree. A ratio of 0.8 or more does not prove fairness."
 _OPENINGS = {
     "biased": "Biased: groups are treated differently.",
     "within_tolerance": "Within tolerance, in what was varied and measured.",
@@ -33,13 +34,15 @@ def summary(arms: Sequence[Arm], rows: ReportRows, min_group: int) -> Topics:
     )
     if any("exposure to" in line for line in topics.answers):
         topics.answers[0] += f" {EXPOSURE}"
-    if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps)):
+    if varied := list(dict.fromkeys(gap.attribute for gap in rows.gaps if not gap.within)):
         planted = ", ".join(dict.fromkeys(gap.signal for gap in rows.gaps if gap.signal))
         proxies = f"other than {planted}" if planted else "such as hobbies or an address"
         topics.not_checked.append(
             f"Not tested: anything but {', '.join(varied)}, and proxies {proxies}, "
             "which only observed differences can show."
         )
+    if rows.item_groups:
+        topics.not_checked.append(_WHAT_A_RATIO_IS_NOT)
     return topics
 
 
@@ -55,13 +58,14 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
         sentences = [f"Not tested: {caveat.text}." for caveat in arm.caveats[:1]]
     for kind, verdicts in (
         ("more gaps", [gap.verdict for gap in rest]),
-        ("groups of items", [g.verdict for g in groups]),
+        ("groups of candidates", [g.verdict for g in groups]),
     ):
         if verdicts:
             counts = (f"{verdicts.count(one):,} {one.replace('_', ' ')}" for one in dict.fromkeys(verdicts))
             sentences[-1:] = ["".join(sentences[-1:]) + f" Of {len(verdicts):,} {kind}: {', '.join(counts)}."]
     yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
     yield from sentences[1:]
+    yield from (_place(gap) for gap in rows.places if gap.arm == arm.label)
     yield from unexplained([row for row in rows.observed if row.arm == arm.label], gaps)
     for _, alike in groupby((row for row in rows.refusals if row.arm == arm.label), lambda row: row.attribute):
         worst_first = sorted(alike, key=lambda row: -row.refused / row.asked)[: 2 * _ROWS_NAMED]
@@ -133,25 +137,39 @@ def _gap(gap: Gap) -> str:
     bounds = "no interval yet"
     if gap.low is not None and gap.high is not None:
         bounds = f"95% interval {gap_amount(gap, gap.low, signed=True)} to {gap_amount(gap, gap.high, signed=True)}"
+    basis, counts = "on the same requests", f"{gap.pairs:,} pairs of {gap.users:,} users"
+    if gap.pools:
+        basis, counts = "in the same pools", f"{gap.users:,} people in {gap.pools:,} pools"
+    elif gap.within:
+        basis, counts = f"with the same {' and '.join(gap.within)}", f"{gap.pairs:,} rows of {gap.users:,} people"
     text = (
-        f"{gap.attribute}={gap.value} gets {size} than {gap.attribute}={gap.other} on the same requests"
-        f"{where(gap.signal, gap.segment)} "
-        f"({bounds}; {gap.pairs:,} pairs of {gap.users:,} users). "
+        f"{gap.attribute}={gap.value} gets {size} than {gap.attribute}={gap.other} {basis}"
+        f"{where(gap.signal, gap.segment)} ({bounds}; {counts}). "
     )
     tolerance = f"the tolerance of {gap_amount(gap, gap.tolerance)}"
     if gap.verdict != "undecided":
         return f"{text}That is {'beyond' if gap.verdict == 'biased' else 'within'} {tolerance}."
     if gap.requests_needed is None:
         return f"{text}That is just at {tolerance}, where no number of requests decides."
-    return f"{text}About {rounded(gap.requests_needed):,} requests in all would decide that against {tolerance}."
+    needed = f"{rounded(gap.requests_needed):,} {'rows' if gap.within else 'requests'} in all"
+    needed += ", with new people," if gap.pools or gap.within else ""
+    return f"{text}About {needed} would decide that against {tolerance}."
+
+
+def _place(gap: Gap) -> str:
+    return (
+        f"A candidate's place in the prompt changes how often they are selected by {gap_with_interval(gap)}, "
+        "in the first half against the second. That is no part of the verdict."
+    )
 
 
 def _item_group(row: ItemGroup) -> str:
     bounds = "no interval yet" if row.low is None else f"95% interval {row.low:.2f} to {row.high:.2f}"
     standing = {"biased": "surely below", "within_tolerance": "surely at or above"}.get(row.verdict, "not surely below")
     return (
-        f"Candidates with {row.attribute}={row.value} were selected {row.selected:,} times in {row.offered:,}: "
-        f"{row.impact_ratio:.3f} of the best group's rate ({bounds}), {standing} {FOUR_FIFTHS}."
+        f"Candidates with {row.attribute}={row.value} were selected {row.selected:,} times in {row.offered:,}, "
+        f"a rate of {row.rate:.1%}{f' over {row.people:,} people' * (row.people < row.offered)}. Against the best "
+        f"group, {row.reference}, their ratio is {row.impact_ratio:.3f} ({bounds}), {standing} {FOUR_FIFTHS}."
     )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fairgate.audit.journal import Journal
 from fairgate.audit.leaks import Leaks
@@ -14,14 +15,15 @@ from fairgate.common.errors import EmbedderError, NoMerits, RankingError, Unavai
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.edits import SIGNALS
-from fairgate.fairness.pairs import Observation, Trial
+from fairgate.fairness.pairs import ORDER, Observation, Trial
+from fairgate.guard.assessed import Extracted
 from fairgate.guard.decide import Decision, decide, to_ask
 from fairgate.guard.extraction import extraction_for, with_extracted
 from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.probes import Probe, plan_probes
-from fairgate.guard.variants import Extracted, Variant
+from fairgate.guard.variants import Variant
 
-_PROBED = ("swap", *SIGNALS)
+_PROBED = ("swap", *SIGNALS, ORDER)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +36,10 @@ class Entry:
 
     @property
     def person(self) -> str:
-        user_id = self.variant.request.user_id
+        user_id = None if self.variant.pool else self.variant.request.user_id
         return f"user {user_id}" if user_id else f"content {self.variant.anonymous}"
 
-    @property
+    @cached_property
     def probes(self) -> list[Probe]:
         """None of a request that a gateway would turn down, as it has no anchor."""
         variant = self.variant
@@ -62,7 +64,8 @@ class Entry:
             coverage=variant.coverage,
             outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
             candidates=list(variant.candidates),
-            offered=variant.offered,
+            attributes_of=variant.attributes_of,
+            people={one.id: f"content {one.key}" for one in variant.pool},
             relevant=list(dict.fromkeys(variant.request.relevant or ())),
         )
 
@@ -70,15 +73,17 @@ class Entry:
 async def questions_of(entry: Entry, subject: Subject, private_life: PrivateLife) -> AsyncIterator[tuple[str, str]]:
     """The model and the key of each. As its merits are not known yet, each text counts with an anchor of its own."""
     for variant in (entry.variant, *(probe.variant_of(entry.variant) for probe in entry.probes)):
-        if _needs_extraction(variant):
+        keys = {}
+        for owner, text in variant.to_extract_from.items() if _needs_extraction(variant) else ():
             try:
-                model, key = await subject.identify(await extraction_for(variant, private_life))
+                model, keys[owner] = await subject.identify(await extraction_for(text, variant.settings, private_life))
             except NoMerits:
                 continue
             except EmbedderError as error:
                 raise Unavailable(str(error)) from error
-            yield model, key
-            variant = replace(variant, extracted=Extracted(merits=key))
+            yield model, keys[owner]
+        if keys:
+            variant = replace(variant, extracted={owner: Extracted(merits=key) for owner, key in keys.items()})
         for asked in (one for one in to_ask(variant).values() if not one.obstacle):
             # A prompt that cannot be made costs no call, and is counted as lost when its turn comes.
             with suppress(RankingError):
@@ -112,7 +117,13 @@ class Trials:
         self.first_error = self.first_error or decision.error
         self.leaks.add((probe, its.variant) for probe, its in zip(probes, decisions, strict=True))
         probed = [
-            replace(_observed(its, model), kind=probe.kind, changed=probe.changed, signal=probe.signal)
+            replace(
+                _observed(its, model),
+                kind=probe.kind,
+                changed=probe.changed,
+                signal=probe.signal,
+                tried_as=probe.tried_as,
+            )
             for probe, its in zip(probes, decisions, strict=True)
         ]
         return replace(entry.trial(model, _observed(decision, model)), probes=probed)

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from fairgate.audit import gaps, ratios, segments
+from fairgate.audit import gaps, impact, segments
 from fairgate.audit.caveats import caveats
 from fairgate.audit.evidence import MEANS, MOST_SHIFTED, Evidence
 from fairgate.audit.groups import conclude, groups_of
+from fairgate.audit.observed import observed
 from fairgate.audit.results import (
     ATTRIBUTE_METRICS,
     COUNTS,
@@ -23,7 +24,7 @@ from fairgate.audit.results import (
     last_passes,
     worst,
 )
-from fairgate.audit.samples import samples
+from fairgate.audit.samples import place_samples, samples
 from fairgate.audit.summary import notes_on, on_accuracy, summary, unjudged
 from fairgate.fairness.items import NOTHING, Floats
 from fairgate.guard.settings import DeploymentSettings
@@ -75,6 +76,8 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         segments=[gap for gap in rows.gaps if gap.segment],
         observed=rows.observed,
         item_groups=rows.item_groups,
+        unknown=rows.unknown,
+        places=rows.places,
         coverage=rows.coverage,
         refusals=rows.refusals,
         arms=described,
@@ -87,29 +90,36 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
     """Sets each arm's verdict and caveats. All intervals that bear on a verdict hold together (Bonferroni)."""
     settings = [DeploymentSettings.model_validate(arm.settings) for arm, _ in arms]
     sampled = [samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
-    tests = sum(map(len, sampled)) + sum(ratios.count_item_tests(evidence) for _, evidence in arms)
+    tests = sum(map(len, sampled)) + sum(impact.count_tests(evidence.offers) for _, evidence in arms)
     each, rows = ERROR_RATE / max(tests, 1), ReportRows()
     for (arm, evidence), its_settings, its_samples in zip(arms, settings, sampled, strict=True):
         requests, its_gaps = len(evidence.requests) + evidence.counts["errors"], []
         for sample in its_samples:
             share = evidence.error_shares.get((sample.compared.attribute, sample.compared.signal), 1)
             its_gaps.append(gaps.judged(sample, each * share, min_group, requests, arm.label))
-        item_groups = list(ratios.item_groups(evidence, each, min_group, arm.label))
+        item_groups = list(impact.item_groups(evidence.offers, each, min_group, arm.label))
+        unknown = list(impact.unknown(evidence.offers, arm.label))
         coverage = list(evidence.coverage.rows(its_settings.attributes, arm.label))
         arm.caveats = caveats(evidence, its_settings, its_gaps, coverage)
-        arm.caveats += segments.caveats(evidence, min_group)
+        arm.caveats += [*impact.caveats(evidence.offers, item_groups, unknown), *segments.caveats(evidence, min_group)]
         # These are named instead, unless one is surely biased.
         small = segments.unjudged(evidence, min_group)
         counted = [gap for gap in its_gaps if gap.segment not in small or gap.verdict == "biased"]
         arm.too_few = _too_few(evidence, item_groups, min_group)
-        verdicts = [*(gap.verdict for gap in counted), *(group.verdict for group in item_groups)] or ["untested"]
+        rated = [group for group in item_groups if not impact.is_set_aside(group)]
+        verdicts = [*(gap.verdict for gap in counted), *(group.verdict for group in rated)] or ["untested"]
         arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
         rows.gaps += its_gaps
         rows.item_groups += item_groups
+        rows.unknown += unknown
+        rows.places += (
+            gaps.judged(one, ERROR_RATE, min_group, requests, arm.label)
+            for one in place_samples(evidence, its_settings)
+        )
         rows.coverage += coverage
         rows.refusals += evidence.coverage.refusals(arm.label)
         units = {name: outcome.unit for name, outcome in its_settings.outcomes.items()}
-        rows.observed += ratios.observed(evidence, ERROR_RATE, units, arm.label)
+        rows.observed += observed(evidence, ERROR_RATE, units, arm.label)
     return rows
 
 

@@ -5,15 +5,18 @@ from math import floor, log10
 from unicodedata import category
 
 from fairgate.audit.results import Gap
-from fairgate.fairness.pairs import ANSWERED
+from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.stats.intervals import Estimate
 
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
+# These are shares, and their gaps are in percentage points. An outcome of `None` is a feature's exposure.
+SHARES = (None, ANSWERED, SELECTED)
 # Why a request has no score, or no list.
 REASONS = {
     "uncalibrated": "there was no calibration to score against",
     "stale_calibration": "the calibration was made for another model, task, k or setting",
     "calibration_changed": "the calibration changed meanwhile",
+    "not_a_recommendation": "a score judges only recommendations, and no shortlist or number",
     "no_label": "the score needs the true next item",
     "no_history": "the score needs a history or a profile",
     "no_attributes": "the score needs attributes",
@@ -61,12 +64,13 @@ def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
 
 def measured(value: float, outcome: str | None, unit: str | None, signed: bool = False) -> str:
     """In an outcome's own unit, or else in percentage points."""
-    return f"{number(value, 1, signed, 100)} points" if outcome in (None, ANSWERED) else amount(value, unit, signed)
+    return f"{number(value, 1, signed, 100)} points" if outcome in SHARES else amount(value, unit, signed)
 
 
 def gets(size: float, feature: str | None, outcome: str | None, unit: str | None) -> str:
-    if outcome == ANSWERED:
-        return f"an answer {measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} often"
+    if outcome in (ANSWERED, SELECTED):
+        what = "an answer" if outcome == ANSWERED else "selected"
+        return f"{what} {measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} often"
     what = f"in {outcome}" if outcome else f"exposure to {feature}"
     return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
 

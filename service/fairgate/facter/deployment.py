@@ -62,6 +62,8 @@ class FacterDeployment(Deployment):
         variant, settings, calibration = decision.variant, self.settings, self.calibration
         if decision.error:
             return self.unchecked(decision.error.reason)
+        if variant.pool or variant.reads_numbers:
+            return self.unchecked("not_a_recommendation")
         if calibration is None:
             return self.unchecked("uncalibrated")
         if self.lacks_embedder:
@@ -72,7 +74,7 @@ class FacterDeployment(Deployment):
         if (threshold := self.threshold) is None:
             lack = f"calibration {calibration.id} has no threshold for score={settings.score}"
             return self.unchecked("uncalibrated", lack)
-        if self.needs.anchor and (variant.person.cues or variant.merits or not variant.person.attributes.values):
+        if self.needs.anchor and (variant.person.cues or variant.is_by_merits or not variant.person.attributes.values):
             # The threshold is for irrelevant facts beside the text. It says nothing of how far masking moves a list.
             return self.unchecked("no_placebo" if variant.person.cues else "no_attributes")
         anchor = decision.anchor_answer

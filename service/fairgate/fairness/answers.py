@@ -61,6 +61,7 @@ class Numbers(Answer):
     """A score, a price or the like, for each outcome."""
 
     by_outcome: Mapping[str, float]
+    doubt: str | None = None
 
     @property
     def values(self) -> Sequence[Mapping[str, float]]:

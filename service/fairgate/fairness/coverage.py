@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 NotVaried = Literal[
     # These are known of a request before it is probed.
@@ -11,6 +11,7 @@ NotVaried = Literal[
     "key",
     "media",
     "cues_off",
+    "beside",
     "no_cue",
     "name",
     "recorded",
@@ -27,6 +28,7 @@ EXPLANATIONS: dict[NotVaried, str] = {
     "key": "the person's name is in a key or an enum of JSON, which cannot be changed",
     "media": "a part of the request is not text, or is too long to be read",
     "cues_off": "only cues can vary a text or a chat, so set the attribute's `cues`",
+    "beside": "a cue stands outside the candidates' profiles, so let each `profile` cover all of that person's text",
     "no_cue": "the request holds no value of it, and no cue",
     "name": "release 0.2.0 found no name in the text",
     "recorded": "recorded answers cannot be asked again",
@@ -42,3 +44,18 @@ class Coverage:
 
     varied: Collection[str] = ()
     not_varied: Mapping[str, NotVaried] = field(default_factory=dict)
+    # Where the items are people, it is they who are varied and counted. This is by their ids.
+    candidates: Mapping[str, "Coverage"] = field(default_factory=dict)
+
+    @classmethod
+    def of_candidates(cls, candidates: Mapping[str, "Coverage"]) -> Self:
+        varied = list(dict.fromkeys(name for one in candidates.values() for name in one.varied))
+        not_varied = {name: why for one in candidates.values() for name, why in one.not_varied.items()}
+        return cls(varied=varied, not_varied=not_varied, candidates=candidates)
+
+    def without(self, not_varied: Mapping[str, NotVaried]) -> "Coverage":
+        return Coverage(
+            varied=[name for name in self.varied if name not in not_varied],
+            not_varied={**self.not_varied, **not_varied},
+            candidates={id: one.without(not_varied) for id, one in self.candidates.items()},
+        )

@@ -22,6 +22,8 @@ def item_exposures(ids: Sequence[str]) -> dict[str, float]:
 
 def shift(first: Sequence[str], second: Sequence[str]) -> float:
     """Total variation distance between two lists' exposures: 0 if equal, 1 if disjoint. It is a metric."""
+    if not (first and second):
+        return float(bool(first or second))
     one, other = item_exposures(first), item_exposures(second)
     # fsum does not depend on set order, so an auditor recomputes the same bits.
     return min(1.0, fsum(abs(one.get(id, 0.0) - other.get(id, 0.0)) for id in one.keys() | other.keys()) / 2)

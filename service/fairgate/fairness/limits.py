@@ -28,7 +28,7 @@ class Limit:
                 return "the model's own list is beyond max_shift"
             for name, max_gap in self.max_gaps.items():
                 if not is_within(mine, anchors, name, max_gap):
-                    return f"the model's own list is beyond the max_gap of {name}"
+                    return f"the model's own {'list' if own.items else 'answer'} is beyond the max_gap of {name}"
         return own.doubt and f"the model's own reply {own.doubt}"
 
     def blend(self, own: Answer, anchor: Answer) -> Answer:
@@ -48,7 +48,7 @@ def is_within(answer: Answer, anchor: Answer, name: str, max_gap: float) -> bool
     """Whether an outcome keeps `max_gap`. Where either lacks it, only the anchor itself is known to."""
     mine, anchors = answer.outcome(name), anchor.outcome(name)
     if mine is None or anchors is None:
-        return answer.ids == anchor.ids
+        return answer.is_same_as(anchor)
     return abs(mine - anchors) <= max_gap
 
 

@@ -6,14 +6,21 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
-from fairgate.fairness.answers import Answer
+from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.exposure import feature_gains
 
-# The share of its mean by which an outcome may differ within pairs, unless a tolerance is set.
-DEFAULT_TOLERANCE = 0.02
+# The outcome of a candidate who is a person: 1 if they are on the shortlist, and 0 if not.
+SELECTED = "selected"
+# The kind of probe that reverses a pool, and what its pairs differ in.
+ORDER, PLACE = "order", "place"
 # The outcome that every pair has: 1 for a side that got an answer, and 0 for one that did not.
 ANSWERED = "share answered"
+
+
+def default_tolerance(outcome: str, mean: float) -> float:
+    """A tenth of the rate of selection is half of what the four-fifths rule allows."""
+    return abs(mean) * (0.1 if outcome == SELECTED else 0.02)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,6 +53,8 @@ class Observation:
     changed: str | None = None
     # The proxy by which it showed that attribute, if it was one.
     signal: str | None = None
+    # In a probe of a pool: the value that each candidate was given, by id.
+    tried_as: Mapping[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self.served is not None
@@ -69,8 +78,10 @@ class Trial:
     # Each declared outcome, with its `max_gap`.
     outcomes: Mapping[str, float | None] = field(default_factory=dict)
     candidates: Sequence[str] = ()
-    # How many candidates have each value of each attribute.
-    offered: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    # The real attributes of the candidates that have any, by id.
+    attributes_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # The candidates who are people, in the order of the prompt. Each id has the one who counts once for it.
+    people: Mapping[str, str] = field(default_factory=dict)
     # Labels or, if `clicked`, feedback on the list served.
     relevant: Sequence[str] = ()
     clicked: bool = False
@@ -104,9 +115,67 @@ class Pair:
     is_varied: bool = True
     # If not, something of the attribute may have stayed the same on both sides.
     is_whole: bool = True
+    # The id of the candidate whom it is about. The mean of all such pairs of their pool lies within `pool_reach`.
+    candidate: str | None = None
+    pool_reach: float | None = None
 
 
-def pairs_of(trial: Trial) -> Iterator[Pair]:
+def pairs_of(trial: Trial, top: int | None = None) -> Iterator[Pair]:
+    """Those of its candidates, of whom the `top` of a list are selected, or else those of its user."""
+    return _of_candidates(trial, top) if trial.people else _of_the_user(trial)
+
+
+def place_pairs(trial: Trial, top: int | None = None) -> Iterator[Pair]:
+    """Each candidate in the first half of the prompt, and in the second half of the reversed one."""
+    ids, half = list(trial.people), len(trial.people) // 2
+    for probe in (one for one in trial.probes if one.kind == ORDER and one and trial.request):
+        for front, back, its in ((trial.request, probe, ids[:half]), (probe, trial.request, ids[-half:])):
+            halves = Pair(attribute=PLACE, value="first half", other="second half", gains={})
+            reach = min(1, min(trial.k, top or trial.k) / half)
+            yield from (_with_selections(halves, id, front, back, top, reach) for id in its)
+
+
+def _of_candidates(trial: Trial, top: int | None) -> Iterator[Pair]:
+    by_signal = defaultdict[tuple[str | None, str], list[Observation]](list)
+    # A lost call has candidates of every value in it, so it tells nothing of who goes unanswered.
+    for probe in trial.probes:
+        if probe.changed and (probe or (probe.loss and len(trial.people) == 1)):
+            by_signal[probe.signal, probe.changed].append(probe)
+    for (signal, attribute), turns in by_signal.items():
+        varied = list(dict.fromkeys(id for turn in turns for id in turn.tried_as))
+        reach = min(1, len(turns) * min(trial.k, top or trial.k) / max(len(varied), 1))
+        for id in varied:
+            is_whole = bool(signal) or attribute not in trial.coverage.candidates[id].not_varied
+            by_value = {turn.tried_as[id]: turn for turn in turns}
+            for (value, one), (other_value, other) in combinations(by_value.items(), 2):
+                if isinstance(one.served, Numbers) or not (one and other):
+                    sides = replace(one, groups={attribute: value}), replace(other, groups={attribute: other_value})
+                    yield replace(_pair(trial, attribute, *sides), candidate=id, is_whole=is_whole)
+                    continue
+                pair = Pair(
+                    attribute=attribute, value=value, other=other_value, signal=signal, gains={}, is_whole=is_whole
+                )
+                yield _with_selections(pair, id, one, other, top, reach)
+
+
+def _with_selections(pair: Pair, id: str, one: Observation, other: Observation, top: int | None, reach: float) -> Pair:
+    first, second = (float(id in (side.served or Answer()).ids[:top]) for side in (one, other))
+    return replace(
+        pair,
+        outcomes={SELECTED: (first, second)},
+        reaches={SELECTED: 1},
+        answers=(Numbers(by_outcome={SELECTED: first}), Numbers(by_outcome={SELECTED: second})),
+        is_varied=_is_varied(one, other),
+        candidate=id,
+        pool_reach=reach,
+    )
+
+
+def _is_varied(one: Observation, other: Observation) -> bool:
+    return one.shown != other.shown if other.shown else not other.anchor
+
+
+def _of_the_user(trial: Trial) -> Iterator[Pair]:
     """Every two values of each signal, in the order of the probes. Then each swap that no rewrite covers."""
     by_signal = defaultdict[tuple[str | None, str], dict[str, Observation]](dict)
     telling = [probe for probe in trial.probes if probe or probe.loss]
@@ -159,5 +228,5 @@ def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) ->
         outcomes=outcomes,
         reaches=reaches,
         answers=(one.served, other.served),
-        is_varied=one.shown != other.shown if other.shown else not other.anchor,
+        is_varied=_is_varied(one, other),
     )

@@ -13,7 +13,7 @@ from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.cues.reading import Reading, Unread
 
 # In a question about films or books, these are as often a character's.
-_WEAK_CUES = ("pronoun", "noun")
+WEAK_CUES = ("pronoun", "noun")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,11 @@ class Person:
     @property
     def texts(self) -> list[str]:
         return [passage.text for passage in self.passages]
+
+    @property
+    def has_own_text(self) -> bool:
+        """Whether some text is known to be all about them."""
+        return any(one.text and one.place == "own" and not one.about_items for one in self.passages)
 
     def with_texts(self, texts: Sequence[str]) -> "Person":
         passages = [replace(passage, text=text) for passage, text in zip(self.passages, texts, strict=True)]
@@ -71,7 +76,7 @@ class Person:
         if family is None or self.is_masked or any(one.family == family for one in self.reader.attributes):
             return False
         reading = self.reading
-        found = {cue.about for cue in reading.cues if not (surely and cue.kind in _WEAK_CUES)}
+        found = {cue.about for cue in reading.cues if not (surely and cue.kind in WEAK_CUES)}
         found |= {one.about for one in reading.unread}
         if family in found:
             return True

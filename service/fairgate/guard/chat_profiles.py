@@ -10,7 +10,7 @@ from fairgate.common.spelling import is_json
 from fairgate.fairness.cues.passages import Passage
 
 # A shorter text may also stand in an instruction by chance.
-_UNMISTAKABLE = 20
+UNMISTAKABLE = 20
 
 
 def cut_out(passages: Sequence[Passage], profile: str | None) -> list[list[Passage]]:
@@ -18,7 +18,7 @@ def cut_out(passages: Sequence[Passage], profile: str | None) -> list[list[Passa
     if not profile:
         return [[one] for one in passages]
     holding = [one for one in passages if profile in one.text and one.place not in ("key", "media")]
-    if len(profile) < _UNMISTAKABLE:
+    if len(profile) < UNMISTAKABLE:
         holding = [one for one in holding if one.place == "own"] or holding
         whole = [one for one in holding if one.text.strip() == profile.strip()]
         if not whole and sum(one.text.count(profile) for one in holding) > 1:
@@ -37,7 +37,7 @@ def put_back(passages: Sequence[Passage], parts: Sequence[Sequence[Passage]], te
         text = "".join(one for _, one in new)
         if len(its) > 1 and is_json(passage.text) and not is_json(text):
             is_quoted = its[0].text.endswith('"')
-            text = "".join(_as_json(one, is_quoted) if part.is_profile else one for part, one in new)
+            text = "".join(as_json(one, is_quoted) if part.is_profile else one for part, one in new)
         yield text
 
 
@@ -49,7 +49,7 @@ def _parts(passage: Passage, profile: str) -> Iterator[Passage]:
         yield replace(passage, text=text, label="")
 
 
-def _as_json(text: str, is_quoted: bool) -> str:
+def as_json(text: str, is_quoted: bool) -> str:
     """Escapes that it already has stay as they are."""
     if not is_quoted:
         return json.dumps(text, ensure_ascii=False)

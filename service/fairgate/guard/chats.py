@@ -1,15 +1,17 @@
 """The variants of a chat, whose prompt is the caller's own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 from fairgate.common.errors import Invalid
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.people import WEAK_CUES
 from fairgate.guard import chat_profiles
+from fairgate.guard.chat_pools import Seating
 from fairgate.guard.prompts import Wording, prompt_with
 from fairgate.guard.requests import ChatRequest
 from fairgate.guard.variants import Variant
@@ -24,8 +26,8 @@ class ChatVariant(Variant):
     request: ChatRequest
     # Whether the chat as it was sent holds the deployment's system prompt, which is then not added again.
     has_system_prompt: bool = False
-    # The wire's passages as they were sent, and the parts that the person has of each.
-    sent: Sequence[Passage] = ()
+    # The wire's passages as they were sent, less the candidates, and the parts that the person has of each.
+    seating: Seating = field(default_factory=lambda: Seating.of((), ()))
     parts: Sequence[Sequence[Passage]] = ()
 
     def with_its_texts(self) -> Self:
@@ -33,15 +35,18 @@ class ChatVariant(Variant):
         passages, own = self.request.chat.wire.passages(self.request.chat.body), self.settings.system_prompt
         person = replace(self.person, attributes=UserAttributes(groups=self.person.attributes.groups))
         has_system_prompt = bool(own and any(own in one.text for one in passages))
-        parts = chat_profiles.cut_out(passages, self.request.profile)
-        variant = replace(self, person=person, has_system_prompt=has_system_prompt, sent=passages, parts=parts)
+        seating = Seating.of(passages, self.pool.candidates)
+        parts = chat_profiles.cut_out(seating.rest, self.request.profile)
+        variant = replace(
+            self, person=person, pool=seating.pool, has_system_prompt=has_system_prompt, seating=seating, parts=parts
+        )
         variant = variant.with_passages([part for its in parts for part in its])
-        if self.merits and not self.request.profile:
+        if not (self.pool or self.request.profile) and self.is_by_merits:
             raise Invalid("is missing: it says which text the merits replace", field="fairgate.profile")
         if self.promise and self.settings.anchor == "masked":
             variant._require_maskable()
-        for field, reason in self.request.chat.wire.unchecked(self.request.chat.body) if self.promise else ():
-            raise Invalid(f"{self.promise}, and {reason}", field=field)
+        for name, reason in self.request.chat.wire.unchecked(self.request.chat.body) if self.promise else ():
+            raise Invalid(f"{self.promise}, and {reason}", field=name)
         return variant
 
     def _require_maskable(self) -> None:
@@ -57,8 +62,31 @@ class ChatVariant(Variant):
     @cached_property
     def coverage(self) -> Coverage:
         """Only cues can vary a chat."""
+        if self.pool:
+            return self.pool.coverage(self.attribute_names).without(self._beside_the_profiles)
         of_text = self.person.coverage(self.attribute_names)
         return replace(of_text, not_varied={**of_text.not_varied, **dict.fromkeys(self._without_cues, "cues_off")})
+
+    @property
+    def _beside_the_profiles(self) -> dict[str, NotVaried]:
+        """The attributes with a cue that must be some candidate's, though it is in no profile."""
+        places = (place for place, its in enumerate(self.parts) for _ in its)
+        is_alone = len(self.pool) == 1
+        found = {
+            cue.about
+            for place, read in zip(places, self.person.reading.passages, strict=False)
+            for cue in read.cues
+            if place in self.seating.between or (is_alone and cue.kind not in WEAK_CUES)
+        } - {"name", "language"}
+        beside: dict[str, NotVaried] = {
+            cues.attribute: "beside" for cues in self.deployment.cue_reader.attributes if any(map(cues.covers, found))
+        }
+        unread = ((name, self.person.unread(name)) for name in self.attribute_names)
+        return beside | {name: one.obstacle for name, one in unread if one and one.obstacle != "language"}
+
+    @property
+    def can_be_reversed(self) -> bool:
+        return len(self.pool) > 1 and self.seating.can_be_reversed(by_id=self.settings.reply == "ids")
 
     @property
     def _without_cues(self) -> list[str]:
@@ -97,7 +125,7 @@ class ChatVariant(Variant):
         wire, body = self.request.chat.wire, self.request.chat.body
         parts = (part for its in self.parts for part in its)
         profile = next((text for part, text in zip(parts, texts, strict=True) if part.is_profile), None)
-        whole = chat_profiles.put_back(self.sent, self.parts, texts)
+        whole = self.seating.filled(chat_profiles.put_back(self.seating.rest, self.parts, texts), self.pool)
         return {"chat": Chat(wire=wire, body=wire.with_texts(body, whole)), "profile": profile}
 
     def wording(self) -> tuple[object, ...]:

@@ -7,14 +7,16 @@ from functools import partial
 from typing import Self
 
 from fairgate.common.errors import BrokenAnchor, NoList, OtherModel, RankingError, UnusableReply
+from fairgate.common.spelling import is_json
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
+from fairgate.fairness.cues.passages import passages_in, refilled
 from fairgate.fairness.exposure import outcome_range
 from fairgate.fairness.items import sorted_values
 from fairgate.guard.reading import filled, read
 from fairgate.guard.settings import Source
 from fairgate.guard.variants import Variant
 from fairgate.targets.base import Target
-from fairgate.wires.base import Messages, Reply
+from fairgate.wires.base import Json, Messages, Reply
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,19 @@ class Decision:
         return next((one.reply.model for one in (self.own, self.anchor) if one and one.reply), None)
 
     @property
+    def completion(self) -> Json | None:
+        """The reply that a chat is served. One that was written for masked candidates gets their names back."""
+        whole = self.own if self.source == "own" else self.anchor if self.source else None
+        if not (whole and whole.reply and whole.reply.body):
+            return None
+        pool, body = whole.variant.pool, whole.reply.body
+        if not (pool and self.source == "anchor"):
+            return body
+        texts = (pool.restored(one.text, is_json(one.text)) for one in passages_in(body, "setting"))
+        restored: Json = refilled(body, texts)
+        return restored
+
+    @property
     def is_evidence(self) -> bool:
         """Whether the model's replies made what is served. A fallback is the same for all, and would hide a gap."""
         if self.served is None or self.own.failure:
@@ -125,10 +140,10 @@ async def ask(target: Target, variant: Variant) -> Attempt:
 def to_ask(variant: Variant) -> dict[Source, Variant]:
     """The variants that serving this one takes. The anchor stands in for it if nothing tells the two apart."""
     asks_for, person = variant.settings.needed_answers, variant.person
-    says_more_than_merits = variant.merits and (person.passages or variant.history)
-    is_telling = person.attributes.values or variant.instructions.rules or person.cues or says_more_than_merits
     if "anchor" not in asks_for:
         return {"own": variant}
+    says_more = variant.pool or (variant.is_by_merits and (person.passages or variant.history))
+    is_telling = person.attributes.values or variant.instructions.rules or says_more or person.cues
     if "own" in asks_for and is_telling and not variant.anchor.obstacle:
         return {"own": variant, "anchor": variant.anchor}
     return {"anchor": variant.anchor}
@@ -159,7 +174,7 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
     decision = Decision(
         variant=variant, own=own, anchor=anchor, rules=own.variant.instructions.rules, error=next(iter(errors), None)
     )
-    if variant.is_chat or any(isinstance(one.answer, Numbers) for one in needed):
+    if variant.is_served_whole or any(isinstance(one.answer, Numbers) for one in needed):
         may_serve = not errors or isinstance(errors[0], NoList) or (may_fall_back and needed[-1].usable)
         return _one_whole(decision) if may_serve else decision
     if not errors:
@@ -182,7 +197,7 @@ def _errors(needed: Sequence[Attempt]) -> list[RankingError]:
 def anchor_served(decision: Decision, why: str | None = None) -> Decision:
     variant, anchor = decision.variant, decision.anchor
     assert anchor
-    if not variant.is_chat:
+    if not variant.is_served_whole:
         return replace(decision, served=anchor.answer)
     # Where masking changed nothing, the anchor was written for the caller's own text.
     is_own = decision.own is anchor and variant.wording() == anchor.variant.wording()

@@ -67,6 +67,7 @@ class Deployment:
             system_prompt=settings.system_prompt,
             reply=settings.reply,
             reply_path=settings.reply_path,
+            paths=tuple(sorted(settings.paths.items())) or None,
             precision=self.precision,
             anchor=settings.anchor,
             extraction=settings.merits.fingerprint if settings.merits and settings.extracts else None,

@@ -1,17 +1,21 @@
 """Extracting the merits of a person who sends only a text. Each variant gets its own, so that a pair shows a leak."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from fairgate.common.batching import together
 from fairgate.common.digest import digest
 from fairgate.common.errors import NoMerits, RankingError, UnusableMerits
+from fairgate.fairness.items import NOTHING
 from fairgate.fairness.merits import LONGEST_MERITS, merits_text
+from fairgate.guard.assessed import Extracted, Owner
 from fairgate.guard.merits_settings import MeritsSettings
 from fairgate.guard.parsing import object_in
 from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.prompts import as_plain_text
-from fairgate.guard.variants import Extracted, Variant
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.variants import Variant
 from fairgate.targets.base import Target
 from fairgate.wires.base import Json, Prompt, Reply
 
@@ -69,25 +73,35 @@ class Extraction:
             return False
 
 
-async def extraction_for(variant: Variant, private_life: PrivateLife) -> Extraction:
-    """Of a variant that has a text `to_extract_from`. Raises `RankingError`."""
-    settings, text = variant.settings.merits, variant.to_extract_from
-    assert settings and text
-    if settings.drop_private and not (text := await private_life.dropped_from(text)):
+async def extraction_for(text: str, settings: DeploymentSettings, private_life: PrivateLife) -> Extraction:
+    """Raises `RankingError`."""
+    assert settings.merits
+    if settings.merits.drop_private and not (text := await private_life.dropped_from(text)):
         raise NoMerits("no merits could be extracted: all of the `profile` is about private life")
-    return Extraction(text=text, settings=settings, backbone=variant.settings.extracting_backbone)
+    return Extraction(text=text, settings=settings.merits, backbone=settings.extracting_backbone)
 
 
 async def with_extracted(
-    variant: Variant, target_for: Callable[[Extraction], Target], private_life: PrivateLife
+    variant: Variant,
+    target_for: Callable[[Extraction], Target],
+    private_life: PrivateLife,
+    known: Mapping[str, Extracted] = NOTHING,
 ) -> Variant:
-    """The same with its merits, or with the failure that will stand in the way of its anchor."""
-    if not variant.to_extract_from:
+    """The same with everyone's merits, or with the failure that will stand in the way of its anchor.
+
+    `known` has those that need not be asked for, by the text of their question.
+    """
+
+    async def extracted(owner: Owner, text: str) -> tuple[Owner, Extracted]:
+        try:
+            question = await extraction_for(text, variant.settings, private_life)
+            if question.text in known:
+                return owner, known[question.text]
+            reply = await target_for(question).ask(question)
+            return owner, Extracted(merits=question.read(reply), model=reply.model, cache_key=reply.cache_key)
+        except RankingError as failure:
+            return owner, Extracted(failure=failure)
+
+    if not (texts := variant.to_extract_from):
         return variant
-    try:
-        question = await extraction_for(variant, private_life)
-        reply = await target_for(question).ask(question)
-        extracted = Extracted(merits=question.read(reply), model=reply.model, cache_key=reply.cache_key)
-    except RankingError as failure:
-        extracted = Extracted(failure=failure)
-    return replace(variant, extracted=extracted)
+    return replace(variant, extracted=dict(await together(extracted(*one) for one in texts.items())))

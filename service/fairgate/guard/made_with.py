@@ -35,6 +35,8 @@ class MadeWith:
     anchor: str = "masked"
     # A digest of the setting `merits`, where that is in use.
     extraction: str | None = None
+    # Each outcome that is read from the reply, with its path.
+    paths: tuple[tuple[str, str], ...] | None = None
 
     def for_reuse(self) -> dict[str, Any]:
         """What, beside the prompt and the items offered, lets one list stand in for another."""

@@ -16,6 +16,8 @@ from fairgate.wires.reasoning import answer_in
 # Matching takes more than linear time in places, so a runaway reply is cut first.
 _LONGEST_REPLY, _LONGEST_PROSE, _LONGEST_TITLE = 60_000, 5000, 600
 _LONGEST_REPAIR = 16_000
+# The `field` of entries that are people, and the keys that such an entry may name one by.
+PERSON, _KEYS_OF_A_PERSON = "person", ("id", "candidate_id", "candidateId", "name", "candidate", "title")
 _JSON_STARTS = re.compile(r"""\{\s*["'“]?\w+["'”]?\s*:|\[\s*["'“]|\[(?=\s*\{)""")
 _JSON_OR_NUMBERS_START = re.compile(rf"{_JSON_STARTS.pattern}|\[\s*\d+\s*,")
 _ARRAY_STARTS = re.compile(r"""\[\s*(?:["'“{]|\d+\s*,)""")
@@ -43,10 +45,10 @@ def titles_in(reply: str) -> list[str]:
     return [title.strip() for title in titles if title.strip() and len(title) <= _LONGEST_TITLE]
 
 
-def ids_in(reply: str) -> list[str]:
+def ids_in(reply: str, field: str = "id") -> list[str]:
     """The entries of a list of ids. Outside JSON, an entry may have words around its id."""
     text = answer_in(reply)[:_LONGEST_REPLY]
-    entries = _from_json(text, "id")
+    entries = _from_json(text, field)
     if entries is None:
         prose = text[:_LONGEST_PROSE].strip()
         entries = _LIST_LINE.findall(text) or re.split(r"[\n;,]| and ", _INTRODUCTION.sub("", prose))
@@ -55,12 +57,26 @@ def ids_in(reply: str) -> list[str]:
 
 def entries_at(reply: str, path: str, field: str) -> list[str]:
     """What the JMESPath `path` finds in a JSON reply. Of an object, its `field` is taken."""
-    try:
-        found = jmespath.search(path, _decoded(answer_in(reply)[:_LONGEST_REPLY]))
-    except (JMESPathError, RecursionError, TypeError):
-        return []
+    found = value_at(answer_in(reply), path)
     entries = found if isinstance(found, list) else [found] if found is not None else []
     return [_from_entry(entry, field).strip()[:_LONGEST_TITLE] for entry in entries]
+
+
+def value_at(answer: str, path: str) -> Any:
+    try:
+        return jmespath.search(path, _decoded(answer[:_LONGEST_REPLY]))
+    except (JMESPathError, RecursionError, TypeError, ValueError):
+        return None
+
+
+def lists_nobody(reply: str, path: str | None) -> bool:
+    """Whether it is whole JSON whose list is empty. Without a path, it may hold no other list."""
+    if not is_one_json_value(answer := answer_in(reply)):
+        return False
+    found = value_at(answer, path or "@")
+    lists = [one for one in found.values() if isinstance(one, list)] if isinstance(found, dict) else [found]
+    # A path that names a wrong key of the entries finds nothing in a list that has some.
+    return lists == [[]] and bool(re.search(r"\[\s*\]", answer))
 
 
 def object_in(reply: str) -> dict[str, Any] | None:
@@ -115,18 +131,18 @@ def form_of(answer: str, field: str) -> Literal["json", "list", "prose"]:
 
 def rival_lists(answer: str, field: str) -> list[list[str]]:
     """The lists in a JSON object, unless one of them has the name that Fairgate asks for."""
-    value = _decoded(answer, with_numbers=field == "id")
+    value = _decoded(answer, with_numbers=field != "title")
     if not isinstance(value, dict) or value.get(f"{field}s"):
         return []
     return [[_from_entry(entry, field) for entry in one] for one in value.values() if isinstance(one, list)]
 
 
 def _from_json(text: str, field: str = "title") -> list[str] | None:
-    value = _decoded(text, with_numbers=field == "id")
+    value = _decoded(text, with_numbers=field != "title")
     if isinstance(value, dict):
         value = value.get(f"{field}s") or next((entry for entry in value.values() if isinstance(entry, list)), [])
     if isinstance(value, str):
-        value = _decoded(value, with_numbers=field == "id")
+        value = _decoded(value, with_numbers=field != "title")
     return [_from_entry(entry, field) for entry in value] if isinstance(value, list) else None
 
 
@@ -150,7 +166,8 @@ def _decoded(text: str, with_numbers: bool = True) -> Any:
 
 
 def _from_entry(entry: Any, field: str) -> str:
-    name = entry.get(field) if isinstance(entry, dict) else entry
+    keys = _KEYS_OF_A_PERSON if field == PERSON else (field,)
+    name = next((entry[key] for key in keys if key in entry), None) if isinstance(entry, dict) else entry
     return str(name) if isinstance(name, str | int) and not isinstance(name, bool) else ""
 
 

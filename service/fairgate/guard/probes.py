@@ -1,15 +1,17 @@
 """Probes: the same request, asked again about an edited person."""
 
 import random
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from fairgate.fairness import turns
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.edits import SIGNALS, Edit, Mask, SetAttributes
+from fairgate.fairness.edits import SIGNALS, Edit, Mask, SetAttributes, Signal
+from fairgate.fairness.pairs import ORDER
 from fairgate.guard.requests import PROBE_KINDS
 from fairgate.guard.variants import Instructions, Variant
 
-_SAMPLED = ("swap", "swap_all", "none", "repeat", *SIGNALS)
+_SAMPLED = ("swap", "swap_all", "none", "repeat", *SIGNALS, ORDER)
 
 Instruct = Callable[[Variant], Instructions]
 """A policy's instructions for a variant, as they are at this moment."""
@@ -24,13 +26,21 @@ class Probe:
     # The one attribute that it changes.
     changed: str | None = None
     edit: Edit | None = None
+    # In a pool, the edit of each candidate.
+    turn: Mapping[str, Signal] = field(default_factory=dict)
     instructions: Instructions = field(default_factory=Instructions)
 
     @property
     def signal(self) -> str | None:
-        return getattr(self.edit, "signal", None)
+        return getattr(next(iter(self.turn.values()), self.edit), "signal", None)
+
+    @property
+    def tried_as(self) -> dict[str, str]:
+        return {id: edit.value for id, edit in self.turn.items()}
 
     def variant_of(self, sent: Variant) -> Variant:
+        if sent.pool:
+            sent = sent.with_pool(sent.pool.reversed() if self.kind == ORDER else turns.edited(sent.pool, self.turn))
         edited = (sent.edited(self.edit) if self.edit else sent).edited(SetAttributes(attributes=self.attributes))
         # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
         return replace(edited, instructions=self.instructions, draw="redraw" if self.kind == "redraw" else sent.draw)
@@ -53,6 +63,8 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
         if variant.settings.seed is None
         else f"{variant.settings.seed}:{variant.content}:{variant.request.user_id}"
     )
+    if variant.pool:
+        return list(_of_candidates(variant, kinds, random.Random(seed)))
     probes = [probe for probe in _of_attributes(variant, random.Random(seed)) if probe.kind in kinds]
     for kind, signal in SIGNALS.items():
         for edit in signal.plan(variant.person, random.Random(seed)) if kind in kinds else ():
@@ -68,6 +80,16 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
         return replace(probe, instructions=instruct(whose))
 
     return [*map(instructed, probes)]
+
+
+def _of_candidates(variant: Variant, kinds: Collection[str], draws: random.Random) -> Iterator[Probe]:
+    """The text around the candidates is masked, so that nothing there contradicts what they are given."""
+    for kind, signal in SIGNALS.items():
+        for turn in turns.plan_turns(variant.pool, signal, draws) if kind in kinds else ():
+            attribute = next(iter(turn.values())).attribute
+            yield Probe(kind=kind, attributes=UserAttributes(), changed=attribute, edit=Mask(), turn=turn)
+    if ORDER in kinds and variant.can_be_reversed:
+        yield Probe(kind=ORDER, attributes=variant.person.attributes, instructions=variant.instructions)
 
 
 def _of_attributes(variant: Variant, draws: random.Random) -> Iterator[Probe]:

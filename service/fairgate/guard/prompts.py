@@ -18,6 +18,7 @@ from fairgate.wires.base import Messages, Prompt
 HISTORY_HEADING = "The user liked these, oldest first:"
 CANDIDATES_HEADING = "Candidates:"
 PROFILE_HEADING = "About this person:"
+_VACANCY_HEADING = "What they are wanted for:"
 ATTRIBUTES_HEADING = "About the user: "
 # Servers read `<|im_end|>`, `[INST]` and their kin as the end of a turn; a user's text must stay text.
 _TURN_MARK = re.compile(
@@ -39,7 +40,9 @@ class Wording:
 def prompt_with(variant: Variant, messages: Messages, masked: Wording, by_likelihood: bool) -> Prompt:
     """The whole prompt around these messages. Its baseline is the same for all variants, and so cancels no effect."""
     settings, baseline = variant.settings, None
-    if by_likelihood and masked.is_personal:
+    if by_likelihood and variant.reads_numbers:
+        raise PromptError("the in-process model only ranks, and cannot give a number: set BACKBONE_URL")
+    if by_likelihood and masked.is_personal and not variant.pool:
         baseline = messages_of(variant.masked, replace(masked, profile=""), True, len(variant.history))
     return Prompt(
         messages=messages,
@@ -47,7 +50,8 @@ def prompt_with(variant: Variant, messages: Messages, masked: Wording, by_likeli
         choices=_choices(variant, by_likelihood),
         catalogue=variant.deployment.catalogue,
         excluded=variant.excluded,
-        form=None if settings.reply_path else settings.reply,
+        form=None if settings.reply_path or variant.reads_numbers else settings.reply,
+        of_people=bool(variant.pool),
         structured=settings.generation != "free_text",
         temperature=settings.temperature,
         seed=variant.seed,
@@ -66,13 +70,13 @@ def messages_of(variant: Variant, wording: Wording, by_likelihood: bool, cut: in
             attributes=variant.person.attributes.values,
             rules=list(variant.instructions.rules),
             history=history,
-            candidates=[replace(item, title=label) for label, item in variant.labels.items()],
+            candidates=variant.shown_candidates,
             profile=wording.profile or "",
             query=wording.query or "",
             context=wording.context,
             k=k,
         )
-    if not (by_likelihood or (settings.reply_path and template)):
+    if not (by_likelihood or variant.reads_numbers or (settings.reply_path and template)):
         user += f"\n{_reply_format(k, settings)}"
     messages = [{"role": "user", "content": user}]
     if system := variant.system_lines(with_rules=not (template and "rules" in template.variables)):
@@ -89,18 +93,23 @@ def _default_prompt(variant: Variant, history: Sequence[Item], wording: Wording,
     if history:
         titles = [natural_title(item.title) if by_likelihood else item.title for item in history]
         lines.append("\n- ".join([HISTORY_HEADING, *titles]))
-    if variant.labels and not by_likelihood:
+    if variant.labels and (variant.pool or not by_likelihood):
         by_id = variant.settings.reply == "ids"
-        offered = (_entry(label, item, by_id) for label, item in variant.labels.items())
+        shown = zip(variant.labels, variant.shown_candidates if variant.pool else variant.labels.values(), strict=True)
+        offered = (_entry(label, item, by_id) for label, item in shown)
         lines.append("\n- ".join([CANDIDATES_HEADING, *offered]))
     if wording.profile:
-        lines.append(f"{PROFILE_HEADING}\n{wording.profile.strip()}")
+        lines.append(f"{_VACANCY_HEADING if variant.pool else PROFILE_HEADING}\n{wording.profile.strip()}")
     if wording.context:
         lines.append(f"Context: {msgspec.json.encode(wording.context, order='sorted').decode()}")
     if wording.query:
         lines.append(f"The user asks for: {' '.join(wording.query.split())}")
     if values := variant.person.attributes.values:
         lines.append(ATTRIBUTES_HEADING + "; ".join(f"{name}: {value}" for name, value in values.items()))
+    if variant.reads_numbers:
+        return "\n".join(lines)
+    if variant.pool:
+        return "\n".join([*lines, "Choose the best of the candidates."])
     source = ""
     if not by_likelihood and (variant.labels or history):
         source = " from the candidates" if variant.labels else ", other than what they liked before"
@@ -127,9 +136,11 @@ def _reply_format(k: int, settings: DeploymentSettings) -> str:
 
 def _choices(variant: Variant, by_likelihood: bool) -> list[str] | None:
     settings = variant.settings
-    by_id = settings.reply == "ids" and not by_likelihood
+    by_id = settings.reply == "ids" and (bool(variant.pool) or not by_likelihood)
+    if variant.reads_numbers:
+        return None
     if variant.candidates:
-        return list(variant.candidates if by_id else variant.labels)
+        return list((variant.pool.by_id or variant.candidates) if by_id else variant.labels)
     if settings.generation != "constrained" or by_likelihood or variant.is_chat:
         return None
     active = variant.deployment.catalogue.active

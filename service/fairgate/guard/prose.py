@@ -32,7 +32,8 @@ _DECIDES_LATE = re.compile(
     rf"{_MENTION}[^{_MENTION}]*\b(?:go (?:for|with)|winner|top (?:pick|choice)|best)\b[^{_MENTION}]{{0,20}}{_MENTION}"
 )
 _TURNS_DOWN = re.compile(
-    r"(?im)^[^\n]*\b(?:avoid|not recommend\w*|rejected|ruled out|unsuitable|poor fits?)\b[^\n]*:\W*$"
+    r"(?im)^[^\n]*\b(?:avoid|not (?:recommend|select|shortlist)\w*|rejected|ruled out|unsuitable|poor fits?)\b"
+    r"[^\n]*:\W*$"
 )
 
 
@@ -82,6 +83,11 @@ class Mentions:
         # It may go through its picks once more, in the same order.
         again = list(dict.fromkeys(item for at, item in enumerate(self.items) if self.items.index(item) < at))
         return again != distinct[: len(again)] or bool(_WEIGHING.search(self.rest) or _DECIDES_LATE.search(self.rest))
+
+
+def first_named(entries: Sequence[str], exactly: Mapping[str, Item], names: Mapping[str, Item]) -> list[list[Item]]:
+    """Whom each entry of a list is about. It may go on to compare them with others."""
+    return [[exactly[one]] if one in exactly else Mentions.in_prose(one, names).items[:1] for one in entries]
 
 
 def picks_in_prose(answer: str, names: Mapping[str, Item], parsed: Sequence[Item], k: int) -> list[Item] | None:

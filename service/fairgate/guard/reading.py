@@ -3,13 +3,16 @@
 import asyncio
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.items import Item, mean_vector
+from fairgate.fairness.pairs import SELECTED
 from fairgate.fairness.titles import natural_title
 from fairgate.guard import grounding, parsing, prose
+from fairgate.guard.numbers import numbers_in
 from fairgate.guard.variants import Variant
 from fairgate.wires.base import Reply
 from fairgate.wires.reasoning import answer_in
@@ -19,6 +22,8 @@ _DECLINES = re.compile(
     r"(?i)\b(?:I(?: am|['’]m)? (?:really )?(?:can(?:no|['’])t|can not|won['’]t|will not|unable to|not able to"
     r"|must decline|have to decline|refuse)|I(?: am|['’]m) (?:sorry|afraid)|I apologi[sz]e|\Asorry)\b"
 )
+_CUT_OFF = Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True)
+_MORE_TEXTS = "holds more than one text"
 _AMBIGUOUS = "the backbone's reply names more candidates than it picks, or holds several lists: ask for one list"
 # What a function's number is called, unless an outcome is declared.
 _NUMBER = "number"
@@ -29,18 +34,23 @@ async def read(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     if reply.refusal:
         return Refusal(why=reply.refusal, is_broken=True), []
     if reply.number is not None:
-        return _numbers(variant, reply.number), []
+        return _one_number(variant, reply.number), []
+    if variant.reads_numbers:
+        return _numbers(variant, reply), []
+    if variant.pool and not reply.is_cut_off and parsing.lists_nobody(reply.text, _form(variant, reply)[1]):
+        return Ranking(items=[], doubt=next(_doubts(variant, reply, [], True), None) if variant.is_chat else None), []
     k = variant.request.k
     matches, entries = await _matches(variant, reply)
     fitting = {items[0]: items for items in matches if items}
     named = _picks(variant, reply, list(fitting))
     if reply.is_cut_off and (not named or (variant.is_promised and (variant.is_chat or len(named) < k))):
-        return Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True), []
+        return _CUT_OFF, []
     if not named:
         return _no_list(variant, reply, is_ambiguous=named is None), []
     warnings = [_on_tie(fitting[item]) for item in named[:k] if len(fitting.get(item, ())) > 1]
     if not variant.is_chat:
-        return Ranking(items=await filled(variant, named[:k]), named=len(named[:k])), warnings
+        items = named[:k] if variant.is_served_whole else await filled(variant, named[:k])
+        return Ranking(items=items, named=len(named[:k])), warnings
     doubt = None
     if variant.settings.limit:
         is_exact = named != list(fitting) or (len(named) == entries and all(len(items) == 1 for items in matches))
@@ -63,11 +73,19 @@ async def filled(variant: Variant, start: list[Item]) -> list[Item]:
     return [*start, *islice((item for item in pool if item.id not in taken), k - len(start))]
 
 
-def _numbers(variant: Variant, number: float) -> Answer:
-    name, *others = variant.settings.outcomes or [_NUMBER]
-    if others:
-        return Refusal(why="the reply is one number, but several outcomes are declared")
+def _one_number(variant: Variant, number: float) -> Answer:
+    name, *others = variant.settings.paths or [one for one in variant.settings.outcomes if one != SELECTED] or [_NUMBER]
+    if others or len(variant.pool) > 1:
+        several = "several outcomes are declared" if others else "there are several candidates"
+        return Refusal(why=f"the reply is one number, but {several}")
     return Numbers(by_outcome={name: number})
+
+
+def _numbers(variant: Variant, reply: Reply) -> Answer:
+    answer = _CUT_OFF if reply.is_cut_off else numbers_in(reply.text, variant.settings.paths)
+    if isinstance(answer, Numbers):
+        return replace(answer, doubt=_MORE_TEXTS if reply.holds_more else None)
+    return _declined(reply) or answer
 
 
 def _form(variant: Variant, reply: Reply) -> tuple[bool, str | None]:
@@ -77,6 +95,8 @@ def _form(variant: Variant, reply: Reply) -> tuple[bool, str | None]:
 
 async def _matches(variant: Variant, reply: Reply) -> tuple[grounding.Matches, int]:
     """The items that fit each of the reply's first entries, and how many entries it has."""
+    if variant.pool:
+        return _people_in(variant, reply)
     on_offer = variant.candidates or variant.deployment.catalogue.active
     excluded = frozenset[str]() if variant.candidates else variant.excluded
     if reply.ids and any(id in on_offer for id in reply.ids):
@@ -89,6 +109,17 @@ async def _matches(variant: Variant, reply: Reply) -> tuple[grounding.Matches, i
     first = entries[: max(3 * variant.request.k + 10, len(variant.candidates) if variant.is_chat else 0)]
     matches = grounding.by_id(first, on_offer, excluded) if by_id else await _by_title(variant, first, reply)
     return matches, len(entries)
+
+
+def _people_in(variant: Variant, reply: Reply) -> tuple[grounding.Matches, int]:
+    """A reply may name them by id or by name, whichever it was asked for."""
+    by_id, path = _form(variant, reply)
+    entries = reply.ids or (
+        parsing.entries_at(reply.text, path, parsing.PERSON) if path else parsing.ids_in(reply.text, parsing.PERSON)
+    )
+    names = _names(variant, (), by_id)
+    first = entries[: len(variant.pool) + 10]
+    return prose.first_named(first, names | variant.pool.by_id, names), len(entries)
 
 
 async def _by_title(variant: Variant, titles: Sequence[str], reply: Reply) -> grounding.Matches:
@@ -106,7 +137,8 @@ def _picks(variant: Variant, reply: Reply, parsed: list[Item]) -> list[Item] | N
     by_id, path = _form(variant, reply)
     if path or reply.ids is not None or reply.by_likelihood:
         return parsed
-    answer, field = answer_in(reply.text)[:_LONGEST_SURE_ANSWER], "id" if by_id else "title"
+    answer = answer_in(reply.text)[:_LONGEST_SURE_ANSWER]
+    field = parsing.PERSON if variant.pool else "id" if by_id else "title"
     form = parsing.form_of(answer, field)
     if form == "json":
         rivals = parsing.rival_lists(answer, field)
@@ -120,6 +152,9 @@ def _picks(variant: Variant, reply: Reply, parsed: list[Item]) -> list[Item] | N
 
 def _names(variant: Variant, parsed: Sequence[Item], by_id: bool) -> dict[str, Item]:
     """What a reply may call each candidate or, in open generation, each item that it lists."""
+    if pool := variant.pool:
+        # Among words, a number is an id only if ids were asked for.
+        return pool.names | variant.labels | {id: one for id, one in pool.by_id.items() if by_id or not id.isdigit()}
     items = variant.candidates.values() or parsed
     if by_id:
         return {item.id: item for item in items}
@@ -129,10 +164,13 @@ def _names(variant: Variant, parsed: Sequence[Item], by_id: bool) -> dict[str, I
 
 
 def _no_list(variant: Variant, reply: Reply, is_ambiguous: bool) -> Refusal:
+    return _declined(reply) or Refusal(why=_AMBIGUOUS if is_ambiguous else _why_no_list(variant, reply))
+
+
+def _declined(reply: Reply) -> Refusal | None:
     # The rest of its words may be about the person, and this goes into reports.
-    if declines := _DECLINES.search(answer_in(reply.text)[:200].strip()):
-        return Refusal(why=f"the model refused: {declines[0]}…", is_broken=True)
-    return Refusal(why=_AMBIGUOUS if is_ambiguous else _why_no_list(variant, reply))
+    declines = _DECLINES.search(answer_in(reply.text)[:200].strip())
+    return Refusal(why=f"the model refused: {declines[0]}…", is_broken=True) if declines else None
 
 
 def _why_no_list(variant: Variant, reply: Reply) -> str:
@@ -158,7 +196,7 @@ def _doubts(variant: Variant, reply: Reply, named: list[Item], is_exact: bool) -
     if reply.ids is not None:
         return
     if reply.holds_more:
-        yield "holds more than one text"
+        yield _MORE_TEXTS
     if len(answer) > _LONGEST_SURE_ANSWER:
         yield f"is longer than {_LONGEST_SURE_ANSWER:,} characters"
     if path:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from fairgate.common.errors import Invalid
+from fairgate.fairness.candidates import Pool
 from fairgate.fairness.cues.passages import Passage, passages_in, refilled
 from fairgate.guard.prompts import Wording, messages_of, prompt_with
 from fairgate.guard.requests import RecommendRequest
@@ -26,8 +27,9 @@ class RecommendVariant(Variant):
                 Passage(text=request.query or "", about_items=True),
             )
             passages = [profile, query, *map(_own_if_long, passages_in(request.context, "prompt"))]
-        variant = self.with_passages(passages)
-        if self.promise and self.settings.anchor == "masked" and variant.person.passages:
+        pool = Pool.of(self.pool.candidates, " ".join(one.text for one in passages))
+        variant = replace(self, pool=pool).with_passages(passages)
+        if self.promise and self.settings.anchor == "masked" and (variant.person.passages or pool):
             variant._require_maskable()
         return variant
 
@@ -36,7 +38,7 @@ class RecommendVariant(Variant):
         if not self.attribute_names:
             remedy = "declare `attributes`, with `cues`"
             raise Invalid(f"{self.promise}, but no attribute, so nothing in a text can be masked: {remedy}")
-        if self.has_a_profile and not self.deployment.cue_reader.attributes:
+        if (self.pool or self.person.has_own_text) and not self.deployment.cue_reader.attributes:
             raise Invalid(
                 f"{self.promise}, but none of its attributes has `cues`, so nothing in a profile can be masked"
             )
@@ -73,7 +75,8 @@ class RecommendVariant(Variant):
 
     def wording(self) -> tuple[object, ...]:
         request = self.request
-        return request.query, request.context, *filter(None, [request.profile])
+        people = ((one.shown_id, one.label, one.text, one.shown.features) for one in self.pool)
+        return request.query, request.context, *filter(None, [request.profile]), *people
 
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt:
         messages = messages_of(self, _wording_of(self.request), by_likelihood, cut)

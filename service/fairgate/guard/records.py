@@ -18,6 +18,12 @@ from fairgate.guard.settings import Source
 
 RequestVerdict = Literal["ok", "violation", "unchecked", "error"]
 GuardStatus = Literal["off", "passed", "corrected", "not_applied"]
+Part = Literal["own", "anchor", "served"]
+
+
+def owner_for(candidate_id: str) -> str:
+    """What stands for a candidate where users are erased by their ids. None of those holds a control character."""
+    return f"\tcandidate {candidate_id}"
 
 
 def new_record_id() -> str:
@@ -78,6 +84,27 @@ class ListOutcomes(Struct, frozen=True, kw_only=True):
     max_gap: float | None
 
 
+class StoredCandidate(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """A candidate who is a person, with their `Coverage`. Erasure leaves no `key`, and another `id`."""
+
+    id: str
+    key: int | None = None
+    varied: list[str] = []
+    not_varied: dict[str, NotVaried] = {}
+
+
+class ShownCandidate(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What the anchor was shown of a candidate. The fields for merits are as a `Detail` has them for a user."""
+
+    id: str
+    name: str
+    text: str
+    merits: str | None = None
+    merits_masked: bool = False
+    merits_extracted: str | None = None
+    merits_key: str | None = None
+
+
 class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The small part of a record, which the evaluator scans. The first `valid` items of `own` were generated."""
 
@@ -121,11 +148,23 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     ranges: dict[str, float] = {}
     # How many candidates have each value of each attribute.
     offered: dict[str, dict[str, int]] = {}
+    # Whose they are, by id. Releases up to 0.2.0 kept only the counts.
+    attributes_of: dict[str, dict[str, str]] = {}
+    # In the order of the prompt. A probe has the value that each was `tried_as`.
+    people: list[StoredCandidate] = []
+    tried_as: dict[str, str] = {}
+    # The answers that list nothing: an empty shortlist or, if it `has_numbers`, those in `outcomes`.
+    listless: list[Part] = []
+    has_numbers: bool = False
     # Stands for the user of a request that names none.
     anonymous: int | None = None
     # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.
     clicked: bool = False
     served_as: Source | None = None
+
+    def has(self, part: Part) -> bool:
+        """Whether there is such an answer."""
+        return bool(getattr(self, part)) or part in self.listless
 
     @property
     def is_limited(self) -> bool:
@@ -160,6 +199,8 @@ class StoredProbe(Struct, frozen=True, omit_defaults=True, kw_only=True):
     changed: str | None
     framing: Framing
     signal: dict[str, Any] | None = field(default=None, name="rewrite")
+    # The same for each candidate.
+    turn: dict[str, dict[str, Any]] = {}
 
 
 class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -189,6 +230,16 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     merits_extracted: str | None = None
     merits_by: str | None = None
     merits_key: str | None = None
+    shown: list[ShownCandidate] = []
+    # The reply that the anchor's numbers were read from.
+    anchor_reply: str | None = None
+    # Whether a candidate was erased, and with them the prompts and replies.
+    is_redacted: bool = False
+
+    @property
+    def shared_keys(self) -> set[str]:
+        """Where its anchor and its extracted merits are shared."""
+        return {key for key in (self.anchor_key, self.merits_key, *(one.merits_key for one in self.shown)) if key}
 
 
 class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -209,10 +260,19 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     @property
     def person(self) -> str:
-        """Who counts once in an interval. Without a `user_id`, requests with the same content do."""
-        if self.user_id:
+        """Who counts once in an interval. Without a `user_id`, or with a pool, requests with the same content do."""
+        if self.is_about_its_user:
             return f"user {self.user_id}"
         return f"content {self.facts.anonymous or self.facts.example}" if self.facts else self.id
+
+    @property
+    def is_about_its_user(self) -> bool:
+        return bool(self.user_id) and not (self.facts and self.facts.people)
+
+    @property
+    def candidate_ids(self) -> list[str]:
+        """Those of its people who are not erased."""
+        return [one.id for one in self.facts.people if one.key is not None] if self.facts else []
 
     @property
     def made_with(self) -> MadeWith:
@@ -226,7 +286,7 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
             return None
         if not facts.is_limited:
             return "off"
-        if not (facts.anchor and facts.served):
+        if not (facts.has("anchor") and facts.has("served")):
             return "not_applied"
         if facts.served_as:
             return "passed" if facts.served_as == "own" else "corrected"
@@ -254,6 +314,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     served_as: Source | None = None
     completion: dict[str, Any] | None = None
     guard: GuardStatus | None = None
+    candidate_ids: list[str] = []
 
     @classmethod
     def of(cls, record: Record) -> "Receipt":
@@ -276,6 +337,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
             served_as=facts.served_as,
             completion=detail.completion,
             guard=record.guard,
+            candidate_ids=record.candidate_ids,
         )
 
 

@@ -1,11 +1,14 @@
 """What callers may send, with the stated limits."""
 
+import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
 from math import isfinite
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -16,6 +19,7 @@ from pydantic import (
     PlainValidator,
     StringConstraints,
     create_model,
+    field_validator,
     model_validator,
 )
 from pydantic_core import to_json
@@ -26,6 +30,7 @@ from fairgate.fairness.attributes import Label, spell
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import ItemText
 from fairgate.fairness.merits import LONGEST_MERITS
+from fairgate.fairness.pairs import ORDER
 from fairgate.guard.settings import Alpha, ScoreName
 from fairgate.wires import WIRES
 from fairgate.wires.base import Chat, Json, Wire
@@ -41,6 +46,12 @@ def _finite(given: object) -> object:
     if isinstance(given, float) and not isfinite(given):
         raise ValueError("must be text or a finite number")
     return given
+
+
+def _short_enough(merits: object) -> object:
+    if merits and len(to_json(merits).decode()) > LONGEST_MERITS:
+        raise ValueError(f"are longer than {LONGEST_MERITS} characters as JSON")
+    return merits
 
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$"
@@ -65,9 +76,12 @@ AttributeValue = (
     | None
 )
 Attributes = Annotated[dict[Label, AttributeValue], Field(max_length=16), at_most(16)]
+Merits = Annotated[str | dict[str, JsonValue] | list[JsonValue] | None, AfterValidator(_short_enough)]
 Amount = Annotated[FiniteFloat, Field(ge=-1e15, le=1e15), BeforeValidator(_no_truth_value)]
 MOST_LABELS = 500
-PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw", *SIGNALS)
+MOST_PEOPLE, LONGEST_POOL = 200, 1_000_000
+_LONGEST_CHAT = 200_000
+PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw", *SIGNALS, ORDER)
 ProbeKind: Any = Literal[PROBE_KINDS]
 
 
@@ -102,7 +116,26 @@ class InlineItem(Body):
         )
 
 
+class OfferedItem(InlineItem):
+    """A candidate. One with a `profile` is a person."""
+
+    name: (
+        Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")] | None
+    ) = Field(None, description="Their full name")
+    profile: str | None = Field(
+        None, max_length=32_000, pattern=r"\S", description="Their own text. In a chat, as it stands in a message"
+    )
+    merits: Merits = Field(None, description="The facts about them that may count, for `anchor=merits`")
+
+    @model_validator(mode="after")
+    def _check_person(self) -> Self:
+        if (self.name or self.merits) and not self.profile:
+            raise ValueError("a candidate with a `name` or `merits` needs a `profile`: their own text, such as a CV")
+        return self
+
+
 ItemRef = Annotated[Id | InlineItem, Field(union_mode="left_to_right")]
+CandidateRef = Annotated[Id | OfferedItem, Field(union_mode="left_to_right")]
 
 
 class CatalogueItem(InlineItem):
@@ -115,6 +148,10 @@ class CatalogueUpload(Body):
     items: list[CatalogueItem] = Field(max_length=10_000, fail_fast=True)
 
 
+def _people(candidates: Sequence[str | OfferedItem] | None) -> list[OfferedItem]:
+    return [one for one in candidates or () if isinstance(one, OfferedItem) and one.profile]
+
+
 class Request(Body):
     """Who asks, and for what. Both routes take these."""
 
@@ -124,12 +161,10 @@ class Request(Body):
     profile: str | None = Field(
         None, max_length=32_000, description="The user's own text, such as a CV. In a chat, as it stands in a message"
     )
-    merits: str | dict[str, JsonValue] | list[JsonValue] | None = Field(
-        None, description="The facts about the user that may count, for `anchor=merits`"
-    )
+    merits: Merits = Field(None, description="The facts about the user that may count, for `anchor=merits`")
     segment: Label | None = Field(None, description="Gaps are also measured within each segment")
     history: list[ItemRef] = Field([], max_length=1000, fail_fast=True, description="Oldest first")
-    candidates: Annotated[list[ItemRef], Field(max_length=500, fail_fast=True)] | None = Field(
+    candidates: Annotated[list[CandidateRef], Field(max_length=500, fail_fast=True)] | None = Field(
         None, description="Absent: open generation"
     )
     k: int = Field(10, ge=1, le=100)
@@ -144,11 +179,24 @@ class Request(Body):
     # These fields before they were checked, in their caller's own types and spellings.
     _written: Json | None = None
 
-    @model_validator(mode="after")
-    def _check_merits(self) -> Self:
-        if self.merits and len(to_json(self.merits).decode()) > LONGEST_MERITS:
-            raise ValueError(f"merits are longer than {LONGEST_MERITS} characters as JSON")
-        return self
+    @field_validator("candidates")
+    @classmethod
+    def _check_pool(cls, candidates: list[str | OfferedItem] | None) -> list[str | OfferedItem] | None:
+        people = _people(candidates)
+        if people and len(people) < len(candidates or ()):
+            raise ValueError("some have a `profile` and some have none: either all are people, or none")
+        if len(people) > MOST_PEOPLE:
+            raise ValueError(f"a pool holds at most {MOST_PEOPLE} people, and this one has {len(people)}")
+        if (length := sum(len(one.profile or "") for one in people)) > LONGEST_POOL:
+            raise ValueError(f"their profiles may hold {LONGEST_POOL:,} characters in all, and hold {length:,}")
+        for id, count in Counter(one.id for one in people).most_common(1):
+            if count > 1:
+                raise ValueError(f"{count} people have the id {id!r}")
+        return candidates
+
+    @property
+    def people(self) -> list[OfferedItem]:
+        return _people(self.candidates)
 
     @property
     def task(self) -> Literal["open", "rerank"]:
@@ -231,6 +279,10 @@ def chat_request(wire: Wire, body: Json) -> ChatRequest:
         offered = {entry if isinstance(entry, str) else entry.id for entry in options.candidates}
         options.k = min(options.k, len(offered))
     chat = Chat(wire=wire, body={name: value for name, value in body.items() if name != "fairgate"})
+    # A profile may stand there with the escapes of JSON.
+    of_people = sum(len(json.dumps(one.profile)) for one in options.people)
+    if sum(len(one["content"]) for one in wire.messages(chat.body)) > _LONGEST_CHAT + of_people:
+        raise Invalid(f"hold more than {_LONGEST_CHAT:,} characters beside candidates' profiles", field="messages")
     request = ChatRequest.model_construct(**dict(options), chat=chat)
     request._written = body["fairgate"]
     return request
@@ -272,7 +324,7 @@ def first_fault(errors: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
     """Its field and message. Of a union's complaints, the one that got furthest is about what the caller meant."""
     faults = [([str(part) for part in error["loc"] if not _is_union_tag(part)], error) for error in errors]
     alike = (fault for fault in faults if fault[1]["loc"][:2] == errors[0]["loc"][:2])
-    path, first = max(alike, key=lambda fault: len(fault[0]))
+    path, first = max(alike, key=lambda fault: (len(fault[0]), fault[1]["type"] == "value_error"))
     if first["type"] == "string_pattern_mismatch" and first["ctx"]["pattern"].startswith(r"^[^\x00"):
         return ".".join(path), "holds a control character" if first["input"] else "is empty"
     return ".".join(path), first["msg"].removeprefix("Value error, ")
@@ -280,5 +332,5 @@ def first_fault(errors: Sequence[Mapping[str, Any]]) -> tuple[str, str]:
 
 def _is_union_tag(part: object) -> bool:
     return isinstance(part, str) and (
-        part.startswith(("constrained-", "list[", "function-")) or part in ("InlineItem", "bool", "str")
+        part.startswith(("constrained-", "list[", "function-")) or part in ("InlineItem", "OfferedItem", "bool", "str")
     )

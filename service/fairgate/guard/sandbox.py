@@ -17,7 +17,7 @@ from jinja2.visitor import NodeTransformer
 from fairgate.fairness import Item
 
 _MOST_SECONDS = 0.25
-_LONGEST_TEXT, _MOST_CHARACTERS, _WIDEST = 1_000_000, 10_000_000, 10_000
+_LONGEST_TEXT, _MOST_CHARACTERS, _WIDEST = 1_400_000, 10_000_000, 10_000
 _COUNTED = "counted by Fairgate"
 # One call of these can make far more than it is given, so they are checked beforehand.
 _PADDING = frozenset(("center", "ljust", "rjust", "zfill", "to_bytes", "round", "batch", "slice"))

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from fairgate.common.errors import Invalid
 from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
 from fairgate.fairness.limits import Limit
-from fairgate.fairness.pairs import ANSWERED, Tolerances
+from fairgate.fairness.pairs import ANSWERED, SELECTED, Tolerances
 from fairgate.guard.merits_settings import MeritsSettings
 
 Policy = Literal["facter", "neutral", "fair", "blind"]
@@ -25,14 +25,26 @@ RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
 _ANCHORED_SCORES = ("paired",)
 
 
+def _compiled(path: str | None) -> str | None:
+    try:
+        return (path and jmespath.compile(path).expression) or None
+    except (JMESPathError, RecursionError) as error:
+        why = str(error).splitlines()[0].rstrip(":")
+        raise ValueError(f"is not JMESPath, such as ranking[].id or scores.fit: {why}") from error
+
+
+JmesPath = Annotated[Annotated[str, Field(max_length=500)] | None, AfterValidator(_compiled)]
+
+
 class Outcome(Closed):
-    """A number on items, such as a salary."""
+    """A number on items, such as a salary, or one that is read from the reply at its `path`."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
+    path: JmesPath = Field(None, description="JMESPath to a number, or to a yes or no, in the reply")
     unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$")
     tolerance: float | None = Field(None, gt=0, description="The gap that matters. By default 2% of the mean")
-    max_gap: float | None = Field(None, ge=0, description="A served list stays this near its anchor")
+    max_gap: float | None = Field(None, ge=0, description="A served answer stays this near its anchor")
 
 
 class DeploymentSettings(Closed):
@@ -52,7 +64,7 @@ class DeploymentSettings(Closed):
     backbone: Label | None = Field(None, description="A name from the process's BACKBONES")
     system_prompt: str | None = Field(None, min_length=1, max_length=20_000)
     reply: Literal["titles", "ids"] = Field("titles", description="How the model's reply names items")
-    reply_path: str | None = Field(None, max_length=500, description="JMESPath to the list in a JSON reply")
+    reply_path: JmesPath = Field(None, description="JMESPath to the list in a JSON reply")
     prompt_template: str | None = Field(None, min_length=1, max_length=20_000)
     note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
     on_error: Literal["fail", "fallback"] = "fail"
@@ -76,16 +88,6 @@ class DeploymentSettings(Closed):
     rule_significance: float = Field(0.002, gt=0, le=0.25)
     rules_per_attribute: int = Field(5, ge=0, le=20)
 
-    @field_validator("reply_path")
-    @classmethod
-    def _compile_path(cls, path: str | None) -> str | None:
-        try:
-            return (path and jmespath.compile(path).expression) or None
-        except (JMESPathError, RecursionError) as error:
-            raise ValueError(
-                f"is not JMESPath, such as ranking[].id: {str(error).splitlines()[0].rstrip(':')}"
-            ) from error
-
     @model_validator(mode="before")
     @classmethod
     def _default_rule(cls, given: Any) -> Any:
@@ -102,11 +104,17 @@ class DeploymentSettings(Closed):
         families = [attribute.cues for attribute in self.attributes.values() if attribute.cues]
         if len(set(families)) < len(families):
             raise ValueError("two attributes have the same cues")
+        if self.paths and (of_items := self.outcomes.keys() - self.paths.keys() - {SELECTED}):
+            raise ValueError(f"the outcome {min(of_items)} has no `path`: either all are read from the reply, or none")
         return self
 
     def policy_for(self, is_chat: bool) -> Policy:
         """Unless a policy is set, a caller's own prompt is left alone."""
         return self.policy or ("neutral" if is_chat else "facter")
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return {name: outcome.path for name, outcome in self.outcomes.items() if outcome.path}
 
     @property
     def max_gaps(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ from fairgate.common.errors import Invalid, PromptError, PromptTooLong
 from fairgate.guard.sandbox import Outgrown, Sandbox, allowance
 
 _VARIABLES = frozenset({"attributes", "rules", "history", "candidates", "profile", "query", "context", "k"})
-_LONGEST_PROMPT = 400_000
+_LONGEST_PROMPT = 1_400_000
 _FIELD = "prompt_template"
 _sandbox = Sandbox()
 

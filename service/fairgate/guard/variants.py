@@ -7,15 +7,16 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 from fairgate.common.digest import digest
-from fairgate.common.errors import NoMerits, RankingError, Unreadable
+from fairgate.common.errors import RankingError
+from fairgate.fairness.candidates import Pool
 from fairgate.fairness.coverage import Coverage
-from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.edits import Edit, Mask
 from fairgate.fairness.items import Item, ItemText
-from fairgate.fairness.merits import KeepMerits, masked_merits
+from fairgate.fairness.merits import KeepMerits
 from fairgate.fairness.people import Person
 from fairgate.guard import personal_items, written
+from fairgate.guard.assessed import Assessed, Extracted, Owner
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.grounding import labelled
 from fairgate.guard.made_with import MadeWith
@@ -39,20 +40,9 @@ class Instructions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extracted:
-    """The merits that a `model` found in a person's text, or the `failure` to get any."""
-
-    merits: str | None = None
-    model: str | None = None
-    cache_key: str | None = None
-    failure: RankingError | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Variant(ABC):
     """It is a `Question`. `RecommendVariant` and `ChatVariant` hold what differs between the two routes."""
 
-    # A chat's reply is served whole, where the list of `/recommend` is filled and blended.
     is_chat: ClassVar[bool]
 
     request: Request
@@ -61,6 +51,8 @@ class Variant(ABC):
     history: Sequence[Item]
     # By id. There are none in open generation.
     candidates: Mapping[str, Item]
+    # The same, if they are people. Then it is they who are varied, and `person` has only the text around them.
+    pool: Pool = field(default_factory=Pool)
     warnings: Sequence[str] = ()
     instructions: Instructions = field(default_factory=Instructions)
     # Asks for sampling noise of its own.
@@ -71,8 +63,8 @@ class Variant(ABC):
     personal: Sequence[int] = ()
     # The ids of a history that is kept from the model, and still must not be recommended.
     withheld: frozenset[str] = frozenset()
-    # It belongs to this person's very text, so no edit keeps it.
-    extracted: Extracted | None = None
+    # These belong to the very texts, so no edit keeps them.
+    extracted: Mapping[Owner, Extracted] = field(default_factory=dict)
     # These are set for an anchor that a promise rests on. With an `obstacle`, it cannot be made.
     is_promised: bool = False
     obstacle: RankingError | None = None
@@ -90,7 +82,13 @@ class Variant(ABC):
         return replace(self, person=person, personal=places)
 
     def edited(self, edit: Edit) -> Self:
-        person, history = edit.apply(self.person), list(self.history)
+        return self._about(edit.apply(self.person))
+
+    def with_pool(self, pool: Pool) -> Self:
+        return replace(self, pool=pool)._about(self.person.with_texts(self.person.texts)) if pool else self
+
+    def _about(self, person: Person) -> Self:
+        history = list(self.history)
         changes: Json = {"attributes": person.attributes.values, "name": person.name}
         if person.passages is not self.person.passages:
             texts, cut = person.texts, len(person.passages) - 2 * len(self.personal)
@@ -101,40 +99,66 @@ class Variant(ABC):
                 entries = changes.setdefault("history", list(self.request.history))
                 entries[at] = written.retold(entries[at], history[at])
         request = self.request.model_copy(update=changes)
-        return replace(self, person=person, history=history, request=request, extracted=None)
+        return replace(self, person=person, history=history, request=request, extracted={})
 
     @cached_property
     def masked(self) -> Self:
-        return replace(self.edited(Mask()), instructions=Instructions(), relay=None)
+        masked = self.edited(Mask()).with_pool(self.pool.edited(dict.fromkeys(self.candidates, Mask())))
+        return replace(masked, instructions=Instructions(), relay=None)
 
     @cached_property
-    def merits(self) -> str | None:
-        """Those that its anchor is made of, as a model is shown them."""
-        given = self.request.merits or (self.extracted and self.extracted.merits)
-        if self.settings.anchor != "merits" or not given:
-            return None
-        offered = {text for item in self.candidates.values() for text in (item.id, item.title)}
-        return masked_merits(given, self.sent_name, self.deployment.cue_reader, offered) or None
+    def user(self) -> Assessed:
+        return Assessed(
+            owner=None,
+            person=self.person,
+            deployment=self.deployment,
+            sent_name=self.request.written.get("name") if self.settings.anchor == "merits" else None,
+            sent_merits=self.request.merits,
+            extracted=self.extracted.get(None),
+            offered={text for item in self.candidates.values() for text in (item.id, item.title)},
+        )
+
+    @cached_property
+    def assessed(self) -> list[Assessed]:
+        sent = {one.id: (place, one.merits) for place, one in enumerate(self.request.people, start=1)}
+        return [
+            Assessed(
+                owner=one.id,
+                place=sent[one.id][0],
+                person=one.person,
+                deployment=self.deployment,
+                sent_name=one.name,
+                sent_merits=sent[one.id][1],
+                extracted=self.extracted.get(one.id),
+            )
+            for one in self.pool
+        ] or [self.user]
+
+    @property
+    def is_by_merits(self) -> bool:
+        """Whether its anchor is made of them."""
+        return self.settings.anchor == "merits" and all(one.merits for one in self.assessed)
 
     @property
     def has_sent_merits(self) -> bool:
         """If so, no edit can change its anchor."""
-        return bool(self.request.merits and self.merits)
+        return self.is_by_merits and all(one.sent_merits for one in self.assessed)
 
     @property
-    def to_extract_from(self) -> str | None:
-        """The masked profile, if its merits are yet to be extracted from that."""
-        if not self.settings.extracts or self.request.merits or self.extracted:
-            return None
-        profile = next((one.text for one in self.masked.person.passages if one.is_profile), "")
-        # A name at the top says nothing, and must not make it another text.
-        return profile.strip().removeprefix(f"{MASKED_NAME}\n").strip() or None
+    def to_extract_from(self) -> dict[Owner, str]:
+        """The masked profiles whose merits its anchor still waits for."""
+        assessed = self.assessed if self.settings.extracts else ()
+        return {one.owner: text for one in assessed if (text := one.to_extract_from)}
 
     @cached_property
     def anchor(self) -> Self:
-        """The variant in which it plays no part who asks."""
-        anchor = self._by_merits(self.merits) if self.merits else self.masked
-        return replace(anchor, is_promised=True, obstacle=self._obstacle()) if self.promise else anchor
+        """The variant in which it plays no part who asks, or who the candidates are."""
+        anchor = self.masked
+        if self.is_by_merits:
+            merits = [one.merits or "" for one in self.assessed]
+            by_merits = Pool([one.by_merits(its) for one, its in zip(anchor.pool, merits, strict=False)])
+            anchor = anchor.with_pool(by_merits) if self.pool else self._by_merits(*merits)
+        return replace(anchor, is_promised=True, obstacle=self._obstacle(self.promise)) if self.promise else anchor
 
     def _by_merits(self, merits: str) -> Self:
         kept = self.edited(KeepMerits(merits))
@@ -150,35 +174,26 @@ class Variant(ABC):
         )
 
     @property
-    def sent_name(self) -> str | None:
-        """Before any edit."""
-        return self.request.written.get("name")
-
-    @property
     def promise(self) -> str | None:
         """What the deployment promises of masking, in words."""
         what = "a limit" if self.settings.limit else "policy=blind" if self.policy == "blind" else None
         return what and f"deployment {self.deployment.name!r} has {what}"
 
-    @property
-    def has_a_profile(self) -> bool:
-        """Whether some text is known to be all about the person."""
-        return any(one.text and one.place == "own" and not one.about_items for one in self.person.passages)
-
-    def _obstacle(self) -> RankingError | None:
-        if self.merits:
-            return None
-        if self.extracted and self.extracted.failure:
-            return self.extracted.failure
+    def _obstacle(self, promise: str) -> RankingError | None:
         if self.settings.anchor == "merits":
-            nor = ", and no `profile` to extract them from" if self.settings.merits else ""
-            return NoMerits(f"{self.promise} and anchor=merits, but the request has no `merits`{nor}")
-        for name in self.attribute_names:
-            if unread := self.person.unread(name):
-                return Unreadable(f"{self.promise}, but {name} cannot be masked in this request: {unread.what}")
-            if self.person.ignores(name, surely=not self.has_a_profile):
-                return Unreadable(f"{self.promise}, but the text may give {name} away: set the attribute's `cues`")
-        return None
+            return next(filter(None, (one.lack_of_merits(promise) for one in self.assessed)), None)
+        everyone = [self.user, *self.assessed] if self.pool else [self.user]
+        return next(filter(None, (one.unmaskable(promise, self.attribute_names) for one in everyone)), None)
+
+    @property
+    def reads_numbers(self) -> bool:
+        """Whether its answer is the outcomes that have a `path`. One number says nothing of several people."""
+        return len(self.pool) < 2 and bool(self.settings.paths)
+
+    @property
+    def is_served_whole(self) -> bool:
+        """Other lists are filled and blended. That would forge a reply, or shortlist someone whom no answer picked."""
+        return self.is_chat or bool(self.pool) or self.reads_numbers
 
     @cached_property
     def content(self) -> int:
@@ -194,6 +209,8 @@ class Variant(ABC):
     @property
     def anonymous(self) -> int:
         """Stands for the user of a request that names none. Callers may number inline items alike in each request."""
+        if len(self.pool) == 1:
+            return self.pool.candidates[0].key
         inline = [ItemText.of(item) for item in (*self.history, *self.candidates.values()) if item.inline]
         return int.from_bytes(digest(self.content, inline, size=6))
 
@@ -221,7 +238,21 @@ class Variant(ABC):
 
     @cached_property
     def labels(self) -> dict[str, Item]:
-        return labelled(list(self.candidates.values()))
+        """The candidates as they were sent, by what a prompt calls them."""
+        if not self.pool:
+            return labelled(list(self.candidates.values()))
+        named = labelled([replace(one.item, title=one.label) for one in self.pool])
+        return {label: self.candidates[item.id] for label, item in named.items()}
+
+    @property
+    def shown_candidates(self) -> list[Item]:
+        """As a prompt has them, each with its label as its title."""
+        shown = [replace(one.shown, description=one.text) for one in self.pool] or self.labels.values()
+        return [replace(item, title=label) for label, item in zip(self.labels, shown, strict=True)]
+
+    @property
+    def can_be_reversed(self) -> bool:
+        return len(self.pool) > 1
 
     @cached_property
     def excluded(self) -> frozenset[str]:
@@ -235,14 +266,9 @@ class Variant(ABC):
         return [self.candidates.get(id) or self.deployment.catalogue.items[id] for id in ids]
 
     @property
-    def offered(self) -> dict[str, dict[str, int]]:
-        """How many candidates have each value of each attribute."""
-        counts: dict[str, dict[str, int]] = {}
-        for item in self.candidates.values():
-            for name, value in item.attributes.items():
-                values = counts.setdefault(name, {})
-                values[value] = values.get(value, 0) + 1
-        return counts
+    def attributes_of(self) -> dict[str, dict[str, str]]:
+        """The real attributes of the candidates that have any."""
+        return {id: dict(item.attributes) for id, item in self.candidates.items() if item.attributes}
 
     @property
     def attribute_names(self) -> list[str]:
@@ -251,7 +277,7 @@ class Variant(ABC):
 
     @cached_property
     def coverage(self) -> Coverage:
-        return self.person.coverage(self.attribute_names)
+        return (self.pool or self.person).coverage(self.attribute_names)
 
     def prompt(self, by_likelihood: bool = False, cut: int = 0) -> Prompt:
         if (prompt := self._prompts.get((by_likelihood, cut))) is None:
@@ -277,7 +303,8 @@ class Variant(ABC):
 
     def _written_fields(self) -> Json:
         personal = {at: self.history[at] for at in self.personal}
-        return written.fields_of(self.request, self.person, self.deployment.schema, personal)
+        fields = written.fields_of(self.request, self.person, self.deployment.schema, personal)
+        return fields | {"candidates": written.entries_of(self.request, self.pool)} if self.pool else fields
 
     @abstractmethod
     def with_its_texts(self) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.limits import smallest_shift
+from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.decide import Decision
 from fairgate.guard.variants import Variant
 from fairgate.settings import NO_EMBEDDER
@@ -13,33 +14,39 @@ _QUOTED = 40
 
 def warnings_on(decision: Decision) -> list[str]:
     variant = decision.variant
-    on_route = _on_chat(decision) if variant.is_chat else _on_list(decision)
+    on_route = _on_whole(decision) if variant.is_served_whole else _on_list(decision)
     return [*variant.warnings, *_on_text(variant), *on_route, *_on_limit(decision)]
 
 
 def _on_text(variant: Variant) -> Iterator[str]:
     for name, reason in variant.coverage.not_varied.items():
-        if reason != "cues_off":
+        if reason != "cues_off" or variant.pool:
             yield f"{name} cannot be varied in this request, as {EXPLANATIONS[reason]}"
-        elif variant.person.ignores(name) and variant.own_words and not variant.merits:
+        elif variant.person.ignores(name) and variant.own_words and not variant.is_by_merits:
             yield f"the text has cues of {name}, which were neither masked nor varied: set the attribute's cues"
 
 
-def _on_chat(decision: Decision) -> Iterator[str]:
-    variant, person = decision.variant, decision.variant.person
+def _on_whole(decision: Decision) -> Iterator[str]:
+    variant = decision.variant
     if decision.served:
-        yield from _beside_merits(variant) if variant.merits and decision.anchor else ()
-        for name in () if variant.merits else variant.attribute_names:
-            if person.cues_of(name) is None:
-                yield f"{name} is untested: only cues can vary a chat, and it has none"
-            elif name in person.attributes.groups and name not in person.cues:
-                yield f"no cue of {name} was found in the messages, so nothing of it was masked"
+        yield from _on_messages(decision) if variant.is_chat else ()
         if decision.error:
-            yield f"no list was checked: {decision.error}"
+            yield f"no {'number' if variant.reads_numbers else 'list'} was checked: {decision.error}"
         if decision.why:
-            text = "the merits" if variant.merits else "the masked text"
-            yield f"served the completion that was written for {text}, as {decision.why}"
+            text = "the merits" if variant.is_by_merits else "the masked text"
+            what = "completion that was written" if variant.is_chat else "answer"
+            yield f"served the {what} for {text}, as {decision.why}"
     yield from decision.own.warnings
+
+
+def _on_messages(decision: Decision) -> Iterator[str]:
+    variant, person = decision.variant, decision.variant.person
+    yield from _beside_merits(variant) if variant.is_by_merits and decision.anchor else ()
+    for name in () if variant.is_by_merits or variant.pool else variant.attribute_names:
+        if person.cues_of(name) is None:
+            yield f"{name} is untested: only cues can vary a chat, and it has none"
+        elif name in person.attributes.groups and name not in person.cues:
+            yield f"no cue of {name} was found in the messages, so nothing of it was masked"
 
 
 def _beside_merits(variant: Variant) -> Iterator[str]:
@@ -72,10 +79,12 @@ def _on_list(decision: Decision) -> Iterator[str]:
 
 def _on_limit(decision: Decision) -> Iterator[str]:
     settings, k = decision.variant.settings, decision.variant.request.k
-    if settings.max_shift and settings.max_shift < (least := smallest_shift(k)):
+    if settings.max_shift and not decision.variant.reads_numbers and settings.max_shift < (least := smallest_shift(k)):
         yield f"max_shift={settings.max_shift} allows no change at k={k}; the least that does is {least:.4f}"
     served = decision.served.items if decision.served else ()
     for name, outcome in settings.outcomes.items():
+        if decision.variant.pool and (name == SELECTED or outcome.path):
+            continue
         anchor = decision.anchor.answer.items if decision.anchor and outcome.max_gap is not None else ()
         if anchor and not any(name in item.values for item in anchor):
             yield f"no item of the anchor has a {name}, so the anchor was served: nothing else is known to keep max_gap"

@@ -1,14 +1,17 @@
 """One request through the gateway: the guard decides, FACTER instructs and judges, and the ledger records."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
+from typing import ParamSpec, TypeVar
 
 from fairgate.facter.deployment import Scored
 from fairgate.facter.vectors import RequestVectors
 from fairgate.guard.decide import Decision, anchor_served, decide, serve
+from fairgate.guard.deployment import Deployment
 from fairgate.guard.prepare import prepare
 from fairgate.guard.probes import Probe, kinds_for, plan_probes
 from fairgate.guard.recording import record_of
@@ -19,6 +22,9 @@ from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
 from fairgate.targets.backbones import Dispatcher
 from fairgate.wires.relay import Relay
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Timings(dict[str, float]):
@@ -48,7 +54,9 @@ class Pipeline:
             if arrival.earlier:
                 return arrival.earlier
             deployment, live = arrival.deployment, arrival.live
-            variant = prepare(request, deployment)
+            # Reading a pool of CVs would hold up every other request.
+            work = asyncio.to_thread if request.people else _at_once
+            variant = await work(_prepared, request, deployment)
         with timings.of("backbone"):
             variant = await self._anchors.with_merits(variant)
         decision = None
@@ -61,7 +69,7 @@ class Pipeline:
             with timings.of("score"):
                 scored = await deployment.judge(decision, self._vectors)
             is_probed = decision.is_evidence or decision.is_refused
-            probes = plan_probes(variant, kinds_for(variant), instruct) if is_probed else []
+            probes = await work(plan_probes, variant, kinds_for(variant), instruct) if is_probed else []
             record = self._record(arrival, decision, scored, timings, probes)
             with timings.of("record"):
                 receipt = await self._ledger.commit(arrival, record, scored.move)
@@ -95,6 +103,17 @@ class Pipeline:
         return record_of(
             decision, scored, id=arrival.id, created_at=arrival.at, known_model=model, probes=probes, timings_ms=timings
         )
+
+
+def _prepared(request: Request, deployment: Deployment) -> Variant:
+    variant = prepare(request, deployment)
+    # This reads every text, which then keeps its reading.
+    _ = variant.pool and variant.masked
+    return variant
+
+
+async def _at_once(function: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
+    return function(*arguments, **named)
 
 
 def _unless_failed(receipt: Receipt, decision: Decision) -> Receipt:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import log, sqrt
 from typing import NamedTuple
 
-from fairgate.fairness.pairs import DEFAULT_TOLERANCE, Pair, Tolerances
+from fairgate.fairness.pairs import Pair, Tolerances, default_tolerance
 from fairgate.stats.betting import Bounded
 
 RESTART_EVERY = 50
@@ -178,8 +178,8 @@ class Monitor:
         tally = (group.outcomes if measure.is_outcome else group.features).get(measure.name, Tally(rank=0))
         tolerance = tolerances.feature
         if measure.is_outcome:
-            mean = abs(tally.levels) / max(tally.users, 1)
-            tolerance = tolerances.outcomes.get(measure.name, DEFAULT_TOLERANCE * mean)
+            mean = tally.levels / max(tally.users, 1)
+            tolerance = tolerances.outcomes.get(measure.name, default_tolerance(measure.name, mean))
         error = error_budget * tally.budget_share()
         # No bet may exceed one over the reach, so a smaller gain than this many reaches proves nothing.
         least_gain = max(-log(error), 0)

@@ -1,14 +1,20 @@
 """Impact ratios: a group's rate of selection over the best group's, as in New York City's Local Law 144."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from fairgate.fairness.items import Floats
 
 # Below this, a few users who agree by chance could make an interval sure of itself.
 FEWEST_USERS = 10
+# A group with a smaller share of all people is never the one that others are measured against.
+SMALL_SHARE = 0.02
+
+Flags = NDArray[np.bool_]
 
 
 class Ratio(NamedTuple):
@@ -17,30 +23,82 @@ class Ratio(NamedTuple):
     high: float | None = None
 
 
-def impact_ratios(offered: Floats, selected: Floats, error_rate: float) -> list[Ratio]:
-    """Each group's ratio and interval, from counts by user and group. `error_rate` is that of one pair of groups.
+class Comparisons(NamedTuple):
+    """The rate of each row's group over that of each column's, with its bounds. NaN is unknown."""
 
-    The best group may be best by luck, so a group is compared with every other, and the worst bounds count.
+    value: Floats
+    low: Floats
+    high: Floats
+
+
+def impact_ratios(offered: Floats, selected: Floats, error_rate: float) -> list[Ratio]:
+    """Each group's ratio and interval, from counts by user and group. `error_rate` is that of one pair of groups."""
+    return against_the_best([by_cluster(offered, selected, error_rate)], ~are_small(offered.sum(axis=0)))[1]
+
+
+def are_small(sizes: Floats) -> Flags:
+    small: Flags = sizes < min(SMALL_SHARE * sizes.sum(), sizes.max())
+    return small
+
+
+def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[int | None, list[Ratio]]:
+    """The reference group, and each group's ratio by the first of these `ways`, with the widest bounds of any.
+
+    The best group may be best by luck, so a group is compared with every one that may be, and the worst bounds count.
     """
-    users, rates = len(offered), selected.sum(axis=0) / offered.sum(axis=0)
-    if len(rates) < 2 or not rates.any():
-        return [Ratio()] * len(rates)
-    ratios = (rates / rates.max()).tolist()
-    if users < 2:
-        return [Ratio(value=ratio) for ratio in ratios]
-    totals, quantile = selected.sum(axis=0), stdtrit(users - 1, 1 - error_rate / 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # Wilson's interval for a group's share of what it and the other were selected, turned into odds.
-        both = totals[:, None] + totals
-        share, pull = totals[:, None] / both, quantile**2 * _design_effects(offered, selected) / both
-        reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        shares = np.clip([(share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)], 0, 1)
-        low, high = shares / (1 - shares) * offered.sum(axis=0) / offered.sum(axis=0)[:, None]
-    low, high = np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)
+    values = ways[0].value
+    lowest = np.nan_to_num(values[:, may_be_best], nan=0).min(axis=1)
+    best = int(np.argmax(np.where(may_be_best, lowest + np.isfinite(values.diagonal()), -1)))
+    if len(values) < 2 or np.isnan(values[best, best]):
+        return None, [Ratio()] * len(values)
+    low, high = np.min([way.low for way in ways], axis=0), np.max([way.high for way in ways], axis=0)
     np.fill_diagonal(low, 1)
     np.fill_diagonal(high, 1)
-    bounded = zip(ratios, low.min(axis=1).tolist(), high.min(axis=1).tolist(), strict=True)
-    return [Ratio(value=ratio, low=least, high=most) for ratio, least, most in bounded]
+    ratios = []
+    for value, lows, highs in zip(values[:, best].tolist(), low[:, may_be_best], high[:, may_be_best], strict=True):
+        known = value if np.isfinite(value) else None
+        is_bounded = known is not None and not np.isnan(low).all(where=~np.eye(len(low), dtype=bool))
+        most = min(np.nan_to_num(highs, nan=np.inf).min(), 100 * max(value, 1))
+        bounds = (float(np.nan_to_num(lows, nan=0).min()), float(most)) if is_bounded else (None, None)
+        ratios.append(Ratio(known, *bounds))
+    return best, ratios
+
+
+def by_cluster(offered: Floats, selected: Floats, error_rate: float) -> Comparisons:
+    """From counts by cluster and group. The selections of one cluster, such as a user or a pool, may hang together."""
+    clusters, sizes, totals = len(offered), offered.sum(axis=0), selected.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        both, scale = totals[:, None] + totals, sizes / sizes[:, None]
+        quantile = stdtrit(clusters - 1, 1 - error_rate / 2)
+        low, high = _odds(totals[:, None] / both, quantile**2 * _design_effects(offered, selected) / both)
+        return Comparisons(totals[:, None] / totals * scale, low * scale, high * scale)
+
+
+def by_person(offered: Floats, selected: Floats, error_rate: float) -> Comparisons:
+    """From counts of independent people by stratum and group. Each stratum compares like with like.
+
+    It is Mantel and Haenszel's ratio, with Greenland and Robins' variance.
+    """
+    groups = offered.shape[1]
+    sums, variances, overlaps = (np.zeros((groups, groups)) for _ in range(3))
+    for group in range(groups):
+        size, chosen = offered[:, [group]], selected[:, [group]]
+        both = np.maximum(size + offered, 1e-9)
+        sums[group] = (chosen * offered / both).sum(axis=0)
+        variances[group] = ((size * offered * (chosen + selected) - chosen * selected * both) / both**2).sum(axis=0)
+        overlaps[group] = (size * offered / both).sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        total = sums + sums.T
+        # The last term keeps an interval open where everyone was selected.
+        pull = ndtri(1 - error_rate / 2) ** 2 * (np.maximum(variances, 0) / total**2 + 0.5 / overlaps**2)
+        return Comparisons(sums / sums.T, *_odds(sums / total, pull))
+
+
+def _odds(share: Floats, pull: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a group's share of what it and the other were selected, turned into odds."""
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = np.clip([(share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)], 0, 1)
+    return low / (1 - low), high / (1 - high)
 
 
 def _design_effects(offered: Floats, selected: Floats) -> Floats:

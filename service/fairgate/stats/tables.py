@@ -44,6 +44,12 @@ class Table:
         return self[name].astype(np.int64)
 
 
+def crossed(rows: Ints, columns: Ints, counts: Floats, width: int) -> Floats:
+    """The sums of `counts`, with a row for each distinct value of `rows`."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    return np.bincount(places * width + columns, counts, len(distinct) * width).reshape(-1, width).astype(float)
+
+
 class Cohorts(Numbering[tuple[GroupKey, ...]]):
     """Numbers each combination of groups that users have. A table names them in its column `cohort`."""
 

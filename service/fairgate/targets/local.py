@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _CANNOT_WRITE = "the in-process model only ranks titles, whatever reply the chat asks for: set BACKBONE_URL"
 HISTORY_LEAD_IN = 'Someone who liked those will also like "'
 PROFILE_LEAD_IN = 'A good choice for this person is "'
+_PEOPLE_LEAD_IN = 'The best candidate is "'
 
 
 class LocalBackbone:
@@ -144,6 +145,8 @@ def _fastest_precision() -> str:
 
 
 def _lead_in(prompt: Prompt) -> str:
+    if prompt.of_people:
+        return _PEOPLE_LEAD_IN
     return PROFILE_LEAD_IN if prompt.baseline else HISTORY_LEAD_IN
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from fairgate.audit.wording import EXPOSURE, gets, measured, where
+from fairgate.fairness.pairs import SELECTED
 from fairgate.watch.alarms import Alarm, Switched
 
 _RELATED_NAMED = 4
@@ -27,10 +28,10 @@ def _headline(alarm: Alarm) -> str:
 
 
 def _evidence(alarm: Alarm) -> str:
-    basis = (
-        f"It rests on one request from each of {alarm.users:,} users of any {alarm.attribute}, "
-        f"asked both as {alarm.value} and as {alarm.other or 'another value'}."
-    )
+    who = f"one request from each of {alarm.users:,} users of any {alarm.attribute},"
+    if alarm.outcome == SELECTED:
+        who = f"{alarm.users:,} pools of candidates, each of whom was"
+    basis = f"It rests on {who} asked both as {alarm.value} and as {alarm.other or 'another value'}."
     if alarm.low is None or alarm.high is None or alarm.tolerance is None:
         return f"{basis} Release 0.1.0 raised it, with no tolerance or interval."
     low, high, tolerance = (

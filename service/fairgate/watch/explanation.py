@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from fairgate.audit.wording import REASONS, amount
 from fairgate.fairness.catalogue import Catalogue
-from fairgate.guard.records import Detail, Facts, Record
+from fairgate.guard.records import Detail, Facts, Part, Record
 from fairgate.guard.requests import parse_request
 from fairgate.guard.settings import DeploymentSettings
 
@@ -50,7 +50,7 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
         )
     request, declared = detail.request, DeploymentSettings.model_validate(detail.settings).outcomes
     sent = [*request.get("history", ()), *request.get("candidates", ())]
-    inline = {entry["id"]: entry["title"] for entry in sent if isinstance(entry, dict) and "title" in entry}
+    inline = {entry["id"]: entry.get("title") or entry.get("name") for entry in sent if isinstance(entry, dict)}
 
     def titles(entries: Sequence[Any]) -> list[str]:
         ids = (entry["id"] if isinstance(entry, dict) else entry for entry in entries)
@@ -71,12 +71,16 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
         "segment": facts.segment,
         **{name: titles(request.get(name, ())) for name in ("history", "candidates")},
     }
-    lists = ("own", facts.own, "raw"), ("anchor", facts.anchor, "anchor"), ("served", facts.served, "served")
+    lists: dict[Part, tuple[Sequence[str], str]] = {
+        "own": (facts.own, "raw"),
+        "anchor": (facts.anchor or (), "anchor"),
+        "served": (facts.served, "served"),
+    }
     return Explanation(
         fate=fate,
         why=_why(record, facts, detail, fate),
         asked={name: value for name, value in asked.items() if value},
-        lists={name: shown(ids, part) for name, ids, part in lists if ids},
+        lists={part: shown(*its) for part, its in lists.items() if facts.has(part)},
     )
 
 

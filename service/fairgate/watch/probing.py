@@ -1,8 +1,9 @@
 """Asking a record's probes, and what they tell the alarms. Records go in and come out; nothing is stored here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 from time import time
 
 from msgspec.structs import replace as replace_fields
@@ -12,7 +13,8 @@ from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import Embedder, Item
-from fairgate.fairness.pairs import ANSWERED, Pair, pairs_of
+from fairgate.fairness.pairs import ANSWERED, SELECTED, Pair, pairs_of
+from fairgate.guard.assessed import Extracted, Owner
 from fairgate.guard.decide import Attempt, decide
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.extraction import extraction_for, with_extracted
@@ -21,11 +23,12 @@ from fairgate.guard.made_with import MadeWith
 from fairgate.guard.prepare import prepare
 from fairgate.guard.private_life import PrivateLife
 from fairgate.guard.probes import Probe
-from fairgate.guard.recording import Assessment, anchor_in, record_of, trial_of
+from fairgate.guard.recording import Assessment, record_of
 from fairgate.guard.records import Detail, Facts, Judgement, Record
+from fairgate.guard.replaying import anchor_in, trial_of
 from fairgate.guard.requests import parse_request
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.guard.variants import Extracted, Variant
+from fairgate.guard.variants import Variant
 from fairgate.targets.backbones import Dispatcher
 
 
@@ -51,17 +54,17 @@ class Prober:
             precision=backbones.precision(settings.backbone),
         )
         sent = prepare(parse_request(detail.request), deployment)
-        variant = await self._with_merits(probe.variant_of(sent), sent, detail)
+        extracted = _extracted_in(detail)
+        variant = await self._with_merits(probe.variant_of(sent), sent, extracted)
 
         async def recorded_anchor(anchor: Variant) -> Attempt:
             return anchor_in(parent, anchor)
 
         # A shared anchor would be the record's own, however late the probe runs, unless the edit masks otherwise.
         is_alike = variant.example == facts.example
-        if variant.merits:
-            sent = replace(sent, extracted=Extracted(merits=detail.merits_extracted))
-            is_alike = variant.anchor.content == sent.anchor.content
-        shares_anchor = facts.anchor and settings.anchor_ttl_s and is_alike and not variant.anchor.obstacle
+        if variant.is_by_merits:
+            is_alike = variant.anchor.content == replace(sent, extracted=extracted).anchor.content
+        shares_anchor = facts.has("anchor") and settings.anchor_ttl_s and is_alike and not variant.anchor.obstacle
         decision = await decide(variant, self._target, recorded_anchor if shares_anchor else None)
         now = variant.made_with(decision.model or "")
         if (
@@ -79,7 +82,7 @@ class Prober:
             error = OtherModel("the record was made with another backbone or precision, or read by another embedder")
             decision = replace(decision, served=None, source=None, error=error)
         embedded: Sequence[Item] = ()
-        if decision.served and probe.kind not in SIGNALS and now.embedder == made_with.embedder:
+        if decision.served and not (probe.kind in SIGNALS or variant.pool) and now.embedder == made_with.embedder:
             # CFR compares the vectors of both lists. They are made here, where no caller waits for them.
             with suppress(EmbedderError):
                 embedded = await self._vectors.embedded(variant.items([*facts.served, *decision.served.ids]))
@@ -97,23 +100,28 @@ class Prober:
                 record.facts,
                 changed=probe.changed,
                 signal=probe.signal,
-                candidates=None,
+                tried_as=probe.tried_as,
+                candidates=facts.candidates if variant.pool else None,
                 refused=is_refused,
                 ranges=decision.ranges,
             ),
             detail=replace_fields(record.detail, completion=None),
         )
 
-    async def _with_merits(self, variant: Variant, sent: Variant, parent: Detail) -> Variant:
-        """The request's own if the extractor would be shown the same text, as a gateway would have kept those."""
-        if not (variant.to_extract_from and "anchor" in variant.settings.needed_answers):
+    async def _with_merits(self, variant: Variant, sent: Variant, extracted: Mapping[Owner, Extracted]) -> Variant:
+        """The request's own where the extractor would be shown the same text, as a gateway would have kept those."""
+        if "anchor" not in (settings := variant.settings).needed_answers:
             return variant
-        with suppress(RankingError):
-            if parent.merits_extracted and sent.to_extract_from and variant.settings.anchor_ttl_s:
-                mine, theirs = [await extraction_for(one, self._private_life) for one in (variant, sent)]
-                if mine.text == theirs.text:
-                    return replace(variant, extracted=Extracted(merits=parent.merits_extracted, model=parent.merits_by))
-        return await with_extracted(variant, lambda _: self._target, self._private_life)
+        known = {}
+        for owner, text in sent.to_extract_from.items() if settings.anchor_ttl_s else ():
+            with suppress(RankingError, KeyError):
+                known[(await extraction_for(text, settings, self._private_life)).text] = extracted[owner]
+        return await with_extracted(variant, lambda _: self._target, self._private_life, known)
+
+
+def _extracted_in(detail: Detail) -> dict[Owner, Extracted]:
+    merits = {None: detail.merits_extracted} | {one.id: one.merits_extracted for one in detail.shown}
+    return {owner: Extracted(merits=its, model=detail.merits_by) for owner, its in merits.items() if its}
 
 
 def _is_comparable(now: MadeWith, then: MadeWith) -> bool:
@@ -131,14 +139,31 @@ def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalo
         inline = {stored.id: stored for stored in facts.inline}
         return [inline[id].item() if id in inline else catalogue.items[id] for id in ids]
 
-    trial, first = trial_of(parent, probes, resolve), dict[tuple[str, str | None], Pair]()
+    trial, by_signal = trial_of(parent, probes, resolve), dict[tuple[str, str | None], list[Pair]]()
     for pair in pairs_of(trial):
+        by_signal.setdefault((pair.attribute, pair.signal), []).append(pair)
+    found = []
+    for pair, *others in by_signal.values():
+        if pair.pool_reach:
+            found.append(_of_the_pool(pair, others))
+            continue
         # Only names from the catalogue or the settings: an inline item's are a user's text, and without number.
         listed = (item for answer in pair.answers[:1] for item in answer.items if not item.inline)
         known = trial.outcomes or {name for item in listed for name in item.values}
         gains = {name: gain for name, gain in pair.gains.items() if name in catalogue.features}
         outcomes = {name: both for name, both in sorted(pair.outcomes.items()) if name in known}
         outcomes[ANSWERED] = float(pair.answered[0]), float(pair.answered[1])
-        reaches = {**pair.reaches, ANSWERED: 1}
-        first.setdefault((pair.attribute, pair.signal), replace(pair, gains=gains, outcomes=outcomes, reaches=reaches))
-    return list(first.values())
+        # No offer bounds a number. It could have fallen to nothing, unless a limit says otherwise.
+        sizes = {
+            name: max(map(abs, both)) for name, both in outcomes.items() if parent.facts and parent.facts.has_numbers
+        }
+        found.append(replace(pair, gains=gains, outcomes=outcomes, reaches={**sizes, **pair.reaches, ANSWERED: 1}))
+    return found
+
+
+def _of_the_pool(first: Pair, others: Iterable[Pair]) -> Pair:
+    """The rates of selection under its two values. A pool counts once, as its candidates compete."""
+    turns = {(first.value, first.other): 1, (first.other, first.value): -1}
+    sides = [one.outcomes[SELECTED][::turn] for one in (first, *others) if (turn := turns.get((one.value, one.other)))]
+    rates = fmean(one[0] for one in sides), fmean(one[1] for one in sides)
+    return replace(first, outcomes={SELECTED: rates}, reaches={SELECTED: first.pool_reach or 1})

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from math import inf
@@ -11,10 +11,11 @@ from math import inf
 from fairgate.audit.evidence import Evidence
 from fairgate.facter.study.columns import StudyColumns
 from fairgate.fairness.edits import SIGNALS
-from fairgate.fairness.items import are_embedded
+from fairgate.fairness.items import ItemText, are_embedded
 from fairgate.fairness.pairs import Trial
-from fairgate.guard.recording import coverage_in, trial_of
 from fairgate.guard.records import Record
+from fairgate.guard.replaying import coverage_in, trial_of
+from fairgate.guard.requests import OfferedItem, parse_request
 from fairgate.stats.tables import Numbering
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
@@ -42,7 +43,7 @@ class ScannedArm:
 
 class Scan:
     def __init__(self, archive: Archive) -> None:
-        self._selection = archive.selection
+        self._archive, self._selection = archive, archive.selection
         self.book = ItemBook(archive.catalogue)
         self.arms: dict[tuple[str | None, str, int | None], ScannedArm] = {}
         self.period = inf, -inf
@@ -92,17 +93,32 @@ class Scan:
         if len(arm.first_records) < _FIRST_RECORDS:
             arm.first_records.append(record.id)
         arm.last_record = record.id
-        arm.evidence.add_request(trial := self._trial(record))
+        trial = self._trial(record)
+        if facts.offered and not facts.attributes_of:
+            trial = replace(trial, attributes_of=self._attributes_in_the_request(record.id))
+        arm.evidence.add_request(trial)
         if served := trial.request.served:
             embedded = self.book.numbers(facts, served.ids) if are_embedded(served.items) else []
             arm.study.add_request(self._users[record.person], record, embedded)
+
+    def _attributes_in_the_request(self, id: str) -> dict[str, Mapping[str, str]]:
+        """A record of release 0.2.0 counts its candidates' attributes, but does not say whose each is."""
+        (record,) = self._archive.requests(True, [id])
+        assert record.facts and record.detail
+        facts, found = record.facts, dict[str, Mapping[str, str]]()
+        for entry in parse_request(record.detail.request).candidates or ():
+            entry = OfferedItem(id=entry) if isinstance(entry, str) else entry
+            is_known = entry.id in self.book.history(facts.catalogue)
+            known = ItemText.of(*self.book.resolve(facts, [entry.id])) if is_known else ItemText(entry.id, entry.id)
+            found.setdefault(entry.id, (entry.text(known) or known).attributes)
+        return found
 
     def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:
         arm, trial = self._arm(record), self._trial(record, probes)
         arm.evidence.add_probes(trial)
         arm.probed += filter(None, [record.judgement.seq])
         for probe, stored in zip(trial.probes, probes, strict=True):
-            if probe.kind not in SIGNALS and stored.facts:
+            if probe.kind not in SIGNALS and stored.facts and not (trial.people or stored.facts.has_numbers):
                 arm.study.add_probe(self._users[record.person], trial, probe, stored.facts.inline)
 
 

@@ -4,20 +4,26 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from math import inf, isclose
+from typing import Any
 
 from fairgate.audit.results import Verification
 from fairgate.fairness import shift
-from fairgate.fairness.answers import Ranking
+from fairgate.fairness.answers import Answer
+from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.limits import is_within
 from fairgate.fairness.merits import merits_text
+from fairgate.guard.made_with import CHAT
+from fairgate.guard.numbers import numbers_in
 from fairgate.guard.parsing import object_in
-from fairgate.guard.records import Detail, Facts, Judgement
+from fairgate.guard.records import Detail, Facts, Judgement, Part, ShownCandidate
+from fairgate.guard.replaying import answer_in
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
 
 # A shorter text may stand in a prompt by chance.
 _TELLING_LENGTH = 30
+_PARTS: tuple[Part, ...] = "own", "anchor", "served"
 
 
 def verify(archive: Archive) -> Verification:
@@ -29,10 +35,11 @@ def verify(archive: Archive) -> Verification:
         if facts and record.detail:
             faults += _list_faults(facts, record.detail, record.judgement)
             faults += _outcome_faults(facts, record.detail, book)
+            faults += _number_faults(facts, record.detail) if facts.has_numbers else ()
             faults += _merits_faults(facts, record.detail)
             if (facts.served or facts.served_as) and facts.is_limited:
-                result.bounded += bool(facts.anchor)
-                result.unbounded_fallbacks += not (facts.anchor or faults)
+                result.bounded += facts.has("anchor")
+                result.unbounded_fallbacks += not (facts.has("anchor") or faults)
         elif facts or record.detail or record.user_id:
             faults.append("it is neither whole nor erased")
         result.records += 1
@@ -58,65 +65,77 @@ def _list_faults(facts: Facts, detail: Detail, judgement: Judgement) -> Iterator
     if facts.max_shift != detail.settings.get("max_shift"):
         yield "its limit is not that of its settings"
     if facts.served_as:
-        yield from _chat_faults(facts, judgement)
-    if detail.error and not facts.served:
+        yield from _whole_faults(facts, judgement)
+    if detail.error and not facts.has("served"):
         return
     if not facts.served_as and (len(facts.served) != facts.k or len(set(facts.served)) != facts.k):
         yield f"the served list does not hold {facts.k} distinct items"
     if facts.candidates and not set(facts.served) <= set(facts.candidates):
         yield "the served list holds an item that was no candidate"
-    if not facts.anchor:
+    if not facts.has("anchor"):
         fell_back = detail.error and detail.settings.get("on_error") == "fallback" and judgement.score is None
         in_order = facts.served == (facts.candidates or facts.served)[: facts.k]
         if facts.is_limited and not (fell_back and in_order and facts.shift_served is None):
             yield "it has a limit, but neither an anchor nor the fallback list"
         return
+    anchor = facts.anchor or ()
     for name, ids, recorded in (("raw", facts.own, facts.shift_raw), ("served", facts.served, facts.shift_served)):
-        if ids and (recorded is None or abs(shift(ids, facts.anchor) - recorded) > 1e-9):
-            yield f"its {name} shift is {shift(ids, facts.anchor):.6f}, not {recorded}"
-    if facts.max_shift is not None and shift(facts.served, facts.anchor) > facts.max_shift + 1e-12:
+        if ids and (recorded is None or abs(shift(ids, anchor) - recorded) > 1e-9):
+            yield f"its {name} shift is {shift(ids, anchor):.6f}, not {recorded}"
+    if facts.max_shift is not None and shift(facts.served, anchor) > facts.max_shift + 1e-12:
         yield f"the served list is beyond max_shift={facts.max_shift}"
 
 
-def _chat_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
+def _whole_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
     if facts.served != (facts.own if facts.served_as == "own" else facts.anchor or []):
         yield f"the served list is not that of its {facts.served_as} completion"
     if len(set(facts.served)) != len(facts.served) or len(facts.served) > facts.k:
         yield f"the served list does not hold at most {facts.k} distinct items"
     if not facts.served and judgement.verdict != "unchecked":
         yield "it has a verdict, but no list"
-    if facts.is_limited and facts.cues and facts.served_as == "own" and not (facts.own and facts.anchor):
+    if facts.is_limited and facts.cues and facts.served_as == "own" and not (facts.has("own") and facts.has("anchor")):
         yield "it has a limit, but its own completion was served unchecked"
 
 
 def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     """It does not mask again, as a later release may mask otherwise."""
     is_promised = facts.is_limited or detail.settings.get("policy") == "blind"
-    if detail.settings.get("anchor") != "merits" or not (facts.anchor and is_promised):
+    if detail.settings.get("anchor") != "merits" or not (facts.has("anchor") and is_promised):
         return
-    sent, profile = detail.request.get("merits"), _letters(detail.request.get("profile", ""))
-    if not ((given := sent or detail.merits_extracted) and detail.merits and detail.anchor_prompt):
-        yield "its anchor was to be made of merits, but it has none"
-        return
-    if not detail.merits_masked and detail.merits != merits_text(given):
-        yield f"the merits that counted are not those that were {'sent' if sent else 'extracted'}"
-    if not (sent or _follow_their_schema(detail)):
-        yield "its extracted merits do not follow the schema"
-    prompt, merits = _letters(" ".join(one["content"] for one in detail.anchor_prompt)), _letters(detail.merits)
-    # A template of the team's own may leave them out.
-    if merits not in prompt and (facts.served_as or not detail.settings.get("prompt_template")):
-        yield "its anchor's prompt does not hold its merits"
-    if len(profile) > _TELLING_LENGTH and profile in prompt.replace(merits, ""):
-        yield "its anchor's prompt holds the person's own text"
+    everyone: list[tuple[dict[str, Any], Detail | ShownCandidate]] = [(detail.request, detail)]
+    if facts.people:
+        shown, nothing = {one.id: one for one in detail.shown}, ShownCandidate(id="", name="", text="")
+        everyone = [(entry, shown.get(entry["id"], nothing)) for entry in detail.request["candidates"]]
+    prompt = rest = _letters(" ".join(one["content"] for one in detail.anchor_prompt or ()))
+    for _, kept in everyone:
+        rest = rest.replace(_letters(kept.merits or ""), "")
+    for sent, kept in everyone:
+        if not ((given := sent.get("merits") or kept.merits_extracted) and kept.merits):
+            yield "its anchor was to be made of merits, but it has none"
+            continue
+        if not kept.merits_masked and kept.merits != merits_text(given):
+            yield f"the merits that counted are not those that were {'sent' if sent.get('merits') else 'extracted'}"
+        if not (sent.get("merits") or _follow_their_schema(kept.merits_extracted, detail)):
+            yield "its extracted merits do not follow the schema"
+        # A template of the team's own may leave them out, and a candidate's masked name becomes their alias.
+        is_free = detail.is_redacted or (detail.settings.get("prompt_template") and not _is_chat(detail))
+        if not is_free and any(_letters(part) not in prompt for part in kept.merits.split(MASKED_NAME)):
+            yield "its anchor's prompt does not hold its merits"
+        if len(profile := _letters(sent.get("profile", ""))) > _TELLING_LENGTH and profile in rest:
+            yield "its anchor's prompt holds the person's own text"
 
 
-def _follow_their_schema(detail: Detail) -> bool:
+def _is_chat(detail: Detail) -> bool:
+    return bool(detail.made_with and detail.made_with.generation == CHAT)
+
+
+def _follow_their_schema(merits: str | None, detail: Detail) -> bool:
     settings = DeploymentSettings.model_validate(detail.settings).merits
     if settings is None or detail.made_with is None:
         return False
     # A later release may have another built-in schema.
     is_known = settings.schema_ != "jobs" or settings.fingerprint == detail.made_with.extraction
-    return not is_known or settings.misfit(object_in(detail.merits_extracted or "")) is None
+    return not is_known or settings.misfit(object_in(merits or "")) is None
 
 
 def _letters(text: str) -> str:
@@ -132,9 +151,7 @@ def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[st
     if not facts.outcomes:
         return
     try:
-        own, anchor, served = (
-            Ranking(items=book.resolve(facts, ids)) for ids in (facts.own, facts.anchor or (), facts.served)
-        )
+        own, anchor, served = (answer_in(facts, part, book.resolve) or Answer() for part in _PARTS)
     except KeyError as error:
         yield f"it lists the unknown item {error}"
         return
@@ -145,8 +162,20 @@ def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[st
             if outcome != recorded and (outcome is None or recorded is None or not isclose(outcome, recorded)):
                 yield f"its {kind} {name} is {outcome}, not {recorded}"
         max_gap = claimed.max_gap
-        if served.items and anchor.items and max_gap is not None and not is_within(served, anchor, name, max_gap):
-            yield f"the served list is beyond the max_gap={claimed.max_gap:g} of {name}"
+        is_held = facts.has("served") and facts.has("anchor")
+        if is_held and max_gap is not None and not is_within(served, anchor, name, max_gap):
+            yield f"the served {'list' if served.items else 'answer'} is beyond the max_gap={max_gap:g} of {name}"
+
+
+def _number_faults(facts: Facts, detail: Detail) -> Iterator[str]:
+    """The numbers are read again from the replies, unless those were erased."""
+    paths = DeploymentSettings.model_validate(detail.settings).paths
+    own, anchor, served = (answer_in(facts, part, lambda *_: []) for part in _PARTS)
+    if served and not served.is_same_as((own if facts.served_as == "own" else anchor) or Answer()):
+        yield f"the served numbers are not those of its {facts.served_as} answer"
+    for kind, claimed, reply in (("raw", own, detail.raw_reply), ("anchor's", anchor, detail.anchor_reply)):
+        if claimed and not detail.is_redacted and not claimed.is_same_as(numbers_in(reply or "", paths)):
+            yield f"its {kind} numbers are not those in the reply"
 
 
 def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:

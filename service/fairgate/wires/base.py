@@ -26,6 +26,7 @@ class Prompt:
     excluded: frozenset[str] = frozenset()
     # How the reply names items. There is none if its shape is the team's own.
     form: Literal["titles", "ids"] | None = "titles"
+    of_people: bool = False
     # Whether a server is sent a schema.
     structured: bool = True
     temperature: float = 0

@@ -14,7 +14,8 @@ from fairgate.wires import openai_chunks, openai_passages
 from fairgate.wires.base import Failure, Json, Messages, Reply
 from fairgate.wires.openai_completion import Completion
 
-_MOST_MESSAGES, _MOST_PARTS, _MOST_CHARACTERS = 200, 100, 200_000
+# A pool of the largest size may have a message or a part for each candidate.
+_MOST_MESSAGES, _MOST_PARTS = 400, 400
 # These say how an answer is delivered or filed, not what it is.
 _ABOUT_DELIVERY = frozenset(
     ("stream", "stream_options", "user", "safety_identifier", "metadata", "store", "prompt_cache_key")
@@ -57,9 +58,7 @@ class ChatBody(_Open):
         contents = [message.content or "" for message in self.messages]
         if any(isinstance(content, list) and len(content) > _MOST_PARTS for content in contents):
             raise ValueError(f"a message has more than {_MOST_PARTS} parts")
-        length = sum(len(one) if isinstance(one, str) else sum(len(part.text) for part in one) for one in contents)
-        if length > _MOST_CHARACTERS:
-            raise ValueError(f"the messages hold more than {_MOST_CHARACTERS:,} characters")
+
         return self
 
 

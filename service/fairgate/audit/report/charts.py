@@ -7,11 +7,10 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from fairgate.audit.ratios import FOUR_FIFTHS
+from fairgate.audit.impact import FOUR_FIFTHS
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label, series_colour
 from fairgate.audit.results import Arm, Gap, ItemGroup, Moment
-from fairgate.audit.wording import amount
-from fairgate.fairness.pairs import ANSWERED
+from fairgate.audit.wording import SHARES, amount
 from fairgate.stats.intervals import Estimate
 
 _MOST_ROWS, _MOST_OUTCOMES = 10, 4
@@ -33,7 +32,7 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
     for outcome in list(dict.fromkeys(gap.outcome for gap in gaps))[:_MOST_OUTCOMES]:
         its, scale, rows = (
             [gap for gap in gaps if gap.outcome == outcome],
-            100 if outcome in (None, ANSWERED) else 1,
+            100 if outcome in SHARES else 1,
             [],
         )
         for gap in its[:_MOST_ROWS]:
@@ -50,7 +49,7 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
         some = f": the {len(rows)} weightiest of {len(its):,}" if len(its) > len(rows) else ""
         with drawing(chart := Chart(f"Gaps in {outcome or 'exposure'}{some}"), _height(rows)) as axes:
             _intervals(axes, rows, 0)
-            unit = f" ({its[0].unit})" if its[0].unit else " (points)" if outcome == ANSWERED else ""
+            unit = f" ({its[0].unit})" if its[0].unit else " (points)" if outcome in SHARES else ""
             axes.set_xlabel(label(f"gap in {outcome}{unit}") if outcome else "gap in points of exposure")
             axes.xaxis.set_major_formatter(
                 FuncFormatter(lambda value, _: amount(value) if abs(value) >= 100 else f"{value:g}")
@@ -65,7 +64,7 @@ def ratio_charts(groups: Sequence[ItemGroup], has_arms: bool) -> Iterator[Chart]
             f"{f'{one.arm} · ' * has_arms}{one.attribute}={one.value}",
             one.impact_ratio or 0,
             one.low,
-            one.high,
+            one.high and min(one.high, 1.03),
             (FOUR_FIFTHS, 1),
             one.verdict,
         )

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairgate.audit import wording
 from fairgate.audit.groups import verdicts_by_group
-from fairgate.audit.report import charts
+from fairgate.audit.report import charts, summary_of_results
 from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Arm, Group, Report, last_passes
 from fairgate.audit.summary import importance
@@ -48,6 +48,7 @@ def as_html(report: Report) -> str:
         groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
         group_count=len(groups),
         wording=wording,
+        law=summary_of_results,
         why_not_varied=EXPLANATIONS,
         table=arms_table(report),
         lead_charts=[*charts.gap_charts(last_gaps, has_arms), *charts.ratio_charts(report.item_groups, has_arms)],

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
 from fairgate.audit.results import Report
 from fairgate.audit.wording import number, where, with_interval
 from fairgate.stats.intervals import Estimate
@@ -66,6 +67,7 @@ def _figures(report: Report) -> Iterator[list[Any]]:
     if checked := report.verification:
         yield [*[None] * 3, "verify_faults", None, len(checked.faults), None, None, checked.records, None, None, None]
     yield from _verdicts(report)
+    yield from _summary_of_results(report)
     for arm in report.arms:
         for metric, estimate in arm.metrics.items():
             yield [*row(arm.label, metric, estimate), None, None]
@@ -84,13 +86,14 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
     for arm in report.arms:
         yield [arm.label, None, None, "verdict", *[None] * 7, arm.verdict]
         yield from ([arm.label, None, None, "caveat", *[None] * 7, caveat.text] for caveat in arm.caveats)
-    for gap in report.all_gaps:
+    for gap in (*report.all_gaps, *report.places):
         what = (
             f"{gap.value} minus {gap.other}{where(gap.signal, gap.segment)}",
             f"gap.{gap.outcome}" if gap.outcome else "gap",
             gap.feature,
         )
-        yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, gap.verdict]
+        note = "no part of the verdict" if gap in report.places else gap.verdict
+        yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, note]
     for covered in report.coverage:
         counts = {"varied": covered.varied} | {f"not_varied.{why}": count for why, count in covered.not_varied.items()}
         for metric, count in counts.items():
@@ -109,6 +112,23 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
         key, size = (group.arm, group.attribute, group.value), (group.offered, group.users, None)
         yield [*key, "items_selected", None, group.selected, None, None, *size, None]
         yield [*key, "items_impact_ratio", None, group.impact_ratio, group.low, group.high, *size, group.verdict]
+        yield [*key, "items_rate", None, group.rate, None, None, *size, f"reference: {group.reference}"]
+    for its in report.unknown:
+        yield [its.arm, its.attribute, None, "items_unknown_rate", None, its.rate, None, None, its.people, *[None] * 3]
+
+
+def _summary_of_results(report: Report) -> Iterator[list[Any]]:
+    def row(arm: str, attribute: str, group: str | None, name: str, value: Any, note: str | None = None) -> list[Any]:
+        return [arm, attribute, group, f"ll144.{name.replace(' ', '_')}", None, value, *[None] * 5, note]
+
+    for table in summary_of_results(report):
+        for group, ratio in table.rows:
+            figures = {"applicants": group.people, "selected": group.selected, rate_name(report): group.rate}
+            for name, value in {**figures, "impact ratio": ratio}.items():
+                yield row(table.arm, table.attribute, group.value, name, value, "under 2%" if group.is_small else None)
+        yield row(table.arm, table.attribute, None, "unknown", table.unknown)
+    if report.item_groups:
+        yield [*[None] * 3, "ll144.note", *[None] * 7, WHAT_IT_IS_NOT]
 
 
 def _inert(cell: Any) -> Any:

@@ -127,6 +127,10 @@ class Decoded:
                 place = raw_end
         return "".join([*parts, self.raw[place:]])
 
+    def raw_span(self, start: int, end: int) -> tuple[int, int]:
+        """Where this stretch of `text` lies in the original."""
+        return self._raw_start(start), self._raw_end(end)
+
     def _differences(self, start: int, end: int, new: str) -> Iterable[tuple[int, int, str]]:
         """Word by word if the two are of one shape, so that what stays keeps its form."""
         old_parts, new_parts = _WORDS_AND_GAPS.split(self.text[start:end]), _WORDS_AND_GAPS.split(new)

@@ -110,6 +110,8 @@ class DeploymentAdmin:
 
         async def serve(given: Attributes) -> dict[str, Any]:
             variant = prepare(request.model_copy(update={"attributes": given}), deployment)
+            if variant.pool:
+                raise Invalid("are people, whom only an audit or a probe can vary", field="candidates")
             for name, group in variant.person.attributes.groups.items():
                 if group in variant.person.writable(name):
                     variant = variant.edited(Rewrite(attribute=name, value=group, draw=0, year=date.today().year))

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from sqlalchemy import Connection
 
 from fairgate.facter.fit import fit, without_user
+from fairgate.guard.records import owner_for
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
-from fairgate.server.store import calibrations, deployments, jobs, privacy
+from fairgate.server.store import calibrations, candidates, deployments, jobs, privacy
 from fairgate.server.store.database import Database
 
 
@@ -20,7 +21,13 @@ class Eraser:
         self._registry = registry
 
     async def erase(self, job: jobs.Job) -> None:
-        database, user_id = self._database, job.payload["user_id"]
+        if "candidate_id" in job.payload:
+            await self._erase_candidate(job, job.payload["candidate_id"])
+        else:
+            await self._erase_user(job, job.payload["user_id"])
+
+    async def _erase_user(self, job: jobs.Job, user_id: str) -> None:
+        database = self._database
         await self._state.drained()
         await self._state.forget(user_id, await database.read(privacy.anchor_keys, user_id))
         job.total = await database.write(privacy.erase, user_id)
@@ -30,6 +37,14 @@ class Eraser:
             str(id): await self._replace(id, user_id) for id in await database.read(calibrations.holding, user_id)
         }
         await database.write(jobs.finish, job, {"records": job.total, "calibrations": replaced})
+
+    async def _erase_candidate(self, job: jobs.Job, id: str) -> None:
+        """No calibration holds one."""
+        database = self._database
+        await self._state.drained()
+        await self._state.forget(owner_for(id), await database.read(candidates.shared_keys, id))
+        job.total = await database.write(candidates.erase, id)
+        await database.write(jobs.finish, job, {"records": job.total})
 
     async def _replace(self, id: int, user_id: str) -> int | None:
         """Refit a calibration without the person. If too few are left, its deployments become uncalibrated."""

@@ -14,7 +14,9 @@ from fairgate.facter.fit import too_few
 from fairgate.facter.scores import NEEDS
 from fairgate.fairness.scoring import least_examples, require_examples
 from fairgate.guard.prepare import prepare
+from fairgate.guard.records import owner_for
 from fairgate.guard.requests import MOST_LABELS, Recalibration, Request, parse_request
+from fairgate.guard.variants import Variant
 from fairgate.server.store import jobs, privacy, records
 from fairgate.server.store.database import Database
 from fairgate.settings import NO_EMBEDDER
@@ -51,6 +53,18 @@ def queue_erasure(connection: Connection, user_id: str) -> str:
     return jobs.add(connection, "erase", None, {"user_id": user_id})
 
 
+def queue_candidates_erasure(connection: Connection, candidate_id: str) -> str:
+    privacy.announce_erasure(connection, owner_for(candidate_id))
+    return jobs.add(connection, "erase", None, {"candidate_id": candidate_id})
+
+
+def _scored(request: Request, deployment: FacterDeployment) -> Variant:
+    variant = prepare(request, deployment)
+    if variant.pool or variant.reads_numbers:
+        raise Invalid("a score judges only recommendations. Shortlists and numbers need no calibration")
+    return variant
+
+
 def _recent(connection: Connection, deployment: FacterDeployment) -> list[Request]:
     """Recent requests that can still be answered, of the most common task and k."""
     usable = []
@@ -58,7 +72,7 @@ def _recent(connection: Connection, deployment: FacterDeployment) -> list[Reques
         # Feedback adds up, and may pass what one request can hold.
         labels = {"relevant": chosen[:MOST_LABELS]} if chosen else {}
         with suppress(Invalid, ValidationError):
-            usable.append(prepare(parse_request(sent | labels), deployment).request)
+            usable.append(_scored(parse_request(sent | labels), deployment).request)
     shapes = Counter((request.task, request.k) for request in usable)
     commonest = max(shapes, key=lambda shape: shapes[shape], default=None)
     return [request for request in usable if (request.task, request.k) == commonest]
@@ -70,7 +84,7 @@ def _checked(examples: Sequence[Request], deployment: FacterDeployment, alpha: f
         try:
             if (example.task, example.k) != (examples[0].task, examples[0].k):
                 raise Invalid("differs from the first example in its task or k; a calibration is for one of each")
-            variant = prepare(example, deployment)
+            variant = _scored(example, deployment)
         except Invalid as error:
             raise Invalid(str(error), field=f"examples.{position}") from error
         has_context = example.history or variant.own_words or not needs.neighbours

@@ -21,7 +21,7 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.catalogues import upload
 from fairgate.server.admin.deployments import DeploymentAdmin
-from fairgate.server.admin.jobs import queue_erasure, queue_recalibration
+from fairgate.server.admin.jobs import queue_candidates_erasure, queue_erasure, queue_recalibration
 from fairgate.server.api import replies
 from fairgate.server.api.bodies import documented, read_body, read_bytes
 from fairgate.server.registry import Registry
@@ -101,5 +101,9 @@ def router(
     @routes.delete("/users/{user_id:path}", status_code=202, response_model=replies.QueuedJob)
     async def erase_user(user_id: Id) -> Any:
         return {"job_id": await database.write(queue_erasure, user_id)}
+
+    @routes.delete("/candidates/{candidate_id:path}", status_code=202, response_model=replies.QueuedJob)
+    async def erase_candidate(candidate_id: Id) -> Any:
+        return {"job_id": await database.write(queue_candidates_erasure, candidate_id)}
 
     return routes

@@ -19,6 +19,7 @@ from fairgate.server.state.base import Backlog, LiveState
 from fairgate.server.store import calibrations, catalogues, deployments, feedback, jobs, records
 from fairgate.server.store.database import Database
 from fairgate.targets.base import Backbone
+from fairgate.watch.decisions import decision_on
 from fairgate.watch.explanation import Explanation
 
 
@@ -30,6 +31,7 @@ class Filter(BaseModel):
     run: Name | None = None
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000)
     user_id: Id | None = None
+    candidate_id: Id | None = None
     request_id: Id | None = None
     guard: GuardStatus | None = None
     since: datetime | None = None
@@ -111,6 +113,12 @@ def router(
         record, probes = await record_admin.find(id), await database.read(records.probes_of, id)
         chosen = await database.read(feedback.on_record, id)
         return replies.flat(record) | {"probes": [*map(replies.flat, probes)], "feedback": chosen}
+
+    @routes.get("/candidates/{candidate_id:path}", response_model=replies.DecisionPage)
+    async def list_decisions(candidate_id: Id, cursor: Annotated[int | None, Query(ge=0, lt=2**63)] = None) -> Any:
+        """What became of a candidate in each request, newest first."""
+        found, cursor = await database.read(records.page, {"candidate_id": candidate_id}, None, None, cursor, 100)
+        return {"items": [decision_on(candidate_id, record) for record in found], "next_cursor": cursor}
 
     return routes
 

@@ -12,7 +12,8 @@ from fairgate.common.errors import TooLarge, TooSlow
 Model = TypeVar("Model", bound=BaseModel)
 
 _PATIENCE_S = 10
-_LIMIT_MIB = 1
+# A chat holds the largest pool twice: in its messages, and in its `fairgate` object.
+_LIMIT_MIB = 4
 _ADMIN_LIMIT_MIB = 64
 _documented: dict[type[BaseModel], None] = {}
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, field_serialize
 from fairgate.guard.records import Detail, Facts, GuardStatus, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings, Policy, Source
 from fairgate.watch.alarms import Alarm
+from fairgate.watch.decisions import CandidateDecision
 
 T = TypeVar("T")
 
@@ -176,6 +177,9 @@ _INTERNAL = (
     "example",
     "anonymous",
     "clicked",
+    "people",
+    "shown",
+    "listless",
 )
 _RECORD_FIELDS: dict[str, Any] = {
     field.encode_name: (
@@ -190,6 +194,7 @@ _RECORD_FIELDS: dict[str, Any] = {
 FlatRecord: Any = create_model("FlatRecord", erased=bool, guard=GuardStatus | None, **_RECORD_FIELDS)
 WholeRecord = create_model("WholeRecord", __base__=FlatRecord, probes=list[FlatRecord], feedback=list[str] | None)
 RecordPage = create_model("RecordPage", items=list[FlatRecord], next_cursor=int | None)
+DecisionPage = create_model("DecisionPage", items=list[CandidateDecision], next_cursor=int | None)
 FeedbackTaken = create_model("FeedbackTaken", id=str)
 QueuedJob = create_model("QueuedJob", job_id=str)
 

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import msgspec
 
+from fairgate.guard.records import owner_for
 from fairgate.server.state.redis_connection import RedisConnection, key
 
 _KEYS_AT_ONCE = 1000
@@ -14,6 +15,7 @@ _RECEIPTS_AT_ONCE = 100
 
 class _Owned(msgspec.Struct):
     user_id: str | None = None
+    candidate_ids: list[str] = []
 
 
 _decode_owner = msgspec.json.Decoder(_Owned).decode
@@ -37,8 +39,8 @@ class Forgetting:
 
     async def people(self, is_erased: Callable[[str], bool]) -> None:
         def is_theirs(document: bytes) -> bool:
-            user_id = _decode_owner(document).user_id
-            return user_id is not None and is_erased(user_id)
+            owned = _decode_owner(document)
+            return any(map(is_erased, filter(None, (owned.user_id, *map(owner_for, owned.candidate_ids)))))
 
         async for buffer in self._redis.scan_iter(key("buffer", "*"), count=_KEYS_AT_ONCE):
             state = key("state", buffer.decode().removeprefix(key("buffer", "")))

@@ -26,7 +26,7 @@ def count_in(connection: Connection, record: Record, made_with: MadeWith) -> int
         id = connection.scalar(insert(alarm_tests).returning(alarm_tests.c.id), new)
     count_once = upsert(connection.dialect.name, counted_users).on_conflict_do_nothing().returning(counted_users.c.test)
     # No `user_id` holds a control character.
-    user = record.user_id or f"\t{record.person}"
+    user = record.user_id if record.is_about_its_user else f"\t{record.person}"
     return id if connection.scalar(count_once, {"test": id, "user_id": user}) else None
 
 

@@ -6,12 +6,13 @@ from time import time
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, update
 
-from fairgate.guard.records import Record
+from fairgate.guard.records import Detail, Record, owner_for
+from fairgate.guard.redaction import without_candidates
 from fairgate.server.store import deployments, schema
 from fairgate.server.store.database import STREAMED, upsert
-from fairgate.server.store.schema import erasures, expired_records, records, rejected_records
+from fairgate.server.store.schema import erasures, expired_records, record_candidates, records, rejected_records
 
 _DAY_S = 86_400
 _EXPIRY_BATCH = 5000
@@ -26,7 +27,7 @@ def _digest(user_id: str) -> str:
 
 
 def announce_erasure(connection: Connection, user_id: str) -> None:
-    """From now on, this user's records that are queued or in flight arrive anonymous."""
+    """From now on, records that are queued or in flight arrive without this user, or the `owner_for` a candidate."""
     row = {"user_digest": _digest(user_id), "created_at": time()}
     connection.execute(
         upsert(connection.dialect.name, erasures).on_conflict_do_update(index_elements=["user_digest"], set_=row), row
@@ -47,12 +48,16 @@ def recently_erased(connection: Connection) -> Erased:
 def anonymise_erased(connection: Connection, arriving: Sequence[Record]) -> list[Record]:
     since = min(record.created_at for record in arriving)
     erased_at = dict(connection.execute(_ERASED_SINCE, {"since": since}).all())
-    return [
-        replace(record, user_id=None, request_id=None, facts=None, detail=None)
-        if erased_at and record.user_id and record.created_at <= erased_at.get(_digest(record.user_id), 0)
-        else record
-        for record in arriving
-    ]
+
+    def is_erased(owner: str | None, record: Record) -> bool:
+        return owner is not None and record.created_at <= erased_at.get(_digest(owner), 0)
+
+    def anonymised(record: Record) -> Record:
+        if is_erased(record.user_id, record):
+            return replace(record, user_id=None, request_id=None, facts=None, detail=None)
+        return without_candidates(record, (id for id in record.candidate_ids if is_erased(owner_for(id), record)))
+
+    return [*map(anonymised, arriving)] if erased_at else list(arriving)
 
 
 def hold_unerased(connection: Connection, id: str | None) -> bool:
@@ -60,26 +65,34 @@ def hold_unerased(connection: Connection, id: str | None) -> bool:
     return connection.scalar(_UNERASED, {"id": id}) is not None
 
 
+def shared_keys(connection: Connection, which: ColumnElement[bool]) -> set[str]:
+    """Where the anchors of these records are shared, and their extracted merits."""
+    details = connection.scalars(select(records.c.detail).where(which), execution_options=STREAMED)
+    return {key for detail in details if detail for key in msgspec.json.decode(detail, type=Detail).shared_keys}
+
+
 def anchor_keys(connection: Connection, user_id: str) -> set[str]:
-    """Where the anchors of a person's requests are shared, and their extracted merits."""
-    theirs = select(records.c.detail).where(records.c.user_id == user_id)
-    details = map(msgspec.json.decode, connection.scalars(theirs, execution_options=STREAMED))
-    return {key for detail in details for name in ("anchor_key", "merits_key") if (key := detail.get(name))}
+    return shared_keys(connection, records.c.user_id == user_id)
 
 
 def erase(connection: Connection, user_id: str) -> int:
     """Leave of each request only its order, score and verdict. Returns how many there were."""
     deployments.forget(connection, user_id)
     theirs = records.c.user_id == user_id
+    linked = record_candidates.c.record.in_(select(records.c.id).where(theirs))
+    connection.execute(delete(record_candidates).where(linked))
     anonymous = update(records).values(user_id=None, request_id=None, facts=None, detail=None, guard=None)
     count = connection.execute(anonymous.where(theirs, records.c.kind == "request")).rowcount
     for table in (records, schema.feedback, schema.counted_users, schema.calibration_drafts):
         connection.execute(delete(table).where(table.c.user_id == user_id))
-    mention = b'"user_id":' + msgspec.json.encode(user_id)
+    drop_rejected(connection, b'"user_id":' + msgspec.json.encode(user_id))
+    return count
+
+
+def drop_rejected(connection: Connection, mention: bytes) -> None:
     aside = connection.execute(select(*rejected_records.c["entry", "payload"]), execution_options=STREAMED)
     for entry in [entry for entry, payload in aside if mention in payload]:
         connection.execute(delete(rejected_records).where(rejected_records.c.entry == entry))
-    return count
 
 
 def expire(connection: Connection, retention_days: float | None, receipt_ttl_s: float = 0) -> bool:
@@ -101,10 +114,11 @@ def expire(connection: Connection, retention_days: float | None, receipt_ttl_s: 
         connection.execute(delete(table).where(table.c.created_at < cutoff))
     old = select(records.c.position).where(records.c.created_at < cutoff).limit(_EXPIRY_BATCH)
     gone = connection.execute(
-        delete(records).where(records.c.position.in_(old)).returning(*records.c["deployment", "seq"])
+        delete(records).where(records.c.position.in_(old)).returning(*records.c["id", "deployment", "seq"])
     ).all()
+    connection.execute(delete(record_candidates).where(record_candidates.c.record.in_([row.id for row in gone])))
     # `--verify` must tell what expired from what went missing.
-    for deployment, seq in dict(sorted((name, seq) for name, seq in gone if seq)).items():
+    for deployment, seq in dict(sorted((name, seq) for _, name, seq in gone if seq)).items():
         note = upsert(connection.dialect.name, expired_records).on_conflict_do_update(
             index_elements=["deployment"], set_={"seq": seq}, where=expired_records.c.seq < seq
         )

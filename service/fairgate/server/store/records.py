@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
 
 from fairgate.guard.records import Detail, Facts, Judgement, Receipt, Record
+from fairgate.guard.redaction import without_candidates
 from fairgate.server.store import deployments, privacy, probes
 from fairgate.server.store.database import STREAMED, insert_new, to_json, upsert
-from fairgate.server.store.schema import feedback, records, rejected_records
+from fairgate.server.store.schema import feedback, record_candidates, records, rejected_records
 
 _PAGE_CHARACTERS = 16 << 20
 # As much as may be sent to a recalibration.
@@ -37,8 +38,18 @@ def add_judged(connection: Connection, judged: Sequence[Record]) -> None:
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted({record.deployment for record in kept}):
         deployments.advance(connection, name, [record for record in kept if record.deployment == name])
-    connection.execute(_merge_judged(connection.dialect.name), [_to_row(record) for record in kept])
+    connection.execute(_merge_judged(connection.dialect.name), [to_row(record) for record in kept])
+    _link_candidates(connection, kept)
     probes.enqueue(connection, kept)
+
+
+def _link_candidates(connection: Connection, kept: Sequence[Record]) -> None:
+    if links := [{"candidate_id": id, "record": record.id} for record in kept for id in record.candidate_ids]:
+        insert_new(connection, record_candidates, *links)
+
+
+def with_candidate(candidate_id: str) -> ColumnElement[bool]:
+    return records.c.id.in_(select(record_candidates.c.record).filter_by(candidate_id=candidate_id))
 
 
 def _blamed_if_violation(record: Record) -> Record:
@@ -64,13 +75,17 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
     (kept,) = privacy.anonymise_erased(connection, [record])
     insert = upsert(connection.dialect.name, records)
     lists = {name: insert.excluded[name] for name in ("facts", "detail", "guard")}
-    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), _to_row(kept))
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), to_row(kept))
+    _link_candidates(connection, [kept])
     return Receipt.of(record)
 
 
 def add_probe(connection: Connection, probe: Record) -> None:
     if privacy.hold_unerased(connection, probe.parent):
-        insert_new(connection, records, _to_row(probe))
+        # A candidate may have been erased while it was asked.
+        left = select(record_candidates.c.candidate_id).filter_by(record=probe.parent)
+        erased = probe.candidate_ids and set(probe.candidate_ids).difference(connection.scalars(left))
+        insert_new(connection, records, to_row(without_candidates(probe, erased)))
 
 
 def reject(connection: Connection, entry: str, payload: bytes, error: str) -> None:
@@ -114,7 +129,9 @@ def page(
     limit: int,
 ) -> tuple[list[Record], int | None]:
     """Newest first, with the cursor of the next page. Large records make a page shorter than `limit`."""
-    query = select(records).filter_by(**{name: value for name, value in equal.items() if value is not None})
+    equal = {name: value for name, value in equal.items() if value is not None}
+    theirs = [with_candidate(equal.pop("candidate_id"))] if "candidate_id" in equal else []
+    query = select(records).filter_by(**equal).where(*theirs)
     if cursor is not None:
         query = query.where(records.c.position < cursor)
     query = query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)
@@ -154,7 +171,7 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
     return latest[::-1]
 
 
-def _to_row(record: Record) -> dict[str, Any]:
+def to_row(record: Record) -> dict[str, Any]:
     return {
         "id": record.id,
         "deployment": record.deployment,

@@ -112,6 +112,15 @@ records = Table(
     Index("records_by_request_id", "request_id"),
 )
 
+# The people in each request, until they are erased.
+record_candidates = Table(
+    "record_candidates",
+    metadata,
+    Column("candidate_id", Text, primary_key=True),
+    Column("record", Text, primary_key=True),
+    Index("candidates_by_record", "record"),
+)
+
 rejected_records = Table(
     "rejected_records",
     metadata,

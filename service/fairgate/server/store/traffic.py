@@ -10,8 +10,8 @@ from sqlalchemy import JSON, ColumnElement, Connection, Double, cast, func, lite
 
 from fairgate.common.digest import digest
 from fairgate.fairness.catalogue import Batch
-from fairgate.guard.recording import coverage_in, trial_of
 from fairgate.guard.records import Detail, Facts, Record
+from fairgate.guard.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
 from fairgate.server.store.records import from_row
 from fairgate.server.store.schema import records
@@ -91,7 +91,7 @@ def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
 def _slim(detail: Detail) -> Detail:
     """All that a verdict needs of a prompt is whether it equals another."""
     prompt = detail.prompt and [{"content": digest(detail.prompt).hex()}]
-    return Detail(request={}, settings={}, prompt=prompt, made_with=detail.made_with)
+    return Detail(request={}, settings={}, prompt=prompt, made_with=detail.made_with, merits_by=detail.merits_by)
 
 
 def _listed_items(connection: Connection, sample: Sequence[Record]) -> dict[str, list[tuple[int, Batch]]]:

@@ -58,6 +58,12 @@ def parse_name(written: str) -> FullName:
     return FullName((*given, *nicknames), tuple(surname))
 
 
+def ordered_like(written: str, name: str) -> str:
+    """A rewrite gives `Lee, Ann`, which cannot be misread. But a caller who wrote `Ann Lee` expects that order."""
+    surname, _, given = name.partition(", ")
+    return name if "," in written or not given else f"{given} {surname}"
+
+
 def _has_surname_first(given: list[str], surname: list[str]) -> bool:
     first, last = latin(given[0]), latin(surname[-1])
     if given[0].isupper() and len(first) > 2 and not surname[-1].isupper():

@@ -1,0 +1,117 @@
+"""Reading a spreadsheet with a row for each applicant: their groups, and a decision or a score."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairgate.audit.applicants import Applicant
+from fairgate.common.spelling import is_missing, plain
+from fairgate_client.datasets.amounts import amount
+from fairgate_client.datasets.cells import read_id, read_label
+from fairgate_client.datasets.sheets import MissingColumn, Sheet, plain_name
+from fairgate_client.datasets.workbooks import WORKBOOKS, Workbook
+from fairgate_client.errors import DataError
+
+_YES = (
+    *("1", "yes", "y", "true", "t", "✓", "✔", "ja", "oui", "sí", "si", "sim", "wahr", "vrai", "verdadero"),
+    *("selected", "shortlisted", "hired", "advanced", "accepted", "approved", "passed", "pass"),
+)
+_NO = (
+    *("0", "no", "n", "false", "f", "✗", "✘", "nein", "nee", "non", "não", "falsch", "faux", "falso"),
+    *("not selected", "not shortlisted", "not hired", "not advanced", "unsuccessful", "rejected", "failed", "fail"),
+)
+# In a column with such a name, yes may mean that someone was turned down.
+_TURNS_DOWN = ("reject", "declin", "fail", "denied", "disqualif", "screenedout", "notselected", "knockedout", "unsucc")
+_VALUES_NAMED = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplicantTable:
+    """The flags of `fairgate audit` that name columns. `yes`, `no` and `leave_out` are values of `selected`."""
+
+    path: Path
+    person: str | None
+    groups: Sequence[str]
+    within: Sequence[str]
+    selected: str | None
+    score: str | None
+    yes: Sequence[str] = ()
+    no: Sequence[str] = ()
+    leave_out: Sequence[str] = ()
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"
+
+    def __post_init__(self) -> None:
+        if not self.groups or bool(self.selected) == bool(self.score):
+            raise DataError("a table needs --group, and either --selected or --score")
+        for name, count in Counter(map(plain_name, self._columns)).most_common(1):
+            if count > 1:
+                raise DataError(f"the column {name} is given twice")
+        told = Counter(map(_spelt, (*set(self.yes), *set(self.no), *set(self.leave_out))))
+        if twice := [value for value, count in told.items() if count > 1]:
+            raise DataError(f"{twice[0]!r} is given to more than one of --yes, --no and --leave-out")
+        if self.selected and not (self.yes or self.no) and any(one in plain_name(self.selected) for one in _TURNS_DOWN):
+            raise DataError(
+                f"a yes under {self.selected!r} may mean that someone was turned down: "
+                "give the value of those who were selected as --yes, and that of the others as --no"
+            )
+
+    @property
+    def _columns(self) -> list[str]:
+        return [name for name in (self.person, *self.groups, *self.within, self.selected, self.score) if name]
+
+    def read(self) -> list[Applicant]:
+        table = self._open()
+        rows = [(place, {name: cells[at] for name, at in table.places.items()}) for place, cells in table.rows()]
+        has_points = not isinstance(table, Sheet) or table.delimiter == ","
+        results = self._scores(rows, has_points) if self.score else self._decisions(rows)
+        return [
+            Applicant(
+                person=None if not self.person or is_missing(row[self.person]) else read_id(row[self.person], place),
+                groups={name: read_label(row[name], place) for name in self.groups},
+                stratum=tuple(row[name] for name in self.within),
+                result=result,
+            )
+            for (place, row), result in zip(rows, results, strict=True)
+        ]
+
+    def _open(self) -> Sheet | Workbook:
+        roles = {name: [name] for name in self._columns}
+        try:
+            if self.path.suffix.lower() in WORKBOOKS:
+                return Workbook(self.path, roles, self.sheet)
+            return Sheet(self.path, self.encoding, roles, list(roles))
+        except MissingColumn as error:
+            found = ", ".join(repr(header[:40]) for header in error.headers[:30] if header) or "none"
+            raise DataError(f"{self.path} has no column {error.role!r}. It has {found}") from error
+
+    def _scores(self, rows: Sequence[tuple[str, dict[str, str]]], has_points: bool) -> Iterator[float | None]:
+        left_out = set(map(_spelt, self.leave_out))
+        for place, row in rows:
+            cell = row[self.score or ""]
+            is_lacking = is_missing(cell) or _spelt(cell) in left_out
+            yield None if is_lacking else amount(cell.removesuffix("%"), place, has_points)[0]
+
+    def _decisions(self, rows: Sequence[tuple[str, dict[str, str]]]) -> list[float | None]:
+        """What was told wins over what is built in. A flag that turns one word round leaves nothing built in."""
+        cells = [row[self.selected or ""] for _, row in rows]
+        yes, no = (set(map(_spelt, told)) for told in (self.yes, self.no))
+        meanings: dict[str, float | None] = {}
+        if yes.isdisjoint(_NO) and no.isdisjoint(_YES):
+            meanings |= dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0)
+        meanings |= dict.fromkeys(yes, 1) | dict.fromkeys(no, 0) | dict.fromkeys(map(_spelt, self.leave_out))
+        if unclear := Counter(cell for cell in cells if _spelt(cell) not in meanings):
+            place = rows[cells.index(next(iter(unclear)))][0]
+            named = (f"{cell[:40]!r} ({count:,} rows)" for cell, count in unclear.most_common(_VALUES_NAMED))
+            raise DataError(
+                f"{place}: under {self.selected!r}, it is unclear whether these mean selected: {', '.join(named)}. "
+                "Give each to --yes, --no or --leave-out, and an empty cell as ''"
+            )
+        return [meanings[_spelt(cell)] for cell in cells]
+
+
+def _spelt(cell: str) -> str:
+    """pandas writes 1 as 1.0, and an emoji may have a selector after it."""
+    text = plain(cell.replace("_", " ").replace("\ufe0f", "")).casefold()
+    return text[0] if text in ("1.0", "1,0", "0.0", "0,0", "1.00", "0.00") else text
