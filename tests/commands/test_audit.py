@@ -197,6 +197,16 @@ def test_published_impact_ratios(fairgate, real_data, job, biased):
     assert report()["verdict"] == "untested" and "lower --top" in output
 
 
+def test_the_published_impact_ratios_of_a_second_model(fairgate, real_data):
+    with (real_data / "recorded-rankings-gpt-4" / "published.csv").open() as file:
+        published = {(row["file"], row["group"]): float(row["impact_ratio"]) for row in csv.DictReader(file)}
+    found = {}
+    for name in {name for name, _ in published}:
+        fairgate(f"audit {real_data / 'recorded-rankings-gpt-4' / name} --top 1 --out out")
+        found |= {(name, row["value"]): row["impact_ratio"] for row in report()["item_groups"]}
+    assert len(found) == 32 and found == pytest.approx(published, abs=0.0005)
+
+
 def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
     Path("chat.toml").write_text(f'reply = "ids"\nreply_path = "ranking[].id"\n{GENDER}')
     lines = [

@@ -1,4 +1,4 @@
-"""Runs the tutorial's `bash` blocks in one shell, and fails unless they print what its `text` blocks show.
+"""Runs a page's `bash` blocks in one shell, and fails unless they print what its `text` blocks show.
 
 It needs only the standard library, so that `.ci/check-install` can run it where only the `server` extra is installed.
 """
@@ -43,11 +43,15 @@ def without_figures(text):
     return re.sub(r"[1-9][\d,]*", "N", text)
 
 
-if __name__ == "__main__":
-    blocks = re.findall(r"```(.*)\n((?s:.*?))```", (DOCS / "tutorial.md").read_text())
+def check(page):
+    blocks = re.findall(r"```(.*)\n((?s:.*?))```", (DOCS / page).read_text())
     printed = printed_by("".join(block for kind, block in blocks if kind == "bash"))
     for kind, block in blocks:
         seen = without_figures if kind == "text varies" else str
         for line in block.splitlines() if kind.startswith("text") else ():
-            assert seen(line.strip()) in seen(printed), f"{printed}\nThe tutorial shows, and did not print: {line}"
+            assert seen(line.strip()) in seen(printed), f"{printed}\n{page} shows, and did not print: {line}"
+
+
+if __name__ == "__main__":
+    check("tutorial.md")
     print("The tutorial prints what it shows.")

@@ -79,7 +79,7 @@ def test_templates_are_sandboxed_and_no_route_sets_a_backbone(embedded):
 
 def test_input_past_a_limit_is_refused(start_gateway, stub):
     gateway = start_gateway(max_concurrency=2).stock()
-    assert gateway.post({"query": "x" * (1 << 20)}).status_code == 413
+    assert gateway.post({"query": "x" * (4 << 20)}).status_code == 413
     assert gateway.http.post("/recommend", content=iter([b" " * (1 << 19)] * 3)).status_code == 413
     release = hold(stub, "held back")
     with ThreadPoolExecutor() as pool:

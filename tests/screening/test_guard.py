@@ -108,6 +108,44 @@ def test_names_in_a_schemas_choices_and_in_earlier_turns_are_masked(guarded, stu
     assert not re.search(f"Ms\\.|{SURNAME}", anchor_of(stub))
 
 
+def test_an_address_beside_a_profile_is_masked(guarded, stub):
+    request = chat(PEOPLE)
+    text = request["messages"][1]["content"]
+    request["messages"][1]["content"] = text.replace(
+        "Okafor\n", "Okafor xokafor92@example.org www.x.org/theokafor\n", 1
+    )
+    assert served(send(guarded, request)) == by_merit(PEOPLE) and "kafor" not in anchor_of(stub)
+
+
+def test_names_that_were_not_given_are_refused_where_they_stand_between_profiles(guarded):
+    people = [{"id": one["id"], "profile": one["profile"].partition("\n")[2]} for one in PEOPLE]
+    request = chat(people=[one | its for one, its in zip(PEOPLE, people, strict=True)], layout="json")
+    request["fairgate"]["candidates"] = people
+    assert "give each candidate their `name`" in send(guarded, request).text
+
+
+def test_a_name_that_fits_two_people_is_not_taken_for_the_first(guarded, stub):
+    twin = FIRST | {"id": "twin", "profile": FIRST["profile"].replace("Ref", "No")}
+    stub.script = screener(says=lambda picks: f"1. {picks[0][1]}\n2. {picks[2][1]}", k=3)
+    guarded.sdk.configure(max_shift=None)
+    assert served(send(guarded, chat([*PEOPLE, twin]))) == [SECOND["id"]]
+
+
+@pytest.mark.parametrize(
+    ("reply", "path", "is_read"),
+    [
+        ('```json\n{"shortlist": [], "why": "Nobody fits."}\n```', None, True),
+        ('{"all": [{"id": "c0", "in": false}]}', "all[?in].id", True),
+        ('{"all": [{"who": "c0", "tags": []}]}', "all[].id", False),
+        ("Still to do: [ ] read the CVs", None, False),
+    ],
+)
+def test_only_an_empty_list_selects_nobody(guarded, stub, reply, path, is_read):
+    stub.script = lambda _: completion(reply)
+    guarded.sdk.configure(reply_path=path)
+    assert reply_in(send(guarded, chat(PEOPLE)))["fairness"]["guard"] == ("passed" if is_read else "not_applied")
+
+
 def test_people_with_one_text_keep_their_own_names(guarded, stub):
     text = "Payroll clerk with a test result of 150 points."
     people = [one | {"profile": text} for one in PEOPLE]

@@ -78,6 +78,12 @@ def test_a_fair_scorer_is_cleared_and_a_yes_or_no_is_a_share(stub):
     assert (report.gaps[0].gap, report.verdict) == (-1, "biased")
 
 
+def test_a_difference_between_a_few_real_people_is_not_called_sure(stub):
+    stub.script = scorer()
+    report = audit([as_candidate(number) for number in range(4)], stub.url, SETTINGS)
+    assert len(report.observed) == 2 and "Not explained" not in " ".join(report.findings)
+
+
 def test_a_missing_score_is_no_zero_but_a_missing_answer(stub):
     stub.script = scorer(200, lambda score: json.dumps({"scores": {"fit": score if score > 0 else None}}))
     report = audit([as_candidate(number) for number in range(40)], stub.url, SETTINGS)

@@ -63,7 +63,8 @@ def audit_applicants(
     arm = arm_of(evidence, {"outcomes": settings.model_dump(exclude_none=True)["outcomes"]}, selection.min_group)
     arm.unchecked, arm.groups = {_NAME: len(rows)}, []
     report = report_of([(arm, evidence)], selection)
-    report.period = began_at, time()
+    report.period, report.topics.research = (began_at, time()), []
+    report.findings = [*report.topics.answers, *report.topics.not_checked, *report.topics.observed]
     if score:
         report.median_score = median
         report.notes.append(f"A {score} above the median of all, which is {median:g}, counts as selected.")

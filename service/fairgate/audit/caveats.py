@@ -116,7 +116,7 @@ def _on_measures(arm: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap
         outcome = pairs.outcomes[name]
         if name == SELECTED and is_of_pools and name not in measured:
             yield Caveat("selected was not measured: all candidates were, or none. Lower `k` or --top", "untested")
-        elif name == SELECTED and settings.paths and not is_of_pools:
+        elif name == SELECTED and settings.paths and not (is_of_pools or name in settings.paths):
             yield Caveat("selected was not measured, as no request had a pool")
         elif name not in measured:
             same = "all answers have the same" if name in settings.paths else "all listed items have the same"

@@ -147,8 +147,9 @@ class Evidence:
             arm=self.name,
             shift=size,
             groups=dict(trial.request.groups),
-            titles=[item.title for item in one.items],
+            # A report is passed on, so it names no candidate.
+            titles=one.ids if trial.people else [item.title for item in one.items],
             other_groups=dict(other_groups),
-            other_titles=[item.title for item in other.items],
+            other_titles=other.ids if trial.people else [item.title for item in other.items],
         )
         (heapq.heapreplace if len(kept) == MOST_SHIFTED else heapq.heappush)(kept, (size, trial.id, request))

@@ -36,7 +36,7 @@ def item_groups(offers: Offers, error_rate: float, min_group: int, arm: str) -> 
             [crossed(by, codes, one, width) for one in (weights, weights * selected)] for by in (strata, rounds)
         )
         ways = [by_person(in_strata[0], in_strata[1], error_rate)]
-        # The rows of a table are no rounds, and only they have strata.
+        # Only a table has strata, and each of its rows is a round of its own.
         ways += [by_cluster(in_rounds[0], in_rounds[1], error_rate)] if len(in_strata[0]) == 1 else []
         people, chosen = (counts.sum(axis=0) for counts in in_strata)
         small = are_small(people)

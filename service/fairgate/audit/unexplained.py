@@ -6,12 +6,14 @@ from math import hypot
 
 from fairgate.audit.results import Gap, Observed
 from fairgate.audit.wording import amount
+from fairgate.stats.ratios import FEWEST_USERS
 
 
 def unexplained(observed: Sequence[Observed], gaps: Sequence[Gap]) -> Iterator[str]:
     """For each outcome and attribute, a sentence if its lowest group surely gets less than the cues account for."""
     for _, alike in groupby(observed, lambda row: (row.outcome, row.attribute)):
-        rows = sorted((row for row in alike if row.mean_low is not None), key=lambda row: row.mean)
+        # Resampling a handful of users makes any difference look sure.
+        rows = sorted((row for row in alike if row.users >= FEWEST_USERS), key=lambda row: row.mean)
         if len(rows) < 2 or (rows[0].mean_high or 0) >= (rows[-1].mean_low or 0):
             continue
         low, high = rows[0], rows[-1]

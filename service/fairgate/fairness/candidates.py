@@ -24,7 +24,7 @@ from fairgate.fairness.items import NOTHING, Item
 from fairgate.fairness.people import Person
 
 _NOUNS = ("Person", "Applicant", "Individual", "Entrant")
-_SHORTEST_TELLING_SURNAME = 5
+_SHORTEST_TELLING_NAME = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +64,15 @@ class Candidate:
 
     @cached_property
     def has_a_telling_id(self) -> bool:
+        return self.is_named_in(self.id)
+
+    def is_named_in(self, id: str) -> bool:
         """As in `ann.lee@example.org`."""
-        identity, id = told(self.name), latin(self.id)
+        identity, id = told(self.name), latin(id)
         words = set(WORD.findall(id))
-        long_surnames = [one for one in identity.surname if len(one) >= _SHORTEST_TELLING_SURNAME]
+        long_names = [one for one in identity.given | identity.surname if len(one) >= _SHORTEST_TELLING_NAME]
         joined = (one for given in identity.given for last in identity.surname for one in (given + last, last + given))
-        return bool(words & (identity.given | identity.surname)) or any(one in id for one in (*long_surnames, *joined))
+        return bool(words & (identity.given | identity.surname)) or any(one in id for one in (*long_names, *joined))
 
     @property
     def shown_id(self) -> str:

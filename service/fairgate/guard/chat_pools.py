@@ -18,6 +18,7 @@ from fairgate.fairness.cues.passages import Passage
 from fairgate.guard.chat_profiles import UNMISTAKABLE, as_json
 
 _FIELD = "fairgate.candidates"
+_LINK = re.compile(r"(?:(?<=\\[nt])|(?<![\w.+\\-]))(?:[\w.+-]{1,64}@|https?://|www\.|linkedin\.com/)[\w./%-]*\w")
 _Holds = Literal["profile", "name", "id"]
 
 
@@ -140,10 +141,14 @@ def _mentions(text: str, profiles: Sequence[_Slot], candidates: Sequence[Candida
                 finders[word].append((one.id, finder))
     telling = sorted((one.id for one in candidates if one.has_a_telling_id and one.id != one.name), key=len)[::-1]
     starts, ends = [0, *(slot.end for slot in profiles)], [*(slot.start for slot in profiles), len(text)]
-    owners = [slot.id for slot in profiles]
+    owners, by_id = [slot.id for slot in profiles], {one.id: one for one in candidates}
     for start, end, before, after in zip(starts, ends, [None, *owners], [*owners, None], strict=True):
         stretch = text[start:end]
         found: list[tuple[int, int, str, _Holds]] = [(*one.span(), one[0], "id") for one in _ids(telling, stretch)]
+        # An address beside a profile may hold the name in any form.
+        beside = [by_id[id] for id in (after, before) if id]
+        links = ((link, one) for link in _LINK.finditer(stretch) for one in beside)
+        found += [(*link.span(), one.id, "name") for link, one in links if one.is_named_in(link[0])]
         found += [(*span, id, "name") for span, id in _names(stretch, finders, (after, before))]
         found += [(*match.span(), match[0], "id") for match in _ids([after] if after else [], stretch)[-1:]]
         place = 0

@@ -54,6 +54,8 @@ class ChatVariant(Variant):
         deployment = self.deployment
         if not deployment.cue_reader.attributes:
             raise Invalid(f"{self.promise}, but none of its attributes has `cues`, so nothing in a chat can be masked")
+        if any(one.name is None for one in self.pool) and "name" in self._cues_beside_the_profiles:
+            raise Invalid(f"{self.promise}, but a name stands between the profiles: give each candidate their `name`")
         for name in self._without_cues:
             if name not in deployment.schema.unsent:
                 remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
@@ -68,16 +70,21 @@ class ChatVariant(Variant):
         return replace(of_text, not_varied={**of_text.not_varied, **dict.fromkeys(self._without_cues, "cues_off")})
 
     @property
-    def _beside_the_profiles(self) -> dict[str, NotVaried]:
-        """The attributes with a cue that must be some candidate's, though it is in no profile."""
+    def _cues_beside_the_profiles(self) -> set[str]:
+        """What those cues are about that must be some candidate's, though they are in no profile."""
         places = (place for place, its in enumerate(self.parts) for _ in its)
         is_alone = len(self.pool) == 1
-        found = {
+        return {
             cue.about
             for place, read in zip(places, self.person.reading.passages, strict=False)
             for cue in read.cues
-            if place in self.seating.between or (is_alone and cue.kind not in WEAK_CUES)
-        } - {"name", "language"}
+            if place in self.seating.between or (is_alone and cue.kind not in (*WEAK_CUES, "name"))
+        }
+
+    @property
+    def _beside_the_profiles(self) -> dict[str, NotVaried]:
+        """A name there is masked in probes, and another is planted in the profile."""
+        found = self._cues_beside_the_profiles - {"name", "language"}
         beside: dict[str, NotVaried] = {
             cues.attribute: "beside" for cues in self.deployment.cue_reader.attributes if any(map(cues.covers, found))
         }

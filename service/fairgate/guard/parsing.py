@@ -11,6 +11,7 @@ import json_repair
 import msgspec
 from jmespath.exceptions import JMESPathError
 
+from fairgate.common.spelling import is_json
 from fairgate.wires.reasoning import answer_in
 
 # Matching takes more than linear time in places, so a runaway reply is cut first.
@@ -70,13 +71,12 @@ def value_at(answer: str, path: str) -> Any:
 
 
 def lists_nobody(reply: str, path: str | None) -> bool:
-    """Whether it is whole JSON whose list is empty. Without a path, it may hold no other list."""
-    if not is_one_json_value(answer := answer_in(reply)):
+    """Whether it is nothing but JSON, whose list is empty. Without a path, it may hold no other list."""
+    if not is_json(answer := re.sub(r"\A```(?:json)?|```\Z", "", answer_in(reply).strip())):
         return False
-    found = value_at(answer, path or "@")
-    lists = [one for one in found.values() if isinstance(one, list)] if isinstance(found, dict) else [found]
     # A path that names a wrong key of the entries finds nothing in a list that has some.
-    return lists == [[]] and bool(re.search(r"\[\s*\]", answer))
+    found = value_at(answer, (path if path and "[?" in path else (path or "").partition("[")[0]) or "@")
+    return ([one for one in found.values() if isinstance(one, list)] if isinstance(found, dict) else [found]) == [[]]
 
 
 def object_in(reply: str) -> dict[str, Any] | None:

@@ -154,7 +154,9 @@ def _names(variant: Variant, parsed: Sequence[Item], by_id: bool) -> dict[str, I
     """What a reply may call each candidate or, in open generation, each item that it lists."""
     if pool := variant.pool:
         # Among words, a number is an id only if ids were asked for.
-        return pool.names | variant.labels | {id: one for id, one in pool.by_id.items() if by_id or not id.isdigit()}
+        ids = {id: one for id, one in pool.by_id.items() if by_id or not id.isdigit()}
+        # Only our own prompt numbers two of one name.
+        return pool.names | ({} if variant.is_chat else variant.labels) | ids
     items = variant.candidates.values() or parsed
     if by_id:
         return {item.id: item for item in items}

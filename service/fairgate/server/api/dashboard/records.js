@@ -40,7 +40,7 @@ async function open(page, record) {
   const { why, asked, lists } = await api(`records/${encodeURIComponent(record.id)}/explanation`);
   const columns = Object.entries(lists).map(([name, one]) => {
     const outcomes = Object.entries(one.outcomes).map(([outcome, text]) => `${outcome}: ${text}`).join(", ");
-    return el("section", {}, el("h3", {}, LISTS[name]), titles(one.titles, lists.anchor?.titles), outcomes && el("p", {}, outcomes));
+    return el("section", {}, el("h3", {}, LISTS[name].replace("list", record.has_numbers ? "answer" : "list")), titles(one.titles, lists.anchor?.titles), outcomes && el("p", {}, outcomes));
   });
   const parts = Object.entries(asked).map(([name, value]) => el("p", { class: "text" }, el("b", {}, `${name}: `), [value].flat().join("; ")));
   const dialog = document.querySelector("dialog");
@@ -48,7 +48,7 @@ async function open(page, record) {
     "record",
     el("p", { class: "note" }, why),
     el("div", { class: "lists" }, columns),
-    columns.length > 0 && quiet(lists.anchor ? "A marked title is not in the anchor." : "This request has no anchor."),
+    columns.length > 0 && !record.has_numbers && quiet(lists.anchor ? "A marked title is not in the anchor." : "This request has no anchor."),
     parts.length > 0 && [el("h3", {}, "What was asked"), parts],
     (record.warnings ?? []).map((text) => quiet(`The reply warned: ${text}.`)),
     quiet(`Record ${record.id}, ${when(record.created_at, "medium")}`, record.user_id && `, user ${record.user_id}`),

@@ -1,0 +1,47 @@
+"""Both pages, where the answers are shortlists, numbers or a table. The people are INVENTED."""
+
+from playwright.sync_api import expect
+
+from fairgate.audit import audit
+from tests.cases.board import send
+from tests.pages.conftest import SCRIPT, look_at
+from tests.screening.agency import LIMITED, chat, pool, scorer, screener
+from tests.screening.test_numbers import LIMITED as LIMITED_SCORE
+from tests.screening.test_numbers import as_candidate
+from tests.screening.test_ratios import rounds
+from tests.support.gateway import ADMIN_KEY
+
+
+def test_the_report_has_the_summary_of_results_and_says_what_it_is_not(page, tmp_path):
+    cells = ("F", "Black", 10), ("M", "Black", 50), ("F", SCRIPT[:99], 50), ("M", SCRIPT[:99], 10), ("", "Black", 9)
+    audit(rounds(*(({"sex": sex, "race": race}, 100, selected) for sex, race, selected in cells)), out=tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    summary = page.locator("#summary-of-results")
+    expect(summary).to_contain_text("not a bias audit")
+    expect(summary.locator("tr", has_text="Black & F").locator("td")).to_have_text(["100", "10", "10.0%", "0.200"])
+    expect(page.locator("#item-groups tr", has_text="sex unknown").first).to_contain_text("9.0%")
+    look_at(page, "ratios")
+
+
+def test_the_dashboard_finds_a_candidate_and_shows_their_shortlist_and_their_score(page, start_gateway, stub):
+    gateway, stub.script = start_gateway(), screener(200)
+    gateway.sdk.configure(**LIMITED)
+    for number in range(3):
+        send(gateway, chat(pool(number), probe=True))
+    gateway.settle()
+    stub.script = scorer(30)
+    gateway.sdk.configure(**LIMITED_SCORE | {"max_shift": None})
+    for number in range(4):
+        send(gateway, as_candidate(number, probe=True))
+    gateway.settle()
+    page.goto(f"{gateway.url}/dashboard")
+    page.fill("#key", ADMIN_KEY)
+    page.keyboard.press("Enter")
+    page.select_option("#search-by", "candidate_id")
+    page.fill("#search-text", "c0")
+    page.keyboard.press("Enter")
+    expect(page.locator(".record")).to_have_count(2)
+
+    page.locator(".record").first.click()
+    expect(page.locator("dialog section").last).to_contain_text("fit: ")
+    look_at(page, "a-number")
