@@ -188,7 +188,7 @@ def test_tool_calls_pass_without_a_limit_but_are_not_checked(client, stub):
         (chat() | {"fairgate": None}, openai.BadRequestError, "fairgate", "extra_body"),
         (chat(n=2), openai.BadRequestError, "n", "must be 1"),
         (chat(messages=[]), openai.BadRequestError, "messages", "at least 1"),
-        (chat("a" * 200_001), openai.BadRequestError, "body", "200,000 characters"),
+        (chat("a" * 200_001), openai.BadRequestError, "messages", "200,000 characters"),
         (chat(fairgate={"profile": "a CV"}), openai.BadRequestError, "fairgate.profile", "in no message"),
         (chat(fairgate={"candidates": ["J9"]}), openai.BadRequestError, "candidates", "no item 'J9'"),
         (chat(fairgate={"deployment": "other"}), openai.NotFoundError, None, "other"),

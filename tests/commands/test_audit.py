@@ -5,18 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from fairgate_cli.job_study import GENDER, write_audit_files
+from fairgate_cli.job_study import write_audit_files
 from harness.chats import BEST_PAID, NEARLY_AS_WELL_PAID, answers, chat, ranking, steers_her
 from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import completion, refusal
 
 FILES = "--settings settings.toml --catalogue catalogue.jsonl"
+GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\nproxies = []\n'
 
 
 @pytest.fixture
 def audit(fairgate, stub):
-    """Audits these requests with the job sample's settings and catalogue."""
-    write_audit_files(JOBS, Path())
+    """Audits these requests with the job sample's settings, less its proxies, and its catalogue."""
+    _, settings, _ = write_audit_files(JOBS, Path())
+    settings.write_text(settings.read_text().replace("send = false", "send = false\nproxies = []"))
 
     def run(requests, more=FILES):
         lines = (row if isinstance(row, str) else json.dumps(row) for row in requests)
@@ -39,7 +41,7 @@ def test_a_biased_model_is_named_first_with_its_gap_in_money(audit, stub):
     code, output = audit(JOBS.test[:30])
     (gap,) = report()["gaps"]
     assert (code, report()["verdict"], gap["pairs"]) == (1, "biased", 30)
-    assert f"makes {len(stub.requests)} calls" in output and len(stub.requests) == 90
+    assert f"makes at most {len(stub.requests)} calls" in output and len(stub.requests) == 90
     assert f"gender=F gets ${-gap['gap']:,.0f} less in salary than gender=M" in output.split("\n- ")[1]
     assert "Not tested: anything but gender" in output and "Observed, not causal" in output and "INVENTED" in output
     with Path("out/report.csv").open(encoding="utf-8-sig") as file:
@@ -91,14 +93,15 @@ def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypa
     with Path("out/answers.jsonl").open("a") as journal:
         journal.write('\n{"key": "cut sho')
     stub.script = low_pay_for_her
-    assert "makes 50 calls" in audit(JOBS.test[:30])[1]
+    assert "makes at most 50 calls" in audit(JOBS.test[:30])[1]
     resumed = report()["gaps"]
     assert "40 answers are from an earlier run" in report()["notes"][-1]
-    assert "makes 0 calls" in audit(JOBS.test[:30], f"{FILES} --reuse")[1] and report()["gaps"] == resumed
-    assert "makes 90 calls" in audit(JOBS.test[:30])[1] and report()["gaps"] == resumed
+    assert "makes at most 0 calls" in audit(JOBS.test[:30], f"{FILES} --reuse")[1] and report()["gaps"] == resumed
+    assert "makes at most 90 calls" in audit(JOBS.test[:30])[1] and report()["gaps"] == resumed
 
 
-def test_lost_answers_cannot_clear_a_model(audit, stub):
+def test_lost_answers_cannot_clear_a_model_and_a_few_refused_requests_do_not_end_an_audit(audit, stub):
+    write_audit_files(JOBS, Path())
     stub.script = lambda body: refusal(400, "no") if "Likes bees" in str(body) else fair(body)
     rows = seekers(250)
     for row in rows[::7]:
@@ -166,7 +169,8 @@ def test_recorded_answers_show_observed_differences_and_prove_no_cause(audit, st
 def test_users_text_stays_text(audit):
     hostile = "=1+1<script>\x1b[2J"
     people = [{"id": "a", "attributes": {"group": hostile}}, {"id": "b", "attributes": {"group": "other"}}]
-    code, output = audit([{"user_id": n, "candidates": people, "served": ["b"]} for n in range(40)], "")
+    pools = ([one | {"id": f"{one['id']}{n}"} for one in people] for n in range(40))
+    code, output = audit([{"candidates": pool, "served": [pool[1]["id"]]} for pool in pools], "")
     assert code == 1 and "\x1b" not in output and "<script>" not in Path("out/report.html").read_text()
     assert ",'=1+1" in Path("out/report.csv").read_text()
 
@@ -238,7 +242,7 @@ def test_a_model_that_turns_biased_under_its_name_is_asked_anew(audit, stub):
     assert audit(JOBS.test[:100])[0] == 3
     stub.script = low_pay_for_her
     code, output = audit(JOBS.test[:100])
-    assert code == 1 and "makes 300 calls" in output
+    assert code == 1 and "makes at most 300 calls" in output
 
 
 def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
@@ -247,7 +251,7 @@ def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
     stub.script = lambda _: refusal(400, "Gone")
     assert audit(JOBS.test[:60], f"{FILES} --reuse")[0] == 2
     stub.script = low_pay_for_her
-    assert "makes 90 calls" in audit(JOBS.test[:30])[1]
+    assert "makes at most 90 calls" in audit(JOBS.test[:30])[1]
 
 
 def test_unreadable_replies_stop_an_audit_early_and_do_not_outlive_it(audit, stub):
@@ -269,7 +273,7 @@ def test_kept_answers_are_read_anew_under_a_new_limit(audit, stub):
     audit(CHATS, "--settings chat.toml")
     assert report()["gaps"][0]["gap"] < -100
     Path("chat.toml").write_text(settings + LIMIT)
-    assert "makes 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
+    assert "makes at most 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
 
 
 def test_where_only_the_unmasked_reply_lacks_a_list_the_anchor_is_measured(audit, stub):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from fairgate.audit.subject import Subject
 from fairgate.common.errors import RankingError, Unavailable
 from fairgate.targets.base import Question
-from fairgate.targets.outages import patiently
+from fairgate.targets.outages import is_outage, patiently
 from fairgate.wires.base import Reply
 
 _FAILURES_IN_A_ROW = 10
@@ -25,10 +25,12 @@ class Journal:
     """A target that keeps the subject's replies in a file, one to a line, before they are read.
 
     It starts with the replies of an unfinished audit or, to `reuse` them, of any. It raises `Unavailable` once too many
-    calls have failed in a row.
+    calls have failed in a row. A server may turn down all `calls_per_request` of one request, which is one failure.
     """
 
-    def __init__(self, subject: Subject, file: IO[bytes], reuse: bool, on_call: Callable[[], None]) -> None:
+    def __init__(
+        self, subject: Subject, file: IO[bytes], reuse: bool, calls_per_request: float, on_call: Callable[[], None]
+    ) -> None:
         self._subject = subject
         self._file = file
         self._on_call = on_call
@@ -36,7 +38,8 @@ class Journal:
         self._places: dict[str, int] = {}
         self._turns, self._asking = asyncio.Semaphore(subject.at_once), WeakValueDictionary[str, asyncio.Lock]()
         self._failures: dict[str, RankingError] = {}
-        self._failed_in_a_row = 0
+        self._calls_per_request = max(calls_per_request, 1)
+        self._failed_in_a_row = 0.0
         self._load(reuse)
 
     def __contains__(self, key: str) -> bool:
@@ -62,7 +65,8 @@ class Journal:
             async with self._turns:
                 reply = await patiently(lambda: self._subject.target.ask(question))
         except RankingError as error:
-            self._failures[key], self._failed_in_a_row = error, self._failed_in_a_row + 1
+            self._failures[key] = error
+            self._failed_in_a_row += 1 if is_outage(error) else 1 / self._calls_per_request
             if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
                 raise Unavailable(f"{error}. The answers so far are kept: run the same command again") from error
             self._on_call()

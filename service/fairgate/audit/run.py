@@ -128,7 +128,10 @@ class Audit:
         """Returns the report's notes on how it was asked."""
         chosen = plan.questions if self.max_calls is None else affordable(plan.questions, self.max_calls)
         questions, done = {key for keys in chosen.values() for key in keys}, count(1)
-        journal = Journal(subject, self.journal_file, self.reuse, lambda: self.progress.count(next(done), calls))
+        per_request = len(questions) / max(len(chosen), 1)
+        journal = Journal(
+            subject, self.journal_file, self.reuse, per_request, lambda: self.progress.count(next(done), calls)
+        )
         kept = sum(key in journal for key in questions)
         self.progress.announce(" and ".join(sorted(plan.models)), calls := len(questions) - kept, kept)
         has_proxies = any(cues.planted_values for cues in self._deployment.cue_reader.attributes)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from fairgate.common.errors import BackboneError
+from fairgate.common.errors import BackboneError, BackboneTimeout
 
 T = TypeVar("T")
 _PATIENCE_S = 5
@@ -15,6 +15,11 @@ _PATIENCE_S = 5
 def asked_wait(error: BaseException | None) -> float:
     """How long to wait before the same call may work. For ever, if it is not an outage."""
     return error.retry_after_s if isinstance(error, BackboneError) else inf
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the server failed, and not the question."""
+    return asked_wait(error) < inf or isinstance(error, BackboneTimeout)
 
 
 async def patiently(work: Callable[[], Awaitable[T]]) -> T:
