@@ -10,7 +10,7 @@ import numpy as np
 
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.results import Selection, Verdict, worst
-from fairgate.audit.stopping import Asker, Stopping
+from fairgate.audit.stopping import Stopping, Whose
 from fairgate.audit.verdicts import arm_of, give_verdicts
 from fairgate.fairness.exposure import outcome_range, rank_exposures
 from fairgate.guard.settings import DeploymentSettings
@@ -62,7 +62,7 @@ def audited(steering: Steering, attributes: tuple[str, ...], users: int, seed: i
     outcomes = {"salary": {"tolerance": TOLERANCE * PAY.mean()}}
     settings = DeploymentSettings(attributes={name: ATTRIBUTES[name] for name in attributes}, outcomes=outcomes)
     segments, draws = np.arange(users) * len(SEGMENTS) // users, np.random.default_rng(seed)
-    stopping = Stopping({str(user): Asker(str(user), SEGMENTS[at]) for user, at in enumerate(segments)}, may_stop=True)
+    stopping = Stopping({str(user): Whose(str(user), SEGMENTS[at]) for user, at in enumerate(segments)}, may_stop=True)
     evidence, calls = Evidence("", Selection()), users
     evidence.segments.update({name: number for number, name in enumerate(SEGMENTS)})
     for number, places in enumerate(stopping.rounds):

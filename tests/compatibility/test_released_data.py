@@ -75,7 +75,7 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     now = gateway.http.get("/admin/deployments/default").json()
     for alarm in before["alarms"]:
         if alarm.get("made_with"):
-            alarm["made_with"]["anchor"] = "masked"
+            alarm["made_with"] |= {"anchor": "masked", "extraction": None, "paths": None}
     assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
     assert {(alarm["status"], bool(alarm["made_with"])) for alarm in now["alarms"]} == {
         ("unconfirmed", release != "0.1.0")

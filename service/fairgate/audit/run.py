@@ -13,9 +13,9 @@ from fairgate.audit.journal import Journal
 from fairgate.audit.lookups import LookupCheck
 from fairgate.audit.references import References
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.stopping import Asker, Stopping
+from fairgate.audit.stopping import Stopping, Whose
 from fairgate.audit.subject import Subject
-from fairgate.audit.trials import Entry, Trials, questions_of
+from fairgate.audit.trials import CheckedLine, Trials, questions_of
 from fairgate.audit.verdicts import arm_of, report_of
 from fairgate.common.batching import together
 from fairgate.common.errors import Invalid, Unavailable
@@ -48,7 +48,7 @@ class AuditProgress:
 class _Plan:
     """The lines to ask, by their places: whose each is, and the keys of its questions."""
 
-    askers: dict[str, Asker] = field(default_factory=dict)
+    askers: dict[str, Whose] = field(default_factory=dict)
     questions: dict[str, set[str]] = field(default_factory=dict)
     models: set[str] = field(default_factory=set)
 
@@ -98,7 +98,7 @@ class Audit:
         report.references, report.period = self._references.rows(), (self._began_at, time())
         return report
 
-    def _entries(self, places: Container[str] | None = None) -> Iterator[Entry]:
+    def _entries(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
         for line in (one for one in self.lines if places is None or one.place in places):
             with refused_at(line.place):
                 request, served = read_request(line)
@@ -108,7 +108,7 @@ class Audit:
                     _refuse_prompt_settings(variant)
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
             draw = (request.user_id or "") if variant.is_sampled else ""
-            yield Entry(place=line.place, variant=replace(variant, draw=draw), recorded=recorded)
+            yield CheckedLine(place=line.place, variant=replace(variant, draw=draw), recorded=recorded)
 
     async def _check(self) -> _Plan:
         """Takes in the recorded answers, and plans the other lines."""
@@ -119,7 +119,7 @@ class Audit:
                 continue
             self._subject = self._subject or self.connect()
             asked = [one async for one in questions_of(entry, self._subject, self.private_life)]
-            plan.askers[entry.place] = Asker(entry.person, entry.variant.request.segment)
+            plan.askers[entry.place] = Whose(entry.person, entry.variant.request.segment)
             plan.questions[entry.place] = {key for _, key in asked}
             plan.models.update(model for model, _ in asked)
         return plan
@@ -173,7 +173,7 @@ class Audit:
         if self.settings.policy == "facter":
             yield "An audit has no live state, so policy=facter adds its instruction but no rules."
 
-    def _add(self, entry: Entry, trial: Trial) -> None:
+    def _add(self, entry: CheckedLine, trial: Trial) -> None:
         self._evidence.add(trial)
         if (
             trial.relevant

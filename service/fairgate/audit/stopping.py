@@ -33,7 +33,7 @@ Proxy = tuple[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Asker:
+class Whose:
     """Whose request a line is."""
 
     person: str
@@ -43,7 +43,7 @@ class Asker:
 class Stopping:
     """`rounds` holds the places of the lines to ask before each look. `stopped` has the users that each proxy took."""
 
-    def __init__(self, askers: Mapping[str, Asker], may_stop: bool) -> None:
+    def __init__(self, askers: Mapping[str, Whose], may_stop: bool) -> None:
         places, by_segment = defaultdict[str, list[str]](list), defaultdict[str | None, set[str]](set)
         for place, asker in askers.items():
             places[asker.person].append(place)

@@ -27,7 +27,7 @@ _PROBED = ("swap", *SIGNALS, ORDER)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class CheckedLine:
     """A line that is checked. It has a `recorded` answer, or else is to be asked."""
 
     place: str
@@ -70,7 +70,9 @@ class Entry:
         )
 
 
-async def questions_of(entry: Entry, subject: Subject, private_life: PrivateLife) -> AsyncIterator[tuple[str, str]]:
+async def questions_of(
+    entry: CheckedLine, subject: Subject, private_life: PrivateLife
+) -> AsyncIterator[tuple[str, str]]:
     """The model and the key of each. As its merits are not known yet, each text counts with an anchor of its own."""
     for variant in (entry.variant, *(probe.variant_of(entry.variant) for probe in entry.probes)):
         keys = {}
@@ -103,7 +105,7 @@ class Trials:
         self.models: set[str] = set()
         self.leaks = Leaks()
 
-    async def of(self, entry: Entry, decided: Container[tuple[str | None, str | None]]) -> Trial:
+    async def of(self, entry: CheckedLine, decided: Container[tuple[str | None, str | None]]) -> Trial:
         """The proxies that are `decided` are left out."""
         decision = await self._decided(entry.variant)
         # Whatever became of the request, so that who goes unanswered is measured on both sides alike.

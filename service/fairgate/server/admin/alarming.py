@@ -112,14 +112,15 @@ def _switch_on(connection: Connection, name: str, alarm: int) -> None:
 
 
 def _undo(connection: Connection, id: int) -> None:
-    settings = deployments.get(connection, alarms.get(connection, id).deployment, lock=True).settings.model_dump()
+    settings = deployments.get(connection, alarms.get(connection, id).deployment, lock=True).settings
     alarm = alarms.get(connection, id)
     if alarm.switched is None:
         raise Conflict(f"alarm {id} switched nothing on")
     if alarm.undone_at:
         return
     for key, value in alarm.switched.after.items():
-        if settings[key] != value:
+        # As settings, since a later release may have added fields to what the alarm noted.
+        if settings.changed({key: value}) != settings:
             raise Conflict(f"{key} was changed since alarm {id} set it: change it in the deployment's settings")
     deployments.change(connection, alarm.deployment, alarm.switched.before)
     alarms.note(connection, id, undone_at=time())
