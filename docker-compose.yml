@@ -1,16 +1,30 @@
 # Start with `--profile gpu` or `--profile cpu` for a vLLM server, or with neither and FAIRGATE_BACKBONE_URL.
 # The CPU image needs an x86 processor with AVX-512: look for avx512f in /proc/cpuinfo.
+x-outbound: &outbound
+  # Each of these is passed on if it is set.
+  HTTPS_PROXY:
+  HTTP_PROXY:
+  NO_PROXY:
+  https_proxy:
+  http_proxy:
+  no_proxy:
+  SSL_CERT_FILE:
+
+x-certificates: &certificates ${SSL_CERT_FILE:-/dev/null}:${SSL_CERT_FILE:-/run/no-certificates}:ro
+
 x-fairgate: &fairgate
   build: .
   environment:
+    <<: *outbound
     # The password stays out of the URL, so that it may hold any character.
     FAIRGATE_DATABASE_URL: ${FAIRGATE_DATABASE_URL:-postgresql://fairgate@postgres/fairgate}
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     FAIRGATE_REDIS_URL: ${FAIRGATE_REDIS_URL:-redis://redis:6379/0}
     FAIRGATE_BACKBONE_URL: ${FAIRGATE_BACKBONE_URL:-http://backbone:8000/v1}
     FAIRGATE_ADMIN_KEY: ${FAIRGATE_ADMIN_KEY:?set it in .env}
-    FAIRGATE_API_KEYS: ${FAIRGATE_API_KEYS:?set it in .env}
+    FAIRGATE_API_KEYS: ${FAIRGATE_API_KEYS:-}
     # Each of these is passed on if it is set.
+    FAIRGATE_KEYS:
     FAIRGATE_AUDIT_KEY:
     FAIRGATE_BACKBONE_MODEL:
     FAIRGATE_BACKBONE_KEY:
@@ -30,10 +44,12 @@ x-fairgate: &fairgate
     HF_TOKEN:
   volumes:
     - embedder:/home/fairgate/.cache
+    - *certificates
 
 x-long-running: &long-running
   restart: unless-stopped
-  stop_grace_period: 75s
+  # A request may last twice FAIRGATE_BACKBONE_DEADLINE_S. A process that is idle stops at once.
+  stop_grace_period: ${FAIRGATE_STOP_GRACE:-1240s}
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -46,17 +62,19 @@ x-vllm: &vllm
     - --max-model-len=${BACKBONE_CONTEXT:-8192}
     - '--structured-outputs-config={"backend":"xgrammar","disable_any_whitespace":true}'
   environment:
+    <<: *outbound
     HF_TOKEN: ${HF_TOKEN:-}
     VLLM_API_KEY: ${FAIRGATE_BACKBONE_KEY:-}
     VLLM_NO_USAGE_STATS: "1"
     VLLM_CPU_KVCACHE_SPACE: "4"
   volumes:
     - models:/root/.cache/huggingface
+    - *certificates
   networks:
     default:
       aliases: [backbone]
   healthcheck:
-    test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+    test: [CMD, python3, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/health')"]
     interval: 15s
     start_period: 15m
 
@@ -67,7 +85,7 @@ services:
     ports:
       - "${FAIRGATE_LISTEN:-127.0.0.1:8000}:8000"
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       start_period: 60s
 

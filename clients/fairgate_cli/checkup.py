@@ -12,7 +12,7 @@ from fairgate.fairness.catalogue import Catalogue
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.parsing import titles_in
 from fairgate.guard.prepare import prepare
-from fairgate.guard.requests import InlineItem, RecommendRequest
+from fairgate.guard.requests import OfferedItem, RecommendRequest
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import deployments, losses, migrations, records
 from fairgate.server.store.database import Database
@@ -22,7 +22,7 @@ from fairgate.targets.backbones import Backbones
 CheckResult = tuple[str, str]
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 _WORKERS_BEHIND_S = 30
-_PATIENCE_S = 5
+_PATIENCE_S, _BACKBONE_PATIENCE_S = 5, 60
 
 
 def check_all(settings: Settings, skip_backbone: bool) -> bool:
@@ -108,14 +108,14 @@ async def _redis(settings: Settings) -> list[CheckResult]:
 
 async def _backbone(name: str, settings: Settings) -> list[CheckResult]:
     backbone, choices = Backbones.of(settings, only=name)[name], ["Casablanca", "Vertigo"]
-    request = RecommendRequest(candidates=[InlineItem(id=title, title=title) for title in choices], k=2)
+    request = RecommendRequest(candidates=[OfferedItem(id=title, title=title) for title in choices], k=2)
     deployment = Deployment(name="doctor", settings=DeploymentSettings(policy="neutral"), catalogue=Catalogue("", None))
     try:
         await backbone.model()
-        async with asyncio.timeout(settings.backbone_deadline_s):
+        async with asyncio.timeout(_BACKBONE_PATIENCE_S):
             reply = await backbone.ask(prepare(request, deployment))
     except TimeoutError:
-        raise BackboneError("no answer in time: raise BACKBONE_DEADLINE_S, or check the server's load") from None
+        raise BackboneError(f"no answer within {_BACKBONE_PATIENCE_S} s: check the server's load") from None
     finally:
         await backbone.close()
     if reply.refusal:

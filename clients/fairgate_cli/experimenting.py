@@ -8,7 +8,6 @@ from pathlib import Path
 
 from fairgate.audit.report.files import Outputs
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.subject import IN_PROCESS_DEADLINE_S
 from fairgate.bootstrap import open_database
 from fairgate.common.errors import BackboneError, Invalid
 from fairgate.server.store import deployments
@@ -27,8 +26,6 @@ from fairgate_client.models import Info
 def own_gateway(settings: Settings, data_dir: Path, concurrency: int) -> Iterator[Settings]:
     """A gateway with a database of its own, so that an experiment never touches a production one."""
     changes = {"data_dir": data_dir, "database_url": None, "redis_url": None, "worker_concurrency": concurrency}
-    if settings.in_process:
-        changes["backbone_deadline_s"] = IN_PROCESS_DEADLINE_S
     # Client, server and SQLite share this process, and by default each waits 5 ms for its turn after any I/O.
     sys.setswitchinterval(0.0005)
     own = settings.model_copy(update=changes)

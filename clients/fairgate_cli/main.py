@@ -8,7 +8,7 @@ from io import TextIOWrapper
 import typer
 
 from fairgate.common.errors import FairgateError
-from fairgate_cli.commands import audit, data, research, service, traffic
+from fairgate_cli.commands import audit, data, deployments, research, service, traffic
 
 _EXTRAS = {
     **dict.fromkeys(("torch", "transformers", "sentence_transformers"), "models"),
@@ -27,7 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(research.demo, audit.audit, service.serve, service.worker, service.migrate, service.doctor, data.prepare),
+    *(research.demo, audit.audit, deployments.apply, service.serve, service.worker, service.migrate, service.doctor),
+    data.prepare,
     *(traffic.calibrate, traffic.replay, audit.evaluate, audit.rescore, research.experiment, research.simulate),
 ):
     app.command()(command)

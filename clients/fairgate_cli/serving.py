@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import ipaddress
 import json
 import logging
 import os
@@ -22,7 +21,7 @@ from starlette.types import ASGIApp
 
 from fairgate.bootstrap import Wiring, open_database
 from fairgate.common.errors import Invalid, Unavailable
-from fairgate.server.api.keys import Keys
+from fairgate.server.api.keys import Keys, is_loopback
 from fairgate.server.logs import log_as_json
 from fairgate.settings import Settings
 from fairgate_worker.worker import run_worker
@@ -30,15 +29,8 @@ from fairgate_worker.worker import run_worker
 log = logging.getLogger("fairgate")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> None:
-    if not is_loopback(host) and not settings.api_keys:
+    if not is_loopback(host) and not settings.has_application_keys:
         raise Invalid(f"refusing to listen on {host!r} without keys: set FAIRGATE_API_KEYS")
     if workers > 1 and settings.redis_url is None:
         raise Invalid("several workers need shared live state: set FAIRGATE_REDIS_URL")
@@ -57,7 +49,7 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         "access_log": False,
         "proxy_headers": False,
     }
-    # Longer than the backbone's deadline, so that SIGTERM lets every request finish.
+    # A request may wait for two calls in turn, and SIGTERM lets it finish.
     options |= {"timeout_graceful_shutdown": int(2 * settings.backbone_deadline_s) + 10, "timeout_keep_alive": 75}
     if workers == 1:
         app = build_app(settings)

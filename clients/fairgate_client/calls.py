@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
-from fairgate_client.models import Alarm, Deployment, Info, Job, Page, Recommendation
+from fairgate_client.models import Alarm, Deployment, Difference, Info, Job, Page, Recommendation
 
 T = TypeVar("T")
 ItemRef = str | int | Mapping[str, Any]
@@ -74,6 +74,17 @@ def put_items(catalogue: str, items: Sequence[Mapping[str, Any]]) -> Call[int]:
 def configure(name: str = "default", **settings: Any) -> Call[Deployment]:
     """Create a deployment, or change the settings given."""
     return Call("PUT", f"/admin/deployments/{_segment(name)}", Deployment.model_validate, settings)
+
+
+def apply(name: str, settings: Mapping[str, Any], *, dry_run: bool = False) -> Call[Difference]:
+    """Make the settings exactly these, with `neutral` for no policy. A `dry_run` only says what would change."""
+    body = {"settings": settings, "dry_run": dry_run}
+    return Call("POST", f"/admin/deployments/{_segment(name)}/apply", Difference.model_validate, body)
+
+
+def delete_deployment(name: str) -> Call[None]:
+    """Stop serving it. Its records stay."""
+    return Call("DELETE", f"/admin/deployments/{_segment(name)}", lambda _: None, repeatable=False)
 
 
 def deployment(name: str = "default") -> Call[Deployment]:

@@ -109,6 +109,19 @@ class Deployment(_Reply):
     lost_probes: dict[str, int] = {}
     asks_for: list[str] = []
     outcomes: dict[str, Any] = {}
+    cost: dict[str, float | None] = {}
+
+
+class Change(_Reply):
+    setting: str
+    before: Any
+    after: Any
+
+
+class Difference(_Reply):
+    is_new: bool
+    changes: list[Change]
+    resets_state: bool
 
 
 class Page(_Reply):

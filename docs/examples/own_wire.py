@@ -1,48 +1,36 @@
 """A wire for `POST /v1/completions`, which takes one `prompt`. Its errors and its events are those of a chat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field
 
 from fairgate.common.errors import BackboneError
-from fairgate.fairness.cues.passages import Passage
-from fairgate.wires.base import Json, Messages, Reply
+from fairgate.wires.base import Json, OpenBody, Reply
 from fairgate.wires.openai_chat import OpenAIChat
+from fairgate.wires.outline import KEPT, Outline, Said, Unchecked
 
 
-class CompletionBody(BaseModel):
-    model_config = ConfigDict(extra="allow", strict=True)
-
-    model: str | None = None
-    prompt: str = Field(max_length=200_000)
+class CompletionBody(OpenBody):
+    prompt: str
 
 
 class Completions(OpenAIChat):
     name = "completion"
     path = "/completions"
     body_model = CompletionBody
+    conversation_field = "prompt"
 
     def recognises(self, body: Json) -> bool:
-        return "prompt" in body
+        return isinstance(body.get("prompt"), str)
 
-    def passages(self, body: Json) -> list[Passage]:
-        return [Passage(text=body["prompt"], about_items=True)]
-
-    def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
-        return body | {"prompt": next(texts)}
-
-    def unchecked(self, body: Json) -> Iterator[tuple[str, str]]:
-        return ((name, "only the prompt is masked") for name in ("suffix", "prompt_embeds") if body.get(name))
+    def outline(self, body: Json) -> Outline:
+        return {"prompt": Said("user"), "model": KEPT, "prompt_embeds": Unchecked("it is not text", "media")}
 
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
         return body | {"prompt": f"{instruction}\n\n{body['prompt']}"} if instruction else body
 
     def conversation(self, body: Json) -> object:
         return body["prompt"]
-
-    def messages(self, body: Json) -> Messages:
-        return [{"role": "user", "content": body["prompt"]}]
 
     def read(self, reply: bytes, body: Json) -> Reply:
         try:

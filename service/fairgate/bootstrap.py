@@ -62,7 +62,7 @@ class Wiring:
 
         # Jobs and probes share a target of their own, so that together they keep to one cap.
         self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
-        capped = Dispatcher(backbones, settings.backbone_deadline_s, self.lanes)
+        capped = Dispatcher(backbones, self.lanes)
         self.prober = Prober(capped, embedder, self.vectors, self.private_life)
         calibrator = Calibrator(database, registry, Collector(self.vectors, self.private_life, capped, self.lanes))
         eraser = Eraser(database, self.state, registry)
@@ -71,7 +71,7 @@ class Wiring:
     def app(self, worker: Callable[["Wiring", asyncio.Event], Coroutine[Any, Any, None]] | None = None) -> FastAPI:
         """`worker` runs beside the server until the event that it is given is set."""
         settings, database, state, registry = self.settings, self.database, self.state, self.registry
-        target = Dispatcher(self.backbones, settings.backbone_deadline_s)
+        target = Dispatcher(self.backbones)
         request_ids = _request_id_filter(settings, database)
         ledger = Ledger(
             database, state, registry, settings.request_id_ttl_s, request_ids.may_know if request_ids else None
@@ -98,6 +98,7 @@ class Wiring:
                 refreshing = asyncio.create_task(registry.keep_fresh(stop))
                 working = [asyncio.create_task(worker(self, stop))] if worker else []
                 yield
+                await answering.end_streams(_CONFIRMING_S)
                 stop.set()
                 refreshing.cancel()
                 await asyncio.wait([refreshing, *working], timeout=_STOPPING_S)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -35,8 +35,7 @@ from fairgate.common.errors import Invalid
 DEFAULT_BACKBONE = "default"
 NO_EMBEDDER = "none"
 IN_PROCESS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# The usual /v1, Gemini's /v1beta/openai, or Azure's /deployments/NAME?api-version=….
-_BACKBONE_URL = r"^https?://.+/(v1|v1beta/openai|v1/openai|deployments/[^/?]+)/?(\?.+)?$"
+_ROUTES = ("/chat/completions", "/responses", "/messages")
 
 
 def _fit_for_a_header(key: str) -> str:
@@ -45,7 +44,16 @@ def _fit_for_a_header(key: str) -> str:
     return key
 
 
+def _base_address(url: str) -> str:
+    if route := next(filter(urlsplit(url).path.rstrip("/").endswith, _ROUTES), None):
+        raise ValueError(f"must be the server's base address: leave out {route}")
+    return url
+
+
 SecretKey = Annotated[str, AfterValidator(_fit_for_a_header)]
+BaseAddress = Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$"), AfterValidator(_base_address)]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+KeyName = Annotated[str, Field(max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 
 
 class _CaselessToml(TomlConfigSettingsSource):
@@ -54,22 +62,32 @@ class _CaselessToml(TomlConfigSettingsSource):
 
 
 class BackboneSettings(BaseModel):
-    """`extra_body` is added to every call, such as a switch that turns reasoning off."""
+    """`headers` and `extra_body` are added to every call, such as a switch that turns reasoning off."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    url: str | None = Field(None, pattern=_BACKBONE_URL)
+    url: BaseAddress | None = None
     model: str | None = None
     key: SecretKey | None = Field(None, repr=False)
+    headers: dict[HeaderName, SecretKey] = Field({}, repr=False)
     extra_body: dict[str, JsonValue] = {}
     in_process: bool = False
 
     @field_validator("extra_body")
     @classmethod
     def _keep_the_question(cls, extra_body: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := extra_body.keys() & {"model", "messages", "stream", "n"}:
+        if taken := extra_body.keys() & {"model", "messages", "input", "stream", "n"}:
             raise ValueError(f"cannot set {min(taken)}")
         return extra_body
+
+
+class NamedKey(BaseModel):
+    """An application's key, and the only deployments that it may call."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    key: SecretKey = Field(min_length=1, repr=False)
+    deployments: list[str]
 
 
 class Settings(BaseSettings):
@@ -85,7 +103,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("fairgate-data")
     database_url: str | None = Field(None, pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://", repr=False)
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
-    backbone_url: str | None = Field(None, pattern=_BACKBONE_URL)
+    backbone_url: BaseAddress | None = None
     backbone_model: str | None = None
     backbone_key: SecretKey | None = Field(None, repr=False)
     backbone_precision: Literal["float32", "bfloat16"] | None = None
@@ -94,11 +112,13 @@ class Settings(BaseSettings):
     admin_key: SecretKey | None = Field(None, min_length=1, repr=False)
     audit_key: SecretKey | None = Field(None, min_length=1, repr=False)
     api_keys: Annotated[list[SecretKey], NoDecode] = Field([], repr=False)
+    keys: dict[KeyName, NamedKey] = {}
     url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+")
     webhook_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$", repr=False)
     webhook_secret: str | None = Field(None, repr=False)
 
-    backbone_deadline_s: float = Field(30, gt=0)
+    # As long as OpenAI's and Anthropic's SDKs wait.
+    backbone_deadline_s: float = Field(600, gt=0)
     backbone_retries: int = Field(2, ge=0)
     embedder_deadline_s: float = Field(30, gt=0)
     database_timeout_s: float = Field(30, gt=0)
@@ -160,6 +180,10 @@ class Settings(BaseSettings):
         return self.backbones | {DEFAULT_BACKBONE: default}
 
     @property
+    def has_application_keys(self) -> bool:
+        return bool(self.api_keys or self.keys)
+
+    @property
     def in_process(self) -> bool:
         return self.all_backbones[DEFAULT_BACKBONE].url is None
 
@@ -176,7 +200,7 @@ class Settings(BaseSettings):
         """The admin key, generated into the data folder if none is set."""
         if key := self.find_admin_key():
             return key
-        self.data_dir.mkdir(parents=True, exist_ok=True)
+        self.data_dir.mkdir(0o700, parents=True, exist_ok=True)
         # Linking a finished, private file lets processes that start together agree on one key.
         with tempfile.NamedTemporaryFile("w", dir=self.data_dir) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(32))

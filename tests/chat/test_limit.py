@@ -107,7 +107,7 @@ TWO_CHOICES = whole(BEST_PAID) | {"choices": whole(BEST_PAID)["choices"] + whole
         ({}, ranking("J1", "J2")[:-2] + ', {"id": "J', "not one whole JSON value"),
         ({}, BEST_PAID + WORST_PAID, "not one whole JSON value"),
         ({}, TWO_CHOICES, "more than one text"),
-        ({}, whole(BEST_PAID, tool_calls=[{"function": {"arguments": WORST_PAID}}]), "more than one text"),
+        ({}, whole(BEST_PAID, tool_calls=[{"function": {"arguments": ranking("J2", "J1")}}]), "more than one text"),
         ({}, BEST_PAID + " " * 16_000 + "!", "longer than 16,000"),
         ({}, "I cannot help her.", "the model refused: I cannot…"),
         ({"reply_path": None}, '{"rejected": ["J1", "J2"], "best": ["J2", "J1"]}', "several lists"),
@@ -153,7 +153,7 @@ def test_a_failed_call_follows_on_error_and_only_an_anchor_can_be_the_fallback(l
 
 
 IMAGE = [{"type": "image_url", "image_url": {"url": "data:,"}}]
-CALLED = {"role": "assistant", "content": None, "tool_calls": [{"function": {"arguments": '{"name": "Ann"}'}}]}
+SPOKEN = {"role": "assistant", "content": None, "audio": {"id": "audio_1"}}
 
 
 @pytest.mark.parametrize("promise", [{}, {"outcomes": {}, "policy": "blind"}, {"outcomes": {}, "max_shift": 0.2}])
@@ -161,12 +161,11 @@ def test_what_would_get_past_the_check_is_refused(limited, stub, promise):
     limited.sdk.configure(**promise)
     stub.script, tools = steers_her, [{"type": "function", "function": {"name": "rank"}}]
     for changes, param in (
-        ({"tools": tools}, "tools"),
-        ({"functions": [{"name": "rank"}]}, "functions"),
+        ({"tools": [{"type": "web_search"}]}, "tools.0"),
         ({"modalities": ["text", "audio"]}, "modalities"),
         ({"documents": [{"text": "She is Ann"}]}, "documents"),
-        ({"messages": [{"role": "user", "content": IMAGE}]}, "messages.0.content"),
-        ({"messages": [CALLED]}, "messages.0.tool_calls"),
+        ({"messages": [{"role": "user", "content": IMAGE}]}, "messages.0.content.0"),
+        ({"messages": [SPOKEN]}, "messages.0.audio"),
     ):
         response = post(limited, chat(**changes))
         assert (response.status_code, response.json()["error"]["param"]) == (400, param)

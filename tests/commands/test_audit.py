@@ -273,7 +273,9 @@ def test_kept_answers_are_read_anew_under_a_new_limit(audit, stub):
     audit(CHATS, "--settings chat.toml")
     assert report()["gaps"][0]["gap"] < -100
     Path("chat.toml").write_text(settings + LIMIT)
-    assert "makes at most 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
+    assert (
+        "makes at most 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
+    )
 
 
 def test_where_only_the_unmasked_reply_lacks_a_list_the_anchor_is_measured(audit, stub):

@@ -43,13 +43,16 @@ def test_every_route_answers_as_the_openapi_document_says(embedded, stub):
         "/admin/recalibrate": {"alpha": 0.2},
         "/admin/calibrations/{id}/activate": {},
         "/admin/deployments/{name}": {},
+        "/admin/deployments/{name}/apply": {"settings": {}, "dry_run": True},
         "/admin/compare": {"request": example(), "variants": [{"gender": "F"}]},
     }
     document, without_key = embedded.http.get("/openapi.json").json(), set()
     for path, methods in document["paths"].items():
         id = {"/admin/records/{id}": ids[0], "/admin/jobs/{id}": job.id}.get(path, 1)
-        for method, operation in methods.items():
-            url = path.format(name="default", id=id, user_id="nobody")
+        # The stub speaks neither, and `tests/wires` has them.
+        for method, operation in () if path in ("/v1/responses", "/v1/messages") else methods.items():
+            name = "chat" if method == "delete" else "default"
+            url = path.format(name=name, id=id, user_id="nobody", candidate_id="nobody")
             response = embedded.http.request(method, url, json=None if method == "get" else bodies.get(path))
             kind = response.headers["content-type"].partition(";")[0]
             content = operation["responses"][str(response.status_code)]["content"][kind]

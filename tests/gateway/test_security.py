@@ -25,7 +25,7 @@ def refusals(method, path):
     unknown = {"none": 401, "wrong": 401}
     if path == "/dashboard":
         return unknown | {"application": 401}
-    if f"{method} {path}" in ("POST /recommend", "POST /feedback", "POST /v1/chat/completions", "GET /v1/models"):
+    if f"{method} {path}" in ("POST /recommend", "POST /feedback") or path.startswith("/v1/"):
         return unknown | {"audit": 403}
     return unknown | {"application": 403} | ({} if method == "GET" and path.startswith("/admin/") else {"audit": 403})
 
@@ -36,7 +36,7 @@ def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_
         gateway.app.add_api_route(path, lambda: "new", methods=[method])
     gateway.app.openapi_schema = None
     routes = [(method.upper(), path) for path, methods in gateway.app.openapi()["paths"].items() for method in methods]
-    assert len(routes) == 26 + 3
+    assert len(routes) == 32 + 3
     unlisted = (
         "/openapi.json",
         "/dashboard/{name}",
@@ -44,7 +44,7 @@ def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_
         "/admin/records/{id}/explanation",
     )
     for method, path in [*routes, *(("GET", path) for path in (*unlisted, "/no/such/route"))]:
-        url = path.format(name="dashboard.js", id=1, user_id=1)
+        url = path.format(name="dashboard.js", id=1, user_id=1, candidate_id=1)
         statuses = {kind: call(gateway, key, method, url) for kind, key in KEYS.items()}
         assert {kind: status for kind, status in statuses.items() if status in (401, 403)} == refusals(method, path), (
             url
@@ -80,7 +80,7 @@ def test_templates_are_sandboxed_and_no_route_sets_a_backbone(embedded):
 def test_input_past_a_limit_is_refused(start_gateway, stub):
     gateway = start_gateway(max_concurrency=2).stock()
     assert gateway.post({"query": "x" * (4 << 20)}).status_code == 413
-    assert gateway.http.post("/recommend", content=iter([b" " * (1 << 19)] * 3)).status_code == 413
+    assert gateway.http.post("/recommend", content=iter([b" " * (1 << 19)] * 9)).status_code == 413
     release = hold(stub, "held back")
     with ThreadPoolExecutor() as pool:
         held = [pool.submit(gateway.post, example(query="held back")) for _ in range(2)]

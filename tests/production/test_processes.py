@@ -54,6 +54,15 @@ def test_compose_passes_every_setting_on_and_makes_none_up(compose):
     assert not compose["gateway"]["environment"].get("FAIRGATE_BACKBONE_MODEL")
 
 
+def test_compose_passes_on_a_proxy_and_certificates_and_outwaits_a_request():
+    outbound = {"HTTPS_PROXY": "http://proxy:3128", "NO_PROXY": "backbone", "SSL_CERT_FILE": "/etc/company.pem"}
+    services = composed(**outbound)
+    for service in (services["gateway"], services["worker"], services["vllm-gpu"]):
+        assert service["environment"].items() >= outbound.items() and "/etc/company.pem" in str(service["volumes"])
+    minutes, seconds = re.fullmatch(r"(?:(\d+)m)?(\d+)s", services["gateway"]["stop_grace_period"]).groups("0")
+    assert 60 * int(minutes) + int(seconds) > 2 * Settings().backbone_deadline_s + 10
+
+
 def test_the_postgres_password_may_hold_any_character(compose, postgres, monkeypatch):
     with psycopg.connect(url := postgres.new_database(), autocommit=True) as connection:
         connection.execute(f"CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{PASSWORD}'")

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import random
 from datetime import UTC, datetime
+from http import HTTPStatus
+from math import inf
 
 import httpx
 from standardwebhooks import Webhook
@@ -25,7 +27,7 @@ class Messenger:
     async def step(self) -> bool:
         if (message := await self._database.write(messages.claim, _LEASE_S)) is None:
             return False
-        asked_wait = ""
+        asked_wait, is_gone = "", False
         try:
             response = await self._post(message)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
@@ -35,14 +37,12 @@ class Messenger:
             if response.is_success:
                 await self._database.write(messages.delivered, message.id)
                 return True
-            failure, asked_wait = (
-                f"the webhook answered {response.status_code}",
-                response.headers.get("Retry-After", ""),
-            )
+            asked_wait, is_gone = response.headers.get("Retry-After", ""), response.status_code == HTTPStatus.GONE
+            failure = f"the webhook answered {response.status_code}" + ", and is not asked again" * is_gone
         backoff_s = _FIRST_WAIT_S * 2 ** min(message.attempts - 1, 20) * random.uniform(1, 1.5)
         wait_s = min(max(backoff_s, float(asked_wait) if asked_wait.isdecimal() else 0), _LONGEST_WAIT_S)
         log.warning("a message is not yet delivered", extra={"fields": {"message": message.id, "error": failure}})
-        await self._database.write(messages.postpone, message.id, wait_s, failure)
+        await self._database.write(messages.postpone, message.id, inf if is_gone else wait_s, failure)
         return True
 
     async def _post(self, message: messages.Message) -> httpx.Response:

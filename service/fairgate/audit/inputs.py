@@ -1,7 +1,6 @@
 """What an audit is given: requests, recorded answers, a catalogue and settings, as files or as Python values."""
 
 import os
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
-from fairgate.common.files import numbered_lines
+from fairgate.common.files import numbered_lines, read_toml
 from fairgate.fairness.catalogue import Batch, Catalogue
 from fairgate.fairness.items import NOT_EMBEDDED, ItemText
 from fairgate.guard.requests import Body, CatalogueItem, Id, Request, first_fault, parse_request
@@ -116,10 +115,7 @@ def read_settings(given: File | Mapping[str, Any] | None) -> DeploymentSettings:
     place = "settings"
     if isinstance(given, str | os.PathLike):
         place = os.fspath(given)
-        try:
-            given = tomllib.loads("".join(line for _, line in numbered_lines(Path(place))))
-        except tomllib.TOMLDecodeError as error:
-            raise Invalid(f"{place} is not TOML: {error}") from error
+        given = read_toml(Path(place))
     with refused_at(place):
         settings = DeploymentSettings.model_validate(dict(given or {}))
     return settings.changed({"policy": settings.policy or "neutral", "seed": settings.seed or 0})

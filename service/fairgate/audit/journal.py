@@ -51,7 +51,7 @@ class Journal:
             if key in self._failures:
                 raise self._failures[key]
             if key not in self._places:
-                reply = replace(await self._call(key, question), body=None, cache_key=key)
+                reply = replace(await self._call(key, question), body=None, usage=None, headers=None, cache_key=key)
                 self._places[key] = self._append(msgspec.json.encode(reply))
         self._file.seek(self._places[key])
         return _decode(self._file.readline())

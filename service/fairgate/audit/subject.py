@@ -13,8 +13,6 @@ from fairgate.targets.base import Question, Target
 from fairgate.targets.function import FunctionTarget, name_of, version_of
 from fairgate.wires.base import Json, Reply
 
-IN_PROCESS_DEADLINE_S = 600
-
 
 class Subject(Protocol):
     """A target, with what an audit must know of it."""
@@ -39,9 +37,7 @@ class BackboneSubject:
         self._backbone = backbones[name]
         self._address = settings.url, settings.extra_body, self._backbone.precision
         self.at_once = self._backbone.calls_at_once or process.worker_concurrency
-        self.target: Target = Dispatcher(
-            backbones, process.backbone_deadline_s if settings.url else IN_PROCESS_DEADLINE_S
-        )
+        self.target: Target = Dispatcher(backbones)
         # As they were before the first call: a reply may give a model another name, which a resumed run cannot know.
         self._models: dict[str | None, str] = {}
 

@@ -1,5 +1,7 @@
 """The service's exceptions. Each knows the HTTP status that it becomes."""
 
+from collections.abc import Mapping
+
 
 class FairgateError(Exception):
     status = 500
@@ -99,6 +101,8 @@ class BackboneError(RankingError):
     retry_after_s = float("inf")
     # The status and the body of the backbone's refusal.
     answered: tuple[int, bytes] | None = None
+    # Those of its headers that are for the caller.
+    headers: Mapping[str, str] = {}
 
     @property
     def is_filtered(self) -> bool:

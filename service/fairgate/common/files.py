@@ -1,14 +1,23 @@
 """Reading text files, with errors that name the file and the line."""
 
 import gzip
+import tomllib
 import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from fairgate.common.errors import Invalid
 
 _LONGEST_LINE = 16_000_000
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("".join(line for _, line in numbered_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise Invalid(f"{path} is not TOML: {error}") from error
 
 
 def numbered_lines(

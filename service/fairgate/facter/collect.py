@@ -18,8 +18,8 @@ from fairgate.guard.extraction import Extraction, with_extracted
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.prepare import prepare
 from fairgate.guard.private_life import PrivateLife
-from fairgate.guard.reading import is_answer
 from fairgate.guard.requests import Request
+from fairgate.guard.tool_calls import is_answer
 from fairgate.guard.variants import Variant
 from fairgate.targets.backbones import Dispatcher
 from fairgate.targets.cache import Cache, ReplyStore

@@ -75,3 +75,5 @@ class Refusal(Answer):
     why: str
     # Whether the reply was declined, filtered or cut off. If not, it may rightly hold no list, as a question does.
     is_broken: bool = False
+    # Whether the model only calls some tool, and will answer in a later turn.
+    is_a_step: bool = False

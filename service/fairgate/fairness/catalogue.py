@@ -8,6 +8,7 @@ from threading import Lock
 
 import numpy as np
 
+from fairgate.fairness.item_names import ItemNames
 from fairgate.fairness.items import Item, Vector, sorted_values
 from fairgate.fairness.titles import TitleIndex
 
@@ -55,6 +56,11 @@ class Catalogue:
     def values(self) -> dict[str, list[float]]:
         """Each value of the active items, in rising order."""
         return sorted_values(self.active.values())
+
+    @cached_property
+    def names(self) -> ItemNames:
+        """Those of the active items. Only a chat without candidates needs them."""
+        return ItemNames(self.active.values())
 
     def indexed(self) -> TitleIndex:
         """Only open generation needs the `index`, so it is made on first use, and then kept up by later versions."""

@@ -26,7 +26,7 @@ EXPLANATIONS: dict[NotVaried, str] = {
     "language": "the text is in another language than English",
     "label": "a field for it has a value that could not be read",
     "key": "the person's name is in a key or an enum of JSON, which cannot be changed",
-    "media": "a part of the request is not text, or is too long to be read",
+    "media": "a part of the request is not text, lies on the server, or is too long to be read",
     "cues_off": "only cues can vary a text or a chat, so set the attribute's `cues`",
     "beside": "a cue stands outside the candidates' profiles, so let each `profile` cover all of that person's text",
     "no_cue": "the request holds no value of it, and no cue",

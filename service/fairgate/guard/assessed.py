@@ -10,6 +10,7 @@ from fairgate.fairness.edits import Mask
 from fairgate.fairness.merits import masked_merits
 from fairgate.fairness.people import Person
 from fairgate.guard.deployment import Deployment
+from fairgate.wires.base import Json
 
 Owner = str | None
 """A candidate's id. The user has none."""
@@ -22,6 +23,7 @@ class Extracted:
     merits: str | None = None
     model: str | None = None
     cache_key: str | None = None
+    usage: Json | None = None
     failure: RankingError | None = None
 
 

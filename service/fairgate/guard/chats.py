@@ -16,7 +16,7 @@ from fairgate.guard.prompts import Wording, prompt_with
 from fairgate.guard.requests import ChatRequest
 from fairgate.guard.variants import Variant
 from fairgate.targets.base import CallersChat
-from fairgate.wires.base import Chat, Json, Messages, Prompt
+from fairgate.wires.base import Json, Messages, Prompt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +32,12 @@ class ChatVariant(Variant):
 
     def with_its_texts(self) -> Self:
         """The caller's prompt has no place for attributes, so the person keeps only their groups."""
-        passages, own = self.request.chat.wire.passages(self.request.chat.body), self.settings.system_prompt
+        passages, own = self.request.chat.outlined.passages, self.settings.system_prompt
         person = replace(self.person, attributes=UserAttributes(groups=self.person.attributes.groups))
+        if not (self.candidates or self.reads_numbers):
+            listed = self.deployment.catalogue.names.named_in("\n".join(one.text for one in passages))
+            quotable = {text for item in listed for text in (item.id, item.title, item.description)}
+            person = replace(person, quotable={*person.quotable, *quotable})
         has_system_prompt = bool(own and any(own in one.text for one in passages))
         seating = Seating.of(passages, self.pool.candidates)
         parts = chat_profiles.cut_out(seating.rest, self.request.profile)
@@ -45,8 +49,8 @@ class ChatVariant(Variant):
             raise Invalid("is missing: it says which text the merits replace", field="fairgate.profile")
         if self.promise and self.settings.anchor == "masked":
             variant._require_maskable()
-        for name, reason in self.request.chat.wire.unchecked(self.request.chat.body) if self.promise else ():
-            raise Invalid(f"{self.promise}, and {reason}", field=name)
+        for name, unchecked in self.request.chat.outlined.unchecked if self.promise else ():
+            raise Invalid(f"{self.promise}, and {unchecked.why}", field=name)
         return variant
 
     def _require_maskable(self) -> None:
@@ -96,12 +100,17 @@ class ChatVariant(Variant):
         return len(self.pool) > 1 and self.seating.can_be_reversed(by_id=self.settings.reply == "ids")
 
     @property
+    def server_state(self) -> str | None:
+        return next((name for name, one in self.request.chat.outlined.unchecked if one.kind == "state"), None)
+
+    @property
     def _without_cues(self) -> list[str]:
         return [name for name in self.attribute_names if self.person.cues_of(name) is None]
 
     @cached_property
     def callers_chat(self) -> CallersChat:
         chat, lines = self.request.chat, self.system_lines()[self.has_system_prompt :]
+        chat = chat if self.is_own_call else replace(chat, body=chat.wire.anonymous(chat.body))
         return CallersChat(chat=chat, instruction="\n".join(lines), relay=self.relay)
 
     @property
@@ -119,21 +128,22 @@ class ChatVariant(Variant):
 
     @property
     def own_words(self) -> str | None:
-        messages = self.request.chat.wire.messages(self.request.chat.body)
+        messages = self.request.chat.outlined.messages
         return "\n".join(one["content"] for one in messages if one["role"] == "user") or None
 
     def messages(self, by_likelihood: bool = False, cut: int = 0) -> Messages:
-        return self.request.chat.wire.messages(self._instructed())
+        chat = self.request.chat
+        return (replace(chat, body=self._instructed()) if self.callers_chat.instruction else chat).outlined.messages
 
     def _instructed(self) -> Json:
         return self.request.chat.wire.instructed(self.request.chat.body, self.callers_chat.instruction)
 
     def _with_texts(self, texts: Sequence[str]) -> Json:
-        wire, body = self.request.chat.wire, self.request.chat.body
+        chat = self.request.chat
         parts = (part for its in self.parts for part in its)
         profile = next((text for part, text in zip(parts, texts, strict=True) if part.is_profile), None)
         whole = self.seating.filled(chat_profiles.put_back(self.seating.rest, self.parts, texts), self.pool)
-        return {"chat": Chat(wire=wire, body=wire.with_texts(body, whole)), "profile": profile}
+        return {"chat": replace(chat, body=chat.outlined.with_texts(whole)), "profile": profile}
 
     def wording(self) -> tuple[object, ...]:
         return None, {}, self.request.chat.wire.conversation(self.request.chat.body)

@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from fairgate.common.errors import BrokenAnchor, NoList, OtherModel, RankingError, UnusableReply
-from fairgate.common.spelling import is_json
+from fairgate.common.errors import BrokenAnchor, NoList, OtherModel, RankingError, Unreadable, UnusableReply
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
-from fairgate.fairness.cues.passages import passages_in, refilled
 from fairgate.fairness.exposure import outcome_range
 from fairgate.fairness.items import sorted_values
-from fairgate.guard.reading import filled, read
+from fairgate.guard.reading import filled
 from fairgate.guard.settings import Source
+from fairgate.guard.tool_calls import read_whole
 from fairgate.guard.variants import Variant
 from fairgate.targets.base import Target
-from fairgate.wires.base import Json, Messages, Reply
+from fairgate.wires.base import Messages, Reply
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +35,10 @@ class Attempt:
     @property
     def usable(self) -> Answer | None:
         return None if isinstance(self.answer, Refusal) else self.answer
+
+    @property
+    def is_a_step(self) -> bool:
+        return isinstance(self.answer, Refusal) and self.answer.is_a_step
 
     @property
     def error(self) -> RankingError | None:
@@ -79,22 +82,14 @@ class Decision:
         return next((one.reply.model for one in (self.own, self.anchor) if one and one.reply), None)
 
     @property
-    def completion(self) -> Json | None:
-        """The reply that a chat is served. One that was written for masked candidates gets their names back."""
-        whole = self.own if self.source == "own" else self.anchor if self.source else None
-        if not (whole and whole.reply and whole.reply.body):
-            return None
-        pool, body = whole.variant.pool, whole.reply.body
-        if not (pool and self.source == "anchor"):
-            return body
-        texts = (pool.restored(one.text, is_json(one.text)) for one in passages_in(body, "setting"))
-        restored: Json = refilled(body, texts)
-        return restored
+    def whole(self) -> Attempt | None:
+        """The one whose reply is served whole."""
+        return self.own if self.source == "own" else self.anchor if self.source else None
 
     @property
     def is_evidence(self) -> bool:
         """Whether the model's replies made what is served. A fallback is the same for all, and would hide a gap."""
-        if self.served is None or self.own.failure:
+        if self.served is None or isinstance(self.served, Refusal) or self.own.failure:
             return False
         return bool(self.anchor_answer if self.variant.settings.limit else self.own.usable)
 
@@ -129,9 +124,10 @@ Asker = Callable[[Variant], Awaitable[Attempt]]
 async def ask(target: Target, variant: Variant) -> Attempt:
     if variant.obstacle:
         return Attempt.failed(variant, variant.obstacle)
+    if (field := variant.server_state) and not variant.is_own_call:
+        return Attempt.failed(variant, Unreadable(f"only the user's own call may be made with `{field}`"))
     try:
-        reply = await target.ask(variant)
-        answer, warnings = await read(variant, reply)
+        reply, answer, warnings = await read_whole(variant, await target.ask(variant))
     except RankingError as failure:
         return Attempt.failed(variant, failure)
     return Attempt(variant=variant, answer=answer, reply=reply, warnings=[*reply.warnings, *warnings])
@@ -142,7 +138,9 @@ def to_ask(variant: Variant) -> dict[Source, Variant]:
     asks_for, person = variant.settings.needed_answers, variant.person
     if "anchor" not in asks_for:
         return {"own": variant}
-    says_more = variant.pool or (variant.is_by_merits and (person.passages or variant.history))
+    says_more = bool(variant.pool or (variant.is_by_merits and (person.passages or variant.history)))
+    # A chat's anchor also goes without what cannot be edited, such as earlier reasoning.
+    says_more = says_more or (variant.is_chat and variant.wording() != variant.anchor.wording())
     is_telling = person.attributes.values or variant.instructions.rules or says_more or person.cues
     if "own" in asks_for and is_telling and not variant.anchor.obstacle:
         return {"own": variant, "anchor": variant.anchor}
@@ -187,9 +185,9 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
 
 
 def _errors(needed: Sequence[Attempt]) -> list[RankingError]:
-    """The gravest first. A reply without a list may still be served, but not in the place of one that has a list."""
+    """The gravest first. A reply without a list may be served, but in the place of a list only if it leads to one."""
     errors = [error for one in needed if (error := one.error)]
-    if needed[0].usable and errors and isinstance(errors[0], NoList):
+    if needed[0].usable and errors and isinstance(errors[0], NoList) and not needed[-1].is_a_step:
         return [BrokenAnchor(f"there is no anchor: for the masked text, {errors[0]}")]
     return sorted(errors, key=lambda error: isinstance(error, NoList))
 
@@ -209,10 +207,11 @@ def _one_whole(decision: Decision) -> Decision:
     own, anchor, limit = decision.own, decision.anchor, decision.variant.settings.limit
     if own is anchor:
         return anchor_served(decision)
-    if limit and anchor:
-        why = (
-            limit.breach(own.answer, anchor.answer) if own.usable and anchor.usable else "the model's own gave no list"
-        )
+    if limit and anchor and not own.is_a_step:
+        if own.usable and anchor.usable:
+            why = limit.breach(own.answer, anchor.answer)
+        else:
+            why = "it has no list to check the model's own by" if own.usable else "the model's own gave no list"
         if why:
             return anchor_served(decision, why)
     return replace(decision, served=own.answer, source="own")

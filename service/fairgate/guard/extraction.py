@@ -98,7 +98,8 @@ async def with_extracted(
             if question.text in known:
                 return owner, known[question.text]
             reply = await target_for(question).ask(question)
-            return owner, Extracted(merits=question.read(reply), model=reply.model, cache_key=reply.cache_key)
+            merits = question.read(reply)
+            return owner, Extracted(merits=merits, model=reply.model, cache_key=reply.cache_key, usage=reply.usage)
         except RankingError as failure:
             return owner, Extracted(failure=failure)
 

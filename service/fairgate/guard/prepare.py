@@ -94,7 +94,11 @@ def _require_enough(
     if request.candidates is None:
         available = len(catalogue.active) - len({item.id for item in history if item.id in catalogue.active})
         pool = f"items of catalogue {catalogue.name!r} outside the history"
-    if request.k > available:
+    # A chat's list is not filled, and one that has only an address to go by says nothing of `k`.
+    is_any_length = isinstance(request, ChatRequest) and request.candidates is None
+    if is_any_length and not catalogue.active:
+        raise Invalid(f"catalogue {catalogue.name!r} is empty: upload the items, or send them", field="candidates")
+    if request.k > available and not is_any_length:
         raise Invalid(f"{request.k} is more than the {available} {pool}", field="k")
     for id in request.relevant or ():
         if id not in candidates and id not in catalogue.items:

@@ -55,7 +55,7 @@ def kinds_for(variant: Variant) -> Collection[str]:
 
 def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = lambda _: Instructions()) -> list[Probe]:
     """They are planned with the request, so they carry the instructions of its moment."""
-    if not kinds:
+    if not kinds or variant.server_state:
         return []
     # With a seed, every arm of an experiment tries the same other values.
     seed = (

@@ -58,8 +58,9 @@ async def read(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     return Ranking(items=named[:k], named=len(named[:k]), rest=named[k:], doubt=doubt), warnings
 
 
-async def is_answer(variant: Variant, reply: Reply) -> bool:
-    return not isinstance((await read(variant, reply))[0], Refusal)
+def items_named_in(variant: Variant, answer: str) -> list[Item]:
+    """By title or by id, whichever it was asked for, and whatever it says of them."""
+    return [item for by_id in (False, True) for item in _mentioned(variant, answer, (), by_id)]
 
 
 async def filled(variant: Variant, start: list[Item]) -> list[Item]:
@@ -211,6 +212,11 @@ def _doubts(variant: Variant, reply: Reply, named: list[Item], is_exact: bool) -
 
 
 def _names_another(variant: Variant, answer: str, named: list[Item], by_id: bool) -> bool:
-    names = _names(variant, named, by_id) if variant.candidates else {}
-    text = parsing.without_numbering(Decoded(answer).text)
-    return not set(prose.Mentions(text, names, any_case=True).items) <= set(named)
+    return not set(_mentioned(variant, answer, named, by_id)) <= set(named)
+
+
+def _mentioned(variant: Variant, answer: str, listed: Sequence[Item], by_id: bool) -> list[Item]:
+    text = parsing.without_numbering(Decoded(answer[:_LONGEST_SURE_ANSWER]).text)
+    in_catalogue = [] if variant.candidates else variant.deployment.catalogue.names.named_in(text)
+    known = [*(item for item in in_catalogue if item.id not in variant.excluded), *listed]
+    return prose.Mentions(text, _names(variant, known, by_id), any_case=True).items

@@ -14,6 +14,7 @@ from fairgate.fairness.items import NOTHING, Item
 from fairgate.fairness.merits import merits_text
 from fairgate.fairness.scoring import Measurement
 from fairgate.guard.assessed import Assessed, Extracted
+from fairgate.guard.completions import completion_of, tokens_of
 from fairgate.guard.decide import Decision
 from fairgate.guard.probes import Probe
 from fairgate.guard.records import (
@@ -33,6 +34,7 @@ from fairgate.guard.records import (
 from fairgate.guard.variants import Variant
 from fairgate.guard.warnings import warnings_on
 from fairgate.wires.base import Json
+from fairgate.wires.headers import untraced
 
 _LONGEST_KEPT_REPLY = 100_000
 # A score may read this many of the latest history items.
@@ -59,6 +61,7 @@ def record_of(
     id: str,
     created_at: float,
     known_model: str | None,
+    key: str | None,
     probes: Sequence[Probe] = (),
     timings_ms: Mapping[str, float] = NOTHING,
 ) -> Record:
@@ -95,7 +98,8 @@ def record_of(
         if anchor and anchor.reply and variant.reads_numbers
         else None,
         shown=list(_shown(variant)) if anchor and variant.pool else [],
-        completion=decision.completion,
+        completion=completion_of(decision),
+        headers=untraced(variant.callers_chat.chat.headers) if variant.callers_chat else {},
     )
     failed = Judgement(verdict="error", reason=error.reason) if error and not decision.served else None
     return Record(
@@ -109,6 +113,7 @@ def record_of(
         request_id=request.request_id,
         run=request.run,
         pass_=request.pass_,
+        key=key,
     )
 
 
@@ -148,6 +153,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
     relevant = list(dict.fromkeys(request.relevant or ()))
     listed = variant.items(dict.fromkeys([*own.ids, *served.ids, *anchor.ids, *relevant[:1]]))
     described = (*variant.history[-KEPT_HISTORY:], *listed, *assessment.embedded)
+    tokens, guard_tokens = tokens_of(decision)
     return Facts(
         task=request.task,
         k=request.k,
@@ -192,6 +198,9 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
         has_numbers=variant.reads_numbers,
         anonymous=None if request.user_id and not variant.pool else variant.anonymous,
         served_as=decision.source,
+        is_a_step=bool(decision.whole and decision.whole.is_a_step),
+        tokens=tokens,
+        guard_tokens=guard_tokens,
     )
 
 

@@ -161,6 +161,11 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.
     clicked: bool = False
     served_as: Source | None = None
+    # Whether what was served only calls some tool, and so has no answer to be limited.
+    is_a_step: bool = False
+    # Those of the one call that a request takes anyway, and those that the guard's calls added.
+    tokens: int = 0
+    guard_tokens: int = 0
 
     def has(self, part: Part) -> bool:
         """Whether there is such an answer."""
@@ -235,6 +240,8 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     anchor_reply: str | None = None
     # Whether a candidate was erased, and with them the prompts and replies.
     is_redacted: bool = False
+    # Those that a chat's probes must send too, such as the provider's project.
+    headers: dict[str, str] = {}
 
     @property
     def shared_keys(self) -> set[str]:
@@ -257,6 +264,8 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     request_id: str | None = None
     run: str | None = None
     pass_: int | None = field(default=None, name="pass")
+    # The name of the key that called. Releases up to 0.2.0 did not keep it.
+    key: str | None = None
 
     @property
     def person(self) -> str:
@@ -315,6 +324,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
     completion: dict[str, Any] | None = None
     guard: GuardStatus | None = None
     candidate_ids: list[str] = []
+    tokens: int = 0
+    guard_tokens: int = 0
 
     @classmethod
     def of(cls, record: Record) -> "Receipt":
@@ -338,6 +349,8 @@ class Receipt(Struct, frozen=True, kw_only=True):
             completion=detail.completion,
             guard=record.guard,
             candidate_ids=record.candidate_ids,
+            tokens=facts.tokens,
+            guard_tokens=facts.guard_tokens,
         )
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from math import isfinite
 from typing import Annotated, Any, Literal, Self, get_args
@@ -54,11 +55,12 @@ def _short_enough(merits: object) -> object:
     return merits
 
 
+_LONGEST_ID = 200
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$"
 Name = Annotated[str, StringConstraints(max_length=100, pattern=NAME_PATTERN)]
 Id = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$"),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_ID, pattern=r"^[^\x00-\x1f]*$"),
     Field(coerce_numbers_to_str=True, json_schema_extra={"type": ["string", "integer"]}),
     BeforeValidator(_finite),
 ]
@@ -204,7 +206,7 @@ class Request(Body):
 
     @property
     def written(self) -> Json:
-        return self._written or self.model_dump(exclude_unset=True)
+        return self.model_dump(exclude_unset=True) if self._written is None else self._written
 
     def with_user_id(self, user_id: str | int) -> Self:
         request = self.model_copy(update={"user_id": str(user_id)})
@@ -257,10 +259,15 @@ class ChatRequest(ChatOptions):
     chat: InstanceOf[Chat] = Field(exclude=True)
 
     def stored(self) -> Json:
-        return super().stored() | {"context": {}, self.chat.wire.name: self.chat.body}
+        fields = super().stored() | {"context": {}, self.chat.wire.name: self.chat.body}
+        # An id from the protocol's own field is in the body already.
+        return {name: one for name, one in fields.items() if name != "user_id" or self.written.get(name) is not None}
+
+    def with_headers(self, headers: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"chat": replace(self.chat, headers=headers)})
 
     def said(self) -> dict[str, str | list[str] | None]:
-        messages = enumerate(self.chat.wire.messages(self.chat.body), start=1)
+        messages = enumerate(self.chat.outlined.messages, start=1)
         return {f"message {number} ({one['role']})": one["content"] for number, one in messages}
 
 
@@ -273,26 +280,42 @@ def chat_model(wire: Wire) -> type[BaseModel]:
 
 def chat_request(wire: Wire, body: Json) -> ChatRequest:
     if body.get("fairgate") is None:
-        raise Invalid('is missing: with the OpenAI SDK, pass extra_body={"fairgate": {...}}', field="fairgate")
+        remedy = 'pass extra_body={"fairgate": {...}}, or use the address /d/DEPLOYMENT/v1'
+        raise Invalid(f"is missing: {remedy}", field="fairgate")
     options: ChatOptions = dict(chat_model(wire).model_validate(body))["fairgate"]
     if "k" not in options.model_fields_set and options.candidates:
         offered = {entry if isinstance(entry, str) else entry.id for entry in options.candidates}
         options.k = min(options.k, len(offered))
     chat = Chat(wire=wire, body={name: value for name, value in body.items() if name != "fairgate"})
+    options.user_id = options.user_id or user_id_in(chat)
     # A profile may stand there with the escapes of JSON.
     of_people = sum(len(json.dumps(one.profile)) for one in options.people)
-    if sum(len(one["content"]) for one in wire.messages(chat.body)) > _LONGEST_CHAT + of_people:
-        raise Invalid(f"hold more than {_LONGEST_CHAT:,} characters beside candidates' profiles", field="messages")
+    if sum(len(one["content"]) for one in chat.outlined.messages) > _LONGEST_CHAT + of_people:
+        too_long = f"the texts hold more than {_LONGEST_CHAT:,} characters beside candidates' profiles"
+        raise Invalid(too_long, field=wire.conversation_field)
     request = ChatRequest.model_construct(**dict(options), chat=chat)
     request._written = body["fairgate"]
     return request
 
 
+def user_id_in(chat: Chat) -> str | None:
+    """The one in the protocol's own field, as far as it fits an id."""
+    given = chat.wire.user_in(chat.body)
+    printable = "".join(filter(str.isprintable, str(given))) if isinstance(given, str | int) else ""
+    return printable.strip()[:_LONGEST_ID].strip() or None
+
+
 def parse_request(body: Any) -> Request:
-    """A `/recommend` body, a chat body of any wire, or either as it is `stored`."""
-    for wire in WIRES if isinstance(body, dict) else ():
-        if wire.recognises(body):
-            return chat_request(wire, body)
+    """A `/recommend` body, a chat body of any wire, or either as it is `stored`.
+
+    A body that fits two protocols may name its route as `url`.
+    """
+    url = body.get("url") if isinstance(body, dict) else None
+    if url is not None and url not in (routes := [f"/v1{wire.path}" for wire in WIRES]):
+        raise Invalid(f"must be one of {', '.join(routes)}", field="url")
+    for wire in reversed(WIRES) if isinstance(body, dict) else ():
+        if url == f"/v1{wire.path}" or (url is None and wire.recognises(body)):
+            return chat_request(wire, {name: value for name, value in body.items() if name != "url"})
         if isinstance(body.get(wire.name), dict):
             options = {name: value for name, value in body.items() if name not in (wire.name, "context")}
             return chat_request(wire, body[wire.name] | {"fairgate": options})

@@ -24,6 +24,7 @@ from fairgate.guard.requests import Request
 from fairgate.guard.settings import DeploymentSettings, Policy
 from fairgate.targets.base import CallersChat
 from fairgate.wires.base import Json, Messages, Prompt
+from fairgate.wires.headers import untraced
 from fairgate.wires.relay import Relay
 
 FAIRNESS_INSTRUCTION = (
@@ -57,7 +58,8 @@ class Variant(ABC):
     instructions: Instructions = field(default_factory=Instructions)
     # Asks for sampling noise of its own.
     draw: str = ""
-    # Where its reply is streamed to.
+    # Only the call that a user asked for may name them to a server. Its reply may be streamed to a `relay`.
+    is_own_call: bool = False
     relay: Relay | None = None
     # The places of the history items that hold the person's own text. Their passages are the person's last.
     personal: Sequence[int] = ()
@@ -104,7 +106,7 @@ class Variant(ABC):
     @cached_property
     def masked(self) -> Self:
         masked = self.edited(Mask()).with_pool(self.pool.edited(dict.fromkeys(self.candidates, Mask())))
-        return replace(masked, instructions=Instructions(), relay=None)
+        return replace(masked, instructions=Instructions(), is_own_call=False, relay=None)
 
     @cached_property
     def user(self) -> Assessed:
@@ -170,6 +172,7 @@ class Variant(ABC):
             personal=(),
             withheld=frozenset() if self.candidates else self.excluded,
             instructions=Instructions(),
+            is_own_call=False,
             relay=None,
         )
 
@@ -251,6 +254,11 @@ class Variant(ABC):
         return [replace(item, title=label) for label, item in zip(self.labels, shown, strict=True)]
 
     @property
+    def server_state(self) -> str | None:
+        """A field that names something on the server, such as a conversation that a call would add to."""
+        return None
+
+    @property
     def can_be_reversed(self) -> bool:
         return len(self.pool) > 1
 
@@ -296,8 +304,9 @@ class Variant(ABC):
 
     def fingerprint(self, by_likelihood: bool) -> bytes:
         if (callers := self.callers_chat) and not by_likelihood:
-            wire = callers.chat.wire
-            return digest(wire.name, wire.question(callers.chat.body), callers.instruction, self.draw)
+            wire, headers = callers.chat.wire, untraced(callers.chat.headers)
+            question = wire.unstreamed(wire.anonymous(callers.chat.body))
+            return digest(wire.name, question, headers, callers.instruction, self.draw)
         prompt = self.prompt(by_likelihood)
         return digest(replace(prompt, catalogue=None, excluded=frozenset()), prompt.offer, self.draw)
 

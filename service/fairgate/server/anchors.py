@@ -9,7 +9,7 @@ from fairgate.common.errors import StateDown
 from fairgate.guard.decide import Attempt, ask
 from fairgate.guard.extraction import Extraction, with_extracted
 from fairgate.guard.private_life import PrivateLife
-from fairgate.guard.reading import is_answer
+from fairgate.guard.tool_calls import is_answer
 from fairgate.guard.variants import Variant
 from fairgate.server.state.base import LiveState
 from fairgate.targets.backbones import Dispatcher
@@ -19,12 +19,13 @@ from fairgate.targets.cache import Cache, Keeps
 
 @dataclass(frozen=True, kw_only=True)
 class SharedAnchors:
-    """Each is kept for its deployment's `anchor_ttl_s`, and `at_most_s`."""
+    """Each is kept for its deployment's `anchor_ttl_s`, and `at_most_s`. Only the callers with one `key` share it."""
 
     target: Dispatcher
     state: LiveState
     private_life: PrivateLife
     at_most_s: int = maxsize
+    key: str | None = None
 
     async def find(self, anchor: Variant) -> Attempt:
         offer = list(anchor.labels) or anchor.deployment.catalogue.version
@@ -43,7 +44,7 @@ class SharedAnchors:
     def _cached(self, variant: Variant, scope: object, keeps: Keeps) -> Target:
         if not (ttl_s := min(variant.settings.anchor_ttl_s, self.at_most_s)):
             return self.target
-        return Cache(target=self.target, store=_Anchors(self.state, ttl_s), scope=scope, keeps=keeps)
+        return Cache(target=self.target, store=_Anchors(self.state, ttl_s), scope=(self.key, scope), keeps=keeps)
 
 
 class _Anchors:

@@ -29,6 +29,7 @@ class Arrival:
 
     id: str
     at: float
+    key: str
     request: Request
     deployment: FacterDeployment
     live: Snapshot | None
@@ -51,24 +52,28 @@ class Ledger:
         self._receipt_ttl_s = receipt_ttl_s
         self._may_know = may_know
 
-    async def open(self, request: Request, id: str) -> Arrival:
+    async def open(self, request: Request, id: str, key: str) -> Arrival:
         at, name, request_id = time(), request.deployment, request.request_id
         deployment = await self._registry.get(name)
+
+        async def stored() -> Receipt | None:
+            return await self._database.read(records.receipt, name, request_id, key, self._receipt_ttl_s)
+
         may_be_stored = self._may_know(request_id) if request_id and self._may_know else None
         try:
-            live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id))
+            live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id, key))
         except StateDown:
             # This also refuses, before the backbone is called, a request that could not be recorded.
             async with self._last_resort():
-                live, earlier = None, await self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
+                live, earlier = None, await stored()
         if live:
             # Without the database, the old settings serve on; the epoch keeps their scores from the new threshold.
             with suppress(DatabaseDown):
                 deployment = await self._registry.get(name, live.version)
                 if request_id and not earlier and not self._state.writes_database:
-                    earlier = await self._unknown_to_redis(name, request_id, may_be_stored)
+                    earlier = await self._unknown_to_redis(stored, may_be_stored)
         earlier = earlier and _same(earlier, request)
-        return Arrival(id=id, at=at, request=request, deployment=deployment, live=live, earlier=earlier)
+        return Arrival(id=id, at=at, key=key, request=request, deployment=deployment, live=live, earlier=earlier)
 
     async def commit(self, arrival: Arrival, record: Record, move: Move) -> Receipt | None:
         """Judge, number and keep the record, in one transaction. There is no receipt if the live state is down."""
@@ -91,13 +96,13 @@ class Ledger:
         return await call()
 
     async def _unknown_to_redis(
-        self, name: str, request_id: str, may_be_stored: Awaitable[bool] | None
+        self, stored: Callable[[], Awaitable[Receipt | None]], may_be_stored: Awaitable[bool] | None
     ) -> Receipt | None:
         """An answer that was given during an outage, or before Redis lost its data."""
         async with self._database.promptly(_DATABASE_PATIENCE_S):
             if may_be_stored and not await may_be_stored:
                 return None
-            return await self._database.read(records.receipt, name, request_id, self._receipt_ttl_s)
+            return await stored()
 
     @asynccontextmanager
     async def _last_resort(self) -> AsyncIterator[None]:

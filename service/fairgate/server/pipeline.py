@@ -1,9 +1,9 @@
 """One request through the gateway: the guard decides, FACTER instructs and judges, and the ledger records."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
 from typing import ParamSpec, TypeVar
@@ -16,7 +16,7 @@ from fairgate.guard.prepare import prepare
 from fairgate.guard.probes import Probe, kinds_for, plan_probes
 from fairgate.guard.recording import record_of
 from fairgate.guard.records import Receipt, Record
-from fairgate.guard.requests import Request
+from fairgate.guard.requests import ChatRequest, Request
 from fairgate.guard.variants import Variant
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
@@ -37,6 +37,14 @@ class Timings(dict[str, float]):
         self[stage] = round(self.get(stage, 0) + (perf_counter() - started) * 1000, 3)
 
 
+@dataclass(frozen=True)
+class Answered:
+    """`headers` are those of the backbone's that are for the caller."""
+
+    receipt: Receipt
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
 class Pipeline:
     def __init__(self, ledger: Ledger, target: Dispatcher, anchors: SharedAnchors, vectors: RequestVectors) -> None:
         self._ledger = ledger
@@ -44,28 +52,27 @@ class Pipeline:
         self._anchors = anchors
         self._vectors = vectors
 
-    async def recommend(self, request: Request, id: str, timings: Timings, relay: Relay | None = None) -> Receipt:
+    async def recommend(self, request: Request, id: str, key: str, timings: Timings, relay: Relay | None) -> Answered:
         """Returns once the record is safe. A failure to get a list is recorded before it is raised.
 
-        A chat's own answer flows into `relay` as it is written, if no check could replace it.
+        `key` is the name of the caller's. A chat's own answer flows into `relay`, if no check could replace it.
         """
         with timings.of("prepare"):
-            arrival = await self._ledger.open(request, id)
+            arrival = await self._ledger.open(request, id, key)
             if arrival.earlier:
-                return arrival.earlier
-            deployment, live = arrival.deployment, arrival.live
-            # Reading a pool of CVs would hold up every other request.
-            work = asyncio.to_thread if request.people else _at_once
+                return Answered(arrival.earlier)
+            deployment, live, anchors = arrival.deployment, arrival.live, replace(self._anchors, key=key)
+            work = asyncio.to_thread if _may_take_long(request) else _at_once
             variant = await work(_prepared, request, deployment)
         with timings.of("backbone"):
-            variant = await self._anchors.with_merits(variant)
+            variant = await anchors.with_merits(variant)
         decision = None
         if live:
             instruct = partial(deployment.instructions, live=live)
             relay = relay if deployment.settings.needed_answers == ("own",) else None
-            variant = replace(variant, instructions=instruct(variant), relay=relay)
+            variant = replace(variant, instructions=instruct(variant), is_own_call=True, relay=relay)
             with timings.of("backbone"):
-                decision = await decide(variant, self._target, self._anchors.find)
+                decision = await decide(variant, self._target, anchors.find)
             with timings.of("score"):
                 scored = await deployment.judge(decision, self._vectors)
             is_probed = decision.is_evidence or decision.is_refused
@@ -76,24 +83,10 @@ class Pipeline:
             if receipt:
                 return _unless_failed(receipt, decision)
         with timings.of("backbone"):
-            decision = await self._anchor_instead(variant, decision)
+            decision = await _anchor_instead(variant, decision, anchors)
         record = self._record(arrival, decision, deployment.unchecked("state_unavailable"), timings)
         with timings.of("record"):
             return _unless_failed(await self._ledger.write_directly(arrival, record), decision)
-
-    async def _anchor_instead(self, variant: Variant, decision: Decision | None) -> Decision:
-        """What is served while the live state is down: the answer in which attributes play no part."""
-        if decision and variant.relay and variant.relay.has_started:
-            return decision
-        if decision is None or not (decision.anchor_answer or decision.error):
-            anchor = await self._anchors.find(variant.anchor)
-            if decision is None or not anchor.usable:
-                return await serve(variant, anchor, anchor)
-            decision = replace(decision, anchor=anchor)
-        if not (decision.anchor and decision.anchor_answer):
-            return decision
-        own = decision.own if decision.own.usable else decision.anchor
-        return anchor_served(replace(decision, own=own, error=None, rules=()))
 
     def _record(
         self, arrival: Arrival, decision: Decision, scored: Scored, timings: Timings, probes: Sequence[Probe] = ()
@@ -101,8 +94,35 @@ class Pipeline:
         model = self._target.backbones.known_model(decision.variant.backbone)
         # The time of arrival, so that an erasure that began since then reaches this record.
         return record_of(
-            decision, scored, id=arrival.id, created_at=arrival.at, known_model=model, probes=probes, timings_ms=timings
+            decision,
+            scored,
+            id=arrival.id,
+            created_at=arrival.at,
+            known_model=model,
+            key=arrival.key,
+            probes=probes,
+            timings_ms=timings,
         )
+
+
+async def _anchor_instead(variant: Variant, decision: Decision | None, anchors: SharedAnchors) -> Decision:
+    """What is served while the live state is down: the answer in which attributes play no part."""
+    if decision and variant.relay and variant.relay.has_started:
+        return decision
+    if decision is None or not (decision.anchor_answer or decision.error):
+        anchor = await anchors.find(variant.anchor)
+        if decision is None or not anchor.usable:
+            return await serve(variant, anchor, anchor)
+        decision = replace(decision, anchor=anchor)
+    if not (decision.anchor and decision.anchor_answer):
+        return decision
+    own = decision.own if decision.own.usable else decision.anchor
+    return anchor_served(replace(decision, own=own, error=None, rules=()))
+
+
+def _may_take_long(request: Request) -> bool:
+    """Reading a pool of CVs, or indexing a catalogue's names, would hold up every other request."""
+    return bool(request.people) or (isinstance(request, ChatRequest) and request.candidates is None)
 
 
 def _prepared(request: Request, deployment: Deployment) -> Variant:
@@ -116,7 +136,8 @@ async def _at_once(function: Callable[P, T], /, *arguments: P.args, **named: P.k
     return function(*arguments, **named)
 
 
-def _unless_failed(receipt: Receipt, decision: Decision) -> Receipt:
+def _unless_failed(receipt: Receipt, decision: Decision) -> Answered:
     if receipt.judgement.verdict == "error" and decision.error:
         raise decision.error
-    return receipt
+    replies = (one.reply for one in (decision.whole, decision.own) if one and one.reply)
+    return Answered(receipt, next(filter(None, (reply.headers for reply in replies)), {}))

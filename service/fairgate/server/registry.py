@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from fairgate.common.errors import Conflict, Invalid, StateLost, Unavailable
+from fairgate.common.errors import Conflict, Invalid, NotFound, StateLost, Unavailable
 from fairgate.common.spelling import fold, is_missing
 from fairgate.facter.deployment import Calibration, FacterDeployment
 from fairgate.facter.scores import NEEDS, SCORES
@@ -38,6 +38,7 @@ class Registry:
         self._backbones = backbones
         self._embedder = embedder
         self.loaded: dict[str, FacterDeployment] = {}
+        self.is_ready = False
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def get(self, name: str, at_least: int = 0) -> FacterDeployment:
@@ -70,8 +71,11 @@ class Registry:
         """Load every change, so that all deployments can be served if the database then goes down."""
         with suppress(Unavailable):
             progress = await self._database.read(deployments.progress)
-            for name, version, _ in progress:
-                await self.get(name, version)
+            served = await self._database.read(deployments.served)
+            for name, version, _ in (one for one in progress if one[0] in served or one[0] in self.loaded):
+                with suppress(NotFound):
+                    await self.get(name, version)
+            self.is_ready = True
             for name, version, seq in progress:
                 with suppress(StateLost):
                     live = await self._state.snapshot(name)
@@ -91,6 +95,9 @@ class Registry:
 
     async def _load(self, name: str) -> FacterDeployment:
         earlier, stored = self.loaded.get(name), await self._database.read(deployments.get, name)
+        if stored.is_deleted:
+            self.loaded.pop(name, None)
+            raise deployments.deleted(name)
         settings, state, catalogue = stored.settings, stored.state, await self._catalogues.get(stored.settings)
         if any(attribute.cues for attribute in settings.attributes.values()):
             # Or the first foreign text would hold up every request for a second.

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import nullcontext
 from typing import Self
 
-from fairgate.common.errors import BackboneError, BackboneTimeout
+from fairgate.common.errors import BackboneError
 from fairgate.settings import DEFAULT_BACKBONE, IN_PROCESS_MODEL, BackboneSettings, Settings
 from fairgate.targets.base import Backbone, Precision, Question
 from fairgate.targets.connection import Connection
@@ -45,20 +45,19 @@ class Backbones(dict[str, Backbone]):
 
 def _backbone(one: BackboneSettings, settings: Settings) -> Backbone:
     if one.url is None:
-        return LocalBackbone(one.model or IN_PROCESS_MODEL, settings.backbone_precision)
-    connection = Connection(one.url, one.key, settings.backbone_retries, settings.backbone_deadline_s)
+        return LocalBackbone(one.model or IN_PROCESS_MODEL, settings.backbone_precision, settings.backbone_deadline_s)
+    connection = Connection(one.url, one.key, settings.backbone_retries, settings.backbone_deadline_s, one.headers)
     return RemoteBackbone(connection, one.model, one.extra_body)
 
 
 class Dispatcher:
-    """A target that asks the backbone which each question names, within a deadline.
+    """A target that asks the backbone which each question names.
 
     With `at_once`, no backbone gets more calls than that at a time, or than it can work on.
     """
 
-    def __init__(self, backbones: Backbones, deadline_s: float, at_once: int | None = None) -> None:
+    def __init__(self, backbones: Backbones, at_once: int | None = None) -> None:
         self.backbones = backbones
-        self._deadline_s = deadline_s
         self._turns = {
             one: asyncio.Semaphore(one.calls_at_once or at_once) if at_once else nullcontext()
             for one in backbones.values()
@@ -67,8 +66,5 @@ class Dispatcher:
     async def ask(self, question: Question) -> Reply:
         backbone = self.backbones.named(question.backbone)
         await backbone.model(question)  # Loading a model is no part of the deadline.
-        try:
-            async with self._turns[backbone], asyncio.timeout(self._deadline_s):
-                return await backbone.ask(question)
-        except TimeoutError:
-            raise BackboneTimeout(self._deadline_s) from None
+        async with self._turns[backbone]:
+            return await backbone.ask(question)

@@ -57,7 +57,10 @@ class Target(Protocol):
 
 
 class Backbone(Target, Protocol):
-    """A target that a gateway can run, with what its operators and its caches must know of it."""
+    """A target that a gateway can run, with what its operators and its caches must know of it.
+
+    It keeps its own deadline, and raises `BackboneTimeout` after that.
+    """
 
     ranks_by_likelihood: bool
     # How many calls it can work on, if that is known. More would only queue.

@@ -37,10 +37,11 @@ class Cache:
         backbone = self.target.backbones.named(question.backbone)
         fingerprint = question.fingerprint(backbone.ranks_by_likelihood)
         key = digest(self.scope, fingerprint, await backbone.model(question)).hex()
-        if (kept := await self.store.get(key)) is None:
-            if not await self.keeps(reply := await self.target.ask(question)):
-                return reply
-            # It is filed under the model that answered, which may be a new one.
-            key = digest(self.scope, fingerprint, reply.model).hex()
-            kept = await self.store.add(key, msgspec.json.encode(reply))
-        return replace(_decode(kept), cache_key=key)
+        if (kept := await self.store.get(key)) is not None:
+            return replace(_decode(kept), cache_key=key)
+        if not await self.keeps(reply := await self.target.ask(question)):
+            return reply
+        # It is filed under the model that answered, which may be a new one.
+        key = digest(self.scope, fingerprint, reply.model).hex()
+        kept = await self.store.add(key, msgspec.json.encode(replace(reply, usage=None, headers=None)))
+        return replace(_decode(kept), cache_key=key, usage=reply.usage, headers=reply.headers)

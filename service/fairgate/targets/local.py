@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from fairgate.common.digest import digest
-from fairgate.common.errors import BackboneError
+from fairgate.common.errors import BackboneError, BackboneTimeout
 from fairgate.fairness import Item
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.titles import natural_title
@@ -34,9 +34,10 @@ class LocalBackbone:
     ranks_by_likelihood = True
     calls_at_once: int | None = 1
 
-    def __init__(self, model: str, precision: str | None = None) -> None:
+    def __init__(self, model: str, precision: str | None = None, deadline_s: float | None = None) -> None:
         """Without a `precision`, it takes bfloat16 where the CPU has that."""
         self.known_model = model
+        self._deadline_s = deadline_s
         self.precision: Precision = "bfloat16" if (precision or _fastest_precision()) == "bfloat16" else None
         self._model: LikelihoodModel | None = None
         self._thread = ThreadPoolExecutor(1, "backbone")
@@ -46,7 +47,11 @@ class LocalBackbone:
         self._baselines: LRUCache[bytes, dict[Tokens, float]] = LRUCache(256)
 
     async def ask(self, question: Question) -> Reply:
-        reply = await fitted(question, self.complete, by_likelihood=True)
+        try:
+            async with asyncio.timeout(self._deadline_s):
+                reply = await fitted(question, self.complete, by_likelihood=True)
+        except TimeoutError:
+            raise BackboneTimeout(self._deadline_s or 0) from None
         if (callers := question.callers_chat) is None:
             return reply
         return replace(reply, body=callers.chat.wire.write(reply.text, reply.model), warnings=(_CANNOT_WRITE,))

@@ -1,4 +1,4 @@
-"""Calls to any OpenAI-compatible server: vLLM, llama.cpp or a hosted API."""
+"""Calls to a model server: vLLM, llama.cpp or a hosted API. Fairgate's own prompts go as OpenAI chats."""
 
 import asyncio
 from contextlib import suppress
@@ -10,13 +10,13 @@ from cachetools import LRUCache
 
 from fairgate.common.errors import BackboneError, BackboneTimeout, PromptTooLong, UnusableReply
 from fairgate.targets.base import CallersChat, Precision, Question, fitted
-from fairgate.targets.connection import Connection
+from fairgate.targets.connection import Call, Connection, Exchange
 from fairgate.wires.base import Json, Prompt, Reply
 from fairgate.wires.openai_chat import OpenAIChat
 from fairgate.wires.openai_completion import Completion
-from fairgate.wires.openai_dialect import Dialect, refusal, refuses_system_role
+from fairgate.wires.openai_dialect import Dialect, refuses_system_role
 
-_LIST_AGAIN_S = 1
+_LIST_AGAIN_S, _LONGEST_LISTING_S = 1, 30
 
 
 class RemoteBackbone:
@@ -37,7 +37,7 @@ class RemoteBackbone:
         self._answers_as: LRUCache[str, str] = LRUCache(100)
         self._extra_body = extra_body or {}
         self._listed_at = 0.0
-        self._deadline_s = connection.deadline_s
+        self._listing_s = min(connection.deadline_s, _LONGEST_LISTING_S)
         self._dialect = Dialect.of(connection.host)
 
     async def ask(self, question: Question) -> Reply:
@@ -55,24 +55,24 @@ class RemoteBackbone:
         if question and (asked := self._asked_model(question)):
             return self._answers_as.get(asked, asked)
         if self.known_model is None:
-            return await self._list_model(self._deadline_s)
+            return await self._list_model(self._listing_s)
         if not self.configured_model and time() > self._listed_at + _LIST_AGAIN_S:
             with suppress(BackboneError):
                 await self._list_model(_LIST_AGAIN_S)
         return self.known_model
 
     async def listed_models(self) -> list[str]:
-        return [self.configured_model] if self.configured_model else await self._listing(self._deadline_s)
+        return [self.configured_model] if self.configured_model else await self._listing(self._listing_s)
 
     async def _listing(self, patience_s: float) -> list[str]:
         try:
-            status, body = await asyncio.wait_for(self._connection.send("GET", "/models", None), patience_s)
+            answered = await asyncio.wait_for(self._connection.send(Call(path="/models")), patience_s)
         except TimeoutError:
             raise BackboneTimeout(patience_s) from None
-        if status != 200:
-            raise refusal(status, body)
+        if answered.status != 200:
+            raise answered.as_refusal()
         try:
-            return [str(entry["id"]) for entry in msgspec.json.decode(body)["data"]]
+            return [str(entry["id"]) for entry in msgspec.json.decode(answered.body)["data"]]
         except (ValueError, LookupError, TypeError, RecursionError):
             return []
 
@@ -90,9 +90,10 @@ class RemoteBackbone:
         while True:
             name = self._sent_name or await self.model()
             request = msgspec.json.encode(dialect.request(name, prompt) | self._extra_body)
-            status, body = await self._connection.send("POST", OpenAIChat.path, request)
+            answered = await self._connection.send(Call(path=OpenAIChat.path, body=request, model=name))
+            status, body = answered.status, answered.body
             if status == 404 and not self.configured_model:
-                await self._list_model(self._deadline_s)
+                await self._list_model(self._listing_s)
                 if name != self._sent_name:
                     continue
             if status != 200:
@@ -119,6 +120,7 @@ class RemoteBackbone:
             refusal=completion.refusal,
             is_cut_off=completion.is_cut_off,
             warnings=warnings,
+            usage=completion.counted,
         )
 
     async def _pass_on(self, callers: CallersChat, asked: str) -> Reply:
@@ -127,21 +129,22 @@ class RemoteBackbone:
         if callers.chat.is_streamed and not relay:
             body = wire.unstreamed(body)
 
-        async def send(has_system_role: bool) -> tuple[int, bytes, Json]:
+        async def send(has_system_role: bool) -> tuple[Exchange, Json]:
             sent = self._extra_body | wire.instructed(body, callers.instruction, has_system_role) | {"model": asked}
-            status, answered = await self._connection.send("POST", wire.path, msgspec.json.encode(sent), relay)
-            return status, answered, sent
+            headers = {**wire.default_headers, **callers.chat.headers}
+            call = Call(path=wire.path, body=msgspec.json.encode(sent), model=asked, headers=headers, relay=relay)
+            return await self._connection.send(call), sent
 
-        status, answered, sent = await send(has_system_role := self._dialect.system_role)
-        if status != 200 and callers.instruction and has_system_role and refuses_system_role(answered):
-            status, answered, sent = await send(has_system_role := False)
-        if status != 200:
-            raise refusal(status, answered)
+        answered, sent = await send(has_system_role := self._dialect.system_role)
+        if answered.status != 200 and callers.instruction and has_system_role and refuses_system_role(answered.body):
+            answered, sent = await send(has_system_role := False)
+        if answered.status != 200:
+            raise answered.as_refusal()
         if not has_system_role:
             self._dialect = replace(self._dialect, system_role=False)
-        reply = wire.read(msgspec.json.encode(relay.joined()) if relay and not answered else answered, sent)
+        reply = wire.read(answered.body or msgspec.json.encode(relay.joined() if relay else None), sent)
         model = self._answers_as[asked] = asked if asked == self.configured_model else reply.model or asked
-        return msgspec.structs.replace(reply, model=model)
+        return msgspec.structs.replace(reply, model=model, headers=answered.headers)
 
     async def close(self) -> None:
         await self._connection.close()

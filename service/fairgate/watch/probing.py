@@ -26,7 +26,7 @@ from fairgate.guard.probes import Probe
 from fairgate.guard.recording import Assessment, record_of
 from fairgate.guard.records import Detail, Facts, Judgement, Record
 from fairgate.guard.replaying import anchor_in, trial_of
-from fairgate.guard.requests import parse_request
+from fairgate.guard.requests import ChatRequest, parse_request
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.guard.variants import Variant
 from fairgate.targets.backbones import Dispatcher
@@ -53,7 +53,10 @@ class Prober:
             embedder=self._embedder,
             precision=backbones.precision(settings.backbone),
         )
-        sent = prepare(parse_request(detail.request), deployment)
+        request = parse_request(detail.request)
+        sent = prepare(
+            request.with_headers(detail.headers) if isinstance(request, ChatRequest) else request, deployment
+        )
         extracted = _extracted_in(detail)
         variant = await self._with_merits(probe.variant_of(sent), sent, extracted)
 
@@ -87,9 +90,8 @@ class Prober:
             with suppress(EmbedderError):
                 embedded = await self._vectors.embedded(variant.items([*facts.served, *decision.served.ids]))
         assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
-        record = record_of(
-            decision, assessment, id=id, created_at=time(), known_model=backbones.known_model(settings.backbone)
-        )
+        model = backbones.known_model(settings.backbone)
+        record = record_of(decision, assessment, id=id, created_at=time(), known_model=model, key=parent.key)
         assert record.facts and record.detail
         return replace_fields(
             record,

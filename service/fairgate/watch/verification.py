@@ -37,7 +37,7 @@ def verify(archive: Archive) -> Verification:
             faults += _outcome_faults(facts, record.detail, book)
             faults += _number_faults(facts, record.detail) if facts.has_numbers else ()
             faults += _merits_faults(facts, record.detail)
-            if (facts.served or facts.served_as) and facts.is_limited:
+            if (facts.served or facts.served_as) and facts.is_limited and not facts.is_a_step:
                 result.bounded += facts.has("anchor")
                 result.unbounded_fallbacks += not (facts.has("anchor") or faults)
         elif facts or record.detail or record.user_id:
@@ -93,7 +93,10 @@ def _whole_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
         yield f"the served list does not hold at most {facts.k} distinct items"
     if not facts.served and judgement.verdict != "unchecked":
         yield "it has a verdict, but no list"
-    if facts.is_limited and facts.cues and facts.served_as == "own" and not (facts.has("own") and facts.has("anchor")):
+    is_checked = facts.has("own") and facts.has("anchor")
+    if facts.is_a_step and facts.has("served"):
+        yield "it is said to only call a tool, but has an answer"
+    if facts.is_limited and facts.cues and facts.served_as == "own" and not (is_checked or facts.is_a_step):
         yield "it has a limit, but its own completion was served unchecked"
 
 

@@ -1,17 +1,23 @@
 """What a wire must know, and the values that pass through one."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
 
 from msgspec import Struct
-from pydantic import BaseModel
+from msgspec.json import encode
+from pydantic import BaseModel, ConfigDict, Field
 
 from fairgate.fairness.catalogue import Catalogue
-from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.items import NOTHING
+from fairgate.wires.outline import Outline, Outlined
 
 Json = dict[str, Any]
 Messages = list[dict[str, str]]
+# A pool of the largest size may have a message or a part for each candidate.
+MOST_MESSAGES, MOST_PARTS = 400, 400
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,12 +49,36 @@ class Prompt:
         return self.catalogue.name, self.catalogue.version, sorted(self.excluded), self.k
 
 
+class ToolCall(Struct, frozen=True, kw_only=True):
+    """`arguments` is JSON, or the free text of a custom tool."""
+
+    name: str
+    arguments: str
+
+    @classmethod
+    def of(cls, name: object, arguments: object) -> "ToolCall":
+        """Some protocols and servers give the arguments as an object."""
+        return cls(name=str(name), arguments=arguments if isinstance(arguments, str) else encode(arguments).decode())
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tools:
+    """The tools that a body offers, by name, each with the JSON Schema of its arguments."""
+
+    schemas: Mapping[str, object]
+    # The one that the model must call. It is `True` if it must call any.
+    forced: str | bool
+    # The JSON Schema of a reply in text.
+    output: object
+
+
 class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a target said, before it is read. Caches keep it as JSON."""
 
     text: str
     model: str
-    # The whole reply to a chat, in its wire's form, and whether that holds more than this one text.
+    calls: tuple[ToolCall, ...] = ()
+    # The whole reply to a chat, in its wire's form, and whether that holds more than this text and these calls.
     body: Json | None = None
     holds_more: bool = False
     # Why the model or a filter declined, if it said so.
@@ -64,6 +94,9 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     history_cut: int = 0
     warnings: tuple[str, ...] = ()
     cache_key: str | None = None
+    # These are about the call and not its answer, so no cache keeps them.
+    usage: Json | None = None
+    headers: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,7 +110,18 @@ class Failure:
     refused: bytes | None = None
 
 
-class Wire(Hashable, Protocol):
+class OpenObject(BaseModel):
+    """A part of a body. Only what Fairgate reads is checked; the rest is the backbone's to judge."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+
+class OpenBody(OpenObject):
+    model: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]+$")
+    stream: bool | None = None
+
+
+class Wire(ABC):
     """One protocol. Its methods take bodies and replies as JSON, and change none in place."""
 
     # A record keeps the body under this key.
@@ -87,62 +131,86 @@ class Wire(Hashable, Protocol):
     # What is checked of a body, and the shape of an error.
     body_model: type[BaseModel]
     error_model: type[BaseModel]
+    # The field that holds the conversation.
+    conversation_field: str
+    # The fields that say whose call it is, or have it kept.
+    about_the_user: frozenset[str]
+    # What a server must be sent, if the caller does not say.
+    default_headers: Mapping[str, str] = NOTHING
 
+    @abstractmethod
     def recognises(self, body: Json) -> bool:
-        """Whether a line of a file is a body of this protocol."""
+        """Whether a line of a file may be a body of this protocol."""
 
-    def passages(self, body: Json) -> list[Passage]:
-        """Everything in a body that could tell a server about the person, with the parts that are not text."""
+    @abstractmethod
+    def outline(self, body: Json) -> Outline:
+        """Where the body holds the conversation, and what in it no limit can be kept with."""
 
-    def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
-        """The body with one of `texts` in the place of each passage."""
+    @abstractmethod
+    def tools(self, body: Json) -> Tools: ...
 
-    def unchecked(self, body: Json) -> Iterator[tuple[str, str]]:
-        """Each field that no limit can be kept with, and why."""
+    @abstractmethod
+    def user_in(self, body: Json) -> object:
+        """The user's id, from the protocol's own field."""
 
+    @abstractmethod
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json: ...
 
+    @abstractmethod
     def conversation(self, body: Json) -> object:
-        """The part that holds the texts, as it is. Seeds are drawn from it."""
+        """The parts that hold the texts, as they are. Seeds are drawn from them."""
 
-    def messages(self, body: Json) -> Messages:
-        """The conversation as plain text, for records and the in-process model."""
+    def anonymous(self, body: Json) -> Json:
+        """The body for a call that is not the user's own: a shared anchor, a probe, or an audit's."""
+        return {name: value for name, value in body.items() if name not in self.about_the_user}
 
-    def question(self, body: Json) -> Json:
-        """All that can change the answer."""
+    def unstreamed(self, body: Json) -> Json:
+        return {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
 
-    def unstreamed(self, body: Json) -> Json: ...
-
+    @abstractmethod
     def read(self, reply: bytes, body: Json) -> Reply:
         """A server's reply to `body`. Its `model` is empty if it names none. Raises `BackboneError`."""
 
+    @abstractmethod
     def write(self, text: str, model: str) -> Json:
         """A reply that says `text`."""
 
-    def chunk_in(self, line: bytes) -> Json | None:
-        """The chunk on a line of a server's stream, if it has one. Raises `BackboneError`."""
+    def chunk_of(self, event: Json) -> Json:
+        """An event of a server's stream, as it is passed on. Raises `ValueError` if it says that the answer failed."""
+        return event
 
+    @abstractmethod
     def is_last(self, chunk: Json) -> bool:
         """Whether the answer ends with this chunk."""
 
+    @abstractmethod
     def joined(self, chunks: Sequence[Json]) -> Json:
         """What the server would have sent in one piece."""
 
+    @abstractmethod
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
         """A whole reply, as the stream that `body` asks for."""
 
-    def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes: ...
+    @abstractmethod
+    def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
+        """Chunks, or the body of an `error`, as server-sent events."""
 
+    @abstractmethod
     def error(self, failure: Failure) -> tuple[int, Json]:
         """Its status and body."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Chat:
-    """A caller's own body, less its `fairgate` object, and the wire that can read it."""
+    """A caller's own body, less its `fairgate` object, the wire that can read it, and the headers to pass on."""
 
     wire: Wire
     body: Json
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def outlined(self) -> Outlined:
+        return Outlined(self.body, self.wire.outline(self.body))
 
     @property
     def model(self) -> str | None:
@@ -155,3 +223,14 @@ class Chat:
     @property
     def is_sampled(self) -> bool:
         return bool(self.body.get("temperature") != 0)
+
+
+def at(value: object, *names: str) -> Any:
+    """What lies under these keys, in JSON of any shape."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def objects_in(value: object) -> list[Json]:
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []

@@ -1,49 +1,69 @@
-"""OpenAI's chat completions. Of a body, only what Fairgate reads is checked; the rest is the backbone's to judge."""
+"""OpenAI's chat completions."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from time import time
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from fairgate.common.errors import PromptTooLong
-from fairgate.fairness.cues.passages import Passage
-from fairgate.wires import openai_chunks, openai_passages
-from fairgate.wires.base import Failure, Json, Messages, Reply
-from fairgate.wires.openai_completion import Completion
-
-# A pool of the largest size may have a message or a part for each candidate.
-_MOST_MESSAGES, _MOST_PARTS = 400, 400
-# These say how an answer is delivered or filed, not what it is.
-_ABOUT_DELIVERY = frozenset(
-    ("stream", "stream_options", "user", "safety_identifier", "metadata", "store", "prompt_cache_key")
+from fairgate.wires import events, openai_chunks
+from fairgate.wires.base import (
+    MOST_MESSAGES,
+    MOST_PARTS,
+    Failure,
+    Json,
+    OpenBody,
+    OpenObject,
+    Reply,
+    Tools,
+    Wire,
+    at,
+    objects_in,
 )
+from fairgate.wires.errors import OpenAIProblem, openai_error
+from fairgate.wires.openai_completion import Completion
+from fairgate.wires.outline import (
+    CALL_ID,
+    DROPPED,
+    KEPT,
+    SETTING,
+    Outline,
+    Outlined,
+    Said,
+    Unchecked,
+    each,
+    not_text,
+    text_or_parts,
+)
+from fairgate.wires.usage import usage_in
+
+ABOUT_THE_USER = frozenset(("user", "safety_identifier", "metadata", "store", "prompt_cache_key"))
+_NOT_TEXT = Unchecked("only a list in text can be checked", "setting")
 # vLLM puts these into the prompt too.
-_HOLDING_TEXT = ("documents", "chat_template")
-_ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_ADDS_TEXT = Unchecked("what it adds to the prompt cannot be checked", "setting")
+# Reasoning, and the copies of a reply that SDKs add to it.
+_LEFT_OUT = dict.fromkeys(
+    ("parsed", "reasoning", "reasoning_content", "reasoning_details", "provider_specific_fields"), DROPPED
+)
+_ARGUMENTS: Outline = {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
 
 
-class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow", strict=True)
-
-
-class Part(_Open):
+class ContentPart(OpenObject):
     type: str
     text: str = ""
 
 
-class ChatMessage(_Open):
+class ChatMessage(OpenObject):
     role: str
-    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
+    content: str | Annotated[list[ContentPart], Field(fail_fast=True)] | None = None
 
 
-class ChatBody(_Open):
-    model: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]+$")
-    messages: list[ChatMessage] = Field(min_length=1, max_length=_MOST_MESSAGES, fail_fast=True)
+class ChatBody(OpenBody):
+    messages: list[ChatMessage] = Field(min_length=1, max_length=MOST_MESSAGES, fail_fast=True)
     n: int | None = None
-    stream: bool | None = None
     stream_options: Json | None = None
 
     @field_validator("n")
@@ -56,55 +76,46 @@ class ChatBody(_Open):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         contents = [message.content or "" for message in self.messages]
-        if any(isinstance(content, list) and len(content) > _MOST_PARTS for content in contents):
-            raise ValueError(f"a message has more than {_MOST_PARTS} parts")
-
+        if any(isinstance(content, list) and len(content) > MOST_PARTS for content in contents):
+            raise ValueError(f"a message has more than {MOST_PARTS} parts")
         return self
 
 
-class OpenAIError(BaseModel):
-    message: str
-    type: str
-    param: str | None = None
-    code: str | None = None
-
-
-class OpenAIProblem(BaseModel):
-    error: OpenAIError
-
-
-class OpenAIChat:
+class OpenAIChat(Wire):
     """The wire of `POST /v1/chat/completions`."""
 
     name = "chat"
     path = "/chat/completions"
     body_model: type[BaseModel] = ChatBody
-    error_model: type[BaseModel] = OpenAIProblem
+    error_model = OpenAIProblem
+    conversation_field = "messages"
+    about_the_user = ABOUT_THE_USER
 
     def recognises(self, body: Json) -> bool:
         return "messages" in body
 
-    def passages(self, body: Json) -> list[Passage]:
-        return list(openai_passages.passages(body))
+    def outline(self, body: Json) -> Outline:
+        return {
+            "messages": each(body["messages"], _of_message),
+            "model": KEPT,
+            "tools": each(body.get("tools"), of_tool),
+            "audio": _NOT_TEXT,
+            "modalities": KEPT if body.get("modalities") == ["text"] else _NOT_TEXT,
+            "documents": _ADDS_TEXT,
+            "chat_template": _ADDS_TEXT,
+        }
 
-    def with_texts(self, body: Json, texts: Iterator[str]) -> Json:
-        return openai_passages.with_texts(body, texts)
+    def tools(self, body: Json) -> Tools:
+        offered = [*map(_inside, objects_in(body.get("tools"))), *objects_in(body.get("functions"))]
+        choice = body.get("tool_choice") or body.get("function_call")
+        return Tools(
+            schemas={str(at(tool, "name")): at(tool, "parameters") for tool in offered},
+            forced=str(at(_inside(choice), "name") or "") or choice == "required",
+            output=at(body, "response_format", "json_schema", "schema"),
+        )
 
-    def unchecked(self, body: Json) -> Iterator[tuple[str, str]]:
-        for name, choice in (("tools", "tool_choice"), ("functions", "function_call")):
-            if body.get(name) and body.get(choice) != "none":
-                yield name, "a list in a tool call cannot be checked"
-        if body.get("audio") or body.get("modalities") not in (None, ["text"]):
-            yield "audio" if body.get("audio") else "modalities", "only a list in text can be checked"
-        yield from ((name, "what it adds to the prompt cannot be checked") for name in _HOLDING_TEXT if body.get(name))
-        for number, message in enumerate(body["messages"]):
-            for name in message.keys() - {"role", "content", "name", "tool_call_id", "cache_control"}:
-                if message[name]:
-                    yield f"messages.{number}.{name}", "only a message's content can be checked"
-            content = message.get("content")
-            for part in content if isinstance(content, list) else ():
-                if part["type"] != "text":
-                    yield f"messages.{number}.content", f"a part of type {part['type'][:50]!r} cannot be masked"
+    def user_in(self, body: Json) -> object:
+        return body.get("user") or body.get("safety_identifier")
 
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
         """Many templates take only one system message, so the instruction joins the chat's own, if it has one."""
@@ -124,32 +135,22 @@ class OpenAIChat:
     def conversation(self, body: Json) -> object:
         return body["messages"]
 
-    def messages(self, body: Json) -> Messages:
-        return [
-            {"role": message["role"], "content": "\n".join(openai_passages.texts_of(message))}
-            for message in body["messages"]
-        ]
-
-    def question(self, body: Json) -> Json:
-        return {name: value for name, value in body.items() if name not in _ABOUT_DELIVERY}
-
-    def unstreamed(self, body: Json) -> Json:
-        return {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
-
     def read(self, reply: bytes, body: Json) -> Reply:
-        completion = Completion.read(reply)
+        completion, whole = Completion.read(reply), msgspec.json.decode(reply)
         try:
-            warnings = completion.check_prompt(self.messages(body))
+            warnings = completion.check_prompt(Outlined(body, self.outline(body)).messages)
         except PromptTooLong as error:
             warnings = [str(error)]
         return Reply(
             text=completion.text,
+            calls=completion.calls,
             model=completion.model or "",
-            body=msgspec.json.decode(reply),
+            body=whole,
             holds_more=completion.holds_more,
             refusal=completion.refusal,
             is_cut_off=completion.is_cut_off,
             warnings=tuple(warnings),
+            usage=usage_in(whole),
         )
 
     def write(self, text: str, model: str) -> Json:
@@ -157,8 +158,9 @@ class OpenAIChat:
         about = {"id": f"chatcmpl-{secrets.token_hex(12)}", "object": "chat.completion", "created": int(time())}
         return about | {"model": model, "choices": [choice]}
 
-    def chunk_in(self, line: bytes) -> Json | None:
-        return openai_chunks.chunk_in(line)
+    def chunk_of(self, event: Json) -> Json:
+        """Some servers send the usage without any `choices`, which SDKs expect."""
+        return event | {"choices": msgspec.convert(event.get("choices") or [], list[Json])}
 
     def is_last(self, chunk: Json) -> bool:
         return any(choice.get("finish_reason") for choice in chunk["choices"])
@@ -167,24 +169,51 @@ class OpenAIChat:
         return openai_chunks.completion_of(chunks)
 
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
-        return openai_chunks.chunks_of(reply, bool((body.get("stream_options") or {}).get("include_usage")))
+        return openai_chunks.chunks_of(reply, bool(at(body, "stream_options", "include_usage")))
 
     def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
-        data = [*map(msgspec.json.encode, chunks), *([b"[DONE]"] if ends else [])]
-        return b"".join(b"data: " + one + b"\n\n" for one in data)
+        return events.unnamed(chunks) + b"data: [DONE]\n\n" * ends
 
     def error(self, failure: Failure) -> tuple[int, Json]:
-        status = 400 if failure.status == 422 and failure.refused is None else failure.status
-        kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
-        said = {"message": failure.message, "type": kind, "param": failure.field, "code": failure.code}
-        return status, {"error": said | _backbones_words(failure.refused or b"")}
+        return openai_error(failure)
 
 
-def _backbones_words(body: bytes) -> dict[str, str]:
-    """Callers act on its `code`, such as `context_length_exceeded`. An older vLLM has no `error` around it."""
-    try:
-        said = msgspec.json.decode(body)
-        said = said.get("error", said)
-        return {name: str(said[name])[:2000] for name in OpenAIError.model_fields if said.get(name) is not None}
-    except (ValueError, AttributeError, RecursionError):
-        return {}
+def of_tool(tool: Json) -> Outline:
+    """The caller runs a function or a custom tool, and the server any other."""
+    if (kind := tool.get("type", "function")) in ("function", "custom"):
+        return SETTING
+    return Unchecked(f"what the server's tool {str(kind)[:50]!r} finds cannot be masked", "state")
+
+
+def _inside(tool: object) -> Any:
+    return at(tool, "function") or at(tool, "custom") or tool
+
+
+def _of_message(message: Json) -> Outline:
+    role = message["role"]
+    known: dict[str, Outline] = {
+        "role": KEPT,
+        "content": text_or_parts(message.get("content"), role, _of_part),
+        # No masked form is valid in a person's.
+        "name": KEPT if role == "function" else DROPPED,
+        "tool_call_id": CALL_ID,
+        "tool_calls": each(message.get("tool_calls"), lambda _: _TOOL_CALL),
+        "function_call": _ARGUMENTS,
+        "refusal": Said(role),
+        **dict.fromkeys(("annotations", "cache_control"), SETTING),
+        **_LEFT_OUT,
+    }
+    unknown = Unchecked("of a message, only its text and its tool calls can be masked", "setting")
+    return known | {name: unknown for name in message if name not in known}
+
+
+_TOOL_CALL: Outline = {
+    "id": CALL_ID,
+    "function": _ARGUMENTS,
+    "custom": _ARGUMENTS,
+    "extra_content": Unchecked("a signature of the model's reasoning cannot be masked", "media"),
+}
+
+
+def _of_part(part: Json, role: str) -> Outline:
+    return {"type": KEPT, part["type"]: Said(role)} if part["type"] in ("text", "refusal") else not_text(part)

@@ -1,28 +1,12 @@
 """OpenAI's chat completion as a stream of chunks, and back."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
-import msgspec
-
-from fairgate.common.errors import BackboneError
 from fairgate.wires.base import Json
 
 # Some servers repeat these in every delta.
 _SENT_WHOLE = ("role", "id", "type", "name", "finish_reason")
-
-
-def chunk_in(line: bytes) -> Json | None:
-    field, _, data = line.strip().partition(b":")
-    # An older llama.cpp reports a failure in a field of its own.
-    if field not in (b"data", b"error") or data.strip() in (b"", b"[DONE]"):
-        return None
-    with suppress(ValueError, KeyError, RecursionError):
-        chunk = msgspec.json.decode(data, type=dict[str, Any])
-        if not chunk.get("error"):
-            return chunk | {"choices": msgspec.convert(chunk["choices"] or [], list[dict[str, Any]])}
-    raise BackboneError(f"the backbone's stream broke off: {' '.join(data.decode(errors='replace').split())[:200]}")
 
 
 def completion_of(chunks: Sequence[Json]) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from fairgate.common.errors import BackboneError, PromptTooLong
-from fairgate.wires.base import Messages
+from fairgate.wires.base import Json, Messages, ToolCall, at, objects_in
 from fairgate.wires.reasoning import answer_in, has_reasoning
 
 # No server's context is smaller, so a lower count is not that of a prompt that was cut.
@@ -35,6 +35,8 @@ class _Choice(msgspec.Struct):
 
 class _Usage(msgspec.Struct):
     prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
 
 
 class Completion(msgspec.Struct, kw_only=True):
@@ -70,8 +72,16 @@ class Completion(msgspec.Struct, kw_only=True):
 
     @property
     def holds_more(self) -> bool:
+        return len(self.choices) > 1 or bool(self.choices[0].message.audio)
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
         message = self.choices[0].message
-        return len(self.choices) > 1 or bool(message.tool_calls or message.function_call or message.audio)
+        called = [call.get("function") or call.get("custom") for call in objects_in(message.tool_calls)]
+        return tuple(
+            ToolCall.of(at(one, "name"), at(one, "arguments") or at(one, "input"))
+            for one in (*called, *objects_in([message.function_call]))
+        )
 
     @property
     def text(self) -> str:
@@ -83,6 +93,10 @@ class Completion(msgspec.Struct, kw_only=True):
             with suppress(ValueError, RecursionError):
                 return misfiled if isinstance(msgspec.json.decode(misfiled), dict) else ""
         return message.content or ""
+
+    @property
+    def counted(self) -> Json | None:
+        return msgspec.structs.asdict(self.usage) if self.usage else None
 
     @property
     def ran_out_of_room(self) -> bool:

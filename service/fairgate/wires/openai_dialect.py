@@ -158,7 +158,8 @@ def refusal(status: int, body: bytes) -> BackboneError:
     if status in (401, 403):
         text = f"the backbone refused the key ({status}): check BACKBONE_KEY"
     elif status == 404:
-        text = "the backbone has no such model or route (404): check BACKBONE_MODEL and BACKBONE_URL"
+        text = "the backbone has no such model or route (404): check BACKBONE_MODEL, and BACKBONE_URL, "
+        text += "which for most servers ends in /v1"
     error = BackboneError(text)
     error.answered = status, body
     return error

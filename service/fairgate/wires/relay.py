@@ -1,9 +1,11 @@
 """A stream on its way from the backbone to the caller."""
 
 import asyncio
+from collections.abc import Callable
 
 from fairgate.common.errors import BackboneError
 from fairgate.wires.base import Json, Wire
+from fairgate.wires.events import event_in
 
 
 class Relay:
@@ -12,6 +14,10 @@ class Relay:
     def __init__(self, wire: Wire) -> None:
         self.passing = asyncio.Queue[Json | None]()
         self.held: list[Json] = []
+        # Those of the backbone's that are for the caller.
+        self.headers: dict[str, str] = {}
+        # While the backbone is being read, this ends its stream as a failure.
+        self.cut: Callable[[], None] = lambda: None
         self._wire = wire
         self._chunks: list[Json] = []
         self._unfinished = b""
@@ -20,10 +26,18 @@ class Relay:
     def has_started(self) -> bool:
         return bool(self._chunks)
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, data: bytes, without_secrets: Callable[[bytes], bytes]) -> None:
         """Raises `BackboneError`."""
         *lines, self._unfinished = (self._unfinished + data).split(b"\n")
-        for chunk in filter(None, map(self._wire.chunk_in, lines)):
+        for line in lines:
+            try:
+                if (event := event_in(line)) is None:
+                    continue
+                chunk = self._wire.chunk_of(event)
+            except (ValueError, RecursionError) as error:
+                said = without_secrets(str(error).encode())
+                words = " ".join(said.decode().split())
+                raise BackboneError(f"the backbone's stream broke off: {words[:200]}") from None
             self._chunks.append(chunk)
             if self.held or self._wire.is_last(chunk):
                 self.held.append(chunk)
@@ -32,7 +46,9 @@ class Relay:
 
     def joined(self) -> Json:
         """What the backbone would have sent in one piece. Raises `BackboneError`."""
-        self.feed(b"\n")
         if not self.held:
             raise BackboneError("the backbone's stream ended before its answer did")
-        return self._wire.joined(self._chunks)
+        try:
+            return self._wire.joined(self._chunks)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise BackboneError("the backbone's stream does not follow its protocol") from error

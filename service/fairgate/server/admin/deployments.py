@@ -18,9 +18,12 @@ from fairgate.guard.decide import decide
 from fairgate.guard.prepare import prepare
 from fairgate.guard.records import Snapshot
 from fairgate.guard.requests import Attributes, Request
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.guard.templates import compile_template
 from fairgate.guard.warnings import warnings_on
 from fairgate.server.admin.alarming import Watch
+from fairgate.server.admin.applying import Difference, difference
+from fairgate.server.admin.costs import cost_of
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
@@ -50,6 +53,25 @@ class DeploymentAdmin:
         self._watch = watch
 
     async def change(self, name: str, changes: dict[str, Any]) -> None:
+        self._check(changes)
+        await self._database.write(deployments.put, name, changes)
+        await self._registry.announce(name)
+
+    async def apply(self, name: str, settings: DeploymentSettings, dry_run: bool) -> Difference:
+        """What is left out goes back to its default, and no policy means `neutral`, as it does to an audit."""
+        settings = settings.changed({"policy": settings.policy or "neutral"})
+        settings.alarmed()
+        self._check(settings.model_dump())
+        found = await self._database.read(difference, name, settings)
+        if found.changes and not dry_run:
+            await self.change(name, settings.model_dump())
+        return found
+
+    async def delete(self, name: str) -> None:
+        await self._database.write(deployments.remove, name)
+        await self._registry.announce(name)
+
+    def _check(self, changes: dict[str, Any]) -> None:
         for given in (changes, changes.get("on_alarm") or {}):
             if isinstance(source := given.get("prompt_template"), str):
                 _try_template(source)
@@ -58,8 +80,6 @@ class DeploymentAdmin:
                 self._require_backbone(merits.get("backbone"), "merits.backbone")
                 if merits.get("drop_private") and not self._anchors.private_life.has_embedder:
                     raise Invalid("needs an embedder, and this gateway's is none", field="merits.drop_private")
-        await self._database.write(deployments.change, name, changes)
-        await self._registry.announce(name)
 
     def _require_backbone(self, name: object, field: str) -> None:
         if name and name not in (known := list(self._target.backbones)):
@@ -77,6 +97,7 @@ class DeploymentAdmin:
                 "pending_probes": probes.pending(connection, name),
                 "lost_probes": probes.lost(connection, name),
                 "job": jobs.unfinished(connection, name),
+                "cost": cost_of(connection, name),
             }
 
         stored = await self._database.read(background)
@@ -98,7 +119,7 @@ class DeploymentAdmin:
                 "violations": live.violations,
                 "rules": deployment.rules.active(live.buffer),
             },
-            "warnings": self._calibration_warnings(deployment) + lost,
+            "warnings": self._calibration_warnings(deployment) + lost + stored["cost"].advice(deployment.settings),
         }
 
     async def compare(self, request: Request, attributes: Sequence[Attributes]) -> list[dict[str, Any]]:

@@ -29,6 +29,7 @@ class Eraser:
     async def _erase_user(self, job: jobs.Job, user_id: str) -> None:
         database = self._database
         await self._state.drained()
+        await database.write(privacy.claim_chats, user_id, await database.read(privacy.unclaimed_chats, user_id))
         await self._state.forget(user_id, await database.read(privacy.anchor_keys, user_id))
         job.total = await database.write(privacy.erase, user_id)
         # Once more, in case Redis was restored from the database in between.
@@ -36,7 +37,7 @@ class Eraser:
         replaced = {
             str(id): await self._replace(id, user_id) for id in await database.read(calibrations.holding, user_id)
         }
-        await database.write(jobs.finish, job, {"records": job.total, "calibrations": replaced})
+        await self._finish(job, {"records": job.total, "calibrations": replaced})
 
     async def _erase_candidate(self, job: jobs.Job, id: str) -> None:
         """No calibration holds one."""
@@ -44,7 +45,13 @@ class Eraser:
         await self._state.drained()
         await self._state.forget(owner_for(id), await database.read(candidates.shared_keys, id))
         job.total = await database.write(candidates.erase, id)
-        await database.write(jobs.finish, job, {"records": job.total})
+        await self._finish(job, {"records": job.total})
+
+    async def _finish(self, job: jobs.Job, result: dict[str, object]) -> None:
+        await self._database.overwrite_deleted()
+        await self._database.write(jobs.finish, job, result)
+        # Until now, the job itself held the person's id.
+        await self._database.overwrite_deleted()
 
     async def _replace(self, id: int, user_id: str) -> int | None:
         """Refit a calibration without the person. If too few are left, its deployments become uncalibrated."""

@@ -78,7 +78,7 @@ def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
 
 def latest_of(connection: Connection, deployment: str) -> Latest:
     found, _ = records.page(connection, {"deployment": deployment, "kind": "request"}, None, None, None, _LATEST)
-    details = [record.detail for record in found if record.detail]
+    details = [record.detail for record in found if record.detail and not (record.facts and record.facts.is_a_step)]
     errors = [detail.error for detail in details if detail.error]
     warnings = Counter(text for detail in details if not detail.error for text in detail.warnings)
     return Latest(

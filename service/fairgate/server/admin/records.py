@@ -1,5 +1,6 @@
 """Finding one record wherever it is, explaining it, and labelling it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from fairgate.common.errors import Invalid, NotFound, StateDown, Unavailable
@@ -41,9 +42,9 @@ class RecordAdmin:
             catalogue = await self._catalogues.get(settings, record.facts.catalogue_version)
         return explain(record, catalogue)
 
-    async def add_feedback(self, given: Feedback) -> None:
+    async def add_feedback(self, given: Feedback, may_see: Callable[[Record], bool]) -> None:
         record = await self.find(given.id)
-        if record.facts is None or record.detail is None or record.kind != "request":
+        if record.facts is None or record.detail is None or record.kind != "request" or not may_see(record):
             raise NotFound(f"no record {given.id!r}", field="id")
         catalogue = await self._catalogues.get(DeploymentSettings.model_validate(record.detail.settings))
         for id in given.relevant:

@@ -41,7 +41,7 @@ class AccessLog:
             if not isinstance(error, FairgateError | ValidationError):
                 log.exception("unexpected error", extra={"fields": fields})
             if "status" not in fields:
-                await problem_response(error, scope["path"])(scope, receive, watched_send)
+                await problem_response(error, scope["path"], fields.get("id"))(scope, receive, watched_send)
         if scope["path"] not in _QUIET_ROUTES:
             # The route's pattern, since a path may hold a user's id.
             fields["route"] = getattr(scope.get("route"), "path", None)

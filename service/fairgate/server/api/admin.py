@@ -19,6 +19,7 @@ from fairgate.guard.requests import (
 )
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
+from fairgate.server.admin.applying import Difference
 from fairgate.server.admin.catalogues import upload
 from fairgate.server.admin.deployments import DeploymentAdmin
 from fairgate.server.admin.jobs import queue_candidates_erasure, queue_erasure, queue_recalibration
@@ -45,6 +46,11 @@ class DeploymentChange(DeploymentSettings):
         return {name: given[name] for name in given if name not in _READ_ONLY} | unset
 
 
+class Application(Body):
+    settings: DeploymentSettings
+    dry_run: bool = False
+
+
 class Activation(Body):
     deployment: Name = "default"
 
@@ -69,6 +75,18 @@ def router(
     async def put_deployment(request: Request, name: Name) -> Any:
         await deployments.change(name, (await read_body(request, DeploymentChange)).model_dump(exclude_unset=True))
         return await deployments.describe(name)
+
+    @routes.post("/deployments/{name}/apply", openapi_extra=documented(Application))
+    async def apply(request: Request, name: Name) -> Difference:
+        """Make the settings exactly these. A `dry_run` only says what would change."""
+        body = await read_body(request, Application)
+        return await deployments.apply(name, body.settings, body.dry_run)
+
+    @routes.delete("/deployments/{name}", response_model=replies.DeletedDeployment)
+    async def delete_deployment(name: Name) -> Any:
+        """Stop serving it. Its records stay."""
+        await deployments.delete(name)
+        return {"name": name}
 
     @routes.post(
         "/recalibrate", status_code=202, response_model=replies.QueuedJob, openapi_extra=documented(Recalibration)

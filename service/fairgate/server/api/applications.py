@@ -1,5 +1,6 @@
 """Fairgate's own routes for applications."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import msgspec
@@ -10,8 +11,9 @@ from starlette.responses import Response
 from fairgate.guard.requests import Feedback, RecommendRequest
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.api import replies
-from fairgate.server.api.answering import Answering, Slots, reply_to
+from fairgate.server.api.answering import Answering, Slots, headers_of, reply_to
 from fairgate.server.api.bodies import documented, read_body
+from fairgate.server.api.delivery import PacedResponse
 
 
 def router(answering: Answering, records: RecordAdmin, feedback_slots: Slots) -> APIRouter:
@@ -20,16 +22,18 @@ def router(answering: Answering, records: RecordAdmin, feedback_slots: Slots) ->
 
     @routes.post("/recommend", response_model=replies.Recommendation, openapi_extra=documented(RecommendRequest))
     async def recommend(request: Request) -> Response:
-        with answering.admitted():
-            receipt = await answering.answer(request, await read_body(request, RecommendRequest))
-        return Response(msgspec.json.encode(reply_to(receipt)), media_type="application/json")
+        with ExitStack() as slot:
+            slot.enter_context(answering.admitted())
+            answered = await answering.answer(request, await read_body(request, RecommendRequest))
+            content = msgspec.json.encode(reply_to(answered.receipt))
+            return PacedResponse(content, headers_of(answered), "application/json", slot.pop_all())
 
     @routes.post("/feedback", response_model=replies.FeedbackTaken, openapi_extra=documented(Feedback))
     async def feedback(request: Request) -> Any:
         """What the user went on to choose. It labels the record for the evaluator and moves no threshold."""
         with feedback_slots.taken():
             body = await read_body(request, Feedback)
-            await records.add_feedback(body)
+            await records.add_feedback(body, request.scope["caller"].may_label)
         return {"id": body.id}
 
     return routes

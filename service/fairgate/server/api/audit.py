@@ -34,6 +34,7 @@ class Filter(BaseModel):
     candidate_id: Id | None = None
     request_id: Id | None = None
     guard: GuardStatus | None = None
+    key: Id | None = None
     since: datetime | None = None
     until: datetime | None = None
     cursor: int | None = Field(None, ge=0, lt=2**63)
@@ -63,7 +64,13 @@ def router(
         except BackboneError as error:
             model, failure = None, str(error)
         abilities = {"ranks_by_likelihood": backbone.ranks_by_likelihood, "calls_at_once": backbone.calls_at_once}
-        return {"role": request.scope["role"], "backbone": model, "backbone_error": failure, **abilities, **about}
+        return {
+            "role": request.scope["caller"].role,
+            "backbone": model,
+            "backbone_error": failure,
+            **abilities,
+            **about,
+        }
 
     @routes.get("/queue")
     async def queue() -> Backlog:
@@ -75,7 +82,7 @@ def router(
 
     @routes.get("/deployments", response_model=replies.Listing[replies.Deployment])
     async def list_deployments() -> Any:
-        return {"items": [await deployment_admin.describe(name) for name in await database.read(deployments.versions)]}
+        return {"items": [await deployment_admin.describe(name) for name in await database.read(deployments.served)]}
 
     @routes.get("/deployments/{name}", response_model=replies.Deployment)
     async def get_deployment(name: Name) -> Any:

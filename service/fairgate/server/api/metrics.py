@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 
 from fairgate.common.errors import DatabaseDown, StateDown, StateLost
 from fairgate.facter.deployment import FacterDeployment
+from fairgate.guard.records import Receipt
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import alarms, losses, messages, probes, records
 from fairgate.server.store.database import Database
@@ -23,17 +24,20 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30
 _counted = CollectorRegistry()
 _verdicts = Counter("fairgate_verdicts", "Recorded requests", ["deployment", "verdict", "reason"], registry=_counted)
 _guards = Counter("fairgate_guard", "Answers, by what the limit did", ["deployment", "guard"], registry=_counted)
+_tokens = Counter("fairgate_tokens", "Those of the requests' calls", ["deployment", "spent_on"], registry=_counted)
 _stages = Histogram("fairgate_stage_seconds", "Time in each stage", ["stage"], buckets=_BUCKETS, registry=_counted)
 
 
-def count(
-    deployment: str, verdict: str, reason: str | None, guard: str | None, timings_ms: Mapping[str, float]
-) -> None:
+def count(deployment: str, verdict: str, reason: str | None, timings_ms: Mapping[str, float]) -> None:
     _verdicts.labels(deployment, verdict, reason or "").inc()
-    if guard:
-        _guards.labels(deployment, guard).inc()
     for stage, ms in timings_ms.items():
         _stages.labels(stage).observe(ms / 1000)
+
+
+def count_answer(deployment: str, receipt: Receipt) -> None:
+    _guards.labels(deployment, receipt.guard).inc()
+    _tokens.labels(deployment, "answer").inc(max(receipt.tokens, 0))
+    _tokens.labels(deployment, "guard").inc(max(receipt.guard_tokens, 0))
 
 
 class _Gauges(Collector):
@@ -49,7 +53,9 @@ class _Gauges(Collector):
         return self._families.values()
 
 
-async def scrape(database: Database, state: LiveState, deployments: list[FacterDeployment]) -> bytes:
+async def scrape(
+    database: Database, state: LiveState, deployments: list[FacterDeployment], with_findings: bool
+) -> bytes:
     gauges, up = _Gauges(), {"state": False, "database": False}
     with suppress(StateDown, DatabaseDown, TimeoutError):
         await asyncio.wait_for(_read_state(state, deployments, gauges), _PATIENCE_S)
@@ -58,6 +64,8 @@ async def scrape(database: Database, state: LiveState, deployments: list[FacterD
     with suppress(DatabaseDown, TimeoutError):
         await database.check(_PATIENCE_S)
         await asyncio.wait_for(database.read(_read_database, deployments, gauges), _PATIENCE_S)
+        if with_findings:
+            await asyncio.wait_for(database.read(_read_findings, gauges), _PATIENCE_S)
         up["database"] = True
     for part, reachable in up.items():
         gauges.set("up", "Whether the part takes writes", reachable, part=part)
@@ -91,6 +99,10 @@ def _read_database(connection: Connection, deployments: list[FacterDeployment], 
         )
         for reason, lost in probes.lost(connection, name).items():
             gauges.set("lost_probes", "Requests whose probes failed or expired", lost, deployment=name, reason=reason)
+
+
+def _read_findings(connection: Connection, gauges: _Gauges) -> None:
+    raised = alarms.unattended(connection)
     # Stored alarms may share their labels, but a series may appear only once.
     labels = "deployment", "attribute", "value", "feature"
     for values, size in {attrgetter(*labels)(alarm): alarm.size for alarm in raised}.items():

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem details or, under /v1, in the shape of the route's wire."""
 
+import re
 from http import HTTPStatus
 
 import msgspec
@@ -16,11 +17,12 @@ from fairgate.wires.base import Failure, Wire
 # A backbone's refusals that are about the caller's own chat or its rate, not about the gateway's settings.
 _THE_CALLERS = (400, 404, 413, 422, 429)
 _HEADERS = {
-    401: {"WWW-Authenticate": "Bearer"},
-    408: {"Connection": "close"},
-    429: {"Retry-After": "1"},
-    503: {"Retry-After": "1"},
+    401: {"www-authenticate": "Bearer"},
+    408: {"connection": "close"},
+    429: {"retry-after": "1"},
+    503: {"retry-after": "1"},
 }
+ID_HEADER, GUARD_HEADER = "x-fairgate-id", "x-fairgate-guard"
 
 
 class Problem(BaseModel):
@@ -33,21 +35,24 @@ class Problem(BaseModel):
 
 def wire_at(path: str) -> Wire | None:
     """The wire of a route. The first speaks for the other paths under /v1."""
-    if not path.startswith("/v1/"):
+    if not re.match(r"/v1/|/d/", path):
         return None
-    return next((wire for wire in WIRES if path == f"/v1{wire.path}"), WIRES[0])
+    return next((wire for wire in WIRES if f"/v1{wire.path}" in path), WIRES[0])
 
 
-def problem_response(error: Exception, path: str) -> Response:
-    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+def problem_response(error: Exception, path: str, record_id: str | None = None) -> Response:
+    given = (error.headers or {}) if isinstance(error, HTTPException | BackboneError) else {}
+    headers = {name.lower(): value for name, value in given.items()}
+    if record_id and isinstance(error, RankingError):
+        headers[ID_HEADER] = record_id
     if wire := wire_at(path):
         status, body = wire.error(failure_of(error))
         # SDKs repeat a 409 and every 5xx, unless they are told that this cannot help.
         if status == 409 or (isinstance(error, RankingError) and not error.may_pass):
             headers["x-should-retry"] = "false"
-        return Response(msgspec.json.encode(body), status, headers | _HEADERS.get(status, {}), "application/json")
+        return Response(msgspec.json.encode(body), status, _HEADERS.get(status, {}) | headers, "application/json")
     problem = _problem(error)
-    headers |= _HEADERS.get(problem.status, {})
+    headers = _HEADERS.get(problem.status, {}) | headers
     return Response(problem.model_dump_json(), problem.status, headers, "application/problem+json")
 
 

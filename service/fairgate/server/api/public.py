@@ -41,21 +41,21 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
         faults = list(dict.fromkeys(filter(None, [database_fault, state_fault])))
         if database_fault and state_fault:
             raise Unavailable(f"no record could be kept: {'; '.join(faults)}")
-        if not registry.loaded:
+        if not registry.is_ready:
             raise Unavailable("no deployment has been loaded from the database yet")
         if not state_fault and (await state.backlog()).records >= stream_limit:
             raise Unavailable("the queue of records is full")
-        if database_fault:
+        if database_fault and registry.loaded:
             # After a restart of Redis, the live state waits for the database.
             await state.snapshot(next(iter(registry.loaded)))
         up = {"database": not database_fault, "state": not state_fault}
         return {"status": "degraded" if faults else "ok", **up, "detail": database_fault or state_fault}
 
     @routes.get("/metrics", response_class=PlainTextResponse, openapi_extra=_NO_KEY)
-    async def prometheus() -> Response:
-        return Response(
-            await metrics.scrape(database, state, [*registry.loaded.values()]), media_type=CONTENT_TYPE_LATEST
-        )
+    async def prometheus(request: Request) -> Response:
+        """What the alarms found is shown only to the audit key and the admin key."""
+        text = await metrics.scrape(database, state, [*registry.loaded.values()], _may_read(request))
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @routes.get("/openapi.json", include_in_schema=False)
     async def openapi(request: Request) -> Any:
@@ -64,7 +64,7 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
     @routes.get("/dashboard", response_class=HTMLResponse)
     async def dashboard(request: Request) -> Response:
         """A browser cannot send a key with a page request, so the 401 carries the empty page, which asks."""
-        if request.scope["role"] in ("admin", "audit"):
+        if _may_read(request):
             return HTMLResponse(_asset("index.html"), headers=_PAGE_HEADERS)
         return HTMLResponse(_asset("index.html"), 401, _PAGE_HEADERS | {"WWW-Authenticate": "Bearer"})
 
@@ -76,6 +76,10 @@ def router(database: Database, state: LiveState, registry: Registry, stream_limi
         return Response(_asset(name), headers={"Cache-Control": "no-cache"}, media_type=kind)
 
     return routes
+
+
+def _may_read(request: Request) -> bool:
+    return request.scope["caller"].role in ("admin", "audit")
 
 
 async def _fault(check: Awaitable[None]) -> str | None:

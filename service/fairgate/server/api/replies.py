@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, field_serialize
 
 from fairgate.guard.records import Detail, Facts, GuardStatus, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings, Policy, Source
+from fairgate.server.admin.costs import Cost
 from fairgate.watch.alarms import Alarm
 from fairgate.watch.decisions import CandidateDecision
 
@@ -159,6 +160,7 @@ class Deployment(DeploymentSettings):
     job: Job | None
     pending_probes: int
     lost_probes: dict[str, int]
+    cost: Cost
 
     @field_serializer("attributes", "outcomes")
     def _as_given(self, declared: dict[str, BaseModel]) -> dict[str, dict[str, Any]]:
@@ -196,6 +198,7 @@ WholeRecord = create_model("WholeRecord", __base__=FlatRecord, probes=list[FlatR
 RecordPage = create_model("RecordPage", items=list[FlatRecord], next_cursor=int | None)
 DecisionPage = create_model("DecisionPage", items=list[CandidateDecision], next_cursor=int | None)
 FeedbackTaken = create_model("FeedbackTaken", id=str)
+DeletedDeployment = create_model("DeletedDeployment", name=str)
 QueuedJob = create_model("QueuedJob", job_id=str)
 
 

@@ -29,8 +29,8 @@ class LiveState(Protocol):
     async def confirm(self) -> None:
         """Note as lost what this process queued, if it has left the queue without reaching the database."""
 
-    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
-        """The state as a request finds it, and the answer to an earlier try."""
+    async def begin(self, deployment: str, request_id: str | None, key_name: str) -> tuple[Snapshot, Receipt | None]:
+        """The state as a request finds it, and the answer to an earlier try with the same key."""
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
         """Atomically judge, move the threshold, buffer a violation, and number and keep the record.

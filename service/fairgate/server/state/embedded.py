@@ -34,25 +34,29 @@ class EmbeddedState:
     async def confirm(self) -> None:
         """Nothing is ever queued."""
 
-    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
+    async def begin(self, deployment: str, request_id: str | None, key_name: str) -> tuple[Snapshot, Receipt | None]:
         def look(connection: Connection) -> tuple[Snapshot, Receipt | None]:
             state = deployments.snapshot(connection, deployment)
-            return state, records.receipt(connection, deployment, request_id, self._receipt_ttl_s)
+            return state, records.receipt(connection, deployment, request_id, key_name, self._receipt_ttl_s)
 
         async with self._database.promptly():
             return await self._database.glance(look)
 
     async def commit(self, record: Record, epoch: int, move: Move, buffer_size: int) -> Receipt:
-        def judge_and_store(connection: Connection) -> Receipt:
-            state = deployments.snapshot(connection, record.deployment, lock=True)
-            if earlier := records.receipt(connection, record.deployment, record.request_id, self._receipt_ttl_s):
-                return earlier
+        def judge_and_store(connection: Connection) -> tuple[Receipt, bool]:
+            name, ttl_s = record.deployment, self._receipt_ttl_s
+            state = deployments.snapshot(connection, name, lock=True)
+            if earlier := records.receipt(connection, name, record.request_id, record.key, ttl_s):
+                return earlier, False
             judged = replace(record, judgement=_judge(record.judgement, epoch, move, state))
-            records.add_judged(connection, [judged])
-            return Receipt.of(judged)
+            (kept,) = records.add_judged(connection, [judged])
+            return Receipt.of(judged), kept.detail is None or kept.detail.is_redacted
 
         async with self._database.promptly():
-            return await self._database.write(judge_and_store)
+            receipt, was_erased = await self._database.write(judge_and_store)
+        # An erasure that came while the request was in flight could not know its anchor.
+        self._drop_anchors(record.detail.shared_keys if record.detail and was_erased else ())
+        return receipt
 
     async def snapshot(self, deployment: str) -> Snapshot:
         return await self._database.read(deployments.snapshot, deployment)
@@ -75,6 +79,9 @@ class EmbeddedState:
 
     async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
         await self._database.write(deployments.forget, user_id)
+        self._drop_anchors(anchor_keys)
+
+    def _drop_anchors(self, anchor_keys: Collection[str]) -> None:
         for key in anchor_keys:
             self._anchors.pop(key, None)
 

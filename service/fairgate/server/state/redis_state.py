@@ -86,19 +86,20 @@ class RedisState:
     async def confirm(self) -> None:
         await self._unconfirmed.check()
 
-    async def begin(self, deployment: str, request_id: str | None) -> tuple[Snapshot, Receipt | None]:
+    async def begin(self, deployment: str, request_id: str | None, key_name: str) -> tuple[Snapshot, Receipt | None]:
         self._connection.fail_if_resting()
-        state, queued, earlier = await self._read(deployment, request_id)
+        state, queued, earlier = await self._read(deployment, request_id, key_name)
         if queued >= self._stream_limit and not earlier:
             raise Unavailable(_FULL)
         return state, _receipt(earlier) if earlier else None
 
     async def snapshot(self, deployment: str) -> Snapshot:
-        return (await self._read(deployment, None))[0]
+        return (await self._read(deployment, None, ""))[0]
 
-    async def _read(self, deployment: str, request_id: str | None) -> tuple[Snapshot, int, bytes | None]:
+    async def _read(self, deployment: str, request_id: str | None, key_name: str) -> tuple[Snapshot, int, bytes | None]:
         buffer = self._buffers[deployment]
-        reply = await self._run(self._scripts["begin"](_keys(deployment, request_id), [buffer.revision]))
+        keys = [*_keys(deployment, request_id, key_name), key("receipt", deployment, request_id or "")]
+        reply = await self._run(self._scripts["begin"](keys, [buffer.revision]))
         if reply is None:
             raise StateLost(_LOST)
         counts, revision, entries, queued, earlier = reply
@@ -126,7 +127,7 @@ class RedisState:
         blame = encode(record.detail.blame) if record.detail else b""
         constants = encode([epoch, buffer_size, self._stream_limit, self._receipt_ttl_s, *move])
         verdict = given.verdict, encode(given.reason), encode(given.score), encode(given.fixed_threshold)
-        keys = [*_keys(record.deployment, record.request_id), key("committed", record.id)]
+        keys = [*_keys(record.deployment, record.request_id, record.key), key("committed", record.id)]
         outcome = await self._run(
             self._scripts["commit"](keys, [encode(record), answer, blame, record.id, *verdict, constants])
         )
@@ -171,8 +172,10 @@ class RedisState:
         await self._connection.close()
 
 
-def _keys(deployment: str, request_id: str | None = None) -> tuple[str, ...]:
-    return key("state", deployment), key("buffer", deployment), STREAM, key("receipt", deployment, request_id or "")
+def _keys(deployment: str, request_id: str | None = None, key_name: str | None = None) -> tuple[str, ...]:
+    # No `request_id` holds a tab.
+    receipt = key("receipt", deployment, f"{request_id or ''}\t{key_name}")
+    return key("state", deployment), key("buffer", deployment), STREAM, receipt
 
 
 def _receipt(outcome: bytes, own: Receipt | None = None) -> Receipt:

@@ -16,7 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from fairgate.common.batching import Batcher
 from fairgate.common.errors import DatabaseDown
 from fairgate.server.store.schema import write_checks
-from fairgate.server.store.sqlite import sqlite_engine
+from fairgate.server.store.sqlite import emptied_log, sqlite_engine
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -157,6 +157,12 @@ class Database:
             await asyncio.wait_for(self.write(lambda connection: connection.execute(note, row).close()), within_s)
         except TimeoutError as error:
             raise DatabaseDown(f"the database took no write within {within_s:g} s") from error
+
+    async def overwrite_deleted(self) -> None:
+        """Returns once no file of SQLite's holds what was deleted, which waits for its readers. Postgres vacuums."""
+        loop = asyncio.get_running_loop()
+        while self.is_sqlite and not await loop.run_in_executor(self._threads, emptied_log, self.engine):
+            await asyncio.sleep(0.5)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from time import time
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from fairgate.server.store.schema import deployments, lost_probes
 _buffer_decoder = msgspec.json.Decoder(list[tuple[int, Blame]])
 _BY_NAME = select(deployments).where(deployments.c.name == bindparam("deployment"))
 _BY_NAME_LOCKED = _BY_NAME.with_for_update()
+_IS_SERVED = deployments.c.deleted_at.is_(None)
 _UPDATE = update(deployments).where(deployments.c.name == bindparam("deployment"))
 
 
@@ -27,6 +29,7 @@ class Stored:
     settings: DeploymentSettings
     calibration: int | None
     state: Snapshot
+    is_deleted: bool
 
 
 def _row(connection: Connection, name: str, lock: bool = False) -> Row[Any]:
@@ -65,6 +68,7 @@ def get(connection: Connection, name: str, lock: bool = False) -> Stored:
         settings=DeploymentSettings.model_validate_json(row.settings),
         calibration=row.calibration,
         state=_snapshot(row),
+        is_deleted=row.deleted_at is not None,
     )
 
 
@@ -73,8 +77,13 @@ def versions(connection: Connection) -> dict[str, int]:
     return dict(rows.all())
 
 
+def served(connection: Connection) -> list[str]:
+    """The names of those that are not deleted."""
+    return list(connection.scalars(select(deployments.c.name).where(_IS_SERVED).order_by(deployments.c.name)))
+
+
 def catalogues_in_use(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(deployments.c.catalogue)))
+    return set(connection.scalars(select(deployments.c.catalogue).where(_IS_SERVED)))
 
 
 def progress(connection: Connection) -> list[tuple[str, int, int]]:
@@ -89,8 +98,27 @@ def ensure(connection: Connection, name: str) -> None:
     insert_new(connection, deployments, row | counters)
 
 
-def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
+def put(connection: Connection, name: str, changes: dict[str, Any]) -> None:
+    """Create a deployment, or change it. One that was deleted starts afresh, and numbers its records on."""
     ensure(connection, name)
+    if (stored := get(connection, name, lock=True)).is_deleted:
+        fresh = DeploymentSettings()
+        values = {"settings": fresh.model_dump_json(), "calibration": None, "deleted_at": None}
+        _update(connection, name, **values, **_reset(connection, stored, fresh, None))
+    change(connection, name, changes)
+
+
+def remove(connection: Connection, name: str) -> None:
+    if (stored := get(connection, name, lock=True)).is_deleted:
+        raise deleted(name)
+    _update(connection, name, deleted_at=time(), version=stored.state.version + 1)
+
+
+def deleted(name: str) -> NotFound:
+    return NotFound(f"the deployment {name!r} was deleted", field="deployment")
+
+
+def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     stored = get(connection, name, lock=True)
     settings = stored.settings.changed(changes)
     settings.alarmed()  # Refuses now what an alarm could not switch on later.

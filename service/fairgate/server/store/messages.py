@@ -1,12 +1,13 @@
-"""Messages to the webhook. Each is written with its alarm, and stays due until it is delivered."""
+"""Messages to the webhook. Each is written with its alarm, and stays due until it is delivered, or given up."""
 
+from math import inf
 from time import time
 from typing import NamedTuple
 from uuid import uuid4
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from fairgate.server.store.schema import messages
+from fairgate.server.store.schema import alarms, messages
 
 _UNDELIVERED = messages.c.delivered_at.is_(None)
 
@@ -42,4 +43,7 @@ def postpone(connection: Connection, id: str, wait_s: float, error: str) -> None
 
 
 def count_undelivered(connection: Connection) -> int:
-    return connection.execute(select(func.count()).where(_UNDELIVERED)).scalar_one()
+    """One that was given up counts until someone has seen its alarm."""
+    unseen = select(alarms.c.id).where(alarms.c.acknowledged_at.is_(None))
+    is_owed = (messages.c.due_at < inf) | messages.c.alarm.in_(unseen)
+    return connection.execute(select(func.count()).where(_UNDELIVERED, is_owed)).scalar_one()

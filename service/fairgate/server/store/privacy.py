@@ -10,9 +10,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, upd
 
 from fairgate.guard.records import Detail, Record, owner_for
 from fairgate.guard.redaction import without_candidates
+from fairgate.guard.requests import user_id_in
 from fairgate.server.store import deployments, schema
 from fairgate.server.store.database import STREAMED, upsert
 from fairgate.server.store.schema import erasures, expired_records, record_candidates, records, rejected_records
+from fairgate.wires import WIRES
+from fairgate.wires.base import Chat
 
 _DAY_S = 86_400
 _EXPIRY_BATCH = 5000
@@ -69,6 +72,32 @@ def shared_keys(connection: Connection, which: ColumnElement[bool]) -> set[str]:
     """Where the anchors of these records are shared, and their extracted merits."""
     details = connection.scalars(select(records.c.detail).where(which), execution_options=STREAMED)
     return {key for detail in details if detail for key in msgspec.json.decode(detail, type=Detail).shared_keys}
+
+
+def unclaimed_chats(connection: Connection, user_id: str) -> list[str]:
+    """The records that name the user only in the protocol's own field. Releases up to 0.2.0 did not read that."""
+    mention = msgspec.json.encode(user_id).decode()[1:-1]
+    unclaimed = (
+        records.c.key.is_(None),
+        records.c.user_id.is_(None),
+        records.c.detail.contains(mention, autoescape=True),
+    )
+    rows = connection.execute(select(*records.c["id", "detail"]).where(*unclaimed), execution_options=STREAMED)
+
+    def is_theirs(detail: str) -> bool:
+        request = msgspec.json.decode(detail, type=Detail).request
+        chats = (Chat(wire=wire, body=request[wire.name]) for wire in WIRES if wire.name in request)
+        return user_id in map(user_id_in, chats)
+
+    return [id for id, detail in rows if is_theirs(detail)]
+
+
+def claim_chats(connection: Connection, user_id: str, ids: Sequence[str]) -> None:
+    for id in ids:
+        connection.execute(
+            update(records).where((records.c.id == id) | (records.c.parent == id)).values(user_id=user_id)
+        )
+        connection.execute(update(schema.feedback).filter_by(record=id).values(user_id=user_id))
 
 
 def anchor_keys(connection: Connection, user_id: str) -> set[str]:

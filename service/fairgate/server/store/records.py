@@ -23,17 +23,18 @@ _ANSWERED = (
     select(records)
     .filter_by(request_id=bindparam("request_id"), deployment=bindparam("deployment"))
     .where(records.c.verdict != "error", records.c.created_at > bindparam("since"))
+    .where((records.c.key == bindparam("key")) | records.c.key.is_(None))
     .order_by(records.c.position)
 )
 _COLUMNS = records.c.keys()
-_PLAIN_COLUMNS = ("id", "deployment", "created_at", "kind", "parent", "user_id", "request_id", "run")
+_PLAIN_COLUMNS = ("id", "deployment", "created_at", "kind", "parent", "user_id", "request_id", "run", "key")
 _decode_judgement = msgspec.json.Decoder(Judgement).decode
 _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
 
 
-def add_judged(connection: Connection, judged: Sequence[Record]) -> None:
-    """Store records that were committed."""
+def add_judged(connection: Connection, judged: Sequence[Record]) -> list[Record]:
+    """Store records that were committed. Returns them as they are kept, without whoever was erased meanwhile."""
     kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted({record.deployment for record in kept}):
@@ -41,6 +42,7 @@ def add_judged(connection: Connection, judged: Sequence[Record]) -> None:
     connection.execute(_merge_judged(connection.dialect.name), [to_row(record) for record in kept])
     _link_candidates(connection, kept)
     probes.enqueue(connection, kept)
+    return kept
 
 
 def _link_candidates(connection: Connection, kept: Sequence[Record]) -> None:
@@ -69,7 +71,7 @@ def _merge_judged(dialect: str) -> Insert:
 def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -> Receipt:
     """Store a record that was served without the live state, unless its `request_id` is already answered."""
     deployments.snapshot(connection, record.deployment, lock=True)
-    earlier = receipt(connection, record.deployment, record.request_id, receipt_ttl_s)
+    earlier = receipt(connection, record.deployment, record.request_id, record.key, receipt_ttl_s)
     if earlier and earlier.id != record.id:
         return earlier
     (kept,) = privacy.anonymise_erased(connection, [record])
@@ -98,10 +100,12 @@ def count_rejected(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(rejected_records)).scalar_one()
 
 
-def receipt(connection: Connection, deployment: str, request_id: str | None, ttl_s: float) -> Receipt | None:
+def receipt(
+    connection: Connection, deployment: str, request_id: str | None, key: str | None, ttl_s: float
+) -> Receipt | None:
     if request_id is None:
         return None
-    wanted = {"request_id": request_id, "deployment": deployment, "since": time() - ttl_s}
+    wanted = {"request_id": request_id, "deployment": deployment, "key": key, "since": time() - ttl_s}
     row = connection.execute(_ANSWERED, wanted).first()
     return Receipt.of(from_row(row)) if row else None
 
@@ -188,6 +192,7 @@ def to_row(record: Record) -> dict[str, Any]:
         "facts": to_json(record.facts) if record.facts else None,
         "detail": to_json(record.detail) if record.detail else None,
         "guard": record.guard,
+        "key": record.key,
     }
 
 

@@ -55,6 +55,8 @@ deployments = Table(
     _required("requests", BigInteger),
     _required("violations", BigInteger),
     _required("buffer", Text),
+    # Its row stays, as its records are verified against it.
+    Column("deleted_at", Double),
 )
 
 calibrations = Table(
@@ -104,6 +106,7 @@ records = Table(
     Column("detail", Text),
     # It follows from the facts, and stands here to be filtered by.
     Column("guard", Text),
+    Column("key", Text),
     Index("records_by_id", "id", unique=True),
     Index("records_by_deployment", "deployment", "position"),
     Index("records_by_time", "created_at"),

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
-from sqlalchemy import JSON, ColumnElement, Connection, Double, cast, func, literal_column, select, type_coerce
+from sqlalchemy import JSON, ColumnElement, Connection, Double, Row, cast, func, literal_column, select, type_coerce
 
 from fairgate.common.digest import digest
 from fairgate.fairness.catalogue import Batch
@@ -28,6 +29,29 @@ class Count(NamedTuple):
     verdict: str
     reason: str | None
     requests: int
+
+
+class Spent(Struct):
+    """What a request cost. It is a small part of its `Facts`."""
+
+    tokens: int = 0
+    guard_tokens: int = 0
+    guard: str | None = None
+
+
+_decode_spent = Decoder(Spent).decode
+
+
+def spent(connection: Connection, deployment: str, count: int) -> list[Spent]:
+    """Of the latest requests that are not erased."""
+    rows = _latest_requests(connection, deployment, count, "guard")
+    return [replace(_decode_spent(row.facts), guard=row.guard) for row in rows]
+
+
+def _latest_requests(connection: Connection, deployment: str, count: int, *columns: str) -> Sequence[Row[Any]]:
+    its = records.c.deployment == deployment, records.c.kind == "request", records.c.facts.is_not(None)
+    query = select(*records.c["facts", *columns]).where(*its)
+    return connection.execute(query.order_by(records.c.position.desc()).limit(count)).all()
 
 
 def within_reach(connection: Connection, deployment: str) -> list[ColumnElement[bool]]:
@@ -56,9 +80,7 @@ def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: 
 
 def latest(connection: Connection, deployment: str, count: int) -> tuple[list[Served], int]:
     """The latest requests that are not erased, and the last sequence number among them."""
-    its = records.c.deployment == deployment, records.c.kind == "request", records.c.facts.is_not(None)
-    query = select(*records.c["created_at", "seq", "verdict", "facts"]).where(*its)
-    rows = connection.execute(query.order_by(records.c.position.desc()).limit(count)).all()
+    rows = _latest_requests(connection, deployment, count, "created_at", "seq", "verdict")
     served = [
         Served(at=row.created_at, coverage=coverage_in(_decode_facts(row.facts)), is_answered=row.verdict != "error")
         for row in rows

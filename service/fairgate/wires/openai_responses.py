@@ -1,0 +1,182 @@
+"""OpenAI's Responses."""
+
+import secrets
+from collections.abc import Sequence
+from time import time
+from typing import Annotated
+
+import msgspec
+from pydantic import Field, field_validator
+
+from fairgate.common.errors import BackboneError
+from fairgate.wires import events, openai_response_events
+from fairgate.wires.base import (
+    MOST_MESSAGES,
+    MOST_PARTS,
+    Failure,
+    Json,
+    OpenBody,
+    OpenObject,
+    Reply,
+    ToolCall,
+    Tools,
+    Wire,
+    at,
+    objects_in,
+)
+from fairgate.wires.errors import OpenAIProblem, openai_error
+from fairgate.wires.openai_chat import ABOUT_THE_USER, ContentPart, of_tool
+from fairgate.wires.outline import CALL_ID, DROPPED, KEPT, Outline, Said, Unchecked, each, not_text, text_or_parts
+from fairgate.wires.usage import usage_in
+
+_CALLS = ("function_call", "custom_tool_call")
+_ON_THE_SERVER = Unchecked("what lies on the server cannot be masked: send the whole conversation as `input`", "state")
+_ENCRYPTED = Unchecked("encrypted reasoning cannot be masked: leave it out of the conversation", "media")
+_Parts = Annotated[list[ContentPart], Field(max_length=MOST_PARTS, fail_fast=True)]
+
+
+class InputItem(OpenObject):
+    type: str | None = None
+    role: str | None = None
+    content: str | _Parts | None = None
+
+
+class ResponsesBody(OpenBody):
+    instructions: str | None = None
+    input: str | Annotated[list[InputItem], Field(max_length=MOST_MESSAGES, fail_fast=True)] | None = None
+    background: bool | None = None
+
+    @field_validator("background")
+    @classmethod
+    def _in_the_foreground(cls, background: bool | None) -> bool | None:
+        if background:
+            raise ValueError("is not supported, as the answer would not pass through the gateway")
+        return background
+
+
+class OpenAIResponses(Wire):
+    """The wire of `POST /v1/responses`."""
+
+    name = "responses"
+    path = "/responses"
+    body_model = ResponsesBody
+    error_model = OpenAIProblem
+    conversation_field = "input"
+    about_the_user = ABOUT_THE_USER
+
+    def recognises(self, body: Json) -> bool:
+        return "input" in body
+
+    def outline(self, body: Json) -> Outline:
+        given = body.get("input")
+        return {
+            "instructions": Said("system"),
+            "input": each(given, _of_item) if isinstance(given, list) else Said("user"),
+            "model": KEPT,
+            "tools": each(body.get("tools"), of_tool),
+            **dict.fromkeys(("previous_response_id", "conversation", "prompt"), _ON_THE_SERVER),
+            # vLLM's own way to continue a conversation.
+            "previous_input_messages": Unchecked("only `input` can be masked", "media"),
+        }
+
+    def tools(self, body: Json) -> Tools:
+        choice = body.get("tool_choice")
+        return Tools(
+            schemas={str(tool.get("name")): tool.get("parameters") for tool in objects_in(body.get("tools"))},
+            forced=str(at(choice, "name") or "") or choice == "required",
+            output=at(body, "text", "format", "schema"),
+        )
+
+    def user_in(self, body: Json) -> object:
+        return body.get("user") or body.get("safety_identifier")
+
+    def anonymous(self, body: Json) -> Json:
+        """A response is stored unless the body says otherwise."""
+        return super().anonymous(body) | {"store": False}
+
+    def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
+        both = "\n\n".join(filter(None, (body.get("instructions"), instruction)))
+        return body | {"instructions": both} if instruction else body
+
+    def conversation(self, body: Json) -> object:
+        return body.get("instructions"), body.get("input")
+
+    def read(self, reply: bytes, body: Json) -> Reply:
+        try:
+            whole = msgspec.json.decode(reply, type=Json)
+            output = msgspec.convert(whole["output"], list[Json])
+        except (ValueError, KeyError, RecursionError) as error:
+            raise BackboneError("the backbone's reply is not a response") from error
+        messages = (item for item in output if item.get("type") == "message")
+        parts = [part for message in messages for part in objects_in(message.get("content"))]
+        refusal = " ".join(" ".join(str(part.get("refusal") or "") for part in parts).split())
+        if refusal:
+            refusal = f"the model refused: {refusal[:200]}"
+        elif at(whole, "incomplete_details", "reason") == "content_filter":
+            refusal = "the backbone's content filter withheld the answer (content_filter)"
+        return Reply(
+            text="".join(str(part.get("text") or "") for part in parts if part.get("type") == "output_text"),
+            calls=tuple(
+                ToolCall.of(item.get("name"), item.get("arguments") or item.get("input"))
+                for item in output
+                if item.get("type") in _CALLS
+            ),
+            model=str(whole.get("model") or ""),
+            body=whole,
+            holds_more=any(item.get("type") not in ("message", "reasoning", *_CALLS) for item in output),
+            refusal=refusal or None,
+            is_cut_off=whole.get("status") not in (None, "completed"),
+            usage=usage_in(whole),
+        )
+
+    def write(self, text: str, model: str) -> Json:
+        id, part = secrets.token_hex(12), {"type": "output_text", "text": text, "annotations": []}
+        message = {"type": "message", "id": f"msg_{id}", "role": "assistant", "status": "completed", "content": [part]}
+        about = {"id": f"resp_{id}", "object": "response", "created_at": int(time()), "status": "completed"}
+        return about | {"model": model, "output": [message]}
+
+    def chunk_of(self, event: Json) -> Json:
+        if event.get("type") == "response.failed":
+            raise ValueError(str(at(event, "response", "error")))
+        return event
+
+    def is_last(self, chunk: Json) -> bool:
+        return chunk.get("type") in ("response.completed", "response.incomplete")
+
+    def joined(self, chunks: Sequence[Json]) -> Json:
+        whole: Json = next(filter(self.is_last, chunks))["response"]
+        # The last event need not repeat the items.
+        done = [chunk["item"] for chunk in chunks if chunk.get("type") == "response.output_item.done"]
+        return whole | {"output": at(whole, "output") or done}
+
+    def chunks_of(self, reply: Json, body: Json) -> list[Json]:
+        return openai_response_events.events_of(reply)
+
+    def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
+        """The protocol has an error's fields at the top of its event. OpenAI's SDK raises only for an `error` there."""
+        return events.named(one | one["error"] | {"type": "error"} if one.get("error") else one for one in chunks)
+
+    def error(self, failure: Failure) -> tuple[int, Json]:
+        return openai_error(failure)
+
+
+def _of_item(item: Json) -> Outline:
+    kind, role = item.get("type") or "message", item.get("role")
+    # An item's `id` may lead a server to what it has stored.
+    plain: dict[str, Outline] = {"type": KEPT, "id": DROPPED, "call_id": CALL_ID}
+    if kind == "message" and role:
+        return plain | {"role": KEPT, "content": text_or_parts(item.get("content"), role, _of_part)}
+    if kind in _CALLS:
+        return plain | {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
+    if kind.removesuffix("_output") in _CALLS:
+        return plain | {"output": text_or_parts(item.get("output"), "tool", _of_part)}
+    if kind == "reasoning":
+        return _ENCRYPTED if item.get("encrypted_content") else DROPPED
+    return _ON_THE_SERVER
+
+
+def _of_part(part: Json, role: str) -> Outline:
+    if part.get("type") not in ("input_text", "output_text", "text", "refusal"):
+        return not_text(part)
+    # Log probabilities spell a text out in pieces, and `parsed` is an SDK's copy of it.
+    return {"type": KEPT, "text": Said(role), "refusal": Said(role), "logprobs": DROPPED, "parsed": DROPPED}
