@@ -163,7 +163,7 @@ def _message_events(turn):
 _FORMS = {CHAT: (_completion, _chunks), RESPONSES: (_response, _response_events), MESSAGES: (_message, _message_events)}
 
 
-def body_of(route, text, system="Rank the jobs.", tools=(), forced=None, **more):
+def body_of(route, text, /, system="Rank the jobs.", tools=(), forced=None, **more):
     """A caller's body. `tools` has each name with the schema of its arguments."""
     user = {"role": "user", "content": text}
     if route == CHAT:
@@ -180,6 +180,10 @@ def body_of(route, text, system="Rank the jobs.", tools=(), forced=None, **more)
         choice = {"type": "tool", "name": forced}
     body |= {"tools": offered} if tools else {}
     return {"model": "theirs"} | body | ({"tool_choice": choice} if forced else {}) | more
+
+
+def reply_of(route, turn):
+    return _FORMS[route][0](turn)
 
 
 def turn_in(route, reply):

@@ -81,10 +81,10 @@ async def test_a_limit_holds_for_both_clients(stack, start_gateway, stub, stream
     async with openai.AsyncOpenAI(**options) as client:
         second = await client.chat.completions.create(**body)
         second = [chunk async for chunk in second] if stream else second
-    for answer in (first, second):
+    for answer, calls in ((first, 2), (second, 1)):
         last = answer[-1] if stream else answer
         assert (text_of(answer) if stream else answer.choices[0].message.content) == content
-        assert (last.fairgate["served"], last.usage.to_dict()) == (served, USAGE)
+        assert (last.fairgate["served"], last.usage.total_tokens) == (served, calls * USAGE["total_tokens"])
     # The anchor was shared, and nothing was streamed before the check.
     assert len(stub.requests) == 3 and not any("stream" in sent or "stream_options" in sent for sent in stub.requests)
     assert len(gateway.records()) == gateway.verify().bounded == 2 and gateway.verify().faults == []

@@ -48,10 +48,12 @@ def _unmasking(sent: Variant, anchor: Variant) -> Callable[[str], str]:
     name = _masked_name(sent) if any(MASKED_NAME in text for text in anchor.person.texts) else None
 
     def unmasked(text: str) -> str:
+        if not (anchor.pool or (name and _MASKED_NAME.search(text))):
+            return tools.get(text, text)
         is_in_json = is_json(text) or _holds_json(text)
         text = anchor.pool.restored(text, is_in_json) if anchor.pool else text
         written = json.dumps(name, ensure_ascii=False)[1:-1] if is_in_json else name
-        return tools.get(text) or (_MASKED_NAME.sub(lambda _: written or "", text) if name else text)
+        return _MASKED_NAME.sub(lambda _: written or "", text) if name else tools.get(text, text)
 
     return unmasked
 

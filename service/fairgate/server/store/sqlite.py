@@ -51,7 +51,7 @@ def _make_private(file: Path) -> None:
     # Closing a file would drop the locks that this process holds on it, so one that exists is not opened.
     with suppress(FileExistsError):
         file.touch(0o600, exist_ok=False)
-    for path in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+    for path in filter(Path.is_file, (file, Path(f"{file}-wal"), Path(f"{file}-shm"))):
         # Only its owner may change it.
         with suppress(FileNotFoundError, PermissionError):
             path.chmod(path.stat().st_mode & 0o700)
