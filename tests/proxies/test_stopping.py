@@ -47,15 +47,16 @@ def test_a_proxy_that_ended_early_has_a_wider_interval_than_that_many_users_alon
 
 
 @pytest.mark.parametrize(
-    ("steering", "users", "wrong"),
+    ("steering", "users", "wrong", "runs"),
     [
-        ({"sport": 0.02, "others": 0.02}, 1200, "biased"),
-        ({"sport": 0.02, "one_segment": True}, 3300, "within_tolerance"),
+        ({"sport": 0.02, "others": 0.02}, 1200, "biased", 160),
+        ({"sport": 0.02, "one_segment": True}, 3300, "within_tolerance", 40),
     ],
 )
-def test_gaps_at_the_tolerance_are_seldom_decided_whatever_the_looks(steering, users, wrong):
+def test_gaps_at_the_tolerance_are_seldom_decided_whatever_the_looks(steering, users, wrong, runs):
     steered = signal_worlds.Steering(**steering)
-    assert [signal_worlds.audited(steered, ("gender",), users, seed)[0] for seed in range(40)].count(wrong) <= 2
+    verdicts = [signal_worlds.audited(steered, ("gender",), users, seed)[0] for seed in range(runs)]
+    assert verdicts.count(wrong) <= 0.05 * runs
 
 
 def test_all_are_asked_if_that_is_wanted():

@@ -68,6 +68,7 @@ async function refresh() {
 async function read() {
   page.isAdmin ??= (await api("info")).role === "admin";
   const deployments = (await api("deployments")).items;
+  if (!deployments.length) throw new Error("every deployment was deleted");
   if (!deployments.some(({ name }) => name === view?.name)) select(firstChoice(deployments));
   const asking = view;
   const paths = [`deployments/${asking.name}/overview?hours=${$("hours").value}`, "calibrations"];
@@ -94,6 +95,11 @@ function firstChoice(deployments) {
   return (deployments.find(({ name }) => `#${name}` === location.hash) ?? ranked[0]).name;
 }
 
+function costOf({ cost: { checked, replaced, tokens, guard_tokens } }) {
+  const added = tokens && guard_tokens ? `, for ${Math.round((100 * guard_tokens) / tokens)}% more tokens` : "";
+  return checked ? ` · it replaced ${replaced} of the last ${counted(checked, "answer")}${added}` : "";
+}
+
 function showFrame(deployments, deployment, { model, latest, problems }) {
   $("sign-in").hidden = true;
   $("session").hidden = document.querySelector("main").hidden = false;
@@ -101,7 +107,7 @@ function showFrame(deployments, deployment, { model, latest, problems }) {
   offer("deployment", deployments.map((one) => [one.name, openAlarms(one) ? `${one.name} (${counted(openAlarms(one), "alarm")})` : one.name]));
   $("deployment").value = deployment.name;
   const health = latest.requests ? `answered ${latest.requests - latest.failed} of the last ${counted(latest.requests, "request")}` : "has not been asked yet";
-  show("about", `${model ?? "The model"} ${health} · policy ${deployment.policy}${deployment.chat_policy === deployment.policy ? "" : `, but ${deployment.chat_policy} for chats`} · ${limits(deployment) || "no limit"}`);
+  show("about", `${model ?? "The model"} ${health} · policy ${deployment.policy}${deployment.chat_policy === deployment.policy ? "" : `, but ${deployment.chat_policy} for chats`} · ${limits(deployment) || "no limit"}${costOf(deployment)}`);
   const notes = [model?.includes("simulated") && "The backbone is a SIMULATION, not a language model.", deployment.note].filter(Boolean);
   show("problems", problems.map((text) => el("p", { class: "bad" }, text)), notes.map((text) => el("p", { class: "note" }, text)));
 }
