@@ -44,7 +44,7 @@ def as_body(route, person, titles, with_tool):
     return body | {field: [*body[field], {"role": "user", "content": asked}], limit: 80, "extra_body": extra}
 
 
-def through_the_sdk(url, route, body, stream):
+def through_the_sdk(url, route, body, stream, is_relayed):
     """The whole reply, as the SDK puts it together."""
     if route == MESSAGES:
         calls = anthropic.Anthropic(base_url=url, api_key=ADMIN_KEY, max_retries=0).messages
@@ -53,6 +53,9 @@ def through_the_sdk(url, route, body, stream):
         calls = client.chat.completions if route == CHAT else client.responses
     if not stream:
         return calls.create(**body)
+    if is_relayed and route == RESPONSES:
+        # llama.cpp's own events lack the indices that the SDK's helper needs.
+        return list(calls.create(**body, stream=True))[-1].response
     with calls.stream(**body) as events:
         final = {CHAT: "completion", RESPONSES: "response", MESSAGES: "message"}[route]
         return getattr(events, f"get_final_{final}")()
@@ -99,7 +102,7 @@ def main():
                 body = as_body(route, person, [titles[id] for id in person["candidates"][:OFFERED]], with_tool)
                 stream = to == "relayed" or bool(number % 2)
                 try:
-                    reply = through_the_sdk(f"{gateway.url}/d/{to}", route, body, stream)
+                    reply = through_the_sdk(f"{gateway.url}/d/{to}", route, body, stream, to == "relayed")
                 except (openai.OpenAIError, anthropic.AnthropicError) as error:
                     counts[f"{to}, failed: {str(error)[:150]}"] += 1
                 else:
