@@ -39,7 +39,7 @@ def test_the_settings_become_the_files_after_the_difference_is_shown(apply, embe
     now = embedded.sdk.deployment("jobs")
     assert (now.policy, now.max_shift, now.outcomes) == ("neutral", None, {"salary": {"unit": "$"}})
     assert apply(AUDITED) == (0, "jobs has these settings already.\n")
-    assert "That resets" in apply("")[1]
+    assert "That resets" in apply('policy = "neutral"')[1]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,7 @@ def test_the_settings_become_the_files_after_the_difference_is_shown(apply, embe
     [
         ("max_shfit = 1", "max_shfit"),
         ("[", "not TOML"),
+        ("# Nothing yet.", "is empty"),
         ("note = 2026-01-01", "a date"),
         ('backbone = "other"', "BACKBONES"),
         ("on_alarm = { score = 'paper' }", "cannot change score"),

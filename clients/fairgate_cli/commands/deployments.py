@@ -25,6 +25,8 @@ def apply(
 ) -> None:
     """Make a deployment's settings exactly those of a file. The difference is shown first."""
     settings, wanted = o.settings_from(locals()), read_toml(file)
+    if not wanted:
+        raise Invalid('is empty. To go back to the defaults, write policy = "neutral" into it', field=str(file))
     try:
         json.dumps(wanted, allow_nan=False)
     except (TypeError, ValueError) as error:
