@@ -79,5 +79,7 @@ def test_schemathesis_finds_no_server_error(production, start_gateway, tmp_path)
         "15",
     ]
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
+    # It takes the same settings as the PUT, and those are most of the time.
+    command += ["--exclude-path", "/admin/deployments/{name}/apply"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]

@@ -157,7 +157,7 @@ async def test_a_certificate_error_says_that_it_is_one(certificate, monkeypatch)
         await connection.close()
 
 
-async def test_a_hundred_requests_meet_a_cold_redis_over_tls(certificate, postgres, start_board):
+async def test_a_hundred_requests_meet_a_cold_redis_over_tls(certificate, postgres, start_board, tmp_path):
     require(shutil.which("redis-server"), "redis-server")
     port, (cert, key) = servers.free_port(), map(str, certificate)
     tls = f"--tls-port {port} --tls-auth-clients no".split()
@@ -169,4 +169,8 @@ async def test_a_hundred_requests_meet_a_cold_redis_over_tls(certificate, postgr
             asked = (client.post(f"/d/jobs/v1{CHAT}", json=body_of(CHAT, CV)) for _ in range(100))
             reasons = [one.json()["fairgate"]["fairness"]["reason"] for one in await asyncio.gather(*asked)]
         board.stop()
+        untrusted = servers.run_fairgate(
+            "doctor", "--skip-backbone", redis_url=url.partition("?")[0], data_dir=tmp_path
+        )
+    assert "certificate was refused" in untrusted.stdout
     assert reasons == ["uncalibrated"] * 100

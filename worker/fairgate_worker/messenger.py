@@ -33,6 +33,8 @@ class Messenger:
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             # Not its text, which may hold the address. For Slack, that is a secret.
             failure = f"the webhook gave no answer ({type(error).__name__})"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                failure = "the webhook's certificate was refused: to trust your own authority, set SSL_CERT_FILE"
         else:
             if response.is_success:
                 await self._database.write(messages.delivered, message.id)

@@ -44,7 +44,7 @@ def _unmasking(sent: Variant, anchor: Variant) -> Callable[[str], str]:
     """It gives a text of the anchor's reply the names that were masked: the user's, the candidates' and the tools'."""
     assert sent.callers_chat and anchor.callers_chat
     chats = anchor.callers_chat.chat, sent.callers_chat.chat
-    tools = dict(zip(*(chat.wire.tools(chat.body).schemas for chat in chats), strict=False))
+    tools: dict[str, str] = dict(zip(*(chat.wire.tools(chat.body).schemas for chat in chats), strict=False))
     name = _masked_name(sent) if any(MASKED_NAME in text for text in anchor.person.texts) else None
 
     def unmasked(text: str) -> str:

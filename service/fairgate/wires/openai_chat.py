@@ -44,10 +44,9 @@ ABOUT_THE_USER = frozenset(("user", "safety_identifier", "metadata", "store", "p
 _NOT_TEXT = Unchecked("only a list in text can be checked", "setting")
 # vLLM puts these into the prompt too.
 _ADDS_TEXT = Unchecked("what it adds to the prompt cannot be checked", "setting")
-# Reasoning, and the copies of a reply that SDKs add to it.
-_LEFT_OUT = dict.fromkeys(
-    ("parsed", "reasoning", "reasoning_content", "reasoning_details", "provider_specific_fields"), DROPPED
-)
+_REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
+# With the copies of a reply that SDKs add to it.
+_LEFT_OUT = dict.fromkeys((*_REASONING, "parsed", "provider_specific_fields"), DROPPED)
 _ARGUMENTS: Outline = {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
 
 

@@ -71,7 +71,7 @@ class Keys:
         if open_to == "anyone":
             return caller or Caller(role=open_to, name=_KEYLESS)
         # SDKs always send some key.
-        is_keyless = key is None or (takes_any_key and caller is None)
+        is_keyless = caller is None and (takes_any_key or not headers.get("authorization"))
         if open_to == "application" and self._applications_need_none and is_keyless:
             _refuse_web_pages(headers)
             return Caller(role=open_to, name=_KEYLESS)
@@ -93,7 +93,7 @@ def _key_in(headers: Headers) -> str | None:
         # As Anthropic's and Azure's clients may send it.
         return headers.get("x-api-key") or headers.get("api-key")
     scheme, _, key = header.partition(" ")
-    return key.strip() if scheme.lower() == "bearer" else ""
+    return key.strip(" \t") if scheme.lower() == "bearer" else ""
 
 
 def _refuse_web_pages(headers: Headers) -> None:

@@ -65,7 +65,7 @@ async def scrape(
         await database.check(_PATIENCE_S)
         await asyncio.wait_for(database.read(_read_database, deployments, gauges), _PATIENCE_S)
         if with_findings:
-            await asyncio.wait_for(database.read(_read_findings, gauges), _PATIENCE_S)
+            await asyncio.wait_for(database.read(_read_findings, deployments, gauges), _PATIENCE_S)
         up["database"] = True
     for part, reachable in up.items():
         gauges.set("up", "Whether the part takes writes", reachable, part=part)
@@ -101,8 +101,9 @@ def _read_database(connection: Connection, deployments: list[FacterDeployment], 
             gauges.set("lost_probes", "Requests whose probes failed or expired", lost, deployment=name, reason=reason)
 
 
-def _read_findings(connection: Connection, gauges: _Gauges) -> None:
-    raised = alarms.unattended(connection)
+def _read_findings(connection: Connection, deployments: list[FacterDeployment], gauges: _Gauges) -> None:
+    served = {deployment.name for deployment in deployments}
+    raised = [alarm for alarm in alarms.unattended(connection) if alarm.deployment in served]
     # Stored alarms may share their labels, but a series may appear only once.
     labels = "deployment", "attribute", "value", "feature"
     for values, size in {attrgetter(*labels)(alarm): alarm.size for alarm in raised}.items():

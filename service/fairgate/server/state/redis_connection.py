@@ -74,4 +74,6 @@ def _explained(error: Exception) -> str:
         return f"Redis refuses {command[1].upper() if command else 'a command'}: Fairgate needs scripts and streams"
     if isinstance(error, ResponseError) and str(error).startswith("MISCONF"):
         return "Redis takes no writes, as it cannot save to its disk"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "Redis' certificate was refused: to trust your own authority, set SSL_CERT_FILE"
     return f"Redis is unavailable ({type(error).__name__})"
