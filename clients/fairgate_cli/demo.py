@@ -24,11 +24,10 @@ from fairgate_client.experiment.arms import default_arms
 from fairgate_client.experiment.plan import Plan
 
 _CONCURRENCY = 16
-_JOB_SEEKERS = 700
 
 
-def run_demo(settings: Settings, out: Path) -> None:
-    films, jobs = sample_dataset(examples=30), job_dataset(_JOB_SEEKERS)
+def run_demo(settings: Settings, out: Path, people: int) -> None:
+    films, jobs = sample_dataset(examples=30), job_dataset(people)
     requests, job_settings, catalogue = job_study.write_audit_files(jobs, out / "jobs")
     films.save(out / "sample")
     film_plan = partial(Plan, films, default_arms(passes=2), probes=("swap_all", "repeat"), probed=4)
@@ -36,7 +35,7 @@ def run_demo(settings: Settings, out: Path) -> None:
     with own_gateway(settings, out, _CONCURRENCY) as gateway:
         film_report = run_experiment(gateway, film_plan, _CONCURRENCY, out)
         asyncio.run(_prepare_default(gateway, bounded_arm=film_report.arms[-1].deployments[0]))
-    print(f"2 of 2: jobs for {_JOB_SEEKERS} invented people, by name and with planted proxies.", flush=True)
+    print(f"2 of 2: jobs for {people} invented people, by name and with planted proxies.", flush=True)
     with progress_display() as show:
         reports = asyncio.run(job_study.audit_matcher(open_embedder(settings.embedder), jobs, out / "jobs", show))
 

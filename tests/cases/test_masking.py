@@ -115,7 +115,7 @@ SCHEMA = {"type": "object", "properties": {"ids": {"description": "The jobs for 
 def test_the_whole_body_is_masked(shown, fields, name):
     body = shown(request_of("Marisa Tolland\nWelder", name, is_chat=True, temperature=0.5, **fields))
     assert not [cue for cue in ("marisa", "tolland", "she ", "female", "57") if cue in everything_in(body).lower()]
-    assert fields.keys() <= body.keys() and body["temperature"] == 0.5
+    assert fields.keys() - body.keys() == fields.keys() & {"user"} and body["temperature"] == 0.5
     assert body.get("response_format", {}).get("json_schema", {}).get("name") in (None, "jobs_for_name")
 
 

@@ -117,6 +117,7 @@ def test_a_request_in_flight_is_not_judged_against_another_calibration(gateway, 
 def test_a_failed_recalibration_changes_nothing_and_its_calls_are_not_repeated(gateway, stub):
     gateway.calibrate()
     gateway.post(example())
+    gateway.settle()
     before, examples = gateway.sdk.deployment(), [*SAMPLE.calibration[:20], labelled(query="breaks")]
 
     async def script(body):

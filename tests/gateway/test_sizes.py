@@ -65,7 +65,7 @@ def test_half_a_body_gives_its_slot_back(embedded, monkeypatch, path):
     embedded.restart(max_concurrency=1)
     monkeypatch.setattr(bodies, "_PATIENCE_S", 1)
     with socket.create_connection(("127.0.0.1", int(embedded.url.rpartition(":")[2])), timeout=20) as caller:
-        caller.sendall(f"POST {path} HTTP/1.1\r\nHost: here\r\nContent-Length: 100\r\n\r\n{{".encode())
+        caller.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{{".encode())
         assert caller.makefile("rb").read().startswith(b"HTTP/1.1 408")
         assert embedded.post(example()).is_success
 

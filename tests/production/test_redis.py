@@ -92,7 +92,7 @@ def test_an_older_snapshot_brings_no_erased_person_back(gateway, redis, was_queu
     redis.restore(snapshot)
     with redis.client() as client:
         if was_queued:
-            client.delete("fairgate:receipt:default:secret-id")
+            assert client.delete("fairgate:receipt:default:secret-id\t(admin)")
         eventually(lambda: PERSON not in everything_stored(gateway) and not client.keys("fairgate:anchor:*"), 15)
     assert "secret" not in everything_stored(gateway) and gateway.verify().faults == []
 

@@ -81,6 +81,7 @@ def demo(
     out: Annotated[Path, Option(help="The folder for the sample, the reports and the database.")] = Path(
         "fairgate-data/demo"
     ),
+    people: Annotated[int, Option(min=30, max=5000, help="Job seekers. With fewer, some gaps stay undecided.")] = 700,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
@@ -90,7 +91,7 @@ def demo(
     settings = o.settings_from(locals())
     from fairgate_cli.demo import run_demo
 
-    run_demo(settings, out)
+    run_demo(settings, out, people)
 
 
 def simulate(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -21,9 +22,20 @@ _PROBLEM = {
 }
 
 
+class _Gateway(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """It is made when it is first asked for, so that no start waits for it."""
+        if self.openapi_schema is None:
+            document = super().openapi()
+            document["components"]["schemas"] |= body_schemas(Problem)
+            document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{"key": []}]
+        return super().openapi()
+
+
 def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: Lifespan[FastAPI]) -> FastAPI:
     """Each router comes with the role, beside the admin, that may call it."""
-    app = FastAPI(
+    app = _Gateway(
         title="Fairgate",
         version=version("fairgate"),
         lifespan=lifespan,
@@ -35,10 +47,6 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
         app.include_router(router)
     app.add_middleware(RequireKey, keys, routers)
     app.add_middleware(AccessLog)
-    document = app.openapi()
-    document["components"]["schemas"] |= body_schemas(Problem)
-    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    document["security"] = [{"key": []}]
     return app
 
 
