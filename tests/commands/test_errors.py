@@ -15,7 +15,7 @@ from harness.servers import free_port, run_fairgate
         ("serve --host 192.0.2.1", "FAIRGATE_API_KEYS"),
         ("serve --workers 2", "FAIRGATE_REDIS_URL"),
         ("serve --admin-key same --api-keys same", "must differ"),
-        ("serve --backbone-url http://127.0.0.1:1", "BACKBONE_URL"),
+        ("serve --backbone-url http://127.0.0.1:1/v1/chat/completions", "BACKBONE_URL"),
         ("worker", "REDIS_URL"),
         ("prepare ml-100k --source nowhere --out out", "nowhere/u.genre"),
         ("prepare csv --out out", "--source"),
