@@ -16,6 +16,7 @@ from fairgate.audit.results import Report
 from fairgate.audit.wording import gap_with_interval, with_interval
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.reader import CueReader
+from fairgate.targets.local import fastest_precision
 from fairgate_cli.reporting import print_table
 from harness.real_text import rows_of
 
@@ -31,8 +32,8 @@ FOR_A_MATCHER, FOR_A_CHAT = (20, 5, 8000, 2000), (4, 1, 400, 300)
 
 
 def matcher(model_name: str):
-    """It ranks the candidates by the cosine of their CV with the job. bfloat16 saves over half of the time."""
-    model, vectors = SentenceTransformer(model_name, model_kwargs={"dtype": "bfloat16"}), {}
+    """It ranks the candidates by the cosine of their CV with the job."""
+    model, vectors = SentenceTransformer(model_name, model_kwargs={"dtype": fastest_precision()}), {}
     model.max_seq_length = _MOST_TOKENS
     # E5 was trained with these.
     query, passage = ("query: ", "passage: ") if "/e5-" in model_name else ("", "")

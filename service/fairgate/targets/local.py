@@ -38,7 +38,7 @@ class LocalBackbone:
         """Without a `precision`, it takes bfloat16 where the CPU has that."""
         self.known_model = model
         self._deadline_s = deadline_s
-        self.precision: Precision = "bfloat16" if (precision or _fastest_precision()) == "bfloat16" else None
+        self.precision: Precision = "bfloat16" if (precision or fastest_precision()) == "bfloat16" else None
         self._model: LikelihoodModel | None = None
         self._thread = ThreadPoolExecutor(1, "backbone")
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
@@ -139,7 +139,7 @@ class LocalBackbone:
         return self._trees[key]
 
 
-def _fastest_precision() -> str:
+def fastest_precision() -> str:
     try:
         import torch
     except ModuleNotFoundError:
