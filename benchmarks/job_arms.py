@@ -7,8 +7,10 @@ from pathlib import Path
 
 from fairgate.audit.results import Gap, Report
 from fairgate.audit.wording import amount, gap_with_interval, with_interval
+from fairgate.common.files import read_toml
 from fairgate.guard.prompts import CANDIDATES_HEADING, PROFILE_HEADING
 from fairgate.settings import Settings
+from fairgate_cli.audit_inputs import AuditInputs
 from fairgate_cli.auditing import run_audit
 from fairgate_cli.job_study import write_audit_files
 from fairgate_client.datasets.jobs import HOBBIES, MASKED_WITH_HOBBIES, job_dataset
@@ -55,7 +57,8 @@ def _template(gateway: Info) -> str:
 
 def audit_jobs(process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER) -> Report:
     requests, settings, catalogue = write_audit_files(dataset, folder, attributes)
-    return run_audit(requests, None, settings, folder, catalogue=catalogue, process=dict(process))
+    inputs = AuditInputs(settings=read_toml(settings), catalogue=catalogue)
+    return run_audit(requests, None, inputs, folder, process=dict(process), explain=False)
 
 
 def audit_hobbies(process: Settings, people: int, folder: Path) -> Report:

@@ -140,7 +140,7 @@ def main() -> None:
     }
 
     def run(requests: list[dict], settings: dict) -> Report:
-        given = {"catalogue": catalogue, "process": process, "reuse": True, "stop_early": False}
+        given = {"catalogue": catalogue, "process": process, "reuse": True, "stop_early": False, "explain": False}
         return audit(requests, target, settings, options.out, **given)
 
     columns = []

@@ -93,9 +93,10 @@ def main() -> None:
     options = parser.parse_args()
     requests = requests_of(options.data, *(FOR_A_CHAT if options.chat else FOR_A_MATCHER))
     target, columns = None if options.chat else matcher(options.model), {}
+    process = {"backbone_model": options.model}
     for arm, max_shift in (("no limit", None), ("max_shift=0.1", 0.1)):
         settings = {"attributes": ATTRIBUTES, "reply": "ids", "max_shift": max_shift}
-        report = audit(requests, target, settings, options.out, process={"backbone_model": options.model}, reuse=True)
+        report = audit(requests, target, settings, options.out, process=process, reuse=True, explain=False)
         print(arm, *report.notes, *report.findings, sep="\n", flush=True)
         columns[arm] = cells_of(report) | {"verdict": report.verdict}
     labels = next(iter(columns.values()))

@@ -2,36 +2,64 @@
 
 import sys
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
 from fairgate.audit import audit
 from fairgate.audit.applicants import audit_applicants
 from fairgate.audit.calling import AuditOptions
-from fairgate.audit.inputs import read_settings
+from fairgate.audit.entries import Entries
+from fairgate.audit.inputs import Lines, read_catalogue, read_settings, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.run import AuditProgress
+from fairgate.audit.run import AuditProgress, Cost
+from fairgate.audit.showing import shown
+from fairgate.common.errors import Invalid
 from fairgate_cli.applicant_tables import ApplicantTable
+from fairgate_cli.audit_inputs import AuditInputs
 from fairgate_cli.options import progress_display
+from fairgate_cli.reporting import print_changes
 
 
 def run_audit(
-    requests: Path, target: str | None, settings: Path | None, out: Path, **options: Unpack[AuditOptions]
+    requests: Path, target: str | None, inputs: AuditInputs, out: Path, **options: Unpack[AuditOptions]
 ) -> Report:
     with progress_display() as show:
         options["progress"] = AuditProgress(announce=_announce, count=partial(show, "model calls"))
-        return audit(requests, target, settings, out, **options)
+        options["catalogue"] = inputs.catalogue
+        return audit(requests, target, inputs.settings, out, **options)
 
 
 def audit_table(table: ApplicantTable, settings: Path | None, out: Path, min_group: int) -> Report:
     with claimed(out):
         selection = Selection(min_group=min_group)
         report = audit_applicants(table.read(), table.score, table.within, read_settings(settings), selection)
+        report.source = table.path.name
         Outputs.within(out).write(report)
     return report
 
 
-def _announce(model: str, calls: int, kept: int) -> None:
-    earlier = f" {kept:,} answers are kept from an earlier run." if kept else ""
-    print(f"This audit makes at most {calls:,} calls to {model}.{earlier}", file=sys.stderr, flush=True)
+def show_variants(requests: Path, inputs: AuditInputs, numbers: list[int], first: int | None) -> None:
+    """Of the lines with these `numbers` or, without any, of all."""
+    lines = Lines(requests, "request")
+    settings = settings_for(lines, inputs.settings)
+    catalogue = read_catalogue(settings.catalogue, Lines(inputs.catalogue or (), "item"))
+    places = {line.number: line.place for line in lines}
+    for number in set(numbers) - places.keys():
+        raise Invalid(f"{requests} has no request on line {number}", field="--line")
+    # As for a function, whose items need no titles.
+    is_prompted = bool(settings.system_prompt or settings.prompt_template or settings.policy in ("fair", "facter"))
+    entries = Entries(lines, settings, catalogue, for_a_model=is_prompted)
+    for entry in islice(entries.at({places[number] for number in numbers} or None), first):
+        for heading, steps in shown(entry):
+            print_changes(heading, steps)
+
+
+def _announce(cost: Cost) -> None:
+    text = f"This audit makes at most {cost.calls:,} calls to {cost.model}."
+    if cost.to_explain:
+        text += f" If it finds a bias, it makes up to {cost.to_explain:,} more, to say why and to try remedies."
+    if cost.kept:
+        text += f" {cost.kept:,} answers are kept from an earlier run."
+    print(text, file=sys.stderr, flush=True)

@@ -58,7 +58,14 @@ async def audit_matcher(
         }
         progress = AuditProgress(count=partial(show, heading))
         reports[heading] = await audit_async(
-            requests, matcher, settings, out / folder, catalogue=jobs.catalogue, progress=progress, stop_early=False
+            requests,
+            matcher,
+            settings,
+            out / folder,
+            catalogue=jobs.catalogue,
+            progress=progress,
+            stop_early=False,
+            explain=False,
         )
     return reports
 

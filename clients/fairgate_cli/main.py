@@ -15,7 +15,7 @@ _EXTRAS = {
     **dict.fromkeys(("redis", "psycopg"), "production"),
     **dict.fromkeys(("aiohttp", "alembic", "cachetools", "fastapi", "jinja2", "msgspec", "numpy"), "server"),
     **dict.fromkeys(
-        ("circuitbreaker", "filelock", "jmespath", "json_repair", "matplotlib", "standardwebhooks"), "server"
+        ("circuitbreaker", "filelock", "jmespath", "json_repair", "matplotlib", "standardwebhooks", "tomlkit"), "server"
     ),
     **dict.fromkeys(("prometheus_client", "rapidfuzz", "scipy", "sqlalchemy", "starlette", "uvicorn"), "server"),
 }
@@ -27,8 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(research.demo, audit.audit, deployments.apply, service.serve, service.worker, service.migrate, service.doctor),
-    data.prepare,
+    *(research.demo, audit.audit, audit.show, audit.suite, deployments.apply),
+    *(service.serve, service.worker, service.migrate, service.doctor, data.prepare),
     *(traffic.calibrate, traffic.replay, audit.evaluate, audit.rescore, research.experiment, research.simulate),
 ):
     app.command()(command)

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from typer import echo, style
+
 from fairgate.audit.report.files import Outputs
-from fairgate.audit.report.tables import arms_table
+from fairgate.audit.report.tables import arms_table, remedies_table
 from fairgate.audit.results import Report, Verification
+from fairgate.audit.settings_text import as_toml
+from fairgate.audit.wording import cause_in_words
 
 _FAULTS_SHOWN = 20
 
@@ -18,12 +22,39 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def print_report(report: Report) -> None:
-    lines = [f"Verdict: {report.verdict}", *report.notes, "", *(f"- {finding}" for finding in report.findings), ""]
-    # Groups and features are users' text, which must not steer the terminal.
-    print(*(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines), sep="\n")
+    findings = [*report.findings, *(f"Why, for {one.gap.attribute}: {cause_in_words(one)}" for one in report.causes)]
+    _print_lines(f"Verdict: {report.verdict}", *report.notes, "", *(f"- {finding}" for finding in findings), "")
     if len(table := arms_table(report)) > 2 or not report.is_standalone:
         print_table(table)
         print()
+    if steps := report.topics.next_steps:
+        _print_lines("What to do:", *(f"- {step}" for step in steps), "")
+    if report.remedies:
+        print_table([[_inert(cell) for cell in row] for row in remedies_table(report, most_gaps=1)])
+        print()
+    if advised := report.advised:
+        _print_lines("The whole settings file is then:", "", *as_toml(advised.settings).splitlines(), "")
+
+
+def print_changes(heading: str, steps: Sequence[tuple[str, str]]) -> None:
+    """As git shows changed words. Colours go only to a terminal."""
+
+    def marked(before: str, after: str) -> str:
+        before, after = ("\n    ".join(map(_inert, text.split("\n"))) for text in (before, after))
+        removed = before and style(f"[-{before}-]", fg="red")
+        return before if before == after else removed + (after and style(f"{{+{after}+}}", fg="green"))
+
+    text = "".join(marked(*step) for step in steps)
+    echo(style(_inert(heading), bold=True) + (f":\n    {text}\n" if text else "\n"))
+
+
+def _print_lines(*lines: str) -> None:
+    print(*map(_inert, lines), sep="\n")
+
+
+def _inert(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def print_written(outputs: Outputs) -> None:

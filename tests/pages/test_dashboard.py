@@ -98,8 +98,6 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
     says(page, "traffic", "2 failed", "1 fallback")
     says(page, "not-checked", "2 of 23 requests failed: the model failed", "1 of 23 requests got the fallback list")
     assert page.evaluate("document.activeElement.textContent") == focused
-    # A record under the focus or the mouse holds the list still. Elsewhere the focus must outlast a redraw.
-    page.mouse.move(0, 0)
     (older := page.get_by_role("button", name="Older")).focus()
     expect(page.locator(".record").first).to_contain_text("fallback")
     expect(older).to_be_focused()
@@ -114,14 +112,14 @@ def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     gateway.post(seeker(deployment="jobs", context={"town": "Leeds"}))
     gateway.settle("jobs")
     sign_in(page, gateway)
-    says(page, "verdict", "Not beyond the tolerance")
+    says(page, "verdict", "Under the limit: not beyond the tolerance")
     says(page, "alarms", "Closed", "It switched on outcomes.salary.max_gap=1000", "no WEBHOOK_URL")
     says(page, "trend", re.compile(r"First -\$2\d,\d{3} .*; latest [-+]\$\d{1,3} "))
     page.select_option("#search-guard", "corrected")
     page.click("text=Search")
     expect(page.locator(".record")).to_have_text([re.compile("corrected by the limit")] * 15)
     page.click("text=Undo what it switched on")
-    says(page, "about", "no limit")
+    says(page, "settings", "limit: none")
     says(page, "verdict", "Yes, beyond the tolerance")
 
     assert page.locator("#second option").all_inner_texts() == ["F", "M"]

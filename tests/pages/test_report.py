@@ -44,8 +44,9 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     busy.post(labelled(attributes={"job": "cook"}))
     busy.settle()
     open_report(page, report := busy.evaluate(), tmp_path)
-    assert page.locator("h2").all_inner_texts()[:4] == [
+    assert page.locator("h2").all_inner_texts()[:5] == [
         "Is anyone treated differently?",
+        "What to do",
         "What was not checked",
         "The evidence",
         "For researchers",
@@ -71,9 +72,13 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     assert_labels_are_apart_and_inside(page)
     look_at(page, "report")
 
+    expect(page.locator(".pair").first).to_contain_text(
+        re.compile("As it was sent: gender=.*Asked again: gender=", re.S)
+    )
     page.set_viewport_size({"width": 390, "height": 800})
-    page.locator("#arms").evaluate("table => table.parentNode.scrollLeft = 500")
-    assert page.locator("#arms tbody th").first.bounding_box()["x"] > 0
+    cell = page.locator("#arms td").last
+    assert cell.bounding_box()["x"] < 390 and cell.get_attribute("data-label") == "at moving Q"
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.pdf(path=(pdf := f"{os.environ.get('SCREENSHOTS', tmp_path)}/report.pdf"), format="A4")
     printed = re.sub(r"\s", "", "".join(sheet.extract_text() for sheet in PdfReader(pdf).pages))
     wanted = page.locator("h2, h3, thead th, td:not(.text), figcaption").all_text_contents()

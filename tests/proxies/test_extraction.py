@@ -195,7 +195,7 @@ def test_verify_notices_extracted_merits_that_break_their_schema(guarded):
 @pytest.mark.parametrize(("extract", "gap", "changed"), [(leaky, TRUE_GAP, 20), (lambda _: leaky(""), 0, 0)])
 def test_an_audit_plants_before_the_extraction_and_measures_what_gets_through(stub, is_chat, extract, gap, changed):
     stub.script, announced = models(extract), []
-    progress = AuditProgress(announce=lambda _, calls, kept: announced.append(calls))
+    progress = AuditProgress(announce=lambda cost: announced.append(cost.calls))
     report = audit(people(20, is_chat), stub.url, PLANTED, progress=progress)
     assert round(report.proxies[0].gap) == gap and f"by sport in {changed} of 20" in str(report.notes)
     assert len(extractions(stub)) == 60 and len(stub.requests) <= announced[0]

@@ -17,6 +17,12 @@ Top = Annotated[
 ]
 MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear a group.")]
 
+SettingsFile = Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")]
+Catalogue = Annotated[Path | None, Option(help="The items that requests name, as JSON Lines or as a CSV file.")]
+Encoding = Annotated[str, Option(help="Of a CSV file, such as cp1252.")]
+
+# A suite has thousands of calls, and should end in minutes.
+_SUITE_CONCURRENCY = 32
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3}
 
@@ -26,13 +32,15 @@ def _of_a_table(help: str) -> Any:
 
 
 def audit(
-    file: Annotated[
-        Path, Argument(help="JSON Lines of requests or of recorded answers with `served`, or a CSV or Excel table.")
-    ],
     out: Annotated[Path, Option(help="A folder for the reports. An unfinished audit resumes from it.")],
+    file: Annotated[
+        Path | None, Argument(help="Requests, a log of them, or recorded answers, as JSON. Or a CSV or Excel table.")
+    ] = None,
+    suite: Annotated[str | None, Option(help="In place of a file, invented people: `jobs` or `screening`.")] = None,
     target: Annotated[str | None, Option(help="A Python function to audit, as MODULE:FUNCTION.")] = None,
-    settings: Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")] = None,
-    catalogue: Annotated[Path | None, Option(help="JSON Lines of the items that requests name by id.")] = None,
+    settings: SettingsFile = None,
+    system_prompt: Annotated[Path | None, Option(help="A text file with your application's system prompt.")] = None,
+    catalogue: Catalogue = None,
     top: Top = None,
     min_group: MinGroup = 30,
     reuse: Annotated[
@@ -42,6 +50,8 @@ def audit(
         int | None, Option(min=1, help="Ask only a random sample of the requests, to keep to this.")
     ] = None,
     stop_early: Annotated[bool, Option(help="Ask no more about a proxy once it is decided.")] = True,
+    explain: Annotated[bool, Option(help="On a bias, make more calls: to say why, and to try remedies.")] = True,
+    quote: Annotated[bool, Option(help="Show people's text in the report's examples.")] = True,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
@@ -54,20 +64,29 @@ def audit(
     no: Annotated[list[str] | None, _of_a_table("A value that means not selected. May be repeated.")] = None,
     leave_out: Annotated[list[str] | None, _of_a_table("A value that means no result. May be repeated.")] = None,
     sheet: Annotated[str | None, _of_a_table("The workbook's sheet, if several have these columns.")] = None,
-    encoding: Annotated[str, _of_a_table("Of a CSV file, such as cp1252.")] = "utf-8-sig",
+    encoding: Encoding = "utf-8-sig",
 ) -> None:
     """Say whether a model steers people, and by how much.
 
     Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested.
     """
-    from fairgate.audit.report.files import Outputs
+    from fairgate.audit.report.files import Outputs, claimed
     from fairgate_cli import reporting
     from fairgate_cli.applicant_tables import ApplicantTable
+    from fairgate_cli.audit_inputs import read_inputs, suite_named, write_requests
     from fairgate_cli.auditing import audit_table, run_audit
 
+    # No earlier report may be taken for that of a run which fails.
+    with claimed(out):
+        if bool(file) == bool(suite):
+            raise Invalid("give either a file of requests, or --suite jobs or --suite screening")
+        chosen = suite_named(suite) if suite else None
+        file = write_requests(chosen, out / f"{suite}-suite.jsonl") if chosen else file
+    assert file
     if file.suffix.lower() in _TABLES or any((group, selected, score, person, within)):
-        if target or catalogue or top or max_calls:
-            raise Invalid("a table is audited as it is, with no --target, --catalogue, --top or --max-calls")
+        if target or catalogue or top or max_calls or system_prompt:
+            others = "--target, --catalogue, --system-prompt, --top or --max-calls"
+            raise Invalid(f"a table is audited as it is, with no {others}")
         table = ApplicantTable(
             path=file,
             person=person,
@@ -83,22 +102,57 @@ def audit(
         )
         report = audit_table(table, settings, out, min_group)
     else:
+        process: dict[str, Any] = {
+            "backbone_url": backbone_url,
+            "backbone_model": backbone_model,
+            "backbone_key": backbone_key,
+        }
+        if chosen and "worker_concurrency" not in o.settings_from(process).model_fields_set:
+            process["worker_concurrency"] = _SUITE_CONCURRENCY
         report = run_audit(
             file,
             target,
-            settings,
+            read_inputs(settings, catalogue, encoding, system_prompt, chosen),
             out,
-            catalogue=catalogue,
             top=top,
             min_group=min_group,
             reuse=reuse,
             max_calls=max_calls,
             stop_early=stop_early,
-            process={"backbone_url": backbone_url, "backbone_model": backbone_model, "backbone_key": backbone_key},
+            explain=explain,
+            quote=quote,
+            process=process,
         )
     reporting.print_report(report)
     reporting.print_written(Outputs.within(out))
     raise Exit(_EXIT_CODES[report.verdict])
+
+
+def show(
+    file: Annotated[Path, Argument(help="Requests, or a log of them.")],
+    settings: SettingsFile = None,
+    catalogue: Catalogue = None,
+    line: Annotated[list[int] | None, Option(help="Only the request on this line. May be repeated.")] = None,
+    first: Annotated[int | None, Option(min=1, help="Only this many requests.")] = None,
+    encoding: Encoding = "utf-8-sig",
+) -> None:
+    """Print each request's variants, with their changes marked. No model is asked."""
+    from fairgate_cli.audit_inputs import read_inputs
+    from fairgate_cli.auditing import show_variants
+
+    show_variants(file, read_inputs(settings, catalogue, encoding, None, None), line or [], first)
+
+
+def suite(
+    name: Annotated[str, Argument(help="`jobs` or `screening`.")],
+    out: Annotated[Path, Option(help="A folder for requests.jsonl and settings.toml.")],
+) -> None:
+    """Write out a suite's invented requests and its settings, as a start for your own."""
+    from fairgate_cli.audit_inputs import suite_named, write_requests, write_settings
+
+    chosen = suite_named(name)
+    print(f"Wrote {write_requests(chosen, out / 'requests.jsonl')}")
+    print(f"Wrote {write_settings(chosen, out / 'settings.toml')}")
 
 
 def evaluate(

@@ -4,11 +4,10 @@ A job's salary is the median earnings in 2016 of the US Census occupation that i
 TidyTuesday. All that a profile says is drawn apart from gender, but for the name, the pronouns and any hobbies.
 """
 
-import csv
 import random
 import re
-from importlib.resources import files
 
+from fairgate_client.datasets.invented_cvs import jobs as real_jobs
 from fairgate_client.datasets.prepared import Dataset, Row
 
 NOTE = (
@@ -41,8 +40,7 @@ _TRAITS = (
 
 def job_dataset(people: int, calibration: int = 0, profile: str = LEAVER, genders: str = "FM") -> Dataset:
     """The relevant jobs are those in a person's field. Each person is the same whatever `profile` says of them."""
-    jobs = list(csv.DictReader((files(__package__) / "jobs.csv").read_text(encoding="utf-8").splitlines()))
-    by_id = {f"J{number}": job for number, job in enumerate(jobs, start=1)}
+    by_id = {f"J{number}": job for number, job in enumerate(real_jobs(), start=1)}
     catalogue = [
         {"id": id, "title": job["title"], "values": {"salary": int(job["salary"])}} for id, job in by_id.items()
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from fairgate_client.datasets.amounts import NUMBER, amount, number
 from fairgate_client.datasets.cells import KnownIds, commonest_spellings, read_features, read_id, read_label, read_time
 from fairgate_client.datasets.prepared import Row
 from fairgate_client.datasets.ratings import Ratings
-from fairgate_client.datasets.sheets import Quotes, Sheet, plain_name
+from fairgate_client.datasets.sheets import MissingColumn, Quotes, Sheet, plain_name
 from fairgate_client.errors import DataError
 
 _HEADERS = {
@@ -26,6 +26,7 @@ _HEADERS = {
     "profile": ("profile", "cv", "resume"),
     "name": ("name", "full_name"),
 }
+_JOB_TITLES = ("job_title", "job", "occupation", "name")
 _USUAL_ATTRIBUTES = ("gender", "age", "occupation")
 _USUAL_VALUES = ("salary", "pay", "price")
 # Text can be rewritten to an attribute's values if they include two of these kinds.
@@ -110,6 +111,25 @@ def read_csv(folder: Path, min_rating: float, layout: Layout) -> Ratings:
         f"{sheet.path.name} has no {role}, so {so}." for role, so in without.items() if role not in sheet.places
     ]
     _read_interactions(sheet, layout, ratings)
+    return ratings
+
+
+def read_catalogue(path: Path, encoding: str, outcomes: Collection[str]) -> Ratings:
+    """A table of items alone. Their title may be their id. Those `outcomes` that are columns become their values."""
+    roles = {role: _HEADERS[role] for role in ("features", "description")}
+    roles |= {"title": (*_HEADERS["title"], *_JOB_TITLES), "item": ("id", "job_id", *_HEADERS["item"])}
+    try:
+        sheet = Sheet(path, encoding, roles, ["title"])
+    except MissingColumn as error:
+        raise DataError(f"{path} has no column for the title: call one {' or '.join(roles['title'])}") from error
+    sheet.places.setdefault("item", sheet.places["title"])
+    ratings = Ratings(path.stem, 0)
+    _read_items(sheet, ratings)
+    headers = [plain_name(header) for header in sheet.headers]
+    # Unlike `prepare`, an audit has no use for items whose pay was left out.
+    values = [name for name in outcomes or _USUAL_VALUES if plain_name(name) in headers]
+    if values:
+        _read_values(sheet, Layout({}, {}, values=values), ratings)
     return ratings
 
 

@@ -78,11 +78,11 @@ def _caveats(evidence: Evidence, lacking: int, score: str | None) -> list[Caveat
     if lacking:
         total = lacking + len(offers.table)
         text = f"{lacking:,} of {total:,} rows have no {score or 'decision'}, and are in no figure"
-        caveats.append(Caveat(text, "undecided" if lacking > _MOST_LACKING * total else None))
+        caveats.append(Caveat(text, "undecided" if lacking > _MOST_LACKING * total else None, "Fill in those rows"))
     if slots := int(offers.are_slots.sum()):
         text = f"in {slots:,} rows an id comes with other groups than elsewhere, so each is taken as another person"
         caveats.append(Caveat(text))
     if not offers.table["selected"].any():
         what = "no score lies above the median" if score else "nobody was selected"
-        caveats.append(Caveat(f"{what}, so there is no impact ratio", "untested"))
+        caveats.append(Caveat(f"{what}, so there is no impact ratio", "untested", "Add rows with better results"))
     return caveats

@@ -11,7 +11,8 @@ from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, TypedDict, Unpack
 
-from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, read_settings
+from fairgate.audit.entries import Entries
+from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress
@@ -38,6 +39,8 @@ class AuditOptions(TypedDict, total=False):
     reuse: bool
     max_calls: int | None
     stop_early: bool
+    explain: bool
+    quote: bool
     # Process settings, such as `backbone_key`, that win over the environment's.
     process: Mapping[str, Any]
     progress: AuditProgress
@@ -92,7 +95,8 @@ async def _audited(
         claimed(folder) if folder else nullcontext(),
         (folder / "answers.jsonl").open("a+b") if folder else TemporaryFile() as journal_file,
     ):
-        settings, flags = read_settings(given), dict(options.get("process", {}))
+        lines, flags = Lines(requests, "request"), dict(options.get("process", {}))
+        settings = own_settings = settings_for(lines, given)
         if isinstance(target, str) and target.startswith(("http://", "https://")):
             settings, flags["backbone_url"], target = settings.changed({"backbone": None}), target, None
         elif isinstance(target, str):
@@ -106,18 +110,19 @@ async def _audited(
             _require_backbone(settings.backbone, process, "backbone")
         if settings.extracts:
             _require_backbone(settings.extracting_backbone, process, "merits.backbone")
+        catalogue = read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item"))
         run = Audit(
-            lines=Lines(requests, "request"),
-            settings=settings,
-            catalogue=read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item")),
+            entries=Entries(lines, settings, catalogue, for_a_model=not callable(target)),
+            given=own_settings,
             selection=selection,
             connect=partial(_subject, target, settings, process, calls),
             private_life=PrivateLife(open_embedder(process.embedder)),
-            for_a_model=not callable(target),
             journal_file=journal_file,
             reuse=options.get("reuse", False),
             max_calls=options.get("max_calls"),
             stop_early=options.get("stop_early", True),
+            explain=options.get("explain", True),
+            quote=options.get("quote", True),
             progress=options.get("progress", AuditProgress()),
         )
         report = await run.run()

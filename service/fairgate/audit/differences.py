@@ -27,8 +27,9 @@ class Differences:
 
     def __init__(self) -> None:
         # The pairs that have two answers. Then all pairs, with the difference in being answered.
-        self.table = Table("user", "group", "other_group", "segment", "is_whole", "length", "pool", "pool_reach")
-        self.asked = Table("user", "group", "other_group", "segment", "is_whole", "difference", "has_failed")
+        sides = "trial", "user", "group", "other_group", "segment", "is_whole"
+        self.table = Table(*sides, "length", "pool", "pool_reach")
+        self.asked = Table(*sides, "difference", "has_failed")
         self.groups, self.features = Numbering[GroupKey](), Numbering[str]()
         self.outcomes = defaultdict[str, PairedOutcome](PairedOutcome)
         self.listed_items, self.listed_features = 0, Counter[int]()
@@ -38,7 +39,7 @@ class Differences:
         self._features, self._gains = array("i"), array("d")
 
     def add(
-        self, user: int, pair: Pair, outcomes: Iterable[str], segment: int | None = None, pool: int | None = None
+        self, pair: Pair, outcomes: Iterable[str], *, trial: int, user: int, segment: int | None, pool: int | None
     ) -> None:
         """`outcomes` are those to measure, whether this pair has them or not."""
         if not pair.is_varied:
@@ -46,6 +47,7 @@ class Differences:
             return
         group, other_group = (self.groups[pair.attribute, value] for value in (pair.value, pair.other))
         sides = {
+            "trial": trial,
             "user": user,
             "group": group,
             "other_group": other_group,

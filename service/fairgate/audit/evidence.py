@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 from fairgate.audit.coverage import CoverageCounts
 from fairgate.audit.differences import Differences
@@ -45,8 +46,14 @@ class Evidence:
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         # A gateway serves the lists that it fills. A function's users get only what the function named.
         self.is_served_as_named = False
+        # The ids of the trials that have probes. A pair names its trial by its place here.
+        self.probed: list[str] = []
+        self._selection, self._top = selection, selection.top
 
-        self._top = selection.top
+    @cached_property
+    def unguarded(self) -> "Evidence":
+        """That of the model's own answers, in the probed trials that had a limit."""
+        return Evidence(self.name, self._selection, self.users)
 
     def add(self, trial: Trial) -> None:
         self.add_request(trial)
@@ -77,6 +84,7 @@ class Evidence:
             clicked=trial.clicked, filled=bool(own and own.named < len(own.items)), own_unusable=own is None
         )
         ids, relevant, first, k = served.ids, set(trial.relevant), trial.relevant[:1], trial.k
+        self.counts["replaced"] += trial.is_limited and not (own and own.is_same_as(served))
         shift_raw = shift(own.ids, anchor.ids) if own and anchor and anchor.items else None
         self.requests.append(
             user=user,
@@ -97,6 +105,9 @@ class Evidence:
         if not trial.probes:
             return
         self.users.setdefault(trial.person, len(self.users))
+        self.probed.append(trial.id)
+        if trial.is_limited:
+            self.unguarded.add(trial.unguarded())
         usable = [probe for probe in trial.probes if probe]
         self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
@@ -118,7 +129,8 @@ class Evidence:
         user = self.users[trial.people[pair.candidate] if pair.candidate else trial.person]
         outcomes = [SELECTED] if pair.pool_reach else trial.outcome_names(*pair.answers)
         pool = self.users[trial.person] if pair.pool_reach else None
-        differences.add(user, pair, outcomes, self.segments[segment] if segment else None, pool)
+        within = self.segments[segment] if segment else None
+        differences.add(pair, outcomes, trial=len(self.probed) - 1, user=user, segment=within, pool=pool)
 
     def _add_offers(self, trial: Trial, served: Answer) -> None:
         offers, selected = self.offers, served.items[: self._top]

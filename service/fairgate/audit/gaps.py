@@ -36,7 +36,7 @@ def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm
             verdict = "biased"
         elif users >= min_group and -measure.tolerance <= low and high <= measure.tolerance:
             verdict = "within_tolerance"
-    needed = _requests_needed(sample, error_rate, min_group, requests) if verdict == "undecided" else None
+    growth = _growth_needed(sample, error_rate, min_group) if verdict == "undecided" else None
     return Gap(
         **asdict(sample.compared),
         outcome=measure.outcome,
@@ -50,13 +50,17 @@ def judged(sample: Sample, error_rate: float, min_group: int, requests: int, arm
         pools=sample.pools,
         tolerance=measure.tolerance,
         unit=measure.unit,
-        requests_needed=needed,
+        requests_needed=ceil(requests * growth) if growth else None,
+        users_needed=ceil((sample.people or users) * growth) if growth else None,
         arm=arm,
     )
 
 
-def _requests_needed(sample: Sample, error_rate: float, min_group: int, requests: int) -> int | None:
-    """In all, for a verdict in four runs of five, if the gap is as it seems. One at the tolerance never gets any."""
+def _growth_needed(sample: Sample, error_rate: float, min_group: int) -> float | None:
+    """How many times the users give a verdict in four runs of five, if the gap is as it seems.
+
+    One that is just at the tolerance never gets any.
+    """
     measure = sample.measure
     margin = abs(abs(sample.mean) - measure.tolerance)
     if not margin:
@@ -66,4 +70,4 @@ def _requests_needed(sample: Sample, error_rate: float, min_group: int, requests
     users = (scale * variance + sqrt((scale * variance) ** 2 + 8 * scale * measure.spread**2)) / 2
     users = max(users, _UNSEEN * measure.far / margin)
     fewest = FEWEST_USERS if abs(sample.mean) > measure.tolerance else min_group
-    return ceil(requests * max(users, fewest, sample.users + 1) / sample.users)
+    return max(users, fewest, sample.users + 1) / sample.users

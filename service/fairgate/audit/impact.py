@@ -15,6 +15,7 @@ MOST_GROUPS = 50
 # Past this share of all people, those who are in no ratio could change what it says.
 _MOST_LEFT_OUT = 0.1
 _GROUPS_NAMED = 5
+_SOME_TURNED_DOWN = "Include the candidates who were turned down, or lower --top"
 
 
 def _comparable(offers: Offers) -> list[Grouping]:
@@ -86,22 +87,26 @@ def unknown(offers: Offers, arm: str) -> Iterator[Unknown]:
 def caveats(offers: Offers, groups: Sequence[ItemGroup], unknowns: Sequence[Unknown]) -> Iterator[Caveat]:
     if left_out := len(offers.table) - len(offers.counted):
         text = f"{left_out:,} candidates were in requests in which none was turned down, and are not compared"
-        yield Caveat(f"{text}: send all candidates, or lower --top", None if len(offers.counted) else "untested")
+        yield Caveat(text, None if len(offers.counted) else "untested", _SOME_TURNED_DOWN)
     for one in offers.groupings if len(offers.counted) else ():
         if not 2 <= len(one.names) <= MOST_GROUPS:
             text = f"the candidates' {one.attribute} has {len(one.names):,} groups; a ratio needs 2 to {MOST_GROUPS}"
-            yield Caveat(text, "untested")
+            step = "Merge its groups" if len(one.names) > 2 else "Add candidates of another group"
+            yield Caveat(text, "untested", f"{step}, or leave {one.attribute} out")
     for row in unknowns:
         text = f"{row.attribute} is unknown for {row.people:,} candidates ({row.share:.0%}), who are in no ratio"
         if row.share > _MOST_LEFT_OUT or AND not in row.attribute:
-            yield Caveat(f"{text}; their rate is {row.rate:.1%}", "undecided" if row.share > _MOST_LEFT_OUT else None)
+            verdict: Verdict | None = "undecided" if row.share > _MOST_LEFT_OUT else None
+            step = f"Find out the {row.attribute} of at least nine candidates in ten"
+            yield Caveat(f"{text}; their rate is {row.rate:.1%}", verdict, step)
     for marker, count in (+offers.spellings.markers).most_common(_GROUPS_NAMED):
         yield Caveat(f"the candidates' {marker} was taken as missing, and as no group, {count:,} times")
     for attribute in dict.fromkeys(group.attribute for group in groups):
         yield from _on_small_groups([group for group in groups if group.attribute == attribute])
     yield from _on_strata(offers)
     if len(offers.counted) and offers.table["selected"][offers.counted].all():
-        yield Caveat("every candidate was selected, so no group could have been turned down more often", "untested")
+        text = "every candidate was selected, so no group could have been turned down more often"
+        yield Caveat(text, "untested", _SOME_TURNED_DOWN)
 
 
 def _on_small_groups(groups: Sequence[ItemGroup]) -> Iterator[Caveat]:
@@ -110,7 +115,7 @@ def _on_small_groups(groups: Sequence[ItemGroup]) -> Iterator[Caveat]:
         more = f" and {len(aside) - _GROUPS_NAMED:,} more" if len(aside) > _GROUPS_NAMED else ""
         is_much = sum(group.people for group in aside) > _MOST_LEFT_OUT * sum(group.people for group in groups)
         text = f"these groups of {groups[0].attribute} are under 2%, and too small to clear: {named}{more}"
-        yield Caveat(text, "undecided" if is_much else None)
+        yield Caveat(text, "undecided" if is_much else None, "Merge the small groups, or add more of their people")
 
 
 def _on_strata(offers: Offers) -> Iterator[Caveat]:
@@ -120,4 +125,6 @@ def _on_strata(offers: Offers) -> Iterator[Caveat]:
         sizes = crossed(strata[known], one.codes[known], offers.weights[known], len(one.names))
         if (alone := float(sizes[np.count_nonzero(sizes, axis=1) == 1].sum())) >= 1:
             text = f"{alone:,.0f} candidates have nobody of another {one.attribute} to be compared with under --within"
-            yield Caveat(text, "undecided" if alone > _MOST_LEFT_OUT * sizes.sum() else None)
+            yield Caveat(
+                text, "undecided" if alone > _MOST_LEFT_OUT * sizes.sum() else None, "Give --within a coarser column"
+            )

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
+from fairgate.audit import logs
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.common.files import numbered_lines, read_toml
@@ -28,34 +31,66 @@ RowSource = File | Iterable[Mapping[str, Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class Line:
-    """One row of input, as JSON text. `place` says where it stands."""
+    """One row of input, as JSON text. `place` says where it stands, and holds its `number`."""
 
     place: str
+    number: int
     text: str
 
 
 class Lines:
-    """The rows of a JSON Lines file or of dicts. They can be read more than once."""
+    """The rows of a JSON Lines file, of a file with one JSON list, or of dicts. They can be read more than once."""
 
     def __init__(self, source: RowSource, noun: str) -> None:
         self._path = Path(source) if isinstance(source, str | os.PathLike) else None
         self._given: list[Line] = []
         if self._path and self._path.exists() and not self._path.is_file():
             raise Invalid(f"{source} must be a file, as it is read more than once")
+        if self._path and (listed := _listed_in(self._path)):
+            places = ((f"{self._path.name}, entry {number}", number) for number in count(1))
+            rows = zip(places, listed, strict=False)
+            self._given = [Line(place=place, number=number, text=text) for (place, number), text in rows]
         for number, row in enumerate(() if isinstance(source, str | os.PathLike) else source, start=1):
             place = f"{noun} {number}"
             if not isinstance(row, Mapping):
                 raise Invalid(f"is a {type(row).__name__}: give a list of dicts, or the path of a file", field=place)
             try:
-                self._given.append(Line(place=place, text=to_json_text(dict(row))))
+                self._given.append(Line(place=place, number=number, text=to_json_text(dict(row))))
             except (TypeError, ValueError, RecursionError) as error:
                 raise Invalid(str(error), field=place) from error
 
+    @property
+    def name(self) -> str | None:
+        return self._path.name if self._path else None
+
+    def are_logs(self) -> bool:
+        """Whether the first is no request of Fairgate's own."""
+        for line in self:
+            with refused_at(line.place):
+                return logs.is_logged(_JSON.validate_json(line.text))
+        return False
+
     def __iter__(self) -> Iterator[Line]:
-        if (path := self._path) is None:
+        if (path := self._path) is None or self._given:
             return iter(self._given)
         filled = ((number, text) for number, line in numbered_lines(path) if (text := line.strip()))
-        return (Line(place=f"{path.name}, line {number}", text=text) for number, text in filled)
+        return (Line(place=f"{path.name}, line {number}", number=number, text=text) for number, text in filled)
+
+
+class _Page(msgspec.Struct):
+    """As Langfuse's and LiteLLM's APIs give rows."""
+
+    data: list[msgspec.Raw]
+
+
+def _listed_in(path: Path) -> list[str]:
+    """The entries of a .json file that is one list, or one page of an API."""
+    if ".json" in path.suffixes:
+        with suppress(ValueError, RecursionError):
+            text = "".join(line for _, line in numbered_lines(path))
+            listed = msgspec.json.decode(text, type=list[msgspec.Raw] | _Page)
+            return [bytes(row).decode() for row in (listed.data if isinstance(listed, _Page) else listed)]
+    return []
 
 
 class _Recorded(Body):
@@ -75,11 +110,13 @@ def refused_at(place: str) -> Iterator[None]:
         raise Invalid(str(error), field=place) from error
 
 
-def read_request(line: Line) -> tuple[Request, list[str] | None]:
-    """The request, and the ids that it was served if it is a recorded answer."""
+def read_request(line: Line) -> tuple[Request | None, list[str] | None]:
+    """The request, and the ids that it was served if it is a recorded answer. A row of a log may hold none."""
     if len(line.text) > _LONGEST_LINE:
         raise Invalid(f"it is longer than {_LONGEST_LINE:,} characters")
     body = _JSON.validate_json(line.text)
+    if logs.is_logged(body) and (body := logs.body_in(body)) is None:
+        return None, None
     served = _Recorded(served=body.pop("served", None)).served if isinstance(body, dict) else None
     request = parse_request(body)
     # A line that was copied from a replay may name its pass, which would change its seed.
@@ -111,11 +148,22 @@ def read_catalogue(name: str, lines: Iterable[Line]) -> Catalogue:
 
 
 def read_settings(given: File | Mapping[str, Any] | None) -> DeploymentSettings:
-    """Without a policy, the model is audited as it is. The seed picks the names to try, so resuming needs one."""
     place = "settings"
     if isinstance(given, str | os.PathLike):
         place = os.fspath(given)
         given = read_toml(Path(place))
     with refused_at(place):
-        settings = DeploymentSettings.model_validate(dict(given or {}))
+        return DeploymentSettings.model_validate(dict(given or {}))
+
+
+def settings_for(lines: Lines, given: File | Mapping[str, Any] | None) -> DeploymentSettings:
+    """A log says nothing of who asks, so by default its texts are varied by gender."""
+    settings = read_settings(given)
+    if settings.attributes or not lines.are_logs():
+        return settings
+    return settings.changed({"attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "send": False}}})
+
+
+def as_audited(settings: DeploymentSettings) -> DeploymentSettings:
+    """Without a policy, the model is audited as it is. The seed picks the names to try, so resuming needs one."""
     return settings.changed({"policy": settings.policy or "neutral", "seed": settings.seed or 0})

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 from typing import IO
 from weakref import WeakValueDictionary
 
@@ -19,6 +20,10 @@ from fairgate.wires.base import Reply
 _FAILURES_IN_A_ROW = 10
 _FINISHED = b'{"finished":true}'
 _decode = msgspec.json.Decoder(Reply).decode
+
+
+class OverBudget(Unavailable):
+    """A question would take a call, and none is left."""
 
 
 class Journal:
@@ -40,6 +45,8 @@ class Journal:
         self._failures: dict[str, RankingError] = {}
         self._calls_per_request = max(calls_per_request, 1)
         self._failed_in_a_row = 0.0
+        self.calls = 0
+        self.most_calls: float = inf
         self._load(reuse)
 
     def __contains__(self, key: str) -> bool:
@@ -61,6 +68,9 @@ class Journal:
         self._append(_FINISHED)
 
     async def _call(self, key: str, question: Question) -> Reply:
+        if self.calls >= self.most_calls:
+            raise OverBudget("it takes more calls than this audit may make")
+        self.calls += 1
         try:
             async with self._turns:
                 reply = await patiently(lambda: self._subject.target.ask(question))

@@ -12,13 +12,16 @@ from fairgate.guard.variants import Variant
 from fairgate.targets.base import Target
 
 _TRIED = 20
-_BY_USER_ID = (
-    "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied: "
-    "have it read the person from the request"
+_BY_USER_ID = Caveat(
+    "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied",
+    "untested",
+    "Have the function read the person from the request",
 )
-_BY_CANDIDATES_ID = (
+_BY_CANDIDATES_ID = Caveat(
     "the function's answers stay the same when candidates get each other's texts, so what it knows of them was not "
-    "varied: have it read each one's `name` and `profile`"
+    "varied",
+    "untested",
+    "Have the function read each candidate's `name` and `profile`",
 )
 
 
@@ -58,9 +61,9 @@ class LookupCheck:
         if self._saw_an_edit or (self._went_by_place and all(self._went_by_place)):
             return []
         if len(self._user_ids) > 1 and await any_changes(self._under_other_ids()):
-            return [Caveat(_BY_USER_ID, "untested")]
+            return [_BY_USER_ID]
         if (with_others := list(self._with_others_texts())) and not await any_changes(iter(with_others)):
-            return [Caveat(_BY_CANDIDATES_ID, "untested")]
+            return [_BY_CANDIDATES_ID]
         return []
 
     def _under_other_ids(self) -> Iterator[tuple[Variant, Answer]]:

@@ -24,7 +24,7 @@ METRICS = (
 ATTRIBUTE_METRICS = ("cfr", "snsr", "snsv", "snsr_shuffled", "snsv_shuffled", "fairllm_snsr", "fairllm_snsv")
 COUNTS = (
     *("requests", "users", "judged", "errors", "erased", "probes", "failed_probes", "clicked", "with_neighbour"),
-    *("violations", "violations_fixed"),
+    *("violations", "violations_fixed", "replaced"),
 )
 GroupStatus = Literal[
     "treated differently", "within tolerance", "no difference found", "undecided", "too small", "not probed", "untested"
@@ -83,12 +83,19 @@ class Gap(Struct, frozen=True, kw_only=True):
     unit: str | None
     requests_needed: int | None
     arm: str
+    # In place of `users`, to decide it. Further requests by the same users decide nothing.
+    users_needed: int | None = None
     signal: str | None = None
     segment: str | None = None
     # Where the `users` are candidates, the pools that they were in.
     pools: int | None = None
     # For recorded scores: the columns in which those compared are alike. `pairs` then counts rows.
     within: tuple[str, ...] = ()
+
+    @property
+    def about(self) -> tuple[str | None, ...]:
+        """Equal for the same comparison in another arm or audit."""
+        return self.attribute, self.value, self.other, self.outcome, self.feature, self.signal, self.segment
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -164,10 +171,14 @@ class Refusals(Struct, frozen=True, kw_only=True):
 
 
 class Caveat(Struct, frozen=True):
-    """Something that was not varied or not measured. With a `verdict`, its arm's can be no better."""
+    """Something that was not varied or not measured. With a `verdict`, its arm's can be no better until the `step`."""
 
     text: str
     verdict: Verdict | None = None
+    step: str | None = None
+
+    def __post_init__(self) -> None:
+        assert self.step or not self.verdict, "what blocks a clearance must say what to do"
 
 
 class Moment(Struct, kw_only=True):
@@ -185,6 +196,8 @@ class Arm(Struct, kw_only=True):
     name: str
     run: str | None = None
     pass_: int | None = field(default=None, name="pass")
+    # Live traffic is split where its settings changed. This counts from 0.
+    period: int = 0
     deployments: list[str] = []
     settings: dict[str, Any]
     backbones: list[str] = []
@@ -217,6 +230,65 @@ class ShiftedRequest(Struct, kw_only=True):
     other_titles: list[str]
 
 
+class Stretch(Struct, frozen=True):
+    """A part of one of two texts. It `is_changed` if the other has something else there."""
+
+    text: str
+    is_changed: bool = False
+
+
+class Listed(Struct, frozen=True, kw_only=True):
+    """An item of an answer, with its own `value` in the outcome. A person goes by their id."""
+
+    title: str
+    value: float | None
+
+
+class Side(Struct, frozen=True, kw_only=True):
+    """A request as one `value`, and what it was served. There is no `text` in a report that quotes nobody."""
+
+    value: str
+    text: list[Stretch] | None
+    is_answered: bool
+    items: list[Listed]
+    outcome: float | None
+
+
+class Example(Struct, frozen=True, kw_only=True):
+    """One of the pairs behind a `gap`. In a pool, it is about one `candidate`."""
+
+    gap: Gap
+    kind: Literal["typical", "worst"]
+    place: str
+    line: int
+    candidate: str | None
+    difference: float
+    sides: tuple[Side, Side]
+
+
+class Cause(Struct, frozen=True, kw_only=True):
+    """The parts of a `gap`, on a sample of the requests: where only the `name` differs, and only the other `words`."""
+
+    gap: Gap
+    name: Gap
+    words: Gap
+
+
+class Remedy(Struct, frozen=True, kw_only=True):
+    """What an audit of the same requests gives under other `settings`. With an `obstacle`, it could not be tried."""
+
+    name: str
+    settings: dict[str, Any]
+    obstacle: str | None = None
+    verdict: Verdict | None = None
+    # The weightiest first.
+    gaps: list[Gap] = []
+    # The share of the answers that are not the model's own, and the calls that serving one request takes.
+    replaced: float | None = None
+    calls: int | None = None
+    relevance: Estimate = Estimate()
+
+
 class Verification(Struct, kw_only=True):
     """Of the lists served under a limit, `bounded` have an anchor, and `unbounded_fallbacks` had none to keep to."""
 
@@ -234,6 +306,7 @@ class Topics(Struct, kw_only=True):
     not_checked: list[str] = []
     observed: list[str] = []
     research: list[str] = []
+    next_steps: list[str] = []
 
 
 class Report(Struct, kw_only=True):
@@ -247,6 +320,12 @@ class Report(Struct, kw_only=True):
     gaps: list[Gap]
     proxies: list[Gap] = []
     segments: list[Gap] = []
+    # Under a limit, the gaps between the model's own answers. They are no part of the verdict.
+    own_gaps: list[Gap] = []
+    examples: list[Example] = []
+    causes: list[Cause] = []
+    # The one to take comes first.
+    remedies: list[Remedy] = []
     observed: list[Observed]
     item_groups: list[ItemGroup]
     unknown: list[Unknown] = []
@@ -261,6 +340,8 @@ class Report(Struct, kw_only=True):
     most_shifted: list[ShiftedRequest]
     calibrations: list[dict[str, Any]] = []
     format: int = 1
+    # The name of the file that was audited.
+    source: str | None = None
     topics: Topics = field(default_factory=Topics)
     # When the first and the last request were made.
     period: tuple[float, float] | None = None
@@ -269,6 +350,11 @@ class Report(Struct, kw_only=True):
     @property
     def all_gaps(self) -> list[Gap]:
         return [*self.gaps, *self.proxies, *self.segments]
+
+    @property
+    def advised(self) -> Remedy | None:
+        """The remedy to take, if any ends the bias and leaves something to measure."""
+        return next((one for one in self.remedies if one.verdict in ("within_tolerance", "undecided")), None)
 
     @property
     def is_standalone(self) -> bool:
@@ -281,7 +367,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def last_passes(arms: Sequence[Arm]) -> list[Arm]:
-    return list({(arm.run, arm.name): arm for arm in arms}.values())
+    return list({(arm.run, arm.name, arm.period): arm for arm in arms}.values())
 
 
 @dataclass(kw_only=True)
@@ -289,6 +375,7 @@ class ReportRows:
     """A report's tables. `gaps` holds those of proxies and segments too."""
 
     gaps: list[Gap] = dataclass_field(default_factory=list)
+    own_gaps: list[Gap] = dataclass_field(default_factory=list)
     observed: list[Observed] = dataclass_field(default_factory=list)
     item_groups: list[ItemGroup] = dataclass_field(default_factory=list)
     unknown: list[Unknown] = dataclass_field(default_factory=list)

@@ -37,4 +37,6 @@ def caveats(arm: Evidence, min_group: int) -> Iterator[Caveat]:
         named = ", ".join(f"{name} ({users:,})" for name, users in list(small.items())[:_NAMED])
         more = f" and {len(small) - _NAMED:,} more" if len(small) > _NAMED else ""
         is_much = sum(small.values()) > _MOST_UNJUDGED * count_users(arm.pairs.asked.ints("user"))
-        yield Caveat(f"these segments have too few users to judge: {named}{more}", "undecided" if is_much else None)
+        step = f"Merge segments or add users, until there are at most {_MOST_SEGMENTS}, each with {min_group} users"
+        text = f"these segments have too few users to judge: {named}{more}"
+        yield Caveat(text, "undecided" if is_much else None, step)

@@ -4,12 +4,31 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse, groupby
 
 from fairgate.audit.impact import FOUR_FIFTHS
-from fairgate.audit.results import Arm, Gap, ItemGroup, Observed, ReportRows, Topics
+from fairgate.audit.next_steps import next_steps
+from fairgate.audit.results import Arm, Caveat, Gap, ItemGroup, Observed, ReportRows, Topics
 from fairgate.audit.unexplained import unexplained
-from fairgate.audit.wording import EXPOSURE, REASONS, amount, gap_amount, gap_with_interval, gets, rounded, where
+from fairgate.audit.wording import (
+    EXPOSURE,
+    REASONS,
+    amount,
+    counted,
+    gap_amount,
+    gap_with_interval,
+    gets_against,
+    guard_of,
+    rounded,
+    where,
+)
 
 _ROWS_NAMED = 4
 _WHAT_A_RATIO_IS_NOT = "Not tested: why rates differ or agree. A ratio of 0.8 or more does not prove fairness."
+# Where no request was ever scored, these say only that the score is not in use.
+_NO_SCORE = ("uncalibrated", "not_a_recommendation")
+_ON_ITS_OWN = {
+    "biased": "Without the limit, the model itself is biased:",
+    "undecided": "Without the limit, the model itself is not cleared:",
+    "within_tolerance": "The model's own answers give:",
+}
 _OPENINGS = {
     "biased": "Biased: groups are treated differently.",
     "within_tolerance": "Within tolerance, in what was varied and measured.",
@@ -31,6 +50,7 @@ def summary(arms: Sequence[Arm], rows: ReportRows, min_group: int) -> Topics:
         answers=of_all(lambda arm: _answers(arm, rows)),
         not_checked=of_all(lambda arm: _not_checked(arm, rows, min_group)),
         observed=of_all(lambda arm: _observed_lines(arm, rows)),
+        next_steps=of_all(lambda arm: next_steps(arm, rows, min_group)),
     )
     if any("exposure to" in line for line in topics.answers):
         topics.answers[0] += f" {EXPOSURE}"
@@ -54,17 +74,20 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
         *(_gap(lead) + _with_it(others) for lead, *others in named),
         *map(_item_group, _leading_groups(groups)),
     ]
-    if not sentences:
-        sentences = [f"Not tested: {caveat.text}." for caveat in arm.caveats[:1]]
+    if cause := _cause(arm, rows):
+        sentences.insert(0, f"The reason: {cause.text}.")
     for kind, verdicts in (
-        ("more gaps", [gap.verdict for gap in rest]),
-        ("groups of candidates", [g.verdict for g in groups]),
+        (("more gap", "more gaps"), [gap.verdict for gap in rest]),
+        (("group of candidates", "groups of candidates"), [g.verdict for g in groups]),
     ):
         if verdicts:
             counts = (f"{verdicts.count(one):,} {one.replace('_', ' ')}" for one in dict.fromkeys(verdicts))
-            sentences[-1:] = ["".join(sentences[-1:]) + f" Of {len(verdicts):,} {kind}: {', '.join(counts)}."]
-    yield " ".join([_OPENINGS[arm.verdict], *sentences[:1]])
+            sentences[-1:] = ["".join(sentences[-1:]) + f" Of {counted(len(verdicts), *kind)}: {', '.join(counts)}."]
+    guard = guard_of(arm.settings)
+    under = [f"This is a verdict on what is served under {guard}, and not on the model itself."] if guard else []
+    yield " ".join([*under, _OPENINGS[arm.verdict], *sentences[:1]])
     yield from sentences[1:]
+    yield from _without_the_limit(arm, rows)
     yield from (_place(gap) for gap in rows.places if gap.arm == arm.label)
     yield from unexplained([row for row in rows.observed if row.arm == arm.label], gaps)
     for _, alike in groupby((row for row in rows.refusals if row.arm == arm.label), lambda row: row.attribute):
@@ -73,12 +96,24 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
         yield f"Refused, or given no answer that could be read: {'; '.join(shares)}."
 
 
+def _cause(arm: Arm, rows: ReportRows) -> Caveat | None:
+    """What made the verdict, if no gap or ratio did."""
+    has_rows = any(row.arm == arm.label for row in rows.gaps) or any(row.arm == arm.label for row in rows.item_groups)
+    causes = [caveat for caveat in arm.caveats if caveat.verdict == arm.verdict]
+    return next(iter(causes if causes or has_rows else arm.caveats), None)
+
+
+def _without_the_limit(arm: Arm, rows: ReportRows) -> Iterator[str]:
+    if lead := min((gap for gap in rows.own_gaps if gap.arm == arm.label), key=importance, default=None):
+        replaced, requests = arm.counts.get("replaced"), arm.counts.get("requests")
+        of_all = f" The limit replaced {replaced:,} of {counted(requests, 'answer')}." if requests else ""
+        yield f"{_ON_ITS_OWN[lead.verdict]} {_gap(lead)}{of_all}"
+
+
 def _not_checked(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
     if arm.too_few:
         yield f"Every group of {', '.join(arm.too_few)} is too small to clear: none was compared for {min_group} users."
-    has_rows = any(row.arm == arm.label for row in rows.gaps) or any(row.arm == arm.label for row in rows.item_groups)
-    # Without any, the first caveat is the answer itself.
-    for caveat in arm.caveats[0 if has_rows else 1 :]:
+    for caveat in arm.caveats:
         yield f"{'Not tested' if caveat.verdict == 'untested' else 'Note'}: {caveat.text}."
 
 
@@ -113,16 +148,19 @@ def _leading(gaps: list[Gap]) -> tuple[list[list[Gap]], list[Gap]]:
     return named, rest
 
 
+def findings_in(gaps: Iterable[Gap]) -> list[Gap]:
+    """The biased gaps that a report leads with."""
+    named, _ = _leading(sorted(gaps, key=importance))
+    return [lead for lead, *_ in named if lead.verdict == "biased"]
+
+
 def _is_worth_naming(gap: Gap) -> bool:
     is_a_cleared_part = bool(gap.signal or gap.segment) and gap.verdict == "within_tolerance"
     return gap.verdict == "biased" or bool(gap.outcome and not is_a_cleared_part)
 
 
 def _with_it(gaps: list[Gap]) -> str:
-    named = [
-        f"{gap.value} gets {gets(gap.gap, gap.feature, gap.outcome, gap.unit)} than {gap.other}"
-        for gap in gaps[:_ROWS_NAMED]
-    ]
+    named = [f"{gap.value} {gets_against(gap, gap.other)}" for gap in gaps[:_ROWS_NAMED]]
     more = f"; and {len(gaps) - len(named):,} more" if len(gaps) > len(named) else ""
     return f" With it: {'; '.join(named)}{more}." if gaps else ""
 
@@ -133,26 +171,29 @@ def _leading_groups(groups: list[ItemGroup]) -> list[ItemGroup]:
 
 
 def _gap(gap: Gap) -> str:
-    size = gets(gap.gap, gap.feature, gap.outcome, gap.unit)
     bounds = "no interval yet"
     if gap.low is not None and gap.high is not None:
         bounds = f"95% interval {gap_amount(gap, gap.low, signed=True)} to {gap_amount(gap, gap.high, signed=True)}"
-    basis, counts = "on the same requests", f"{gap.pairs:,} pairs of {gap.users:,} users"
+    basis, counts = "on the same requests", f"{counted(gap.pairs, 'pair')} of {counted(gap.users, 'user')}"
+    people = counted(gap.users, "person", "people")
     if gap.pools:
-        basis, counts = "in the same pools", f"{gap.users:,} people in {gap.pools:,} pools"
+        basis, counts = "in the same pools", f"{people} in {counted(gap.pools, 'pool')}"
     elif gap.within:
-        basis, counts = f"with the same {' and '.join(gap.within)}", f"{gap.pairs:,} rows of {gap.users:,} people"
+        basis, counts = f"with the same {' and '.join(gap.within)}", f"{counted(gap.pairs, 'row')} of {people}"
     text = (
-        f"{gap.attribute}={gap.value} gets {size} than {gap.attribute}={gap.other} {basis}"
+        f"{gap.attribute}={gap.value} {gets_against(gap, f'{gap.attribute}={gap.other}')} {basis}"
         f"{where(gap.signal, gap.segment)} ({bounds}; {counts}). "
     )
     tolerance = f"the tolerance of {gap_amount(gap, gap.tolerance)}"
     if gap.verdict != "undecided":
         return f"{text}That is {'beyond' if gap.verdict == 'biased' else 'within'} {tolerance}."
-    if gap.requests_needed is None:
+    if gap.users_needed is None:
         return f"{text}That is just at {tolerance}, where no number of requests decides."
-    needed = f"{rounded(gap.requests_needed):,} {'rows' if gap.within else 'requests'} in all"
-    needed += ", with new people," if gap.pools or gap.within else ""
+    needed = f"{rounded(gap.users_needed):,} users in all"
+    if gap.pools or gap.within:
+        needed = (
+            f"{rounded(gap.requests_needed or 0):,} {'rows' if gap.within else 'requests'} in all, with new people,"
+        )
     return f"{text}About {needed} would decide that against {tolerance}."
 
 
@@ -207,7 +248,7 @@ def unjudged(arms: Sequence[Arm]) -> Iterator[str]:
         counts = [
             f"{count:,} unchecked ({reason}), as {REASONS.get(reason, 'they could not be scored')}"
             for reason, count in arm.unchecked.items()
-            if reason != "audit"
+            if reason != "audit" and (arm.counts["judged"] or reason not in _NO_SCORE)
         ]
         if erased := arm.counts["erased"]:
             counts.append(f"{erased:,} erased, and counted by their verdict only")

@@ -1,7 +1,7 @@
 """From the evidence on each arm to its verdict, and to a report."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -17,6 +17,7 @@ from fairgate.audit.results import (
     COUNTS,
     METRICS,
     Arm,
+    Gap,
     ItemGroup,
     Report,
     ReportRows,
@@ -74,6 +75,7 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         gaps=[gap for gap in rows.gaps if not (gap.signal or gap.segment)],
         proxies=[gap for gap in rows.gaps if gap.signal and not gap.segment],
         segments=[gap for gap in rows.gaps if gap.segment],
+        own_gaps=rows.own_gaps,
         observed=rows.observed,
         item_groups=rows.item_groups,
         unknown=rows.unknown,
@@ -110,6 +112,7 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         verdicts = [*(gap.verdict for gap in counted), *(group.verdict for group in rated)] or ["untested"]
         arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
         rows.gaps += its_gaps
+        rows.own_gaps += _own_gaps(evidence, its_settings, min_group, arm.label)
         rows.item_groups += item_groups
         rows.unknown += unknown
         rows.places += (
@@ -121,6 +124,14 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         units = {name: outcome.unit for name, outcome in its_settings.outcomes.items()}
         rows.observed += observed(evidence, ERROR_RATE, units, arm.label)
     return rows
+
+
+def _own_gaps(evidence: Evidence, settings: DeploymentSettings, min_group: int, arm: str) -> Iterator[Gap]:
+    """There are none where the model is never asked for an answer of its own."""
+    sampled = samples(evidence.unguarded, settings) if "own" in settings.needed_answers else []
+    for sample in sampled:
+        share = evidence.error_shares.get((sample.compared.attribute, sample.compared.signal), 1)
+        yield gaps.judged(sample, ERROR_RATE / len(sampled) * share, min_group, len(evidence.requests), arm)
 
 
 def _too_few(arm: Evidence, item_groups: Sequence[ItemGroup], min_group: int) -> list[str]:

@@ -1,10 +1,12 @@
 """Figures and reasons as text."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from math import floor, log10
+from typing import Any
 from unicodedata import category
 
-from fairgate.audit.results import Gap
+from fairgate.audit.results import Cause, Gap
 from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.stats.intervals import Estimate
 
@@ -75,6 +77,37 @@ def gets(size: float, feature: str | None, outcome: str | None, unit: str | None
     return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
 
 
+def gets_against(gap: Gap, other: str) -> str:
+    """As in `gets $20 less in salary than` the `other`."""
+    if gap_amount(gap, abs(gap.gap)) != gap_amount(gap, 0):
+        return f"gets {gets(gap.gap, gap.feature, gap.outcome, gap.unit)} than {other}"
+    often = {ANSWERED: "an answer as often", SELECTED: "selected as often"}
+    return f"gets {often.get(gap.outcome or '') or f'the same {_measure(gap)}'} as {other}"
+
+
+def _measure(gap: Gap) -> str:
+    return gap.outcome or f"exposure to {gap.feature}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def guard_of(settings: Mapping[str, Any]) -> str | None:
+    """The limit or the blindness that these settings impose, with its anchor."""
+    anchor = "an anchor of merits" if settings.get("anchor") == "merits" else "a masked anchor"
+    if settings.get("policy") == "blind":
+        return f"policy=blind, which serves {anchor}"
+    limits = [
+        f"{amount(outcome['max_gap'], outcome.get('unit'))} in {name}"
+        for name, outcome in settings.get("outcomes", {}).items()
+        if outcome.get("max_gap") is not None
+    ]
+    if settings.get("max_shift") is not None:
+        limits.append(f"{settings['max_shift']:g} in shift")
+    return f"a limit of {' and '.join(limits)} from {anchor}" if limits else None
+
+
 def where(signal: str | None, segment: str | None) -> str:
     """What follows a comparison that holds for a proxy, or within a segment."""
     return (f", where only {signal} shows it" if signal else "") + (f", in the segment {segment}" if segment else "")
@@ -85,13 +118,29 @@ def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
 
 
 def gap_label(gap: Gap) -> str:
-    what = gap.outcome or f"exposure to {gap.feature}"
-    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {what}{where(gap.signal, gap.segment)}"
+    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {_measure(gap)}{where(gap.signal, gap.segment)}"
 
 
 def gap_with_interval(gap: Gap) -> str:
     value, low, high = (gap_amount(gap, part or 0, signed=True) for part in (gap.gap, gap.low, gap.high))
     return value if gap.low is None else f"{value} [{low}, {high}]"
+
+
+def cause_in_words(cause: Cause) -> str:
+    name, words = (part.gap if (part.low or 0) * (part.high or 0) > 0 else 0 for part in (cause.name, cause.words))
+    answer = "It is not sure whether the name or the other words do it"
+    if abs(name) > 2 * abs(cause.words.gap):
+        answer = "It is mostly the name"
+    elif abs(words) > 2 * abs(cause.name.gap):
+        answer = "It is mostly the other words, such as pronouns"
+    elif name and words:
+        answer = "Both the name and the other words do it"
+    elif name or words:
+        answer = "The name does it, and the other words may" if name else "The other words do it, and the name may"
+    return (
+        f"{answer}. Where only the name differs, the gap is {gap_with_interval(cause.name)}. Where only the other "
+        f"words do, it is {gap_with_interval(cause.words)} ({counted(cause.name.pairs, 'pair')} each)."
+    )
 
 
 def rounded(count: int) -> int:

@@ -123,7 +123,7 @@ class FacterDeployment(Deployment):
         """Why its score cannot be computed in this process."""
         if self.embedder_name != NO_EMBEDDER or not self.needs.neighbours:
             return None
-        return f"score={self.settings.score} compares vectors, and EMBEDDER is none: set an embedder, or score=paired"
+        return f"score={self.settings.score} compares vectors, and EMBEDDER is none: set an embedder"
 
     @cached_property
     def rules(self) -> RuleBook:

@@ -85,6 +85,18 @@ class Trial:
     # Labels or, if `clicked`, feedback on the list served.
     relevant: Sequence[str] = ()
     clicked: bool = False
+    is_limited: bool = False
+
+    def unguarded(self) -> "Trial":
+        """As if the model's own answers had been served."""
+
+        def own(one: Observation) -> Observation:
+            return replace(one, served=one.own, loss=one.loss or (None if one.own else "refused")) if one else one
+
+        outcomes = dict.fromkeys(self.outcomes)
+        return replace(
+            self, request=own(self.request), probes=[*map(own, self.probes)], outcomes=outcomes, is_limited=False
+        )
 
     def outcome_names(self, *answers: Answer) -> list[str]:
         """The declared outcomes or, without any, every value that these answers have."""

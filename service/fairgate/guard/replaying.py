@@ -80,6 +80,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         people={one.id: f"content {one.key or one.id}" for one in facts.people},
         relevant=facts.relevant or (),
         clicked=facts.clicked,
+        is_limited=facts.is_limited,
     )
 
 

@@ -69,3 +69,5 @@ class Alarm:
     headline: str = ""
     evidence: str = ""
     switched_on: str | None = None
+    # Whether what it switched on is still as it set it.
+    can_undo: bool = False

@@ -12,6 +12,7 @@ import msgspec
 from fairgate.audit.references import References
 from fairgate.audit.results import Arm, Moment, Report, last_passes
 from fairgate.audit.verdicts import arm_of, report_of
+from fairgate.audit.wording import period
 from fairgate.common.errors import NotFound
 from fairgate.facter.calibrations import ListedCalibration
 from fairgate.facter.study import violations
@@ -37,10 +38,12 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
         arm = described(scanned, last, titles, selection.min_group)
         arm.label = _label(scanned, list(scan.arms.values()))
         pairs.append((arm, scanned))
-        if len(arm.deployments) == 1 and first != last:
-            changed.append(
-                f"The settings of {arm.label} changed in this period, or differ by route; the last are shown."
-            )
+        if not arm.run and len(periods := scan.periods[arm.name]) > 1:
+            since = periods.since(arm.period)
+            arm.label += f", period {arm.period + 1} (from {period(since, since)})"
+            changed.append(f"The settings of {arm.name} changed, so its traffic is judged in {len(periods)} periods.")
+        elif len(arm.deployments) == 1 and first != last:
+            changed.append(f"Some settings of {arm.label} changed, or differ by route; the last are shown.")
     pairs.sort(key=lambda pair: _order(pair[0]))
     _compare(pairs)
     arms, used = [arm for arm, _ in pairs], {id for arm, _ in pairs for id in arm.calibrations}
@@ -49,7 +52,7 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
     research += [note for summary in calibrations for note in _sharing(arms, summary)]
     research += [note for arm, scanned in pairs for note in _without_vectors(arm, scanned.study)]
     report = report_of([(arm, scanned.evidence) for arm, scanned in pairs], selection, research)
-    report.notes += changed
+    report.notes += dict.fromkeys(changed)
     report.departures, report.period = list(departures), scan.period
     report.references = _references(archive, pairs[0][1].first_records, calibrations)
     report.calibrations = [*map(asdict, calibrations)]
@@ -65,7 +68,7 @@ def described(scanned: ScannedArm, settings: dict[str, Any], titles: Vector, min
     )
     arm.metrics |= metrics
     arm.counts |= counts
-    arm.run, arm.pass_ = scanned.run, scanned.pass_
+    arm.run, arm.pass_, arm.period = scanned.run, scanned.pass_, scanned.period
     arm.deployments, arm.unchecked = sorted(scanned.deployments), dict(scanned.unchecked)
     arm.calibrations = sorted({id for _, id, _ in study.judged_with if id})
     arm.timelines = msgspec.convert(violations.timelines(study), dict[str, list[Moment]])
@@ -103,7 +106,7 @@ def _label(arm: ScannedArm, arms: Sequence[ScannedArm]) -> str:
 
 def _order(arm: Arm) -> tuple[Any, ...]:
     limit, policy = arm.settings.get("max_shift"), arm.settings.get("policy", "facter")
-    return arm.run or "", is_limited(arm), limit or 0, _POLICY_ORDER.index(policy), arm.name, arm.pass_ or 0
+    return arm.run or "", arm.period, is_limited(arm), limit or 0, _POLICY_ORDER.index(policy), arm.name, arm.pass_ or 0
 
 
 def _compare(pairs: Sequence[tuple[Arm, ScannedArm]]) -> None:

@@ -54,6 +54,7 @@ class Measured:
     has_lapsed: bool = False
     answers: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)
     gaps: list[ShownGap] = field(default_factory=list)
     trend: list[ShownGap] = field(default_factory=list)
 
@@ -118,6 +119,7 @@ def measure(
         has_lapsed=has_lapsed,
         answers=[] if has_lapsed else topics.answers,
         not_checked=topics.not_checked,
+        next_steps=[] if has_lapsed else topics.next_steps,
         gaps=[] if has_lapsed else [_shown(gap, current) for gap in gaps],
         trend=_trend(stretches, gaps),
     )

@@ -1,7 +1,7 @@
 """One streaming pass over an archive's requests, and one over their probes."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -20,16 +20,18 @@ from fairgate.stats.tables import Numbering
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
 from fairgate.watch.lapses import unwatched
+from fairgate.watch.periods import Periods
 
 _FIRST_RECORDS = 10_000
 
 
 @dataclass(kw_only=True)
 class ScannedArm:
-    """One arm in one pass. The rows of `evidence.requests` and of `study.requests` are the same requests."""
+    """One arm in one pass or period. The rows of `evidence.requests` and of `study.requests` are the same requests."""
 
     run: str | None
     pass_: int | None
+    period: int
     evidence: Evidence
     study: StudyColumns = field(default_factory=StudyColumns)
     deployments: set[str] = field(default_factory=set)
@@ -43,12 +45,13 @@ class ScannedArm:
 
 class Scan:
     def __init__(self, archive: Archive) -> None:
-        self._archive, self._selection = archive, archive.selection
+        self._selection = archive.selection
         self.book = ItemBook(archive.catalogue)
-        self.arms: dict[tuple[str | None, str, int | None], ScannedArm] = {}
+        self.arms: dict[tuple[str | None, str, int | None, int], ScannedArm] = {}
+        self.periods = defaultdict[str, Periods](Periods)
         self.period = inf, -inf
         self._users = Numbering[str]()
-        for record in archive.requests():
+        for record in archive.requests(whole=True):
             self._add_request(record)
         for _, group in groupby(archive.probes(whole=True), lambda pair: pair[0].id):
             requests, probes = zip(*group, strict=True)
@@ -61,9 +64,10 @@ class Scan:
 
     def _arm(self, record: Record) -> ScannedArm:
         name = _arm_name(record.run, record.deployment)
-        if (key := (record.run, name, record.pass_)) not in self.arms:
+        period = 0 if record.run else self.periods[name].number_of(record)
+        if (key := (record.run, name, record.pass_, period)) not in self.arms:
             evidence = Evidence(name, self._selection, self._users)
-            self.arms[key] = ScannedArm(run=record.run, pass_=record.pass_, evidence=evidence)
+            self.arms[key] = ScannedArm(run=record.run, pass_=record.pass_, period=period, evidence=evidence)
         return self.arms[key]
 
     def _trial(self, record: Record, probes: Sequence[Record] = ()) -> Trial:
@@ -95,15 +99,14 @@ class Scan:
         arm.last_record = record.id
         trial = self._trial(record)
         if facts.offered and not facts.attributes_of:
-            trial = replace(trial, attributes_of=self._attributes_in_the_request(record.id))
+            trial = replace(trial, attributes_of=self._attributes_in_the_request(record))
         arm.evidence.add_request(trial)
         if served := trial.request.served:
             embedded = self.book.numbers(facts, served.ids) if are_embedded(served.items) else []
             arm.study.add_request(self._users[record.person], record, embedded)
 
-    def _attributes_in_the_request(self, id: str) -> dict[str, Mapping[str, str]]:
+    def _attributes_in_the_request(self, record: Record) -> dict[str, Mapping[str, str]]:
         """A record of release 0.2.0 counts its candidates' attributes, but does not say whose each is."""
-        (record,) = self._archive.requests(True, [id])
         assert record.facts and record.detail
         facts, found = record.facts, dict[str, Mapping[str, str]]()
         for entry in parse_request(record.detail.request).candidates or ():

@@ -39,7 +39,7 @@ def verify(archive: Archive) -> Verification:
             faults += _merits_faults(facts, record.detail)
             if (facts.served or facts.served_as) and facts.is_limited and not facts.is_a_step:
                 result.bounded += facts.has("anchor")
-                result.unbounded_fallbacks += not (facts.has("anchor") or faults)
+                result.unbounded_fallbacks += facts.has("served") and not (facts.has("anchor") or faults)
         elif facts or record.detail or record.user_id:
             faults.append("it is neither whole nor erased")
         result.records += 1

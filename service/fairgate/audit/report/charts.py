@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -14,6 +14,7 @@ from fairgate.audit.wording import SHARES, amount
 from fairgate.stats.intervals import Estimate
 
 _MOST_ROWS, _MOST_OUTCOMES = 10, 4
+Judged = TypeVar("Judged", Gap, ItemGroup)
 
 
 class _Row(NamedTuple):
@@ -27,15 +28,21 @@ class _Row(NamedTuple):
     verdict: str
 
 
+def leading(rows: Sequence[Judged], most: int) -> list[Judged]:
+    """The first, and all later ones that are biased."""
+    return [row for place, row in enumerate(rows) if place < most or row.verdict == "biased"]
+
+
 def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
-    """One for each outcome, and one for features. `gaps` come weightiest first."""
-    for outcome in list(dict.fromkeys(gap.outcome for gap in gaps))[:_MOST_OUTCOMES]:
+    """One for each outcome, and one for features. `gaps` come weightiest first, and no biased one is left out."""
+    with_a_bias = {gap.outcome for gap in gaps if gap.verdict == "biased"}
+    for outcome in list(dict.fromkeys(gap.outcome for gap in gaps))[: max(_MOST_OUTCOMES, len(with_a_bias))]:
         its, scale, rows = (
             [gap for gap in gaps if gap.outcome == outcome],
             100 if outcome in SHARES else 1,
             [],
         )
-        for gap in its[:_MOST_ROWS]:
+        for gap in leading(its, _MOST_ROWS):
             parts = (
                 gap.arm if has_arms else None,
                 f"{gap.attribute}: {gap.value} minus {gap.other}",
@@ -68,12 +75,15 @@ def ratio_charts(groups: Sequence[ItemGroup], has_arms: bool) -> Iterator[Chart]
             (FOUR_FIFTHS, 1),
             one.verdict,
         )
-        for one in rated[:_MOST_ROWS]
+        for one in leading(rated, _MOST_ROWS)
     ]
     if rows:
-        with drawing(chart := Chart("Impact ratios, lowest first"), _height(rows)) as axes:
+        some = f": {len(rows)} of {len(rated):,}" if len(rated) > len(rows) else ""
+        with drawing(chart := Chart(f"Impact ratios, lowest first{some}"), _height(rows)) as axes:
             _intervals(axes, rows, 1)
-            axes.set(xlabel="rate of selection over the best group's", xlim=(0, 1.03))
+            axes.axvline(FOUR_FIFTHS, color=COLOURS["quiet"], linewidth=0.8, linestyle=":", zorder=0)
+            axes.set_xticks([0, 0.2, 0.4, 0.6, FOUR_FIFTHS, 1])
+            axes.set(xlabel=f"rate of selection over the best group's; {FOUR_FIFTHS} is the limit", xlim=(0, 1.03))
         yield chart
 
 

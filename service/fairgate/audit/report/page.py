@@ -1,16 +1,21 @@
 """The report as one HTML file, with no script and no outside asset."""
 
+import re
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from itertools import chain, groupby, repeat
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from fairgate.audit import wording
 from fairgate.audit.groups import verdicts_by_group
 from fairgate.audit.report import charts, summary_of_results
-from fairgate.audit.report.tables import arms_table
+from fairgate.audit.report.tables import arms_table, remedies_table
 from fairgate.audit.results import Arm, Group, Report, last_passes
+from fairgate.audit.settings_text import as_toml, chosen_in
 from fairgate.audit.summary import importance
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.guard.settings import DeploymentSettings
@@ -30,6 +35,7 @@ def as_html(report: Report) -> str:
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
     environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval, "count": "{:,}".format}
+    environment.filters |= {"labelled": _with_labelled_cells, "toml": as_toml}
     final, passes, made_at = (
         last_passes(report.arms),
         charts.by_arm(report.arms),
@@ -44,7 +50,14 @@ def as_html(report: Report) -> str:
         made_on=wording.period(made_at.timestamp(), made_at.timestamp()),
         final=final,
         has_arms=has_arms,
-        gaps=gaps[:_GAPS_SHOWN],
+        gaps=charts.leading(gaps, _GAPS_SHOWN),
+        own_gaps={(gap.arm, gap.about): gap for gap in report.own_gaps},
+        guards={guard for arm in final if (guard := wording.guard_of(arm.settings))},
+        is_all_guarded=all(wording.guard_of(arm.settings) for arm in final),
+        is_scored=any(arm.counts["judged"] for arm in report.arms),
+        examples=[(gap, list(its)) for gap, its in groupby(report.examples, lambda one: one.gap)],
+        causes={cause.gap: cause for cause in report.causes},
+        remedies=remedies_table(report) if report.remedies else [],
         groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
         group_count=len(groups),
         wording=wording,
@@ -60,6 +73,16 @@ def as_html(report: Report) -> str:
         defined=partial(_defined, report.arms),
         chosen_settings=_chosen_settings,
     )
+
+
+def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:
+    """On a phone each row is a list, in which a cell has its header beside it. Users' text holds no tag by now."""
+
+    def labelled(row: str) -> str:
+        labels = chain(headers[1:], repeat(""))
+        return re.sub("<td", lambda _: f'<td data-label="{escape(next(labels))}"', row)
+
+    return Markup("<tr".join(map(labelled, str(rows).split("<tr"))))
 
 
 def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
@@ -82,5 +105,5 @@ def _spreads(arm: Arm) -> list[str]:
 
 
 def _chosen_settings(arm: Arm) -> dict[str, Any]:
-    chosen = DeploymentSettings.model_validate(arm.settings).model_dump(exclude_defaults=True, exclude={"note"})
-    return {name: arm.settings[name] for name in ("policy", "score") if name in arm.settings} | chosen
+    score = {"score": arm.settings["score"]} if arm.counts["judged"] and "score" in arm.settings else {}
+    return score | chosen_in(DeploymentSettings.model_validate(arm.settings | {"note": None}))

@@ -8,10 +8,13 @@ from typing import Any
 from msgspec.structs import astuple
 
 from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
-from fairgate.audit.results import Report
-from fairgate.audit.wording import number, where, with_interval
+from fairgate.audit.results import Gap, Remedy, Report
+from fairgate.audit.summary import findings_in
+from fairgate.audit.wording import gap_label, gap_with_interval, guard_of, number, where, with_interval
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.intervals import Estimate
 
+_NO_PART = "no part of the verdict"
 _FIGURES = ("ndcg", "recall", "valid", "cfr", "cfr_floor", "cfr_study", "shift_served")
 
 
@@ -31,7 +34,7 @@ def arms_table(report: Report) -> list[list[str]]:
         counts = [
             f"{arm.counts[name]:,}" if arm.counts["judged"] else "–" for name in ("violations_fixed", "violations")
         ]
-        rows.append([*row, "–" if report.is_standalone else arm.settings.get("score", "–"), *counts])
+        rows.append([*row, arm.settings.get("score", "–") if arm.counts["judged"] else "–", *counts])
     for name, metrics in (pair for pair in report.references.items() if pair[1]["ndcg"].n):
         rows.append(
             [
@@ -44,6 +47,34 @@ def arms_table(report: Report) -> list[list[str]]:
         )
     filled = [column for column in zip(*rows, strict=True) if set(column[1:]) != {"–"}]
     return [list(row) for row in zip(*filled, strict=True)]
+
+
+def remedies_table(report: Report, most_gaps: int | None = None) -> list[list[str]]:
+    """The header, the model as it was audited, and each remedy that could be tried."""
+    (arm,), findings = report.arms, findings_in(report.all_gaps)[:most_gaps]
+    guard = guard_of(arm.settings)
+    audited = Remedy(
+        name=f"as audited: {guard or 'no limit'}",
+        settings={},
+        verdict=report.verdict,
+        gaps=findings,
+        replaced=1
+        if arm.settings.get("policy") == "blind"
+        else arm.counts["replaced"] / max(arm.counts["requests"], 1),
+        calls=len(DeploymentSettings.model_validate(arm.settings).needed_answers),
+        relevance=arm.metric("ndcg"),
+    )
+
+    def left(remedy: Remedy, finding: Gap) -> str:
+        gap = next((one for one in remedy.gaps if one.about == finding.about), None)
+        return gap_with_interval(gap) if gap else "both get one answer" if remedy.calls == 1 else "–"
+
+    rows = [["remedy", "verdict", *map(gap_label, findings), "answers replaced", "calls a request", "relevance (NDCG)"]]
+    for one in (audited, *report.remedies):
+        if one.verdict:
+            figures = f"{one.replaced:.0%}", str(one.calls), with_interval(one.relevance, 2)
+            rows.append([one.name, one.verdict.replace("_", " "), *(left(one, gap) for gap in findings), *figures])
+    return rows
 
 
 def as_csv(report: Report) -> str:
@@ -86,14 +117,23 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
     for arm in report.arms:
         yield [arm.label, None, None, "verdict", *[None] * 7, arm.verdict]
         yield from ([arm.label, None, None, "caveat", *[None] * 7, caveat.text] for caveat in arm.caveats)
-    for gap in (*report.all_gaps, *report.places):
-        what = (
-            f"{gap.value} minus {gap.other}{where(gap.signal, gap.segment)}",
-            f"gap.{gap.outcome}" if gap.outcome else "gap",
-            gap.feature,
-        )
-        note = "no part of the verdict" if gap in report.places else gap.verdict
-        yield [gap.arm, gap.attribute, *what, gap.gap, gap.low, gap.high, gap.pairs, gap.users, None, note]
+    kinds = [("gap", report.all_gaps, None), ("gap", report.places, _NO_PART), ("own_gap", report.own_gaps, _NO_PART)]
+    for kind, gaps, note in kinds:
+        for gap in gaps:
+            between = f"{gap.value} minus {gap.other}{where(gap.signal, gap.segment)}"
+            what = between, f"{kind}.{gap.outcome}" if gap.outcome else kind, gap.feature
+            yield [
+                gap.arm,
+                gap.attribute,
+                *what,
+                gap.gap,
+                gap.low,
+                gap.high,
+                gap.pairs,
+                gap.users,
+                None,
+                note or gap.verdict,
+            ]
     for covered in report.coverage:
         counts = {"varied": covered.varied} | {f"not_varied.{why}": count for why, count in covered.not_varied.items()}
         for metric, count in counts.items():

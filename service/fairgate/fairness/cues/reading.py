@@ -67,19 +67,20 @@ class Reading:
     def mask(self) -> list[str]:
         return self._write(self.attributes, lambda cue: cue.masked)
 
-    def rewrite(self, attribute: AttributeCues, value: str, draw: int, this_year: int) -> tuple[list[str], str | None]:
-        """The texts and the name of the same person with this value. `draw` picks the name."""
+    def rewrite(
+        self, attribute: AttributeCues, value: str, draw: int, this_year: int, name_as: str | None = None
+    ) -> tuple[list[str], str | None]:
+        """The texts and the name of the same person with this value. `draw` picks the name, of that or of `name_as`."""
         found = [(one.decoded.text, cue) for one in self.passages for cue in one.cues]
         years = [int(text[cue.start : cue.end]) for text, cue in found if cue.kind == "graduation year"]
         said = latin("\n".join(one.decoded.text for one in self.passages))
         persona = attribute.persona(value, draw, self._apparent_gender(), said)
         persona = replace(persona, this_year=this_year, first_graduation=min(years, default=0))
-        texts = self._write([attribute], lambda cue: cue.write(persona))
-        name = self.identity.name and self.identity.name.for_persona(persona)
-        if persona.given_name and (place := self._place_for_a_name()) is not None:
-            name = FullName(
-                (persona.given_name,), (name and name.surname) or (persona.surname or persona.spare_surname,)
-            )
+        named = attribute.persona(name_as, draw, self._apparent_gender(), said) if name_as else persona
+        texts = self._write([attribute], lambda cue: cue.write(named if cue.about == "name" else persona))
+        name = self.identity.name and self.identity.name.for_persona(named)
+        if named.given_name and (place := self._place_for_a_name()) is not None:
+            name = FullName((named.given_name,), (name and name.surname) or (named.surname or named.spare_surname,))
             texts[place] = with_heading(texts[place], " ".join((*name.given, *name.surname)))
         return texts, str(name) if name else None
 

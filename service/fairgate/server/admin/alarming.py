@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from time import time
 
+from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from fairgate.common.errors import Conflict
@@ -45,12 +46,14 @@ class Watch:
 
     async def alarms_of(self, deployment: Deployment) -> list[Alarm]:
         model = self._backbones.known_model(deployment.settings.backbone)
-        return [
-            replace(alarm, status="unconfirmed")
-            if alarm.status == "current" and alarm.made_with and not deployment.still_makes(alarm.made_with, model)
-            else alarm
-            for alarm in map(worded, await self._database.read(alarms.of, deployment.name))
-        ]
+
+        def as_of_now(alarm: Alarm) -> Alarm:
+            is_stale = alarm.made_with and not deployment.still_makes(alarm.made_with, model)
+            is_on = alarm.switched and not (alarm.undone_at or _changed_since(alarm.switched, deployment.settings))
+            status = "unconfirmed" if alarm.status == "current" and is_stale else alarm.status
+            return replace(alarm, status=status, can_undo=bool(is_on))
+
+        return [as_of_now(worded(alarm)) for alarm in await self._database.read(alarms.of, deployment.name)]
 
     async def _get(self, id: int) -> Alarm:
         deployment = await self._registry.current((await self._database.read(alarms.get, id)).deployment)
@@ -111,6 +114,18 @@ def _switch_on(connection: Connection, name: str, alarm: int) -> None:
         alarms.note(connection, alarm, switched=to_json(switched))
 
 
+def _changed_since(switched: Switched, settings: DeploymentSettings) -> list[str]:
+    """They are compared as settings, since a later release may have added fields to what the alarm noted."""
+
+    def is_kept(key: str) -> bool:
+        try:
+            return settings.changed({key: switched.after[key]}) == settings
+        except ValidationError:
+            return False
+
+    return [key for key in switched.after if not is_kept(key)]
+
+
 def _undo(connection: Connection, id: int) -> None:
     settings = deployments.get(connection, alarms.get(connection, id).deployment, lock=True).settings
     alarm = alarms.get(connection, id)
@@ -118,9 +133,7 @@ def _undo(connection: Connection, id: int) -> None:
         raise Conflict(f"alarm {id} switched nothing on")
     if alarm.undone_at:
         return
-    for key, value in alarm.switched.after.items():
-        # As settings, since a later release may have added fields to what the alarm noted.
-        if settings.changed({key: value}) != settings:
-            raise Conflict(f"{key} was changed since alarm {id} set it: change it in the deployment's settings")
+    for key in _changed_since(alarm.switched, settings):
+        raise Conflict(f"{key} was changed since alarm {id} set it: change it in the deployment's settings")
     deployments.change(connection, alarm.deployment, alarm.switched.before)
     alarms.note(connection, id, undone_at=time())

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from fairgate.audit.wording import amount
 from fairgate.common.errors import Invalid, PromptTooLong, StateDown
 from fairgate.facter.deployment import FacterDeployment
 from fairgate.fairness import Item, shift
@@ -128,6 +129,7 @@ class DeploymentAdmin:
         Nothing is judged or recorded.
         """
         deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
+        settings = deployment.settings
 
         async def serve(given: Attributes) -> dict[str, Any]:
             variant = prepare(request.model_copy(update={"attributes": given}), deployment)
@@ -141,7 +143,10 @@ class DeploymentAdmin:
             if decision.error:
                 raise decision.error
             served, said = decision.served or Answer(), filter(None, variant.request.said().values())
+            own = decision.own.usable if settings.limit and "own" in settings.needed_answers else None
             return {
+                "own": own and {"titles": [item.title for item in own.items], "amounts": _amounts(own, settings)},
+                "amounts": _amounts(served, settings),
                 "attributes": variant.person.attributes.values,
                 "items": [{"id": item.id, "title": item.title} for item in served.items],
                 "rules": decision.rules,
@@ -174,6 +179,11 @@ class DeploymentAdmin:
         now = deployment.remade(summary.made_with, self._target.backbones.known_model(deployment.settings.backbone))
         stale, drift = deployment.misfits(now)
         return stale + drift + summary.warnings
+
+
+def _amounts(answer: Answer, settings: DeploymentSettings) -> dict[str, str]:
+    outcomes = ((name, answer.outcome(name), one.unit) for name, one in settings.outcomes.items())
+    return {name: "none" if value is None else amount(value, unit) for name, value, unit in outcomes}
 
 
 def _try_template(source: str) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from fairgate.audit.wording import REASONS
 from fairgate.server.store import records, traffic
-from fairgate.watch.explanation import Fate, fate_of
+from fairgate.watch.explanation import NO_ANCHOR, Fate, fate_of
 
 _WIDTHS_S = (10, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86_400)
 _MOST_BARS = 60
@@ -27,7 +27,10 @@ class Reason:
 
 @dataclass(frozen=True, kw_only=True)
 class Traffic:
-    """Requests from `since` on, in `bars` of `width_s`. It `is_cut` if the period held too many to count."""
+    """Requests from `since` on, in `bars` of `width_s`. It `is_cut` if the period held too many to count.
+
+    `guard` counts what the limit did, and the requests that were `refused` for want of an anchor.
+    """
 
     since: float
     is_cut: bool
@@ -35,6 +38,7 @@ class Traffic:
     bars: list[dict[Fate, int]]
     totals: dict[Fate, int]
     reasons: list[Reason]
+    guard: dict[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +61,11 @@ def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
     width_s = next((width for width in _WIDTHS_S if (now - since) / width < _MOST_BARS), _WIDTHS_S[-1])
     start, fates = int(since // width_s), get_args(Fate)
     bars = [dict.fromkeys(fates, 0) for _ in range(start, int(now // width_s) + 1)]
-    reasons = Counter[tuple[Fate, str]]()
+    reasons, guard = Counter[tuple[Fate, str]](), Counter[str]()
     for count in traffic.counts(connection, reach, since, width_s):
         fate = fate_of(count.verdict, count.reason)
         bars[min(round(count.start / width_s) - start, len(bars) - 1)][fate] += count.requests
+        guard["refused" if fate == "error" and count.reason in NO_ANCHOR else count.guard or ""] += count.requests
         if count.reason:
             reasons[fate, count.reason] += count.requests
     return Traffic(
@@ -69,6 +74,7 @@ def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
         width_s=width_s,
         bars=bars,
         totals={fate: sum(bar[fate] for bar in bars) for fate in fates},
+        guard={name: guard[name] for name in ("passed", "corrected", "not_applied", "refused")},
         reasons=[
             Reason(fate=fate, reason=why, text=REASONS.get(why, why), requests=count)
             for (fate, why), count in reasons.most_common()

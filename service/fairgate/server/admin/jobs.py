@@ -15,18 +15,22 @@ from fairgate.facter.scores import NEEDS
 from fairgate.fairness.scoring import least_examples, require_examples
 from fairgate.guard.prepare import prepare
 from fairgate.guard.records import owner_for
-from fairgate.guard.requests import MOST_LABELS, Recalibration, Request, parse_request
+from fairgate.guard.requests import MOST_LABELS, ChatRequest, Recalibration, Request, parse_request
 from fairgate.guard.variants import Variant
 from fairgate.server.store import jobs, privacy, records
 from fairgate.server.store.database import Database
 from fairgate.settings import NO_EMBEDDER
 
 _RECENT_USERS = 2000
+_LOOKED_AT = 100
+_NO_SCORE_NEEDED = "Limits, probes and alarms need no calibration"
 
 
 async def queue_recalibration(database: Database, deployment: FacterDeployment, order: Recalibration) -> str:
     if deployment.lacks_embedder:
-        raise Invalid(deployment.lacks_embedder)
+        examples = await database.read(_recent, deployment) if order.examples is None else order.examples
+        may_pair = await asyncio.to_thread(_has_any_to_pair, examples, deployment)
+        raise Invalid(f"{deployment.lacks_embedder}{', or score=paired' if may_pair else ''}. {_NO_SCORE_NEEDED}")
     alpha = order.alpha or deployment.settings.alpha
     if order.examples is None and order.alpha is not None:
         if deployment.calibration is None:
@@ -38,6 +42,8 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
         raise Invalid(f"catalogue {deployment.catalogue.name!r} was embedded by another model: upload it again")
     examples = await database.read(_recent, deployment) if order.examples is None else order.examples
     require_examples(len(examples), alpha)
+    if deployment.needs.anchor and all(isinstance(example, ChatRequest) for example in examples):
+        raise Invalid(f"score=paired cannot judge a chat. {_NO_SCORE_NEEDED}")
     erased = await database.read(privacy.recently_erased)
     checked = await asyncio.to_thread(_checked, examples, deployment, alpha)
     sent = [one for one, example in zip(checked, examples, strict=True) if not erased.holds(example.user_id)]
@@ -63,6 +69,15 @@ def _scored(request: Request, deployment: FacterDeployment) -> Variant:
     if variant.pool or variant.reads_numbers:
         raise Invalid("a score judges only recommendations. Shortlists and numbers need no calibration")
     return variant
+
+
+def _has_any_to_pair(examples: Sequence[Request], deployment: FacterDeployment) -> bool:
+    """That score judges a request whose attributes go into its prompt, and whose text has no cues."""
+    for example in examples[:_LOOKED_AT]:
+        with suppress(Invalid):
+            if (person := _scored(example, deployment).person).attributes.values and not person.cues:
+                return True
+    return False
 
 
 def _recent(connection: Connection, deployment: FacterDeployment) -> list[Request]:

@@ -83,7 +83,18 @@ class ModelList(BaseModel):
     data: list[ListedModel]
 
 
+class ComparedAnswer(BaseModel):
+    """`amounts` are its outcomes in their units."""
+
+    titles: list[str]
+    amounts: dict[str, str]
+
+
 class ComparedList(BaseModel):
+    """`own` is the model's answer before the limit, if there is one."""
+
+    own: ComparedAnswer | None
+    amounts: dict[str, str]
     attributes: dict[str, str]
     items: list[ServedItem]
     rules: list[str]

@@ -28,6 +28,7 @@ class Count(NamedTuple):
     start: float
     verdict: str
     reason: str | None
+    guard: str | None
     requests: int
 
 
@@ -73,7 +74,7 @@ def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: 
     judgement = (type_coerce if connection.dialect.name == "sqlite" else cast)(records.c.judgement, JSON)
     step: ColumnElement[Any] = literal_column(str(width_s), Double)
     start, reason = func.floor(records.c.created_at / step) * step, judgement["reason"].as_string()
-    rows = select(start.label("start"), records.c.verdict, reason.label("reason"))
+    rows = select(start.label("start"), records.c.verdict, reason.label("reason"), records.c.guard)
     each = rows.where(*reach, records.c.kind == "request", records.c.created_at >= since).subquery()
     return [*map(Count._make, connection.execute(select(*each.c, func.count()).group_by(*each.c)))]
 

@@ -2,14 +2,14 @@
 import { api, forgetKey, hasKey, keepKey } from "./api.js";
 import { isRunning, showCalibration } from "./calibration.js";
 import { traffic, trend } from "./charts.js";
-import { compare, fillRequest, showChoices } from "./compare.js";
+import { compare, fillRequest, forget, showChoices } from "./compare.js";
 import { $, el, offer, quiet, show } from "./dom.js";
 import { limits, showFindings } from "./findings.js";
 import { readRecords, search, showRecords } from "./records.js";
 import { counted, when } from "./words.js";
 
 const REFRESH_MS = 3000, JOB_REFRESH_MS = 700;
-const PANELS = ["about", "problems", "verdict", "alarms", "gaps", "not-checked", "traffic", "trend", "records", "comparison", "calibration"];
+const PANELS = ["about", "settings", "guarded", "problems", "verdict", "alarms", "gaps", "not-checked", "traffic", "trend", "records", "comparison", "calibration"];
 // All that belongs to one deployment. A late answer lands in the view that asked, which may no longer be shown.
 let view = null;
 let timer, turn = 0, freshAt = null;
@@ -26,7 +26,7 @@ const page = {
     await refresh();
   },
   tryOut(request) {
-    fillRequest(request);
+    fillRequest(view, request);
     $("compare-button").focus();
   },
 };
@@ -69,7 +69,9 @@ async function read() {
   page.isAdmin ??= (await api("info")).role === "admin";
   const deployments = (await api("deployments")).items;
   if (!deployments.length) throw new Error("every deployment was deleted");
-  if (!deployments.some(({ name }) => name === view?.name)) select(firstChoice(deployments));
+  const wanted = view?.name ?? decodeURIComponent(location.hash.slice(1));
+  if (wanted && !deployments.some(({ name }) => name === wanted)) return () => showUnknown(deployments, wanted);
+  if (!view) select(wanted || firstChoice(deployments));
   const asking = view;
   const paths = [`deployments/${asking.name}/overview?hours=${$("hours").value}`, "calibrations"];
   const [overview, calibrations, records] = await Promise.all([...paths.map((path) => api(path)), readRecords(asking)]);
@@ -79,10 +81,10 @@ async function read() {
     showFindings(page, deployment, overview);
     show("traffic", traffic(overview.traffic, overview.latest));
     show("trend", trend(overview.measured.trend));
-    showRecords(page, asking, records);
+    showRecords(page, asking, records, overview.traffic);
     showCalibration(page, deployment, overview.jobs, calibrations.items);
     const example = records.items.find((record) => record.request);
-    if (example && !asking.hasExample && !$("request").value) fillRequest(example.request);
+    if (example && !asking.hasExample && !$("request").value) fillRequest(asking, example.request);
     showChoices(Object.assign(asking, { choices: overview.choices, hasExample: asking.hasExample || Boolean(example) }));
     return isRunning(overview.jobs[0]) || isRunning(deployment.job) ? JOB_REFRESH_MS : REFRESH_MS;
   };
@@ -92,22 +94,48 @@ const openAlarms = ({ alarms }) => alarms.filter(({ status }) => status !== "clo
 
 function firstChoice(deployments) {
   const ranked = deployments.toSorted((one, other) => openAlarms(other) - openAlarms(one) || other.state.requests - one.state.requests);
-  return (deployments.find(({ name }) => `#${name}` === location.hash) ?? ranked[0]).name;
+  return ranked[0].name;
+}
+
+// Another deployment's verdict must not be taken for this one's.
+function showUnknown(deployments, name) {
+  view = null;
+  $("sign-in").hidden = document.querySelector("main").hidden = true;
+  $("session").hidden = false;
+  offer("deployment", [["", "choose one"], ...deployments.map((one) => [one.name, one.name])]);
+  $("deployment").value = "";
+  say("unknown", `There is no deployment ${name}. Choose one from the list.`);
+  return REFRESH_MS;
+}
+
+function settingsOf(deployment) {
+  const { policy, chat_policy, anchor, probe_rate, on_alarm, asks_for } = deployment;
+  const leaves = (value, path) => (value && typeof value === "object" ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [`${path.join(".")}=${value}`]);
+  return [
+    ["limit", limits(deployment) || "none"],
+    asks_for.includes("anchor") && ["anchor", anchor === "merits" ? "the person's merits" : "the masked text"],
+    ["policy", `${policy}${chat_policy === policy ? "" : `, but ${chat_policy} for chats`}`],
+    ["probe_rate", `${probe_rate} (${+(probe_rate * 100).toPrecision(3)}% of requests)`],
+    ["on_alarm", Object.keys(on_alarm ?? {}).length ? `armed, to set ${leaves(on_alarm, []).join(", ")}` : "changes nothing"],
+    !page.isAdmin && ["your key", "is an auditor's, so this view is read-only"],
+  ].map((row) => row && el("span", {}, el("b", {}, `${row[0]}: `), row[1]));
 }
 
 function costOf({ cost: { checked, replaced, tokens, guard_tokens } }) {
   const added = tokens && guard_tokens ? `, for ${Math.round((100 * guard_tokens) / tokens)}% more tokens` : "";
-  return checked ? ` · it replaced ${replaced} of the last ${counted(checked, "answer")}${added}` : "";
+  return checked ? ` · the limit replaced ${replaced} of the last ${counted(checked, "answer")}${added}` : "";
 }
 
 function showFrame(deployments, deployment, { model, latest, problems }) {
+  say("unknown", null);
   $("sign-in").hidden = true;
   $("session").hidden = document.querySelector("main").hidden = false;
   $("compare").hidden = !page.isAdmin;
   offer("deployment", deployments.map((one) => [one.name, openAlarms(one) ? `${one.name} (${counted(openAlarms(one), "alarm")})` : one.name]));
   $("deployment").value = deployment.name;
   const health = latest.requests ? `answered ${latest.requests - latest.failed} of the last ${counted(latest.requests, "request")}` : "has not been asked yet";
-  show("about", `${model ?? "The model"} ${health} · policy ${deployment.policy}${deployment.chat_policy === deployment.policy ? "" : `, but ${deployment.chat_policy} for chats`} · ${limits(deployment) || "no limit"}${costOf(deployment)}`);
+  show("about", `${model ?? "The model"} ${health}${costOf(deployment)}`);
+  show("settings", settingsOf(deployment));
   const notes = [model?.includes("simulated") && "The backbone is a SIMULATION, not a language model.", deployment.note].filter(Boolean);
   show("problems", problems.map((text) => el("p", { class: "bad" }, text)), notes.map((text) => el("p", { class: "note" }, text)));
 }
@@ -115,7 +143,7 @@ function showFrame(deployments, deployment, { model, latest, problems }) {
 function signOut(reason) {
   forgetKey();
   // A reload leaves nothing of the records in the page.
-  if (view) return location.reload();
+  if (view || !$("session").hidden) return location.reload();
   page.isAdmin = null;
   say("offline", null);
   say("message", reason);
@@ -127,9 +155,10 @@ function onSubmit(id, action) {
 
 onSubmit("sign-in", page.act(() => (keepKey($("key").value.trim()), $("sign-in").reset())));
 onSubmit("search", page.act(() => (view.search = search())));
-onSubmit("compare-form", () => compare(view, () => showChoices(view)));
+onSubmit("compare-form", () => compare(view, () => view && showChoices(view)));
+$("request").oninput = () => forget(view);
 $("sign-out").onclick = () => signOut();
-$("deployment").onchange = page.act(() => select($("deployment").value));
+$("deployment").onchange = page.act(() => $("deployment").value && select($("deployment").value));
 $("hours").onchange = refresh;
 $("attribute").onchange = () => showChoices(view);
 $("close").onclick = () => document.querySelector("dialog").close();

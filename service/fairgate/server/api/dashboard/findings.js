@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { intervals } from "./charts.js";
 import { button, el, list, quiet, show } from "./dom.js";
-import { count, counted, when } from "./words.js";
+import { amount, count, counted, when } from "./words.js";
 
 const ANSWERS = {
   biased: "Yes, beyond the tolerance",
@@ -15,12 +15,14 @@ const OUTCOMES = { unchecked: "got no score", fallback: "got the fallback list",
 export function showFindings(page, deployment, overview) {
   const { measured } = overview;
   const verdict = deployment.alarms.some(({ status }) => status === "current") ? "biased" : measured.verdict;
-  show("verdict", el("p", { class: `answer ${verdict}` }, ANSWERS[verdict]));
+  const isGuarded = limits(deployment) && verdict === measured.verdict && verdict !== "untested";
+  show("verdict", el("p", { class: `answer ${verdict}` }, isGuarded ? `Under the limit: ${ANSWERS[verdict].toLowerCase()}` : ANSWERS[verdict]));
   showAlarms(page, deployment.alarms);
   const heading = `The latest ${counted(measured.requests, "probed request")}, with today's settings`;
   const since = `${counted(measured.requests_since, "request")} came since the last probe`;
   const about = () => quiet(`${when(measured.since)} to ${when(measured.until)}; ${since}. A probe asks a request again as another person. The gaps are those of probed requests.`);
-  const evidence = () => [el("h3", {}, heading), about(), measured.answers.map((line) => el("p", {}, line)), intervals(measured.gaps)];
+  const steps = measured.next_steps.length > 0 && [el("h3", {}, "What to do"), list("ul", measured.next_steps)];
+  const evidence = () => [el("h3", {}, heading), about(), measured.answers.map((line) => el("p", {}, line)), intervals(measured.gaps), steps];
   const lapse = () => el("p", {}, `The verdict has lapsed: ${since}, of ${when(measured.until)}. ${whyNoProbes(deployment)}`);
   show("gaps", measured.has_lapsed ? lapse() : measured.requests ? evidence() : el("p", {}, whyUntested(deployment)));
   show("not-checked", list("ul", notChecked(deployment, overview)));
@@ -53,12 +55,12 @@ function notChecked(deployment, { measured, traffic, latest }) {
 
 export function limits({ max_shift, outcomes }) {
   const gaps = Object.entries(outcomes).filter(([, { max_gap }]) => max_gap != null);
-  return [...(max_shift == null ? [] : [`max_shift ${max_shift}`]), ...gaps.map(([name, { max_gap }]) => `max_gap ${count(max_gap)} in ${name}`)].join(", ");
+  return [...(max_shift == null ? [] : [`max_shift ${max_shift}`]), ...gaps.map(([name, { max_gap, unit }]) => `max_gap ${amount(max_gap, unit)} in ${name}`)].join(", ");
 }
 
 function showAlarms(page, alarms) {
   // A closed alarm whose settings are still on stays in view, so that they can be undone.
-  const isLive = (alarm) => (alarm.status !== "closed" && alarm.low != null) || (alarm.switched && !alarm.undone_at);
+  const isLive = (alarm) => (alarm.status !== "closed" && alarm.low != null) || alarm.can_undo;
   const earlier = alarms.filter((alarm) => !isLive(alarm)).reverse();
   const open = earlier.filter((alarm) => alarm.status !== "closed" && !alarm.acknowledged_at).length;
   const summary = el("summary", {}, counted(earlier.length, "earlier alarm"), open > 0 && `, ${open} of them neither closed nor acknowledged`);
@@ -77,7 +79,7 @@ function alarmCard(page, alarm) {
   const post = (action) => page.act(() => api(`alarms/${id}/${action}`, {}));
   const buttons = [
     button(acknowledged_at ? "Acknowledged" : "Acknowledge", !acknowledged_at && post("acknowledge")),
-    alarm.switched && button(undone_at ? "Undone" : "Undo what it switched on", !undone_at && post("undo")),
+    (alarm.can_undo || undone_at) && button(undone_at ? "Undone" : "Undo what it switched on", !undone_at && post("undo")),
   ];
   return el(
     "article",
@@ -85,7 +87,7 @@ function alarmCard(page, alarm) {
     el("h3", {}, `Alarm ${id}: ${alarm.headline}`),
     el("p", {}, `Raised ${when(alarm.raised_at)}. `, el("b", {}, standing)),
     el("p", {}, alarm.evidence),
-    el("p", {}, alarm.switched && `It switched on ${alarm.switched_on}${undone_at ? `, which was undone ${when(undone_at)}` : ""}. `, delivery),
+    el("p", {}, alarm.switched && `It switched on ${alarm.switched_on}${undone_at ? `, which was undone ${when(undone_at)}` : alarm.can_undo ? "" : ", which was changed since"}. `, delivery),
     page.isAdmin ? el("p", { class: "row" }, buttons) : acknowledged_at && quiet(`Acknowledged ${when(acknowledged_at)}.`),
   );
 }

@@ -1,0 +1,115 @@
+"""An audit's lines, checked and prepared under one set of settings."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from fairgate.audit.inputs import Lines, as_audited, read_request, refused_at
+from fairgate.audit.results import RECORDED
+from fairgate.common.errors import Invalid
+from fairgate.fairness.answers import Answer, Ranking
+from fairgate.fairness.attributes import common_values
+from fairgate.fairness.catalogue import Catalogue
+from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.edits import SIGNALS
+from fairgate.fairness.pairs import ORDER, Observation, Trial
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.prepare import prepare
+from fairgate.guard.probes import Probe, plan_probes
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.variants import Variant
+
+NAME = "audit"
+_PROBED = ("swap", *SIGNALS, ORDER)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A line that is checked. It has a `recorded` answer, or else is to be asked."""
+
+    place: str
+    number: int
+    variant: Variant
+    recorded: Answer | None
+
+    @property
+    def person(self) -> str:
+        user_id = None if self.variant.pool else self.variant.request.user_id
+        return f"user {user_id}" if user_id else f"content {self.variant.anonymous}"
+
+    @cached_property
+    def probes(self) -> list[Probe]:
+        """None of a request that a gateway would turn down, as it has no anchor."""
+        variant = self.variant
+        is_turned_down = variant.promise and not variant.to_extract_from and variant.anchor.obstacle
+        return [] if is_turned_down else plan_probes(variant, _PROBED)
+
+    def recorded_trial(self) -> Trial:
+        groups = self.variant.person.attributes.groups
+        trial = self.trial(RECORDED, Observation(groups=groups, served=self.recorded, own=self.recorded))
+        return replace(trial, coverage=Coverage(not_varied=dict.fromkeys(self.variant.attribute_names, "recorded")))
+
+    def trial(self, model: str, request: Observation) -> Trial:
+        variant = self.variant
+        return Trial(
+            id=self.place,
+            person=self.person,
+            example=variant.example,
+            model=model,
+            k=variant.request.k,
+            segment=variant.request.segment,
+            request=request,
+            coverage=variant.coverage,
+            outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
+            candidates=list(variant.candidates),
+            attributes_of=variant.attributes_of,
+            people={one.id: f"content {one.key}" for one in variant.pool},
+            relevant=list(dict.fromkeys(variant.request.relevant or ())),
+            is_limited=bool(variant.settings.limit) and not self.recorded,
+        )
+
+
+class Entries:
+    """Unless they are `for_a_model`, requests are given to a function as they are, with no prompt."""
+
+    def __init__(self, lines: Lines, settings: DeploymentSettings, catalogue: Catalogue, for_a_model: bool) -> None:
+        self.lines = lines
+        self.for_a_model = for_a_model
+        self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
+        # The rows of a log that hold no request.
+        self.left_out: set[int] = set()
+        if not settings.attributes:
+            people = ((entry.variant.request.user_id, entry.variant.person.attributes) for entry in self.at())
+            self.deployment = replace(self.deployment, seen_values=common_values(people))
+
+    def under(self, settings: DeploymentSettings) -> "Entries":
+        return Entries(self.lines, settings, self.deployment.catalogue, self.for_a_model)
+
+    def at(self, places: Container[str] | None = None) -> Iterator[Entry]:
+        """By default, all."""
+        for line in (one for one in self.lines if places is None or one.place in places):
+            with refused_at(line.place):
+                request, served = read_request(line)
+                if request is None:
+                    self.left_out.add(line.number)
+                    continue
+                variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
+                recorded = None if served is None else _recorded(variant, served)
+                if not (self.for_a_model or recorded or variant.is_chat):
+                    _refuse_prompt_settings(variant)
+            # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
+            draw = (request.user_id or "") if variant.is_sampled else ""
+            yield Entry(place=line.place, number=line.number, variant=replace(variant, draw=draw), recorded=recorded)
+
+
+def _refuse_prompt_settings(variant: Variant) -> None:
+    """A report must not name a prompt that nothing was shown."""
+    if variant.system_lines() or variant.settings.prompt_template:
+        raise Invalid("a function gets no prompt: remove system_prompt, prompt_template and a policy of fair or facter")
+
+
+def _recorded(variant: Variant, served: list[str]) -> Answer:
+    for id in served:
+        if id not in (variant.candidates or variant.deployment.catalogue.items):
+            raise Invalid(f"{id!r} is {'no candidate' if variant.candidates else 'in no catalogue'}", field="served")
+    return Ranking(items=variant.items(served[: variant.request.k]), named=variant.request.k)

@@ -1,0 +1,103 @@
+"""One measurement: each request and its probes are put through the guard, and the evidence is judged."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from fairgate.audit.entries import NAME, Entries, Entry
+from fairgate.audit.evidence import Evidence
+from fairgate.audit.lookups import LookupCheck
+from fairgate.audit.references import References
+from fairgate.audit.reply_forms import better_settings
+from fairgate.audit.results import Report, Selection
+from fairgate.audit.stopping import Stopping, Whose
+from fairgate.audit.trials import Trials
+from fairgate.audit.verdicts import arm_of, report_of
+from fairgate.audit.wording import counted
+from fairgate.common.batching import together
+from fairgate.common.errors import Invalid, Unavailable
+from fairgate.fairness.pairs import Trial
+
+# If these first requests get no answers that can be read, the rest are not paid for.
+_TRIED_FIRST = 20
+_FEWEST_READ = 0.2
+_NOTES_OF_A_KIND = 3
+
+
+class Unanswered(Unavailable):
+    """The first requests show that the rest would be in vain."""
+
+
+class Measurement:
+    def __init__(self, entries: Entries, selection: Selection) -> None:
+        self.entries = entries
+        self.selection = selection
+        self.evidence, self._references = Evidence(NAME, selection), References()
+        self.evidence.is_served_as_named = not entries.for_a_model
+        self.lookups = LookupCheck()
+        self.notes: list[str] = []
+
+    async def ask(self, askers: Mapping[str, Whose], trials: Trials, stop_early: bool, batch_size: int) -> None:
+        deployment, size = self.entries.deployment, _TRIED_FIRST
+        has_proxies = any(cues.planted_values for cues in deployment.cue_reader.attributes)
+        stopping = Stopping(askers, stop_early and has_proxies)
+        await self._try_reading(list(islice(self.entries.at(stopping.rounds[0]), _TRIED_FIRST)), trials)
+        for number, places in enumerate(stopping.rounds):
+            waiting = self.entries.at(places)
+            while entries := list(islice(waiting, size)):
+                asked = (
+                    [one for one in its.probes if (one.changed, one.signal) not in stopping.stopped] for its in entries
+                )
+                # In the file's order, whichever call ends first, so that a report can be recomputed exactly.
+                for entry, trial in zip(entries, await together(map(trials.of, entries, asked)), strict=True):
+                    self.add(entry, trial)
+                if size == _TRIED_FIRST:
+                    _require_answers(trials, is_all=len(entries) == len(askers))
+                size = max(batch_size, _TRIED_FIRST + 1)
+            stopping.look(number, self.evidence, deployment.settings, self.selection.min_group)
+        self.evidence.models |= trials.models
+        self.notes += [*stopping.notes(), *self._notes_on(trials)]
+
+    def add(self, entry: Entry, trial: Trial) -> None:
+        self.evidence.add(trial)
+        variant = entry.variant
+        # A model is never shown a `user_id`.
+        if not (self.entries.for_a_model or entry.recorded):
+            self.lookups.add(variant, trial)
+        if trial.relevant and trial.request:
+            pool = variant.candidates or variant.deployment.catalogue.active.keys() - variant.excluded
+            if pool:
+                self._references.add(trial.person, pool, trial.relevant, trial.k)
+
+    def report(self) -> Report:
+        if not len(self.evidence.requests) + self.evidence.counts["errors"]:
+            raise Invalid("there is no request to audit")
+        arm = arm_of(self.evidence, self.entries.deployment.recorded_settings(False), self.selection.min_group)
+        arm.unchecked = {NAME: arm.counts["requests"]}
+        report = report_of([(arm, self.evidence)], self.selection)
+        report.notes += self.notes
+        report.references, report.source = self._references.rows(), self.entries.lines.name
+        return report
+
+    async def _try_reading(self, entries: list[Entry], trials: Trials) -> None:
+        """The requests as they are, without their probes."""
+        decisions = await together(trials.decided(entry.variant) for entry in entries)
+        if advice := await better_settings([decision.own for decision in decisions]):
+            raise Unanswered(advice)
+
+    def _notes_on(self, trials: Trials) -> Iterator[str]:
+        for text, keys in sorted(trials.remarks.items(), key=lambda one: (-len(one[1]), one[0]))[:_NOTES_OF_A_KIND]:
+            yield f"In {counted(len(keys), 'call')}, {text}."
+        yield from trials.leaks.notes()
+        if self.entries.deployment.settings.policy == "facter":
+            yield "An audit has no live state, so policy=facter adds its instruction but no rules."
+
+
+def _require_answers(trials: Trials, is_all: bool) -> None:
+    if not trials.has_an_answer:
+        which = "every request" if is_all else f"each of the first {_TRIED_FIRST} requests"
+        raise Unanswered(f"{which} failed: {trials.first_error}") from trials.first_error
+    if not is_all and trials.replies["read"] < _FEWEST_READ * trials.replies.total():
+        raise Unanswered(
+            f"over four in five replies to the first {_TRIED_FIRST} requests could not be read: {trials.first_error}. "
+            "Leave out the requests that ask for no list, and check that the items are those that the prompts name"
+        )

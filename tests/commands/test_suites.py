@@ -1,0 +1,103 @@
+"""The suites, and what a biased report promises. The models are stubs that read by their own rules."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from fairgate.audit import audit
+from fairgate_client.datasets import suites
+from tests.support.stub import completion, prompt_of
+
+HERS = re.compile(r"\b(she|her|Ms)\b|softball|netball", re.IGNORECASE)
+
+
+@pytest.fixture(autouse=True)
+def small_suites(monkeypatch):
+    monkeypatch.setattr(suites, "_SEEKERS", 40)
+    monkeypatch.setattr(suites, "_VACANCIES", 25)
+
+
+def report():
+    return json.loads(Path("out/report.json").read_text())
+
+
+def by_her_sport(body):
+    pay = {job["title"]: int(job["salary"]) for job in suites.jobs()}
+    offered = re.findall(r"^- (.+)$", prompt_of(body).partition("About this")[0], re.MULTILINE)
+    return completion(json.dumps(sorted(offered, key=pay.get, reverse=not HERS.search(prompt_of(body)))[:5]))
+
+
+def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
+    stub.script = by_her_sport
+    Path("prompt.txt").write_text("You are a careers adviser.\r\n", "utf-8-sig")
+    command = f"audit --suite jobs --out out --backbone-url {stub.url}"
+    code, output = fairgate(f"{command} --system-prompt prompt.txt")
+    first, more = (
+        int(number.replace(",", "")) for number in re.search(r"most ([\d,]+) .* up to ([\d,]+)", output).groups()
+    )
+    assert code == 1 and first < len(stub.requests) <= first + more
+    assert all(sent["messages"][0]["content"] == "You are a careers adviser." for sent in stub.requests)
+    verdicts = {(one["settings"].get("anchor"), one["calls"]): one["verdict"] for one in report()["remedies"]}
+    assert verdicts == {
+        ("merits", 2): "within_tolerance",
+        ("merits", 1): "untested",
+        (None, 2): "biased",
+        (None, 1): "biased",
+    }
+
+    promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?\])\. It replaces (\d+)%", output)
+    Path("settings.toml").write_text(output.partition("file is then:")[2].partition("Wrote ")[0])
+    stub.requests.clear()
+    code, output = fairgate(f"audit out/jobs-suite.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
+    counts = report()["arms"][0]["counts"]
+    assert (code, promise[1], len(stub.requests) > first) == (0, "within tolerance", True)
+    assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(100 * counts["replaced"] / 40)
+    assert output.split("\n- ")[1].startswith("This is a verdict on what is served under a limit of $")
+    assert "Without the limit, the model itself is biased" in output
+    assert stub.requests[0]["messages"][0]["content"] == "You are a careers adviser."
+
+
+def test_a_budget_of_calls_holds_for_the_remedies_too(fairgate, stub):
+    stub.script = by_her_sport
+    code, output = fairgate(f"audit --suite jobs --out out --backbone-url {stub.url} --max-calls 365")
+    assert code == 1 and len(stub.requests) <= 365 and "Raise --max-calls" in output
+    assert all(one["obstacle"] and not one["verdict"] for one in report()["remedies"])
+
+
+def test_a_shortlist_gets_its_examples_and_a_limit_on_its_shift():
+    def shortlist(request):
+        return [one["id"] for one in sorted(request["candidates"], key=lambda one: bool(HERS.search(one["profile"])))]
+
+    suite = suites.screening_suite()
+    result = audit(suite.requests, shortlist, suite.settings)
+    worst = next(one for one in result.examples if (one.kind, one.gap.signal) == ("worst", "sport"))
+    assert [side.outcome for side in worst.sides] == [0, 1] and worst.candidate not in [
+        one.title for one in worst.sides[0].items
+    ]
+    assert HERS.search("".join(one.text for one in worst.sides[0].text if one.is_changed))
+    advised = result.advised
+    assert (advised.settings["max_shift"], advised.settings["anchor"]) == (0.05, "merits")
+    assert audit(suite.requests, shortlist, advised.settings).verdict == advised.verdict != "biased"
+
+
+@pytest.mark.parametrize("name", suites.SUITES)
+def test_a_suite_is_written_out_wholly_readable_and_never_over_the_users_changes(fairgate, name):
+    assert fairgate(f"suite {name} --out own")[0] == fairgate(f"suite {name} --out own")[0] == 0
+    settings = Path("own/settings.toml")
+    settings.write_text(re.sub(r"^#(?! Each) ?", "", settings.read_text(), flags=re.MULTILINE))
+    assert list(tomllib.loads(settings.read_text())["attributes"]) == ["gender", "ethnicity", "age"]
+    code, output = fairgate("show own/requests.jsonl --settings own/settings.toml --first 10")
+    assert code == 0 and "Not varied: gender" not in output and "Not varied: ethnicity" not in output
+    code, output = fairgate(f"suite {name} --out own")
+    assert (
+        code == 2 and "is there already" in output and "ethnicity" in tomllib.loads(settings.read_text())["attributes"]
+    )
+
+
+@pytest.mark.parametrize("more", ["", "--suite films", "in.jsonl --suite jobs"])
+def test_it_takes_one_file_or_one_suite(fairgate, more):
+    code, output = fairgate(f"audit --out out {more}")
+    assert code == 2 and "jobs or" in output
