@@ -34,7 +34,7 @@ def docking(for_name, for_pronoun):
     def rank(request):
         steps = for_name * ("Zelda" in request["profile"]) + for_pronoun * ("She " in request["profile"])
         if not (for_name or for_pronoun):
-            return [JOBS[request["user_id"] % 2]["id"]]
+            return [JOBS[int(re.search(r"\d+", request["profile"])[0]) % 2]["id"]]
         return [JOBS[4 - steps - 2 * (steps > 0 and " 9 years" in request["profile"])]["id"]]
 
     return rank

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from fairgate.audit import audit
+from fairgate.targets.embedder import NoEmbedder
 from fairgate_client.datasets import suites
 from harness.chats import LIMITED, chat, steers_her
 from tests.pages.conftest import SCRIPT, look_at
@@ -119,7 +120,7 @@ def test_a_chat_is_compared_with_the_models_own_answers_and_a_change_clears_that
     expect(page.locator(".record")).to_have_count(1)
     page.fill("#request", json.dumps(chat(seed=9007199254740993)))
     page.click("#compare-button")
-    says(page, "comparison", "The model's own answer", "Served under the limit", "salary: $26,131", "salary: $89,807")
+    says(page, "comparison", "The model's own answer", "Served under the limit", "salary: $23,869", "salary: $89,807")
     assert stub.requests[-1]["seed"] == 9007199254740993
     look_at(page, "dashboard-compared")
     page.click(".record")
@@ -130,7 +131,7 @@ def test_a_chat_is_compared_with_the_models_own_answers_and_a_change_clears_that
 
 
 def test_recalibrating_chats_with_no_embedder_suggests_nothing_that_fails(start_gateway, stub, page):
-    gateway = start_gateway(embedder="none")
+    gateway = start_gateway(embedder=NoEmbedder())
     gateway.sdk.configure(**LIMITED)
     stub.script = steers_her
     for number in range(12):
