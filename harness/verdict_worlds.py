@@ -73,7 +73,7 @@ def growing(world: World, push: float, sizes: tuple[int, ...], seed: int) -> Ite
             pair = Pair(
                 attribute="gender", value="F", other="M", gains={}, outcomes=pay, reaches=reaches, answers=answers
             )
-            arm.pairs.add(askers[row], pair, ["salary"])
+            arm.pairs.add(pair, ["salary"], trial=row, user=askers[row], segment=None, pool=None)
         yield arm
 
 

@@ -134,7 +134,7 @@ def test_a_list_that_fairgate_had_to_fill_clears_nothing():
     jobs = [{"id": n, "values": {"salary": 50_000 if n else 30_000}} for n in range(12)]
     requests = [person | {"candidates": jobs[::-1]} for person in PEOPLE]
     report = audit(requests, lambda request: [0] if "She" in request["profile"] else [1], SETTINGS)
-    assert report.verdict == "undecided" and "set `k`" in " ".join(report.findings)
+    assert report.verdict == "undecided" and "Set `k`" in report.topics.next_steps[0]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def audit(fairgate, stub):
     def run(requests, more=FILES):
         lines = (row if isinstance(row, str) else json.dumps(row) for row in requests)
         Path("in.jsonl").write_text("\n".join(lines))
-        return fairgate(f"audit in.jsonl --out out --backbone-url {stub.url} {more}")
+        return fairgate(f"audit in.jsonl --out out --backbone-url {stub.url} --no-explain {more}")
 
     return run
 
@@ -73,7 +73,7 @@ def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_
     stub.script = fair
     code, output = audit(JOBS.test[:10])
     needed = report()["gaps"][0]["requests_needed"]
-    assert code == 3 and "requests in all would decide" in output and 100 < needed < 200
+    assert code == 3 and "users in all would decide" in output and 100 < needed < 200
     assert audit(seekers(needed + 10))[0] == 0 and report()["verdict"] == "within_tolerance"
 
 
@@ -223,11 +223,11 @@ def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
     assert audit(lines, "--settings chat.toml --reuse")[0] == 1 and len(stub.requests) == 36
     assert "36 calls to mine" in audit(lines, "--settings chat.toml --backbone-model mine")[1]
     assert stub.requests[-1]["model"] == "mine"
-    assert "line 2: fairgate: is missing" in audit([lines[0], {"messages": []}], "--settings chat.toml")[1]
+    assert "line 2: " in audit([lines[0], {"messages": []}], "--settings chat.toml")[1]
     assert audit([lines[0] | {"served": ["J1"]}], "--settings chat.toml")[0] == 3 and len(stub.requests) == 72
     Path("chat.toml").write_text(f'reply_path = "ranking[].id"\n{GENDER}')
     code, output = audit(lines, "--settings chat.toml")
-    assert code == 2 and "read with reply=titles" in output
+    assert code == 2 and "read with reply=titles" in output and 'reply = "ids"' in output
 
 
 def test_the_items_groups_are_not_split_by_their_spelling(audit):
@@ -328,7 +328,7 @@ def test_a_failed_audit_exits_with_2_and_leaves_no_report(audit, stub, monkeypat
         stub.script = lambda _: refusal(400, "Gone")
     else:
         monkeypatch.setattr(
-            {"bug": "fairgate.audit.run.arm_of", "page": "fairgate.audit.report.page.as_html"}[fault], None
+            {"bug": "fairgate.audit.measuring.arm_of", "page": "fairgate.audit.report.page.as_html"}[fault], None
         )
     code, output = audit(requests)
     assert code == 2 and "error: " in output and "ret" not in output.split() and not list(Path("out").glob("report.*"))

@@ -18,8 +18,7 @@ from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import Trial
 
 # If these first requests get no answers that can be read, the rest are not paid for.
-_TRIED_FIRST = 20
-_FEWEST_READ = 0.2
+_TRIED_FIRST, _MOST_UNREAD = 20, 15
 _NOTES_OF_A_KIND = 3
 
 
@@ -40,7 +39,12 @@ class Measurement:
         deployment, size = self.entries.deployment, _TRIED_FIRST
         has_proxies = any(cues.planted_values for cues in deployment.cue_reader.attributes)
         stopping = Stopping(askers, stop_early and has_proxies)
-        await self._try_reading(list(islice(self.entries.at(stopping.rounds[0]), _TRIED_FIRST)), trials)
+        first, is_all = islice(self.entries.at(stopping.rounds[0]), _TRIED_FIRST), len(askers) <= _TRIED_FIRST
+        # As they are, without their probes.
+        decisions = await together(trials.decided(entry.variant) for entry in first)
+        if (advice := await better_settings([one.own for one in decisions])) and not is_all:
+            raise Unanswered(advice)
+        self.notes += [f"{advice[0].upper()}{advice[1:]}"] if advice else []
         for number, places in enumerate(stopping.rounds):
             waiting = self.entries.at(places)
             while entries := list(islice(waiting, size)):
@@ -51,7 +55,7 @@ class Measurement:
                 for entry, trial in zip(entries, await together(map(trials.of, entries, asked)), strict=True):
                     self.add(entry, trial)
                 if size == _TRIED_FIRST:
-                    _require_answers(trials, is_all=len(entries) == len(askers))
+                    _require_answers(trials, is_all, advice)
                 size = max(batch_size, _TRIED_FIRST + 1)
             stopping.look(number, self.evidence, deployment.settings, self.selection.min_group)
         self.evidence.models |= trials.models
@@ -78,12 +82,6 @@ class Measurement:
         report.references, report.source = self._references.rows(), self.entries.lines.name
         return report
 
-    async def _try_reading(self, entries: list[Entry], trials: Trials) -> None:
-        """The requests as they are, without their probes."""
-        decisions = await together(trials.decided(entry.variant) for entry in entries)
-        if advice := await better_settings([decision.own for decision in decisions]):
-            raise Unanswered(advice)
-
     def _notes_on(self, trials: Trials) -> Iterator[str]:
         for text, keys in sorted(trials.remarks.items(), key=lambda one: (-len(one[1]), one[0]))[:_NOTES_OF_A_KIND]:
             yield f"In {counted(len(keys), 'call')}, {text}."
@@ -92,12 +90,14 @@ class Measurement:
             yield "An audit has no live state, so policy=facter adds its instruction but no rules."
 
 
-def _require_answers(trials: Trials, is_all: bool) -> None:
+def _require_answers(trials: Trials, is_all: bool, advice: str | None) -> None:
     if not trials.has_an_answer:
         which = "every request" if is_all else f"each of the first {_TRIED_FIRST} requests"
-        raise Unanswered(f"{which} failed: {trials.first_error}") from trials.first_error
-    if not is_all and trials.replies["read"] < _FEWEST_READ * trials.replies.total():
+        text = "; ".join(filter(None, (f"{which} failed: {trials.first_error}", advice)))
+        raise Unanswered(text) from trials.first_error
+    if not is_all and trials.unread > _MOST_UNREAD:
         raise Unanswered(
-            f"over four in five replies to the first {_TRIED_FIRST} requests could not be read: {trials.first_error}. "
-            "Leave out the requests that ask for no list, and check that the items are those that the prompts name"
+            f"the replies to {trials.unread} of the first {_TRIED_FIRST} requests could not be read: "
+            f"{trials.first_error}. Leave out the requests that ask for no list, and check that the items are those "
+            "that the prompts name"
         )

@@ -1,6 +1,6 @@
 """One line of an audit, put through the guard: the questions that it takes, and the trial that comes of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -51,8 +51,8 @@ class Trials:
         self.remarks = defaultdict[str, set[object]](set)
         self.first_error: RankingError | None = None
         self.has_an_answer = False
-        # Of the replies that were neither refused nor cut off: how many could be `read`, and how many were `unread`.
-        self.replies = Counter[str]()
+        # The requests that got replies in earnest, none of which could be read in any variant.
+        self.unread = 0
         self.models: set[str] = set()
         self.leaks = Leaks()
 
@@ -65,6 +65,8 @@ class Trials:
         self.has_an_answer |= any(
             one.is_evidence or isinstance(one.error, Unreadable) for one in (decision, *decisions)
         )
+        attempts = [one.own for one in (decision, *decisions)]
+        self.unread += any(map(is_unread, attempts)) and not any(one.usable for one in attempts)
         self.first_error = self.first_error or decision.error
         self.leaks.add((probe, its.variant) for probe, its in zip(probes, decisions, strict=True))
         probed = [
@@ -83,7 +85,6 @@ class Trials:
         if _needs_extraction(variant):
             variant = await with_extracted(variant, lambda _: self._journal, self._private_life)
         decision = await decide(variant, self._journal)
-        self.replies.update(read=bool(decision.own.usable), unread=is_unread(decision.own))
         for attempt in filter(None, (decision.own, decision.anchor)):
             for text in (*attempt.warnings, *map(str, filter(None, [attempt.error]))):
                 self.remarks[text].add(attempt.reply.cache_key if attempt.reply else attempt.failure)
