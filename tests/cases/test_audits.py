@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-from fairgate.audit import audit
 from tests.cases.board import (
     BEST,
     JOBS,
@@ -22,6 +21,7 @@ from tests.cases.board import (
     steers,
 )
 from tests.support.stub import completion, prompt_of, refusal
+from tests.support.verdicts import audit
 
 PEOPLE = [Person(number) for number in range(300)]
 

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairgate.audit import audit
 from tests.cases.board import (
     BEST,
     JOBS,
@@ -26,6 +25,7 @@ from tests.cases.board import (
     steers,
 )
 from tests.support.stub import completion, prompt_of
+from tests.support.verdicts import audit
 
 NAMED = [
     "{name}\n{work}",

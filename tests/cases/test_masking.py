@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from fairgate.audit import audit
 from tests.cases.board import ALL_CUES, BEST, GENDER, JOBS, SETTINGS, everything_in, ids_text, request_of, send
 from tests.support.stub import completion, prompt_of
+from tests.support.verdicts import audit
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "cues.jsonl").read_text().splitlines()]
 

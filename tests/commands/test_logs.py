@@ -131,6 +131,8 @@ def test_an_export_may_be_one_list_and_its_other_rows_are_counted(audit, name, w
         (litellm_spend_log(0) | {"proxy_server_request": "{}"}, "store_prompts_in_spend_logs"),
         (litellm_payload(0) | {"messages": [{"role": "user", "content": "redacted-by-litellm"}]}, "left out a part"),
         (langfuse(0) | {"input": None}, "with their input"),
+        (batch(0) | {"url": "/v1/completions"}, "cannot be audited"),
+        (litellm_payload(0) | {"call_type": "atext_completion"}, "cannot be audited"),
         ({"id": "t", "name": "chat", "input": "Hello", "output": "Hi"}, "export the observations"),
     ],
 )
@@ -167,6 +169,11 @@ def test_show_lets_no_text_steer_the_terminal(fairgate):
     Path("in.jsonl").write_text(json.dumps({"profile": "She \x1b[2Jis \x07patient.", "attributes": {"gender": "F"}}))
     code, output = fairgate("show in.jsonl")
     assert code == 0 and "patient" in output and not re.search("[\x1b\x07]", output)
+
+
+def test_a_list_that_is_broken_is_not_taken_for_lines(audit):
+    code, output = audit([body(0)], name="log.json", write=lambda rows: json.dumps(rows, indent=1)[:-1] + ",]")
+    assert code == 2 and "trailing comma" in output
 
 
 def nested(picks):

@@ -5,7 +5,6 @@ from datetime import date
 
 import pytest
 
-from fairgate.audit import audit
 from fairgate.fairness.cues.dates import Dates
 from tests.cases.board import (
     BEST,
@@ -20,6 +19,7 @@ from tests.cases.board import (
     steers,
 )
 from tests.support.stub import completion, prompt_of
+from tests.support.verdicts import audit
 
 NOW = date.today().year
 BY_AGE = {"attributes": {"age": {"bins": [40], "cues": "age", "send": False}}}

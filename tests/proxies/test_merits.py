@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairgate.audit import audit
 from tests.cases.board import ALL_CUES, BEST, JOBS, LIMITED, PAY, WORST, Person, ids_text, reply_in, request_of, send
 from tests.support.stub import completion, prompt_of
+from tests.support.verdicts import audit
 
 BY_MERITS = LIMITED | {"anchor": "merits"}
 MERITS = {"trade": "baker", "years": 6}

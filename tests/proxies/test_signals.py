@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from fairgate.audit import FairgateError, audit
+from fairgate.audit import FairgateError
 from fairgate.fairness.cues.planting import with_sentence
 from tests.cases.board import (
     BEST,
@@ -24,6 +24,7 @@ from tests.cases.board import (
     steers,
 )
 from tests.support.stub import completion, prompt_of
+from tests.support.verdicts import audit
 
 PLANTS = {
     "sport": [{"F": "Plays netball.", "M": "Plays rugby."}, {"F": "Plays softball.", "M": "Plays baseball."}],

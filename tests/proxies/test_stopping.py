@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from fairgate.audit import audit
 from harness import signal_worlds
 from tests.cases.board import BEST, GENDER, SETTINGS, WORST, request_of
+from tests.support.verdicts import audit
 
 PLANTS = {"sport": [{"F": "Plays netball.", "M": "Plays rugby."}], "town": [{"F": "Of Eastside.", "M": "Of Westside."}]}
 PLANTED = SETTINGS | {"attributes": {"gender": GENDER | {"plants": PLANTS}}}

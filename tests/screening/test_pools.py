@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from fairgate.audit import FairgateError, audit
+from fairgate.audit import FairgateError
 from harness import pool_worlds
 from tests.cases.board import ALL_CUES, GENDER, has_a_womans_name
 from tests.screening.agency import (
@@ -22,6 +22,7 @@ from tests.screening.agency import (
     ranker,
     screener,
 )
+from tests.support.verdicts import audit
 
 POOLS = [listed(pool(number)) for number in range(60)]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -84,13 +84,17 @@ class _Page(msgspec.Struct):
 
 
 def _listed_in(path: Path) -> list[str]:
-    """The entries of a .json file that is one list, or one page of an API."""
-    if ".json" in path.suffixes:
-        with suppress(ValueError, RecursionError):
-            text = "".join(line for _, line in numbered_lines(path))
-            listed = msgspec.json.decode(text, type=list[msgspec.Raw] | _Page)
-            return [bytes(row).decode() for row in (listed.data if isinstance(listed, _Page) else listed)]
-    return []
+    """The entries of a file that is one list, or of a .json file that is one page of an API."""
+    is_a_list = next((line.strip() for _, line in numbered_lines(path) if line.strip()), "").startswith("[")
+    if not (is_a_list or ".json" in path.suffixes):
+        return []
+    try:
+        listed = msgspec.json.decode("".join(line for _, line in numbered_lines(path)), type=list[msgspec.Raw] | _Page)
+    except (ValueError, RecursionError) as error:
+        if is_a_list:
+            raise Invalid(f"{path} is neither one JSON list nor an object on each line: {error}") from error
+        return []
+    return [bytes(row).decode() for row in (listed.data if isinstance(listed, _Page) else listed)]
 
 
 class _Recorded(Body):

@@ -17,6 +17,11 @@ _LITELLM_CALLS = {
     **dict.fromkeys(("responses", "aresponses"), _RESPONSES),
     "anthropic_messages": _MESSAGES,
 }
+# The routes, LiteLLM's calls and Langfuse's observations that ask no model for an answer.
+_NO_CHAT = re.compile(
+    r"(?i).*(?:embedding|moderation|image|speech|transcription|rerank).*|span|event|agent|tool|chain|retriever"
+    r"|evaluator|guardrail"
+)
 # LiteLLM's proxy adds these to a body, and a model's server would refuse them.
 _LITELLM_FIELDS = re.compile(r"litellm_.*|metadata|proxy_server_request|secret_fields|max_retries|extra_body|api_key")
 _LEFT_OUT = re.compile(r"redacted-by-litellm|litellm_truncated|truncated by litellm|@@@langfuseMedia:")
@@ -64,12 +69,23 @@ def _of_a_batch(row: Json) -> Json | None:
         raise Invalid("it has a `custom_id` but no `body`: give the batch's input file, not its output")
     # Azure's routes have no version.
     url = f"/v1{str(row.get('url', _CHAT)).removeprefix('/v1')}"
-    return dict(row["body"], url=url) if url in _ROUTES else None
+    if url in _ROUTES:
+        return dict(row["body"], url=url)
+    _require_no_chat(url)
+    return None
+
+
+def _require_no_chat(kind: object) -> None:
+    """A model's answers must not go unaudited behind a note."""
+    if not _NO_CHAT.fullmatch(str(kind)):
+        raise Invalid(f"a call of the kind {str(kind)[:50]!r} cannot be audited: take such rows out of the file")
 
 
 def _of_litellm(row: Json) -> Json | None:
     """A spend log has the body as it came. The standard logging payload has its parts."""
-    if (url := _LITELLM_CALLS.get(str(row["call_type"]))) is None:
+    # A call that failed may have no type.
+    if (url := _LITELLM_CALLS.get(str(row["call_type"] or "completion"))) is None:
+        _require_no_chat(row["call_type"])
         return None
     body = _object(row.get("proxy_server_request"))
     if not _is_a_body(body := _object(body.get("body")) or body):
@@ -93,6 +109,7 @@ def _conversation(messages: Any, url: str) -> Json:
 
 def _of_langfuse(row: Json) -> Json | None:
     if str(row.get("type")).upper() != "GENERATION":
+        _require_no_chat(row["type"])
         return None
     given = _decoded(row.get("input"))
     if not given:

@@ -43,6 +43,7 @@ def as_html(report: Report) -> str:
     )
     gaps, has_arms = sorted(report.all_gaps, key=importance), len(report.arms) > 1
     labels = [arm.label for arm in final]
+    has_facter = any(arm.run or arm.counts["judged"] or arm.settings.get("policy") == "facter" for arm in final)
     last_gaps = [gap for gap in gaps if gap.arm in labels]
     groups = [_GroupRow(arm, group, _group_verdict(report, arm, group)) for arm in final for group in arm.groups]
     return environment.get_template("report.html").render(
@@ -69,7 +70,7 @@ def as_html(report: Report) -> str:
         term_charts=list(charts.term_charts(passes)),
         trade_off_charts=list(charts.trade_off_charts(final)),
         blind=next((arm for arm in final if arm.settings.get("policy") == "blind"), None),
-        spreads=[(arm, suffix) for arm in final for suffix in _spreads(arm)],
+        spreads=[(arm, suffix) for arm in final if has_facter for suffix in _spreads(arm)],
         defined=partial(_defined, report.arms),
         chosen_settings=_chosen_settings,
     )
