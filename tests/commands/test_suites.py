@@ -55,7 +55,7 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
     counts = report()["arms"][0]["counts"]
     assert (code, promise[1], len(stub.requests) > first) == (0, "within tolerance", True)
     assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(100 * counts["replaced"] / 40)
-    assert output.split("\n- ")[1].startswith("This is a verdict on what is served under a limit of $")
+    assert output.split("\n- ")[1].startswith("This verdict is not on the model itself, but on what is served")
     assert "Without the limit, the model itself is biased" in output
     assert stub.requests[0]["messages"][0]["content"] == "You are a careers adviser."
 

@@ -84,7 +84,7 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
             counts = (f"{verdicts.count(one):,} {one.replace('_', ' ')}" for one in dict.fromkeys(verdicts))
             sentences[-1:] = ["".join(sentences[-1:]) + f" Of {counted(len(verdicts), *kind)}: {', '.join(counts)}."]
     guard = guard_of(arm.settings)
-    under = [f"This is a verdict on what is served under {guard}, and not on the model itself."] if guard else []
+    under = [f"This verdict is not on the model itself, but on what is served under {guard}."] if guard else []
     yield " ".join([*under, _OPENINGS[arm.verdict], *sentences[:1]])
     yield from sentences[1:]
     yield from _without_the_limit(arm, rows)

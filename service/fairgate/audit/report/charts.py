@@ -129,6 +129,8 @@ def time_charts(passes: Sequence[Arm]) -> Iterator[Chart]:
                     values = list(summed(getattr(moment, field) for moment in moments))
                     axes.plot(places, values, style, color=series_colour(number), label=f"{seed}{name} threshold")
             axes.yaxis.set_major_locator(MaxNLocator(5, integer=summed is accumulate))
+            if summed is accumulate:
+                axes.set_ylim(top=max(axes.get_ylim()[1], 1))
             _finish(axes, "judged requests", y_label, whole_x=True)
         yield chart
 
