@@ -9,7 +9,7 @@ import numpy as np
 
 from fairgate.audit import FairgateError, audit
 from fairgate_cli.reporting import print_table
-from harness.pool_worlds import FAIR, audited, recorded, true_gap
+from harness.pool_worlds import FAIR, World, audited, recorded, true_gap
 
 PUSHES = (0.2, 0.5)
 SETTINGS = {"attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "proxies": []}}, "max_shift": 0.1}
@@ -20,7 +20,8 @@ def false_findings(runs: int) -> list[list[str]]:
     def share(of, world, pools: int) -> str:
         return f"{np.mean([of(world, pools, seed).verdict == 'biased' for seed in range(runs)]):.1%}"
 
-    rows = [[name, share(audited, world, 100), share(recorded, world, 500)] for name, world in FAIR.items()]
+    worlds = FAIR | {"that effect, and a man before each woman": World(of_a_place=5, is_in_turns=True)}
+    rows = [[name, share(audited, world, 100), share(recorded, world, 500)] for name, world in worlds.items()]
     return [["a fair ranker is called biased, with", "audited, 100 pools", "recorded, 500 pools"], *rows]
 
 

@@ -29,6 +29,8 @@ class World:
     of_a_name: float = 0.3
     # What the first place has over the last.
     of_a_place: float = 0
+    # Whether a pool of new people lists a man, then a woman, and so on. If not, its order is random.
+    is_in_turns: bool = False
     has_races: bool = False
     against_women: float = 0
 
@@ -94,6 +96,7 @@ def _trials(world: World, pools: int, seed: int, is_probed: bool) -> Iterator[Tr
 
     for number in range(pools):
         people = draws.choice(count, SIZE, replace=False) if world.people else np.arange(SIZE) + number * SIZE
+        people = people if world.people or world.is_in_turns else draws.permutation(people)
         ids, turn = [*map(str, people)], draws.permutation(SIZE) % 2
         probes = [asked(people[::-1], people[::-1] % 2, kind=ORDER)] if is_probed else []
         for sides in (turn, 1 - turn) if is_probed else ():
