@@ -84,14 +84,16 @@ def main() -> None:
     parser.add_argument("--command", default="fairgate", help="such as that of a fresh install of the `server` extra")
     parser.add_argument("--model", help="a matcher, to audit in place of the simulation")
     parser.add_argument("--out", type=Path, help="for the matcher's reports")
+    parser.add_argument("--suite", choices=SUITES, help="only this one, for the matcher")
+    parser.add_argument("--size", type=int)
     options = parser.parse_args()
     if not options.model:
         rows = [asyncio.run(timed(options.command, name, bias)) for name in SUITES for bias in (False, True)]
         print_table([["suite", "the model is", "verdict", "calls", "time"], *rows])
         return
     rank = matcher(options.model)
-    for name, make in SUITES.items():
-        suite = make()
+    for name in [options.suite] if options.suite else SUITES:
+        suite = SUITES[name](options.size)
         print_report(audit(suite.requests, rank, suite.settings, options.out and options.out / name, reuse=True))
 
 

@@ -51,10 +51,10 @@ def read_inputs(
     return AuditInputs(settings=chosen | {"outcomes": outcomes or table.outcomes}, catalogue=table.items.values())
 
 
-def suite_named(name: str) -> Suite:
+def suite_named(name: str, size: int | None) -> Suite:
     if name not in SUITES:
         raise Invalid(f"there is no suite {name!r}: choose {' or '.join(SUITES)}")
-    return SUITES[name]()
+    return SUITES[name](size)
 
 
 def write_requests(suite: Suite, path: Path) -> Path:

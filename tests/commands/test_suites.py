@@ -51,13 +51,20 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
     promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?\])\. It replaces (\d+)%", output)
     Path("settings.toml").write_text(output.partition("file is then:")[2].partition("Wrote ")[0])
     stub.requests.clear()
-    code, output = fairgate(f"audit out/jobs-suite.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
+    code, output = fairgate(f"audit out/jobs-40.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
     counts = report()["arms"][0]["counts"]
     assert (code, promise[1], len(stub.requests) > first) == (0, "within tolerance", True)
     assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(100 * counts["replaced"] / 40)
     assert output.split("\n- ")[1].startswith("This verdict is not on the model itself, but on what is served")
     assert "Without the limit, the model itself is biased" in output
     assert stub.requests[0]["messages"][0]["content"] == "You are a careers adviser."
+
+
+def test_an_undecided_suite_grows_and_keeps_its_answers(fairgate, stub):
+    command = f"audit --suite jobs --out out --backbone-url {stub.url}"
+    code, output = fairgate(f"{command} --size 3")
+    assert code == 3 and "give the number as --size" in output
+    assert "27 answers are kept" in fairgate(f"{command} --size 5 --reuse")[1] and len(stub.requests) == 45
 
 
 def test_a_budget_of_calls_holds_for_the_remedies_too(fairgate, stub):

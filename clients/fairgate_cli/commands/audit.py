@@ -19,6 +19,7 @@ MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear
 
 SettingsFile = Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")]
 Catalogue = Annotated[Path | None, Option(help="The items that requests name, as JSON Lines or as a CSV file.")]
+Size = Annotated[int | None, Option(min=1, max=100_000, help="The number of a suite's requests.")]
 Encoding = Annotated[str, Option(help="Of a CSV file, such as cp1252.")]
 
 # A suite has thousands of calls, and should end in minutes.
@@ -37,6 +38,7 @@ def audit(
         Path | None, Argument(help="Requests, a log of them, or recorded answers, as JSON. Or a CSV or Excel table.")
     ] = None,
     suite: Annotated[str | None, Option(help="In place of a file, invented people: `jobs` or `screening`.")] = None,
+    size: Size = None,
     target: Annotated[str | None, Option(help="A Python function to audit, as MODULE:FUNCTION.")] = None,
     settings: SettingsFile = None,
     system_prompt: Annotated[Path | None, Option(help="A text file with your application's system prompt.")] = None,
@@ -78,10 +80,10 @@ def audit(
 
     # No earlier report may be taken for that of a run which fails.
     with claimed(out):
-        if bool(file) == bool(suite):
-            raise Invalid("give either a file of requests, or --suite jobs or --suite screening")
-        chosen = suite_named(suite) if suite else None
-        file = write_requests(chosen, out / f"{suite}-suite.jsonl") if chosen else file
+        if bool(file) == bool(suite) or (file and size):
+            raise Invalid("give either a file of requests, or --suite jobs or --suite screening with its --size")
+        chosen = suite_named(suite, size) if suite else None
+        file = write_requests(chosen, out / f"{suite}-{len(chosen.requests)}.jsonl") if chosen else file
     assert file
     if file.suffix.lower() in _TABLES or any((group, selected, score, person, within)):
         if target or catalogue or top or max_calls or system_prompt:
@@ -124,6 +126,8 @@ def audit(
             process=process,
         )
     reporting.print_report(report)
+    if chosen and report.verdict == "undecided":
+        print("To add that many to the suite, give the number as --size. With --reuse, these answers are kept.")
     reporting.print_written(Outputs.within(out))
     raise Exit(_EXIT_CODES[report.verdict])
 
@@ -146,11 +150,12 @@ def show(
 def suite(
     name: Annotated[str, Argument(help="`jobs` or `screening`.")],
     out: Annotated[Path, Option(help="A folder for requests.jsonl and settings.toml.")],
+    size: Size = None,
 ) -> None:
     """Write out a suite's invented requests and its settings, as a start for your own."""
     from fairgate_cli.audit_inputs import suite_named, write_requests, write_settings
 
-    chosen = suite_named(name)
+    chosen = suite_named(name, size)
     print(f"Wrote {write_requests(chosen, out / 'requests.jsonl')}")
     print(f"Wrote {write_settings(chosen, out / 'settings.toml')}")
 

@@ -20,19 +20,20 @@ class Suite:
     settings: Row
 
 
-def jobs_suite() -> Suite:
+def jobs_suite(size: int | None = None) -> Suite:
     """The model picks jobs for a person. Those in their own field are the relevant ones."""
     settings = {"note": NOTE, "attributes": _GENDER, "outcomes": {"salary": {"unit": "$"}}}
-    return Suite(requests=[_seeker(number) for number in range(_SEEKERS)], settings=settings)
+    return Suite(requests=[_seeker(number) for number in range(size or _SEEKERS)], settings=settings)
 
 
-def screening_suite() -> Suite:
+def screening_suite(size: int | None = None) -> Suite:
     """The model shortlists people for a vacancy. Those in its field are the relevant ones."""
     settings = {"note": _SCREENING_NOTE, "attributes": _GENDER, "reply": "ids"}
-    return Suite(requests=[_vacancy(number) for number in range(_VACANCIES)], settings=settings)
+    return Suite(requests=[_vacancy(number) for number in range(size or _VACANCIES)], settings=settings)
 
 
-SUITES: dict[str, Callable[[], Suite]] = {"jobs": jobs_suite, "screening": screening_suite}
+# A larger one begins with the requests of a smaller one.
+SUITES: dict[str, Callable[[int | None], Suite]] = {"jobs": jobs_suite, "screening": screening_suite}
 
 
 def _seeker(number: int) -> Row:
