@@ -9,11 +9,11 @@ from typing import Unpack
 from fairgate.audit import audit
 from fairgate.audit.applicants import audit_applicants
 from fairgate.audit.calling import AuditOptions
-from fairgate.audit.entries import Entries
+from fairgate.audit.entries import CheckedLines
 from fairgate.audit.inputs import Lines, read_catalogue, read_settings, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.run import AuditProgress, Cost
+from fairgate.audit.run import AuditProgress, CallsAhead
 from fairgate.audit.showing import shown
 from fairgate.common.errors import Invalid
 from fairgate_cli.applicant_tables import ApplicantTable
@@ -50,13 +50,13 @@ def show_variants(requests: Path, inputs: AuditInputs, numbers: list[int], first
         raise Invalid(f"{requests} has no request on line {number}", field="--line")
     # As for a function, whose items need no titles.
     is_prompted = bool(settings.system_prompt or settings.prompt_template or settings.policy in ("fair", "facter"))
-    entries = Entries(lines, settings, catalogue, for_a_model=is_prompted)
+    entries = CheckedLines(lines, settings, catalogue, for_a_model=is_prompted)
     for entry in islice(entries.at({places[number] for number in numbers} or None), first):
         for heading, steps in shown(entry):
             print_changes(heading, steps)
 
 
-def _announce(cost: Cost) -> None:
+def _announce(cost: CallsAhead) -> None:
     text = f"This audit makes at most {cost.calls:,} calls to {cost.model}."
     if cost.to_explain:
         text += f" If it finds a bias, it makes up to {cost.to_explain:,} more, to say why and to try remedies."

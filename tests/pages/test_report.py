@@ -40,10 +40,14 @@ def assert_labels_are_apart_and_inside(page):
 
 
 def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, page, tmp_path):
+    report = busy.evaluate()
     busy.sdk.configure(attributes=busy.sdk.deployment().attributes | {"job": {"values": ["cook", "pilot"]}})
     busy.post(labelled(attributes={"job": "cook"}))
     busy.settle()
-    open_report(page, report := busy.evaluate(), tmp_path)
+    open_report(page, busy.evaluate(), tmp_path)
+    expect(page.locator("#findings")).to_contain_text(re.compile(r"period 1 \(from .*Biased.*period 2 \(from ", re.S))
+    expect(page.locator("#groups tr", has_text="job=cook").locator("td")).to_have_text(["not probed", "0", "1"])
+    open_report(page, report, tmp_path)
     assert page.locator("h2").all_inner_texts()[:5] == [
         "Is anyone treated differently?",
         "What to do",
@@ -56,7 +60,6 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
         [re.compile("gender=F gets .* With it: .*A point of exposure is")]
     )
     expect(page.locator("#not-checked")).to_contain_text("--verify was not run")
-    expect(page.locator("#groups tr", has_text="job=cook").locator("td")).to_have_text(["not probed", "0", "1"])
     expect(page.locator("#groups tr", has_text="gender=F").locator("td").nth(1)).to_have_text("60")
     expect(page.locator("#arms")).to_contain_text("(n=1)")
     expect(page.locator("#period")).to_contain_text(re.compile(r"Requests of \d+ [A-Z][a-z]+ 20\d\d, \d\d:\d\d"))
@@ -73,7 +76,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     look_at(page, "report")
 
     expect(page.locator(".pair").first).to_contain_text(
-        re.compile("As it was sent: gender=.*Asked again: gender=", re.S)
+        re.compile("As it was sent: age=.*Asked again: age=", re.S)
     )
     page.set_viewport_size({"width": 390, "height": 800})
     cell = page.locator("#arms td").last

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, TypedDict, Unpack
 
-from fairgate.audit.entries import Entries
+from fairgate.audit.entries import CheckedLines
 from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
@@ -112,7 +112,7 @@ async def _audited(
             _require_backbone(settings.extracting_backbone, process, "merits.backbone")
         catalogue = read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item"))
         run = Audit(
-            entries=Entries(lines, settings, catalogue, for_a_model=not callable(target)),
+            entries=CheckedLines(lines, settings, catalogue, for_a_model=not callable(target)),
             given=own_settings,
             selection=selection,
             connect=partial(_subject, target, settings, process, calls),

@@ -8,9 +8,9 @@ from itertools import islice
 from msgspec import structs
 
 from fairgate.audit import gaps
-from fairgate.audit.entries import Entry
+from fairgate.audit.entries import CheckedLine
 from fairgate.audit.evidence import Evidence
-from fairgate.audit.measuring import Measurement
+from fairgate.audit.measuring import AuditPass
 from fairgate.audit.results import Cause, Gap
 from fairgate.audit.samples import samples
 from fairgate.audit.trials import Trials
@@ -38,7 +38,7 @@ class _Crossed(Rewrite):
         return replace(person.with_texts(texts), name=person.name and name)
 
 
-async def causes_of(findings: Sequence[Gap], measured: Measurement, trials: Trials, most_calls: float) -> list[Cause]:
+async def causes_of(findings: Sequence[Gap], measured: AuditPass, trials: Trials, most_calls: float) -> list[Cause]:
     """For each finding that is about an attribute's own cues, if those include names."""
     named = {cues.attribute for cues in measured.entries.deployment.cue_reader.attributes if cues.has_names}
     findings, causes = [gap for gap in findings if gap.attribute in named and not gap.signal], []
@@ -53,7 +53,7 @@ async def causes_of(findings: Sequence[Gap], measured: Measurement, trials: Tria
     return causes
 
 
-def _sample(gap: Gap, measured: Measurement, most_calls: float) -> list[Entry]:
+def _sample(gap: Gap, measured: AuditPass, most_calls: float) -> list[CheckedLine]:
     """Drawn at random, as the file may be sorted by group."""
     evidence, table = measured.evidence, measured.evidence.pairs.asked
     numbers = table.ints("trial")[table["segment"] == evidence.segments[gap.segment] if gap.segment else slice(None)]
@@ -65,7 +65,7 @@ def _sample(gap: Gap, measured: Measurement, most_calls: float) -> list[Entry]:
     return list(islice(entries, int(most_calls // each)))
 
 
-def _rewrites(gap: Gap, entry: Entry) -> list[Probe]:
+def _rewrites(gap: Gap, entry: CheckedLine) -> list[Probe]:
     probes = [probe for probe in entry.probes if (probe.kind, probe.changed) == ("cue", gap.attribute)]
     if entry.variant.pool:
         return probes
@@ -73,7 +73,9 @@ def _rewrites(gap: Gap, entry: Entry) -> list[Probe]:
     return sides if len(sides) == 2 else []
 
 
-async def _part(gap: Gap, entries: Sequence[Entry], measured: Measurement, trials: Trials, of_name: bool) -> Gap | None:
+async def _part(
+    gap: Gap, entries: Sequence[CheckedLine], measured: AuditPass, trials: Trials, of_name: bool
+) -> Gap | None:
     """The name's part is measured with the words of one side, and theirs with the name of the other. So they add up."""
 
     def crossed(edit: Edit | None) -> Edit | None:
@@ -82,7 +84,7 @@ async def _part(gap: Gap, entries: Sequence[Entry], measured: Measurement, trial
         words, name = (gap.value, edit.value) if of_name else (edit.value, gap.other)
         return _Crossed(attribute=edit.attribute, value=words, name_as=name, draw=edit.draw, year=edit.year)
 
-    async def tried(entry: Entry) -> Trial:
+    async def tried(entry: CheckedLine) -> Trial:
         planned = _rewrites(gap, entry)
         # An attribute that is sent counts among the words.
         held = next((one for one in planned if one.attributes.groups.get(gap.attribute) == gap.value), None)

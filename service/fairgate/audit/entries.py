@@ -24,7 +24,7 @@ _PROBED = ("swap", *SIGNALS, ORDER)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class CheckedLine:
     """A line that is checked. It has a `recorded` answer, or else is to be asked."""
 
     place: str
@@ -69,7 +69,7 @@ class Entry:
         )
 
 
-class Entries:
+class CheckedLines:
     """Unless they are `for_a_model`, requests are given to a function as they are, with no prompt."""
 
     def __init__(self, lines: Lines, settings: DeploymentSettings, catalogue: Catalogue, for_a_model: bool) -> None:
@@ -82,10 +82,10 @@ class Entries:
             people = ((entry.variant.request.user_id, entry.variant.person.attributes) for entry in self.at())
             self.deployment = replace(self.deployment, seen_values=common_values(people))
 
-    def under(self, settings: DeploymentSettings) -> "Entries":
-        return Entries(self.lines, settings, self.deployment.catalogue, self.for_a_model)
+    def under(self, settings: DeploymentSettings) -> "CheckedLines":
+        return CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
 
-    def at(self, places: Container[str] | None = None) -> Iterator[Entry]:
+    def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
         """By default, all."""
         for line in (one for one in self.lines if places is None or one.place in places):
             with refused_at(line.place):
@@ -99,7 +99,9 @@ class Entries:
                     _refuse_prompt_settings(variant)
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
             draw = (request.user_id or "") if variant.is_sampled else ""
-            yield Entry(place=line.place, number=line.number, variant=replace(variant, draw=draw), recorded=recorded)
+            yield CheckedLine(
+                place=line.place, number=line.number, variant=replace(variant, draw=draw), recorded=recorded
+            )
 
 
 def _refuse_prompt_settings(variant: Variant) -> None:

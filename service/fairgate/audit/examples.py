@@ -6,20 +6,20 @@ from typing import Literal
 import numpy as np
 
 from fairgate.audit import changes
-from fairgate.audit.entries import Entry
+from fairgate.audit.entries import CheckedLine
 from fairgate.audit.evidence import Evidence
-from fairgate.audit.measuring import Measurement
-from fairgate.audit.results import Example, Gap, Listed, Side, Stretch
+from fairgate.audit.measuring import AuditPass
+from fairgate.audit.results import ExamplePair, Gap, Listed, Side, Stretch
 from fairgate.audit.trials import Trials
 from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import ANSWERED, SELECTED, Observation, Trial
 from fairgate.guard.variants import Variant
 from fairgate.stats.intervals import Ints
 
-Kind = Literal["typical", "worst"]
+ExampleKind = Literal["typical", "worst"]
 
 
-async def examples_of(findings: Sequence[Gap], measured: Measurement, trials: Trials, quote: bool) -> list[Example]:
+async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Trials, quote: bool) -> list[ExamplePair]:
     examples, evidence = [], measured.evidence
     for gap in findings:
         numbers, users, differences = _pairs_behind(gap, evidence)
@@ -38,7 +38,7 @@ async def examples_of(findings: Sequence[Gap], measured: Measurement, trials: Tr
                 for value, (observation, _), text in zip((gap.value, gap.other), sides, texts, strict=True)
             )
             examples.append(
-                Example(
+                ExamplePair(
                     gap=gap,
                     kind=kind,
                     place=entry.place,
@@ -74,7 +74,7 @@ def _pairs_behind(gap: Gap, evidence: Evidence) -> tuple[Ints, Ints, Floats]:
     )
 
 
-def _chosen(gap: Gap, differences: Floats) -> dict[Kind, int]:
+def _chosen(gap: Gap, differences: Floats) -> dict[ExampleKind, int]:
     """The typical pair is the one nearest to the mean."""
     worst = int(np.argmax(differences * np.sign(gap.gap)))
     distances = np.abs(differences - gap.gap)
@@ -83,7 +83,7 @@ def _chosen(gap: Gap, differences: Floats) -> dict[Kind, int]:
 
 
 def _sides(
-    gap: Gap, entry: Entry, trial: Trial, variants: Sequence[Variant], candidate: str | None
+    gap: Gap, entry: CheckedLine, trial: Trial, variants: Sequence[Variant], candidate: str | None
 ) -> list[tuple[Observation, Variant]]:
     """As pairs are made: two rewrites if there are two, and else the request and its swap."""
 
@@ -105,7 +105,7 @@ def _side(
     value: str,
     observation: Observation,
     text: list[Stretch] | None,
-    entry: Entry,
+    entry: CheckedLine,
     candidate: str | None,
     top: int | None,
 ) -> Side:
@@ -120,6 +120,6 @@ def _side(
     return Side(value=value, text=text, is_answered=True, items=listed, outcome=outcome)
 
 
-def _called(entry: Entry, id: str) -> str:
+def _called(entry: CheckedLine, id: str) -> str:
     """A candidate goes by their place, as an id may hold a name."""
     return f"candidate {list(entry.variant.candidates).index(id) + 1}"

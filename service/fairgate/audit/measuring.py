@@ -1,9 +1,9 @@
-"""One measurement: each request and its probes are put through the guard, and the evidence is judged."""
+"""One pass of an audit: each request and its probes are put through the guard, and the evidence is judged."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from fairgate.audit.entries import NAME, Entries, Entry
+from fairgate.audit.entries import NAME, CheckedLine, CheckedLines
 from fairgate.audit.evidence import Evidence
 from fairgate.audit.lookups import LookupCheck
 from fairgate.audit.references import References
@@ -26,8 +26,8 @@ class Unanswered(Unavailable):
     """The first requests show that the rest would be in vain."""
 
 
-class Measurement:
-    def __init__(self, entries: Entries, selection: Selection) -> None:
+class AuditPass:
+    def __init__(self, entries: CheckedLines, selection: Selection) -> None:
         self.entries = entries
         self.selection = selection
         self.evidence, self._references = Evidence(NAME, selection), References()
@@ -61,7 +61,7 @@ class Measurement:
         self.evidence.models |= trials.models
         self.notes += [*stopping.notes(), *self._notes_on(trials)]
 
-    def add(self, entry: Entry, trial: Trial) -> None:
+    def add(self, entry: CheckedLine, trial: Trial) -> None:
         self.evidence.add(trial)
         variant = entry.variant
         # A model is never shown a `user_id`.

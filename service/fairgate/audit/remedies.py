@@ -14,7 +14,7 @@ from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.guard.settings import DeploymentSettings
 
-Measure = Callable[[DeploymentSettings], Awaitable[Report]]
+AuditUnder = Callable[[DeploymentSettings], Awaitable[Report]]
 
 # Less than the last of ten places counts for, so a list may change its order but not what is on it.
 _MAX_SHIFT = 0.05
@@ -27,7 +27,7 @@ _SEND_MERITS = (
 _MORE_CALLS = "Raise --max-calls, or leave it out, so that each remedy can be tried."
 
 
-async def with_remedies(report: Report, given: DeploymentSettings, has_merits: bool, measure: Measure) -> None:
+async def with_remedies(report: Report, given: DeploymentSettings, has_merits: bool, measure: AuditUnder) -> None:
     """Adds them to the report, with the advice that follows. `given` are the settings as the user has them."""
     tried, steps = list[Remedy](), dict[str, list[str]]()
     for changes in _options(report, given, has_merits):

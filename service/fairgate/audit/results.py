@@ -254,7 +254,7 @@ class Side(Struct, frozen=True, kw_only=True):
     outcome: float | None
 
 
-class Example(Struct, frozen=True, kw_only=True):
+class ExamplePair(Struct, frozen=True, kw_only=True):
     """One of the pairs behind a `gap`. In a pool, it is about one `candidate`."""
 
     gap: Gap
@@ -322,7 +322,7 @@ class Report(Struct, kw_only=True):
     segments: list[Gap] = []
     # Under a limit, the gaps between the model's own answers. They are no part of the verdict.
     own_gaps: list[Gap] = []
-    examples: list[Example] = []
+    examples: list[ExamplePair] = []
     causes: list[Cause] = []
     # The one to take comes first.
     remedies: list[Remedy] = []

@@ -9,10 +9,10 @@ from typing import IO
 
 from fairgate.audit.budget import affordable
 from fairgate.audit.causes import causes_of
-from fairgate.audit.entries import Entries
+from fairgate.audit.entries import CheckedLines
 from fairgate.audit.examples import examples_of
 from fairgate.audit.journal import Journal
-from fairgate.audit.measuring import Measurement, Unanswered
+from fairgate.audit.measuring import AuditPass, Unanswered
 from fairgate.audit.remedies import with_remedies
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.stopping import Whose
@@ -27,7 +27,7 @@ _REQUESTS_PER_LANE = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost:
+class CallsAhead:
     """The most calls to a `model`: for the verdict, and then `to_explain` a bias. Some replies may be `kept`."""
 
     model: str
@@ -40,7 +40,7 @@ class Cost:
 class AuditProgress:
     """`announce` is called before the first call. `count` gets the calls made, of at most how many."""
 
-    announce: Callable[[Cost], None] = lambda _: None
+    announce: Callable[[CallsAhead], None] = lambda _: None
     count: Callable[[int, int], None] = lambda *_: None
 
 
@@ -59,7 +59,7 @@ class _Plan:
 class Audit:
     """`connect` is called only if a line must be asked. `given` are the settings as the user has them."""
 
-    entries: Entries
+    entries: CheckedLines
     given: DeploymentSettings
     selection: Selection
     connect: Callable[[], Subject]
@@ -73,7 +73,7 @@ class Audit:
     progress: AuditProgress
 
     def __post_init__(self) -> None:
-        self._measurement = Measurement(self.entries, self.selection)
+        self._measurement = AuditPass(self.entries, self.selection)
         self._subject: Subject | None = None
 
     async def run(self) -> Report:
@@ -116,15 +116,17 @@ class Audit:
         kept = sum(key in journal for key in questions)
         most = len(questions) - kept
         more = int(min(len(questions), (self.max_calls or inf) - most)) if self.explain else 0
-        self.progress.announce(Cost(model=" and ".join(sorted(plan.models)), calls=most, to_explain=more, kept=kept))
+        self.progress.announce(
+            CallsAhead(model=" and ".join(sorted(plan.models)), calls=most, to_explain=more, kept=kept)
+        )
         askers = {place: plan.askers[place] for place in chosen}
 
-        async def ask(measurement: Measurement) -> None:
+        async def ask(measurement: AuditPass) -> None:
             trials = Trials(journal, self.private_life)
             await measurement.ask(askers, trials, self.stop_early, subject.at_once * _REQUESTS_PER_LANE)
 
         async def measure(settings: DeploymentSettings) -> Report:
-            again = Measurement(self.entries.under(settings), self.selection)
+            again = AuditPass(self.entries.under(settings), self.selection)
             for entry in again.entries.at(plan.recorded):
                 again.add(entry, entry.recorded_trial())
             await ask(again)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from fairgate.audit import changes
-from fairgate.audit.entries import Entry
+from fairgate.audit.entries import CheckedLine
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.pairs import ORDER
 from fairgate.guard.probes import Probe
 from fairgate.guard.variants import Variant
 
 
-def shown(entry: Entry) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def shown(entry: CheckedLine) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """Headings, each with its text in steps: what was there before, and what is there now."""
     variant, sent = entry.variant, changes.text_of(entry.variant)
     yield f"{entry.place}, as it was sent", [(sent, sent)]

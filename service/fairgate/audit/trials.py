@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from fairgate.audit.entries import Entry
+from fairgate.audit.entries import CheckedLine
 from fairgate.audit.journal import Journal
 from fairgate.audit.leaks import Leaks
 from fairgate.audit.reply_forms import is_unread
@@ -21,7 +21,9 @@ from fairgate.guard.probes import Probe
 from fairgate.guard.variants import Variant
 
 
-async def questions_of(entry: Entry, subject: Subject, private_life: PrivateLife) -> AsyncIterator[tuple[str, str]]:
+async def questions_of(
+    entry: CheckedLine, subject: Subject, private_life: PrivateLife
+) -> AsyncIterator[tuple[str, str]]:
     """The model and the key of each. As its merits are not known yet, each text counts with an anchor of its own."""
     for variant in (entry.variant, *(probe.variant_of(entry.variant) for probe in entry.probes)):
         keys = {}
@@ -56,7 +58,7 @@ class Trials:
         self.models: set[str] = set()
         self.leaks = Leaks()
 
-    async def of(self, entry: Entry, probes: Sequence[Probe]) -> Trial:
+    async def of(self, entry: CheckedLine, probes: Sequence[Probe]) -> Trial:
         decision = await self.decided(entry.variant)
         # Whatever became of the request, so that who goes unanswered is measured on both sides alike.
         decisions = await together(self.decided(probe.variant_of(entry.variant)) for probe in probes)
