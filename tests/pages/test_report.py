@@ -75,9 +75,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     assert_labels_are_apart_and_inside(page)
     look_at(page, "report")
 
-    expect(page.locator(".pair").first).to_contain_text(
-        re.compile("As it was sent: age=.*Asked again: age=", re.S)
-    )
+    expect(page.locator(".pair").first).to_contain_text(re.compile("As it was sent: age=.*Asked again: age=", re.S))
     page.set_viewport_size({"width": 390, "height": 800})
     cell = page.locator("#arms td").last
     assert cell.bounding_box()["x"] < 390 and cell.get_attribute("data-label") == "at moving Q"
