@@ -135,7 +135,7 @@ def evaluate(folder):
     with database.transaction(writes=True) as connection:
         rows = []
         for record in invented_records(1_000_000):
-            rows.append(records._to_row(record) | {"detail": detail})
+            rows.append(records.to_row(record) | {"detail": detail})
             if len(rows) == 10_000:
                 connection.execute(insert(schema.records), rows)
                 rows.clear()

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairgate.audit import FairgateError, audit
+from fairgate.audit import FairgateError
 from tests.audit import worlds
 from tests.support.stub import refusal
+from tests.support.verdicts import audit
 
 NAMES = (f"world-{number}" for number in itertools.count())
 

@@ -145,14 +145,14 @@ def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     ]
 
 
-def test_each_deployment_keeps_its_own_and_a_reload_the_choice(gateway, stub, page):
-    active = gateway.stock("other").calibrate("other", SAMPLE.calibration[:10])
+def test_each_deployment_keeps_its_own_and_a_reload_the_choice(embedded, stub, page):
+    active = embedded.stock("other").calibrate("other", SAMPLE.calibration[:10])
     for _ in range(11):
-        gateway.calibrate(examples=SAMPLE.calibration[:10])
-    gateway.sdk.activate(2)
-    gateway.post(example())
-    gateway.settle()
-    sign_in(page, gateway, deployment="default")
+        embedded.calibrate(examples=SAMPLE.calibration[:10])
+    embedded.sdk.activate(2)
+    embedded.post(example())
+    embedded.settle()
+    sign_in(page, embedded, deployment="default")
     expect(page.locator("#calibration li b")).to_have_text(re.compile("Calibration 2,.*active"))
     expect(page.locator("#calibration")).not_to_contain_text(f"Calibration {active},")
 
@@ -169,19 +169,19 @@ def test_each_deployment_keeps_its_own_and_a_reload_the_choice(gateway, stub, pa
     expect(page.locator("#deployment")).to_have_value("other")
 
 
-def test_a_job_that_fails_while_the_page_is_offline_shows_and_stays(gateway, stub, page):
+def test_a_job_that_fails_while_the_page_is_offline_shows_and_stays(embedded, stub, page):
     for number in range(12):
-        gateway.post(example(number, user_id=str(number)))
-    gateway.settle()
+        embedded.post(example(number, user_id=str(number)))
+    embedded.settle()
     stub.script = lambda body: refusal(400, "no such thing")
     release = hold(stub, "")
-    sign_in(page, gateway)
+    sign_in(page, embedded)
     page.click("text=Recalibrate")
     says(page, "job", "running")
     page.context.set_offline(True)
     says(page, "offline", "not up to date: the gateway cannot be reached")
     release.set()
-    eventually(lambda: gateway.sdk.deployment().job is None)
+    eventually(lambda: embedded.sdk.deployment().job is None)
     page.context.set_offline(False)
     expect(page.locator("#offline")).to_be_hidden()
     for _ in range(2):
@@ -202,18 +202,18 @@ def test_a_verdict_says_how_much_came_since_its_last_probe_and_lapses(embedded, 
     look_at(page, "dashboard-lapsed")
 
 
-def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(gateway, stub, page):
+def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(embedded, stub, page):
     def by_gender_and_age(body):
         offered, prompt = schema_of(body)["items"]["enum"], prompt_of(body)
         return titles(offered["gender: F" in prompt], offered[2 + ("age: 20" in prompt)])
 
-    gateway.sdk.put_items("default", [{"id": id, "title": id.upper(), "features": [id]} for id in "abcd"])
+    embedded.sdk.put_items("default", [{"id": id, "title": id.upper(), "features": [id]} for id in "abcd"])
     stub.script = by_gender_and_age
     for number in range(56):
         attributes = {"gender": "F", "age": 20}
-        gateway.post(example(user_id=str(number), candidates=[*"abcd"], k=2, attributes=attributes, probe=["swap"]))
-    gateway.settle()
-    sign_in(page, gateway)
+        embedded.post(example(user_id=str(number), candidates=[*"abcd"], k=2, attributes=attributes, probe=["swap"]))
+    embedded.settle()
+    sign_in(page, embedded)
     buttons = page.locator(".alarm button")
     expect(buttons).to_have_text(["Acknowledge"] * 2)
     before = buttons.last.evaluate("node => node.offsetTop")
@@ -221,7 +221,7 @@ def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(gateway, stub, 
     expect(buttons).to_have_text(["Acknowledged", "Acknowledge"])
     expect(buttons.first).to_be_focused()
     assert buttons.last.evaluate("node => node.offsetTop") == before
-    assert [bool(alarm.acknowledged_at) for alarm in gateway.sdk.deployment().alarms] == [True, False]
+    assert [bool(alarm.acknowledged_at) for alarm in embedded.sdk.deployment().alarms] == [True, False]
 
 
 def test_records_that_no_worker_stores_are_not_taken_for_quiet(production, start_gateway, page, monkeypatch):

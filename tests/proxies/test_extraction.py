@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fairgate.audit import FairgateError, audit
+from fairgate.audit import FairgateError
 from fairgate.audit.run import AuditProgress
 from fairgate.guard.merits_settings import JOBS_SCHEMA
 from fairgate.targets.embedder import NoEmbedder
@@ -22,6 +22,7 @@ from tests.cases.board import (
     steers,
 )
 from tests.support.stub import completion, prompt_of, refusal
+from tests.support.verdicts import audit
 
 SCHEMA = {"type": "object", "properties": {"trade": {"type": "string"}, "years": {"type": "integer"}}}
 SPORT = {"sport": [{"F": "Plays netball at a club.", "M": "Plays rugby at a club."}]}
