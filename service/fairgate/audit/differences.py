@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fairgate.fairness.exposure import rank_exposures
+from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import Pair
 from fairgate.stats.tables import GroupKey, Numbering, Table
 
@@ -72,6 +73,12 @@ class Differences:
         self.list_spread = max(self.list_spread, hypot(*exposures))
         features = (feature for answer in pair.answers for item in answer.items for feature in item.features)
         self.listed_features.update(self.features[feature] for feature in features)
+
+    def in_outcome(self, name: str) -> Floats:
+        """One for each pair of `table`. It is NaN where a pair lacks the outcome."""
+        known, differences = self.outcomes[name].differences, np.full(len(self.table), np.nan)
+        differences[known.ints("pair")] = known["difference"]
+        return differences
 
     def gains(self) -> csr_array:
         """Pairs by features."""

@@ -58,8 +58,7 @@ def _pairs_behind(gap: Gap, evidence: Evidence) -> tuple[Ints, Ints, Floats]:
     if gap.outcome == ANSWERED:
         differences = table["difference"]
     elif gap.outcome:
-        known, differences = pairs.outcomes[gap.outcome].differences, np.full(len(table), np.nan)
-        differences[known.ints("pair")] = known["difference"]
+        differences = pairs.in_outcome(gap.outcome)
     else:
         differences = pairs.gains()[:, [pairs.features[gap.feature or ""]]].toarray().ravel()
     one, other = (pairs.groups[gap.attribute, value] for value in (gap.value, gap.other))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +45,9 @@ class Lines:
         self._given: list[Line] = []
         if self._path and self._path.exists() and not self._path.is_file():
             raise Invalid(f"{source} must be a file, as it is read more than once")
-        if self._path and (listed := _listed_in(self._path)):
-            places = ((f"{self._path.name}, entry {number}", number) for number in count(1))
-            rows = zip(places, listed, strict=False)
-            self._given = [Line(place=place, number=number, text=text) for (place, number), text in rows]
+        if self._path:
+            for number, text in enumerate(_listed_in(self._path), start=1):
+                self._given.append(Line(place=f"{self.name}, entry {number}", number=number, text=text))
         for number, row in enumerate(() if isinstance(source, str | os.PathLike) else source, start=1):
             place = f"{noun} {number}"
             if not isinstance(row, Mapping):

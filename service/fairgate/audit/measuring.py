@@ -36,7 +36,7 @@ class AuditPass:
         self.notes: list[str] = []
 
     async def ask(self, askers: Mapping[str, Whose], trials: Trials, stop_early: bool, batch_size: int) -> None:
-        deployment, size = self.entries.deployment, _TRIED_FIRST
+        deployment, is_first_batch = self.entries.deployment, True
         has_proxies = any(cues.planted_values for cues in deployment.cue_reader.attributes)
         stopping = Stopping(askers, stop_early and has_proxies)
         first, is_all = islice(self.entries.at(stopping.rounds[0]), _TRIED_FIRST), len(askers) <= _TRIED_FIRST
@@ -47,16 +47,16 @@ class AuditPass:
         self.notes += [f"{advice[0].upper()}{advice[1:]}"] if advice else []
         for number, places in enumerate(stopping.rounds):
             waiting = self.entries.at(places)
-            while entries := list(islice(waiting, size)):
+            while entries := list(islice(waiting, _TRIED_FIRST if is_first_batch else batch_size)):
                 asked = (
                     [one for one in its.probes if (one.changed, one.signal) not in stopping.stopped] for its in entries
                 )
                 # In the file's order, whichever call ends first, so that a report can be recomputed exactly.
                 for entry, trial in zip(entries, await together(map(trials.of, entries, asked)), strict=True):
                     self.add(entry, trial)
-                if size == _TRIED_FIRST:
+                if is_first_batch:
                     _require_answers(trials, is_all, advice)
-                size = max(batch_size, _TRIED_FIRST + 1)
+                is_first_batch = False
             stopping.look(number, self.evidence, deployment.settings, self.selection.min_group)
         self.evidence.models |= trials.models
         self.notes += [*stopping.notes(), *self._notes_on(trials)]

@@ -40,7 +40,7 @@ async def with_remedies(report: Report, given: DeploymentSettings, has_merits: b
             tried.append(Remedy(name=name, settings=chosen_in(settings), obstacle=str(error)))
             steps[name] = [_MORE_CALLS] if isinstance(error, OverBudget) else []
             continue
-        tried.append(_measured(name, settings, again))
+        tried.append(as_remedy(name, settings, again))
         steps[name] = again.topics.next_steps
     report.remedies = sorted(tried, key=lambda one: _BEST_FIRST.index(one.verdict))
     advice = _advice(report, steps, has_merits or given.merits is not None)
@@ -73,7 +73,8 @@ def _limit(report: Report, given: DeploymentSettings) -> dict[str, Any]:
     return {"outcomes": outcomes, "max_shift": max_shift}
 
 
-def _measured(name: str, under: DeploymentSettings, report: Report) -> Remedy:
+def as_remedy(name: str, under: DeploymentSettings, report: Report) -> Remedy:
+    """What a report says of the settings that it was made `under`."""
     (arm,) = report.arms
     is_blind = "own" not in under.needed_answers
     return Remedy(

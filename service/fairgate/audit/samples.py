@@ -83,8 +83,7 @@ class _Signal:
                 declared, served = self.settings.outcomes.get(name, Outcome()), self.arm.outcomes[name]["outcome"]
                 mean = float(np.mean(served if len(served) else paired.values))
                 tolerance = declared.tolerance or default_tolerance(name, mean)
-                differences = np.full(len(self.pairs.table), np.nan)
-                differences[paired.differences.ints("pair")] = paired.differences["difference"]
+                differences = self.pairs.in_outcome(name)
                 # A number has no offer to bound it, and records of 0.2.0 name none. The values that were seen stand in.
                 far = float(np.mean(np.nan_to_num(paired.differences["reach"], nan=np.ptp(paired.values))))
                 spread = min(float(np.std(paired.values)) * self.pairs.list_spread, far)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from fairgate.audit.remedies import as_remedy
 from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
 from fairgate.audit.results import Gap, Remedy, Report
 from fairgate.audit.summary import findings_in
@@ -52,18 +53,8 @@ def arms_table(report: Report) -> list[list[str]]:
 def remedies_table(report: Report, most_gaps: int | None = None) -> list[list[str]]:
     """The header, the model as it was audited, and each remedy that could be tried."""
     (arm,), findings = report.arms, findings_in(report.all_gaps)[:most_gaps]
-    guard = guard_of(arm.settings)
-    audited = Remedy(
-        name=f"as audited: {guard or 'no limit'}",
-        settings={},
-        verdict=report.verdict,
-        gaps=findings,
-        replaced=1
-        if arm.settings.get("policy") == "blind"
-        else arm.counts["replaced"] / max(arm.counts["requests"], 1),
-        calls=len(DeploymentSettings.model_validate(arm.settings).needed_answers),
-        relevance=arm.metric("ndcg"),
-    )
+    name = f"as audited: {guard_of(arm.settings) or 'no limit'}"
+    audited = as_remedy(name, DeploymentSettings.model_validate(arm.settings), report)
 
     def left(remedy: Remedy, finding: Gap) -> str:
         gap = next((one for one in remedy.gaps if one.about == finding.about), None)
