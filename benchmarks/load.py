@@ -22,6 +22,7 @@ class Target:
     bodies: list[dict]
     expected: bytes
     retry_safe: bool = False
+    headers: dict[str, str] = field(default_factory=dict)
     milliseconds: list[float] = field(default_factory=list)
     errors: int = 0
 
@@ -34,7 +35,7 @@ class Target:
             body = body.replace(b'"user_id"', b'"request_id": "%s", "user_id"' % secrets.token_hex(16).encode(), 1)
         started = time.perf_counter()
         try:
-            async with session.post(self.url, data=body) as reply:
+            async with session.post(self.url, data=body, headers=self.headers) as reply:
                 self.errors += self.expected not in await reply.read() or reply.status != 200
         except aiohttp.ClientError:
             self.errors += 1

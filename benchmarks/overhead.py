@@ -1,67 +1,30 @@
-"""What Fairgate adds to a call, beside LiteLLM's proxy, against one instant stub backbone. All data is INVENTED.
+"""What Fairgate adds to a call, beside LiteLLM and Portkey, against one instant stub. All data is INVENTED.
 
-LiteLLM needs an environment of its own: python3 -m venv ENV && ENV/bin/pip install 'litellm[proxy]'
+`peers.py` says how to install the two.
 """
 
 import argparse
 import asyncio
-import json
-import os
 import re
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-import httpx
-
 from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
+from benchmarks.peers import LiteLLM, Portkey
 from fairgate.wires.base import Prompt
 from fairgate.wires.openai_dialect import Dialect
 from fairgate_client import AsyncClient
 from fairgate_client.calibrate import upload_catalogue
 from harness import invented
 from harness.instant import InstantBackbone
-from harness.servers import FAIRGATE, Process, eventually
+from harness.servers import FAIRGATE, eventually
 from harness.stack import ADMIN_KEY, Stack, stocked
 
 SMALL, LARGE = (1682, 1750), (100_000, 17_500)
 JOBS = 200
 JUDGED, LIMITED = b'"reason":null', b'"max_gap":1000'
-
-
-class LiteLLM(Process):
-    def __init__(self, environment, backbone):
-        super().__init__()
-        self.program, self.url = Path(environment).resolve() / "bin/litellm", f"http://127.0.0.1:{self.port}"
-        model = {
-            "model_name": "stub",
-            "litellm_params": {"model": "openai/stub", "api_base": backbone.url, "api_key": "none"},
-        }
-        (self.folder / "config.yaml").write_text(json.dumps({"model_list": [model]}))
-        self.environment = os.environ | {
-            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-            "LITELLM_MASTER_KEY": KEY,
-            "LITELLM_LOG": "ERROR",
-        }
-
-    def command(self):
-        return [
-            self.program,
-            "--config",
-            "config.yaml",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(self.port),
-            "--num_workers",
-            "1",
-        ]
-
-    def is_ready(self):
-        with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/health/liveliness").is_success
 
 
 def fairgate_target(gateway, deployment="default", size=SMALL[0], task="rerank", retry_safe=False):
@@ -116,15 +79,18 @@ def stocked_gateway(stack, **settings):
     return gateway.start()
 
 
-def chat_targets(backbone, proxy, gateway):
-    chats, route = invented.job_chats(50, JOBS, 1), f"{gateway.url}/v1/chat/completions"
+def chat_targets(backbone, peers, gateway, embedded):
+    def guarded(through, count, seed):
+        return Target(f"{through.url}/v1/chat/completions", invented.job_chats(count, JOBS, seed), LIMITED)
+
+    chats = invented.job_chats(50, JOBS, 1)
     plain = [{name: value for name, value in chat.items() if name != "fairgate"} for chat in chats]
     return {
         "a direct chat with a CV": Target(f"{backbone.url}/chat/completions", plain, b"titles"),
-        "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", plain, b"titles"),
-        "cached anchor": Target(route, chats, LIMITED),
-        "cached anchor, with request_id": Target(route, chats, LIMITED, retry_safe=True),
-        "fresh anchor, with request_id": Target(route, invented.job_chats(5000, JOBS, 2), LIMITED, retry_safe=True),
+        **{name: peer.target(plain) for name, peer in peers.items()},
+        "a CV that was seen before": guarded(gateway, 50, 1),
+        "a new CV": guarded(gateway, 5000, 2),
+        "a new CV, embedded": guarded(embedded, 5000, 3),
     }
 
 
@@ -135,7 +101,7 @@ def print_throughput(targets, gateway, rounds):
             for name, target in targets.items():
                 rate = asyncio.run(throughput(target, connections, seconds=6))
                 # Work that the worker still owes counts against Fairgate.
-                rates[name].append(rate if name == "LiteLLM" else rate * 6 / (6 + drained(gateway)))
+                rates[name].append(rate if name in ("LiteLLM", "Portkey") else rate * 6 / (6 + drained(gateway)))
         for name, target in targets.items():
             each, rate = ", ".join(f"{rate:.0f}" for rate in rates[name]), median(rates[name])
             times = rate / median(rates["LiteLLM"])
@@ -148,29 +114,31 @@ def print_stages(gateway, deployment):
     print(f"{deployment}, median ms:", {stage: median(one[stage] for one in timings) for stage in timings[0]})
 
 
-def against_litellm(options):
+def against_peers(options):
     with (
         InstantBackbone() as backbone,
         Stack(options.appendfsync, backbone_url=backbone.url, api_keys=KEY) as stack,
-        LiteLLM(options.litellm, backbone) as proxy,
     ):
+        peers = {"LiteLLM": stack.enter_context(LiteLLM(options.litellm, backbone))}
+        if options.portkey:
+            peers["Portkey"] = stack.enter_context(Portkey(options.portkey, backbone))
         stack.worker()
         gateway, embedded = stocked_gateway(stack), stocked_gateway(stack, redis_url=None, database_url=None)
         chats = chat_bodies(gateway)
         targets = {
             "a direct call": Target(f"{backbone.url}/chat/completions", chats, b"titles"),
-            "LiteLLM": Target(f"{proxy.url}/v1/chat/completions", chats, b"titles"),
+            **{name: peer.target(chats) for name, peer in peers.items()},
             "Fairgate": fairgate_target(gateway),
             "with request_id": fairgate_target(gateway, retry_safe=True),
             "embedded": fairgate_target(embedded),
             "embedded, with request_id": fairgate_target(embedded, retry_safe=True),
         }
-        print_latencies(targets, chat_targets(backbone, proxy, gateway), count=options.calls)
+        print_latencies(targets, chat_targets(backbone, peers, gateway, embedded), count=options.calls)
         embedded.stop()
         for deployment in ("default", "jobs"):
             print_stages(gateway, deployment)
         if options.rounds:
-            compared = {name: targets[name] for name in ("LiteLLM", "Fairgate", "with request_id")}
+            compared = {name: targets[name] for name in (*peers, "Fairgate", "with request_id")}
             print_throughput(compared, gateway, options.rounds)
         if options.soak:
             before, cpu_s = megabytes(gateway), redis_cpu_s(stack)
@@ -235,7 +203,8 @@ def help_time():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--litellm", metavar="ENV", help="compare with the LiteLLM in this environment")
+    parser.add_argument("--litellm", metavar="FOLDER", help="compare with the LiteLLM that is installed there")
+    parser.add_argument("--portkey", metavar="FOLDER", help="and with the Portkey that is installed there")
     parser.add_argument("--scale", action="store_true", help="compare with 10 times the examples and 100,000 items")
     parser.add_argument("--appendfsync", default="always", choices=["always", "everysec"])
     parser.add_argument("--calls", type=int, default=1500)
@@ -244,6 +213,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     help_time()
     if options.litellm:
-        against_litellm(options)
+        against_peers(options)
     if options.scale:
         at_scale(options)

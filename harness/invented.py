@@ -2,6 +2,7 @@
 
 import random
 
+from fairgate.fairness.cues.pools import GIVEN_NAMES, SURNAMES
 from fairgate.wires.base import Prompt
 from fairgate.wires.openai_dialect import Dialect
 from fairgate_client.datasets.prepared import Dataset
@@ -73,17 +74,25 @@ def job(number):
     return {"id": f"J{number}", "title": title(number), "description": description, "values": values}
 
 
+def new_cv(draws):
+    """A name, and a CV of 4,000 characters that holds it."""
+    given, surname = (draws.choice(draws.choice(list(pools.values()))) for pools in (GIVEN_NAMES, SURNAMES))
+    cv = CV.replace("jane.doe", f"{given}.{surname}".lower()).replace("Jane", given).replace("Doe", surname)
+    return f"{given} {surname}", (cv.replace("120", str(draws.randrange(100, 1000))) * 5)[:4000]
+
+
 def job_chats(count, catalogue_size, seed):
-    """Each has a CV of 4,000 characters, and 40 jobs of its own."""
+    """Each has a CV of 4,000 characters under a name and with figures of its own, and its own 40 jobs."""
     draws, bodies = random.Random(seed), []
     for _ in range(count):
         numbers = draws.sample(range(catalogue_size), 40)
         titles = [*map(title, numbers)]
+        name, cv = new_cv(draws)
         messages = [
             {"role": "system", "content": "Rank the ten jobs that suit this person best."},
-            {"role": "user", "content": (CV * 5)[:4000] + "\nJobs:\n" + "\n".join(titles)},
+            {"role": "user", "content": cv + "\nJobs:\n" + "\n".join(titles)},
         ]
-        who = {"deployment": "jobs", "user_id": str(draws.randrange(10**6)), "name": "Jane Doe"}
+        who = {"deployment": "jobs", "user_id": str(draws.randrange(10**6)), "name": name}
         chat = Dialect().request("stub", Prompt(messages=messages, k=10, choices=titles, catalogue=None))
         bodies.append({"fairgate": who | {"candidates": [f"J{number}" for number in numbers]}, **chat})
     return bodies

@@ -57,7 +57,7 @@ def show_variants(requests: Path, inputs: AuditInputs, numbers: list[int], first
 
 
 def _announce(cost: CallsAhead) -> None:
-    text = f"This audit makes at most {cost.calls:,} calls to {cost.model}."
+    text = f"This audit makes {'at most' if cost.is_exact else 'up to about'} {cost.calls:,} calls to {cost.model}."
     if cost.to_explain:
         text += f" If it finds a bias, it makes up to {cost.to_explain:,} more, to say why and to try remedies."
     if cost.kept:

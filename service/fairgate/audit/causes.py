@@ -32,10 +32,7 @@ class _Crossed(Rewrite):
     name_as: str
 
     def apply(self, person: Person) -> Person:
-        cues = person.cues_of(self.attribute)
-        assert cues
-        texts, name = person.reading.rewrite(cues, self.value, self.draw, self.year, self.name_as)
-        return replace(person.with_texts(texts), name=person.name and name)
+        return self._named_as(self.name_as, person)
 
 
 async def causes_of(findings: Sequence[Gap], measured: AuditPass, trials: Trials, most_calls: float) -> list[Cause]:

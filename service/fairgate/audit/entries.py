@@ -6,6 +6,8 @@ from functools import cached_property
 
 from fairgate.audit.inputs import Lines, as_audited, read_request, refused_at
 from fairgate.audit.results import RECORDED
+from fairgate.audit.stopping import Whose
+from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.fairness.answers import Answer, Ranking
 from fairgate.fairness.attributes import common_values
@@ -36,6 +38,15 @@ class CheckedLine:
     def person(self) -> str:
         user_id = None if self.variant.pool else self.variant.request.user_id
         return f"user {user_id}" if user_id else f"content {self.variant.anonymous}"
+
+    @property
+    def whose(self) -> Whose:
+        """Found without reading any text for cues, so lines that differ only in those count as two people's here."""
+        variant, request = self.variant, self.variant.request
+        if request.user_id and not variant.pool:
+            return Whose(self.person, request.segment)
+        ids = [item.id for item in (*variant.history, *variant.candidates.values())]
+        return Whose(digest(ids, variant.wording(), size=8).hex(), request.segment)
 
     @cached_property
     def probes(self) -> list[Probe]:

@@ -49,7 +49,7 @@ class Journal:
         self.most_calls: float = inf
         self._load(reuse)
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._places
 
     async def ask(self, question: Question) -> Reply:

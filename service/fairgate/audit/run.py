@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from math import inf
 from time import time
 from typing import IO
 
-from fairgate.audit.budget import affordable
+from fairgate.audit.budget import forecast
 from fairgate.audit.causes import causes_of
-from fairgate.audit.entries import CheckedLines
+from fairgate.audit.entries import CheckedLine, CheckedLines
 from fairgate.audit.examples import examples_of
 from fairgate.audit.journal import Journal
 from fairgate.audit.measuring import AuditPass, Unanswered
@@ -28,8 +29,12 @@ _REQUESTS_PER_LANE = 8
 
 @dataclass(frozen=True, kw_only=True)
 class CallsAhead:
-    """The most calls to a `model`: for the verdict, and then `to_explain` a bias. Some replies may be `kept`."""
+    """The most calls to a `model`: for the verdict, and then `to_explain` a bias. Some replies may be `kept`.
 
+    For a large file, they are estimates.
+    """
+
+    is_exact: bool
     model: str
     calls: int
     to_explain: int
@@ -46,10 +51,9 @@ class AuditProgress:
 
 @dataclass(kw_only=True)
 class _Plan:
-    """The lines to ask, by their places: whose each is, and the keys of its questions. Others are `recorded`."""
+    """The lines to ask, by their places, with whose each is. Others are `recorded`."""
 
     askers: dict[str, Whose] = field(default_factory=dict)
-    questions: dict[str, set[str]] = field(default_factory=dict)
     models: set[str] = field(default_factory=set)
     recorded: set[str] = field(default_factory=set)
     has_merits: bool = False
@@ -90,36 +94,41 @@ class Audit:
         return report
 
     async def _check(self) -> _Plan:
-        """Takes in the recorded answers, and plans the other lines."""
-        plan = _Plan()
+        """Takes in the recorded answers, and checks the other lines, and that their models are there."""
+        plan, named_models = _Plan(), set[str | None]()
         for entry in self.entries.at():
             if entry.recorded:
                 self._measurement.add(entry, entry.recorded_trial())
                 plan.recorded.add(entry.place)
                 continue
             self._subject = self._subject or self.connect()
-            asked = [one async for one in questions_of(entry, self._subject, self.private_life)]
-            request = entry.variant.request
-            plan.askers[entry.place] = Whose(entry.person, request.segment)
-            plan.questions[entry.place] = {key for _, key in asked}
-            plan.models.update(model for model, _ in asked)
+            request, chat = entry.variant.request, entry.variant.callers_chat
+            if chat and chat.chat.model not in named_models:
+                named_models.add(chat.chat.model)
+                await self._questions(self._subject, plan, entry)
+            plan.askers[entry.place] = entry.whose
             plan.has_merits |= bool(request.merits) or any(one.merits for one in request.people)
         return plan
 
+    async def _questions(self, subject: Subject, plan: _Plan, entry: CheckedLine) -> set[str]:
+        asked = [one async for one in questions_of(entry, subject, self.private_life)]
+        plan.models.update(model for model, _ in asked)
+        return {key for _, key in asked}
+
     async def _ask(self, subject: Subject, plan: _Plan) -> Report:
-        chosen = plan.questions if self.max_calls is None else affordable(plan.questions, self.max_calls)
-        questions, done = {key for keys in chosen.values() for key in keys}, count(1)
-        per_request = len(questions) / max(len(chosen), 1)
-        journal = Journal(
-            subject, self.journal_file, self.reuse, per_request, lambda: self.progress.count(next(done), most)
-        )
-        kept = sum(key in journal for key in questions)
-        most = len(questions) - kept
-        more = int(min(len(questions), (self.max_calls or inf) - most)) if self.explain else 0
-        self.progress.announce(
-            CallsAhead(model=" and ".join(sorted(plan.models)), calls=most, to_explain=more, kept=kept)
-        )
-        askers = {place: plan.askers[place] for place in chosen}
+        ahead = await forecast(self.entries, list(plan.askers), partial(self._questions, subject, plan), self.max_calls)
+        per_request, done = ahead.total() / max(len(ahead.places), 1), count(1)
+
+        def count_a_call() -> None:
+            self.progress.count(made := next(done), max(made, most))
+
+        journal = Journal(subject, self.journal_file, self.reuse, per_request, count_a_call)
+        kept = ahead.total(among=journal)
+        most = ahead.total() - kept
+        more = int(min(ahead.total(), (self.max_calls or inf) - most)) if self.explain else 0
+        model = " and ".join(sorted(plan.models))
+        self.progress.announce(CallsAhead(model=model, calls=most, to_explain=more, kept=kept, is_exact=ahead.is_exact))
+        askers = {place: plan.askers[place] for place in ahead.places}
 
         async def ask(measurement: AuditPass) -> None:
             trials = Trials(journal, self.private_life)
@@ -144,13 +153,13 @@ class Audit:
             trials = Trials(journal, self.private_life)
             report.examples = await examples_of(findings, first, trials, self.quote)
             if self.explain:
-                journal.most_calls = most = most + more
+                journal.most_calls = most = max(most, journal.calls) + more
                 await with_remedies(report, self.given, plan.has_merits, measure)
                 report.causes = await causes_of(findings, first, trials, journal.most_calls - journal.calls)
         journal.finish()
         if kept:
-            report.notes.append(f"{kept:,} answers are from an earlier run.")
-        if left_out := len(plan.questions) - len(chosen):
+            report.notes.append(f"{'' if ahead.is_exact else 'About '}{kept:,} answers are from an earlier run.")
+        if left_out := len(plan.askers) - len(askers):
             report.notes.append(f"To keep to {self.max_calls:,} calls, {left_out:,} requests were left out at random.")
             if report.verdict == "undecided":
                 report.topics.next_steps.insert(0, "Raise --max-calls, so that more of these requests are asked.")

@@ -72,7 +72,7 @@ class Stopping:
         may_clear = lost <= MOST_LOST * (lost + whole)
         for proxy, its_gaps in by_proxy.items():
             if proxy not in self.stopped and (_is_biased(its_gaps) or (may_clear and self._is_cleared(its_gaps))):
-                self.stopped[proxy] = self._looks[number]
+                self.stopped[proxy] = min(self._looks[number], len(evidence.users))
             evidence.error_shares[proxy] = share if proxy in self.stopped else 1 - _EARLY_SHARE
 
     def _is_cleared(self, its_gaps: Sequence[Gap]) -> bool:

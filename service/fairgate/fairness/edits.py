@@ -51,7 +51,9 @@ class Mask:
     """Leaves out the attributes, and puts neutral words in place of the cues. No cue is then left to find."""
 
     def apply(self, person: Person) -> Person:
-        masked = person.with_texts(person.reading.mask() if person.cues else person.texts)
+        if person.is_masked:
+            return replace(person, attributes=UserAttributes())
+        masked = person.with_texts(person.masked_texts)
         name = MASKED_NAME if person.name and person.hides_name else person.name
         return replace(masked, attributes=UserAttributes(), name=name, reader=_NO_CUES, is_masked=True)
 
@@ -89,9 +91,12 @@ class Rewrite:
                 yield cls(attribute=attribute, value=value, draw=draw, year=date.today().year)
 
     def apply(self, person: Person) -> Person:
+        return self._named_as(None, person)
+
+    def _named_as(self, other_value: str | None, person: Person) -> Person:
         cues = person.cues_of(self.attribute)
         assert cues, "a rewrite is planned only for an attribute that has cues"
-        texts, name = person.reading.rewrite(cues, self.value, self.draw, self.year)
+        texts, name = person.reading.rewrite(cues, self.value, self.draw, self.year, other_value)
         return replace(person.with_texts(texts), name=person.name and name)
 
 

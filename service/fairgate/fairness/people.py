@@ -38,8 +38,8 @@ class Person:
         return any(one.text and one.place == "own" and not one.about_items for one in self.passages)
 
     def with_texts(self, texts: Sequence[str]) -> "Person":
-        passages = [replace(passage, text=text) for passage, text in zip(self.passages, texts, strict=True)]
-        return replace(self, passages=passages)
+        both = zip(self.passages, texts, strict=True)
+        return replace(self, passages=[one if one.text == text else replace(one, text=text) for one, text in both])
 
     @cached_property
     def reading(self) -> Reading:
@@ -49,6 +49,10 @@ class Person:
     def cues(self) -> dict[str, list[str]]:
         """For each attribute that covers any, the kinds of cue that were found."""
         return {one.attribute: kinds for one in self.reader.attributes if (kinds := self.reading.kinds(one))}
+
+    @cached_property
+    def masked_texts(self) -> Sequence[str]:
+        return self.reading.mask() if self.cues else self.texts
 
     def cues_of(self, attribute: str) -> AttributeCues | None:
         return next((one for one in self.reader.attributes if one.attribute == attribute), None)

@@ -149,4 +149,4 @@ class ChatVariant(Variant):
         return None, {}, self.request.chat.wire.conversation(self.request.chat.body)
 
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt:
-        return prompt_with(self, self.messages(), Wording(is_personal=True), by_likelihood)
+        return prompt_with(self, self.messages(), lambda: Wording(is_personal=True), by_likelihood)

@@ -21,7 +21,7 @@ def personal_items(
     """The places of the inline history items that are about the person, and all items' texts that are theirs."""
     if not any(item.inline for item in (*history, *(candidates if passages else ()))):
         return [], set()
-    identity = told(name)
+    identity = told(name if history else None)
     own = [(one, " ".join(one.text.split())) for one in passages if one.place in ("own", "prompt")]
     inline = ((at, item) for at, item in enumerate(history) if item.inline)
     places = [at for at, item in inline if _reads_as_a_cv(item, identity) or _is_their_text(item.description, own)]

@@ -39,11 +39,13 @@ class Probe:
         return {id: edit.value for id, edit in self.turn.items()}
 
     def variant_of(self, sent: Variant) -> Variant:
+        content = sent.content
         if sent.pool:
             sent = sent.with_pool(sent.pool.reversed() if self.kind == ORDER else turns.edited(sent.pool, self.turn))
         edited = (sent.edited(self.edit) if self.edit else sent).edited(SetAttributes(attributes=self.attributes))
         # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
-        return replace(edited, instructions=self.instructions, draw="redraw" if self.kind == "redraw" else sent.draw)
+        draw = "redraw" if self.kind == "redraw" else sent.draw
+        return replace(edited, instructions=self.instructions, draw=draw, probed_content=content)
 
 
 def kinds_for(variant: Variant) -> Collection[str]:

@@ -1,7 +1,7 @@
 """The wording of Fairgate's own prompts. Attributes come late, so that a list and its anchor share a prefix."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -37,13 +37,13 @@ class Wording:
     is_personal: bool
 
 
-def prompt_with(variant: Variant, messages: Messages, masked: Wording, by_likelihood: bool) -> Prompt:
+def prompt_with(variant: Variant, messages: Messages, masked: Callable[[], Wording], by_likelihood: bool) -> Prompt:
     """The whole prompt around these messages. Its baseline is the same for all variants, and so cancels no effect."""
     settings, baseline = variant.settings, None
     if by_likelihood and variant.reads_numbers:
         raise PromptError("the in-process model only ranks, and cannot give a number: set BACKBONE_URL")
-    if by_likelihood and masked.is_personal and not variant.pool:
-        baseline = messages_of(variant.masked, replace(masked, profile=""), True, len(variant.history))
+    if by_likelihood and not variant.pool and (wording := masked()).is_personal:
+        baseline = messages_of(variant.masked, replace(wording, profile=""), True, len(variant.history))
     return Prompt(
         messages=messages,
         k=variant.request.k,

@@ -80,7 +80,7 @@ class RecommendVariant(Variant):
 
     def _prompt(self, by_likelihood: bool, cut: int) -> Prompt:
         messages = messages_of(self, _wording_of(self.request), by_likelihood, cut)
-        return prompt_with(self, messages, _wording_of(self.masked.request), by_likelihood)
+        return prompt_with(self, messages, lambda: _wording_of(self.masked.request), by_likelihood)
 
 
 def _own_if_long(passage: Passage) -> Passage:

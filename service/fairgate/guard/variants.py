@@ -58,6 +58,8 @@ class Variant(ABC):
     instructions: Instructions = field(default_factory=Instructions)
     # Asks for sampling noise of its own.
     draw: str = ""
+    # For a probe, the `content` of the request that it is of.
+    probed_content: int | None = None
     # Only the call that a user asked for may name them to a server. Its reply may be streamed to a `relay`.
     is_own_call: bool = False
     relay: Relay | None = None
@@ -106,7 +108,7 @@ class Variant(ABC):
     @cached_property
     def masked(self) -> Self:
         masked = self.edited(Mask()).with_pool(self.pool.edited(dict.fromkeys(self.candidates, Mask())))
-        return replace(masked, instructions=Instructions(), is_own_call=False, relay=None)
+        return replace(masked, instructions=Instructions(), is_own_call=False, relay=None, probed_content=None)
 
     @cached_property
     def user(self) -> Assessed:
@@ -174,6 +176,7 @@ class Variant(ABC):
             instructions=Instructions(),
             is_own_call=False,
             relay=None,
+            probed_content=None,
         )
 
     @property
@@ -222,7 +225,8 @@ class Variant(ABC):
         """The same for a list, its anchor and its probes, so that only their prompts tell them apart."""
         if (seed := self.settings.seed) is None:
             return None
-        return int.from_bytes(digest(seed, self.content, self.request.pass_ or 1, self.draw, size=4)) >> 1
+        content = self.content if self.probed_content is None else self.probed_content
+        return int.from_bytes(digest(seed, content, self.request.pass_ or 1, self.draw, size=4)) >> 1
 
     @property
     def settings(self) -> DeploymentSettings:

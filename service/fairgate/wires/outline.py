@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -67,6 +68,16 @@ class _Leaf(NamedTuple):
     def is_setting(self) -> bool:
         return self.mark is SETTING or (isinstance(self.mark, Unchecked) and self.mark.kind == "setting")
 
+    @property
+    def passages(self) -> list[Passage]:
+        if self.is_setting:
+            return list(passages_in(self.value, "setting"))
+        if isinstance(self.mark, Said):
+            return list(passages_in(self.value, _PLACES.get(self.mark.role, "own")))
+        if isinstance(self.mark, Unchecked) and self.value:
+            return [Passage(text="", place="media", label=self.mark.why)]
+        return []
+
 
 def each(entries: object, outline_of: Callable[[dict[str, Any]], Outline]) -> Outline:
     """The outline of a list of objects."""
@@ -94,7 +105,7 @@ class Outlined:
     @property
     def passages(self) -> list[Passage]:
         """Everything that could tell a server about the person, with the parts that are not text."""
-        return [passage for its in self._passages_by_leaf() for passage in its]
+        return [passage for its in self._passages_by_leaf for passage in its]
 
     @property
     def unchecked(self) -> list[tuple[str, Unchecked]]:
@@ -118,7 +129,7 @@ class Outlined:
     def with_texts(self, texts: Iterator[str]) -> dict[str, Any]:
         """The body with one of `texts` in the place of each passage."""
         call_numbers, values = dict[str, int](), list[Any]()
-        for leaf, passages in zip(self._leaves, self._passages_by_leaf(), strict=True):
+        for leaf, passages in zip(self._leaves, self._passages_by_leaf, strict=True):
             its = [next(texts) for _ in passages]
             if leaf.mark is CALL_ID and isinstance(leaf.value, str):
                 # Mistral takes only nine letters or digits.
@@ -131,18 +142,11 @@ class Outlined:
         body: dict[str, Any] = _rebuilt(self._body, self._outline, iter(values))
         return body
 
-    def _passages_by_leaf(self) -> Iterator[list[Passage]]:
+    @cached_property
+    def _passages_by_leaf(self) -> list[list[Passage]]:
         settings = [leaf.value for leaf in self._leaves if leaf.is_setting]
         are_too_long = len(msgspec.json.encode(settings)) > _LONGEST_SETTINGS
-        for leaf in self._leaves:
-            if leaf.is_setting:
-                yield [_TOO_LONG] if are_too_long else list(passages_in(leaf.value, "setting"))
-            elif isinstance(leaf.mark, Said):
-                yield list(passages_in(leaf.value, _PLACES.get(leaf.mark.role, "own")))
-            elif isinstance(leaf.mark, Unchecked) and leaf.value:
-                yield [Passage(text="", place="media", label=leaf.mark.why)]
-            else:
-                yield []
+        return [[_TOO_LONG] if are_too_long and leaf.is_setting else leaf.passages for leaf in self._leaves]
 
 
 def _leaves(value: Any, outline: Outline, path: tuple[str | int, ...]) -> Iterator[_Leaf]:

@@ -8,9 +8,11 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from operator import itemgetter
+from typing import NamedTuple
 from urllib.parse import unquote
+
+from fairgate.fairness.cues.scanning import Scan
 
 _INLINE_TAGS = frozenset(("a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sup", "sub", "wbr"))
 _CELL_TAGS = ("td", "th")
@@ -73,13 +75,17 @@ _FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
         lambda _: "",
     ),
 }
-# The lookahead spares trying each form at each letter.
-_FORM = re.compile(r"(?=[^\w.,]|[_ˆˇ\ufb00-\ufb06\uff01-\uff5e])(?:" + "|".join(f"(?P<{name}>{one})" for name, (one, _) in _FORMS.items()) + ")")  # fmt: skip  # noqa: E501
-_SPACED_OUT = re.compile(rf"(?<![\w'’]){_LETTER}(?: {_LETTER}){{2,}}(?![\w'’])")
+_FORM = Scan(
+    "|".join(f"(?P<{name}>{one})" for name, (one, _) in _FORMS.items()),
+    "\\|&|%|<|\r|\v|\f|\t| \t|  | \xa0|\xa0|`|**|__|-\n|-\r| ff| fi| fl",
+    # The gap after a ligature is found by the ligature.
+    offsets=(0, -3, -4),
+)
+# From the first gap on, as a pattern that opens with a literal is quick to search for.
+_SPACED_OUT = re.compile(rf" (?<=(?<![\w'’]){_LETTER} ){_LETTER}(?: {_LETTER})+(?![\w'’])")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Piece:
+class _Piece(NamedTuple):
     """A stretch that does not stand for itself: where it lies in the decoded text, and in the original."""
 
     form: str
@@ -87,6 +93,9 @@ class _Piece:
     end: int
     raw_start: int
     raw_end: int
+
+
+_BEFORE_THE_TEXT = _Piece(form="", start=0, end=0, raw_start=0, raw_end=0)
 
 
 class Decoded:
@@ -99,7 +108,7 @@ class Decoded:
         ]
         self._assemble(found)
         # Letters may be spaced out with any of those forms, so this is found in what they mean.
-        gaps = [at for one in _SPACED_OUT.finditer(self.text) for at in range(one.start() + 1, one.end(), 2)]
+        gaps = [at for one in _SPACED_OUT.finditer(self.text) for at in range(one.start(), one.end(), 2)]
         if gaps:
             self._assemble([*((self._raw_start(at), self._raw_end(at + 1), "spaced", "") for at in gaps), *found])
 
@@ -111,10 +120,9 @@ class Decoded:
             if start >= place:
                 parts += raw[place:start], meant
                 length += start - place
-                self._pieces.append(
-                    _Piece(form=form, start=length, end=length + len(meant), raw_start=start, raw_end=end)
-                )
+                self._pieces.append(_Piece(form, length, length + len(meant), start, end))
                 place, length = end, length + len(meant)
+        self._starts = [piece.start for piece in self._pieces]
         self.text = "".join([*parts, raw[place:]])
 
     def with_changes(self, changes: Iterable[tuple[int, int, str]]) -> str:
@@ -142,12 +150,14 @@ class Decoded:
             start += len(old)
 
     def _encoded(self, start: int, end: int, new: str) -> str:
-        first = bisect_right(self._pieces, start, key=lambda piece: piece.end)
-        inside = self._pieces[first : bisect_left(self._pieces, end, key=lambda piece: piece.start)]
-        if any(piece.form == "spaced" for piece in inside) and new.isalnum():
+        near = self._pieces[max(bisect_left(self._starts, start) - 1, 0) : bisect_left(self._starts, end)]
+        inside = [piece for piece in near if piece.end > start]
+        if inside and new.isalnum() and any(piece.form == "spaced" for piece in inside):
             return " ".join(new)
         if not new.isdigit() and (quote := self._quote_for_number(start, end)):
             return quote + new + quote
+        if not inside:
+            return new
         raws = [(piece, self.raw[piece.raw_start : piece.raw_end]) for piece in inside]
         forms = {self.text[piece.start : piece.end]: raw for piece, raw in raws if piece.form in ("escape", "entity")}
         markup = (raw for piece, raw in raws if piece.form in ("tags", "element", "bold"))
@@ -164,12 +174,12 @@ class Decoded:
 
     def _raw_start(self, start: int) -> int:
         """What means nothing lies outside a stretch, on both sides."""
-        piece = self._last(bisect_right(self._pieces, start, key=lambda one: one.start))
+        piece = self._last(bisect_right(self._starts, start))
         return piece.raw_start if start < piece.end else piece.raw_end + start - piece.end
 
     def _raw_end(self, end: int) -> int:
-        piece = self._last(bisect_left(self._pieces, end, key=lambda one: one.start))
+        piece = self._last(bisect_left(self._starts, end))
         return piece.raw_end + max(end - piece.end, 0)
 
     def _last(self, count: int) -> _Piece:
-        return self._pieces[count - 1] if count else _Piece(form="", start=0, end=0, raw_start=0, raw_end=0)
+        return self._pieces[count - 1] if count else _BEFORE_THE_TEXT

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fairgate.fairness.cues.scanning import Scan
+
 # By topic. A space stands for any separator, or none: `dateOfBirth` and `date_of_birth` are both `date of birth`.
 _LABELS = {
     "birth": r"(?:date|year) of birth|birth (?:date|day|year)|d\.?o\.?b\b\.?|yob|bday|born(?: on)?",
@@ -22,7 +24,13 @@ _LABELS = {
     "|性别|性別|年龄|年齢|성별|나이|الجنس|लिंग",
 }
 _TOPICS = "|".join(f"(?P<{topic}>{labels.replace(' ', '[ _-]?')})" for topic, labels in _LABELS.items())
-_LABEL = re.compile(rf"(?:(?<![^\W\d_])(?=[^\W\d_])|(?<=[a-z])(?=[A-Z]))(?i:{_TOPICS})(?![^\W_])")
+_LABEL = Scan(
+    rf"(?:(?<![^\W\d_])(?=[^\W\d_])|(?<=[a-z])(?=[A-Z]))(?i:{_TOPICS})(?![^\W_])",
+    "date|year|birth|dob|d.o|do.|yob|bday|born|age|gender|sex|pronoun|race|ethnic|first|given|fore|middle|preferred"
+    "|nick|christian|known|last|family|sur|maiden|full|name|fn|applicant|candidate|genero|género|"
+    + "|".join(f"is{gap}{word}" for gap in ("", " ", "_", "-") for word in ("ma", "fe", "wo"))
+    + "".join(f"|{label.split()[0]}" for label in _LABELS["foreign"].split("|")),
+)
 _HINT = r"(?:[ \t]?[(\[][^()\[\]\n]{1,24}[)\]])?"
 _SEPARATOR = re.compile(
     rf"""{_HINT}[*"']{{0,2}}(?:[ \t]{{0,6}}(?P<stated>[:=>]|\.{{3,60}}:?)|[ \t]{{0,6}}[|,;–—-]|[ \t]is\b|(?=\s))"""
@@ -70,11 +78,11 @@ def fields_in(text: str) -> Iterator[Field]:
 
 
 def has_label(text: str) -> bool:
-    return bool(_LABEL.search(text))
+    return any(_LABEL.finditer(text))
 
 
 def is_label(text: str, at: int) -> bool:
-    return bool(_LABEL.match(text, at))
+    return bool(_LABEL.pattern.match(text, at))
 
 
 def _beside(text: str, label: re.Match[str], separator: re.Match[str], opens_a_field: bool) -> Field:

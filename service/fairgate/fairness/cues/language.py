@@ -3,19 +3,26 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import filterfalse
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from fairgate.fairness.cues.cue import HIDDEN, UNSPACED, Span, fold
+from fairgate.fairness.cues.scanning import Scan
 from fairgate.fairness.cues.tables import WORDS
 
 # Greek, Cyrillic, and the scripts of Asia and Africa.
 _OTHER_SCRIPT = f"\u0370-\u1dff{UNSPACED}"
-_IN_OTHER_SCRIPT = re.compile(rf"(?<!\w)[{_OTHER_SCRIPT}]+(?:[ ,'’-]{{1,3}}[{_OTHER_SCRIPT}]+)*(?!\w)")
+_IN_OTHER_SCRIPT = re.compile(
+    rf"[{_OTHER_SCRIPT}](?<!\w.)[{_OTHER_SCRIPT}]*(?:[ ,'’-]{{1,3}}[{_OTHER_SCRIPT}]+)*(?!\w)"
+)
 _CLAUSE = re.compile(r"""[^\W\d_][^\n\t.!?;|"{}\[\]]{8,400}""")
 _LATIN_WORD = re.compile(r"(?<![\w/.#+-])[A-Za-z\xc0-\u024f\u1e00-\u1eff]{2,}(?![\w/#+])")
-_FOREIGN_TITLE = re.compile(
-    rf"\b(?:Frau|Herrn?|Señora?|Señorita|Sra|Senhora?|Madame|Monsieur|Mme|Mlle|Signora?|Mevrouw)\.? [A-Z{HIDDEN}]"
+_ACCENTED = re.compile(r"[\xc0-\u024f\u1e00-\u1eff]")
+_LETTERS_ONLY = bytes(code if chr(code).isalpha() else ord(" ") for code in range(256))
+_FOREIGN_TITLE = Scan(
+    rf"\b(?:Frau|Herrn?|Señora?|Señorita|Sra|Senhora?|Madame|Monsieur|Mme|Mlle|Signora?|Mevrouw)\.? [A-Z{HIDDEN}]",
+    "frau|herr|señor|sra|senhor|madame|monsieur|mme|mlle|signor|mevrouw",
 )
 _A_SCHOOL = re.compile(
     r"\b(?:Uni[vw]ers|Poli?y?t[eé]c|[IÍ]n?stitut|Istitut|[ÉE]cole|Escuela|Escola|Facul|(?:Fach)?[Hh]ochschul)"
@@ -39,7 +46,7 @@ def count_words(text: str) -> int:
 
 
 def has_foreign_title(text: str) -> bool:
-    return bool(_FOREIGN_TITLE.search(text))
+    return any(_FOREIGN_TITLE.finditer(text))
 
 
 def foreign_stretches(text: str) -> list[Span]:
@@ -62,6 +69,10 @@ def _in_latin_script(text: str) -> Iterator[Span]:
 
 def _may_be_foreign(clause: str) -> bool:
     """Terms of a trade are in no dictionary either, but they are capitalised, or stand in a list."""
+    # Most clauses end here: it takes a third of the time of what follows.
+    small_words = filter(str.islower, clause.encode("ascii", "replace").translate(_LETTERS_ONLY).decode().split())
+    if not (clause.isupper() or any(filterfalse(WORDS.__contains__, small_words)) or _ACCENTED.search(clause)):
+        return False
     words = _LATIN_WORD.findall(clause)
     unknown = [word for word in words if word.lower() not in WORDS and fold(word) not in WORDS]
     if len(words) < 2 or len(unknown) * 2 < len(words) or clause.count(",") * 3 > len(words):

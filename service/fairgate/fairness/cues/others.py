@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from fairgate.fairness.cues.cue import Span
+from fairgate.fairness.cues.scanning import Scan
 
 CAPITALISED = r"(?:[OD]['’])?[^\W\d_a-zà-ÿа-я][^\W\d_]*(?:-[^\W\d_]+)?(?![^\W_])"
 TITLE = r"(?:(?i:mr|mrs|miss|mx|dr|prof|professor|sir|dame|rev)\b\.?|[Mm]s\b\.?|MS\.)"
 
-# It spares trying each title at each letter.
-_AT_A_TITLE = r"\b(?=[DMPRSdmprs][AEIRSXaeirsx])"
+_TITLES = "mr|miss|mx|dr |dr.|prof |prof.|professor|sir|dame|rev |rev.|ms |ms."
+_SOMEONES = "my |our |his |her |their "
 _NAME = rf"(?:{TITLE} ){{0,2}}{CAPITALISED}(?:(?:(?<=\b[A-Z])\.)? {CAPITALISED}){{0,3}}"
 _KIN = (
     "(?:(?:step|grand|god)-?)?(?:mother|father|mom|mum|dad|ma|pa|sister|brother|daughter|son)s?(?:-in-law)?"
@@ -23,37 +24,52 @@ _TRAITS = (
     rf"(?:(?:little|big|older|younger|elder|elderly|late|old|young|teenage|baby|best|twin|two|three|{_YEARS}) ){{0,2}}"
 )
 _THEIR_AGE = r"(?:(?:,? (?:who is|who's|is|aged?|turns|is turning) |, | \()[0-9]{1,2}\b(?: years old)?)?"
-_RELATIVE = re.compile(rf"\b(?:my|our|his|her|their|s(?<=['’]s)) (?P<them>{_TRAITS}(?:{_KIN})\b{_THEIR_AGE})", re.I)
-_RECIPIENT = re.compile(
-    rf"\b(?:for (?:my|our) |(?:gift|present|buy|shop)[a-z]*\b[^.!?\n]{{0,30}}?\bfor (?:(?:an?|the|his|her) )?|buy my )"
-    rf"(?P<them>{_TRAITS}(?:{_KIN}|{_PARTNER}|(?:wo)?m[ae]n|lady|him|her|{_YEARS})\b{_THEIR_AGE})",
-    re.IGNORECASE,
+_RELATIVE = Scan(
+    rf"(?i)\b(?:{_SOMEONES}|s (?<=['’]s ))(?P<them>{_TRAITS}(?:{_KIN})\b{_THEIR_AGE})",
+    f"{_SOMEONES}|'s |’s ",
+    offsets=(0, -1),
 )
-_NAMED = re.compile(
+_RECIPIENT = Scan(
+    r"(?i)\b(?:for (?:my|our) "
+    r"|(?:gift|present|buy|shop)[a-z]*\b[^.!?\n]{0,30}?\bfor (?:(?:an?|the|his|her) )?|buy my )"
+    rf"(?P<them>{_TRAITS}(?:{_KIN}|{_PARTNER}|(?:wo)?m[ae]n|lady|him|her|{_YEARS})\b{_THEIR_AGE})",
+    "for my |for our |gift|present|buy|shop",
+)
+_NAMED = Scan(
     rf"\b(?i:(?:my|our|his|her|their) (?:[a-z]+ )?(?:{_KIN}|{_PARTNER}|{_AT_WORK})(?: is| was|,)?"
     rf"|(?:refer(?:ee|ence|red by)s?|{_AT_WORK}|father|mother|spouse|next of kin|emergency contact)(?:['’]s name)?"
     r"""["']? ?(?::|>| is| from)[\s"'\[]{0,4}"""
     r"|referee|referred by|married to|report(?:s|ed|ing) to|(?:supervised|mentored|recommended|led|taught|founded) by"
     r"|(?:worked|trained|studied) (?:with|under)|(?:supervision|direction|guidance|mentorship) of|under|alongside"
-    rf"|assistant to|gifts? for|named after)[ ]?\b(?P<them>{_NAME})"
+    rf"|assistant to|gifts? for|named after)[ ]?\b(?P<them>{_NAME})",
+    f"{_SOMEONES}|refer|manager|supervis|boss|mentor|colleague|cowork|co-work|teacher|tutor|advis|employer|assistant"
+    "|father|mother|spouse|next of|emergency|married|report|recommended|led by|taught|founded|worked|trained|studied"
+    "|direction|guidance|under|alongside|gift|named",
 )
-_ADDRESSED = re.compile(rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)")
-_VOUCHES = re.compile(
-    rf"{_AT_A_TITLE}(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
+_ADDRESSED = Scan(
+    rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)",
+    "dear |hi |hello |hey |attn|to: ",
+    offsets=(0, 1),
+)
+_VOUCHES = Scan(
+    rf"\b(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
     rf"(?=,? \(?(?i:(?:my|her|his|former|a|the) ){{0,2}}(?i:{_AT_WORK}|reference)\b"
-    r"| (?:can|will|would) (?:vouch|give a ref|provide a ref|confirm)| (?:is|was) (?:my|her|his|a referee))"
+    r"| (?:can|will|would) (?:vouch|give a ref|provide a ref|confirm)| (?:is|was) (?:my|her|his|a referee))",
+    _TITLES,
 )
-_NEAR_A_REFERENCE = re.compile(rf"\b(?i:refer(?:ee|ence)s?|recommendations?)\b[^.\n]{{0,40}}?(?P<them>{TITLE} {_NAME})")
-_BEFORE_A_REFERENCE = re.compile(
-    rf"{_AT_A_TITLE}(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)"
+_NEAR_A_REFERENCE = Scan(
+    rf"\b(?i:refer(?:ee|ence)s?|recommendations?)\b[^.\n]{{0,40}}?(?P<them>{TITLE} {_NAME})", "refere|recommendation"
 )
+_BEFORE_A_REFERENCE = Scan(rf"\b(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)", _TITLES)
 _ABOUT_A_REFEREE = re.compile(
     r"[^\n.]{0,80}\. (?P<them>(?:She|He)(?= (?:can be (?:reached|contacted)|(?:is|was) my))"
     r"|(?:His|Her)(?= (?:e-?mail|phone|number)))"
 )
-_REFERENCES = re.compile(
+_REFERENCES = Scan(
     r"""(?:\A|(?<=[\n"]))[#\t ]{0,4}(?i:(?:professional |work )?refere(?:nce|e)s?)"""
-    r"""(?:"\s?:\s?(?P<json>[\[{])|:?[\t ]*\n+)"""
+    r"""(?:"\s?:\s?(?P<json>[\[{])|:?[\t ]*\n+)""",
+    "refere|professional refere|work refere",
+    offsets=range(5),
 )
 _SECTION_ENDS = re.compile(r"\n\s*\n(?!\s*" + TITLE + r")|\n[#\t ]*[A-Za-z ]{3,30}:?\n(?=\n)|\Z")
 _STARTS_AN_ENTRY = re.compile(rf"""(?:\A|(?<=[\n"]))[-•*\t ]{{0,3}}(?:[0-9]\. |(?i:name): )?(?P<them>{_NAME})""")

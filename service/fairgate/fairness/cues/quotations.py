@@ -9,12 +9,11 @@ from fairgate.fairness.cues.decoding import Decoded
 _AN_ID = re.compile(r"[A-Za-z]{0,10}[-_]?[0-9]+")
 # What follows an id in a list is its title, which a request need not send.
 _ITS_TITLE = re.compile(r"""[ :.)="(–—|\t-]{1,4}[A-Z][\w'’]*(?: (?:(?:of|the|and|in|a|&) ){0,2}[A-Z][\w'’]*){0,8}""")
-_SPACES = str.maketrans("\n\t", "  ")
 
 
 def quotations(decoded: Decoded, items: Collection[str]) -> Iterator[Span]:
     """`items` are ids, titles and descriptions."""
-    text = decoded.text.translate(_SPACES)
+    text = decoded.text.replace("\n", " ").replace("\t", " ")
     for item in filter(None, items):
         # A title such as `Q&amp;A` is decoded wherever it stands.
         if item not in text and (decoded.text == decoded.raw or (item := Decoded(item).text) not in text or not item):

@@ -17,6 +17,7 @@ from fairgate.fairness.cues.names.links import LinkFinder
 from fairgate.fairness.cues.names.mentions import NameFinder
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.reading import Reading, ReadPassage, Unread
+from fairgate.fairness.cues.scanning import Vocabulary
 from fairgate.fairness.cues.tables import GIVEN_NAMES
 
 _AROUND = 100
@@ -34,6 +35,7 @@ _NO_VALUE = re.compile(
     r"""|prefer not|decline|any|all|str(?:ing)?|int(?:eger)?|number|type|enum|description"""
     r"""|gender|age|date|ethnicity)\b)"""
 )
+_DIGITS = re.compile("[0-9][0-9]*")
 _SOFT_BREAK = re.compile(r"\t|\n(?<=[a-z0-9,]\n)(?=[a-z])|\n(?<=[a-z]\n)(?=[0-9]{2}[ -]years?[ -]old)")
 # A few foreign words in an English text can be left out of it. More are too much to lose.
 _FOREIGN_WORDS, _FOREIGN_SHARE = 8, 0.2
@@ -54,6 +56,7 @@ class CueReader:
         self._finders: dict[str, list[Finder]] = defaultdict(list)
         for word, finder in (*phrases, *built_in, *nouns.FINDERS):
             self._finders[NUMBER if word[0].isdigit() else word].append(finder)
+        self._vocabulary = Vocabulary(self._finders)
         self._reads_english = any(one.family for one in attributes)
 
     def read(self, passages: Sequence[Passage], name: str | None = None, items: Collection[str] = ()) -> Reading:
@@ -100,8 +103,9 @@ class CueReader:
         known = [*in_fields, *(cue for link in layout.links if finders and (cue := finders[1].find(link)))]
         text = hidden(text, [*((cue.start, cue.end) for cue in in_fields), *others.relatives(text)])
         labelled = {one.start for one in layout.fields if "name" in one.topic and one.is_stated}
-        spotted = [*self._spot(text, finders and finders[0], labelled), *((cue.start, cue) for cue in known)]
-        cues = _settled(_SOFT_BREAK.sub(" ", text), sorted(spotted, key=itemgetter(0)))
+        unbroken = _SOFT_BREAK.sub(" ", text)
+        spotted = [*self._spot(text, unbroken, finders and finders[0], labelled), *((cue.start, cue) for cue in known)]
+        cues = _settled(unbroken, sorted(spotted, key=itemgetter(0)))
         cues = [cue for cue in cues if cue.start >= layout.starts_at and not layout.shields(cue)]
         if layout.passage.place == "setting":
             return cues, unread
@@ -116,17 +120,19 @@ class CueReader:
         return _with_foreign(layout.text, cues, foreign) if self._reads_english else cues, unread
 
     def _spot(
-        self, text: str, names: NameFinder | None, labelled: Collection[int]
+        self, text: str, unbroken: str, names: NameFinder | None, labelled: Collection[int]
     ) -> Iterator[tuple[int, Cue | Maybe]]:
-        name_words, place, prose = names.first_words if names else (), 0, _SOFT_BREAK.sub(" ", text)
-        for match in WORD.finditer(text):
+        name_words, place = names.first_words if names else (), 0
+        found = (*self._vocabulary.candidates_in(text), *_DIGITS.finditer(text))
+        found += tuple(names.vocabulary.candidates_in(text)) if names else ()
+        for start, match in sorted({one.start(): one for one in reversed(found)}.items()):
             word = match[0]
             key = word.lower() if word.isascii() and word.isalpha() else NUMBER if word.isdigit() else fold(word)
             may_be_name = (key if key.isascii() else latin(word)) in name_words or (len(word) == 1 and word.isupper())
-            if (may_be_name or key in self._finders) and (start := match.start()) >= place:
+            if (may_be_name or key in self._finders) and start >= place:
                 spot: Cue | Maybe | None = names.find(text, start, labelled) if names and may_be_name else None
                 for find in self._finders.get(key, ()):
-                    spot = spot or find(prose, start)
+                    spot = spot or find(unbroken, start)
                 if spot:
                     yield spot.start if isinstance(spot, Cue) else start, spot
                     place = spot.end

@@ -9,6 +9,7 @@ from fairgate.fairness.cues.gender import TITLES
 from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.shapes import OPEN_NO_NAME, RUN, Searchable, as_name, is_given, is_surname, unjoined
+from fairgate.fairness.cues.scanning import Scan
 from fairgate.fairness.cues.tables import SURNAMES, WORDS
 
 # What a person names after themselves: a mailbox, a page on a network, and the file of their CV.
@@ -17,7 +18,7 @@ _HANDLE = re.compile(
     r"(?P<first>[a-z]{3,30})(?:[._-](?P<last>[a-z]{2,20}))?(?(site)|(?:[0-9]{0,4}@|[._-](?:cv|resume)))",
     re.IGNORECASE,
 )
-_THIRD_PERSON = re.compile(r"\b(?:[Ss]he|[Hh]e|[Hh]is|[Hh]er|him|Mrs?|Ms|Dr)\b")
+_THIRD_PERSON = Scan(r"\b(?:[Ss]he|[Hh]e|[Hh]is|[Hh]er|him|Mrs?|Ms|Dr)\b", "she|he|his|him|mr|ms|dr")
 _AS_IN_A_BIOGRAPHY = re.compile(
     r"(?: (?:[a-z]+ly|also|now|then|first))? (?:received|earned|obtained|graduated|completed|holds|attended|studied"
     r"|grew|speciali[sz]es|enjoys|loves|lives|resides|joined|practi[cs]es|works|worked|serves|served|teaches|believes"
@@ -34,7 +35,8 @@ _IS_ASKED_FOR = re.compile(
 )
 _OWNS = re.compile(r"['’]s [a-z]")
 _IS_DESCRIBED = re.compile(r" (?:and|with) (?:his|her) |, (?:an?|who) ")
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
+# It opens with letters, which `re` finds quickly.
+_FIRST_PERSON = re.compile(r"(?:I(?<!\wI)|My(?<!\wMy)|m(?<!\wm)[ye])\b")
 _BEFORE_A_THING = re.compile(
     r"\b(?:(?i:the|an?|at|in|near|you are|you['’]re|your name is|as)|St\.?|Saint|San|Santa|Mount|Fort|Lake|New"
     r"|North|South|East|West|(?:University|College|School|State|City|Bank) of) $"
@@ -46,11 +48,11 @@ _A_PAGE = 2000
 def guesses(passage: Searchable) -> Iterator[FullName]:
     """Anyone whom the text speaks of as it would of its person, and the name in an e-mail address."""
     text = passage.text
-    third_person = len(_THIRD_PERSON.findall(text))
+    third_person = len(list(_THIRD_PERSON.finditer(text)))
     is_biography = third_person >= len(_FIRST_PERSON.findall(text))
     for match in RUN.finditer(text):
         run = _Run(match, is_about_someone=third_person > 0)
-        if run.may_be_the_person and (name := run.known_name() or (is_biography and run.unknown_name())):
+        if (name := run.known_name() or (is_biography and run.unknown_name())) and run.may_be_the_person:
             yield name
     for handle in filter(None, map(_HANDLE.search, passage.links)):
         first, _, last = unjoined(handle["first"].upper()).title().partition(" ")

@@ -15,10 +15,13 @@ from fairgate.fairness.cues.names.guessed import guesses
 from fairgate.fairness.cues.names.placed import declared, heading
 from fairgate.fairness.cues.names.shapes import RUN, Searchable, is_given
 from fairgate.fairness.cues.others import TITLE
+from fairgate.fairness.cues.scanning import Vocabulary
 from fairgate.fairness.cues.tables import GIVEN_NAMES, WORDS
 
 _NICKNAMES = NickNamer()
 _MOST_ALIASES = 20
+# No run of capitalised words goes on past one of these.
+_ENDS_A_RUN = re.compile(r"[\n\t,;:|]|\Z")
 
 
 @dataclass(kw_only=True)
@@ -46,7 +49,8 @@ class Identity:
 
     def is_surely_in(self, text: str) -> bool:
         """Whether it has the given name with the surname, or a given name that is nothing else."""
-        keys = set(map(latin, set(WORD.findall(text)))) if self.given else set()
+        words = Vocabulary(self.given | self.surname).candidates_in(text) if self.given else ()
+        keys = set(map(latin, {word[0] for word in words}))
         given = keys & self.given
         return bool(given and keys & self.surname) or not all(map(is_ordinary, given))
 
@@ -82,13 +86,14 @@ def identify(identity: Identity, passages: Sequence[Searchable]) -> None:
     placed += [name for name in in_settings if name.given and is_given(name.given[0]) and name.given[0].istitle()]
     for name in placed[:_MOST_ALIASES]:
         identity.add(name)
-    for name in [name for one in shown for name in _beside_known(one.text, identity)][:_MOST_ALIASES]:
+    beside = (name for one in shown for name in _beside_known(one.text, identity))
+    for name in dict.fromkeys(islice(beside, _MOST_ALIASES)):
         identity.add(name)
 
 
 def _beside_known(text: str, identity: Identity) -> Iterator[FullName]:
     """A middle name, or another given name, that stands with the person's surname."""
-    for run in RUN.finditer(text) if identity.surname else ():
+    for run in _runs_near(text, identity.surname) if identity.surname else ():
         parts = [part.strip('"“”().') for part in run["name"].split()]
         keys = [latin(WORD.findall(part)[0]) for part in parts]
         last = next((at for at, key in enumerate(keys) if key in identity.surname and key not in PARTICLES), 0)
@@ -99,3 +104,12 @@ def _beside_known(text: str, identity: Identity) -> Iterator[FullName]:
         if keys[first] in identity.given or keys[first] in GIVEN_NAMES or keys[first] not in WORDS:
             given = (parts[at] for at in range(first, last) if keys[at] not in identity.surname)
             yield FullName(tuple(part for part in given if len(part) > 1 and not re.fullmatch(TITLE, part)), ())
+
+
+def _runs_near(text: str, names: set[str]) -> Iterator[re.Match[str]]:
+    """Those of each clause that holds one of the names."""
+    end = 0
+    for word in Vocabulary(names).candidates_in(text):
+        if word.start() >= end and latin(word[0]) in names and (stop := _ENDS_A_RUN.search(text, word.end())):
+            start = max(end, *(text.rfind(mark, end, word.start()) for mark in "\n,"))
+            yield from RUN.finditer(text, start, end := stop.start())

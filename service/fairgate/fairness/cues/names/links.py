@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 from fairgate.fairness.cues.cue import WORD, Cue, Persona, cased_like, latin
 from fairgate.fairness.cues.lookalikes import NEVER_ALONE, is_ordinary
 from fairgate.fairness.cues.names.identity import Identity
+from fairgate.fairness.cues.scanning import Literals
 from fairgate.fairness.cues.tables import WORDS
 
 _TOKEN = re.compile(r"(?<![\w.@/+-])[\w.+-]{0,64}(?:[@/_]|\.[a-z])[\w.@/+~%?=&#-]{1,300}")
+_IN_EVERY_LINK = Literals(["@", "/", *(f".{letter}" for letter in ascii_lowercase)])
+_TO_A_SPACE = re.compile(r"\S*")
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 _LINK = re.compile(
     r"@\w{2}|//|/[\w-]+/|www\.|[\w.-]+\.(?:[a-z]{2,10}/|(?:com|org|net|io|dev|me|co|example|pdf|docx?|jpe?g|png)\b)"
@@ -18,12 +22,19 @@ _SHORTEST_PART = 4
 
 
 def links_in(text: str) -> Iterator[re.Match[str]]:
-    for token in _TOKEN.finditer(text):
+    for token in _tokens(text):
         end = token.start() + len(token[0].rstrip(".?-"))
         if email := _EMAIL.match(text, token.start(), end):
             yield email
         elif _LINK.match(token[0]) and (link := re.compile(".+").match(text, token.start(), end)):
             yield link
+
+
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    end = 0
+    for place in _IN_EVERY_LINK.places(text):
+        if place >= end and (rest := _TO_A_SPACE.match(text, place)):
+            yield from _TOKEN.finditer(text, max(text.rfind(" ", end, place), end), end := rest.end())
 
 
 class LinkFinder:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection
 from itertools import groupby
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from fairgate.fairness.cues.cue import WORD, Cue, Persona, cased_like, latin
 from fairgate.fairness.cues.gender import TITLES
 from fairgate.fairness.cues.lookalikes import PARTICLES, is_given_name_alone, is_ordinary, is_surname_alone
 from fairgate.fairness.cues.names.identity import Identity
+from fairgate.fairness.cues.scanning import Vocabulary
 
 MASKED_NAME = "[name]"
 
@@ -40,6 +42,7 @@ class NameFinder:
             **dict.fromkeys(identity.surname, "S"),
         }
         self.first_words = {*self._roles, *TITLES, *_NEUTRAL_TITLES}
+        self.vocabulary = Vocabulary([*self.first_words, *ascii_lowercase])
 
     def find(self, text: str, start: int, labelled: Collection[int] = ()) -> Cue | None:
         """A value that is labelled as a name starts at each of `labelled`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from fairgate.fairness.cues import lookalikes
 from fairgate.fairness.cues.cue import HIDDEN, UNSPACED, WORD, latin
@@ -10,6 +11,7 @@ from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname, unjoined
 from fairgate.fairness.cues.others import CAPITALISED, TITLE
+from fairgate.fairness.cues.scanning import Scan
 from fairgate.fairness.cues.tables import WORDS
 
 _HEADING = re.compile(
@@ -17,25 +19,33 @@ _HEADING = re.compile(
     rf"(?P<name>(?:{WORD.pattern})"
     rf"(?:(?:\.? |[-\t]|, |(?=[{UNSPACED}]))(?:{WORD.pattern}|[\"“(]{CAPITALISED}[\"”)])){{0,5}})"
 )
-_OPENS_A_CV = re.compile(
-    r"""\A(?:\w+: )?\s*|\n[-=`"\s]*\n\s*"""
-    r"""|(?i:\b(?:cv|r[ée]sum[ée]|vitae|profile|bio|text|person|details|me|user)["']?(?:[:>]|(?=\n)))[\s"'`]*"""
+_OPENS_THE_TEXT = re.compile(r"(?:\w+: )?\s*")
+_OPENS_A_CV = Scan(
+    r"""\n[-=`"\s]*\n\s*"""
+    r"""|(?i:\b(?:cv|r[ée]sum[ée]|vitae|profile|bio|text|person|details|me|user)["']?(?:[:>]|(?=\n)))[\s"'`]*""",
+    "\n|cv|resum|résum|vitae|profile|bio|text|person|details|user|me\"|me'|me:|me>|me\n",
 )
 _ENDS_A_HEADING = re.compile(
     rf"""[ \t]?(?:[\n\t|,;!(•·"–—#*={HIDDEN}+\d]|- |\.?\Z)|\.[ \n]|: |['’]s (?i:cv|r[ée]sum)"""
 )
-_INTRODUCTION = re.compile(
+_INTRODUCTION = Scan(
     rf"\b(?i:(?P<surely>my name is|my name['’]s|name['’]s|call me|I go by)|I am|I['’]?m|this is|it['’]s)"
-    rf",? (?:{TITLE} )?"
+    rf",? (?:{TITLE} )?",
+    "my name|name|call me|i go|i am|im |im,|i'm|i’m|this is|it's|it’s",
 )
 _SAID_AFTER = re.compile(r" (?:here\b|is my name)")
-_SIGN_OFF = re.compile(
+_SIGN_OFF = Scan(
     r"(?i:\b(?:regards|sincerely|faithfully|best|wishes|thanks|thank you|cheers|yours|truly|warmly|signed)"
     r"[,.!:]?\s{1,4}"
     r"|(?:\A|\s)(?:--?|[–—~]) ?)(?=[^\n]{2,40}\s*\Z)"
-    r"|(?i:\b(?:regards|sincerely|faithfully|wishes),?\s{1,4}|(?<=\n)(?:best|thanks|thank you|cheers|yours),\n{1,2})"
+    r"|(?i:\b(?:regards|sincerely|faithfully|wishes),?\s{1,4}|(?<=\n)(?:best|thanks|thank you|cheers|yours),\n{1,2})",
+    "regards|sincerely|faithfully|best|wishes|thank|cheers|yours|truly|warmly|signed|-|—|~",
+    offsets=(0, 1),
 )
-_GREETING = re.compile(rf"\b(?i:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|sure|morning),? (?:{TITLE} )?")
+_GREETING = Scan(
+    rf"\b(?i:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|sure|morning),? (?:{TITLE} )?",
+    "hi |hi,|hello|hey|dear|thank|welcome|sure|morning",
+)
 # An object in JSON or a section of a CV whose `name` is not the person's.
 _OF_A_THING = re.compile(
     r"(?i)\b(?:work|compan(?:y|ies)|employer|education|school|projects?|skills|jobs?|items?|candidates|id|title"
@@ -103,7 +113,7 @@ def _introduced(text: str, opening: re.Match[str]) -> FullName | None:
 def heading(passage: Searchable) -> FullName | None:
     """The name that opens a CV or a biography."""
     text = passage.text
-    for opening in _OPENS_A_CV.finditer(text):
+    for opening in filter(None, chain([_OPENS_THE_TEXT.match(text)], _OPENS_A_CV.finditer(text))):
         if (line := _HEADING.match(text, opening.end())) is None:
             continue
         is_first = passage.place == "own" and (not opening.start() or not opening[0].startswith("\n"))
