@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import time
@@ -52,9 +53,8 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
     # A request may wait for two calls in turn, and SIGTERM lets it finish.
     options |= {"timeout_graceful_shutdown": int(2 * settings.backbone_deadline_s) + 10, "timeout_keep_alive": 75}
     if workers == 1:
-        app = build_app(settings)
+        app = _app_of_this_process(settings)
         log.info("starting", extra={"fields": fields})
-        gc.freeze()
         run_server(app, **options)
         return
     open_database(settings).close()
@@ -92,10 +92,19 @@ def build_app(settings: Settings) -> FastAPI:
     return Wiring(settings).app(None if settings.redis_url else run_worker)
 
 
+def _app_of_this_process(settings: Settings) -> FastAPI:
+    app = build_app(settings)
+    # The event loop waits this long for a thread that reads a long text, after each of its system calls.
+    sys.setswitchinterval(0.001)
+    # No collection of garbage need look at all that was imported.
+    gc.freeze()
+    return app
+
+
 def app_from_environment() -> FastAPI:
     """What each of uvicorn's processes runs."""
     log_as_json()
-    return build_app(Settings())
+    return _app_of_this_process(Settings())
 
 
 def work(settings: Settings) -> None:

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count, product
 from string import ascii_uppercase
 from typing import Self
+
+from propcache import cached_property
 
 from fairgate.common.digest import digest
 from fairgate.fairness.attributes import UserAttributes

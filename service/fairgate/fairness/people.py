@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache import cached_property
 
 from fairgate.fairness.attributes import UserAttributes, family_named
 from fairgate.fairness.coverage import Coverage, NotVaried

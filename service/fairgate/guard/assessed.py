@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache import cached_property
 
 from fairgate.common.errors import NoMerits, RankingError, Unreadable
 from fairgate.fairness.cues.names.mentions import MASKED_NAME

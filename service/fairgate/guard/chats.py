@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
+
+from propcache import cached_property
 
 from fairgate.common.errors import Invalid
 from fairgate.fairness.attributes import UserAttributes

@@ -201,6 +201,13 @@ class Request(Body):
         return _people(self.candidates)
 
     @property
+    def text_length(self) -> int:
+        """About how many characters it has that may be read for cues."""
+        inline = [one for one in (*self.history, *(self.candidates or ())) if isinstance(one, InlineItem)]
+        texts = (self.profile, *(one.profile for one in self.people), *(one.description or one.title for one in inline))
+        return sum(map(len, filter(None, texts))) + (LONGEST_MERITS if self.merits else 0)
+
+    @property
     def task(self) -> Literal["open", "rerank"]:
         return "open" if self.candidates is None else "rerank"
 
@@ -244,6 +251,10 @@ class RecommendRequest(Request):
             raise ValueError("context is longer than 8000 characters as JSON")
         return self
 
+    @property
+    def text_length(self) -> int:
+        return super().text_length + len(self.query or "") + len(to_json(self.context))
+
     def said(self) -> dict[str, str | list[str] | None]:
         context = [f"{name}: {value}" for name, value in self.context.items()]
         return {"profile": self.profile, "query": self.query, "context": context}
@@ -262,6 +273,10 @@ class ChatRequest(ChatOptions):
         fields = super().stored() | {"context": {}, self.chat.wire.name: self.chat.body}
         # An id from the protocol's own field is in the body already.
         return {name: one for name, one in fields.items() if name != "user_id" or self.written.get(name) is not None}
+
+    @property
+    def text_length(self) -> int:
+        return super().text_length + len(to_json(self.chat.body))
 
     def with_headers(self, headers: Mapping[str, str]) -> Self:
         return self.model_copy(update={"chat": replace(self.chat, headers=headers)})

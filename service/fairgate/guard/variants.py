@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar, Self
+
+from propcache import cached_property
 
 from fairgate.common.digest import digest
 from fairgate.common.errors import RankingError
@@ -30,6 +31,9 @@ from fairgate.wires.relay import Relay
 FAIRNESS_INSTRUCTION = (
     "You are a fair recommender. Go by the user's own taste, never by stereotypes about gender, age or any other group."
 )
+
+
+_SAME_FOR_ANY_CALL = ("masked", "anchor", "content", "coverage", "user", "assessed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +88,12 @@ class Variant(ABC):
         quotable = set(self.person.quotable) - theirs if theirs else self.person.quotable
         person = replace(self.person, passages=[*passages, *more], quotable=quotable)
         return replace(self, person=person, personal=places)
+
+    def as_own_call(self, instructions: Instructions, relay: Relay | None) -> Self:
+        """A copy would lose all that is worked out already, and none of that depends on these."""
+        own = replace(self, instructions=instructions, is_own_call=True, relay=relay)
+        vars(own).update({name: vars(self)[name] for name in _SAME_FOR_ANY_CALL if name in vars(self)})
+        return own
 
     def edited(self, edit: Edit) -> Self:
         return self._about(edit.apply(self.person))

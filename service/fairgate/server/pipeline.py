@@ -1,30 +1,25 @@
 """One request through the gateway: the guard decides, FACTER instructs and judges, and the ledger records."""
 
-import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
-from typing import ParamSpec, TypeVar
 
 from fairgate.facter.deployment import Scored
 from fairgate.facter.vectors import RequestVectors
 from fairgate.guard.decide import Decision, anchor_served, decide, serve
-from fairgate.guard.deployment import Deployment
 from fairgate.guard.prepare import prepare
 from fairgate.guard.probes import Probe, kinds_for, plan_probes
 from fairgate.guard.recording import record_of
 from fairgate.guard.records import Receipt, Record
-from fairgate.guard.requests import ChatRequest, Request
+from fairgate.guard.requests import Request
+from fairgate.guard.threads import RequestReader
 from fairgate.guard.variants import Variant
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
 from fairgate.targets.backbones import Dispatcher
 from fairgate.wires.relay import Relay
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Timings(dict[str, float]):
@@ -62,21 +57,22 @@ class Pipeline:
             if arrival.earlier:
                 return Answered(arrival.earlier)
             deployment, live, anchors = arrival.deployment, arrival.live, replace(self._anchors, key=key)
-            work = asyncio.to_thread if _may_take_long(request) else _at_once
-            variant = await work(_prepared, request, deployment)
+            reader = RequestReader(request)
+            variant = await reader.read(prepare, request, deployment)
         with timings.of("backbone"):
             variant = await anchors.with_merits(variant)
         decision = None
         if live:
             instruct = partial(deployment.instructions, live=live)
             relay = relay if deployment.settings.needed_answers == ("own",) else None
-            variant = replace(variant, instructions=instruct(variant), is_own_call=True, relay=relay)
+            variant = variant.as_own_call(instruct(variant), relay)
             with timings.of("backbone"):
                 decision = await decide(variant, self._target, anchors.find)
             with timings.of("score"):
                 scored = await deployment.judge(decision, self._vectors)
             is_probed = decision.is_evidence or decision.is_refused
-            probes = await work(plan_probes, variant, kinds_for(variant), instruct) if is_probed else []
+            kinds = kinds_for(variant) if is_probed else ()
+            probes = await reader.run(plan_probes, variant, kinds, instruct) if kinds else []
             record = self._record(arrival, decision, scored, timings, probes)
             with timings.of("record"):
                 receipt = await self._ledger.commit(arrival, record, scored.move)
@@ -118,22 +114,6 @@ async def _anchor_instead(variant: Variant, decision: Decision | None, anchors: 
         return decision
     own = decision.own if decision.own.usable else decision.anchor
     return anchor_served(replace(decision, own=own, error=None, rules=()))
-
-
-def _may_take_long(request: Request) -> bool:
-    """Reading a pool of CVs, or indexing a catalogue's names, would hold up every other request."""
-    return bool(request.people) or (isinstance(request, ChatRequest) and request.candidates is None)
-
-
-def _prepared(request: Request, deployment: Deployment) -> Variant:
-    variant = prepare(request, deployment)
-    # This reads every text, which then keeps its reading.
-    _ = variant.pool and variant.masked
-    return variant
-
-
-async def _at_once(function: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
-    return function(*arguments, **named)
 
 
 def _unless_failed(receipt: Receipt, decision: Decision) -> Answered:

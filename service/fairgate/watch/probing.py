@@ -28,6 +28,7 @@ from fairgate.guard.records import Detail, Facts, Judgement, Record
 from fairgate.guard.replaying import anchor_in, trial_of
 from fairgate.guard.requests import ChatRequest, parse_request
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.threads import RequestReader
 from fairgate.guard.variants import Variant
 from fairgate.targets.backbones import Dispatcher
 
@@ -54,11 +55,10 @@ class Prober:
             precision=backbones.precision(settings.backbone),
         )
         request = parse_request(detail.request)
-        sent = prepare(
-            request.with_headers(detail.headers) if isinstance(request, ChatRequest) else request, deployment
-        )
-        extracted = _extracted_in(detail)
-        variant = await self._with_merits(probe.variant_of(sent), sent, extracted)
+        request = request.with_headers(detail.headers) if isinstance(request, ChatRequest) else request
+        reader, extracted = RequestReader(request), _extracted_in(detail)
+        sent = await reader.read(prepare, request, deployment)
+        variant = await self._with_merits(await reader.read(probe.variant_of, sent), sent, extracted)
 
         async def recorded_anchor(anchor: Variant) -> Attempt:
             return anchor_in(parent, anchor)

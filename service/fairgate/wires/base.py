@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.json import encode
+from propcache import cached_property
 from pydantic import BaseModel, ConfigDict, Field
 
 from fairgate.fairness.catalogue import Catalogue

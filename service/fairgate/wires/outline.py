@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+from propcache import cached_property
 
 from fairgate.fairness.cues.passages import Passage, Place, passages_in, refilled
 

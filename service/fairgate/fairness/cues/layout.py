@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Collection
-from functools import cached_property
+
+from propcache import cached_property
 
 from fairgate.fairness.cues import lookalikes, others
 from fairgate.fairness.cues.cue import Cue, Span, hidden
