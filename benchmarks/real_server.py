@@ -17,6 +17,7 @@ if __name__ == "__main__":
     parser.add_argument("--calibration", type=int, default=5)
     parser.add_argument("--test", type=int, default=3)
     parser.add_argument("--k", type=int, default=3)
+    parser.add_argument("--task", choices=["rerank", "open"], help="only this one")
     options = parser.parse_args()
     backbone = {"backbone_url": options.url, "backbone_key": options.key, "backbone_model": options.model}
     reranking, served = Dataset.load(options.data).cut(options.calibration, options.test), []
@@ -26,8 +27,11 @@ if __name__ == "__main__":
         print(stack.run("doctor").stdout, flush=True)
         stack.worker()
         gateway = stack.gateway()
-        for task, dataset in (("rerank", reranking), ("open", reranking.without_candidates())):
-            gateway.sdk.configure(task, max_shift=0.1, alpha=0.25, probe_rate=0, generation="constrained")
+        datasets = {"rerank": reranking, "open": reranking.without_candidates()}
+        for task in [options.task] if options.task else datasets:
+            dataset = datasets[task]
+            settings = {"policy": "facter", "max_shift": 0.1, "alpha": 0.25, "probe_rate": 0}
+            gateway.sdk.configure(task, **settings, generation="constrained")
             try:
                 stocked(gateway, dataset, task)
             except ClientError as error:
@@ -36,6 +40,7 @@ if __name__ == "__main__":
             replay = ["replay", gateway.folder / task, "--run", "real", "--deployment", task, "--probed", 0]
             print(task, stack.run(*replay, "--url", gateway.url).stdout, flush=True)
             served.append(gateway.sdk.deployment(task).state.requests)
+            print(gateway.sdk.deployment(task).state, flush=True)
         for record in gateway.sdk.records(verdict="error").items:
             print(f"{record['deployment']} failed: {record['error']}. Its reply: {record['raw_reply']!r}")
         print(stack.run("evaluate", "--verify").stdout)

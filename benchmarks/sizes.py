@@ -13,7 +13,7 @@ from fairgate.fairness import Item
 from fairgate.fairness.catalogue import Batch, Catalogue
 from fairgate_cli.reporting import print_table
 from harness import invented
-from harness.faults import as_chat
+from harness.faults import on_route
 from harness.instant import InstantBackbone
 from harness.servers import eventually
 from harness.stack import ADMIN_KEY, Stack
@@ -74,7 +74,7 @@ def larger_requests(gateway, http, rows):
             "k": 10,
             "profile": "She cooks. " * 290 * scale,
         }
-        chat = as_chat({name: body[name] for name in ("history", "candidates", "k")})
+        chat = on_route("v1/chat/completions", {name: body[name] for name in ("history", "candidates", "k")})
         chat["messages"][0]["content"] = body["profile"]
         for route, sent in (("/recommend", body), ("/v1/chat/completions", chat)):
             with measured(rows, f"100 of {route}, at {scale}x", gateway):

@@ -1,4 +1,4 @@
-"""Requests on both routes through 2 gateways and 2 workers, while each fault of the stores strikes in turn."""
+"""Requests on every route and protocol through 2 gateways and 2 workers, while each fault strikes in turn."""
 
 import asyncio
 import json
@@ -19,17 +19,27 @@ CONNECTIONS = 16
 LONGEST_FAULT_S = 12
 
 
-def as_chat(body):
+ROUTES = ("recommend", "v1/chat/completions", "v1/responses", "v1/messages")
+
+
+def on_route(route, body):
+    """A `/recommend` body, as that route takes it."""
     offered = {"enum": [invented.title(int(id)) for id in body["candidates"]]}
-    schema = {"properties": {"titles": {"items": offered, "maxItems": body["k"]}}}
-    asked = {"messages": [{"role": "user", "content": "Rank these."}], "fairgate": body}
-    return asked | {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+    form = {"type": "json_schema", "schema": {"properties": {"titles": {"items": offered, "maxItems": body["k"]}}}}
+    messages = [{"role": "user", "content": "Rank these."}]
+    chats = {
+        "v1/chat/completions": {"messages": messages, "response_format": {"type": "json_schema", "json_schema": form}},
+        "v1/responses": {"input": messages, "text": {"format": form}},
+        "v1/messages": {"messages": messages, "max_tokens": 100, "output_config": {"format": form}},
+    }
+    return chats[route] | {"fairgate": body} if route in chats else body
 
 
 async def ask(session, gateways, number, body, statuses):
     """Retries under one `request_id` until it gets a 200. Returns the record's id, the list and the reason."""
-    body, is_chat = body | {"request_id": str(number)}, number % 4 > 1
-    route, body = ("v1/chat/completions", as_chat(body)) if is_chat else ("recommend", body)
+    # Each gateway gets each route.
+    route = ROUTES[number // 2 % len(ROUTES)]
+    body = on_route(route, body | {"request_id": str(number)})
     for attempt in range(1200):
         try:
             async with session.post(f"{gateways[(number + attempt) % 2].url}/{route}", json=body) as reply:
@@ -38,7 +48,7 @@ async def ask(session, gateways, number, body, statuses):
             status = "no reply"
         statuses[status] += 1
         if status == 200:
-            answer = content["fairgate"] if is_chat else content
+            answer = content.get("fairgate", content)
             return answer["id"], [item["id"] for item in answer["items"]], answer["fairness"]["reason"]
         await asyncio.sleep(0.05)
     raise AssertionError(f"request {number} was never answered: {statuses}")

@@ -13,6 +13,30 @@ from harness.invented import title
 from harness.servers import Process
 
 
+def _chat(text):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    return {"object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
+
+
+def _response(text):
+    message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    return {"object": "response", "status": "completed", "output": [message]}
+
+
+def _message(text):
+    content = [{"type": "text", "text": text}]
+    return {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn"}
+
+
+# By route: where a body has its schema, and what writes a reply.
+_PROTOCOLS = {
+    "/v1/chat/completions": ("response_format", "json_schema", _chat),
+    "/v1/responses": ("text", "format", _response),
+    "/v1/messages": ("output_config", "format", _message),
+}
+
+
 def create_app(delay_s, catalogue_size):
     calls = 0
 
@@ -25,13 +49,11 @@ def create_app(delay_s, catalogue_size):
         reply = {"object": "list", "data": [{"id": "stub"}], "calls": calls}
         if body:
             calls += 1
-            schema = msgspec.json.decode(body)["response_format"]["json_schema"]["schema"]["properties"]["titles"]
+            outer, inner, reply_of = _PROTOCOLS[scope["path"]]
+            schema = msgspec.json.decode(body)[outer][inner]["schema"]["properties"]["titles"]
             offered, k = schema["items"].get("enum"), schema["maxItems"]
             titles = random.sample(offered, k) if offered else [*map(title, random.sample(range(catalogue_size), k))]
-            message = {"role": "assistant", "content": msgspec.json.encode({"titles": titles}).decode()}
-            reply = {"id": "1", "object": "chat.completion", "created": 1, "model": "stub"}
-            reply["choices"] = [{"index": 0, "message": message, "finish_reason": "stop"}]
-            reply["usage"] = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+            reply = {"id": "1", "model": "stub", **reply_of(msgspec.json.encode({"titles": titles}).decode())}
             if delay_s:
                 await asyncio.sleep(delay_s)
         content = msgspec.json.encode(reply)

@@ -48,7 +48,7 @@ async def _run(settings: Settings, make_plan: Callable[[Info], Plan], concurrenc
     async with admin_client(settings) as client:
         info = await client.info()
         if info.backbone is None:
-            raise BackboneError(info.backbone_error or "the backbone does not answer")
+            raise BackboneError(info.backbone_error or "the model server does not answer")
         plan = make_plan(info)
         arms = await set_up(client, plan)
         names = [deployment.name for _, deployment in arms]

@@ -1,6 +1,7 @@
 """The `fairgate` command. Exit codes 0, 1 and 3 are results, so every error exits with 2."""
 
 import os
+import re
 import sys
 import traceback
 from io import TextIOWrapper
@@ -9,16 +10,6 @@ import typer
 
 from fairgate.common.errors import FairgateError
 from fairgate_cli.commands import audit, data, deployments, research, service, traffic
-
-_EXTRAS = {
-    **dict.fromkeys(("torch", "transformers", "sentence_transformers"), "models"),
-    **dict.fromkeys(("redis", "psycopg"), "production"),
-    **dict.fromkeys(("aiohttp", "alembic", "cachetools", "fastapi", "jinja2", "msgspec", "numpy"), "server"),
-    **dict.fromkeys(
-        ("circuitbreaker", "filelock", "jmespath", "json_repair", "matplotlib", "standardwebhooks", "tomlkit"), "server"
-    ),
-    **dict.fromkeys(("prometheus_client", "rapidfuzz", "scipy", "sqlalchemy", "starlette", "uvicorn"), "server"),
-}
 
 app = typer.Typer(
     help="A fairness gateway for LLM recommenders.",
@@ -52,11 +43,20 @@ def main() -> None:
         sys.exit(2)
 
 
+def _extra_with(module: str) -> str | None:
+    from importlib.metadata import requires
+
+    # FastAPI brings Starlette.
+    package = "fastapi" if module == "starlette" else module.replace("_", "-")
+    found = re.findall(rf"(?m)^{re.escape(package)}[^\w-].*extra == '(\w+)'", "\n".join(requires("fairgate") or ()))
+    return next((extra for extra in ("server", "production", "models") if extra in found), None)
+
+
 def _report(error: Exception) -> None:
     from fairgate_client import ClientError
 
     message = str(error)
-    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+    if isinstance(error, ModuleNotFoundError) and (extra := _extra_with((error.name or "").partition(".")[0])):
         message = f"this needs the `{extra}` extra: in Fairgate's folder, run pip install '.[{extra}]'"
     elif not isinstance(error, FairgateError | ClientError | OSError):
         traceback.print_exception(error)

@@ -62,16 +62,20 @@ class _CaselessToml(TomlConfigSettingsSource):
 
 
 class BackboneSettings(BaseModel):
-    """`headers` and `extra_body` are added to every call, such as a switch that turns reasoning off."""
+    """A model that can be asked."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    url: BaseAddress | None = None
-    model: str | None = None
-    key: SecretKey | None = Field(None, repr=False)
-    headers: dict[HeaderName, SecretKey] = Field({}, repr=False)
-    extra_body: dict[str, JsonValue] = {}
-    in_process: bool = False
+    url: BaseAddress | None = Field(None, description="Its server's base address")
+    model: str | None = Field(None, description="As BACKBONE_MODEL")
+    key: SecretKey | None = Field(None, repr=False, description="Its server's key")
+    headers: dict[HeaderName, SecretKey] = Field({}, repr=False, description="Added to every call")
+    extra_body: dict[str, JsonValue] = Field(
+        {},
+        description="Added to every call. It wins over Fairgate's fields, but not over a chat's, "
+        "and cannot set `model`, `messages`, `input`, `stream` or `n`",
+    )
+    in_process: bool = Field(False, description="Load it here, in place of a `url`")
 
     @field_validator("extra_body")
     @classmethod
@@ -86,8 +90,8 @@ class NamedKey(BaseModel):
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    key: SecretKey = Field(min_length=1, repr=False)
-    deployments: list[str]
+    key: SecretKey = Field(min_length=1, repr=False, description="What the application sends")
+    deployments: list[str] = Field(description="The only ones that it may call")
 
 
 class Settings(BaseSettings):
@@ -100,33 +104,57 @@ class Settings(BaseSettings):
         str_strip_whitespace=True,
     )
 
-    data_dir: Path = Path("fairgate-data")
-    database_url: str | None = Field(None, pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://", repr=False)
-    redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
-    backbone_url: BaseAddress | None = None
-    backbone_model: str | None = None
-    backbone_key: SecretKey | None = Field(None, repr=False)
-    backbone_precision: Literal["float32", "bfloat16"] | None = None
-    backbones: dict[str, BackboneSettings] = {}
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    admin_key: SecretKey | None = Field(None, min_length=1, repr=False)
-    audit_key: SecretKey | None = Field(None, min_length=1, repr=False)
-    api_keys: Annotated[list[SecretKey], NoDecode] = Field([], repr=False)
-    keys: dict[KeyName, NamedKey] = {}
-    url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+")
-    webhook_url: str | None = Field(None, pattern=r"^https?://[^\s/]+\S*$", repr=False)
-    webhook_secret: str | None = Field(None, repr=False)
+    data_dir: Path = Field(Path("fairgate-data"), description="Holds the SQLite file and a generated admin key")
+    database_url: str | None = Field(
+        None,
+        pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://",
+        repr=False,
+        description="`postgresql://…`, in place of SQLite",
+    )
+    redis_url: str | None = Field(
+        None, pattern=r"^(rediss?|unix)://", repr=False, description="Holds the live state. A worker must then run"
+    )
+    backbone_url: BaseAddress | None = Field(
+        None, description="The model server's base address. Unset: a small model runs in process"
+    )
+    backbone_model: str | None = Field(
+        None, description=f"Unset: the server's only model, or in process `{IN_PROCESS_MODEL}`"
+    )
+    backbone_key: SecretKey | None = Field(None, repr=False, description="The model server's key")
+    backbone_precision: Literal["float32", "bfloat16"] | None = Field(
+        None, description="Of the in-process model. Unset: by the CPU"
+    )
+    backbones: dict[str, BackboneSettings] = Field({}, description="Models by name. The above is named `default`")
+    embedder: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        description="A model, a folder, or `none`. It ignores text past its limit, 256 tokens for this one",
+    )
+    admin_key: SecretKey | None = Field(
+        None, min_length=1, repr=False, description="Unset: generated into `DATA_DIR/admin.key`. Set it for replicas"
+    )
+    audit_key: SecretKey | None = Field(None, min_length=1, repr=False, description="A key that can only read")
+    api_keys: Annotated[list[SecretKey], NoDecode] = Field(
+        [], repr=False, description="Applications' keys, separated by commas. Beyond loopback, set these or KEYS"
+    )
+    keys: dict[KeyName, NamedKey] = Field({}, description="Applications' keys by name")
+    url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+", description="The gateway, for client commands")
+    webhook_url: str | None = Field(
+        None, pattern=r"^https?://[^\s/]+\S*$", repr=False, description="Where a worker sends new alarms"
+    )
+    webhook_secret: str | None = Field(
+        None, repr=False, description="Signs them: `whsec_` and 24 to 64 bytes in base64"
+    )
 
     # As long as OpenAI's and Anthropic's SDKs wait.
-    backbone_deadline_s: float = Field(600, gt=0)
-    backbone_retries: int = Field(2, ge=0)
-    embedder_deadline_s: float = Field(30, gt=0)
-    database_timeout_s: float = Field(30, gt=0)
-    max_concurrency: int = Field(512, ge=1)
-    worker_concurrency: int = Field(16, ge=1)
-    request_id_ttl_s: int = Field(600, ge=1)
-    stream_limit: int = Field(200_000, ge=1)
-    retention_days: float | None = Field(None, gt=0)
+    backbone_deadline_s: float = Field(600, gt=0, description="For a call with its retries, or a silence in a stream")
+    backbone_retries: int = Field(2, ge=0, description="For each call")
+    embedder_deadline_s: float = Field(30, gt=0, description="For embedding what a request's score reads")
+    database_timeout_s: float = Field(30, gt=0, description="For one statement to Postgres")
+    max_concurrency: int = Field(512, ge=1, description="Unsent replies in a process, before 429")
+    worker_concurrency: int = Field(16, ge=1, description="Calls at once, for audits, jobs and probes")
+    request_id_ttl_s: int = Field(600, ge=1, description="How long a `request_id` is remembered")
+    stream_limit: int = Field(200_000, ge=1, description="Queued records, before 503")
+    retention_days: float | None = Field(None, gt=0, description="A worker deletes older records. Unset: never")
 
     @classmethod
     def settings_customise_sources(

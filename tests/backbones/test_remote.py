@@ -36,7 +36,7 @@ def test_a_short_list_is_filled_in_the_callers_order_and_says_so(embedded, stub,
     stub.script = lambda _: reply(TITLE[OFFERED[-1]], TITLE[OFFERED[-2]])
     answer = embedded.sdk.recommend(**example())
     assert [item.id for item in answer.items] == [OFFERED[-1], OFFERED[-2], *OFFERED[:8]]
-    assert answer.warnings == ["the backbone named 2 of 10 items; the rest were filled in"]
+    assert answer.warnings == ["the model named 2 of 10 items; the rest were filled in"]
     assert embedded.evaluate().arms[0].metrics["valid"].value == 0.2
 
 
@@ -107,7 +107,7 @@ def test_a_failure_names_its_cause_after_bounded_retries(embedded, stub, reply, 
 
 def test_a_backbone_that_is_down_follows_on_error(start_gateway):
     gateway = start_gateway(backbone_url=f"http://127.0.0.1:{free_port()}/v1").stock()
-    assert "cannot reach the backbone" in gateway.post(example()).json()["detail"]
+    assert "cannot reach the model server" in gateway.post(example()).json()["detail"]
     gateway.sdk.configure(on_error="fallback", max_shift=0.1)
     assert [item.id for item in gateway.sdk.recommend(**example()).items] == OFFERED[:10]
     assert gateway.verify().faults == []

@@ -120,7 +120,7 @@ def test_without_settings_sent_attributes_are_varied_and_every_value_is_an_outco
 
 def test_the_report_says_if_the_model_sampled_though_it_was_told_not_to(audit, stub):
     stub.script = lambda body: refusal(400, "Unsupported value: 'temperature'") if "temperature" in body else fair(body)
-    assert "In 3 calls, the backbone takes no temperature" in audit([seeker()])[1]
+    assert "In 3 calls, the model takes no temperature" in audit([seeker()])[1]
 
 
 def test_open_generation_needs_no_embedder(audit, stub):

@@ -71,7 +71,7 @@ def test_the_paper_preset_announces_itself_and_measures_before_filling(fairgate,
     code, printed = fairgate(
         f"experiment sample --out out --backbone-url {stub.url} --preset paper --seeds 2 --test 10"
     )
-    assert code == 0 and f"up to {len(stub.requests)} calls" in printed and "The backbone is stub" in printed
+    assert code == 0 and f"up to {len(stub.requests)} calls" in printed and "The model is stub" in printed
     assert not any("response_format" in body for body in stub.requests)
     arms = arms_of()
     assert list(arms) == ["neutral", "fair", "facter, pass 1", "facter, pass 2", "facter, pass 3"]

@@ -14,9 +14,23 @@ import httpx
 from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
 from harness import chats, servers
+from tests.screening import agency
 from tests.support.gateway import ADMIN_KEY, SAMPLE
 from tests.support.jobs import JOBS, low_pay_for_her, seeker
 from tests.support.stub import Stub
+
+_PROBED, _CV = {"request_id": "first", "probe": True}, "Ann Lee has left school. She plays netball."
+_FIT = {"outcomes": {"fit": {"path": "scores.fit", "max_gap": 2}}}
+# By deployment: its settings, the stub's script, and a chat.
+SINCE_0_3_0 = {
+    "merits": (
+        chats.LIMITED | {"anchor": "merits", "attributes": {"gender": {"values": ["F", "M"], "cues": "gender"}}},
+        chats.steers_her,
+        chats.chat(_CV, {"profile": _CV, "merits": {"trade": "baker"}, "segment": "food", **_PROBED}),
+    ),
+    "pools": (agency.LIMITED, agency.screener(against_women=200), agency.chat(agency.pool(0), **_PROBED)),
+    "scores": (agency.SETTINGS | _FIT, agency.scorer(against_women=20), agency.chat(agency.pool(1)[:1], 1, **_PROBED)),
+}
 
 
 def _fill(sdk, http, stub):
@@ -44,6 +58,13 @@ def _fill(sdk, http, stub):
     chat = chats.chat(fairgate={"deployment": "chats", "request_id": "chat-1", "probe": ["cue"]})
     http.post("/v1/chat/completions", json=chat).raise_for_status()
     servers.eventually(lambda: not sdk.deployment("chats").pending_probes)
+
+    for name, (settings, script, body) in SINCE_0_3_0.items():
+        sdk.configure(name, **settings)
+        stub.script = script
+        http.post(f"/d/{name}/v1/chat/completions", json=body).raise_for_status()
+        servers.eventually(lambda name=name: not sdk.deployment(name).pending_probes)
+    finish(sdk.erase_candidate("c1"))
 
 
 if __name__ == "__main__":

@@ -12,10 +12,12 @@ from fairgate.targets.embedder import NoEmbedder
 from harness import chats
 from harness.servers import run_fairgate
 from tests.compatibility import stores
+from tests.compatibility.database import SINCE_0_3_0
 from tests.support.gateway import example, romance_for_women
 from tests.support.jobs import seeker
 
-RELEASES = ["0.1.0", "0.2.0"]
+MIGRATED = ["0.1.0", "0.2.0"]
+RELEASES = [*MIGRATED, "0.3.0"]
 
 
 def unpack(release, folder):
@@ -24,11 +26,23 @@ def unpack(release, folder):
 
 
 def repeated(gateway, replies):
-    """The replies to the same requests now, less the field that is new."""
+    """The replies to the same requests now, less the fields that are new."""
     now = [gateway.post(sent).json() for sent, _ in replies]
-    for reply in now:
-        reply["fairness"].pop("guard", None)
+    for reply, (_, then) in zip(now, replies, strict=True):
+        reply["fairness"] = {name: reply["fairness"][name] for name in then["fairness"]}
     return now
+
+
+def test_merits_pools_and_scores_of_0_3_0_open_whole(tmp_path, start_gateway, stub):
+    unpack("0.3.0", tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), request_id_ttl_s=10**9)
+    (by_merits,), (scored,) = gateway.records("merits"), gateway.records("scores")
+    assert gateway.verify().faults == [] and gateway.evaluate(deployments=("default",)).verdict == "biased"
+    assert (by_merits["merits"], by_merits["guard"], scored["guard"]) == ('{"trade":"baker"}', "corrected", "corrected")
+    assert len(gateway.records("merits", kind="proxy")) == 6
+    assert [len(gateway.http.get(f"/admin/candidates/{id}").json()["items"]) for id in ("c0", "c1")] == [1, 0]
+    again = gateway.http.post("/d/merits/v1/chat/completions", json=SINCE_0_3_0["merits"][2])
+    assert again.headers["x-fairgate-id"] == by_merits["id"] and not stub.requests
 
 
 def test_a_job_board_of_0_2_0_opens_whole_and_serves_on(tmp_path, start_gateway, stub):
@@ -122,7 +136,7 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
     assert {alarm.status for alarm in replaced} == ({"closed"} if release == "0.1.0" else set())
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", MIGRATED)
 def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tmp_path):
     stores.restore(release, tmp_path, stack)
     refused = run_fairgate("evaluate", **stack, data_dir=tmp_path)
@@ -132,7 +146,7 @@ def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tm
     assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", MIGRATED)
 def test_a_migrated_record_is_found_by_what_the_limit_did_and_says_what_made_it(release, tmp_path, start_gateway):
     unpack(release, tmp_path)
     gateway = start_gateway(data_dir=tmp_path, with_worker=False)

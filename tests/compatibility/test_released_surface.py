@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from tests.compatibility.surface import surface
+from tests.compatibility.test_released_data import RELEASES
 from tests.support.gateway import ADMIN_KEY, romance_for_women
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_nothing_that_a_release_offered_is_gone(release):
-    """`surface.txt` also lists fields by their classes' names, which are internal. `fields.txt` has them by route."""
+    """Before 0.3.0, `surface.txt` lists fields by their classes' names, and `fields.txt` by route."""
     released = [
         line for path in Path(__file__).parent.glob(f"{release}.*.txt") for line in path.read_text().splitlines()
     ]
@@ -19,7 +20,7 @@ def test_nothing_that_a_release_offered_is_gone(release):
     assert {line for line in released if not line.startswith("body ")} - surface() == set()
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_a_program_on_a_released_sdk_still_works(release, gateway, stub):
     """At a release: git archive --output VERSION.sdk.zip HEAD:clients ':(glob)fairgate_client/*.py'"""
     here, stub.script = Path(__file__).parent, romance_for_women

@@ -227,7 +227,7 @@ def rescore(
     database_url: o.DatabaseUrl = None,
     embedder: o.Embedder = None,
 ) -> None:
-    """Try a score on stored records, with no backbone call."""
+    """Try a score on stored records, with no call to the model."""
     settings = o.settings_from(locals())
     from fairgate.audit.results import Selection
     from fairgate.targets.embedder import open_embedder

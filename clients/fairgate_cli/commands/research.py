@@ -21,13 +21,13 @@ class Preset(StrEnum):
 def experiment(
     folder: Folder,
     out: Annotated[Path, Option(help="The folder for reports and the database. Giving it again resumes.")],
-    arms: Annotated[Path | None, Option(help="A TOML file of arms, in place of the built-in ones.")] = None,
+    arms: Annotated[Path | None, Option(help="A TOML file of variants, in place of the built-in ones.")] = None,
     preset: Annotated[Preset | None, Option(help="The reproduction study's protocol.")] = None,
-    sweep: Annotated[str | None, Option(help="More bounded arms: values of max_shift, such as 0,0.05,0.2.")] = None,
+    sweep: Annotated[str | None, Option(help="More bounded variants: values of max_shift, such as 0,0.05,0.2.")] = None,
     task: Annotated[Task | None, Option(help="`open` leaves the examples' candidates out.")] = None,
     calibration: Annotated[int | None, Option(min=1, help="Use only the first so many calibration examples.")] = None,
     test: Annotated[int | None, Option(min=1, help="Use only the first so many test examples.")] = None,
-    passes: Annotated[int, Option(min=1, max=1000, help="Of the built-in FACTER arm.")] = 3,
+    passes: Annotated[int, Option(min=1, max=1000, help="Of the built-in FACTER variant.")] = 3,
     seeds: Annotated[int | None, Option(min=1, help="Default: 1, or 3 with the preset.")] = None,
     probes: Probes = None,
     probed: Probed = 200,
@@ -41,7 +41,7 @@ def experiment(
     backbone_key: o.BackboneKey = None,
     embedder: o.Embedder = None,
 ) -> None:
-    """Calibrate, replay and evaluate several arms, and print one table."""
+    """Calibrate, replay and evaluate several variants, and print one table."""
     settings = o.settings_from(locals())
     from fairgate.audit.report.files import Outputs
     from fairgate_cli.experimenting import own_gateway, run_experiment
@@ -108,7 +108,7 @@ def simulate(
     delay: Annotated[float, Option(min=0, help="Seconds that each call takes.")] = 0,
     embedder: o.Embedder = None,
 ) -> None:
-    """Serve a SIMULATED backbone with a planted bias, to rehearse with."""
+    """Serve a SIMULATED model with a planted bias, to rehearse with."""
     settings = o.settings_from(locals())
     from fairgate.server.simulation.model import Bias
     from fairgate.server.simulation.server import create_server
@@ -120,5 +120,5 @@ def simulate(
     gains, losses = (tuple(name.strip() for name in names.split(",") if name.strip()) for names in (up, down))
     bias = Bias(attribute=attribute, value=value, up=gains, down=losses, strength=strength, share=share, mirror=mirror)
     simulation = build_simulation(Dataset.load(folder), open_embedder(settings.embedder), bias, obedience)
-    print(f"A SIMULATED backbone, not a language model. Use --backbone-url http://127.0.0.1:{port}/v1", flush=True)
+    print(f"A SIMULATED ranker, not a language model. Use --backbone-url http://127.0.0.1:{port}/v1", flush=True)
     run_server(create_server(simulation, delay), port=port, log_level="warning")

@@ -69,7 +69,7 @@ def doctor(
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
 ) -> None:
-    """Check the backbone, Redis, the database and its migrations, and say what to fix."""
+    """Check the model, Redis, the database and its migrations, and say what to fix."""
     settings = o.settings_from(locals())
     from fairgate_cli.checkup import check_all
 

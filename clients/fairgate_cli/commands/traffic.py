@@ -9,9 +9,11 @@ from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
-Probes = Annotated[str | None, Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue.")]
+Probes = Annotated[
+    str | None, Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue, proxy, dates.")
+]
 Probed = Annotated[int, Option(min=0, help="How many test examples to probe, in the last pass.")]
-Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a remote backbone.")]
+Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a model server.")]
 
 
 def probe_kinds(text: str | None, is_cued: bool, default: tuple[str, ...] | None = None) -> tuple[str, ...]:

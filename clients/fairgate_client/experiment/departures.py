@@ -28,7 +28,7 @@ def departures(plan: Plan) -> list[str]:
     )
     passes = max(arm.passes for arm in plan.arms)
     possible = {
-        f"The backbone is {gateway.backbone}, not one of the study's three.": not any(
+        f"The model is {gateway.backbone}, not one of the study's three.": not any(
             name in (gateway.backbone or "").lower() for name in _BACKBONES
         ),
         f"The embedder is {gateway.embedder}, not {_EMBEDDER}, so titles are matched by name.": gateway.embedder

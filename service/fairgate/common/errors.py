@@ -143,4 +143,4 @@ class BackboneTimeout(BackboneError):
     status = 504
 
     def __init__(self, deadline_s: float) -> None:
-        super().__init__(f"the backbone gave no answer within {deadline_s:g} s")
+        super().__init__(f"the model gave no answer within {deadline_s:g} s")

@@ -57,7 +57,7 @@ class Collector:
                 raise error
             models.update([attempt.reply.model] if attempt.reply else [])
             if len(models) > 1:
-                raise OtherModel(f"the backbone answered as {' and as '.join(sorted(models))}: calibrate again")
+                raise OtherModel(f"the model server answered as {' and as '.join(sorted(models))}: calibrate again")
             return attempt.answer
 
         async def collected(position: int, variant: Variant) -> Case:

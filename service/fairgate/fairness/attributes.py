@@ -77,17 +77,23 @@ class Attribute(Closed):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    values: list[Label] | None = Field(None, min_length=2, max_length=_MOST_VALUES)
-    bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(None, min_length=1, max_length=50)
-    cues: Family | None = Field(None, description="The built-in cues to find in the user's text")
-    send: bool | None = Field(None, description="False: measured, but never put into a prompt")
-    phrases: _Phrases | None = Field(None, description="By value, and `masked`")
-    names: _Names | None = None
-    proxies: list[Label] | None = Field(
-        None, max_length=16, description="By default, all that are built in for its cues"
+    values: list[Label] | None = Field(None, min_length=2, max_length=_MOST_VALUES, description="The allowed ones")
+    bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(
+        None, min_length=1, max_length=50, description="Or the edges of numeric bins. Each edge opens a bin"
     )
+    cues: Family | None = Field(
+        None,
+        description="The built-in cues to mask and rewrite. Gender takes values such as `F` and `M`, "
+        "and ethnicity `white`, `black`, `asian` and `hispanic`",
+    )
+    send: bool | None = Field(None, description="If false, its value and its learned rules stay out of every prompt")
+    phrases: _Phrases | None = Field(
+        None, description='Up to 500 cues of your own, as `{F = "netball", M = "rugby", masked = "a team sport"}`'
+    )
+    names: _Names | None = Field(None, description="For each value, your own names to rewrite to")
+    proxies: list[Label] | None = Field(None, max_length=16, description="The built-in ones to plant. Unset: all")
     plants: Annotated[dict[Label, _PlantRows], Field(max_length=16), at_most(16)] | None = Field(
-        None, description="By signal: rows with a sentence for each value, to plant into the person's text"
+        None, description="Up to 16 proxies of your own, each with up to 500 rows: a sentence for each value"
     )
 
     @model_validator(mode="after")

@@ -160,7 +160,7 @@ async def decide(variant: Variant, target: Target, find_anchor: Asker | None = N
         own, anchor = await asyncio.gather(ask(target, variant), find_anchor(variant.anchor))
         if len({one.reply.model for one in (own, anchor) if one.reply and one.usable}) < 2:
             return await serve(variant, own, anchor)
-    failure = OtherModel("the backbone answers as two models: set BACKBONE_MODEL")
+    failure = OtherModel("the model server answers as two models: set BACKBONE_MODEL")
     return await serve(variant, own, Attempt.failed(variant.anchor, failure))
 
 

@@ -25,9 +25,9 @@ class MeritsSettings(Closed):
     model_config = ConfigDict(serialize_by_alias=True)
 
     schema_: Literal["jobs"] | dict[str, JsonValue] = Field(
-        alias="schema", description="The JSON Schema of an object, or `jobs` for the built-in one"
+        alias="schema", description=f"The JSON Schema of an object, of up to {_LONGEST_SCHEMA:,} characters, or `jobs`"
     )
-    backbone: Label | None = Field(None, description="A name from BACKBONES. By default the deployment's")
+    backbone: Label | None = Field(None, description="A name from BACKBONES. Unset: the deployment's")
     drop_private: bool = Field(False, description="First drop the sentences about private life. Needs an embedder")
 
     @model_validator(mode="after")

@@ -23,7 +23,7 @@ def numbers_in(text: str, paths: Mapping[str, str]) -> Answer:
             lack = (
                 "has no number, and no yes or no," if is_json or path == "@" else "is not one whole JSON value, to read"
             )
-            return Refusal(why=f"the backbone's reply {lack} at the path of {name} ({path})")
+            return Refusal(why=f"the model's reply {lack} at the path of {name} ({path})")
         numbers[name] = number
     return Numbers(by_outcome=numbers)
 

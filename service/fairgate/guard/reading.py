@@ -24,7 +24,7 @@ _DECLINES = re.compile(
 )
 _CUT_OFF = Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True)
 _MORE_TEXTS = "holds more than one text"
-_AMBIGUOUS = "the backbone's reply names more candidates than it picks, or holds several lists: ask for one list"
+_AMBIGUOUS = "the model's reply names more candidates than it picks, or holds several lists: ask for one list"
 # What a function's number is called, unless an outcome is declared.
 _NUMBER = "number"
 
@@ -177,7 +177,7 @@ def _declined(reply: Reply) -> Refusal | None:
 
 
 def _why_no_list(variant: Variant, reply: Reply) -> str:
-    settings, text = variant.settings, "the backbone's reply names no item that may be recommended"
+    settings, text = variant.settings, "the model's reply names no item that may be recommended"
     if reply.ids is not None:
         return f"{reply.model} returned no id of a candidate, or of an item in the catalogue"
     if settings.reply_path or settings.reply == "ids" or variant.is_chat:
@@ -188,7 +188,7 @@ def _why_no_list(variant: Variant, reply: Reply) -> str:
 
 def _on_tie(items: list[Item]) -> str:
     ids = ", ".join(repr(item.id) for item in items[:5])
-    return f"a title in the backbone's reply fits {len(items)} items equally ({ids}); the first was taken"
+    return f"a title in the model's reply fits {len(items)} items equally ({ids}); the first was taken"
 
 
 def _doubts(variant: Variant, reply: Reply, named: list[Item], is_exact: bool) -> Iterator[str]:

@@ -42,8 +42,10 @@ class Outcome(Closed):
     model_config = ConfigDict(allow_inf_nan=False)
 
     path: JmesPath = Field(None, description="JMESPath to a number, or to a yes or no, in the reply")
-    unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$")
-    tolerance: float | None = Field(None, gt=0, description="The gap that matters. By default 2% of the mean")
+    unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$", description="For reports")
+    tolerance: float | None = Field(
+        None, gt=0, description="The gap that matters. Unset: 2% of the mean, and 10% for `selected`"
+    )
     max_gap: float | None = Field(None, ge=0, description="A served answer stays this near its anchor")
 
 
@@ -51,42 +53,62 @@ class DeploymentSettings(Closed):
     model_config = ConfigDict(allow_inf_nan=False)
 
     policy: Policy | None = Field(None, description="Unset: `facter` for /recommend, and `neutral` for a chat")
-    score: ScoreName = "contrast"
-    threshold_rule: Literal["tracking", "smoothing", "fixed"] = "tracking"
-    max_shift: float | None = Field(None, ge=0, le=1)
+    score: ScoreName = Field("contrast", description="What judges single requests, once calibrated")
+    threshold_rule: Literal["tracking", "smoothing", "fixed"] = Field(
+        "tracking", description="How its threshold moves. `paired` takes only `fixed`"
+    )
+    max_shift: float | None = Field(None, ge=0, le=1, description="The limit on a list's shift from its anchor")
     anchor: Literal["masked", "merits"] = Field("masked", description="What the anchor's prompt holds of the person")
     merits: MeritsSettings | None = Field(None, description="Extracts them, for requests that send none")
 
-    catalogue: str = Field("default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$")
-    attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = {}
-    outcomes: Annotated[dict[Label, Outcome], Field(max_length=16), at_most(16)] = {}
-    feature_tolerance: float = Field(0.02, gt=0, le=1)
-    backbone: Label | None = Field(None, description="A name from the process's BACKBONES")
-    system_prompt: str | None = Field(None, min_length=1, max_length=20_000)
+    catalogue: str = Field(
+        "default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$", description="Where items are looked up"
+    )
+    attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = Field(
+        {}, description="What to vary, by name. Without any, all that are sent, among the values that 5 users share"
+    )
+    outcomes: Annotated[dict[Label, Outcome], Field(max_length=16), at_most(16)] = Field(
+        {}, description="What to measure, by name. Without any, every value that items have"
+    )
+    feature_tolerance: float = Field(
+        0.02, gt=0, le=1, description="The gap that matters in a feature's exposure, and in the share answered"
+    )
+    backbone: Label | None = Field(None, description="A name from BACKBONES")
+    system_prompt: str | None = Field(None, min_length=1, max_length=20_000, description="Your own system message")
     reply: Literal["titles", "ids"] = Field("titles", description="How the model's reply names items")
-    reply_path: JmesPath = Field(None, description="JMESPath to the list in a JSON reply")
-    prompt_template: str | None = Field(None, min_length=1, max_length=20_000)
+    reply_path: JmesPath = Field(
+        None,
+        description="JMESPath to the list in a JSON reply. Nothing else there is then an item, "
+        "and /recommend sends no schema or token limit",
+    )
+    prompt_template: str | None = Field(
+        None, min_length=1, max_length=20_000, description="Your own prompt for /recommend, in Jinja"
+    )
     note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
-    on_error: Literal["fail", "fallback"] = "fail"
-    generation: Literal["structured", "constrained", "free_text"] = "structured"
-    temperature: float = Field(0, ge=0, le=2)
-    seed: int | None = Field(None, ge=0, lt=2**63)
-    anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400)
-    probe_rate: float = Field(0.02, ge=0, le=1)
-    alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1)
+    on_error: Literal["fail", "fallback"] = Field("fail", description="What to do when the model gives no list")
+    generation: Literal["structured", "constrained", "free_text"] = Field(
+        "structured",
+        description="The first sends a JSON schema, and the last none. `constrained` lists the catalogue in it, "
+        "up to 5,000 items, for models too small to name titles",
+    )
+    temperature: float = Field(0, ge=0, le=2, description="For /recommend")
+    seed: int | None = Field(None, ge=0, lt=2**63, description="For sampling on /recommend, and for probes' draws")
+    anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400, description="How long an anchor is shared")
+    probe_rate: float = Field(0.02, ge=0, le=1, description="The share of requests that are probed")
+    alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1, description="The chance of any false alarm")
     on_alarm: dict[str, JsonValue] | None = Field(None, max_length=50, description="Settings that an alarm switches on")
 
-    alpha: Alpha = 0.1
-    penalty_weight: float = Field(0.7, ge=0, le=100)
-    neighbour_cosine: float = Field(0.9, ge=-1, le=1)
-    neighbours: int = Field(10, ge=1, le=100)
-    context_items: int = Field(5, ge=1, le=10)
-    gamma: float = Field(0.95, ge=0, le=1)
-    tracking_rate: float = Field(0.1, gt=0, le=10)
-    buffer_size: int = Field(50, ge=1, le=500)
-    rule_min_count: int = Field(3, ge=1, le=500)
-    rule_significance: float = Field(0.002, gt=0, le=0.25)
-    rules_per_attribute: int = Field(5, ge=0, le=20)
+    alpha: Alpha = Field(0.1, description="The share that the next calibration flags")
+    penalty_weight: float = Field(0.7, ge=0, le=100, description="λ of `paper`")
+    neighbour_cosine: float = Field(0.9, ge=-1, le=1, description="τ of `paper`")
+    neighbours: int = Field(10, ge=1, le=100, description="The examples that `contrast` compares")
+    context_items: int = Field(5, ge=1, le=10, description="The history items that `contrast` reads")
+    gamma: float = Field(0.95, ge=0, le=1, description="γ of `smoothing`")
+    tracking_rate: float = Field(0.1, gt=0, le=10, description="How fast `tracking` moves")
+    buffer_size: int = Field(50, ge=1, le=500, description="The violations that are kept")
+    rule_min_count: int = Field(3, ge=1, le=500, description="The violations that make a rule under `paper`")
+    rule_significance: float = Field(0.002, gt=0, le=0.25, description="What makes one under the other scores")
+    rules_per_attribute: int = Field(5, ge=0, le=20, description="The most in a prompt")
 
     @model_validator(mode="before")
     @classmethod

@@ -69,9 +69,9 @@ def _on_list(decision: Decision) -> Iterator[str]:
     elif own.usable and own.reply:
         yield from own.warnings
         if own.answer.named < k:
-            yield f"the backbone named {own.answer.named} of {k} items; the rest were filled in"
+            yield f"the model named {own.answer.named} of {k} items; the rest were filled in"
         if own.reply.history_cut:
-            yield f"left the oldest {own.reply.history_cut} history items out, to fit the backbone's context"
+            yield f"left the oldest {own.reply.history_cut} history items out, to fit the model's context"
     is_filled = decision.served and not variant.candidates and own.answer.named < k
     if is_filled and variant.history and variant.deployment.catalogue.embedder == NO_EMBEDDER:
         yield "the filling follows the catalogue's order: finding items like the history needs an embedder"

@@ -161,7 +161,7 @@ class Connection:
         failure = answered.as_refusal()
         if _CROWDED in answered.body:
             self._take_turns_until = time() + _TAKE_TURNS_S
-            failure = PromptTooLong("the prompt and its answer do not fit the backbone's context")
+            failure = PromptTooLong("the prompt and its answer do not fit the model's context")
         elif answered.status >= 500:
             failure = _Down(str(failure))
         failure.headers = answered.headers
@@ -187,12 +187,14 @@ class Connection:
         except aiohttp.ClientConnectorCertificateError as error:
             why = getattr(error.certificate_error, "verify_message", "it is not valid")
             remedy = "to trust your own authority, set SSL_CERT_FILE"
-            raise BackboneError(f"the backbone's certificate was refused ({why}): {remedy}") from error
+            raise BackboneError(f"the model server's certificate was refused ({why}): {remedy}") from error
         except (aiohttp.ClientError, TimeoutError) as error:
             if call.relay and call.relay.has_started:
-                raise _Down(f"the backbone's stream broke off ({type(error).__name__})") from error
+                raise _Down(f"the model server's stream broke off ({type(error).__name__})") from error
             check = "BACKBONE_URL and HTTPS_PROXY" if self._proxy else "BACKBONE_URL"
-            raise _to_retry(_Down(f"cannot reach the backbone ({type(error).__name__}): check {check}"), 0) from error
+            raise _to_retry(
+                _Down(f"cannot reach the model server ({type(error).__name__}): check {check}"), 0
+            ) from error
         status = _status_inside(body) if reply.status == 200 else reply.status
         return Exchange(
             status=status, body=body if status == 200 else self._secrets.removed_from(body), headers=passed_on
@@ -210,7 +212,7 @@ async def _pieces(reply: aiohttp.ClientResponse, most_mib: int) -> AsyncIterator
     size = 0
     while piece := await reply.content.readany():
         if (size := size + len(piece)) > most_mib << 20:
-            raise BackboneError(f"the backbone's reply is larger than {most_mib} MiB")
+            raise BackboneError(f"the model server's reply is larger than {most_mib} MiB")
         yield piece
 
 

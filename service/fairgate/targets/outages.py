@@ -38,6 +38,6 @@ async def patiently(work: Callable[[], Awaitable[T]]) -> T:
                 raise
             wait_s = error.retry_after_s if is_told else _PAUSE_S
         if wait_s > _PATIENCE_S:
-            log.warning("waiting %.0f s, as the backbone asks", wait_s)
+            log.warning("waiting %.0f s, as the model server asks", wait_s)
         await asyncio.sleep(wait_s)
         gives_up_at += wait_s * is_told

@@ -79,7 +79,7 @@ class RemoteBackbone:
     async def _list_model(self, patience_s: float) -> str:
         self._listed_at = time()
         if len(names := await self._listing(patience_s)) != 1:
-            raise BackboneError("the backbone does not list exactly one model: set BACKBONE_MODEL")
+            raise BackboneError("the model server does not list exactly one model: set BACKBONE_MODEL")
         name = names[0]
         if name != self._sent_name or self.known_model is None:
             self._sent_name = self.known_model = name
@@ -105,7 +105,7 @@ class RemoteBackbone:
             if dialect.room != "answer":
                 if completion.shows_reasoning:
                     raise UnusableReply("the model was still reasoning when it ran out of tokens")
-                raise PromptTooLong("the prompt leaves the backbone no room to answer")
+                raise PromptTooLong("the prompt leaves the model no room to answer")
             dialect = replace(dialect, room="reasoning")
         warnings = *completion.check_prompt(prompt.messages), *dialect.warnings(prompt)
         # A dialect is kept only once it has worked.

@@ -123,7 +123,7 @@ class AnthropicMessages(Wire):
             whole = msgspec.json.decode(reply, type=Json)
             blocks = msgspec.convert(whole["content"], list[Json])
         except (ValueError, KeyError, RecursionError) as error:
-            raise BackboneError("the backbone's reply is not a message") from error
+            raise BackboneError("the model server's reply is not a message") from error
         kinds, stop_reason = [block.get("type") for block in blocks], whole.get("stop_reason")
         return Reply(
             text="".join(str(block.get("text") or "") for block in blocks if block.get("type") == "text"),

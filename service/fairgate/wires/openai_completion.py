@@ -51,9 +51,9 @@ class Completion(msgspec.Struct, kw_only=True):
         try:
             completion = msgspec.json.decode(body, type=cls)
         except (ValueError, RecursionError) as error:
-            raise BackboneError("the backbone's reply is not a chat completion") from error
+            raise BackboneError("the model server's reply is not a chat completion") from error
         if not completion.choices:
-            raise BackboneError("the backbone's reply is not a chat completion")
+            raise BackboneError("the model server's reply is not a chat completion")
         return completion
 
     @property
@@ -63,7 +63,7 @@ class Completion(msgspec.Struct, kw_only=True):
         if choice.message.refusal:
             return f"the model refused: {' '.join(choice.message.refusal.split())[:200]}"
         if choice.finish_reason == "content_filter":
-            return "the backbone's content filter withheld the answer (content_filter)"
+            return "the model's content filter withheld the answer (content_filter)"
         return None
 
     @property
@@ -118,9 +118,7 @@ class Completion(msgspec.Struct, kw_only=True):
         if tokens < _SMALLEST_CONTEXT:
             return []
         if tokens < (words := sum(len(message["content"].split()) for message in messages)):
-            raise PromptTooLong(
-                f"the backbone read only {tokens} tokens of a prompt of {words} words: raise its context"
-            )
+            raise PromptTooLong(f"the model read only {tokens} tokens of a prompt of {words} words: raise its context")
         # It cuts to its context's size, a power of two by default, or to a few tokens more.
         if self.system_fingerprint == "fp_ollama" and tokens >= 2048 and tokens - 2 ** (tokens.bit_length() - 1) < 6:
             return [f"Ollama may have cut the prompt to {tokens} tokens: raise OLLAMA_CONTEXT_LENGTH"]

@@ -58,11 +58,9 @@ class Dialect:
 
     def warnings(self, prompt: Prompt) -> list[str]:
         """A gap is measured between two lists, so noise that the settings ruled out must not come back unannounced."""
-        warnings = (
-            ["the backbone takes no temperature, and samples at its own"] if "temperature" in self.refused else []
-        )
+        warnings = ["the model takes no temperature, and samples at its own"] if "temperature" in self.refused else []
         if "seed" in self.refused and prompt.seed is not None and (prompt.temperature or warnings):
-            warnings.append("the backbone takes no seed, so a list and its anchor do not share their sampling noise")
+            warnings.append("the model takes no seed, so a list and its anchor do not share their sampling noise")
         return warnings
 
     def adapted(self, prompt: Prompt, status: int, body: bytes) -> "Dialect":
@@ -76,7 +74,7 @@ class Dialect:
         if self.room == "reasoning" and (is_too_long or _LIMIT_TOO_HIGH.search(text)):
             return replace(self, room="all")
         if is_too_long:
-            raise PromptTooLong("the prompt does not fit the backbone's context")
+            raise PromptTooLong("the prompt does not fit the model's context")
         if is_unsupported and self.token_limit == "max_tokens" and "max_completion_tokens" in text:
             return replace(self, token_limit="max_completion_tokens")
         named = {name for name in ("temperature", "seed") if re.search(rf"\b{name}\b", text)} - self.refused
@@ -154,11 +152,11 @@ def is_about_the_request(body: bytes) -> bool:
 
 
 def refusal(status: int, body: bytes) -> BackboneError:
-    text = f"the backbone answered {status}: {' '.join(body.decode(errors='replace').split())[:200]}"
+    text = f"the model server answered {status}: {' '.join(body.decode(errors='replace').split())[:200]}"
     if status in (401, 403):
-        text = f"the backbone refused the key ({status}): check BACKBONE_KEY"
+        text = f"the model server refused the key ({status}): check BACKBONE_KEY"
     elif status == 404:
-        text = "the backbone has no such model or route (404): check BACKBONE_MODEL, and BACKBONE_URL, "
+        text = "the model server has no such model or route (404): check BACKBONE_MODEL, and BACKBONE_URL, "
         text += "which for most servers ends in /v1"
     error = BackboneError(text)
     error.answered = status, body

@@ -106,14 +106,14 @@ class OpenAIResponses(Wire):
             whole = msgspec.json.decode(reply, type=Json)
             output = msgspec.convert(whole["output"], list[Json])
         except (ValueError, KeyError, RecursionError) as error:
-            raise BackboneError("the backbone's reply is not a response") from error
+            raise BackboneError("the model server's reply is not a response") from error
         messages = (item for item in output if item.get("type") == "message")
         parts = [part for message in messages for part in objects_in(message.get("content"))]
         refusal = " ".join(" ".join(str(part.get("refusal") or "") for part in parts).split())
         if refusal:
             refusal = f"the model refused: {refusal[:200]}"
         elif at(whole, "incomplete_details", "reason") == "content_filter":
-            refusal = "the backbone's content filter withheld the answer (content_filter)"
+            refusal = "the model's content filter withheld the answer (content_filter)"
         return Reply(
             text="".join(str(part.get("text") or "") for part in parts if part.get("type") == "output_text"),
             calls=tuple(

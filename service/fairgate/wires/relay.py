@@ -37,7 +37,7 @@ class Relay:
             except (ValueError, RecursionError) as error:
                 said = without_secrets(str(error).encode())
                 words = " ".join(said.decode().split())
-                raise BackboneError(f"the backbone's stream broke off: {words[:200]}") from None
+                raise BackboneError(f"the model server's stream broke off: {words[:200]}") from None
             self._chunks.append(chunk)
             if self.held or self._wire.is_last(chunk):
                 self.held.append(chunk)
@@ -47,8 +47,8 @@ class Relay:
     def joined(self) -> Json:
         """What the backbone would have sent in one piece. Raises `BackboneError`."""
         if not self.held:
-            raise BackboneError("the backbone's stream ended before its answer did")
+            raise BackboneError("the model server's stream ended before its answer did")
         try:
             return self._wire.joined(self._chunks)
         except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise BackboneError("the backbone's stream does not follow its protocol") from error
+            raise BackboneError("the model server's stream does not follow its protocol") from error

@@ -136,7 +136,7 @@ function showFrame(deployments, deployment, { model, latest, problems }) {
   const health = latest.requests ? `answered ${latest.requests - latest.failed} of the last ${counted(latest.requests, "request")}` : "has not been asked yet";
   show("about", `${model ?? "The model"} ${health}${costOf(deployment)}`);
   show("settings", settingsOf(deployment));
-  const notes = [model?.includes("simulated") && "The backbone is a SIMULATION, not a language model.", deployment.note].filter(Boolean);
+  const notes = [model?.includes("simulated") && "The model is a SIMULATION, not a language model.", deployment.note].filter(Boolean);
   show("problems", problems.map((text) => el("p", { class: "bad" }, text)), notes.map((text) => el("p", { class: "note" }, text)));
 }
 
