@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import threading
+import tomllib
 from pathlib import Path
 
 import openai
@@ -37,8 +38,7 @@ def text_of(chunks):
 
 def test_the_manuals_first_example_runs(watched, stub, capsys):
     manual = (Path(__file__).parents[2] / "docs" / "integrating.md").read_text()
-    settings = re.search(r"deployments/jobs .*?-d '(.*?)'", manual, re.DOTALL)[1]
-    assert watched.http.put("/admin/deployments/jobs", content=settings).is_success
+    watched.sdk.apply("jobs", tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]))
     stub.script = answers(ranking("J2", "J1"), ranking("J1", "J2"))
     language, example = re.search(r"```(\w+)\n(.*?)```", manual, re.DOTALL).groups()
     exec(example.replace("http://127.0.0.1:8000", watched.url), {})

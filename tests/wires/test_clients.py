@@ -142,7 +142,9 @@ async def test_a_pydantic_ai_agent_that_first_calls_another_tool(board, model, m
 
 def test_the_manuals_first_example_runs(start_gateway, model, capsys):
     gateway = start_gateway(backbone_url=model.url)
-    manual = (Path(__file__).parents[2] / "docs" / "clients.md").read_text()
+    manual = "".join(
+        (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("clients.md", "integrating.md")
+    )
     settings, example = (re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("toml", "python"))
     items = re.search(r"catalogues/default .*?-d '(.*?)'", manual, re.DOTALL)[1]
     assert gateway.http.put("/admin/catalogues/default", content=items).is_success
