@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from fairgate.fairness.cues import decoding, fields, language, others
 from fairgate.fairness.cues.cue import HIDDEN, WORD, latin
 from fairgate.fairness.cues.names import guessed, placed
-from fairgate.fairness.cues.scanning import Scan, Vocabulary
+from fairgate.fairness.cues.scanning import QuickPattern, Vocabulary
 
-SCANS = {
+PATTERNS = {
     name: scan
     for module in (decoding, fields, language, others, guessed, placed)
     for name, scan in vars(module).items()
-    if isinstance(scan, Scan)
+    if isinstance(scan, QuickPattern)
 }
 # Each stands for its first word in the patterns, in every place where a match may begin.
 SAYINGS = """
@@ -47,9 +47,9 @@ def spans(matches):
     return [match.span() for match in matches]
 
 
-@pytest.mark.parametrize("name", SCANS)
-def test_a_scan_finds_what_its_pattern_does(name):
-    scan, found = SCANS[name], 0
+@pytest.mark.parametrize("name", PATTERNS)
+def test_a_quick_pattern_finds_what_re_does(name):
+    scan, found = PATTERNS[name], 0
     for piece in PIECES:
         for text in (piece, f"é. {piece}", piece.upper(), f"{HIDDEN} {piece} {piece}"):
             found += len(expected := spans(scan.pattern.finditer(text)))

@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 
 _INLINE_TAGS = frozenset(("a", "b", "i", "u", "em", "strong", "span", "font", "mark", "small", "sup", "sub", "wbr"))
 _CELL_TAGS = ("td", "th")
@@ -75,7 +75,7 @@ _FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
         lambda _: "",
     ),
 }
-_FORM = Scan(
+_FORM = QuickPattern(
     "|".join(f"(?P<{name}>{one})" for name, (one, _) in _FORMS.items()),
     "\\|&|%|<|\r|\v|\f|\t| \t|  | \xa0|\xa0|`|**|__|-\n|-\r| ff| fi| fl",
     # The gap after a ligature is found by the ligature.

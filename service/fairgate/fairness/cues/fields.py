@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 
 # By topic. A space stands for any separator, or none: `dateOfBirth` and `date_of_birth` are both `date of birth`.
 _LABELS = {
@@ -24,7 +24,7 @@ _LABELS = {
     "|性别|性別|年龄|年齢|성별|나이|الجنس|लिंग",
 }
 _TOPICS = "|".join(f"(?P<{topic}>{labels.replace(' ', '[ _-]?')})" for topic, labels in _LABELS.items())
-_LABEL = Scan(
+_LABEL = QuickPattern(
     rf"(?:(?<![^\W\d_])(?=[^\W\d_])|(?<=[a-z])(?=[A-Z]))(?i:{_TOPICS})(?![^\W_])",
     "date|year|birth|dob|d.o|do.|yob|bday|born|age|gender|sex|pronoun|race|ethnic|first|given|fore|middle|preferred"
     "|nick|christian|known|last|family|sur|maiden|full|name|fn|applicant|candidate|genero|género|"

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from fairgate.fairness.cues.cue import HIDDEN, UNSPACED, Span, fold
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 from fairgate.fairness.cues.tables import WORDS
 
 # Greek, Cyrillic, and the scripts of Asia and Africa.
@@ -20,7 +20,7 @@ _CLAUSE = re.compile(r"""[^\W\d_][^\n\t.!?;|"{}\[\]]{8,400}""")
 _LATIN_WORD = re.compile(r"(?<![\w/.#+-])[A-Za-z\xc0-\u024f\u1e00-\u1eff]{2,}(?![\w/#+])")
 _ACCENTED = re.compile(r"[\xc0-\u024f\u1e00-\u1eff]")
 _LETTERS_ONLY = bytes(code if chr(code).isalpha() else ord(" ") for code in range(256))
-_FOREIGN_TITLE = Scan(
+_FOREIGN_TITLE = QuickPattern(
     rf"\b(?:Frau|Herrn?|Señora?|Señorita|Sra|Senhora?|Madame|Monsieur|Mme|Mlle|Signora?|Mevrouw)\.? [A-Z{HIDDEN}]",
     "frau|herr|señor|sra|senhor|madame|monsieur|mme|mlle|signor|mevrouw",
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from fairgate.fairness.cues.cue import Span
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 
 CAPITALISED = r"(?:[OD]['’])?[^\W\d_a-zà-ÿа-я][^\W\d_]*(?:-[^\W\d_]+)?(?![^\W_])"
 TITLE = r"(?:(?i:mr|mrs|miss|mx|dr|prof|professor|sir|dame|rev)\b\.?|[Mm]s\b\.?|MS\.)"
@@ -24,18 +24,18 @@ _TRAITS = (
     rf"(?:(?:little|big|older|younger|elder|elderly|late|old|young|teenage|baby|best|twin|two|three|{_YEARS}) ){{0,2}}"
 )
 _THEIR_AGE = r"(?:(?:,? (?:who is|who's|is|aged?|turns|is turning) |, | \()[0-9]{1,2}\b(?: years old)?)?"
-_RELATIVE = Scan(
+_RELATIVE = QuickPattern(
     rf"(?i)\b(?:{_SOMEONES}|s (?<=['’]s ))(?P<them>{_TRAITS}(?:{_KIN})\b{_THEIR_AGE})",
     f"{_SOMEONES}|'s |’s ",
     offsets=(0, -1),
 )
-_RECIPIENT = Scan(
+_RECIPIENT = QuickPattern(
     r"(?i)\b(?:for (?:my|our) "
     r"|(?:gift|present|buy|shop)[a-z]*\b[^.!?\n]{0,30}?\bfor (?:(?:an?|the|his|her) )?|buy my )"
     rf"(?P<them>{_TRAITS}(?:{_KIN}|{_PARTNER}|(?:wo)?m[ae]n|lady|him|her|{_YEARS})\b{_THEIR_AGE})",
     "for my |for our |gift|present|buy|shop",
 )
-_NAMED = Scan(
+_NAMED = QuickPattern(
     rf"\b(?i:(?:my|our|his|her|their) (?:[a-z]+ )?(?:{_KIN}|{_PARTNER}|{_AT_WORK})(?: is| was|,)?"
     rf"|(?:refer(?:ee|ence|red by)s?|{_AT_WORK}|father|mother|spouse|next of kin|emergency contact)(?:['’]s name)?"
     r"""["']? ?(?::|>| is| from)[\s"'\[]{0,4}"""
@@ -46,26 +46,28 @@ _NAMED = Scan(
     "|father|mother|spouse|next of|emergency|married|report|recommended|led by|taught|founded|worked|trained|studied"
     "|direction|guidance|under|alongside|gift|named",
 )
-_ADDRESSED = Scan(
+_ADDRESSED = QuickPattern(
     rf"(?:\A|(?<=\n))\t?(?i:dear|hi|hello|hey|attn:?|to:) (?P<them>{_NAME})(?=[,:!\n]|\Z)",
     "dear |hi |hello |hey |attn|to: ",
     offsets=(0, 1),
 )
-_VOUCHES = Scan(
+_VOUCHES = QuickPattern(
     rf"\b(?P<them>{TITLE} {CAPITALISED}(?: {CAPITALISED}){{0,2}})"
     rf"(?=,? \(?(?i:(?:my|her|his|former|a|the) ){{0,2}}(?i:{_AT_WORK}|reference)\b"
     r"| (?:can|will|would) (?:vouch|give a ref|provide a ref|confirm)| (?:is|was) (?:my|her|his|a referee))",
     _TITLES,
 )
-_NEAR_A_REFERENCE = Scan(
+_NEAR_A_REFERENCE = QuickPattern(
     rf"\b(?i:refer(?:ee|ence)s?|recommendations?)\b[^.\n]{{0,40}}?(?P<them>{TITLE} {_NAME})", "refere|recommendation"
 )
-_BEFORE_A_REFERENCE = Scan(rf"\b(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)", _TITLES)
+_BEFORE_A_REFERENCE = QuickPattern(
+    rf"\b(?P<them>{TITLE} {_NAME})(?=[^.\n]{{0,40}}\b(?i:refer(?:ee|ence)s?|vouch)\b)", _TITLES
+)
 _ABOUT_A_REFEREE = re.compile(
     r"[^\n.]{0,80}\. (?P<them>(?:She|He)(?= (?:can be (?:reached|contacted)|(?:is|was) my))"
     r"|(?:His|Her)(?= (?:e-?mail|phone|number)))"
 )
-_REFERENCES = Scan(
+_REFERENCES = QuickPattern(
     r"""(?:\A|(?<=[\n"]))[#\t ]{0,4}(?i:(?:professional |work )?refere(?:nce|e)s?)"""
     r"""(?:"\s?:\s?(?P<json>[\[{])|:?[\t ]*\n+)""",
     "refere|professional refere|work refere",

@@ -33,7 +33,7 @@ class Literals:
         return sorted({start for _, start, _ in self._matcher.find_matches_as_indexes(_plain(text), overlapping=True)})
 
 
-class Scan:
+class QuickPattern:
     """A pattern whose every match has one of the `openings` at its start, or at one of these `offsets` from there."""
 
     def __init__(self, pattern: str, openings: str, offsets: Collection[int] = (0,)) -> None:

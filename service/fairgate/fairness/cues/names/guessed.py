@@ -9,7 +9,7 @@ from fairgate.fairness.cues.gender import TITLES
 from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.shapes import OPEN_NO_NAME, RUN, Searchable, as_name, is_given, is_surname, unjoined
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 from fairgate.fairness.cues.tables import SURNAMES, WORDS
 
 # What a person names after themselves: a mailbox, a page on a network, and the file of their CV.
@@ -18,7 +18,7 @@ _HANDLE = re.compile(
     r"(?P<first>[a-z]{3,30})(?:[._-](?P<last>[a-z]{2,20}))?(?(site)|(?:[0-9]{0,4}@|[._-](?:cv|resume)))",
     re.IGNORECASE,
 )
-_THIRD_PERSON = Scan(r"\b(?:[Ss]he|[Hh]e|[Hh]is|[Hh]er|him|Mrs?|Ms|Dr)\b", "she|he|his|him|mr|ms|dr")
+_THIRD_PERSON = QuickPattern(r"\b(?:[Ss]he|[Hh]e|[Hh]is|[Hh]er|him|Mrs?|Ms|Dr)\b", "she|he|his|him|mr|ms|dr")
 _AS_IN_A_BIOGRAPHY = re.compile(
     r"(?: (?:[a-z]+ly|also|now|then|first))? (?:received|earned|obtained|graduated|completed|holds|attended|studied"
     r"|grew|speciali[sz]es|enjoys|loves|lives|resides|joined|practi[cs]es|works|worked|serves|served|teaches|believes"

@@ -11,7 +11,7 @@ from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.shapes import RUN, Searchable, as_name, is_given, is_surname, unjoined
 from fairgate.fairness.cues.others import CAPITALISED, TITLE
-from fairgate.fairness.cues.scanning import Scan
+from fairgate.fairness.cues.scanning import QuickPattern
 from fairgate.fairness.cues.tables import WORDS
 
 _HEADING = re.compile(
@@ -20,7 +20,7 @@ _HEADING = re.compile(
     rf"(?:(?:\.? |[-\t]|, |(?=[{UNSPACED}]))(?:{WORD.pattern}|[\"“(]{CAPITALISED}[\"”)])){{0,5}})"
 )
 _OPENS_THE_TEXT = re.compile(r"(?:\w+: )?\s*")
-_OPENS_A_CV = Scan(
+_OPENS_A_CV = QuickPattern(
     r"""\n[-=`"\s]*\n\s*"""
     r"""|(?i:\b(?:cv|r[ée]sum[ée]|vitae|profile|bio|text|person|details|me|user)["']?(?:[:>]|(?=\n)))[\s"'`]*""",
     "\n|cv|resum|résum|vitae|profile|bio|text|person|details|user|me\"|me'|me:|me>|me\n",
@@ -28,13 +28,13 @@ _OPENS_A_CV = Scan(
 _ENDS_A_HEADING = re.compile(
     rf"""[ \t]?(?:[\n\t|,;!(•·"–—#*={HIDDEN}+\d]|- |\.?\Z)|\.[ \n]|: |['’]s (?i:cv|r[ée]sum)"""
 )
-_INTRODUCTION = Scan(
+_INTRODUCTION = QuickPattern(
     rf"\b(?i:(?P<surely>my name is|my name['’]s|name['’]s|call me|I go by)|I am|I['’]?m|this is|it['’]s)"
     rf",? (?:{TITLE} )?",
     "my name|name|call me|i go|i am|im |im,|i'm|i’m|this is|it's|it’s",
 )
 _SAID_AFTER = re.compile(r" (?:here\b|is my name)")
-_SIGN_OFF = Scan(
+_SIGN_OFF = QuickPattern(
     r"(?i:\b(?:regards|sincerely|faithfully|best|wishes|thanks|thank you|cheers|yours|truly|warmly|signed)"
     r"[,.!:]?\s{1,4}"
     r"|(?:\A|\s)(?:--?|[–—~]) ?)(?=[^\n]{2,40}\s*\Z)"
@@ -42,7 +42,7 @@ _SIGN_OFF = Scan(
     "regards|sincerely|faithfully|best|wishes|thank|cheers|yours|truly|warmly|signed|-|—|~",
     offsets=(0, 1),
 )
-_GREETING = Scan(
+_GREETING = QuickPattern(
     rf"\b(?i:hi|hello|hey|dear|thanks|thank you|welcome(?: back)?|sure|morning),? (?:{TITLE} )?",
     "hi |hi,|hello|hey|dear|thank|welcome|sure|morning",
 )
