@@ -1,26 +1,20 @@
 """The CPU time and memory of `fairgate audit` on the INVENTED job seekers of the suite, against an instant stub."""
 
 import argparse
-import json
 import os
 import subprocess
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import tomlkit
-
 from fairgate_cli.reporting import print_table
-from fairgate_client.datasets.suites import jobs_suite
 from harness.instant import InstantBackbone
 from harness.servers import FAIRGATE, eventually
 
 
 def measured(size: int) -> list[str]:
-    suite = jobs_suite(size)
     with TemporaryDirectory() as folder, InstantBackbone() as backbone:
-        Path(folder, "requests.jsonl").write_text("".join(f"{json.dumps(one)}\n" for one in suite.requests))
-        Path(folder, "settings.toml").write_text(tomlkit.dumps(suite.settings))
+        # In another process, as a child's peak memory starts at its parent's.
+        subprocess.run([*FAIRGATE, "suite", "jobs", "--size", str(size), "--out", folder], check=True)
         arguments = f"audit requests.jsonl --settings settings.toml --out audit --backbone-url {backbone.url}".split()
         started, audit = time.monotonic(), subprocess.Popen([*FAIRGATE, *arguments], cwd=folder)
         eventually(backbone.calls, timeout=600)
