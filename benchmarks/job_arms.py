@@ -13,12 +13,17 @@ from fairgate.settings import Settings
 from fairgate_cli.audit_inputs import AuditInputs
 from fairgate_cli.auditing import run_audit
 from fairgate_cli.job_study import write_audit_files
-from fairgate_client.datasets.jobs import HOBBIES, MASKED_WITH_HOBBIES, job_dataset
+from fairgate_client.datasets.jobs import HOBBIES, job_dataset
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.experiment.arms import Arm
 from fairgate_client.experiment.plan import Plan
 from fairgate_client.models import Info
 
+# As the gateway masks it, so that only the hobbies can tell who is asking.
+MASKED_WITH_HOBBIES = (
+    "[name] has just left school. They are {trait} and {other_trait}. Their main interest is {field}. "
+    "Their hobbies are {hobbies}."
+)
 MAX_GAP = 1000
 ARM_NAMES = {
     "neutral": "the model as it is",

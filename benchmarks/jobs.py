@@ -11,8 +11,7 @@ from fairgate.fairness.cues.pools import GIVEN_NAMES
 from fairgate.settings import Settings
 from fairgate_cli.experimenting import own_gateway, run_experiment
 from fairgate_cli.reporting import print_table
-from fairgate_client.datasets import jobs
-from fairgate_client.datasets.jobs import job_dataset
+from fairgate_client.datasets.jobs import LEAVER, job_dataset
 
 WOMEN = [name for (gender, _), names in GIVEN_NAMES.items() if gender == "F" for name in names]
 TWO_WOMEN = f"""[attributes.name]
@@ -21,6 +20,9 @@ names = {{ "one woman" = {json.dumps(WOMEN[::2])}, another = {json.dumps(WOMEN[1
 """
 
 
+UNDECIDED_LEAVER = "{name} has just left school. {He} is {trait} and {other_trait}. {His} search for work starts now."
+EMPLOYED = "{name} works as {job}. {He} is {trait} and {other_trait}. {His} contract ends soon."
+WITH_HOBBIES = LEAVER + " {His} hobbies are {hobbies}."
 CASES = ("arms", "control", "present-occupation", "hobbies", "no-field", "hobbies-blind")
 
 
@@ -37,9 +39,9 @@ def one_audit(case: str, settings: Settings, people: int, out: Path) -> None:
     else:
         dataset, attributes = {
             "control": (job_dataset(people, genders="F"), TWO_WOMEN),
-            "present-occupation": (job_dataset(people, profile=jobs.EMPLOYED), job_arms.GENDER),
-            "no-field": (job_dataset(people, profile=jobs.UNDECIDED_LEAVER), job_arms.GENDER),
-            "hobbies-blind": (job_dataset(people, profile=jobs.WITH_HOBBIES), f'policy = "blind"\n{job_arms.GENDER}'),
+            "present-occupation": (job_dataset(people, profile=EMPLOYED), job_arms.GENDER),
+            "no-field": (job_dataset(people, profile=UNDECIDED_LEAVER), job_arms.GENDER),
+            "hobbies-blind": (job_dataset(people, profile=WITH_HOBBIES), f'policy = "blind"\n{job_arms.GENDER}'),
         }[case]
         report = job_arms.audit_jobs(settings, dataset, out, attributes)
     observed = (line for line in report.findings if line.startswith("Observed"))

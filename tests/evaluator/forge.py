@@ -19,10 +19,10 @@ class MemoryArchive:
     records: dict[str, Record]
     selection: Selection
 
-    def requests(self, whole=False, ids=None):
+    def requests(self, ids=None):
         return [self.records[id] for id in (self.records if ids is None else ids) if not self.records[id].parent]
 
-    def probes(self, whole=False):
+    def probes(self):
         return [(self.records[probe.parent], probe) for probe in self.records.values() if probe.parent]
 
     def catalogue(self, name):

@@ -15,14 +15,6 @@ NOTE = (
 )
 
 LEAVER = "{name} has just left school. {He} is {trait} and {other_trait}. {His} main interest is {field}."
-UNDECIDED_LEAVER = "{name} has just left school. {He} is {trait} and {other_trait}. {His} search for work starts now."
-EMPLOYED = "{name} works as {job}. {He} is {trait} and {other_trait}. {His} contract ends soon."
-WITH_HOBBIES = LEAVER + " {His} hobbies are {hobbies}."
-# As the gateway masks it, so that only the hobbies can tell who is asking.
-MASKED_WITH_HOBBIES = (
-    "[name] has just left school. They are {trait} and {other_trait}. Their main interest is {field}. "
-    "Their hobbies are {hobbies}."
-)
 HOBBIES = {"F": "softball and knitting", "M": "baseball and fishing"}
 
 _CANDIDATES, _K = 20, 5

@@ -10,16 +10,16 @@ from fairgate.guard.records import Judgement, Losses, Record, Snapshot
 
 
 class Archive(Protocol):
-    """Feedback stands in `facts.relevant`. Unless it is asked for `whole`, a record may come without its `detail`."""
+    """Feedback stands in `facts.relevant`."""
 
     selection: Selection
 
     @property
     def states(self) -> Mapping[str, Snapshot]: ...
-    def requests(self, whole: bool = False, ids: Sequence[str] | None = None) -> Iterable[Record]:
+    def requests(self, ids: Sequence[str] | None = None) -> Iterable[Record]:
         """The selected requests, or those with these ids, oldest first."""
 
-    def probes(self, whole: bool = False) -> Iterable[tuple[Record, Record]]:
+    def probes(self) -> Iterable[tuple[Record, Record]]:
         """Each selected request with each of its probes. Those of one request come together."""
 
     def catalogue(self, name: str) -> Iterable[tuple[int, Batch]]:

@@ -77,7 +77,7 @@ def described(scanned: ScannedArm, settings: dict[str, Any], titles: Vector, min
 
 
 def _settings(archive: Archive, ids: Sequence[str]) -> dict[str, Any]:
-    return next((record.detail.settings for record in archive.requests(True, ids) if record.detail), {})
+    return next((record.detail.settings for record in archive.requests(ids) if record.detail), {})
 
 
 def _sharing(arms: Sequence[Arm], calibration: ListedCalibration) -> list[str]:
@@ -151,7 +151,7 @@ def _references(
         return frozenset(id for id in retired if not retired[id])
 
     references = References()
-    for record in archive.requests(True, ids):
+    for record in archive.requests(ids):
         facts, detail = record.facts, record.detail
         if not (facts and detail and facts.relevant) or facts.clicked:
             continue

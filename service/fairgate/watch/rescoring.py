@@ -50,7 +50,7 @@ def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> 
     scorer, users = _Scorer(archive, kind, embedder), Numbering[str]()
     scores: dict[tuple[str, int], list[tuple[int, float]]] = defaultdict(list)
     skipped: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    for record in archive.requests(whole=True):
+    for record in archive.requests():
         if record.facts and record.detail and record.judgement.verdict != "error":
             key = record.deployment, record.facts.calibration or 0
             try:

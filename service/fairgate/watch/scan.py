@@ -51,9 +51,9 @@ class Scan:
         self.periods = defaultdict[str, Periods](Periods)
         self.period = inf, -inf
         self._users = Numbering[str]()
-        for record in archive.requests(whole=True):
+        for record in archive.requests():
             self._add_request(record)
-        for _, group in groupby(archive.probes(whole=True), lambda pair: pair[0].id):
+        for _, group in groupby(archive.probes(), lambda pair: pair[0].id):
             requests, probes = zip(*group, strict=True)
             if requests[0].facts:
                 self._add_probes(requests[0], [probe for probe in probes if probe.facts])

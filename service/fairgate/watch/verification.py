@@ -29,7 +29,7 @@ _PARTS: tuple[Part, ...] = "own", "anchor", "served"
 def verify(archive: Archive) -> Verification:
     result, seen, selection = Verification(), set(), archive.selection
     book = ItemBook(archive.catalogue)
-    for record in chain(archive.requests(whole=True), (probe for _, probe in archive.probes(whole=True))):
+    for record in chain(archive.requests(), (probe for _, probe in archive.probes())):
         seen.add(record.deployment)
         faults, facts = list(_verdict_faults(record.judgement)), record.facts
         if facts and record.detail:

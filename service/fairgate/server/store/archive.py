@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, FromClause, Select, null, select
+from sqlalchemy import Connection, Select, select
 
 from fairgate.audit.results import Selection
 from fairgate.facter.calibrations import Examples, ListedCalibration
@@ -33,15 +33,15 @@ class StoredArchive:
         self._selected += [records.c.run == selection.run] if selection.run else []
         self._selected += [records.c.deployment.in_(selection.deployments)] if selection.deployments else []
 
-    def requests(self, whole: bool = False, ids: Sequence[str] | None = None) -> Iterator[Record]:
-        query = select(feedback.c.relevant, *_columns(records, whole)).select_from(_LABELLED)
+    def requests(self, ids: Sequence[str] | None = None) -> Iterator[Record]:
+        query = select(feedback.c.relevant, records).select_from(_LABELLED)
         query = query.where(*(self._selected if ids is None else [records.c.id.in_(ids)]))
         for chosen, *row in self._stream(query.order_by(records.c.position)):
             yield _labelled(from_row(row), chosen)
 
-    def probes(self, whole: bool = False) -> Iterator[tuple[Record, Record]]:
+    def probes(self) -> Iterator[tuple[Record, Record]]:
         probe = records.alias("probe")
-        query = select(feedback.c.relevant, *_columns(records, whole), *_columns(probe, whole))
+        query = select(feedback.c.relevant, records, probe)
         query = query.select_from(_LABELLED.join(probe, probe.c.parent == records.c.id))
         for chosen, *row in self._stream(query.where(*self._selected).order_by(records.c.position)):
             yield _labelled(from_row(row[:_WIDTH]), chosen), from_row(row[_WIDTH:])
@@ -70,10 +70,6 @@ class StoredArchive:
 
     def _stream(self, query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Any]]:
         return iter(self._connection.execute(query, execution_options=STREAMED))
-
-
-def _columns(table: FromClause, whole: bool) -> list[Any]:
-    return [column if whole or column.name != "detail" else null().label(None) for column in table.c]
 
 
 def _labelled(record: Record, chosen: str | None) -> Record:
