@@ -51,14 +51,19 @@ def spans(matches):
 def test_a_quick_pattern_finds_what_re_does(name):
     scan, found = PATTERNS[name], 0
     for piece in PIECES:
-        for text in (piece, f"é. {piece}", piece.upper(), f"{HIDDEN} {piece} {piece}"):
+        turkish = piece.replace("i", "İ").upper(), piece.replace("i", "\u0131")
+        for text in (piece, f"é. {piece}", piece.upper(), f"{HIDDEN} {piece} {piece}", *turkish):
             found += len(expected := spans(scan.pattern.finditer(text)))
             assert spans(scan.finditer(text)) == expected, text
     assert found
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, suppress_health_check=[HealthCheck.too_slow])
-@given(st.lists(st.sampled_from([*"oOdD'’ -2é\nИ李?•", HIDDEN, "Neil", "she", "Zoë", "zoe", "\u0301"]), max_size=12))
+@given(
+    st.lists(
+        st.sampled_from([*"oOdD'’ -2é\nИ李?•", HIDDEN, "Neil", "NEİL", "she", "Zoë", "zoe", "\u0301"]), max_size=12
+    )
+)
 def test_a_vocabulary_gives_whole_words_and_misses_none_of_its_own(pieces):
     text, words = "".join(pieces), {"she", "zoe", "oneil", "neil", "i", "li"}
     candidates = spans(Vocabulary(words).candidates_in(text))

@@ -27,7 +27,7 @@ def _cell(estimate: Estimate, requests: int, has_interval: bool) -> str:
 
 def arms_table(report: Report) -> list[list[str]]:
     """The header, then a row for each arm and each reference. Columns without any figure are left out."""
-    header = ["arm", "n", "NDCG", "Recall", "Valid", "CFR", "noise floor", "study's CFR", "served shift"]
+    header = ["variant", "n", "NDCG", "Recall", "Valid", "CFR", "noise floor", "study's CFR", "served shift"]
     rows = [[*header, "score", "violations at Q⁰", "at moving Q"]]
     for arm in report.arms:
         n = arm.counts["requests"]

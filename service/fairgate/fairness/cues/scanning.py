@@ -20,7 +20,8 @@ _IRREGULAR = [b" o ", b" d ", *(f"{one}?".encode() for one in f" {ascii_lowercas
 
 def _plain(text: str) -> bytes:
     """One byte for each character: small letters, and `?` for all that is not ASCII."""
-    return text.replace(HIDDEN, "\0").encode("ascii", "replace").lower()
+    # Where case is ignored, `re` takes both Turkish forms for an i, as in `DATE OF BİRTH`.
+    return text.replace(HIDDEN, "\0").replace("\u0130", "i").replace("\u0131", "i").encode("ascii", "replace").lower()
 
 
 class Literals:
@@ -55,7 +56,7 @@ class Vocabulary:
     """Words in small letters."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        whole = [f" {word} ".encode() for word in words]
+        whole = [_plain(f" {word} ") for word in words]
         self._matcher = BytesAhoCorasick([*whole, *_IRREGULAR], implementation=Implementation.NoncontiguousNFA)
 
     def candidates_in(self, text: str) -> Iterator[re.Match[str]]:
