@@ -1,5 +1,6 @@
 """What is embedded, and what works with no embedder at all. People are INVENTED."""
 
+import re
 import subprocess
 import sys
 
@@ -69,7 +70,8 @@ def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_
     (alarm,) = light.sdk.deployment().alarms
     report = light.evaluate()
     assert (alarm.value, alarm.outcome, report.verdict) == ("F", "salary", "biased")
-    assert any("lists without vectors: 55." in line for line in report.findings)
+    # The limit may come on before the last request, and then there are two periods.
+    assert sum(map(int, re.findall(r"lists without vectors: (\d+)\.", " ".join(report.findings)))) == 55
 
     fairness = light.sdk.recommend(**seeker()).fairness
     pay = fairness.outcomes["salary"]

@@ -1,9 +1,12 @@
 """A Redis that is full, older than it was, a replica, or without scripts."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from fairgate.server.admin.calibrating import Calibrator
+from fairgate.server.registry import Registry
 from fairgate.server.state.redis_connection import STREAM, RedisConnection
 from fairgate.server.state.stream import Entry, RecordStream
 from fairgate_worker.writer import write_entries
@@ -184,3 +187,20 @@ def test_a_batch_ends_at_a_size_in_bytes(gateway, redis):
         return [(len(entries), more) for entries, more in batches]
 
     assert asyncio.run(read()) == [(8, True), (8, True), (4, False)]
+
+
+def test_a_calibration_that_reads_done_is_in_force_though_its_worker_has_not_told_redis(
+    production, start_gateway, monkeypatch
+):
+    async def nothing(*_):
+        pass
+
+    gateway, made = start_gateway(**production).stock(), Calibrator._activate
+
+    async def activate_in_silence(calibrator, *arguments):
+        calibrator._registry = SimpleNamespace(announce=nothing)
+        await made(calibrator, *arguments)
+
+    monkeypatch.setattr(Registry, "refresh", nothing)
+    monkeypatch.setattr(Calibrator, "_activate", activate_in_silence)
+    calibrated(gateway)

@@ -72,6 +72,13 @@ class DeploymentAdmin:
         await self._database.write(deployments.remove, name)
         await self._registry.announce(name)
 
+    async def job(self, id: str) -> dict[str, Any]:
+        """A calibration that reads `done` is in force, though its worker may not have told the live state yet."""
+        job = await self._database.read(jobs.get, id)
+        if job["status"] == "done" and job["deployment"]:
+            await self._registry.announce(job["deployment"])
+        return job
+
     def _check(self, changes: dict[str, Any]) -> None:
         for given in (changes, changes.get("on_alarm") or {}):
             if isinstance(source := given.get("prompt_template"), str):

@@ -16,7 +16,7 @@ from fairgate.server.admin.overview import Overview, Overviews
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.api import replies
 from fairgate.server.state.base import Backlog, LiveState
-from fairgate.server.store import calibrations, catalogues, deployments, feedback, jobs, records
+from fairgate.server.store import calibrations, catalogues, deployments, feedback, records
 from fairgate.server.store.database import Database
 from fairgate.targets.base import Backbone
 from fairgate.watch.decisions import decision_on
@@ -104,7 +104,7 @@ def router(
 
     @routes.get("/jobs/{id}", response_model=replies.Job)
     async def get_job(id: Id) -> Any:
-        return await database.read(jobs.get, id)
+        return await deployment_admin.job(id)
 
     @routes.get("/records", response_model=replies.RecordPage, response_model_exclude_unset=True)
     async def list_records(filter: Annotated[RecordFilter, Query()]) -> Any:
