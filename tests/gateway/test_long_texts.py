@@ -1,11 +1,14 @@
 """One person's long text must not hold up the others. The people are INVENTED."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from fairgate.fairness.cues.reader import CueReader
+from fairgate.guard.requests import parse_request
+from fairgate.guard.threads import RequestReader
 from harness import chats
 from tests.support.jobs import board, seeker
 
@@ -33,3 +36,9 @@ def test_others_are_served_while_a_long_text_is_read(route, start_gateway, stub,
         assert is_reading.wait(10) and gateway.post(seeker(1)).is_success and not long.done()
         may_go_on.set()
         assert long.result().is_success
+
+
+def test_a_pool_of_short_texts_is_read_in_a_thread_too():
+    """Each person takes a reading of their own, however little they wrote."""
+    pool = parse_request({"candidates": [{"id": number, "profile": "A cook."} for number in range(200)]})
+    assert asyncio.run(RequestReader(pool).run(threading.get_ident)) != threading.get_ident()

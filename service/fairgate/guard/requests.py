@@ -202,9 +202,9 @@ class Request(Body):
 
     @property
     def text_length(self) -> int:
-        """About how many characters it has that may be read for cues."""
+        """About how many characters it has that may be read for cues, beside its candidates' profiles."""
         inline = [one for one in (*self.history, *(self.candidates or ())) if isinstance(one, InlineItem)]
-        texts = (self.profile, *(one.profile for one in self.people), *(one.description or one.title for one in inline))
+        texts = (self.profile, *(one.description or one.title for one in inline))
         return sum(map(len, filter(None, texts))) + (LONGEST_MERITS if self.merits else 0)
 
     @property

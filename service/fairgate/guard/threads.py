@@ -18,9 +18,9 @@ class RequestReader:
     """Does the work on one request's texts."""
 
     def __init__(self, request: Request) -> None:
-        # A chat without candidates has the catalogue's names indexed.
+        # A chat without candidates has the catalogue's names indexed, and each person of a pool is read apart.
         is_open_chat = isinstance(request, ChatRequest) and request.candidates is None
-        self._takes_long = is_open_chat or request.text_length > _LONGEST_ON_THE_LOOP
+        self._takes_long = is_open_chat or bool(request.people) or request.text_length > _LONGEST_ON_THE_LOOP
 
     async def run(self, work: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> T:
         return await asyncio.to_thread(work, *arguments, **named) if self._takes_long else work(*arguments, **named)

@@ -69,7 +69,7 @@ def _in_latin_script(text: str) -> Iterator[Span]:
 
 def _may_be_foreign(clause: str) -> bool:
     """Terms of a trade are in no dictionary either, but they are capitalised, or stand in a list."""
-    # Most clauses end here: it takes a third of the time of what follows.
+    # Most clauses end at this quicker check.
     small_words = filter(str.islower, clause.encode("ascii", "replace").translate(_LETTERS_ONLY).decode().split())
     if not (clause.isupper() or any(filterfalse(WORDS.__contains__, small_words)) or _ACCENTED.search(clause)):
         return False
