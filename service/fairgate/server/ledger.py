@@ -25,7 +25,15 @@ _BOTH_DOWN = "neither Redis nor the database can take the record, so nothing is 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Arrival:
-    """A request whose record is still to come. `live` is None in an outage; `earlier` answers a repeat."""
+    """A request that has arrived, and whose record is still to be written.
+
+    Attributes:
+        id: The id that its record will have.
+        at: When it arrived, in seconds since 1970.
+        key: The name of the caller's API key.
+        live: The deployment's live state as the request found it, or None in an outage.
+        earlier: The answer that was already given, if the request repeats a `request_id`.
+    """
 
     id: str
     at: float
@@ -37,6 +45,22 @@ class Arrival:
 
 
 class Ledger:
+    """Keeps exactly one record for each answer, also for repeated requests and during an outage.
+
+    Args:
+        receipt_ttl_s: For how long a repeated `request_id` gets its first answer again.
+        may_know: A quick way to rule out that the database holds a `request_id`, if there is one.
+
+    Example:
+        arrival = await ledger.open(request, record_id, key_name)
+        if arrival.earlier:
+            return arrival.earlier
+        ...  # Ask the model, and make the record.
+        receipt = await ledger.commit(arrival, record, move)
+        if receipt is None:
+            receipt = await ledger.write_directly(arrival, unchecked_record)
+    """
+
     def __init__(
         self,
         database: Database,
@@ -45,7 +69,6 @@ class Ledger:
         receipt_ttl_s: int,
         may_know: Callable[[str], Awaitable[bool]] | None,
     ) -> None:
-        """`may_know` is a quick way to rule out that the database holds a `request_id`."""
         self._database = database
         self._state = state
         self._registry = registry
@@ -53,59 +76,96 @@ class Ledger:
         self._may_know = may_know
 
     async def open(self, request: Request, id: str, key: str) -> Arrival:
-        at, name, request_id = time(), request.deployment, request.request_id
+        """Look up the request's deployment, its live state, and any earlier answer to the same `request_id`.
+
+        Args:
+            id: The id for the request's record.
+            key: The name of the caller's API key.
+
+        Raises:
+            Conflict: The `request_id` was already used with another body.
+            Unavailable: The request could not be recorded.
+        """
+        arrived_at = time()
+        name = request.deployment
+        request_id = request.request_id
         deployment = await self._registry.get(name)
 
-        async def stored() -> Receipt | None:
-            return await self._database.read(records.receipt, name, request_id, key, self._receipt_ttl_s)
+        # This lookup starts now, and runs while the live state is being read.
+        may_be_stored = None
+        if request_id and self._may_know:
+            may_be_stored = self._may_know(request_id)
 
-        may_be_stored = self._may_know(request_id) if request_id and self._may_know else None
         try:
-            live, earlier = await self._restoring(name, lambda: self._state.begin(name, request_id, key))
+            live, earlier = await self._retry_after_sync(name, lambda: self._state.begin(name, request_id, key))
         except StateDown:
+            live = None
             # This also refuses, before the backbone is called, a request that could not be recorded.
-            async with self._last_resort():
-                live, earlier = None, await stored()
+            async with self._database_as_last_resort():
+                earlier = await self._stored_receipt(request, key)
+
         if live:
             # Without the database, the old settings serve on; the epoch keeps their scores from the new threshold.
             with suppress(DatabaseDown):
                 deployment = await self._registry.get(name, live.version)
                 if request_id and not earlier and not self._state.writes_database:
-                    earlier = await self._unknown_to_redis(stored, may_be_stored)
-        earlier = earlier and _same(earlier, request)
-        return Arrival(id=id, at=at, key=key, request=request, deployment=deployment, live=live, earlier=earlier)
+                    earlier = await self._receipt_unknown_to_redis(request, key, may_be_stored)
+        if earlier:
+            _require_same_body(earlier, request)
+        return Arrival(
+            id=id, at=arrived_at, key=key, request=request, deployment=deployment, live=live, earlier=earlier
+        )
 
     async def commit(self, arrival: Arrival, record: Record, move: Move) -> Receipt | None:
-        """Judge, number and keep the record, in one transaction. There is no receipt if the live state is down."""
+        """Judge, number and keep the record, in one transaction.
+
+        Args:
+            move: How the threshold changes after a violation, and after a pass.
+
+        Returns:
+            The receipt, or None if the live state is down.
+        """
         deployment = arrival.deployment
         commit = partial(self._state.commit, record, deployment.epoch, move, deployment.settings.buffer_size)
-        with suppress(StateDown):
-            return _of_arrival(await self._restoring(deployment.name, commit), arrival)
-        return None
+        try:
+            receipt = await self._retry_after_sync(deployment.name, commit)
+        except StateDown:
+            return None
+        _require_receipt_fits(receipt, arrival)
+        return receipt
 
     async def write_directly(self, arrival: Arrival, record: Record) -> Receipt:
         """Keep the record in the database, with no verdict and no sequence number."""
-        async with self._last_resort():
+        async with self._database_as_last_resort():
             receipt = await self._database.write(records.add_unjudged, record, self._receipt_ttl_s)
-        return _of_arrival(receipt, arrival)
+        _require_receipt_fits(receipt, arrival)
+        return receipt
 
-    async def _restoring(self, name: str, call: Callable[[], Awaitable[T]]) -> T:
+    async def _retry_after_sync(self, deployment: str, call: Callable[[], Awaitable[T]]) -> T:
+        """Return the call's result. If the live state is lost, restore it from the database and call once more."""
         with suppress(StateLost):
             return await call()
-        await self._state.sync(name)
+        await self._state.sync(deployment)
         return await call()
 
-    async def _unknown_to_redis(
-        self, stored: Callable[[], Awaitable[Receipt | None]], may_be_stored: Awaitable[bool] | None
+    async def _stored_receipt(self, request: Request, key: str) -> Receipt | None:
+        """Return the answer that the database holds for the request's `request_id`, if any."""
+        return await self._database.read(
+            records.receipt, request.deployment, request.request_id, key, self._receipt_ttl_s
+        )
+
+    async def _receipt_unknown_to_redis(
+        self, request: Request, key: str, may_be_stored: Awaitable[bool] | None
     ) -> Receipt | None:
-        """An answer that was given during an outage, or before Redis lost its data."""
+        """Return an answer that was given during an outage, or before Redis lost its data."""
         async with self._database.promptly(_DATABASE_PATIENCE_S):
             if may_be_stored and not await may_be_stored:
                 return None
-            return await stored()
+            return await self._stored_receipt(request, key)
 
     @asynccontextmanager
-    async def _last_resort(self) -> AsyncIterator[None]:
+    async def _database_as_last_resort(self) -> AsyncIterator[None]:
+        """Run database work while the live state is down, and refuse the request if the database is down too."""
         try:
             async with self._database.promptly():
                 yield
@@ -113,12 +173,15 @@ class Ledger:
             raise Unavailable(_BOTH_DOWN) from error
 
 
-def _of_arrival(receipt: Receipt, arrival: Arrival) -> Receipt:
-    """A repeat that ran at the same time may have got there first."""
-    return receipt if receipt.id == arrival.id else _same(receipt, arrival.request)
+def _require_receipt_fits(receipt: Receipt, arrival: Arrival) -> None:
+    """Raise `Conflict` unless the receipt is the arrival's own, or answers the same body.
+
+    A repeat that ran at the same time may have got there first.
+    """
+    if receipt.id != arrival.id:
+        _require_same_body(receipt, arrival.request)
 
 
-def _same(receipt: Receipt, request: Request) -> Receipt:
+def _require_same_body(receipt: Receipt, request: Request) -> None:
     if receipt.fingerprint != fingerprint(request.stored()):
         raise Conflict("was already used with another body", field="request_id")
-    return receipt

@@ -15,7 +15,13 @@ _QUIET_ROUTES = ("/healthz", "/readyz", "/metrics")
 
 
 class AccessLog:
-    """Middleware. Routes may add to `scope["log"]`."""
+    """Middleware that logs each request, and turns an exception into an error reply.
+
+    A route may add fields to its request's log line.
+
+    Example:
+        request.scope["log"]["deployment"] = "jobs"
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -25,25 +31,28 @@ class AccessLog:
             await self._app(scope, receive, send)
             return
         started = perf_counter()
-        fields = scope["log"] = {"method": scope["method"]}
+        fields = {"method": scope["method"]}
+        scope["log"] = fields
 
-        async def watched_send(message: Message) -> None:
+        async def send_and_note_status(message: Message) -> None:
             if message["type"] == "http.response.start":
                 fields["status"] = message["status"]
             await send(message)
 
         try:
-            await self._app(scope, receive, watched_send)
+            await self._app(scope, receive, send_and_note_status)
         except ClientDisconnect:
             pass
         except Exception as error:
             fields["error"] = type(error).__name__
             if not isinstance(error, FairgateError | ValidationError):
                 log.exception("unexpected error", extra={"fields": fields})
-            if "status" not in fields:
-                await problem_response(error, scope["path"], fields.get("id"))(scope, receive, watched_send)
+            reply_has_started = "status" in fields
+            if not reply_has_started:
+                response = problem_response(error, scope["path"], fields.get("id"))
+                await response(scope, receive, send_and_note_status)
         if scope["path"] not in _QUIET_ROUTES:
-            # The route's pattern, since a path may hold a user's id.
+            # Log the route's pattern, since the path itself may hold a user's id.
             fields["route"] = getattr(scope.get("route"), "path", None)
             fields["ms"] = round((perf_counter() - started) * 1000, 2)
             log.info("request", extra={"fields": fields})

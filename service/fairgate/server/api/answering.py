@@ -20,12 +20,23 @@ log = logging.getLogger(__name__)
 
 
 class Slots:
+    """Caps the number of requests in flight. A request beyond the cap is refused, not queued.
+
+    Example:
+        >>> slots = Slots(max_concurrency=1)
+        >>> with slots.taken(), slots.taken():
+        ...     pass
+        Traceback (most recent call last):
+        fairgate.common.errors.Overloaded: more than 1 requests are in flight
+    """
+
     def __init__(self, max_concurrency: int) -> None:
         self._max_concurrency = max_concurrency
         self._in_flight = 0
 
     @contextmanager
     def taken(self) -> Iterator[None]:
+        """Hold a slot until the `with` block ends, or raise `Overloaded` if none is free."""
         if self._in_flight >= self._max_concurrency:
             raise Overloaded(f"more than {self._max_concurrency} requests are in flight")
         self._in_flight += 1
@@ -36,39 +47,59 @@ class Slots:
 
 
 class Answering:
+    """Runs a route's request through the pipeline, with its permission checks, log fields and metrics.
+
+    Example:
+        with answering.admitted():
+            answered = await answering.answer(http_request, body)
+        reply = reply_to(answered.receipt)
+    """
+
     def __init__(self, pipeline: Pipeline, slots: Slots) -> None:
         self._pipeline = pipeline
         self.admitted = slots.taken
         self._streams: dict[asyncio.Task[Answered], Relay] = {}
 
     async def answer(self, request: HTTPRequest, body: Request, relay: Relay | None = None) -> Answered:
+        """Return the pipeline's answer, once its record is safe.
+
+        Args:
+            request: The HTTP request, whose scope holds the caller and the fields to log.
+            body: What was asked, already validated.
+            relay: Where a streamed chat's chunks go as they arrive.
+        """
         caller: Caller = request.scope["caller"]
-        if caller.role != "admin" and (fields := body.replay_fields()):
-            raise Forbidden("needs the admin key", field=fields[0])
-        if not caller.may_call(body.deployment):
-            raise Forbidden(f"the key {caller.name!r} may not call {body.deployment!r}", field="deployment")
-        id, logged = new_record_id(), request.scope["log"]
-        logged.update(id=id, request_id=body.request_id, deployment=body.deployment)
+        _require_permission(caller, body)
+        record_id = new_record_id()
+        log_fields = request.scope["log"]
+        log_fields.update(id=record_id, request_id=body.request_id, deployment=body.deployment)
         timings = Timings()
         try:
-            answered = await self._pipeline.recommend(body, id, caller.name, timings, relay)
+            answered = await self._pipeline.recommend(body, record_id, caller.name, timings, relay)
         except RankingError as error:
             metrics.count(body.deployment, "error", error.reason, timings)
             raise
         receipt = answered.receipt
-        logged.update(id=receipt.id, verdict=receipt.judgement.verdict)
-        if receipt.id == id:
+        log_fields.update(id=receipt.id, verdict=receipt.judgement.verdict)
+        is_repeat = receipt.id != record_id
+        if not is_repeat:
             metrics.count(body.deployment, receipt.judgement.verdict, receipt.judgement.reason, timings)
             metrics.count_answer(body.deployment, receipt)
         return answered
 
     def stream(self, request: HTTPRequest, body: Request, relay: Relay) -> asyncio.Task[Answered]:
-        """`answer`, in a task of its own, so that it leaves a record whatever becomes of the connection."""
+        """Start `answer` in a task of its own, so that it leaves a record whatever becomes of the connection.
+
+        When the task ends, None is put into `relay.passing`.
+        """
 
         def finish(task: asyncio.Task[Answered]) -> None:
             del self._streams[task]
             relay.passing.put_nowait(None)
-            if not task.cancelled() and (error := task.exception()) and not isinstance(error, FairgateError):
+            if task.cancelled():
+                return
+            error = task.exception()
+            if error and not isinstance(error, FairgateError):
                 log.error("unexpected error in a stream", exc_info=error)
 
         task = asyncio.create_task(self.answer(request, body, relay))
@@ -77,23 +108,45 @@ class Answering:
         return task
 
     async def end_streams(self, patience_s: float) -> None:
-        """Those that outlast a shutdown are cut, and recorded as failed: their callers have had a part of them."""
+        """Cut the streams that outlast a shutdown, and wait up to `patience_s` for their records.
+
+        They are recorded as failed, since their callers have had a part of them.
+        """
         for relay in self._streams.values():
             relay.cut()
         if self._streams:
             await asyncio.wait(self._streams, timeout=patience_s)
 
 
+def _require_permission(caller: Caller, body: Request) -> None:
+    """Raise `Forbidden` if the body uses a field or a deployment that the caller's key does not allow."""
+    if caller.role != "admin":
+        admin_fields = body.replay_fields()
+        if admin_fields:
+            raise Forbidden("needs the admin key", field=admin_fields[0])
+    if not caller.may_call(body.deployment):
+        raise Forbidden(f"the key {caller.name!r} may not call {body.deployment!r}", field="deployment")
+
+
 def headers_of(answered: Answered) -> dict[str, str]:
-    """Most clients drop a field that they do not know, but show the headers."""
+    """Return the reply's headers: the backbone's, the record's id, and what the guard did.
+
+    Most clients drop a field of the body that they do not know, but show the headers.
+    """
     receipt = answered.receipt
-    return {**answered.headers, ID_HEADER: receipt.id, **({GUARD_HEADER: receipt.guard} if receipt.guard else {})}
+    headers = {**answered.headers, ID_HEADER: receipt.id}
+    if receipt.guard:
+        headers[GUARD_HEADER] = receipt.guard
+    return headers
 
 
 def reply_to(receipt: Receipt) -> dict[str, object]:
+    """Return the body of the reply to `/recommend`. A chat's reply holds the same under `fairgate`."""
     judgement = receipt.judgement
-    fairness: dict[str, object] = {
-        **({"guard": receipt.guard} if receipt.guard else {}),
+    fairness: dict[str, object] = {}
+    if receipt.guard:
+        fairness["guard"] = receipt.guard
+    fairness |= {
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "score": judgement.score,
@@ -104,6 +157,9 @@ def reply_to(receipt: Receipt) -> dict[str, object]:
         "rules": receipt.rules,
         "shift": receipt.shift,
     }
-    fairness |= {name: found for name, found in (("outcomes", receipt.outcomes), ("cues", receipt.cues)) if found}
-    items = [{"id": id, "title": title} for id, title in receipt.items]
+    if receipt.outcomes:
+        fairness["outcomes"] = receipt.outcomes
+    if receipt.cues:
+        fairness["cues"] = receipt.cues
+    items = [{"id": item_id, "title": title} for item_id, title in receipt.items]
     return {"id": receipt.id, "items": items, "warnings": receipt.warnings, "fairness": fairness}

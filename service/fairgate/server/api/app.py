@@ -24,7 +24,10 @@ _PROBLEM = {
 
 class _Gateway(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """It is made when it is first asked for, so that no start waits for it."""
+        """Return the API's schema, with the request bodies and the bearer key added.
+
+        It is made when it is first asked for, so that no start waits for it.
+        """
         if self.openapi_schema is None:
             document = super().openapi()
             document["components"]["schemas"] |= body_schemas(Problem)
@@ -34,7 +37,16 @@ class _Gateway(FastAPI):
 
 
 def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: Lifespan[FastAPI]) -> FastAPI:
-    """Each router comes with the role, beside the admin, that may call it."""
+    """Return the application that serves these routers, behind the key check and the access log.
+
+    Args:
+        routers: Each router, with the role that may call it beside the admin.
+        keys: The keys that callers may send.
+        lifespan: What runs at start-up and at shutdown.
+
+    Example:
+        app = create_app([("application", chat.router(answering, backbones))], Keys(settings), lifespan)
+    """
     app = _Gateway(
         title="Fairgate",
         version=version("fairgate"),

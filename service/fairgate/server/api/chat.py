@@ -26,70 +26,103 @@ from fairgate.wires.base import Chat, Json, Wire
 from fairgate.wires.headers import for_the_server
 from fairgate.wires.relay import Relay
 
-# With this before it, a route needs no `fairgate` object.
-_OF_A_DEPLOYMENT = "/d/{deployment}"
+# A route with this prefix names its deployment, so its body needs no `fairgate` object.
+_DEPLOYMENT_PREFIX = "/d/{deployment}"
 _Body = RootModel[Json]
 # Without these, nginx and other proxies hold a stream back.
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
 def router(answering: Answering, backbones: Backbones) -> APIRouter:
-    routes = APIRouter(tags=["applications"], responses=_errors_of(WIRES[0]))
+    """Return each wire's chat route and `/v1/models`, with and without a deployment in the address.
+
+    Example:
+        app.include_router(router(answering, backbones))
+        # Serves POST /v1/chat/completions, POST /d/jobs/v1/chat/completions, and so on.
+    """
+    routes = APIRouter(tags=["applications"], responses=_error_responses(WIRES[0]))
     for wire in WIRES:
+        endpoint = _chat_endpoint(wire, answering)
         routes.add_api_route(
             f"/v1{wire.path}",
-            endpoint := _endpoint(wire, answering),
+            endpoint,
             methods=["POST"],
             response_model=replies.ChatCompletion,
-            responses={200: {"content": {"text/event-stream": {}}}, **_errors_of(wire)},
+            responses={200: {"content": {"text/event-stream": {}}}, **_error_responses(wire)},
             openapi_extra=documented(chat_model(wire)),
         )
-        routes.add_api_route(f"{_OF_A_DEPLOYMENT}/v1{wire.path}", endpoint, methods=["POST"], include_in_schema=False)
+        routes.add_api_route(f"{_DEPLOYMENT_PREFIX}/v1{wire.path}", endpoint, methods=["POST"], include_in_schema=False)
 
     @routes.get("/v1/models")
-    @routes.get(f"{_OF_A_DEPLOYMENT}/v1/models", include_in_schema=False)
+    @routes.get(f"{_DEPLOYMENT_PREFIX}/v1/models", include_in_schema=False)
     async def list_models() -> replies.ModelList:
         """Each model is `owned_by` its backbone. One that is down is left out, unless all are."""
-        listings = await asyncio.gather(*(one.listed_models() for one in backbones.values()), return_exceptions=True)
-        failures = [one for one in listings if isinstance(one, BaseException)]
-        for failure in failures:
-            if len(failures) == len(listings) or not isinstance(failure, BackboneError):
-                raise failure
-        listed = ((name, ids) for name, ids in zip(backbones, listings, strict=True) if isinstance(ids, list))
-        return replies.ModelList(data=[replies.ListedModel(id=id, owned_by=name) for name, ids in listed for id in ids])
+        return replies.ModelList(data=await _listed_models(backbones))
 
     return routes
 
 
-def _errors_of(wire: Wire) -> dict[int | str, dict[str, Any]]:
+async def _listed_models(backbones: Backbones) -> list[replies.ListedModel]:
+    """Return the models of the backbones that answer. Raise if none answers, or on an unexpected error."""
+    listings = await asyncio.gather(
+        *(backbone.listed_models() for backbone in backbones.values()), return_exceptions=True
+    )
+    failures = [listing for listing in listings if isinstance(listing, BaseException)]
+    all_failed = len(failures) == len(listings)
+    for failure in failures:
+        if all_failed or not isinstance(failure, BackboneError):
+            raise failure
+
+    models: list[replies.ListedModel] = []
+    for backbone_name, listing in zip(backbones, listings, strict=True):
+        if isinstance(listing, list):
+            models.extend(replies.ListedModel(id=model_id, owned_by=backbone_name) for model_id in listing)
+    return models
+
+
+def _error_responses(wire: Wire) -> dict[int | str, dict[str, Any]]:
+    """Return how the API's schema describes this wire's errors."""
     return {status: {"model": wire.error_model} for status in ("4XX", "5XX")}
 
 
-def _endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awaitable[Response]]:
+def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awaitable[Response]]:
+    """Return the function that answers this wire's chats, whole or as a stream."""
+
+    # FastAPI publishes this function's name, and would publish its docstring.
     async def complete_chat(request: Request) -> Response:
         with ExitStack() as slot:
+            # An error frees the slot here. Otherwise `pop_all` hands it to the response, which frees it once sent.
             slot.enter_context(answering.admitted())
-            given = _addressed((await read_body(request, _Body)).root, request.path_params.get("deployment"))
-            body = chat_request(wire, given).with_headers(for_the_server(request.headers.items()))
+            sent = await read_body(request, _Body)
+            addressed = _with_deployment(sent.root, request.path_params.get("deployment"))
+            body = chat_request(wire, addressed).with_headers(for_the_server(request.headers.items()))
+
             if not body.chat.is_streamed:
                 answered = await answering.answer(request, body)
-                content = msgspec.json.encode((answered.receipt.completion or {}) | _fairgate(answered.receipt))
+                completion = answered.receipt.completion or {}
+                content = msgspec.json.encode(completion | _fairgate_field(answered.receipt))
                 return PacedResponse(content, headers_of(answered), "application/json", slot.pop_all())
-            task = answering.stream(request, body, relay := Relay(wire))
-            if (first := await relay.passing.get()) is None:
-                headers = headers_of(task.result())  # Nothing is sent yet, so a failure still gets its status.
+
+            relay = Relay(wire)
+            task = answering.stream(request, body, relay)
+            first_chunk = await relay.passing.get()
+            if first_chunk is None:
+                # The task has ended and nothing is sent yet, so a failure that is raised here still gets its status.
+                headers = headers_of(task.result())
             else:
                 # Only what no limit applies to is relayed.
                 headers = relay.headers | {ID_HEADER: request.scope["log"]["id"], GUARD_HEADER: "off"}
-            events = _events(body.chat, first, relay, task)
+            events = _events(body.chat, first_chunk, relay, task)
             return PacedResponse(events, headers | _UNBUFFERED, "text/event-stream", slot.pop_all())
 
     return complete_chat
 
 
-def _addressed(body: Json, deployment: str | None) -> Json:
-    """The body, with the deployment that its address names."""
-    options = {} if body.get("fairgate") is None else body["fairgate"]
+def _with_deployment(body: Json, deployment: str | None) -> Json:
+    """Return the body with the deployment that the address names, if any, put into its `fairgate` object."""
+    options = body.get("fairgate")
+    if options is None:
+        options = {}
     if deployment is None or not isinstance(options, dict):
         return body
     if options.get("deployment", deployment) != deployment:
@@ -97,22 +130,33 @@ def _addressed(body: Json, deployment: str | None) -> Json:
     return body | {"fairgate": options | {"deployment": deployment}}
 
 
-def _fairgate(receipt: Receipt) -> Json:
+def _fairgate_field(receipt: Receipt) -> Json:
+    """Return the field that Fairgate adds to a chat's reply."""
     return {"fairgate": reply_to(receipt) | {"served": receipt.served_as}}
 
 
-async def _events(chat: Chat, chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]) -> AsyncIterator[bytes]:
-    """What is relayed as it comes, then the end. With nothing relayed, that is the whole checked reply."""
-    wire, has_relayed = chat.wire, chunk is not None
+async def _events(
+    chat: Chat, first_chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]
+) -> AsyncIterator[bytes]:
+    """Yield the relayed chunks as they come, and then the stream's end.
+
+    If nothing was relayed, the end is the whole checked reply.
+    """
+    wire = chat.wire
+    has_relayed = first_chunk is not None
+    chunk = first_chunk
     while chunk is not None:
         yield wire.events([chunk])
         chunk = await relay.passing.get()
+
     try:
         receipt = task.result().receipt
         if has_relayed and receipt.completion != relay.joined():
             raise Conflict("was answered by another call while this one was streaming", field="request_id")
     except Exception as error:
-        yield wire.events([wire.error(failure_of(error))[1]])
+        _, error_body = wire.error(failure_of(error))
+        yield wire.events([error_body])
         return
-    *chunks, last = relay.held if has_relayed else wire.chunks_of(receipt.completion or {}, chat.body)
-    yield wire.events([*chunks, last | _fairgate(receipt)], ends=True)
+
+    *chunks, last_chunk = relay.held if has_relayed else wire.chunks_of(receipt.completion or {}, chat.body)
+    yield wire.events([*chunks, last_chunk | _fairgate_field(receipt)], ends=True)

@@ -15,14 +15,15 @@ from fairgate.wires import WIRES
 from fairgate.wires.base import Failure, Wire
 
 # A backbone's refusals that are about the caller's own chat or its rate, not about the gateway's settings.
-_THE_CALLERS = (400, 404, 413, 422, 429)
-_HEADERS = {
+_STATUSES_PASSED_ON = (400, 404, 413, 422, 429)
+_HEADERS_BY_STATUS = {
     401: {"www-authenticate": "Bearer"},
     408: {"connection": "close"},
     429: {"retry-after": "1"},
     503: {"retry-after": "1"},
 }
-ID_HEADER, GUARD_HEADER = "x-fairgate-id", "x-fairgate-guard"
+ID_HEADER = "x-fairgate-id"
+GUARD_HEADER = "x-fairgate-guard"
 
 
 class Problem(BaseModel):
@@ -34,46 +35,87 @@ class Problem(BaseModel):
 
 
 def wire_at(path: str) -> Wire | None:
-    """The wire of a route. The first speaks for the other paths under /v1."""
+    """Return the wire that a path speaks, or None if the path is not for an SDK.
+
+    The first wire speaks for the paths under /v1 that are no wire's own.
+
+    Example:
+        >>> wire_at("/d/jobs/v1/messages").path
+        '/messages'
+        >>> wire_at("/recommend") is None
+        True
+    """
     if not re.match(r"/v1/|/d/", path):
         return None
-    return next((wire for wire in WIRES if f"/v1{wire.path}" in path), WIRES[0])
+    for wire in WIRES:
+        if f"/v1{wire.path}" in path:
+            return wire
+    return WIRES[0]
 
 
 def problem_response(error: Exception, path: str, record_id: str | None = None) -> Response:
-    given = (error.headers or {}) if isinstance(error, HTTPException | BackboneError) else {}
-    headers = {name.lower(): value for name, value in given.items()}
+    """Return the HTTP reply to an error.
+
+    Args:
+        path: The request's path, which decides the shape of the reply.
+        record_id: The id of the request's record. It is sent only with a `RankingError`, which is recorded.
+
+    Example:
+        >>> from fairgate.common.errors import NotFound
+        >>> response = problem_response(NotFound("no alarm 7"), "/admin/alarms/7")
+        >>> response.status_code, response.media_type
+        (404, 'application/problem+json')
+    """
+    headers = {}
+    if isinstance(error, HTTPException | BackboneError) and error.headers:
+        headers = {name.lower(): value for name, value in error.headers.items()}
     if record_id and isinstance(error, RankingError):
         headers[ID_HEADER] = record_id
-    if wire := wire_at(path):
-        status, body = wire.error(failure_of(error))
-        # SDKs repeat a 409 and every 5xx, unless they are told that this cannot help.
-        if status == 409 or (isinstance(error, RankingError) and not error.may_pass):
-            headers["x-should-retry"] = "false"
-        return Response(msgspec.json.encode(body), status, _HEADERS.get(status, {}) | headers, "application/json")
-    problem = _problem(error)
-    headers = _HEADERS.get(problem.status, {}) | headers
-    return Response(problem.model_dump_json(), problem.status, headers, "application/problem+json")
+
+    wire = wire_at(path)
+    if wire is None:
+        problem = _problem_of(error)
+        headers = _HEADERS_BY_STATUS.get(problem.status, {}) | headers
+        return Response(problem.model_dump_json(), problem.status, headers, "application/problem+json")
+
+    status, body = wire.error(failure_of(error))
+    # SDKs repeat a 409 and every 5xx, unless they are told that this cannot help.
+    if status == 409 or (isinstance(error, RankingError) and not error.may_pass):
+        headers["x-should-retry"] = "false"
+    headers = _HEADERS_BY_STATUS.get(status, {}) | headers
+    return Response(msgspec.json.encode(body), status, headers, "application/json")
 
 
 def failure_of(error: Exception) -> Failure:
-    problem, refused = _problem(error), None
-    status, code = problem.status, error.reason if isinstance(error, RankingError) else None
-    if isinstance(error, BackboneError) and error.answered and error.answered[0] in _THE_CALLERS:
-        status, refused = error.answered
+    """Return the error as a `Failure`, which a wire can put into its own shape."""
+    problem = _problem_of(error)
+    status = problem.status
+    code = error.reason if isinstance(error, RankingError) else None
+    refused = None
+    if isinstance(error, BackboneError) and error.answered:
+        backbone_status, backbone_body = error.answered
+        if backbone_status in _STATUSES_PASSED_ON:
+            status = backbone_status
+            refused = backbone_body
     return Failure(status=status, message=problem.detail, field=problem.field, code=code, refused=refused)
 
 
-def _problem(error: Exception) -> Problem:
+def _problem_of(error: Exception) -> Problem:
+    """Return what the caller is told of an error. Of an unexpected one, that is nothing but its status."""
     field = None
     if isinstance(error, FairgateError):
-        status, detail, field = error.status, str(error), error.field
+        status = error.status
+        detail = str(error)
+        field = error.field
     elif isinstance(error, HTTPException):
-        status, detail = error.status_code, error.detail
+        status = error.status_code
+        detail = error.detail
     elif isinstance(error, ValidationError | RequestValidationError):
         path, message = first_fault(error.errors())
-        status, field = 422, path or "body"
+        status = 422
+        field = path or "body"
         detail = f"{field}: {message}"
     else:
-        status, detail = 500, "an internal error occurred; it is in the gateway's log"
+        status = 500
+        detail = "an internal error occurred; it is in the gateway's log"
     return Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, field=field)
