@@ -23,15 +23,35 @@ _ONCE_MORE = Retry(NoBackoff(), 1, (ConnectionLost,))
 
 
 def key(kind: str, *names: str) -> str:
+    """Return the name of one of Fairgate's keys in Redis.
+
+    Example:
+        >>> key("state", "jobs")
+        'fairgate:state:jobs'
+    """
     return ":".join(("fairgate", kind, *names))
 
 
 def written_at_ms(entry_id: bytes) -> int:
+    """Return when a stream's entry was written, in milliseconds since 1970 by Redis' clock.
+
+    Example:
+        >>> written_at_ms(b"1700000000000-3")
+        1700000000000
+    """
     return int(entry_id.partition(b"-")[0])
 
 
 class RedisConnection:
-    """Turns every failure into `StateDown`. After one, it fails at once for a moment, sparing callers the timeout."""
+    """A client of Redis that turns every failure into `StateDown`.
+
+    After a failure it rests for a moment, in which `fail_if_resting` spares callers the timeout.
+
+    Example:
+        connection = RedisConnection("redis://localhost")
+        connection.fail_if_resting()
+        length = await connection.run(connection.redis.xlen(STREAM))
+    """
 
     def __init__(self, url: str) -> None:
         options: dict[str, Any] = {"socket_connect_timeout": TIMEOUT_S, "max_connections": 10_000, "protocol": 2}
@@ -39,16 +59,19 @@ class RedisConnection:
         self._resting_until = 0.0
 
     def script(self, name: str) -> Any:
+        """Return `lua/<name>.lua` as a function of its keys and arguments, with `shared.lua` put into it."""
         folder = files("fairgate.server.state") / "lua"
+        # Redis reads a script's flags from its first line.
         flags, body = (folder / f"{name}.lua").read_text().split("\n", 1)
-        source = "\n".join((flags, (folder / "shared.lua").read_text(), body))
-        return self.redis.register_script(source)
+        shared = (folder / "shared.lua").read_text()
+        return self.redis.register_script("\n".join((flags, shared, body)))
 
     async def run(self, command: Awaitable[Any]) -> Any:
+        """Return the command's reply, or raise `StateDown` with the cause of its failure."""
         try:
             return await command
         except OutOfMemoryError as error:
-            # No rest: it still answers at once, and knows which requests are repeats.
+            # This needs no rest: Redis still answers at once, and knows which requests are repeats.
             raise StateFull("Redis is full: it has reached `maxmemory`") from error
         except (RedisError, OSError) as error:
             self._resting_until = monotonic() + _REST_S
@@ -59,6 +82,7 @@ class RedisConnection:
             raise StateDown(_explained(error)) from error
 
     def fail_if_resting(self) -> None:
+        """Raise `StateDown` if a command failed a moment ago."""
         if monotonic() < self._resting_until:
             raise StateDown("Redis is unavailable")
 
@@ -67,11 +91,13 @@ class RedisConnection:
 
 
 def _explained(error: Exception) -> str:
+    """Return the cause of a failure, in words for the operator."""
     if isinstance(error, ReadOnlyError):
         return "Redis is a read-only replica"
     if isinstance(error, NoPermissionError) or str(error).startswith("unknown command"):
-        command = re.search(r"'([\w|]+)'", str(error))
-        return f"Redis refuses {command[1].upper() if command else 'a command'}: Fairgate needs scripts and streams"
+        quoted = re.search(r"'([\w|]+)'", str(error))
+        command = quoted[1].upper() if quoted else "a command"
+        return f"Redis refuses {command}: Fairgate needs scripts and streams"
     if isinstance(error, ResponseError) and str(error).startswith("MISCONF"):
         return "Redis takes no writes, as it cannot save to its disk"
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
