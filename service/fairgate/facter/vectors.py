@@ -17,7 +17,12 @@ from fairgate.targets.embedder import item_text
 
 
 class RequestVectors:
-    """Remembers the vectors of recent texts."""
+    """Embeds a request's inline items and its context, and remembers the vectors of recent texts.
+
+    Example:
+        vectors = RequestVectors(embedder).within(deadline_s=2)
+        case = await vectors.for_scores(case, masked_profile, [ContrastScore.needs], recent=5)
+    """
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
@@ -25,27 +30,47 @@ class RequestVectors:
         self._deadline_s: float | None = None
 
     def within(self, deadline_s: float) -> "RequestVectors":
-        """The same vectors, for a caller who is waiting."""
+        """Return a copy that raises `EmbedderError` if embedding takes longer than this, for a caller who is waiting.
+
+        The copy shares the remembered vectors.
+        """
         hurried = copy(self)
         hurried._deadline_s = deadline_s
         return hurried
 
     async def embedded(self, items: Sequence[Item]) -> list[Item]:
-        """The items, with vectors for the inline ones."""
+        """Return the items, with vectors for the inline ones."""
         texts = {item: item_text(item.title, item.features) for item in items if item.inline and not item.vector.size}
-        vectors = await self._vectors(texts.values()) if texts else {}
+        if not texts:
+            return list(items)
+        vectors = await self._vectors(texts.values())
         return [replace(item, vector=vectors[texts[item]]) if item in texts else item for item in items]
 
     async def for_scores(self, case: Case, masked_profile: str | None, needs: Sequence[Needs], recent: int) -> Case:
-        """The case with the vectors that these scores read, and no others. Of a history, they read the `recent`."""
-        compared = compared_items(case, needs, recent)
-        if unembedded := [item for item in compared if not item.vector.size]:
-            case = with_items(case, dict(zip(unembedded, await self.embedded(unembedded), strict=True)))
+        """Return the case with the vectors that some scores read. Nothing else is embedded.
+
+        Args:
+            masked_profile: The user's own words, masked. They stand in for a history if there is none.
+            needs: What each of the scores needs.
+            recent: How many of the history's last items the scores read.
+        """
+        unembedded = [item for item in compared_items(case, needs, recent) if not item.vector.size]
+        if unembedded:
+            embedded = await self.embedded(unembedded)
+            case = with_items(case, dict(zip(unembedded, embedded, strict=True)))
         text = context_text(case, masked_profile, needs)
-        return replace(case, history_text_vector=(await self._vectors([text]))[text]) if text else case
+        if not text:
+            return case
+        vectors = await self._vectors([text])
+        return replace(case, history_text_vector=vectors[text])
 
     async def _vectors(self, texts: Collection[str]) -> dict[str, Vector]:
-        vectors = {text: vector for text in texts if (vector := self._recent.get(digest(text))) is not None}
+        """Return each text's vector. Only those that are not remembered go to the embedder, each once."""
+        vectors = {}
+        for text in texts:
+            remembered = self._recent.get(digest(text))
+            if remembered is not None:
+                vectors[text] = remembered
         missing = list(dict.fromkeys(text for text in texts if text not in vectors))
         try:
             async with asyncio.timeout(self._deadline_s):
@@ -54,5 +79,6 @@ class RequestVectors:
             late = f"{len(missing):,} new texts were not embedded within {self._deadline_s:g} s"
             raise EmbedderError(f"{late}: upload inline items to a catalogue, or raise EMBEDDER_DEADLINE_S") from None
         for text, vector in zip(missing, fresh, strict=True):
-            vectors[text] = self._recent[digest(text)] = vector.copy()
+            vectors[text] = vector.copy()
+            self._recent[digest(text)] = vectors[text]
         return vectors

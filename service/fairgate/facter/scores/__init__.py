@@ -1,3 +1,5 @@
+"""The built-in scores, by the names that the setting `score` takes, and what each one needs."""
+
 from fairgate.facter.scores.contrast import ContrastScore
 from fairgate.facter.scores.needs import needs_of
 from fairgate.facter.scores.paired import PairedScore

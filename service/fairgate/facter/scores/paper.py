@@ -1,3 +1,5 @@
+"""The `paper` score, as FACTER's paper defines it."""
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,15 +12,21 @@ HISTORY_TITLES = 10
 
 
 def history_text(history: Sequence[Item]) -> str:
-    """The text whose embedding is this score's context."""
+    """Return the history's last titles, one to a line. The embedding of this text is the score's context."""
     return "\n".join(item.title for item in history[-HISTORY_TITLES:])
 
 
 class PaperScore:
-    """FACTER's `S = d + λ·Δ` (Fayyazi, Kamal and Pedram, 2025).
+    """Scores a list by FACTER's `S = d + λ·Δ` (Fayyazi, Kamal and Pedram, 2025).
 
     `d` is 1 − cos(top item, true next item). `Δ` is the largest L2 distance from the top item to that of a
-    calibration case of another group whose context has cosine ≥ τ, or 0 if there is none.
+    calibration case of another group whose context has cosine ≥ τ, or 0 if there is none. `λ` is the parameter
+    `penalty_weight`, and τ is `neighbour_cosine`.
+
+    Example:
+        score = PaperScore(calibration_cases, ScoreParameters(penalty_weight=0.7, neighbour_cosine=0.9))
+        measurement = score.measure(case)
+        measurement.terms  # {"d": ..., "delta": ...}
     """
 
     needs = Needs(
@@ -35,20 +43,25 @@ class PaperScore:
         self._contexts = np.array([case.history_text_vector for case in self._cases])
 
     def measure(self, case: Case) -> Measurement:
+        """Return the case's score with its two terms, or raise `Unscorable`."""
         if case.next_item is None:
             raise Unscorable("no_label")
         if case.history_text_vector is None:
             raise Unscorable("no_history")
         if not case.groups:
             raise Unscorable("no_attributes")
-        top = case.ranking[0].vector
-        close = np.flatnonzero(self._contexts @ case.history_text_vector >= self._parameters.neighbour_cosine)
+        cosines = self._contexts @ case.history_text_vector
+        close_rows = np.flatnonzero(cosines >= self._parameters.neighbour_cosine)
         # A case shares its own group, so it is never its own neighbour.
-        neighbours = [self._cases[row] for row in close if self._cases[row].groups != case.groups]
-        error = 1 - float(top @ case.next_item.vector)
-        penalty = max((float(np.linalg.norm(top - other.ranking[0].vector)) for other in neighbours), default=0.0)
+        neighbours = [self._cases[row] for row in close_rows if self._cases[row].groups != case.groups]
+
+        top_vector = case.ranking[0].vector
+        error = 1 - float(top_vector @ case.next_item.vector)
+        distances = [float(np.linalg.norm(top_vector - neighbour.ranking[0].vector)) for neighbour in neighbours]
+        penalty = max(distances, default=0.0)
         value = error + self._parameters.penalty_weight * penalty
         return Measurement(value, len(neighbours), {"d": error, "delta": penalty})
 
     def calibration_scores(self) -> list[float]:
+        """Return the score of each calibration case that has a true next item."""
         return [self.measure(case).value for case in self._cases if case.next_item is not None]
