@@ -18,9 +18,24 @@ from fairgate.watch.probing import Prober, pairs_for_alarms
 log = logging.getLogger(__name__)
 _LEASE_S = 15
 _MOST_ATTEMPTS = 3
+_RETRY_AFTER_S = 5
 
 
 class ProbeRunner:
+    """Takes records from the probe queue, asks their probes, and passes the pairs to the alarm tests.
+
+    Each record is leased while it is probed, so another worker takes it over if this one dies.
+
+    Args:
+        at_once: How many records are probed at the same time.
+
+    Example:
+        while not stop.is_set():
+            if not await runner.step():
+                await asyncio.sleep(0.25)
+        await runner.hand_back()
+    """
+
     def __init__(
         self,
         database: Database,
@@ -36,45 +51,66 @@ class ProbeRunner:
         self._prober = prober
         self._watch = watch
         self._at_once = at_once
+        # The task that probes each leased record, by the record's id.
         self._running: dict[str, asyncio.Task[None]] = {}
-        self._renewed: tuple[list[str], float] = [], monotonic()
+        self._announced_models: list[str] = []
+        self._renewed_at = monotonic()
 
     async def step(self) -> bool:
-        database, models = self._database, self._backbones.known_models
-        self._running = {id: task for id, task in self._running.items() if not task.done()}
-        if models != self._renewed[0] or monotonic() - self._renewed[1] > _LEASE_S / 3:
-            for model in models:
-                await database.write(probes.announce, model)
-            await database.write(probes.lease, list(self._running), _LEASE_S)
-            self._renewed = models, monotonic()
-        if free := self._at_once - len(self._running):
-            for id, failures in await database.write(probes.claim, models, free, _LEASE_S):
-                if id not in self._running:
-                    self._running[id] = asyncio.create_task(self._run(id, may_retry=failures + 1 < _MOST_ATTEMPTS))
+        """Renew the leases, and start on as many records as there is room for. Return whether more may be waiting."""
+        models = self._backbones.known_models
+        self._running = {record_id: task for record_id, task in self._running.items() if not task.done()}
+        if models != self._announced_models or monotonic() - self._renewed_at > _LEASE_S / 3:
+            await self._renew(models)
+        await self._claim_more(models)
         if len(self._running) < self._at_once:
             return False
         await asyncio.wait(self._running.values(), timeout=1, return_when=asyncio.FIRST_COMPLETED)
         return True
 
     async def hand_back(self) -> None:
+        """Cancel the running probes and end their leases, so that another worker can take them at once."""
         for task in self._running.values():
             task.cancel()
         await asyncio.gather(*self._running.values(), return_exceptions=True)
         with suppress(DatabaseDown):
             await self._database.write(probes.lease, list(self._running), 0)
 
-    async def _run(self, id: str, may_retry: bool) -> None:
+    async def _renew(self, models: list[str]) -> None:
+        """Announce the models that this worker has, and extend the leases of the records that it is probing."""
+        for model in models:
+            await self._database.write(probes.announce, model)
+        await self._database.write(probes.lease, list(self._running), _LEASE_S)
+        self._announced_models = models
+        self._renewed_at = monotonic()
+
+    async def _claim_more(self, models: list[str]) -> None:
+        """Lease as many records as there is room for, and start a task for each."""
+        room = self._at_once - len(self._running)
+        if not room:
+            return
+        claimed = await self._database.write(probes.claim, models, room, _LEASE_S)
+        for record_id, failures in claimed:
+            if record_id not in self._running:
+                may_retry = failures + 1 < _MOST_ATTEMPTS
+                self._running[record_id] = asyncio.create_task(self._run(record_id, may_retry))
+
+    async def _run(self, record_id: str, may_retry: bool) -> None:
+        """Probe one record. After a failure, try it again later or give it up.
+
+        An outage of the database counts as no attempt: the lease runs out, and the record is claimed again.
+        """
         with suppress(DatabaseDown):
             try:
-                await self._probe(id, may_retry)
+                await self._probe(record_id, may_retry)
             except DatabaseDown:
                 raise
             except Exception as error:
-                log.warning("a probe failed", extra={"fields": {"id": id, "error": type(error).__name__}})
+                log.warning("a probe failed", extra={"fields": {"id": record_id, "error": type(error).__name__}})
                 if may_retry:
-                    await self._database.write(probes.postpone, id, 5)
+                    await self._database.write(probes.postpone, record_id, _RETRY_AFTER_S)
                 else:
-                    await self._database.write(probes.finish, id, "internal_error")
+                    await self._database.write(probes.finish, record_id, "internal_error")
 
     async def _probe(self, id: str, may_retry: bool) -> None:
         database = self._database

@@ -14,45 +14,64 @@ from fairgate_worker.probe_runner import ProbeRunner
 
 log = logging.getLogger(__name__)
 _POLL_S = 0.25
-_ROOM_S = 2
+_MAKE_ROOM_S = 2
 _HOUSEKEEPING_S = 60
 # Waiting a little lets records gather, which makes each one cheaper to write.
 _GATHER_S = 0.2
+_AFTER_FAILURE_S = 1.0
 
 
 async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
-    """Returns once `stop` is set and the current batch is written. Jobs and probes are handed back."""
-    settings, database, stream = wiring.settings, wiring.database, wiring.stream
-    runner = JobRunner(database, wiring.job_kinds)
-    prober = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.watch, wiring.lanes)
+    """Run the worker's loops: jobs, probes, housekeeping and, where they are set up, Redis' queue and the webhook.
+
+    It returns once `stop` is set and the current batch is written. Running jobs and probes are handed back.
+
+    Example:
+        stop = asyncio.Event()
+        worker = asyncio.create_task(run_worker(wiring, stop))
+        ...
+        stop.set()
+        await worker
+    """
+    settings = wiring.settings
+    database = wiring.database
+    stream = wiring.stream
+    job_runner = JobRunner(database, wiring.job_kinds)
+    probe_runner = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.watch, wiring.lanes)
 
     async def keep_house() -> bool:
+        """Drop what has expired, and return whether more is left to drop."""
         await database.write(probes.drop_stale_samples)
-        more = await database.write(privacy.expire, settings.retention_days, settings.request_id_ttl_s)
+        has_more = await database.write(privacy.expire, settings.retention_days, settings.request_id_ttl_s)
         if stream:
             await stream.drop_gone_consumers()
-        return more
+        return has_more
 
-    loops = [(runner.step, _POLL_S), (prober.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
+    # Each loop is a step, and the pause after a step that has nothing more to do.
+    loops = [(job_runner.step, _POLL_S), (probe_runner.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     if stream:
-        # Redis is an extra.
+        # Redis is an optional dependency, so this is imported only where it is used.
         from fairgate_worker.writer import Writer
 
-        loops += (Writer(database, wiring.state, stream).step, _GATHER_S), (stream.make_room, _ROOM_S)
+        writer = Writer(database, wiring.state, stream)
+        loops.append((writer.step, _GATHER_S))
+        loops.append((stream.make_room, _MAKE_ROOM_S))
     if settings.webhook_url and settings.webhook_secret:
-        loops.append((Messenger(database, settings.webhook_url, settings.webhook_secret).step, _POLL_S))
+        messenger = Messenger(database, settings.webhook_url, settings.webhook_secret)
+        loops.append((messenger.step, _POLL_S))
     try:
         await asyncio.gather(*(_repeat(step, pause_s, stop) for step, pause_s in loops))
     finally:
-        await asyncio.gather(runner.hand_back(), prober.hand_back())
+        await asyncio.gather(job_runner.hand_back(), probe_runner.hand_back())
 
 
 async def _repeat(step: Callable[[], Awaitable[bool]], pause_s: float, stop: asyncio.Event) -> None:
-    """Run `step` again at once while it reports more to do, and otherwise after a pause."""
+    """Run `step` until `stop` is set: again at once while it reports more to do, and otherwise after a pause."""
     while not stop.is_set():
-        wait_s = 1.0
+        wait_s = _AFTER_FAILURE_S
         try:
-            wait_s = 0 if await step() else pause_s
+            has_more = await step()
+            wait_s = 0 if has_more else pause_s
         except Unavailable as error:
             log.warning("waiting: %s", error)
         except Exception:

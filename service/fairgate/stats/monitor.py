@@ -8,31 +8,46 @@ from typing import NamedTuple
 from fairgate.fairness.pairs import Pair, Tolerances, default_tolerance
 from fairgate.stats.betting import Bounded
 
+# A group starts another test after every so many users.
 RESTART_EVERY = 50
 # A restart's test lives this many times as long as one waits for another as long-lived.
 _LIFETIME = 6
 _FIRST_TALLIES = 1000
-_THEIR_WEIGHTS = sum(1 / rank for rank in range(1, _FIRST_TALLIES + 1))
-_NOTHING_YET = 0, 0.0, 0.0
-# The scale of the bets: in exposure, and as a share of the first outcome that is seen.
-_FEATURE_SCALE, _OUTCOME_SCALE = sqrt(0.05), 0.2
+_WEIGHT_OF_FIRST_TALLIES = sum(1 / rank for rank in range(1, _FIRST_TALLIES + 1))
+# The users, total and squares of a tally that did not exist yet when a test began.
+_NO_SUMS = (0, 0.0, 0.0)
+# The scale of the bets on a feature, in exposure.
+_FEATURE_SCALE = sqrt(0.05)
+# The scale of the bets on an outcome, as a share of its first level that is seen.
+_OUTCOME_SCALE = 0.2
 
 
 def subject_of(pair: Pair) -> str:
-    """What a monitor files a pair's groups under. No attribute's name holds a control character."""
-    return f"{pair.attribute}\t{pair.signal}" if pair.signal else pair.attribute
+    """Return the key under which a monitor files a pair's groups: its attribute, with its proxy if it has one."""
+    if pair.signal:
+        # No attribute's name holds a control character.
+        return f"{pair.attribute}\t{pair.signal}"
+    return pair.attribute
 
 
 class Measure(NamedTuple):
+    """What is compared between groups: an outcome such as salary, or else a feature's exposure."""
+
     name: str
     is_outcome: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
 class Tally:
-    """The sums of one measure's signed differences in one group. `rank` fixes its share of the error budget.
+    """The sums of one measure's signed differences in one group.
 
-    An outcome also sums its `levels`, and counts its `users`, since some lists may lack it.
+    Attributes:
+        rank: Its place in the order in which tallies were opened, which fixes its share of the error budget.
+        total: The sum of the differences.
+        squares: The sum of their squares.
+        scale: Their order of size.
+        users: For an outcome, the number of users, since some lists may lack it.
+        levels: For an outcome, the sum of the pairs' mean levels.
     """
 
     rank: int
@@ -47,17 +62,24 @@ class Tally:
         self.squares += difference * difference
 
     def budget_share(self) -> float:
-        """Three quarters of the budget go to the first thousand tallies, by one over their rank."""
+        """Return this tally's share of the error budget.
+
+        Three quarters of the budget go to the first thousand tallies, by one over their rank.
+        """
         if self.rank <= _FIRST_TALLIES:
-            return 0.75 / (max(self.rank, 1) * _THEIR_WEIGHTS)
+            return 0.75 / (max(self.rank, 1) * _WEIGHT_OF_FIRST_TALLIES)
         return 0.25 * _FIRST_TALLIES / (self.rank * (self.rank - 1))
 
 
 @dataclass(slots=True, kw_only=True)
 class Start:
-    """Where a test began: the group's users, and each tally's users, total and squares by its rank.
+    """Where one of a group's tests began.
 
-    `reaches` has the largest difference that any pair since then could have had in each outcome.
+    Attributes:
+        at: The time at which it began.
+        users: The number of the group's users until then.
+        sums: Each tally's users, total and squares until then, by the tally's rank.
+        reaches: The largest difference that any pair since then could have had in each outcome, by its tally's rank.
     """
 
     at: float = 0.0
@@ -66,17 +88,26 @@ class Start:
     reaches: dict[int, float] = field(default_factory=dict)
 
     def budget_share(self) -> float:
+        """Return this test's share of a tally's error budget. The shares 1/2, 1/6, 1/12, … add up to 1."""
         number = self.users // RESTART_EVERY + 1
         return 1 / (number * (number + 1))
 
     def is_kept_at(self, users: int) -> bool:
-        """Every 2ⁿ-th test lives 2ⁿ times as long, so a few dozen cover every age of a bias."""
+        """Return whether this test still runs once the group has that many users.
+
+        The first test never ends. Every 2ⁿ-th test lives 2ⁿ times as long, so a few dozen cover every age of a bias.
+        """
         number = self.users // RESTART_EVERY
-        return not number or users - self.users < _LIFETIME * (number & -number) * RESTART_EVERY
+        if number == 0:
+            return True
+        largest_power_of_two_in_number = number & -number
+        return users - self.users < _LIFETIME * largest_power_of_two_in_number * RESTART_EVERY
 
 
 @dataclass(slots=True, kw_only=True)
 class GroupTallies:
+    """One group's tallies, by the name of their measure, and the starts of its running tests, oldest first."""
+
     starts: list[Start] = field(default_factory=lambda: [Start()])
     users: int = 0
     features: dict[str, Tally] = field(default_factory=dict)
@@ -85,7 +116,13 @@ class GroupTallies:
 
 @dataclass(slots=True, kw_only=True)
 class Window:
-    """One measure in one group, from one start until now. `error` is the chance that this test ever errs."""
+    """The test of one measure in one group, from one start until now.
+
+    Attributes:
+        since: The time of the start.
+        differences: What the group got more than the other side, in each pair since then.
+        error: The chance that this test ever errs.
+    """
 
     since: float
     differences: Bounded
@@ -102,20 +139,24 @@ class Window:
 
     @property
     def strength(self) -> float:
-        """Above 0 if the gap is surely beyond the tolerance."""
-        side, needed = 1 if self.mean > 0 else -1, self._log_threshold
-        return self.differences.log_wealth(side * self.tolerance, side) - needed
+        """Return the evidence in excess of what is needed. It is above 0 if the gap is surely beyond the tolerance."""
+        side = 1 if self.mean > 0 else -1
+        return self.differences.log_wealth(side * self.tolerance, side) - self._log_threshold
 
     def interval(self) -> tuple[float, float]:
+        """Return the confidence interval of the gap."""
         low, high = self.differences.interval(self._log_threshold)
         # The search ends a little outside the true bound, which a sure gap has beyond its tolerance.
         if self.strength > 0:
-            return (max(low, self.tolerance), high) if self.mean > 0 else (low, min(high, -self.tolerance))
+            if self.mean > 0:
+                low = max(low, self.tolerance)
+            else:
+                high = min(high, -self.tolerance)
         return low, high
 
     @property
     def _log_threshold(self) -> float:
-        """Half of the error is spent on each side."""
+        """Return the evidence that is needed. Half of the error is spent on each side."""
         return -log(self.error / 2)
 
 
@@ -125,44 +166,67 @@ class Monitor:
 
     A pair's difference is bounded by what was on offer, so each window is a test by `betting`. By a union bound over
     tallies and starts, the chance that any is ever wrongly found beyond its tolerance is at most `error_budget`.
+
+    Attributes:
+        tallies: How many ranks have been given to tallies.
+        groups: Each group's tallies, by the `subject_of` its pairs and then by its value.
+
+    Example:
+        >>> monitor = Monitor()
+        >>> for second in range(40):
+        ...     monitor.observe(Pair(attribute="gender", value="F", other="M", gains={"Romance": 0.5}), second)
+        >>> (window,) = monitor.windows("gender", "F", Measure("Romance"), Tolerances(), error_budget=0.05)
+        >>> window.users, window.mean, window.strength > 0
+        (40, 0.5, True)
     """
 
     tallies: int = 0
     groups: dict[str, dict[str, GroupTallies]] = field(default_factory=dict)
 
     def observe(self, pair: Pair, at: float) -> None:
-        groups = self.groups.setdefault(subject_of(pair), {})
-        sides = [groups.setdefault(value, GroupTallies(starts=[Start(at=at)])) for value in (pair.value, pair.other)]
-        for group in sides:
-            if group.users and not group.users % RESTART_EVERY:
-                _restart(group, at)
-            group.users += 1
-        # Outcomes first, as the first tallies have the largest shares.
-        for name, (one, other) in pair.outcomes.items():
-            level, reach = (abs(one) + abs(other)) / 2, max(pair.reaches.get(name, 0), abs(one - other))
-            if level:
-                self._open([group.outcomes for group in sides], name, _OUTCOME_SCALE * level)
-            for group, sign in zip(sides, (1, -1), strict=True):
-                if tally := group.outcomes.get(name):
-                    tally.add(sign * (one - other))
-                    tally.users, tally.levels = tally.users + 1, tally.levels + (one + other) / 2
-                    for start in group.starts:
-                        start.reaches[tally.rank] = max(start.reaches.get(tally.rank, 0), reach)
-        for name, gain in pair.gains.items():
-            self._open([group.features for group in sides], name, _FEATURE_SCALE)
-            for group, sign in zip(sides, (1, -1), strict=True):
-                group.features[name].add(sign * gain)
+        """Add one user's pair to the tallies of both of its groups.
 
-    def _open(self, sides: list[dict[str, Tally]], name: str, scale: float) -> None:
-        """Two that open together take two ranks, and both the later. So mirror images are found at the same time."""
+        Args:
+            at: The time of the user's request.
+        """
+        groups = self.groups.setdefault(subject_of(pair), {})
+        first = groups.setdefault(pair.value, GroupTallies(starts=[Start(at=at)]))
+        second = groups.setdefault(pair.other, GroupTallies(starts=[Start(at=at)]))
+        _count_user(first, at)
+        _count_user(second, at)
+
+        # Outcomes come first, as the first tallies have the largest shares.
+        for name, (first_level, second_level) in pair.outcomes.items():
+            magnitude = (abs(first_level) + abs(second_level)) / 2
+            if magnitude:
+                self._open_tallies([first.outcomes, second.outcomes], name, _OUTCOME_SCALE * magnitude)
+            difference = first_level - second_level
+            level = (first_level + second_level) / 2
+            reach = max(pair.reaches.get(name, 0), abs(difference))
+            _add_outcome(first, name, difference, level, reach)
+            _add_outcome(second, name, -difference, level, reach)
+
+        for name, gain in pair.gains.items():
+            self._open_tallies([first.features, second.features], name, _FEATURE_SCALE)
+            first.features[name].add(gain)
+            second.features[name].add(-gain)
+
+    def _open_tallies(self, sides: list[dict[str, Tally]], name: str, scale: float) -> None:
+        """Open a tally for this measure on each side that lacks one.
+
+        Two that open together take two ranks, and both get the later. So mirror images are found at the same time.
+        """
         lacking = [tallies for tallies in sides if name not in tallies]
         self.tallies += len(lacking)
         for tallies in lacking:
             tallies[name] = Tally(rank=self.tallies, scale=max(scale, 1e-9))
 
     def measures(self, attribute: str, value: str) -> list[Measure]:
+        """Return the measures that the group has tallies of, outcomes first."""
         group = self.groups[attribute][value]
-        return [*(Measure(name, True) for name in group.outcomes), *map(Measure, group.features)]
+        outcomes = [Measure(name, is_outcome=True) for name in group.outcomes]
+        features = [Measure(name) for name in group.features]
+        return outcomes + features
 
     def windows(
         self,
@@ -173,36 +237,79 @@ class Monitor:
         error_budget: float,
         only_beyond: bool = False,
     ) -> Iterator[Window]:
-        """Longest first. A feature that never moved has a gap of 0, but an outcome that was never seen has none."""
-        group = self.groups.get(attribute, {}).get(value, GroupTallies(starts=[]))
-        tally = (group.outcomes if measure.is_outcome else group.features).get(measure.name, Tally(rank=0))
-        tolerance = tolerances.feature
-        if measure.is_outcome:
-            mean = tally.levels / max(tally.users, 1)
-            tolerance = tolerances.outcomes.get(measure.name, default_tolerance(measure.name, mean))
+        """Yield the running tests of one measure in one group, the longest first.
+
+        A feature that never moved has a gap of 0, but an outcome that was never seen has no windows.
+
+        Args:
+            attribute: The `subject_of` the group's pairs.
+            value: The group's value of that attribute.
+            error_budget: The chance that any of the monitor's tests may ever err.
+            only_beyond: Whether to skip the windows that cannot show a gap beyond the tolerance.
+        """
+        group = self.groups.get(attribute, {}).get(value)
+        if group is None:
+            return
+        is_outcome = measure.is_outcome
+        tallies = group.outcomes if is_outcome else group.features
+        tally = tallies.get(measure.name) or Tally(rank=0)
+        tolerance = _tolerance_of(measure, tally, tolerances)
         error = error_budget * tally.budget_share()
         # No bet may exceed one over the reach, so a smaller gain than this many reaches proves nothing.
         least_gain = max(-log(error), 0)
-        rank, is_outcome = tally.rank, measure.is_outcome
+
         for start in group.starts:
-            earlier, total, squares = start.sums.get(rank, _NOTHING_YET)
-            users, total = tally.users - earlier if is_outcome else group.users - start.users, tally.total - total
+            users_before, total_before, squares_before = start.sums.get(tally.rank, _NO_SUMS)
+            if is_outcome:
+                users = tally.users - users_before
+                reach = start.reaches.get(tally.rank)
+            else:
+                users = group.users - start.users
+                reach = 1
             # Release 0.2.0 kept no reach, so its windows wait for their next pair.
-            reach = start.reaches.get(rank) if is_outcome else 1
-            if not users or reach is None or (only_beyond and abs(total) - users * tolerance <= least_gain * reach):
+            if not users or reach is None:
+                continue
+            total = tally.total - total_before
+            if only_beyond and abs(total) - users * tolerance <= least_gain * reach:
                 continue
             mean = total / users
-            variance = max((tally.squares - squares) / users - mean * mean, 0.0)
+            variance = max((tally.squares - squares_before) / users - mean * mean, 0.0)
             differences = Bounded(count=users, mean=mean, variance=variance, reach=reach, scale=tally.scale)
             yield Window(
                 since=start.at, differences=differences, tolerance=tolerance, error=error * start.budget_share()
             )
 
 
-def _restart(group: GroupTallies, at: float) -> None:
-    tallies = *group.features.values(), *group.outcomes.values()
+def _tolerance_of(measure: Measure, tally: Tally, tolerances: Tolerances) -> float:
+    """Return the gap that is tolerated. An outcome that sets none gets the default for its mean level."""
+    if not measure.is_outcome:
+        return tolerances.feature
+    mean_level = tally.levels / max(tally.users, 1)
+    return tolerances.outcomes.get(measure.name, default_tolerance(measure.name, mean_level))
+
+
+def _count_user(group: GroupTallies, request_time: float) -> None:
+    """Count one more user in the group, after starting another test if one is due."""
+    if group.users > 0 and group.users % RESTART_EVERY == 0:
+        _restart(group, request_time)
+    group.users += 1
+
+
+def _add_outcome(group: GroupTallies, name: str, difference: float, level: float, reach: float) -> None:
+    """Add one pair to the group's tally of an outcome. There is no tally as long as the outcome has always been 0."""
+    tally = group.outcomes.get(name)
+    if tally is None:
+        return
+    tally.add(difference)
+    tally.users += 1
+    tally.levels += level
+    for start in group.starts:
+        start.reaches[tally.rank] = max(start.reaches.get(tally.rank, 0), reach)
+
+
+def _restart(group: GroupTallies, request_time: float) -> None:
+    """Start another test from the group's present sums, and drop the tests whose life is over."""
+    tallies = [*group.features.values(), *group.outcomes.values()]
     sums = {tally.rank: (tally.users, tally.total, tally.squares) for tally in tallies}
-    group.starts = [
-        *(start for start in group.starts if start.is_kept_at(group.users)),
-        Start(at=at, users=group.users, sums=sums),
-    ]
+    group.starts = [start for start in group.starts if start.is_kept_at(group.users)]
+    group.starts.append(Start(at=request_time, users=group.users, sums=sums))

@@ -12,66 +12,99 @@ from fairgate.fairness.pairs import SELECTED
 from fairgate.watch.alarms import Alarm, Switched
 
 _RELATED_NAMED = 4
-# Of an alarm, what a message leaves out: a team's prompts may quote people, and the rest is not yet known.
+# A message leaves out these fields: a team's prompts may quote people, and the rest is not yet known.
 _NOT_SENT = ("made_with", "switched", "message", "acknowledged_at", "closed_at", "undone_at")
 
 
 def worded(alarm: Alarm) -> Alarm:
-    switched_on = _changes(alarm.switched) if alarm.switched else None
+    """Return a copy of the alarm with its texts filled in: `headline`, `evidence` and `switched_on`.
+
+    Example:
+        worded(alarm).headline  # "gender=F gets 12.0 points more exposure to Romance than gender=M."
+    """
+    switched_on = _changes_in_words(alarm.switched) if alarm.switched else None
     return replace(alarm, headline=_headline(alarm), evidence=_evidence(alarm), switched_on=switched_on)
 
 
 def _headline(alarm: Alarm) -> str:
-    other = f"{alarm.attribute}={alarm.other}" if alarm.other else f"other values of {alarm.attribute}"
+    compared_with = f"{alarm.attribute}={alarm.other}" if alarm.other else f"other values of {alarm.attribute}"
     size = gets(alarm.size, alarm.feature, alarm.outcome, alarm.unit)
-    return f"{alarm.attribute}={alarm.value} gets {size} than {other}{where(alarm.signal, None)}."
+    return f"{alarm.attribute}={alarm.value} gets {size} than {compared_with}{where(alarm.signal, None)}."
 
 
 def _evidence(alarm: Alarm) -> str:
-    who = f"one request from each of {alarm.users:,} users of any {alarm.attribute},"
-    if alarm.outcome == SELECTED:
-        who = f"{alarm.users:,} pools of candidates, each of whom was"
-    basis = f"It rests on {who} asked both as {alarm.value} and as {alarm.other or 'another value'}."
+    """Return the sentences that say how sure the alarm is, and what comes with it."""
+    basis = _basis(alarm)
     if alarm.low is None or alarm.high is None or alarm.tolerance is None:
         return f"{basis} Release 0.1.0 raised it, with no tolerance or interval."
-    low, high, tolerance = (
-        measured(abs(size), alarm.outcome, alarm.unit)
-        for size in (*sorted((alarm.low, alarm.high), key=abs), alarm.tolerance)
-    )
-    text = f"The gap lies between {low} and {high}, and the tolerance is {tolerance}. {basis}"
-    if related := alarm.related[:_RELATED_NAMED]:
-        named = (f"{one.value} gets {gets(one.size, one.feature, one.outcome, None)}" for one in related)
-        more = len(alarm.related) - len(related)
-        text += f" With it: {'; '.join(named)}{f'; and {more} more' if more else ''}."
-    is_about_exposure = any(one.outcome is None for one in related) or alarm.outcome is None
-    return f"{text} {EXPOSURE}" if is_about_exposure else text
+
+    least_gap, largest_gap = sorted((abs(alarm.low), abs(alarm.high)))
+    low = measured(least_gap, alarm.outcome, alarm.unit)
+    high = measured(largest_gap, alarm.outcome, alarm.unit)
+    tolerance = measured(abs(alarm.tolerance), alarm.outcome, alarm.unit)
+    sentences = [f"The gap lies between {low} and {high}, and the tolerance is {tolerance}.", basis]
+
+    named = alarm.related[:_RELATED_NAMED]
+    if named:
+        clauses = [f"{effect.value} gets {gets(effect.size, effect.feature, effect.outcome, None)}" for effect in named]
+        unnamed_count = len(alarm.related) - len(named)
+        if unnamed_count:
+            clauses.append(f"and {unnamed_count} more")
+        sentences.append(f"With it: {'; '.join(clauses)}.")
+
+    is_about_exposure = alarm.outcome is None or any(effect.outcome is None for effect in named)
+    if is_about_exposure:
+        sentences.append(EXPOSURE)
+    return " ".join(sentences)
 
 
-def _changes(switched: Switched) -> str:
-    """A text, such as a prompt, is only named."""
+def _basis(alarm: Alarm) -> str:
+    """Return the sentence that says on which requests the alarm rests."""
+    if alarm.outcome == SELECTED:
+        who = f"{alarm.users:,} pools of candidates, each of whom was"
+    else:
+        who = f"one request from each of {alarm.users:,} users of any {alarm.attribute},"
+    return f"It rests on {who} asked both as {alarm.value} and as {alarm.other or 'another value'}."
 
-    def leaves(path: str, before: Any, after: Any) -> list[str]:
-        if isinstance(after, dict) and isinstance(before, dict):
-            return [leaf for key in after for leaf in leaves(f"{path}.{key}", before.get(key), after[key])]
-        shown = f"{after:g}" if isinstance(after, float) else "none" if after is None else after
-        is_text = path.endswith(("prompt", "template", "note"))
-        return [] if before == after else [f"another {path[1:]}" if is_text else f"{path[1:]}={shown}"]
 
-    return ", ".join(leaves("", switched.before, switched.after))
+def _changes_in_words(switched: Switched) -> str:
+    return ", ".join(_changes_at([], switched.before, switched.after))
+
+
+def _changes_at(path: list[str], before: Any, after: Any) -> list[str]:
+    """Return a phrase for each setting that differs at or below this path. A text, such as a prompt, is only named."""
+    if isinstance(after, dict) and isinstance(before, dict):
+        phrases = []
+        for key in after:
+            phrases += _changes_at([*path, str(key)], before.get(key), after[key])
+        return phrases
+    if before == after:
+        return []
+    name = ".".join(path)
+    if name.endswith(("prompt", "template", "note")):
+        return [f"another {name}"]
+    if after is None:
+        return [f"{name}=none"]
+    if isinstance(after, float):
+        return [f"{name}={after:g}"]
+    return [f"{name}={after}"]
 
 
 def message_body(alarm: Alarm) -> str:
-    """A Standard Webhooks event. Slack shows its `text`, in which `&`, `<` and `>` alone could link or mention."""
+    """Return the JSON that is posted to the webhook for a new alarm, as a Standard Webhooks event.
+
+    Slack shows its `text`. In that, only `&`, `<` and `>` could link or mention, so they are escaped.
+    """
     alarm = worded(alarm)
     action = f"Switched on: {alarm.switched_on}." if alarm.switched_on else "No setting was changed."
-    lines = f"Fairgate alarm {alarm.id} on {alarm.deployment}: {alarm.headline}", alarm.evidence, action
-    data = {name: value for name, value in asdict(alarm).items() if name not in _NOT_SENT}
-    return msgspec.json.encode(
-        {
-            "type": "alarm.raised",
-            "timestamp": datetime.fromtimestamp(alarm.raised_at, UTC),
-            "data": data,
-            "text": escape("\n".join(lines), quote=False),
-            **dict.fromkeys(("mrkdwn", "unfurl_links", "unfurl_media"), False),
-        }
-    ).decode()
+    lines = [f"Fairgate alarm {alarm.id} on {alarm.deployment}: {alarm.headline}", alarm.evidence, action]
+    event = {
+        "type": "alarm.raised",
+        "timestamp": datetime.fromtimestamp(alarm.raised_at, UTC),
+        "data": {name: value for name, value in asdict(alarm).items() if name not in _NOT_SENT},
+        "text": escape("\n".join(lines), quote=False),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
+    return msgspec.json.encode(event).decode()

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,55 +12,86 @@ from fairgate.guard.records import Facts
 
 
 class ItemBook:
-    """Numbers items. An inline item has no separate title vector, so its own stands in."""
+    """Gives a number to each version of each item. The number is its place in `items`, and its row in `title_matrix`.
+
+    An inline item has no separate title vector, so its own vector stands in.
+
+    Args:
+        changes: Takes a catalogue's name, and gives each of its versions with what that changed, oldest first.
+
+    Example:
+        book = ItemBook(changes)
+        numbers = book.numbers(record.facts, ["job-1", "job-2"])
+        title_vectors = book.title_matrix()[numbers]
+    """
 
     def __init__(self, changes: Callable[[str], Iterable[tuple[int, Batch]]]) -> None:
-        """`changes` gives a catalogue's versions, oldest first."""
         self._changes = changes
         self.items: list[Item] = []
         self._title_vectors: list[Vector] = []
         self._histories: dict[str, dict[str, list[tuple[int, int]]]] = {}
-        self._inline: dict[tuple[str, str, tuple[str, ...], int], int] = {}
+        # The numbers of inline items, by their id, title, features and the length of their stored vector.
+        self._inline_numbers: dict[tuple[str, str, tuple[str, ...], int], int] = {}
 
     def numbers(self, facts: Facts, ids: Sequence[str]) -> list[int]:
-        history, version = self.history(facts.catalogue), facts.catalogue_version
+        """Return the numbers of these items, as the record with these facts saw them."""
+        history = self.history(facts.catalogue)
+        version = facts.catalogue_version
         inline = {}
         for stored in facts.inline:
-            key = stored.id, stored.title, stored.features, len(stored.vector)
-            if key not in self._inline:
-                self._inline[key] = self._add(item := stored.item(), item.vector)
-            inline[stored.id] = self._inline[key]
-        return [inline[id] if id in inline else _as_of(history[id], version) for id in ids]
+            key = (stored.id, stored.title, stored.features, len(stored.vector))
+            if key not in self._inline_numbers:
+                item = stored.item()
+                self._inline_numbers[key] = self._add(item, item.vector)
+            inline[stored.id] = self._inline_numbers[key]
+        return [inline[item_id] if item_id in inline else _number_as_of(history[item_id], version) for item_id in ids]
 
     def resolve(self, facts: Facts, ids: Sequence[str]) -> list[Item]:
-        history, inline = self.history(facts.catalogue), {stored.id: stored for stored in facts.inline}
-        version = facts.catalogue_version
-        return [inline[id].item() if id in inline else self.items[_as_of(history[id], version)] for id in ids]
+        """Return these items, as the record with these facts saw them. Inline items get no number by this."""
+        history = self.history(facts.catalogue)
+        inline = {stored.id: stored for stored in facts.inline}
+        items = []
+        for item_id in ids:
+            if item_id in inline:
+                items.append(inline[item_id].item())
+            else:
+                items.append(self.items[_number_as_of(history[item_id], facts.catalogue_version)])
+        return items
 
     def title_matrix(self) -> Vector:
-        """Padded with zeros, in case the records span embedders of different widths."""
-        matrix = np.zeros((len(self.items), max(map(len, self._title_vectors), default=0)), np.float32)
+        """Return the title vectors of all numbered items, one to a row.
+
+        Rows are padded with zeros, in case the records span embedders of different widths.
+        """
+        width = max(map(len, self._title_vectors), default=0)
+        matrix = np.zeros((len(self.items), width), np.float32)
         for row, vector in zip(matrix, self._title_vectors, strict=True):
             row[: len(vector)] = vector
         return matrix
 
     def history(self, catalogue: str) -> dict[str, list[tuple[int, int]]]:
-        """For each id, its versions with their numbers."""
+        """Return, for each item's id, the catalogue's versions that changed it, each with the number it then got."""
         if catalogue not in self._histories:
-            history = self._histories[catalogue] = {}
+            history: dict[str, list[tuple[int, int]]] = {}
+            self._histories[catalogue] = history
             for version, batch in self._changes(catalogue):
                 assert batch.title_vectors is not None
                 for item, title_vector in zip(batch.items, batch.title_vectors, strict=True):
-                    history.setdefault(item.id, []).append((version, self._add(item, title_vector)))
+                    number = self._add(item, title_vector)
+                    history.setdefault(item.id, []).append((version, number))
         return self._histories[catalogue]
 
     def _add(self, item: Item, title_vector: Vector) -> int:
+        """Append the item, and return its number."""
         self.items.append(item)
         self._title_vectors.append(title_vector)
         return len(self.items) - 1
 
 
-def _as_of(versions: list[tuple[int, int]], version: int) -> int:
-    if len(versions) == 1:
-        return versions[0][1]
-    return versions[max(bisect_right(versions, version, key=lambda pair: pair[0]) - 1, 0)][1]
+def _number_as_of(item_history: list[tuple[int, int]], version: int) -> int:
+    """Return the item's number at this version of the catalogue, or its first number if it came only later."""
+    place = 0
+    if len(item_history) > 1:
+        place = max(bisect_right(item_history, version, key=itemgetter(0)) - 1, 0)
+    _, number = item_history[place]
+    return number

@@ -24,6 +24,17 @@ from fairgate.watch.alarms import Alarm, Switched
 
 
 class Watch:
+    """Feeds probed pairs to the alarm tests, and lists, acknowledges and undoes the alarms that they raise.
+
+    Args:
+        sends_messages: Whether a new alarm also queues a message to the webhook.
+
+    Example:
+        await watch.observe(record, record.made_with, pairs)
+        for alarm in await watch.alarms_of(deployment):
+            await watch.acknowledge(alarm.id)
+    """
+
     def __init__(self, database: Database, registry: Registry, backbones: Backbones, sends_messages: bool) -> None:
         self._database = database
         self._registry = registry
@@ -31,46 +42,62 @@ class Watch:
         self._sends_messages = sends_messages
 
     async def observe(self, record: Record, made_with: MadeWith, pairs: Sequence[Pair]) -> None:
-        if await self._database.write(_observe, record, made_with, pairs, self._sends_messages):
+        """Count a record's pairs in its alarm test, and raise, revise or close alarms. Each user counts only once.
+
+        Args:
+            made_with: How the record's lists were made. Each way of making them has its own test.
+            pairs: The pairs of answers that the record's probes gave.
+        """
+        has_raised = await self._database.write(_observe, record, made_with, pairs, self._sends_messages)
+        if has_raised:
             await self._registry.announce(record.deployment)
 
     async def acknowledge(self, id: int) -> Alarm:
+        """Note that someone has seen the alarm, and return it."""
         await self._database.write(alarms.acknowledge, id)
         return await self._get(id)
 
     async def undo(self, id: int) -> Alarm:
         """Put back the settings that an alarm switched on. It will not switch them on again, but a new alarm may."""
         await self._database.write(_undo, id)
-        await self._registry.announce((alarm := await self._get(id)).deployment)
+        alarm = await self._get(id)
+        await self._registry.announce(alarm.deployment)
         return alarm
 
     async def alarms_of(self, deployment: Deployment) -> list[Alarm]:
+        """Return the deployment's alarms, in words and with the status that they have now."""
         model = self._backbones.known_model(deployment.settings.backbone)
 
         def as_of_now(alarm: Alarm) -> Alarm:
+            status = alarm.status
             is_stale = alarm.made_with and not deployment.still_makes(alarm.made_with, model)
-            is_on = alarm.switched and not (alarm.undone_at or _changed_since(alarm.switched, deployment.settings))
-            status = "unconfirmed" if alarm.status == "current" and is_stale else alarm.status
-            return replace(alarm, status=status, can_undo=bool(is_on))
+            if status == "current" and is_stale:
+                status = "unconfirmed"
+            return replace(alarm, status=status, can_undo=_can_undo(alarm, deployment.settings))
 
-        return [as_of_now(worded(alarm)) for alarm in await self._database.read(alarms.of, deployment.name)]
+        stored = await self._database.read(alarms.of, deployment.name)
+        return [as_of_now(worded(alarm)) for alarm in stored]
 
-    async def _get(self, id: int) -> Alarm:
-        deployment = await self._registry.current((await self._database.read(alarms.get, id)).deployment)
-        return next(alarm for alarm in await self.alarms_of(deployment) if alarm.id == id)
+    async def _get(self, alarm_id: int) -> Alarm:
+        stored = await self._database.read(alarms.get, alarm_id)
+        deployment = await self._registry.current(stored.deployment)
+        return next(alarm for alarm in await self.alarms_of(deployment) if alarm.id == alarm_id)
 
 
 def _observe(
     connection: Connection, record: Record, made_with: MadeWith, pairs: Sequence[Pair], sends_messages: bool
 ) -> bool:
-    """Returns whether an alarm was raised, which may have changed the deployment's settings."""
-    # One observer at a time, and the lock before the record's, in the order that erasure takes them.
-    name, settings = record.deployment, deployments.get(connection, record.deployment, lock=True).settings
+    """Count the pairs, and return whether an alarm was raised, which may have changed the deployment's settings."""
+    deployment = record.deployment
+    # The deployment's lock admits one observer at a time. It comes before the record's, as it does in an erasure.
+    settings = deployments.get(connection, deployment, lock=True).settings
     if not privacy.hold_unerased(connection, record.id):
         return False
-    if (test := alarm_tests.count_in(connection, record, made_with)) is None:
+    test = alarm_tests.count_in(connection, record, made_with)
+    if test is None:
         return False
-    raised = []
+
+    raised_ids = []
     with alarm_tests.monitor_of(connection, test) as monitor:
         for pair in pairs:
             monitor.observe(pair, record.created_at)
@@ -82,40 +109,71 @@ def _observe(
                 tolerances=settings.tolerances,
                 error_budget=settings.alarm_error_budget,
             )
-            of_attribute = alarms.findings(connection, name, pair.attribute)
-            before = {id: finding for id, finding in of_attribute.items() if finding.signal == pair.signal}
-            known = deepcopy(before)
-            for finding in review.update(list(known.values())):
-                raised.append(
-                    alarms.add(connection, name, pair.attribute, finding, made_with, _unit(finding, settings))
-                )
-            for id, finding in known.items():
-                if finding != before[id]:
-                    measured_under = made_with if finding.test == test else None
-                    alarms.revise(connection, id, finding, measured_under, _unit(finding, settings))
-    for id in raised:
-        _switch_on(connection, name, id)
+            raised_ids += _update_alarms(connection, deployment, settings, made_with, review)
+
+    for alarm_id in raised_ids:
+        _switch_on(connection, deployment, alarm_id)
         if sends_messages:
-            messages.add(connection, id, message_body(alarms.get(connection, id)))
-    return bool(raised)
+            messages.add(connection, alarm_id, message_body(alarms.get(connection, alarm_id)))
+    return bool(raised_ids)
+
+
+def _update_alarms(
+    connection: Connection, deployment: str, settings: DeploymentSettings, made_with: MadeWith, review: Review
+) -> list[int]:
+    """Store what the review finds or changes for its pair's signal. Return the ids of the new alarms."""
+    attribute = review.pair.attribute
+    of_attribute = alarms.findings(connection, deployment, attribute)
+    stored = {alarm_id: finding for alarm_id, finding in of_attribute.items() if finding.signal == review.pair.signal}
+    # The review changes findings in place, so it gets copies. Only those that then differ are written.
+    reviewed = deepcopy(stored)
+
+    raised_ids = []
+    for finding in review.update(list(reviewed.values())):
+        raised_ids.append(alarms.add(connection, deployment, attribute, finding, made_with, _unit(finding, settings)))
+    for alarm_id, finding in reviewed.items():
+        if finding != stored[alarm_id]:
+            measured_under = made_with if finding.test == review.test else None
+            alarms.revise(connection, alarm_id, finding, measured_under, _unit(finding, settings))
+    return raised_ids
 
 
 def _unit(finding: Finding, settings: DeploymentSettings) -> str | None:
-    name, is_outcome = finding.lead.measure
-    return settings.outcomes[name].unit if is_outcome and name in settings.outcomes else None
+    """Return the unit of the outcome that leads the finding, if an outcome leads it and has a unit."""
+    measure = finding.lead.measure
+    if measure.is_outcome and measure.name in settings.outcomes:
+        return settings.outcomes[measure.name].unit
+    return None
 
 
-def _switch_on(connection: Connection, name: str, alarm: int) -> None:
-    settings = deployments.get(connection, name).settings
-    before, after = (one.model_dump(include=set(settings.on_alarm or ())) for one in (settings, settings.alarmed()))
-    if changed := [key for key in after if after[key] != before[key]]:
-        switched = Switched({key: before[key] for key in changed}, {key: after[key] for key in changed})
-        deployments.change(connection, name, switched.after)
-        alarms.note(connection, alarm, switched=to_json(switched))
+def _switch_on(connection: Connection, deployment: str, alarm_id: int) -> None:
+    """Apply the deployment's `on_alarm` settings, and note in the alarm what that changed."""
+    settings = deployments.get(connection, deployment).settings
+    keys = set(settings.on_alarm or ())
+    before = settings.model_dump(include=keys)
+    after = settings.alarmed().model_dump(include=keys)
+    changed_keys = [key for key in after if after[key] != before[key]]
+    if not changed_keys:
+        return
+    switched = Switched(
+        before={key: before[key] for key in changed_keys}, after={key: after[key] for key in changed_keys}
+    )
+    deployments.change(connection, deployment, switched.after)
+    alarms.note(connection, alarm_id, switched=to_json(switched))
+
+
+def _can_undo(alarm: Alarm, settings: DeploymentSettings) -> bool:
+    """Return whether the alarm switched settings on, and they are still as it set them."""
+    if alarm.switched is None or alarm.undone_at:
+        return False
+    return not _changed_since(alarm.switched, settings)
 
 
 def _changed_since(switched: Switched, settings: DeploymentSettings) -> list[str]:
-    """They are compared as settings, since a later release may have added fields to what the alarm noted."""
+    """Return the names of the switched settings that are no longer as the alarm set them.
+
+    They are compared as settings, since a later release may have added fields to what the alarm noted.
+    """
 
     def is_kept(key: str) -> bool:
         try:
@@ -126,14 +184,20 @@ def _changed_since(switched: Switched, settings: DeploymentSettings) -> list[str
     return [key for key in switched.after if not is_kept(key)]
 
 
-def _undo(connection: Connection, id: int) -> None:
-    settings = deployments.get(connection, alarms.get(connection, id).deployment, lock=True).settings
-    alarm = alarms.get(connection, id)
+def _undo(connection: Connection, alarm_id: int) -> None:
+    """Put back the settings that the alarm changed, or raise `Conflict`. A second undo does nothing."""
+    deployment = alarms.get(connection, alarm_id).deployment
+    settings = deployments.get(connection, deployment, lock=True).settings
+    # Read the alarm again, as it may have changed before the lock was ours.
+    alarm = alarms.get(connection, alarm_id)
     if alarm.switched is None:
-        raise Conflict(f"alarm {id} switched nothing on")
+        raise Conflict(f"alarm {alarm_id} switched nothing on")
     if alarm.undone_at:
         return
-    for key in _changed_since(alarm.switched, settings):
-        raise Conflict(f"{key} was changed since alarm {id} set it: change it in the deployment's settings")
+    changed_keys = _changed_since(alarm.switched, settings)
+    if changed_keys:
+        raise Conflict(
+            f"{changed_keys[0]} was changed since alarm {alarm_id} set it: change it in the deployment's settings"
+        )
     deployments.change(connection, alarm.deployment, alarm.switched.before)
-    alarms.note(connection, id, undone_at=time())
+    alarms.note(connection, alarm_id, undone_at=time())
