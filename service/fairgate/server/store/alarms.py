@@ -21,78 +21,118 @@ _WITH_MESSAGE = select(alarms, *messages.c["attempts", "error", "delivered_at"])
 
 
 def findings(connection: Connection, deployment: str, attribute: str) -> dict[int, Finding]:
-    query = select(*alarms.c["id", "finding", "acknowledged_at"]).filter_by(deployment=deployment, attribute=attribute)
-    rows = connection.execute(query.where(alarms.c.finding.is_not(None)).order_by(alarms.c.id))
-    return {id: replace(_decode_finding(text), is_acknowledged=bool(seen_at)) for id, text, seen_at in rows}
+    """Return the findings about an attribute, by the id of their alarm. Alarms of release 0.1.0 have none."""
+    query = (
+        select(alarms.c.id, alarms.c.finding, alarms.c.acknowledged_at)
+        .filter_by(deployment=deployment, attribute=attribute)
+        .where(alarms.c.finding.is_not(None))
+        .order_by(alarms.c.id)
+    )
+    return {
+        row.id: replace(_decode_finding(row.finding), is_acknowledged=bool(row.acknowledged_at))
+        for row in connection.execute(query)
+    }
 
 
 def add(
     connection: Connection, deployment: str, attribute: str, finding: Finding, made_with: MadeWith, unit: str | None
 ) -> int:
-    """It replaces the attribute's alarms of 0.1.0, which nothing else could close."""
-    about = {"deployment": deployment, "attribute": attribute}
+    """Raise an alarm for a new finding, and return its id.
+
+    Unless it is about a proxy, it replaces the attribute's alarms of release 0.1.0, which nothing else could close.
+
+    Args:
+        made_with: How the lists were made in which it was found.
+        unit: The unit of its outcome, if it has one.
+    """
+    subject = {"deployment": deployment, "attribute": attribute}
     if finding.signal is None:
-        connection.execute(update(alarms).filter_by(**about, finding=None, closed_at=None).values(closed_at=time()))
-    row = about | _columns(finding) | {"raised_at": time(), "made_with": to_json(made_with), "unit": unit}
-    id: int = connection.execute(insert(alarms).returning(alarms.c.id), row).scalar_one()
-    return id
+        connection.execute(update(alarms).filter_by(**subject, finding=None, closed_at=None).values(closed_at=time()))
+    row = subject | _columns_of(finding) | {"raised_at": time(), "made_with": to_json(made_with), "unit": unit}
+    alarm_id: int = connection.execute(insert(alarms).returning(alarms.c.id), row).scalar_one()
+    return alarm_id
 
 
 def revise(connection: Connection, id: int, finding: Finding, made_with: MadeWith | None, unit: str | None) -> None:
-    """`made_with` is given if the finding was measured under it."""
-    measured = {"made_with": to_json(made_with), "unit": unit} if made_with else {}
-    note(connection, id, **_columns(finding), **measured, closed_at=None if finding.closed_since is None else time())
+    """Store an alarm's changed finding, and close the alarm if the finding is closed.
+
+    Args:
+        made_with: How the lists were made, if the finding was measured on them. With None, the stored `made_with`
+            and `unit` stay.
+    """
+    values = _columns_of(finding)
+    if made_with:
+        values["made_with"] = to_json(made_with)
+        values["unit"] = unit
+    values["closed_at"] = None if finding.closed_since is None else time()
+    note(connection, id, **values)
 
 
-def _columns(finding: Finding) -> dict[str, Any]:
+def _columns_of(finding: Finding) -> dict[str, Any]:
     lead = finding.lead
-    shown = {"value": lead.value, "feature": lead.measure.name, "size": lead.size, "users": lead.users}
-    return shown | {"finding": to_json(finding)}
+    return {
+        "value": lead.value,
+        "feature": lead.measure.name,
+        "size": lead.size,
+        "users": lead.users,
+        "finding": to_json(finding),
+    }
 
 
 def note(connection: Connection, id: int, **values: Any) -> None:
+    """Set some of an alarm's columns.
+
+    Example:
+        alarms.note(connection, alarm_id, undone_at=time())
+    """
     connection.execute(update(alarms).filter_by(id=id).values(values))
 
 
 def acknowledge(connection: Connection, id: int) -> None:
+    """Note that the alarm was seen. If it was seen before, that first time stays."""
     note(connection, id, acknowledged_at=func.coalesce(alarms.c.acknowledged_at, time()))
 
 
 def get(connection: Connection, id: int) -> Alarm:
-    for alarm in _where(connection, alarms.c.id == id):
-        return alarm
-    raise NotFound(f"no alarm {id}")
+    """Return the alarm with this id, or raise `NotFound`."""
+    found = _alarms_where(connection, alarms.c.id == id)
+    if not found:
+        raise NotFound(f"no alarm {id}")
+    return found[0]
 
 
 def of(connection: Connection, deployment: str) -> list[Alarm]:
-    return _where(connection, alarms.c.deployment == deployment)
+    """Return all of the deployment's alarms, oldest first."""
+    return _alarms_where(connection, alarms.c.deployment == deployment)
 
 
 def unattended(connection: Connection) -> list[Alarm]:
-    return _where(connection, alarms.c.acknowledged_at.is_(None) & alarms.c.closed_at.is_(None))
+    """Return the alarms of all deployments that are neither acknowledged nor closed, oldest first."""
+    return _alarms_where(connection, alarms.c.acknowledged_at.is_(None) & alarms.c.closed_at.is_(None))
 
 
-def _where(connection: Connection, condition: ColumnElement[bool]) -> list[Alarm]:
-    return [*map(_shown, connection.execute(_WITH_MESSAGE.where(condition).order_by(alarms.c.id)))]
+def _alarms_where(connection: Connection, condition: ColumnElement[bool]) -> list[Alarm]:
+    rows = connection.execute(_WITH_MESSAGE.where(condition).order_by(alarms.c.id))
+    return [_alarm_in(row) for row in rows]
 
 
-def _shown(row: Row[Any]) -> Alarm:
+def _alarm_in(row: Row[Any]) -> Alarm:
+    """Return the alarm in a row of `_WITH_MESSAGE`."""
     fields = {column.name: row._mapping[column] for column in alarms.c if column.name != "finding"}
-    fields |= {
-        "made_with": row.made_with and msgspec.json.decode(row.made_with, type=MadeWith),
-        "switched": row.switched and msgspec.json.decode(row.switched, type=Switched),
-        "status": "closed" if row.closed_at else "current" if row.finding else "unconfirmed",
-        "message": None
-        if row.attempts is None
-        else Delivery(attempts=row.attempts, error=row.error, delivered_at=row.delivered_at),
-    }
+    if row.made_with:
+        fields["made_with"] = msgspec.json.decode(row.made_with, type=MadeWith)
+    if row.switched:
+        fields["switched"] = msgspec.json.decode(row.switched, type=Switched)
+    fields["status"] = _status_in(row)
+    fields["message"] = _delivery_in(row)
     if row.finding is None:
         return Alarm(**fields)
+
     finding = _decode_finding(row.finding)
     lead = finding.lead
     return Alarm(
         **fields,
-        outcome=_outcome(lead),
+        outcome=_outcome_of(lead),
         other=finding.other,
         signal=finding.signal,
         low=lead.low,
@@ -100,11 +140,26 @@ def _shown(row: Row[Any]) -> Alarm:
         tolerance=lead.tolerance,
         measured_at=finding.measured_at,
         related=tuple(
-            Related(value=one.value, feature=one.measure.name, outcome=_outcome(one), size=one.size)
-            for one in finding.related
+            Related(value=effect.value, feature=effect.measure.name, outcome=_outcome_of(effect), size=effect.size)
+            for effect in finding.related
         ),
     )
 
 
-def _outcome(effect: Effect) -> str | None:
+def _status_in(row: Row[Any]) -> str:
+    if row.closed_at:
+        return "closed"
+    if row.finding:
+        return "current"
+    return "unconfirmed"
+
+
+def _delivery_in(row: Row[Any]) -> Delivery | None:
+    """Return how the alarm's message to the webhook has fared, or None if it has no message."""
+    if row.attempts is None:
+        return None
+    return Delivery(attempts=row.attempts, error=row.error, delivered_at=row.delivered_at)
+
+
+def _outcome_of(effect: Effect) -> str | None:
     return effect.measure.name if effect.measure.is_outcome else None

@@ -15,14 +15,29 @@ _VERSIONS_KEPT = 3
 
 
 class CatalogueCache:
+    """Loads catalogues from the database, and keeps the last few versions of each that were used.
+
+    Example:
+        latest = await cache.get(settings)
+        as_the_record_saw_it = await cache.get(settings, record.facts.catalogue_version)
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
+        # The loaded versions, by the catalogue's name and by whether they have title vectors.
         self._loaded: dict[tuple[str, bool], LRUCache[int, Catalogue]] = defaultdict(lambda: LRUCache(_VERSIONS_KEPT))
         self._lock = asyncio.Lock()
 
     async def get(self, settings: DeploymentSettings, version: int | None = None) -> Catalogue:
-        """That version or the latest, built on the nearest earlier one that is loaded."""
-        name, with_title_vectors = settings.catalogue, settings.generation == "free_text"
+        """Return the catalogue that the settings name. It is empty if none of that name is stored.
+
+        A version that is not loaded yet is built on the nearest earlier one that is.
+
+        Args:
+            version: The version that is wanted, or None for the latest.
+        """
+        name = settings.catalogue
+        with_title_vectors = settings.generation == "free_text"
         loaded = self._loaded[name, with_title_vectors]
 
         def load(connection: Connection, earlier: Catalogue, embedder: str, version: int) -> Catalogue:
@@ -32,7 +47,8 @@ class CatalogueCache:
         if version is not None and version in loaded:
             return loaded[version]
         async with self._lock:
-            if (header := await self._database.read(catalogues.header, name)) is None:
+            header = await self._database.read(catalogues.header, name)
+            if header is None:
                 return Catalogue(name, None)
             wanted = header.version if version is None else version
             if wanted not in loaded:
@@ -43,7 +59,13 @@ class CatalogueCache:
             return loaded[wanted]
 
     async def _make_room_for(self, name: str) -> None:
-        """Drops what no deployment uses. Old catalogues, loaded for their records, do not drive each other out."""
-        if name in (in_use := await self._database.read(deployments.catalogues_in_use)):
-            for unused in [key for key in self._loaded if key[0] not in in_use]:
-                del self._loaded[unused]
+        """Drop the catalogues that no deployment uses, if a deployment uses the one that is about to be loaded.
+
+        So old catalogues, which are loaded for their records, do not drive each other out.
+        """
+        in_use = await self._database.read(deployments.catalogues_in_use)
+        if name not in in_use:
+            return
+        for loaded_name, with_title_vectors in list(self._loaded):
+            if loaded_name not in in_use:
+                del self._loaded[loaded_name, with_title_vectors]

@@ -14,19 +14,26 @@ _PATIENCE_S = 30
 
 
 def sqlite_engine(url: str, pool_size: int, only_reads: bool) -> Engine:
+    """Return an engine for the SQLite file in the URL. A file that may be written is made private to its owner.
+
+    Args:
+        only_reads: Whether the caller will write nothing. Otherwise a read-only file or folder raises `Unavailable`.
+    """
     file = Path(make_url(url).database or "").absolute()
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
-    if locked := [path for path in (file.parent, file) if path.exists() and not os.access(path, os.W_OK)]:
+    read_only = [path for path in (file.parent, file) if path.exists() and not os.access(path, os.W_OK)]
+    if read_only:
         if not only_reads:
-            raise Unavailable(f"{locked[0]} is read-only: only `evaluate` and `rescore` work without writing to it")
-        options, pragmas = _without_writing(file)
+            raise Unavailable(f"{read_only[0]} is read-only: only `evaluate` and `rescore` work without writing to it")
+        uri_options, pragmas = _read_only_options(file)
     else:
-        options, pragmas = "", ["journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"]
+        uri_options = ""
+        pragmas = ["journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"]
         _make_private(file)
 
     def connect() -> Any:
         connection = sqlite3.connect(
-            file.as_uri() + options, _PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
+            file.as_uri() + uri_options, _PATIENCE_S, isolation_level=None, check_same_thread=False, uri=True
         )
         for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
@@ -36,32 +43,44 @@ def sqlite_engine(url: str, pool_size: int, only_reads: bool) -> Engine:
 
 
 def emptied_log(engine: Engine) -> bool:
-    """Whether the write-ahead log could be moved into the database. Writers wait meanwhile, so it gives up soon."""
+    """Try to move the write-ahead log into the database, and return whether that worked.
+
+    Writers wait meanwhile, so it gives up soon.
+    """
     with closing(engine.raw_connection()) as connection:
         cursor = connection.cursor()
         cursor.execute("PRAGMA busy_timeout=100")
         cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        ((is_busy, _, _),) = cursor.fetchall()
+        is_busy, _, _ = cursor.fetchall()[0]
         cursor.execute(f"PRAGMA busy_timeout={_PATIENCE_S * 1000}")
         return not is_busy
 
 
 def _make_private(file: Path) -> None:
-    """SQLite gives a new log and its index the mode of the database."""
+    """Create the file if it is missing, and let only its owner use it, its write-ahead log and the log's index.
+
+    SQLite gives a new log and its index the mode of the database.
+    """
     # Closing a file would drop the locks that this process holds on it, so one that exists is not opened.
     with suppress(FileExistsError):
         file.touch(0o600, exist_ok=False)
-    for path in filter(Path.is_file, (file, Path(f"{file}-wal"), Path(f"{file}-shm"))):
-        # Only its owner may change it.
+    for path in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+        if not path.is_file():
+            continue
+        # Only its owner may change a file's mode.
         with suppress(FileNotFoundError, PermissionError):
             path.chmod(path.stat().st_mode & 0o700)
 
 
-def _without_writing(file: Path) -> tuple[str, list[str]]:
-    """The newest records may still be in the write-ahead log, which SQLite reads through an index beside it."""
+def _read_only_options(file: Path) -> tuple[str, list[str]]:
+    """Return the URI's options and the pragmas with which SQLite reads this file without writing anything.
+
+    The newest records may still be in the write-ahead log, which SQLite reads through an index beside it.
+    """
     if not Path(f"{file}-wal").exists():
         return "?immutable=1", []
     if Path(f"{file}-shm").exists():
         return "?mode=ro", []
     # The index is then built in memory, which takes an exclusive lock: one that this VFS only pretends to hold.
-    return f"?mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none", ["locking_mode=EXCLUSIVE"]
+    vfs = "win32-none" if os.name == "nt" else "unix-none"
+    return f"?mode=ro&vfs={vfs}", ["locking_mode=EXCLUSIVE"]
