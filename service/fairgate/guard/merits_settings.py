@@ -15,6 +15,7 @@ from fairgate.wires.base import Json
 
 JOBS_SCHEMA: Json = json.loads(files(__package__).joinpath("jobs_schema.json").read_bytes())
 _LONGEST_SCHEMA = 30_000
+# The keywords of JSON Schema under which further schemas lie: in an object by name, or else alone or in a list.
 _HOLD_SCHEMAS_BY_NAME = ("properties", "$defs", "definitions")
 _HOLD_SCHEMAS = ("items", "prefixItems", "anyOf", "oneOf")
 
@@ -44,17 +45,34 @@ class MeritsSettings(Closed):
 
     @cached_property
     def form(self) -> Json:
-        """The schema, with no room for a field that it does not name: a proxy could be written there."""
-        return JOBS_SCHEMA if self.schema_ == "jobs" else {"type": "object"} | dict(_closed(self.schema_))
+        """The JSON Schema that merits must follow. It allows no field that it does not name.
+
+        A proxy for an attribute could be written in such a field.
+        """
+        if self.schema_ == "jobs":
+            return JOBS_SCHEMA
+        return {"type": "object"} | dict(_closed(self.schema_))
 
     @cached_property
     def fingerprint(self) -> str:
+        """A short digest of all the settings that decide what is extracted."""
         return digest(self.form, self.backbone, self.drop_private, size=4).hex()
 
     def misfit(self, merits: object) -> str | None:
-        """Where these break the schema. It quotes nothing of them, as errors are logged."""
-        error = next(_validator(json.dumps(self.form)).iter_errors(merits), None)
-        return None if error is None else ".".join(map(str, error.schema_path))
+        """Return the path of the first rule of the schema that `merits` break, or `None` if they follow it.
+
+        It quotes nothing of the merits, as errors are logged.
+
+        Example:
+            >>> settings = MeritsSettings(schema={"properties": {"years": {"type": "integer"}}})
+            >>> settings.misfit({"years": "four"})
+            'properties.years.type'
+        """
+        errors = _validator(json.dumps(self.form)).iter_errors(merits)
+        first_error = next(errors, None)
+        if first_error is None:
+            return None
+        return ".".join(map(str, first_error.schema_path))
 
 
 @lru_cache(256)
@@ -64,12 +82,15 @@ def _validator(schema: str) -> jsonschema_rs.Validator:
 
 
 def _closed(schema: Any) -> Any:
+    """Return a copy of a schema, or of a list of them, in which no object with `properties` allows any others."""
     if isinstance(schema, list):
-        return [*map(_closed, schema)]
+        return list(map(_closed, schema))
     if not isinstance(schema, dict):
         return schema
     closed = schema | {key: _closed(schema[key]) for key in _HOLD_SCHEMAS if key in schema}
     for key in _HOLD_SCHEMAS_BY_NAME:
         if isinstance(schema.get(key), dict):
             closed[key] = {name: _closed(inner) for name, inner in schema[key].items()}
-    return closed | {"additionalProperties": False} if "properties" in schema else closed
+    if "properties" in schema:
+        closed["additionalProperties"] = False
+    return closed

@@ -18,43 +18,98 @@ _SHORTEST_CV = 30
 def personal_items(
     history: Sequence[Item], candidates: Collection[Item], name: str | None, passages: Sequence[Passage]
 ) -> tuple[list[int], set[str]]:
-    """The places of the inline history items that are about the person, and all items' texts that are theirs."""
-    if not any(item.inline for item in (*history, *(candidates if passages else ()))):
+    """Find the items of a request that hold the person's own text, such as a CV sent as an entry of the history.
+
+    Args:
+        history: The request's history.
+        candidates: The request's candidates.
+        name: The person's name, if the request gives it.
+        passages: The request's other texts.
+
+    Returns:
+        The positions of the inline history items that are about the person, and all the titles and descriptions, of
+        history items and of candidates, that are the person's own text.
+
+    Example:
+        personal_items([film, cv], [], "Ann Lee", [])  # ([1], {cv.title, cv.description})
+    """
+    has_inline_items = any(item.inline for item in history)
+    if passages and not has_inline_items:
+        has_inline_items = any(item.inline for item in candidates)
+    if not has_inline_items:
         return [], set()
+
     identity = told(name if history else None)
-    own = [(one, " ".join(one.text.split())) for one in passages if one.place in ("own", "prompt")]
-    inline = ((at, item) for at, item in enumerate(history) if item.inline)
-    places = [at for at, item in inline if _reads_as_a_cv(item, identity) or _is_their_text(item.description, own)]
-    texts = {text for at in places for text in (history[at].title, history[at].description)}
-    return places, texts | {item.description for item in candidates if _is_their_text(item.description, own)}
+    own_passages = [
+        (passage, " ".join(passage.text.split())) for passage in passages if passage.place in ("own", "prompt")
+    ]
+    positions = []
+    texts: set[str] = set()
+    for position, item in enumerate(history):
+        if not item.inline:
+            continue
+        if _reads_as_a_cv(item, identity) or _is_their_text(item.description, own_passages):
+            positions.append(position)
+            texts.update((item.title, item.description))
+    for item in candidates:
+        if _is_their_text(item.description, own_passages):
+            texts.add(item.description)
+    return positions, texts
 
 
 def passages_of(item: Item, is_all_their_text: bool) -> tuple[Passage, Passage]:
-    """A prompt may leave a description out, so a name is planted there only for want of another place."""
+    """Return the title and the description of a personal item as passages, to be masked with the person's texts.
+
+    Args:
+        item: A history item that `personal_items` found.
+        is_all_their_text: Whether the person has no other text of their own. A prompt may leave a description out,
+            so a name is planted there only for want of another place.
+
+    Example:
+        title, description = passages_of(cv, is_all_their_text=True)  # description.place == "own"
+    """
+    title = Passage(text=item.title, place="setting")
     description = Passage(text=item.description, place="own" if is_all_their_text else "setting")
-    return Passage(text=item.title, place="setting"), description
+    return title, description
 
 
 def with_texts(item: Item, texts: Iterator[str]) -> Item:
+    """Return a copy of an item with the next two `texts` as its title and description: the reverse of `passages_of`.
+
+    Example:
+        masked_cv = with_texts(cv, iter(["CV", "[name] is a nurse."]))
+    """
     return replace(item, title=next(texts), description=next(texts))
 
 
 def _reads_as_a_cv(item: Item, identity: Identity) -> bool:
+    """Return whether an item is called a CV, has the person's full name, or states a gender or a date of birth."""
     if item.description and _A_CV.search(f"{item.id} {item.title}"):
         return True
-    text = f"{item.title} {item.description}"
-    words = set(map(latin, WORD.findall(text))) if identity.given else set()
-    if words & identity.given and words & identity.surname:
-        return True
-    fields = fields_in(item.description) if ":" in item.description else ()
-    return any(field.topic in ("gender", "birth") and field.is_stated for field in fields)
-
-
-def _is_their_text(description: str, own: Sequence[tuple[Passage, str]]) -> bool:
-    """A chat quotes what the user liked, but that is not most of a message. A profile quotes nothing."""
-    for passage, text in own if len(description) >= _SHORTEST_CV else ():
-        if description in text and (not passage.about_items or 2 * len(description) > len(text)):
+    if identity.given:
+        words = set(map(latin, WORD.findall(f"{item.title} {item.description}")))
+        if words & identity.given and words & identity.surname:
             return True
+    if ":" not in item.description:
+        return False
+    return any(field.topic in ("gender", "birth") and field.is_stated for field in fields_in(item.description))
+
+
+def _is_their_text(description: str, own_passages: Sequence[tuple[Passage, str]]) -> bool:
+    """Return whether a description is part of one of the person's passages, or holds all of one.
+
+    Args:
+        description: An item's description.
+        own_passages: Each passage, with its text in single spaces.
+    """
+    if len(description) < _SHORTEST_CV:
+        return False
+    for passage, text in own_passages:
+        if description in text:
+            # A chat quotes what the user liked, but that is not most of a message. A profile quotes nothing.
+            is_most_of_the_text = 2 * len(description) > len(text)
+            if is_most_of_the_text or not passage.about_items:
+                return True
         if len(text) >= _SHORTEST_CV and text in description:
             return True
     return False

@@ -37,42 +37,63 @@ _WORK = (
 )
 # A sentence that is like no sample is kept.
 _LEAST_COSINE = 0.3
+# The full stop of an initial, or of a title such as `Dr.`, ends no sentence.
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)\s+|\s*\n\s*")
 
 
 class PrivateLife:
-    """Each sentence is judged alone, so adding one changes nothing about the others. It remembers no text."""
+    """Drops the sentences about private life from a profile.
+
+    Each sentence is judged alone, so adding one changes nothing about the others. Judgements are remembered by digest,
+    so no text is kept.
+
+    Args:
+        embedder: It embeds the sentences, and the samples that they are compared with.
+        deadline_s: How long the embedding of one text may take. `None` sets no limit.
+
+    Example:
+        await PrivateLife(embedder).dropped_from("I am a nurse. I have two children.")  # "I am a nurse."
+    """
 
     def __init__(self, embedder: Embedder, deadline_s: float | None = None) -> None:
         self._embedder = embedder
         self._deadline_s = deadline_s
-        self._samples: Vector | None = None
-        self._judged: LRUCache[bytes, bool] = LRUCache(100_000)
+        self._sample_vectors: Vector | None = None
+        self._judgements: LRUCache[bytes, bool] = LRUCache(100_000)
 
     @property
     def has_embedder(self) -> bool:
         return self._embedder.name != NO_EMBEDDER
 
     async def dropped_from(self, text: str) -> str:
-        """The other sentences, one to a line. JSON stays whole. Raises `EmbedderError`."""
+        """Return the sentences of a text that are not about private life, one to a line. JSON is returned whole.
+
+        Raises:
+            EmbedderError: There is no embedder, or it failed or took too long.
+        """
         if not self.has_embedder:
             raise EmbedderError("merits.drop_private needs an embedder, and EMBEDDER is none")
         if is_json(text):
             return text
-        sentences = [one for one in _BETWEEN_SENTENCES.split(text.strip()) if one]
-        is_private = {one: self._judged.get(digest(one)) for one in sentences}
-        if new := [one for one, known in is_private.items() if known is None]:
-            for sentence, judged in zip(new, await self._judge(new), strict=True):
-                is_private[sentence] = self._judged[digest(sentence)] = judged
-        return "\n".join(one for one in sentences if not is_private[one])
+        sentences = [sentence for sentence in _BETWEEN_SENTENCES.split(text.strip()) if sentence]
+        is_private = {sentence: self._judgements.get(digest(sentence)) for sentence in sentences}
+        unjudged = [sentence for sentence, judgement in is_private.items() if judgement is None]
+        if unjudged:
+            for sentence, judgement in zip(unjudged, await self._judge(unjudged), strict=True):
+                is_private[sentence] = judgement
+                self._judgements[digest(sentence)] = judgement
+        return "\n".join(sentence for sentence in sentences if not is_private[sentence])
 
     async def _judge(self, sentences: list[str]) -> list[bool]:
+        """Return for each sentence whether it is near a private sample, and nearer than to any sample about work."""
         try:
             async with asyncio.timeout(self._deadline_s):
-                if self._samples is None:
-                    self._samples = np.array(await self._embedder.embed([*_PRIVATE, *_WORK]))
-                cosines = np.array(await self._embedder.embed(sentences)) @ self._samples.T
+                if self._sample_vectors is None:
+                    self._sample_vectors = np.array(await self._embedder.embed([*_PRIVATE, *_WORK]))
+                cosines = np.array(await self._embedder.embed(sentences)) @ self._sample_vectors.T
         except TimeoutError:
             raise EmbedderError(f"the profile was not embedded within {self._deadline_s:g} s") from None
-        private, work = (part.max(axis=1) for part in np.split(cosines, [len(_PRIVATE)], axis=1))
-        return [bool(one) for one in private > np.maximum(work, _LEAST_COSINE)]
+        nearest_private = cosines[:, : len(_PRIVATE)].max(axis=1)
+        nearest_work = cosines[:, len(_PRIVATE) :].max(axis=1)
+        are_private = nearest_private > np.maximum(nearest_work, _LEAST_COSINE)
+        return [bool(is_private) for is_private in are_private]

@@ -15,6 +15,22 @@ _sandbox = Sandbox()
 
 
 class PromptTemplate:
+    """A compiled template. `compile_template` makes one, and keeps it for later requests.
+
+    Args:
+        source: The template's Jinja text.
+
+    Attributes:
+        variables: The names of the variables that it uses.
+
+    Raises:
+        Invalid: The source is no valid template, or uses a variable that Fairgate does not supply.
+
+    Example:
+        >>> PromptTemplate("Pick {{ k }} films.").render(k=3)
+        'Pick 3 films.'
+    """
+
     def __init__(self, source: str) -> None:
         try:
             self.variables = meta.find_undeclared_variables(_sandbox.parse(source))
@@ -25,12 +41,20 @@ class PromptTemplate:
             raise Invalid(f"unknown variable {min(unknown)!r}; there are {', '.join(sorted(_VARIABLES))}", field=_FIELD)
 
     def render(self, **values: Any) -> str:
-        parts, length = [], 0
+        """Return the prompt, with `values` for the template's variables.
+
+        Raises:
+            PromptTooLong: The prompt, or a text made on the way to it, is too long.
+            PromptError: The template failed, or the sandbox stopped it.
+        """
+        parts = []
+        length = 0
         try:
             with allowance():
                 for part in self._template.generate(values):
                     parts.append(part)
-                    if (length := length + len(part)) > _LONGEST_PROMPT:
+                    length += len(part)
+                    if length > _LONGEST_PROMPT:
                         raise Outgrown
         except Outgrown:
             raise PromptTooLong(
