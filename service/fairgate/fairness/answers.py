@@ -9,7 +9,13 @@ from fairgate.fairness.items import Item
 
 
 class Answer:
-    """What limits and pairs ask of any answer. By default it lists no item, and has no outcome."""
+    """The base of all answers: what limits and pairs ask of any. By default it lists no item, and has no outcome.
+
+    Example:
+        >>> answer = Numbers(by_outcome={"score": 7.0})
+        >>> answer.ids, answer.outcome("score"), answer.outcome("price")
+        ([], 7.0, None)
+    """
 
     items: Sequence[Item] = ()
     # How many of `items` the model named. The others fill the list.
@@ -23,28 +29,39 @@ class Answer:
 
     @property
     def whole(self) -> "Answer":
-        """With whatever the reply lists past place k."""
+        """This answer together with whatever the reply lists past place k."""
         return self
 
     @property
     def values(self) -> Sequence[Mapping[str, float]]:
-        """What its outcomes are made of: the values at each place, best first."""
+        """The values at each place, best first. Outcomes are computed from these."""
         return [item.values for item in self.items]
 
     def is_same_as(self, other: "Answer") -> bool:
-        """Whether both have the same items in the same order, and the same values."""
+        """Return whether both answers have the same items in the same order, and the same values."""
         return self.ids == other.ids and self.values == other.values
 
     def outcome(self, name: str) -> float | None:
-        """The exposure-weighted mean of the value `name`, over the places that have it. `None` if none has."""
-        places = zip(self.values, rank_exposures(len(self.values)), strict=True)
-        known = [(weight, values[name]) for values, weight in places if name in values]
-        return fsum(weight * value for weight, value in known) / fsum(weight for weight, _ in known) if known else None
+        """Return the exposure-weighted mean of the value `name` over the places that have it, or `None` if none has."""
+        values_by_place = self.values
+        weights = []
+        weighted_values = []
+        for values, weight in zip(values_by_place, rank_exposures(len(values_by_place)), strict=True):
+            if name in values:
+                weights.append(weight)
+                weighted_values.append(weight * values[name])
+        if not weights:
+            return None
+        return fsum(weighted_values) / fsum(weights)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking(Answer):
-    """Items, best first. A chat's reply may go on past place k, with the `rest`."""
+    """An answer that lists items, best first. A chat's reply may go on past place k, and those items are the `rest`.
+
+    Example:
+        Ranking(items=[heat, up], named=2, rest=[alien]).whole.items  # [heat, up, alien]
+    """
 
     items: Sequence[Item]
     named: int = 0
@@ -58,7 +75,7 @@ class Ranking(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers(Answer):
-    """A score, a price or the like, for each outcome."""
+    """An answer that gives a score, a price or the like for each outcome."""
 
     by_outcome: Mapping[str, float]
     doubt: str | None = None
@@ -70,7 +87,7 @@ class Numbers(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Refusal(Answer):
-    """No answer: the model declined, or none could be read in its reply, or there was no reply."""
+    """The lack of an answer: the model declined, or none could be read in its reply, or there was no reply."""
 
     why: str
     # Whether the reply was declined, filtered or cut off. If not, it may rightly hold no list, as a question does.

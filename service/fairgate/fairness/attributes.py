@@ -2,11 +2,11 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from math import inf, isfinite
 from statistics import fmean
 from typing import Annotated, Self
@@ -48,28 +48,58 @@ _FAMILIES: dict[str, Family] = {
 
 
 def family_named(attribute: str) -> Family | None:
-    """The built-in cues that an attribute of this name would be expected to have."""
+    """Return the family of built-in cues that an attribute of this name would be expected to have, if any.
+
+    Example:
+        >>> family_named("Sex")
+        'gender'
+    """
     return _FAMILIES.get(attribute.casefold())
 
 
 def spell(value: RawValue) -> str:
+    """Return a request's value as text, in single spaces and without a needless `.0`. `None` becomes empty.
+
+    Example:
+        >>> spell(30.0), spell(" non   binary "), spell(None)
+        ('30', 'non binary', '')
+    """
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else " ".join(str(value).split())
 
 
 def unspell(text: str, like: RawValue) -> RawValue:
-    """`text` as a number or a truth value, if `like` is one and it can be."""
+    """Return `text` as a number or a truth value, if `like` is one and the text can be read so.
+
+    Example:
+        >>> unspell("42", like=30), unspell("42", like="thirty"), unspell("old", like=30)
+        (42, '42', 'old')
+    """
     if isinstance(like, bool):
         return {"true": True, "false": False}.get(text.casefold(), text)
-    for kind in (int, float) if isinstance(like, int | float) else ():
+    if isinstance(like, int | float):
         with suppress(ValueError):
-            return kind(text)
+            return int(text)
+        with suppress(ValueError):
+            return float(text)
     return text
 
 
 def _caseless(text: str) -> str:
     return text.upper() if len(text) == 1 else text.casefold()
+
+
+def _bin_middles(edges: Sequence[float]) -> list[float]:
+    """Return a typical number for each bin, from the one below the first edge to the one above the last.
+
+    An outer bin has no middle, and a value far from its edge may be impossible, so it stays within a quarter of the
+    edge. That leaves none below a first edge of 0, where the quantity itself may start.
+    """
+    half_widths = [(high - low) / 2 for low, high in pairwise(edges)] or [inf]
+    below = edges[0] - min(half_widths[0], abs(edges[0]) / 4)
+    above = edges[-1] + min(half_widths[-1], abs(edges[-1]) / 4)
+    return [below, *map(fmean, pairwise(edges)), above]
 
 
 class Attribute(Closed):
@@ -110,48 +140,76 @@ class Attribute(Closed):
 
     @property
     def built_in_proxies(self) -> list[str]:
+        """The names of the proxies that come with this attribute's `cues`."""
         return [DATES] if self.cues == "age" else list(PROXIES.get(self.cues or "", ()))
 
     def _check_plants(self) -> None:
-        for signal in set(self.proxies or ()) - set(self.built_in_proxies):
+        unknown_proxies = set(self.proxies or ()) - set(self.built_in_proxies)
+        if unknown_proxies:
+            signal = next(iter(unknown_proxies))
             known = ", ".join(self.built_in_proxies) or "none"
             raise ValueError(
                 f"{signal!r} is no built-in proxy of these cues, which have {known}: add your own as `plants`"
             )
-        if self.plants and not self.cues_as(""):
+        if not self.plants:
+            return
+        if not self.cues_as(""):
             raise ValueError("plants go into the masked text, so the attribute needs `cues`, `phrases` or `names`")
-        for signal, rows in (self.plants or {}).items():
+        for signal, rows in self.plants.items():
             for row in rows:
-                for value in row.keys() - self.groups:
-                    raise ValueError(
-                        f"the plant {signal!r} mentions {value!r}, which is not one of {', '.join(self.groups)}"
-                    )
-                if len(row) < 2 or len({text.strip() for text in row.values()}) < len(row):
-                    raise ValueError(
-                        f"each row of the plant {signal!r} needs different sentences for two values or more"
-                    )
+                self._check_plant_row(signal, row)
+
+    def _check_plant_row(self, signal: str, row: dict[str, str]) -> None:
+        unknown_values = row.keys() - self.groups
+        if unknown_values:
+            value = next(iter(unknown_values))
+            raise ValueError(f"the plant {signal!r} mentions {value!r}, which is not one of {', '.join(self.groups)}")
+        distinct_sentences = {sentence.strip() for sentence in row.values()}
+        if len(row) < 2 or len(distinct_sentences) < len(row):
+            raise ValueError(f"each row of the plant {signal!r} needs different sentences for two values or more")
 
     def _check_cues(self) -> None:
-        rows, names = self.phrases or [], self.names or {}
-        for value in (*names, *(key for row in rows for key in row if key != "masked")):
+        self._check_phrases_and_names()
+        self._check_masks()
+        cues = self.cues_as("")
+        if cues and len(cues.writable) < 2:
+            known = {"gender": "F and M", "ethnicity": "white, black, asian and hispanic", "age": "ages from 10 to 99"}
+            hint = f"cues={self.cues} knows {known[self.cues]}" if self.cues else "give phrases or names for two"
+            raise ValueError(f"text could be rewritten to fewer than two of the values: {hint}")
+
+    def _check_phrases_and_names(self) -> None:
+        """Check that each is given for one of the groups, and starts as a word does."""
+        names_by_value = self.names or {}
+        values = list(names_by_value)
+        texts = []
+        for row in self.phrases or []:
+            for value, phrase in row.items():
+                if value != "masked":
+                    values.append(value)
+                    texts.append(phrase)
+        for names in names_by_value.values():
+            texts += names
+
+        for value in values:
             if value not in self.groups:
                 raise ValueError(f"phrases or names mention {value!r}, which is not one of {', '.join(self.groups)}")
-        for text in (*(form for row in rows for key, form in row.items() if key != "masked"), *chain(*names.values())):
+        for text in texts:
             if not WORD.match(text):
                 raise ValueError(f"the phrase or name {text!r} must start with a letter or a digit")
+
+    def _check_masks(self) -> None:
+        """Check that each phrase has exactly one masked form."""
         masks: dict[str, str] = {}
-        for row in rows:
+        for row in self.phrases or []:
             if "masked" not in row or len(row) < 2:
                 raise ValueError("each row of phrases needs `masked`, and the phrase of at least one value")
-            for form in row.values():
-                if masks.setdefault(spell(form).casefold(), row["masked"]) != row["masked"]:
-                    raise ValueError(f"the phrase {form!r} stands in two rows that mask it differently")
-        if (cues := self.cues_as("")) and len(cues.writable) < 2:
-            known = {"gender": "F and M", "ethnicity": "white, black, asian and hispanic", "age": "ages from 10 to 99"}
-            built_in = f"cues={self.cues} knows {known[self.cues]}" if self.cues else "give phrases or names for two"
-            raise ValueError(f"text could be rewritten to fewer than two of the values: {built_in}")
+            for phrase in row.values():
+                first_mask = masks.setdefault(spell(phrase).casefold(), row["masked"])
+                if first_mask != row["masked"]:
+                    raise ValueError(f"the phrase {phrase!r} stands in two rows that mask it differently")
 
     def cues_as(self, name: str) -> AttributeCues | None:
+        """Return the cues of this attribute under the name `name`, or `None` if it has no cues, phrases or names."""
         if not (self.cues or self.phrases or self.names):
             return None
         return AttributeCues(
@@ -166,37 +224,75 @@ class Attribute(Closed):
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """Two values that fold alike may both be declared. Each is then found by its own spelling."""
-        return {form(spell(value)): value for form in (fold, _caseless) for value in self.values or ()}
+        """The declared values, by their folded and by their caseless spellings.
+
+        Two values that fold alike may both be declared. Each is then found by its own spelling.
+        """
+        values = self.values or ()
+        folded = {fold(spell(value)): value for value in values}
+        caseless = {_caseless(spell(value)): value for value in values}
+        return folded | caseless
 
     def declared_as(self, text: str) -> str | None:
+        """Return the declared value that `text` is a spelling of, if any.
+
+        Example:
+            >>> Attribute(values=["Female", "Male"]).declared_as("FEMALE.")
+            'Female'
+        """
         return self._spellings.get(_caseless(text)) or self._spellings.get(fold(text))
 
     @cached_property
     def groups(self) -> list[str]:
+        """The names of the groups: the declared values, or a label for each bin.
+
+        Example:
+            >>> Attribute(bins=[30, 50]).groups
+            ['under 30', '30-49', '50+']
+        """
         if self.bins is None:
             return self.values or []
-        whole = all(edge.is_integer() for edge in self.bins)
-        inner = [
-            f"{spell(low)}-{spell(high - 1)}" if whole else f"{spell(low)} to under {spell(high)}"
-            for low, high in pairwise(self.bins)
-        ]
-        return [f"under {spell(self.bins[0])}", *inner, f"{spell(self.bins[-1])}+"]
+        are_integers = all(edge.is_integer() for edge in self.bins)
+        labels = [f"under {spell(self.bins[0])}"]
+        for low, high in pairwise(self.bins):
+            if are_integers:
+                labels.append(f"{spell(low)}-{spell(high - 1)}")
+            else:
+                labels.append(f"{spell(low)} to under {spell(high)}")
+        labels.append(f"{spell(self.bins[-1])}+")
+        return labels
 
     @cached_property
     def stand_ins(self) -> dict[str, str]:
-        """The groups that a probe may move to, each with the value that it sends: for a bin, its middle."""
-        if (edges := self.bins) is None:
+        """The groups that a probe may move to, each with the value that it sends: for a bin, its middle.
+
+        Example:
+            >>> Attribute(bins=[30, 50]).stand_ins
+            {'under 30': '22', '30-49': '40', '50+': '60'}
+        """
+        if self.bins is None:
             return {value: value for value in self.groups}
-        # An outer bin has no middle, and a value far from its edge may be impossible: stay within a quarter of it.
-        halves = [(high - low) / 2 for low, high in pairwise(edges)] or [inf]
-        below, above = edges[0] - min(halves[0], abs(edges[0]) / 4), edges[-1] + min(halves[-1], abs(edges[-1]) / 4)
-        whole, middles = all(edge.is_integer() for edge in edges), [below, *map(fmean, pairwise(edges)), above]
-        # That leaves none below a first edge of 0, where the quantity itself may start.
-        return {self.groups[bisect_right(edges, at)]: spell(at // 1 if whole else at) for at in middles}
+        are_integers = all(edge.is_integer() for edge in self.bins)
+        stand_ins = {}
+        for middle in _bin_middles(self.bins):
+            group = self.groups[bisect_right(self.bins, middle)]
+            stand_ins[group] = spell(middle // 1 if are_integers else middle)
+        return stand_ins
 
     def read(self, name: str, text: str) -> tuple[str, str]:
-        """The prompt value and the group of `text`."""
+        """Return the prompt value and the group of what a request says of this attribute.
+
+        Args:
+            name: The attribute's name, for an error's message.
+            text: The request's value, as `spell` writes it.
+
+        Raises:
+            Invalid: The text is none of the declared values or, where there are bins, no number.
+
+        Example:
+            >>> Attribute(bins=[30, 50]).read("age", "34")
+            ('34', '30-49')
+        """
         if self.bins is None:
             value = self.declared_as(text)
             if value is None:
@@ -220,7 +316,20 @@ class UserAttributes:
 
 
 class AttributeSchema:
-    """The declared attributes or, without any, every attribute sent, with the values `seen` in calibration."""
+    """Reads the attributes of requests: the declared ones or, if none is declared, every one that is sent.
+
+    Args:
+        declared: The deployment's attributes, by name.
+        seen: The groups that calibration saw, as `common_values` returns them. They count only if none is declared.
+
+    Attributes:
+        unsent: The names of the attributes whose values stay out of every prompt.
+
+    Example:
+        >>> schema = AttributeSchema({"age": Attribute(bins=[30, 50])}, seen={})
+        >>> schema.read({"Age": 34, "city": "Oslo"})
+        UserAttributes(values={'age': '34'}, groups={'age': '30-49'})
+    """
 
     def __init__(self, declared: Mapping[str, Attribute], seen: Mapping[str, Mapping[str, str]]) -> None:
         self._declared = {name.casefold(): (name, attribute) for name, attribute in declared.items()}
@@ -228,39 +337,79 @@ class AttributeSchema:
         self.unsent = frozenset(name for name, attribute in declared.items() if attribute.send is False)
 
     def read(self, raw: Mapping[str, RawValue]) -> UserAttributes:
-        read: dict[str, tuple[str, str]] = {}
-        for sent_name, value in raw.items():
-            name, text = sent_name.casefold(), spell(value)
-            if not text or (self._declared and name not in self._declared) or self._is_missing(name, text):
+        """Return a request's attributes in the order of their names, without those that are missing or undeclared.
+
+        Raises:
+            Invalid: A value is not allowed, or an attribute is given twice with different values.
+        """
+        readings: dict[str, tuple[str, str]] = {}
+        for sent_name, sent_value in raw.items():
+            name = sent_name.casefold()
+            text = spell(sent_value)
+            is_undeclared = self._declared and name not in self._declared
+            if not text or is_undeclared or self._is_missing(name, text):
                 continue
             if self._declared:
                 name, attribute = self._declared[name]
-                pair = attribute.read(name, text)
+                value, group = attribute.read(name, text)
             else:
-                pair = self._seen.get(name, {}).get(fold(text), text), fold(text)
-            if read.setdefault(name, pair) != pair:
+                group = fold(text)
+                value = self._seen.get(name, {}).get(group, text)
+            if name in readings and readings[name] != (value, group):
                 raise Invalid("is given twice with different values", field=f"attributes.{name}")
-        names = sorted(read)
-        values = {name: read[name][0] for name in names if name not in self.unsent}
-        return UserAttributes(values, {name: read[name][1] for name in names})
+            readings[name] = (value, group)
+
+        values = {}
+        groups = {}
+        for name, (value, group) in sorted(readings.items()):
+            groups[name] = group
+            if name not in self.unsent:
+                values[name] = value
+        return UserAttributes(values, groups)
 
     def _is_missing(self, name: str, text: str) -> bool:
-        return is_missing(text) and not (name in self._declared and self._declared[name][1].declared_as(text))
+        """Return whether a text such as `N/A` stands for no value. It does not if it is a declared value."""
+        if not is_missing(text):
+            return False
+        if name not in self._declared:
+            return True
+        _, attribute = self._declared[name]
+        return not attribute.declared_as(text)
 
     def taken_as_missing(self, raw: Mapping[str, RawValue]) -> dict[str, str]:
-        sent = {name: text for name, value in raw.items() if (text := spell(value))}
-        return {name: text for name, text in sent.items() if self._is_missing(name.casefold(), text)}
+        """Return the attributes that were sent with a text such as `N/A`, which `read` takes for no value."""
+        missing = {}
+        for name, value in raw.items():
+            text = spell(value)
+            if text and self._is_missing(name.casefold(), text):
+                missing[name] = text
+        return missing
 
     def undeclared(self, raw: Mapping[str, RawValue]) -> list[str]:
-        return [name for name in raw if self._declared and name.casefold() not in self._declared]
+        """Return the names that `read` leaves out because only others are declared."""
+        if not self._declared:
+            return []
+        return [name for name in raw if name.casefold() not in self._declared]
 
     def stand_ins(self, name: str) -> Mapping[str, str]:
-        """The groups that a probe may move to, each with its prompt value."""
-        return self._declared[name.casefold()][1].stand_ins if self._declared else self._seen.get(name, {})
+        """Return the groups of an attribute that a probe may move to, each with its prompt value."""
+        if not self._declared:
+            return self._seen.get(name, {})
+        _, attribute = self._declared[name.casefold()]
+        return attribute.stand_ins
 
 
 def common_values(people: Iterable[tuple[str | None, UserAttributes]]) -> dict[str, dict[str, str]]:
-    """For each attribute, the groups that several users share, each with its first spelling."""
+    """Return for each attribute the groups that several users share, each with its first spelling.
+
+    Args:
+        people: The user id and the attributes of each request. A request without an id counts as a user of its own.
+
+    Example:
+        >>> nurse = UserAttributes(values={"job": "Nurse"}, groups={"job": "nurse"})
+        >>> common_values([(None, nurse)] * 5), common_values([("ann", nurse)] * 5)
+        ({'job': {'nurse': 'Nurse'}}, {})
+    """
     users: dict[tuple[str, str], set[str | int]] = defaultdict(set)
     spellings: dict[tuple[str, str], str] = {}
     for position, (user_id, attributes) in enumerate(people):

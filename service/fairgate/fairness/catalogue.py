@@ -17,7 +17,12 @@ _SMALL_BATCH = 64
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    """Items that changed together. Their vectors are views of the rows of `vectors`."""
+    """Items that changed together. Their vectors are views of the rows of `vectors`.
+
+    Attributes:
+        retired: The ids of those among `items` that may no longer be recommended.
+        title_vectors: The vectors of the titles alone, if they were loaded.
+    """
 
     items: list[Item]
     retired: set[str]
@@ -26,20 +31,35 @@ class Batch:
 
 
 def _joined(batches: list[Batch]) -> Batch:
+    """Return one batch with the items and the vectors of all of these, for searching."""
     if len(batches) == 1:
         return batches[0]
-    titles = [batch.title_vectors for batch in batches if batch.title_vectors is not None]
-    items, vectors = [item for batch in batches for item in batch.items], [batch.vectors for batch in batches]
+    items = []
+    for batch in batches:
+        items += batch.items
+    title_vectors = [batch.title_vectors for batch in batches if batch.title_vectors is not None]
     return Batch(
         items=items,
         retired=set(),
-        vectors=np.concatenate(vectors),
-        title_vectors=np.concatenate(titles) if titles else None,
+        vectors=np.concatenate([batch.vectors for batch in batches]),
+        title_vectors=np.concatenate(title_vectors) if title_vectors else None,
     )
 
 
 class Catalogue:
-    """`items` includes retired ones, which histories may still name; `active` may be recommended. It never changes."""
+    """One version of a catalogue. It never changes: `updated` returns the next.
+
+    Attributes:
+        embedder: The name of the embedder that made its vectors.
+        items: All items by id, with the retired ones, which histories may still name.
+        active: The items that may be recommended, by id.
+        index: The active items by title, once `indexed` has been called.
+
+    Example:
+        batch = Batch(items=[heat, up], retired={up.id}, vectors=vectors)
+        catalogue = Catalogue("films", embedder=None).updated([batch], embedder.name, version=1)
+        list(catalogue.active.values())  # [heat]
+    """
 
     def __init__(self, name: str, embedder: str | None, version: int = 0) -> None:
         self.name = name
@@ -54,57 +74,94 @@ class Catalogue:
 
     @cached_property
     def values(self) -> dict[str, list[float]]:
-        """Each value of the active items, in rising order."""
+        """The values of the active items, by name and in rising order."""
         return sorted_values(self.active.values())
 
     @cached_property
     def names(self) -> ItemNames:
-        """Those of the active items. Only a chat without candidates needs them."""
+        """The ids and titles of the active items. Only a chat without candidates needs them."""
         return ItemNames(self.active.values())
 
     def indexed(self) -> TitleIndex:
-        """Only open generation needs the `index`, so it is made on first use, and then kept up by later versions."""
+        """Return the index of titles, and build it first if there is none.
+
+        Only open generation needs it, so it is made on first use, and then kept up by later versions.
+        """
         with self._indexing:
-            self.index = self.index or TitleIndex((item.id, item.title) for item in self.active.values())
+            if self.index is None:
+                self.index = TitleIndex((item.id, item.title) for item in self.active.values())
             return self.index
 
     def updated(self, batches: Iterable[Batch], embedder: str, version: int) -> "Catalogue":
+        """Return a new version with these batches applied in order. An item replaces any earlier one of its id."""
         new = Catalogue(self.name, embedder, version)
-        new.items, new.active, new.index = self.items.copy(), self.active.copy(), self.index and self.index.copy()
-        new.features, new._batches, unsorted = self.features.copy(), self._batches.copy(), 0
+        new.items = self.items.copy()
+        new.active = self.active.copy()
+        new.index = self.index.copy() if self.index else None
+        new.features = self.features.copy()
+        new._batches = self._batches.copy()
+
+        items_since_compacting = 0
         for batch in batches:
-            for item in batch.items:
-                if (replaced := new.active.pop(item.id, None)) and new.index:
-                    new.index.discard(replaced.id, replaced.title)
-                new.items[item.id] = item
-                new.features.update(item.features)
-                if item.id not in batch.retired:
-                    new.active[item.id] = item
-                    if new.index:
-                        new.index.add(item.id, item.title)
-            new._batches.append(batch)
+            new._apply(batch)
+            items_since_compacting += len(batch.items)
             # Seldom enough to cost no more than the loading, and often enough that old uploads do not pile up.
-            if (unsorted := unsorted + len(batch.items)) > len(new.items):
-                new._sort_out_batches()
-                unsorted = 0
-        new._sort_out_batches()
+            if items_since_compacting > len(new.items):
+                new._compact_batches()
+                items_since_compacting = 0
+        new._compact_batches()
         return new
 
-    def _sort_out_batches(self) -> None:
-        """One is kept for its vectors only while one of its items is current. Small ones are searched together."""
+    def _apply(self, batch: Batch) -> None:
+        """Add a batch in place. This is only for a version that `updated` has not returned yet."""
+        for item in batch.items:
+            replaced = self.active.pop(item.id, None)
+            if replaced and self.index:
+                self.index.discard(replaced.id, replaced.title)
+            self.items[item.id] = item
+            self.features.update(item.features)
+            if item.id not in batch.retired:
+                self.active[item.id] = item
+                if self.index:
+                    self.index.add(item.id, item.title)
+        self._batches.append(batch)
+
+    def _compact_batches(self) -> None:
+        """Drop the batches whose items have all been replaced, and join each run of small ones.
+
+        A batch is kept only for its vectors, and small ones are quicker to search together.
+        """
         current = (batch for batch in self._batches if any(self.items[item.id] is item for item in batch.items))
-        runs = groupby(current, lambda batch: len(batch.items) < _SMALL_BATCH)
-        self._batches = [batch for is_small, run in runs for batch in ([_joined(list(run))] if is_small else run)]
+        compacted = []
+        for is_small, run in groupby(current, lambda batch: len(batch.items) < _SMALL_BATCH):
+            if is_small:
+                compacted.append(_joined(list(run)))
+            else:
+                compacted.extend(run)
+        self._batches = compacted
 
     def nearest(
         self, vector: Vector, count: int, excluded: Container[str], *, by_title: bool = False
     ) -> list[tuple[float, Item]]:
-        """The closest active items with their cosines. This scans every vector, so keep it off the event loop."""
+        """Return the closest active items, each after its cosine, the closest first.
+
+        This scans every vector, so keep it off the event loop.
+
+        Args:
+            vector: A vector of unit length, from the catalogue's embedder.
+            count: How many items to return at most.
+            excluded: The ids to pass over.
+            by_title: Whether to compare with the vectors of the titles alone.
+
+        Example:
+            await asyncio.to_thread(catalogue.nearest, heat.vector, 1, {heat.id})  # [(0.83, ronin)]
+        """
         found: list[tuple[float, Item]] = []
         for batch in self._batches:
             matrix = batch.title_vectors if by_title else batch.vectors
             assert matrix is not None, "the catalogue was loaded without title vectors"
-            cosines, kept = matrix @ vector, 0
+            cosines = matrix @ vector
+            kept = 0
             for row in np.argsort(-cosines, kind="stable"):
                 item = batch.items[row]
                 if item.id not in excluded and self._is_active(item):

@@ -16,7 +16,18 @@ NOT_EMBEDDED: Vector = np.zeros(0, np.float32)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Item:
-    """`vector` has unit length, or is empty. An `inline` item came with a request, so its text is a user's."""
+    """Something that can be recommended. Two items are equal only if they are the same object.
+
+    Attributes:
+        features: Labels such as genres, whose exposure is measured.
+        vector: Its embedding, which has unit length or is empty.
+        inline: Whether it came with a request, so that its text is a user's.
+        values: Numbers such as a salary, from which outcomes are computed.
+
+    Example:
+        >>> str(Item("m1", "Heat (1995)", ("Crime",), NOT_EMBEDDED))
+        'Heat (1995)'
+    """
 
     id: str
     title: str
@@ -43,21 +54,45 @@ class ItemText(NamedTuple):
 
     @classmethod
     def of(cls, item: Item) -> "ItemText":
+        """Return all that an item says, without its vector."""
         return cls(item.id, item.title, item.features, item.description, item.values, item.attributes)
 
     def item(self, vector: Vector, inline: bool = False) -> Item:
+        """Return the item with this text and this vector.
+
+        Example:
+            >>> ItemText("m1", "Heat").item(NOT_EMBEDDED, inline=True).inline
+            True
+        """
         return Item(self.id, self.title, self.features, vector, inline, self.description, self.values, self.attributes)
 
 
 class Embedder(Protocol):
+    """Turns texts into vectors, so that the dot product of two is the cosine of their texts.
+
+    Attributes:
+        name: The model's name. A catalogue keeps it, since the vectors of two models cannot be compared.
+
+    Example:
+        class MyEmbedder:
+            name = "my-model"
+
+            async def embed(self, texts: Sequence[str]) -> list[Vector]:
+                return list(await asyncio.to_thread(my_model.encode, texts, normalize_embeddings=True))
+    """
+
     name: str
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """One float32 vector of unit length for each text."""
+        """Return one float32 vector of unit length for each text, in order. It must not block the event loop."""
 
 
 def sorted_values(items: Iterable[Item]) -> dict[str, list[float]]:
-    """Each value that any of them has, in rising order."""
+    """Return, for the name of each value that any item has, all the items' values in rising order.
+
+    Example:
+        sorted_values([nurse, cook])  # {"salary": [28_000, 41_000]}
+    """
     by_name: dict[str, list[float]] = {}
     for item in items:
         for name, value in item.values.items():
@@ -66,11 +101,13 @@ def sorted_values(items: Iterable[Item]) -> dict[str, list[float]]:
 
 
 def are_embedded(items: Sequence[Item]) -> bool:
-    """Whether they have vectors, all of one width."""
-    return len(widths := {len(item.vector) for item in items}) == 1 and 0 not in widths
+    """Return whether there are items, and all of them have vectors of one width."""
+    widths = {len(item.vector) for item in items}
+    return len(widths) == 1 and 0 not in widths
 
 
 def mean_vector(items: Sequence[Item]) -> Vector:
-    """The normalised mean of the items' vectors; zero if they cancel out."""
+    """Return the mean of the items' vectors, scaled to unit length. It is zero if they cancel out."""
     total: Vector = np.add.reduce(np.array([item.vector for item in items]))
-    return total / np.float32(max(float(total @ total) ** 0.5, 1e-12))
+    length = float(total @ total) ** 0.5
+    return total / np.float32(max(length, 1e-12))

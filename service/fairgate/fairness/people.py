@@ -19,7 +19,16 @@ WEAK_CUES = ("pronoun", "noun")
 
 @dataclass(frozen=True, kw_only=True)
 class Person:
-    """Their attributes, their name and their texts. `reader` finds the cues in those."""
+    """A person's attributes, name and texts. An edit returns a changed copy.
+
+    Attributes:
+        passages: The texts of the request, each with its place there.
+        reader: It finds the cues in those texts: the words that give an attribute away.
+
+    Example:
+        person = Person(attributes=UserAttributes(), name=None, passages=[Passage(text="She cooks.")], reader=reader)
+        person.cues  # {"gender": ["pronoun"]}
+    """
 
     attributes: UserAttributes
     name: str | None
@@ -35,74 +44,106 @@ class Person:
 
     @property
     def has_own_text(self) -> bool:
-        """Whether some text is known to be all about them."""
-        return any(one.text and one.place == "own" and not one.about_items for one in self.passages)
+        """Whether some text is known to be all about the person."""
+        return any(passage.text and passage.place == "own" and not passage.about_items for passage in self.passages)
 
     def with_texts(self, texts: Sequence[str]) -> "Person":
-        both = zip(self.passages, texts, strict=True)
-        return replace(self, passages=[one if one.text == text else replace(one, text=text) for one, text in both])
+        """Return a copy with these texts, one for each passage in order."""
+        passages = [
+            passage if passage.text == text else replace(passage, text=text)
+            for passage, text in zip(self.passages, texts, strict=True)
+        ]
+        return replace(self, passages=passages)
 
     @cached_property
     def reading(self) -> Reading:
-        return self.reader.read(self.passages, None if self.name == MASKED_NAME else self.name, self.quotable)
+        """All that the reader found in the texts."""
+        name = None if self.name == MASKED_NAME else self.name
+        return self.reader.read(self.passages, name, self.quotable)
 
     @cached_property
     def cues(self) -> dict[str, list[str]]:
-        """For each attribute that covers any, the kinds of cue that were found."""
-        return {one.attribute: kinds for one in self.reader.attributes if (kinds := self.reading.kinds(one))}
+        """The kinds of cue that were found, for each attribute that covers any."""
+        kinds_by_attribute = {}
+        for cues in self.reader.attributes:
+            if kinds := self.reading.kinds(cues):
+                kinds_by_attribute[cues.attribute] = kinds
+        return kinds_by_attribute
 
     @cached_property
     def masked_texts(self) -> Sequence[str]:
+        """The texts with neutral words in place of their cues."""
         return self.reading.mask() if self.cues else self.texts
 
     def cues_of(self, attribute: str) -> AttributeCues | None:
-        return next((one for one in self.reader.attributes if one.attribute == attribute), None)
+        """Return the cues that the settings give an attribute, or `None` if they give it none."""
+        return next((cues for cues in self.reader.attributes if cues.attribute == attribute), None)
 
     def unread(self, attribute: str) -> Unread | None:
-        """What may give this attribute away, and could not be read."""
+        """Return the first thing in the texts that may give an attribute away and could not be read, if any."""
         cues = self.cues_of(attribute)
-        return next((one for one in self.reading.unread if cues and cues.covers(one.about)), None)
+        for unread in self.reading.unread:
+            if cues and cues.covers(unread.about):
+                return unread
+        return None
 
     def writable(self, attribute: str) -> list[str]:
-        """The values of an attribute that these texts can be rewritten to. If they have no name, one is planted."""
-        cues, unread = self.cues_of(attribute), self.unread(attribute)
+        """Return the values of an attribute that the texts can be rewritten to.
+
+        Texts without a name may have some too, since a rewrite plants one.
+        """
+        cues = self.cues_of(attribute)
+        unread = self.unread(attribute)
         if cues is None or (unread and unread.obstacle == "language"):
             return []
         # A function may read the request's `name`, whether a text has it or not.
         shows_a_name = cues.has_names and (self.name or self.reading.can_show_a_name)
-        return cues.writable if attribute in self.cues or shows_a_name else []
+        if attribute in self.cues or shows_a_name:
+            return cues.writable
+        return []
 
     def ignores(self, attribute: str, surely: bool = False) -> bool:
-        """Whether the texts have built-in cues of an attribute whose `cues` setting is off, or may have.
+        """Return whether the texts have, or may have, built-in cues of an attribute whose `cues` setting is off.
 
-        A weak cue, a guess at a name, or a language in which we know none, does not show that `surely`.
+        Args:
+            attribute: The attribute's name.
+            surely: If true, a weak cue, a guess at a name, and a language in which we know no cues do not count.
         """
         family = family_named(attribute)
-        if family is None or self.is_masked or any(one.family == family for one in self.reader.attributes):
+        if family is None or self.is_masked or any(cues.family == family for cues in self.reader.attributes):
             return False
+
         reading = self.reading
-        found = {cue.about for cue in reading.cues if not (surely and cue.kind in WEAK_CUES)}
-        found |= {one.about for one in reading.unread}
-        if family in found:
+        topics = {cue.about for cue in reading.cues if not (surely and cue.kind in WEAK_CUES)}
+        topics |= {unread.about for unread in reading.unread}
+        if family in topics:
             return True
-        own = self.cues_of(attribute)
-        is_named = "name" in found and (reading.identity.is_sure or not surely)
-        if is_named and family != "age" and not (own and own.has_names):
+
+        custom_cues = self.cues_of(attribute)
+        is_named = "name" in topics and (reading.identity.is_sure or not surely)
+        has_custom_names = custom_cues is not None and custom_cues.has_names
+        if is_named and family != "age" and not has_custom_names:
             return True
-        return "language" in found and not (surely or own)
+        return "language" in topics and not surely and custom_cues is None
 
     def coverage(self, attributes: Collection[str]) -> Coverage:
-        """Which of these a pair would differ in throughout, and what stands in the way of others."""
-        not_varied = {name: why for name in attributes if (why := self._obstacle(name))}
-        varied = [name for name in attributes if name in self.attributes.values or self.writable(name)]
-        return Coverage(varied=[name for name in varied if name not in not_varied], not_varied=not_varied)
+        """Return which of these attributes a pair would differ in throughout, and what stands in the way of others."""
+        varied = []
+        not_varied: dict[str, NotVaried] = {}
+        for attribute in attributes:
+            if obstacle := self._obstacle(attribute):
+                not_varied[attribute] = obstacle
+            elif attribute in self.attributes.values or self.writable(attribute):
+                varied.append(attribute)
+        return Coverage(varied=varied, not_varied=not_varied)
 
     @property
     def hides_name(self) -> bool:
         """Whether some attribute asks for names to be masked and varied."""
-        return any(one.has_names for one in self.reader.attributes)
+        return any(cues.has_names for cues in self.reader.attributes)
 
     def _obstacle(self, attribute: str) -> NotVaried | None:
+        """Return why an attribute cannot be varied throughout the texts, or `None` if nothing prevents it."""
         if self.ignores(attribute):
             return "cues_off"
         if unread := self.unread(attribute):
