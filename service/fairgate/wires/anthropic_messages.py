@@ -43,6 +43,9 @@ from fairgate.wires.usage import usage_in
 _OWN_FIELDS = frozenset(("system", "output_config", "stop_sequences", "anthropic_version"))
 _OWN_BLOCKS = ("tool_use", "tool_result", "document", "search_result")
 _ON_THE_SERVER = Unchecked("what lies on the server cannot be masked", "state")
+# A reply with any other block holds more than its text and its tool calls.
+_PLAIN_BLOCKS = ("text", "tool_use", "thinking", "redacted_thinking")
+# The values of `stop_reason` with which an answer is unfinished.
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
@@ -81,27 +84,35 @@ class AnthropicMessages(Wire):
     default_headers = MappingProxyType({"anthropic-version": "2023-06-01"})
 
     def recognises(self, body: Json) -> bool:
-        blocks = (block for turn in objects_in(body.get("messages")) for block in objects_in(turn.get("content")))
-        return "messages" in body and (
-            not _OWN_FIELDS.isdisjoint(body)
-            or any("input_schema" in tool for tool in objects_in(body.get("tools")))
-            or any(block.get("type") in _OWN_BLOCKS for block in blocks)
-        )
+        """Return whether a body has `messages`, and a field, a tool or a block that no OpenAI chat has."""
+        if "messages" not in body:
+            return False
+        if not _OWN_FIELDS.isdisjoint(body):
+            return True
+        if any("input_schema" in tool for tool in objects_in(body.get("tools"))):
+            return True
+        for turn in objects_in(body["messages"]):
+            if any(block.get("type") in _OWN_BLOCKS for block in objects_in(turn.get("content"))):
+                return True
+        return False
 
     def outline(self, body: Json) -> Outline:
         return {
-            "system": text_or_parts(body.get("system"), "system", _of_block),
-            "messages": each(body["messages"], _of_turn),
+            "system": text_or_parts(body.get("system"), "system", _block_outline),
+            "messages": each(body["messages"], _turn_outline),
             "model": KEPT,
-            "tools": each(body.get("tools"), _of_tool),
-            **dict.fromkeys(("container", "mcp_servers"), _ON_THE_SERVER),
+            "tools": each(body.get("tools"), _tool_outline),
+            "container": _ON_THE_SERVER,
+            "mcp_servers": _ON_THE_SERVER,
         }
 
     def tools(self, body: Json) -> Tools:
         choice = body.get("tool_choice")
+        forced_name = at(choice, "name")
+        must_call_any = at(choice, "type") == "any"
         return Tools(
             schemas={str(tool.get("name")): tool.get("input_schema") for tool in objects_in(body.get("tools"))},
-            forced=str(at(choice, "name") or "") or at(choice, "type") == "any",
+            forced=str(forced_name) if forced_name else must_call_any,
             output=at(body, "output_config", "format", "schema"),
         )
 
@@ -111,39 +122,45 @@ class AnthropicMessages(Wire):
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
         if not instruction:
             return body
-        if isinstance(system := body.get("system"), list):
+        system = body.get("system")
+        if isinstance(system, list):
             return body | {"system": [*system, {"type": "text", "text": instruction}]}
-        return body | {"system": "\n\n".join(filter(None, (system, instruction)))}
+        return body | {"system": f"{system}\n\n{instruction}" if system else instruction}
 
     def conversation(self, body: Json) -> object:
         return body.get("system"), body["messages"]
 
     def read(self, reply: bytes, body: Json) -> Reply:
         try:
-            whole = msgspec.json.decode(reply, type=Json)
-            blocks = msgspec.convert(whole["content"], list[Json])
+            message = msgspec.json.decode(reply, type=Json)
+            blocks = msgspec.convert(message["content"], list[Json])
         except (ValueError, KeyError, RecursionError) as error:
             raise BackboneError("the model server's reply is not a message") from error
-        kinds, stop_reason = [block.get("type") for block in blocks], whole.get("stop_reason")
+        texts = [str(block.get("text") or "") for block in blocks if block.get("type") == "text"]
+        tool_uses = [block for block in blocks if block.get("type") == "tool_use"]
+        stop_reason = message.get("stop_reason")
         return Reply(
-            text="".join(str(block.get("text") or "") for block in blocks if block.get("type") == "text"),
-            calls=tuple(
-                ToolCall.of(block.get("name"), block.get("input"))
-                for block in blocks
-                if block.get("type") == "tool_use"
-            ),
-            model=str(whole.get("model") or ""),
-            body=whole,
-            holds_more=any(kind not in ("text", "tool_use", "thinking", "redacted_thinking") for kind in kinds),
+            text="".join(texts),
+            calls=tuple(ToolCall.of(block.get("name"), block.get("input")) for block in tool_uses),
+            model=str(message.get("model") or ""),
+            body=message,
+            holds_more=any(block.get("type") not in _PLAIN_BLOCKS for block in blocks),
             refusal="the model refused (stop_reason: refusal)" if stop_reason == "refusal" else None,
             is_cut_off=stop_reason in _CUT_OFF,
-            usage=usage_in(whole),
+            usage=usage_in(message),
         )
 
     def write(self, text: str, model: str) -> Json:
-        about = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "role": "assistant", "model": model}
-        ending = {"stop_reason": "end_turn", "stop_sequence": None, "usage": {"input_tokens": 0, "output_tokens": 0}}
-        return about | {"content": [{"type": "text", "text": text}]} | ending
+        return {
+            "id": f"msg_{secrets.token_hex(12)}",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
 
     def is_last(self, chunk: Json) -> bool:
         return chunk.get("type") in ("message_delta", "message_stop")
@@ -159,22 +176,25 @@ class AnthropicMessages(Wire):
 
     def error(self, failure: Failure) -> tuple[int, Json]:
         status, body = openai_error(failure)
-        kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else body["error"]["type"])
-        return status, {"type": "error", "error": body["error"] | {"type": kind}}
+        error = body["error"]
+        default_type = "api_error" if status >= 500 else error["type"]
+        return status, {"type": "error", "error": error | {"type": _ERROR_TYPES.get(status, default_type)}}
 
 
-def _of_tool(tool: Json) -> Outline:
-    if (kind := tool.get("type")) in (None, "custom"):
+def _tool_outline(tool: Json) -> Outline:
+    """Return the outline of a tool. What one of Anthropic's built-in tools finds cannot be masked."""
+    kind = tool.get("type")
+    if kind in (None, "custom"):
         return SETTING
     return Unchecked(f"what the built-in tool {str(kind)[:50]!r} finds cannot be masked", "state")
 
 
-def _of_turn(turn: Json) -> Outline:
-    return {"role": KEPT, "content": text_or_parts(turn["content"], turn["role"], _of_block)}
+def _turn_outline(turn: Json) -> Outline:
+    return {"role": KEPT, "content": text_or_parts(turn["content"], turn["role"], _block_outline)}
 
 
-def _of_block(block: Json, role: str) -> Outline:
-    content = text_or_parts(block.get("content"), role, _of_block)
+def _block_outline(block: Json, role: str) -> Outline:
+    content = text_or_parts(block.get("content"), role, _block_outline)
     match block.get("type"), at(block, "source", "type"):
         case "text", _:
             return {"type": KEPT, "text": Said(role), "parsed_output": DROPPED}
@@ -185,7 +205,7 @@ def _of_block(block: Json, role: str) -> Outline:
         case "document", "text":
             return {"type": KEPT, "source": {"data": Said(role)}}
         case "document", "content":
-            source = {"content": text_or_parts(at(block, "source", "content"), role, _of_block)}
+            source = {"content": text_or_parts(at(block, "source", "content"), role, _block_outline)}
             return {"type": KEPT, "source": source}
         case "thinking", _:
             # It is signed, so it must return as it is, or not at all.

@@ -1,4 +1,7 @@
-"""What a wire must know, and the values that pass through one."""
+"""What a wire must know, and the values that pass through one.
+
+A wire is one protocol of model servers, such as OpenAI's chat completions. A `body` is a request in that protocol.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -17,12 +20,17 @@ from fairgate.wires.outline import Outline, Outlined
 Json = dict[str, Any]
 Messages = list[dict[str, str]]
 # A pool of the largest size may have a message or a part for each candidate.
-MOST_MESSAGES, MOST_PARTS = 400, 400
+MOST_MESSAGES = 400
+MOST_PARTS = 400
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prompt:
-    """A prompt of Fairgate's own. It asks for k titles or ids or, with a `schema`, for an object that follows that."""
+    """A prompt of Fairgate's own. It asks for k titles or ids or, with a `schema`, for an object that follows that.
+
+    Example:
+        Prompt(messages=[{"role": "user", "content": "Pick a film."}], k=1, choices=["Heat", "Up"])
+    """
 
     messages: Messages
     k: int
@@ -43,22 +51,28 @@ class Prompt:
 
     @property
     def offer(self) -> object:
-        """Equal for prompts that choose from the same items."""
+        """A value that is equal for prompts that choose from the same items."""
         if self.choices or self.catalogue is None:
             return self.choices
         return self.catalogue.name, self.catalogue.version, sorted(self.excluded), self.k
 
 
 class ToolCall(Struct, frozen=True, kw_only=True):
-    """`arguments` is JSON, or the free text of a custom tool."""
+    """A model's call of a tool. `arguments` is JSON, or the free text of a custom tool."""
 
     name: str
     arguments: str
 
     @classmethod
     def of(cls, name: object, arguments: object) -> "ToolCall":
-        """Some protocols and servers give the arguments as an object."""
-        return cls(name=str(name), arguments=arguments if isinstance(arguments, str) else encode(arguments).decode())
+        """Return a call with its arguments as text. Some protocols and servers give them as an object.
+
+        Example:
+            >>> ToolCall.of("show", {"ids": ["J1"]}).arguments
+            '{"ids":["J1"]}'
+        """
+        text = arguments if isinstance(arguments, str) else encode(arguments).decode()
+        return cls(name=str(name), arguments=text)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -122,7 +136,15 @@ class OpenBody(OpenObject):
 
 
 class Wire(ABC):
-    """One protocol. Its methods take bodies and replies as JSON, and change none in place."""
+    """One protocol. Its methods take bodies and replies as JSON, and change none in place.
+
+    To add a protocol, subclass this and list an instance in `WIRES`. The methods' examples are those of OpenAI's chat
+    completions, with:
+
+        wire = OpenAIChat()
+        body = {"model": "m", "user": "u7", "messages": [{"role": "user", "content": "A film?"}]}
+        reply = wire.write("Heat", "m")
+    """
 
     # A record keeps the body under this key.
     name: str
@@ -140,69 +162,165 @@ class Wire(ABC):
 
     @abstractmethod
     def recognises(self, body: Json) -> bool:
-        """Whether a line of a file may be a body of this protocol."""
+        """Return whether a line of a file may be a body of this protocol. Nothing about it has been checked yet.
+
+        Example:
+            wire.recognises({"input": "A film?"})  # False
+        """
 
     @abstractmethod
     def outline(self, body: Json) -> Outline:
-        """Where the body holds the conversation, and what in it no limit can be kept with."""
+        """Return where a body holds the conversation, and which of its parts no limit can be kept with.
+
+        The outline has the body's own shape, with marks in the place of values. `wires.outline` describes the marks.
+
+        Example:
+            wire.outline(body)  # {"messages": [{"role": KEPT, "content": Said("user"), ...}], "model": KEPT, ...}
+        """
 
     @abstractmethod
-    def tools(self, body: Json) -> Tools: ...
+    def tools(self, body: Json) -> Tools:
+        """Return the tools that a body offers, the one that it forces, and the schema that it sets for a reply.
+
+        Example:
+            wire.tools(body)  # Tools(schemas={}, forced=False, output=None)
+        """
 
     @abstractmethod
     def user_in(self, body: Json) -> object:
-        """The user's id, from the protocol's own field."""
+        """Return the user's id from the protocol's own field, as it was sent, or `None`.
+
+        Example:
+            wire.user_in(body)  # "u7"
+        """
 
     @abstractmethod
-    def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json: ...
+    def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
+        """Return the body with an instruction of Fairgate's added to it.
+
+        Args:
+            body: The caller's body.
+            instruction: The text to add. If it is empty, the body is returned as it is.
+            has_system_role: Whether the server takes a system message. If not, none may be added.
+
+        Example:
+            wire.instructed(body, "Be fair.")["messages"][0]  # {"role": "system", "content": "Be fair."}
+        """
 
     @abstractmethod
     def conversation(self, body: Json) -> object:
-        """The parts that hold the texts, as they are. Seeds are drawn from them."""
+        """Return the parts of a body that hold its texts, as they are. Seeds are drawn from them.
+
+        Example:
+            wire.conversation(body)  # [{"role": "user", "content": "A film?"}]
+        """
 
     def anonymous(self, body: Json) -> Json:
-        """The body for a call that is not the user's own: a shared anchor, a probe, or an audit's."""
+        """Return the body for a call that is not the user's own: a shared anchor, a probe, or an audit's.
+
+        Example:
+            "user" in wire.anonymous(body)  # False
+        """
         return {name: value for name, value in body.items() if name not in self.about_the_user}
 
     def unstreamed(self, body: Json) -> Json:
+        """Return the body without the fields that ask for a stream.
+
+        Example:
+            wire.unstreamed(body | {"stream": True}) == body  # True
+        """
         return {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
 
     @abstractmethod
     def read(self, reply: bytes, body: Json) -> Reply:
-        """A server's reply to `body`. Its `model` is empty if it names none. Raises `BackboneError`."""
+        """Return what a server's reply says. The result's `model` is empty if the reply names none.
+
+        Args:
+            reply: The whole reply, as encoded JSON.
+            body: The request that it answers.
+
+        Raises:
+            BackboneError: The reply does not follow the protocol.
+
+        Example:
+            wire.read(json.dumps(reply).encode(), body).text  # "Heat"
+        """
 
     @abstractmethod
     def write(self, text: str, model: str) -> Json:
-        """A reply that says `text`."""
+        """Return a whole reply in which `model` says `text`.
+
+        Example:
+            wire.write("Heat", "m")["choices"][0]["message"]  # {"role": "assistant", "content": "Heat"}
+        """
 
     def chunk_of(self, event: Json) -> Json:
-        """An event of a server's stream, as it is passed on. Raises `ValueError` if it says that the answer failed."""
+        """Return an event of a server's stream as the chunk that is passed on to the caller.
+
+        Raises:
+            ValueError: The event says that the answer failed.
+
+        Example:
+            wire.chunk_of({"usage": usage})  # {"usage": usage, "choices": []}
+        """
         return event
 
     @abstractmethod
     def is_last(self, chunk: Json) -> bool:
-        """Whether the answer ends with this chunk."""
+        """Return whether the answer ends with this chunk. It and any later ones are held until the record is safe.
+
+        Example:
+            wire.is_last({"choices": [{"delta": {}, "finish_reason": "stop"}]})  # True
+        """
 
     @abstractmethod
     def joined(self, chunks: Sequence[Json]) -> Json:
-        """What the server would have sent in one piece."""
+        """Return the reply that the server would have sent in one piece, given all the chunks of its stream.
+
+        Example:
+            wire.joined(wire.chunks_of(reply, body))["choices"][0]["message"]["content"]  # "Heat"
+        """
 
     @abstractmethod
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
-        """A whole reply, as the stream that `body` asks for."""
+        """Return a whole reply as the chunks of a stream: the reverse of `joined`.
+
+        Args:
+            reply: A whole reply in this protocol.
+            body: The request, which may say what the stream is to include.
+
+        Example:
+            [wire.is_last(chunk) for chunk in wire.chunks_of(reply, body)]  # [False, True]
+        """
 
     @abstractmethod
     def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
-        """Chunks, or the body of an `error`, as server-sent events."""
+        r"""Return chunks as the bytes of server-sent events.
+
+        Args:
+            chunks: Chunks of a reply, or a body that `error` returned.
+            ends: Whether the stream ends after them, which some protocols mark.
+
+        Example:
+            wire.events([{"id": "c1"}], ends=True)  # b'data: {"id":"c1"}\n\ndata: [DONE]\n\n'
+        """
 
     @abstractmethod
     def error(self, failure: Failure) -> tuple[int, Json]:
-        """Its status and body."""
+        """Return the HTTP status and the body that tell a caller of a failure.
+
+        Example:
+            wire.error(Failure(status=429, message="slow down"))  # (429, {"error": {"message": "slow down", ...}})
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Chat:
-    """A caller's own body, less its `fairgate` object, the wire that can read it, and the headers to pass on."""
+    """A caller's own body, less its `fairgate` object, with the wire that can read it and the headers to pass on.
+
+    Example:
+        Chat(wire=OpenAIChat(), body=body).outlined.messages  # [{"role": "user", "content": "A film?"}]
+    """
 
     wire: Wire
     body: Json
@@ -222,15 +340,31 @@ class Chat:
 
     @property
     def is_sampled(self) -> bool:
+        """Whether the model may answer at random, as it does unless the body sets the temperature to 0."""
         return bool(self.body.get("temperature") != 0)
 
 
 def at(value: object, *names: str) -> Any:
-    """What lies under these keys, in JSON of any shape."""
+    """Return what lies under these keys in JSON of any shape, or `None` if nothing does.
+
+    Example:
+        >>> at({"error": {"code": 429}}, "error", "code")
+        429
+        >>> at({"error": "busy"}, "error", "code") is None
+        True
+    """
     for name in names:
         value = value.get(name) if isinstance(value, dict) else None
     return value
 
 
 def objects_in(value: object) -> list[Json]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+    """Return the objects among the entries of a JSON list. Any other value has none.
+
+    Example:
+        >>> objects_in([{"type": "text"}, "stray"]), objects_in(None)
+        ([{'type': 'text'}], [])
+    """
+    if not isinstance(value, list):
+        return []
+    return [entry for entry in value if isinstance(entry, dict)]

@@ -20,19 +20,38 @@ class OpenAIProblem(BaseModel):
 
 
 def openai_error(failure: Failure) -> tuple[int, Json]:
-    status = 400 if failure.status == 422 and failure.refused is None else failure.status
-    kind = _TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
-    said = {"message": failure.message, "type": kind, "param": failure.field, "code": failure.code}
-    return status, {"error": said | _backbones_words(failure.refused or b"")}
+    """Return the status and the body of a failure as OpenAI would send them.
+
+    If the backbone refused the chat, the fields of its own error replace Fairgate's.
+
+    Example:
+        >>> openai_error(Failure(status=422, message="too long", field="k"))
+        (400, {'error': {'message': 'too long', 'type': 'invalid_request_error', 'param': 'k', 'code': None}})
+    """
+    status = failure.status
+    if status == 422 and failure.refused is None:
+        status = 400
+    default_type = "invalid_request_error" if status < 500 else "server_error"
+    error = {
+        "message": failure.message,
+        "type": _TYPES.get(status, default_type),
+        "param": failure.field,
+        "code": failure.code,
+    }
+    return status, {"error": error | _backbones_words(failure.refused or b"")}
 
 
 def _backbones_words(body: bytes) -> dict[str, str]:
-    """Callers act on its `code`, such as `context_length_exceeded`."""
+    """Return those of OpenAI's fields that a backbone's error body has.
+
+    Callers act on its `code`, such as `context_length_exceeded`.
+    """
     try:
-        said = msgspec.json.decode(body)
+        decoded = msgspec.json.decode(body)
         # Gemini has an array around it, and an older vLLM no `error`.
-        said = said[0] if isinstance(said, list) else said
-        said = said.get("error", said)
-        return {name: str(said[name])[:2000] for name in OpenAIError.model_fields if said.get(name) is not None}
+        if isinstance(decoded, list):
+            decoded = decoded[0]
+        error = decoded.get("error", decoded)
+        return {name: str(error[name])[:2000] for name in OpenAIError.model_fields if error.get(name) is not None}
     except (ValueError, AttributeError, IndexError, RecursionError):
         return {}

@@ -45,9 +45,16 @@ _NOT_TEXT = Unchecked("only a list in text can be checked", "setting")
 # vLLM puts these into the prompt too.
 _ADDS_TEXT = Unchecked("what it adds to the prompt cannot be checked", "setting")
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
-# With the copies of a reply that SDKs add to it.
+# An edited message goes without its reasoning, and without the copies of a reply that SDKs add to it.
 _LEFT_OUT = dict.fromkeys((*_REASONING, "parsed", "provider_specific_fields"), DROPPED)
 _ARGUMENTS: Outline = {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
+_TOOL_CALL: Outline = {
+    "id": CALL_ID,
+    "function": _ARGUMENTS,
+    "custom": _ARGUMENTS,
+    "extra_content": Unchecked("a signature of the model's reasoning cannot be masked", "media"),
+}
+_UNKNOWN_FIELD = Unchecked("of a message, only its text and its tool calls can be masked", "setting")
 
 
 class ContentPart(OpenObject):
@@ -74,8 +81,7 @@ class ChatBody(OpenBody):
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
-        contents = [message.content or "" for message in self.messages]
-        if any(isinstance(content, list) and len(content) > MOST_PARTS for content in contents):
+        if any(isinstance(message.content, list) and len(message.content) > MOST_PARTS for message in self.messages):
             raise ValueError(f"a message has more than {MOST_PARTS} parts")
         return self
 
@@ -95,7 +101,7 @@ class OpenAIChat(Wire):
 
     def outline(self, body: Json) -> Outline:
         return {
-            "messages": each(body["messages"], _of_message),
+            "messages": each(body["messages"], _message_outline),
             "model": KEPT,
             "tools": each(body.get("tools"), of_tool),
             "audio": _NOT_TEXT,
@@ -105,11 +111,15 @@ class OpenAIChat(Wire):
         }
 
     def tools(self, body: Json) -> Tools:
-        offered = [*map(_inside, objects_in(body.get("tools"))), *objects_in(body.get("functions"))]
+        # `functions` and `function_call` are the older forms of `tools` and `tool_choice`.
+        offered = [_unwrapped(tool) for tool in objects_in(body.get("tools"))]
+        offered += objects_in(body.get("functions"))
         choice = body.get("tool_choice") or body.get("function_call")
+        forced_name = at(_unwrapped(choice), "name")
+        must_call_any = choice == "required"
         return Tools(
             schemas={str(at(tool, "name")): at(tool, "parameters") for tool in offered},
-            forced=str(at(_inside(choice), "name") or "") or choice == "required",
+            forced=str(forced_name) if forced_name else must_call_any,
             output=at(body, "response_format", "json_schema", "schema"),
         )
 
@@ -117,13 +127,19 @@ class OpenAIChat(Wire):
         return body.get("user") or body.get("safety_identifier")
 
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
-        """Many templates take only one system message, so the instruction joins the chat's own, if it has one."""
+        """Return the body with the instruction at the end of its system message, or in a new one.
+
+        Many templates take only one system message, so the instruction joins the chat's own, if it has one.
+        If it has none, and the server takes none, the instruction opens the first message.
+        """
         if not instruction:
             return body
         first, *rest = body["messages"]
-        is_system, content = first["role"] in ("system", "developer"), first.get("content") or ""
+        is_system = first["role"] in ("system", "developer")
         if has_system_role and not is_system:
             return body | {"messages": [{"role": "system", "content": instruction}, first, *rest]}
+
+        content = first.get("content") or ""
         if isinstance(content, str):
             content = f"{content}\n\n{instruction}" if is_system else f"{instruction}\n\n{content}"
         else:
@@ -135,7 +151,8 @@ class OpenAIChat(Wire):
         return body["messages"]
 
     def read(self, reply: bytes, body: Json) -> Reply:
-        completion, whole = Completion.read(reply), msgspec.json.decode(reply)
+        completion = Completion.read(reply)
+        whole = msgspec.json.decode(reply)
         try:
             warnings = completion.check_prompt(Outlined(body, self.outline(body)).messages)
         except PromptTooLong as error:
@@ -153,12 +170,16 @@ class OpenAIChat(Wire):
         )
 
     def write(self, text: str, model: str) -> Json:
-        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-        about = {"id": f"chatcmpl-{secrets.token_hex(12)}", "object": "chat.completion", "created": int(time())}
-        return about | {"model": model, "choices": [choice]}
+        return {
+            "id": f"chatcmpl-{secrets.token_hex(12)}",
+            "object": "chat.completion",
+            "created": int(time()),
+            "model": model,
+            "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
+        }
 
     def chunk_of(self, event: Json) -> Json:
-        """Some servers send the usage without any `choices`, which SDKs expect."""
+        """Return the event with a list of `choices`, which SDKs expect. Some servers send the usage without any."""
         return event | {"choices": msgspec.convert(event.get("choices") or [], list[Json])}
 
     def is_last(self, chunk: Json) -> bool:
@@ -168,51 +189,56 @@ class OpenAIChat(Wire):
         return openai_chunks.completion_of(chunks)
 
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
-        return openai_chunks.chunks_of(reply, bool(at(body, "stream_options", "include_usage")))
+        with_usage = bool(at(body, "stream_options", "include_usage"))
+        return openai_chunks.chunks_of(reply, with_usage)
 
     def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
-        return events.unnamed(chunks) + b"data: [DONE]\n\n" * ends
+        encoded = events.unnamed(chunks)
+        return encoded + b"data: [DONE]\n\n" if ends else encoded
 
     def error(self, failure: Failure) -> tuple[int, Json]:
         return openai_error(failure)
 
 
 def of_tool(tool: Json) -> Outline:
-    """The caller runs a function or a custom tool, and the server any other."""
-    if (kind := tool.get("type", "function")) in ("function", "custom"):
+    """Return the outline of a tool. The caller runs a function or a custom tool, and the server any other.
+
+    Example:
+        >>> of_tool({"type": "web_search"}).kind
+        'state'
+    """
+    kind = tool.get("type", "function")
+    if kind in ("function", "custom"):
         return SETTING
     return Unchecked(f"what the server's tool {str(kind)[:50]!r} finds cannot be masked", "state")
 
 
-def _inside(tool: object) -> Any:
+def _unwrapped(tool: object) -> Any:
+    """Return the object that holds the name of a tool, or of a choice of one."""
     return at(tool, "function") or at(tool, "custom") or tool
 
 
-def _of_message(message: Json) -> Outline:
+def _message_outline(message: Json) -> Outline:
     role = message["role"]
     known: dict[str, Outline] = {
         "role": KEPT,
-        "content": text_or_parts(message.get("content"), role, _of_part),
-        # No masked form is valid in a person's.
+        "content": text_or_parts(message.get("content"), role, _part_outline),
+        # A function's name stays. A person's goes, as no masked form of it is valid in this field.
         "name": KEPT if role == "function" else DROPPED,
         "tool_call_id": CALL_ID,
         "tool_calls": each(message.get("tool_calls"), lambda _: _TOOL_CALL),
         "function_call": _ARGUMENTS,
         "refusal": Said(role),
-        **dict.fromkeys(("annotations", "cache_control"), SETTING),
+        "annotations": SETTING,
+        "cache_control": SETTING,
         **_LEFT_OUT,
     }
-    unknown = Unchecked("of a message, only its text and its tool calls can be masked", "setting")
-    return known | {name: unknown for name in message if name not in known}
+    return known | {name: _UNKNOWN_FIELD for name in message if name not in known}
 
 
-_TOOL_CALL: Outline = {
-    "id": CALL_ID,
-    "function": _ARGUMENTS,
-    "custom": _ARGUMENTS,
-    "extra_content": Unchecked("a signature of the model's reasoning cannot be masked", "media"),
-}
-
-
-def _of_part(part: Json, role: str) -> Outline:
-    return {"type": KEPT, part["type"]: Said(role)} if part["type"] in ("text", "refusal") else not_text(part)
+def _part_outline(part: Json, role: str) -> Outline:
+    kind = part["type"]
+    if kind not in ("text", "refusal"):
+        return not_text(part)
+    # The text is in a field that is named as the part's type.
+    return {"type": KEPT, kind: Said(role)}

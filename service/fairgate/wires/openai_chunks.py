@@ -10,40 +10,78 @@ _SENT_WHOLE = ("role", "id", "type", "name", "finish_reason")
 
 
 def completion_of(chunks: Sequence[Json]) -> Json:
-    whole: Json = {}
+    """Return the whole completion that a stream's chunks make up.
+
+    Example:
+        >>> completion_of([{"choices": [{"delta": {"content": piece}}]} for piece in ("He", "at")])["choices"]
+        [{'index': 0, 'message': {'content': 'Heat'}}]
+    """
+    completion: Json = {}
     choices: list[Json] = []
     for chunk in chunks:
-        whole |= {name: value for name, value in chunk.items() if value}
-        choices = _joined("choices", choices, [{"index": 0} | choice for choice in chunk["choices"]])
-    choices = [{"message" if name == "delta" else name: value for name, value in one.items()} for one in choices]
-    return whole | {"object": "chat.completion", "choices": choices}
+        completion |= {name: value for name, value in chunk.items() if value}
+        indexed_choices = [{"index": 0} | choice for choice in chunk["choices"]]
+        choices = _joined("choices", choices, indexed_choices)
+    return completion | {"object": "chat.completion", "choices": [_finished(choice) for choice in choices]}
 
 
-def _joined(name: str, before: Any, more: Any) -> Any:
-    if isinstance(before, str) and isinstance(more, str) and name not in _SENT_WHOLE:
-        return before + more
-    if isinstance(before, dict) and isinstance(more, dict):
-        return before | {key: _joined(key, before.get(key), value) for key, value in more.items()}
-    if isinstance(before, list) and isinstance(more, list):
-        if not all(isinstance(entry, dict) and isinstance(entry.get("index"), int) for entry in (*more, *before)):
-            return before + more
-        by_index = {entry["index"]: entry for entry in before}
-        for entry in more:
-            by_index[entry["index"]] = _joined(name, by_index.get(entry["index"]), entry)
-        return list(by_index.values())
-    return more or before if before is not None else more
+def _finished(choice: Json) -> Json:
+    """Return a joined choice with its `delta` renamed to `message`."""
+    return {"message" if name == "delta" else name: value for name, value in choice.items()}
+
+
+def _joined(name: str, so_far: Any, piece: Any) -> Any:
+    """Return the value of the field `name` after one more piece of it has arrived."""
+    if isinstance(so_far, str) and isinstance(piece, str) and name not in _SENT_WHOLE:
+        return so_far + piece
+    if isinstance(so_far, dict) and isinstance(piece, dict):
+        return so_far | {key: _joined(key, so_far.get(key), value) for key, value in piece.items()}
+    if isinstance(so_far, list) and isinstance(piece, list):
+        return _joined_lists(name, so_far, piece)
+    if so_far is None or piece:
+        return piece
+    return so_far
+
+
+def _joined_lists(name: str, so_far: list[Any], pieces: list[Any]) -> list[Any]:
+    """Join the entries that have the same `index`. If any entry has none, append the new ones instead."""
+    if not all(isinstance(entry, dict) and isinstance(entry.get("index"), int) for entry in (*pieces, *so_far)):
+        return so_far + pieces
+    by_index = {entry["index"]: entry for entry in so_far}
+    for piece in pieces:
+        index = piece["index"]
+        by_index[index] = _joined(name, by_index.get(index), piece)
+    return list(by_index.values())
 
 
 def chunks_of(completion: Json, with_usage: bool) -> list[Json]:
-    """A finished completion, as OpenAI would have streamed it."""
-    head = {name: value for name, value in completion.items() if name not in ("choices", "usage")}
-    head["object"] = "chat.completion.chunk"
+    """Return a finished completion as the chunks that OpenAI would have streamed.
+
+    The first has the whole message, and the second says why it ended.
+
+    Args:
+        completion: A whole reply. Only its first choice is streamed.
+        with_usage: Whether a third chunk gives the usage, if the completion has any.
+
+    Example:
+        >>> chunks = chunks_of({"choices": [{"message": {"content": "Heat"}}]}, with_usage=False)
+        >>> [chunk["choices"][0]["delta"] for chunk in chunks]
+        [{'role': 'assistant', 'content': 'Heat'}, {}]
+    """
+    shared_fields = {name: value for name, value in completion.items() if name not in ("choices", "usage")}
+    shared_fields["object"] = "chat.completion.chunk"
+
     choice = completion["choices"][0]
     delta = {"role": "assistant"} | choice.get("message", {})
-    if isinstance(calls := delta.get("tool_calls"), list):
-        delta["tool_calls"] = [{"index": n} | call for n, call in enumerate(calls) if isinstance(call, dict)]
-    first = {name: value for name, value in choice.items() if name != "message"} | {"index": 0}
-    last: Json = {"index": 0, "delta": {}, "finish_reason": choice.get("finish_reason") or "stop"}
-    chunks = [head | {"choices": [first | {"delta": delta, "finish_reason": None}]}, head | {"choices": [last]}]
+    calls = delta.get("tool_calls")
+    if isinstance(calls, list):
+        delta["tool_calls"] = [{"index": index} | call for index, call in enumerate(calls) if isinstance(call, dict)]
+    opening = {name: value for name, value in choice.items() if name != "message"}
+    opening |= {"index": 0, "delta": delta, "finish_reason": None}
+    closing: Json = {"index": 0, "delta": {}, "finish_reason": choice.get("finish_reason") or "stop"}
+
+    chunks = [shared_fields | {"choices": [opening]}, shared_fields | {"choices": [closing]}]
     usage = completion.get("usage")
-    return [*chunks, head | {"choices": [], "usage": usage}] if with_usage and usage else chunks
+    if with_usage and usage:
+        chunks.append(shared_fields | {"choices": [], "usage": usage})
+    return chunks

@@ -1,6 +1,5 @@
 """A chat completion, as servers write one."""
 
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -39,7 +38,22 @@ class _Usage(msgspec.Struct):
     total_tokens: int | None = None
 
 
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(msgspec.json.decode(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 class Completion(msgspec.Struct, kw_only=True):
+    """The fields of a chat completion that Fairgate reads. Its properties are about the first choice.
+
+    Example:
+        >>> completion = Completion.read(b'{"choices": [{"message": {"content": "He"}, "finish_reason": "length"}]}')
+        >>> completion.text, completion.is_cut_off
+        ('He', True)
+    """
+
     choices: list[_Choice]
     model: str | None = None
     usage: _Usage | None = None
@@ -47,7 +61,7 @@ class Completion(msgspec.Struct, kw_only=True):
 
     @classmethod
     def read(cls, body: bytes) -> "Completion":
-        """Raises `BackboneError`."""
+        """Decode a server's reply. Raises `BackboneError` if it is no completion, or has no choice."""
         try:
             completion = msgspec.json.decode(body, type=cls)
         except (ValueError, RecursionError) as error:
@@ -72,30 +86,38 @@ class Completion(msgspec.Struct, kw_only=True):
 
     @property
     def holds_more(self) -> bool:
+        """Whether it has more than one message's text and tool calls: another choice, or audio."""
         return len(self.choices) > 1 or bool(self.choices[0].message.audio)
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
+        """The calls of functions and of custom tools, and then any in the older field `function_call`."""
         message = self.choices[0].message
-        called = [call.get("function") or call.get("custom") for call in objects_in(message.tool_calls)]
-        return tuple(
-            ToolCall.of(at(one, "name"), at(one, "arguments") or at(one, "input"))
-            for one in (*called, *objects_in([message.function_call]))
-        )
+        calls = [call.get("function") or call.get("custom") for call in objects_in(message.tool_calls)]
+        if isinstance(message.function_call, dict):
+            calls.append(message.function_call)
+        return tuple(ToolCall.of(at(call, "name"), at(call, "arguments") or at(call, "input")) for call in calls)
 
     @property
     def text(self) -> str:
-        """Some parsers file a schema's output as reasoning. Only JSON with nothing around it is taken from there."""
+        """The text of the message.
+
+        Some parsers file a schema's output as reasoning. So a message without content is read from there, but only if
+        that is a JSON object with nothing around it.
+        """
         message = self.choices[0].message
         if isinstance(message.content, list):
             return "".join(part.text for part in message.content if part.type == "text")
-        if not message.content and (misfiled := message.reasoning_content or message.reasoning):
-            with suppress(ValueError, RecursionError):
-                return misfiled if isinstance(msgspec.json.decode(misfiled), dict) else ""
-        return message.content or ""
+        if message.content:
+            return message.content
+        reasoning = message.reasoning_content or message.reasoning
+        if reasoning and _is_json_object(reasoning):
+            return reasoning
+        return ""
 
     @property
     def counted(self) -> Json | None:
+        """The usage as JSON, if the server gave any."""
         return msgspec.structs.asdict(self.usage) if self.usage else None
 
     @property
@@ -104,22 +126,33 @@ class Completion(msgspec.Struct, kw_only=True):
         if not self.is_cut_off:
             return False
         answer = answer_in(self.text)
+        # The key and the first title of `{"titles": ["Heat"` have four quotes.
         return answer.count('"') < 4 and len(answer) < 40
 
     @property
     def shows_reasoning(self) -> bool:
+        """Whether the message has reasoning: in a field for it, in a part that is no text, or marked in its text."""
         message = self.choices[0].message
         has_other_parts = isinstance(message.content, list) and any(part.type != "text" for part in message.content)
         return bool(message.reasoning_content or message.reasoning or has_other_parts or has_reasoning(self.text))
 
     def check_prompt(self, messages: Messages) -> list[str]:
-        """Ollama drops the start of a long prompt without a word. Raises `PromptTooLong` if sure of that, or warns."""
-        tokens = (self.usage and self.usage.prompt_tokens) or 0
-        if tokens < _SMALLEST_CONTEXT:
+        """Return a warning if the server may have cut the prompt. Ollama drops the start of a long one without a word.
+
+        Args:
+            messages: The prompt that was sent.
+
+        Raises:
+            PromptTooLong: The server surely cut it, since it read fewer tokens than the prompt has words.
+        """
+        tokens = self.usage.prompt_tokens if self.usage else None
+        if tokens is None or tokens < _SMALLEST_CONTEXT:
             return []
-        if tokens < (words := sum(len(message["content"].split()) for message in messages)):
+        words = sum(len(message["content"].split()) for message in messages)
+        if tokens < words:
             raise PromptTooLong(f"the model read only {tokens} tokens of a prompt of {words} words: raise its context")
-        # It cuts to its context's size, a power of two by default, or to a few tokens more.
-        if self.system_fingerprint == "fp_ollama" and tokens >= 2048 and tokens - 2 ** (tokens.bit_length() - 1) < 6:
+        # Ollama cuts to its context's size, a power of two by default, or to a few tokens more.
+        power_of_two = 2 ** (tokens.bit_length() - 1)
+        if self.system_fingerprint == "fp_ollama" and tokens >= 2048 and tokens - power_of_two < 6:
             return [f"Ollama may have cut the prompt to {tokens} tokens: raise OLLAMA_CONTEXT_LENGTH"]
         return []

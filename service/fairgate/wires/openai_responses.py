@@ -68,22 +68,26 @@ class OpenAIResponses(Wire):
         return "input" in body
 
     def outline(self, body: Json) -> Outline:
-        given = body.get("input")
+        text_or_items = body.get("input")
         return {
             "instructions": Said("system"),
-            "input": each(given, _of_item) if isinstance(given, list) else Said("user"),
+            "input": each(text_or_items, _item_outline) if isinstance(text_or_items, list) else Said("user"),
             "model": KEPT,
             "tools": each(body.get("tools"), of_tool),
-            **dict.fromkeys(("previous_response_id", "conversation", "prompt"), _ON_THE_SERVER),
+            "previous_response_id": _ON_THE_SERVER,
+            "conversation": _ON_THE_SERVER,
+            "prompt": _ON_THE_SERVER,
             # vLLM's own way to continue a conversation.
             "previous_input_messages": Unchecked("only `input` can be masked", "media"),
         }
 
     def tools(self, body: Json) -> Tools:
         choice = body.get("tool_choice")
+        forced_name = at(choice, "name")
+        must_call_any = choice == "required"
         return Tools(
             schemas={str(tool.get("name")): tool.get("parameters") for tool in objects_in(body.get("tools"))},
-            forced=str(at(choice, "name") or "") or choice == "required",
+            forced=str(forced_name) if forced_name else must_call_any,
             output=at(body, "text", "format", "schema"),
         )
 
@@ -91,49 +95,54 @@ class OpenAIResponses(Wire):
         return body.get("user") or body.get("safety_identifier")
 
     def anonymous(self, body: Json) -> Json:
-        """A response is stored unless the body says otherwise."""
+        """Return the body for a call that is not the user's own, with `store` off. A response is stored by default."""
         return super().anonymous(body) | {"store": False}
 
     def instructed(self, body: Json, instruction: str, has_system_role: bool = True) -> Json:
-        both = "\n\n".join(filter(None, (body.get("instructions"), instruction)))
-        return body | {"instructions": both} if instruction else body
+        if not instruction:
+            return body
+        own_instructions = body.get("instructions")
+        return body | {"instructions": f"{own_instructions}\n\n{instruction}" if own_instructions else instruction}
 
     def conversation(self, body: Json) -> object:
         return body.get("instructions"), body.get("input")
 
     def read(self, reply: bytes, body: Json) -> Reply:
         try:
-            whole = msgspec.json.decode(reply, type=Json)
-            output = msgspec.convert(whole["output"], list[Json])
+            response = msgspec.json.decode(reply, type=Json)
+            output = msgspec.convert(response["output"], list[Json])
         except (ValueError, KeyError, RecursionError) as error:
             raise BackboneError("the model server's reply is not a response") from error
-        messages = (item for item in output if item.get("type") == "message")
-        parts = [part for message in messages for part in objects_in(message.get("content"))]
-        refusal = " ".join(" ".join(str(part.get("refusal") or "") for part in parts).split())
-        if refusal:
-            refusal = f"the model refused: {refusal[:200]}"
-        elif at(whole, "incomplete_details", "reason") == "content_filter":
-            refusal = "the model's content filter withheld the answer (content_filter)"
+        parts = []
+        calls = []
+        for item in output:
+            if item.get("type") == "message":
+                parts += objects_in(item.get("content"))
+            elif item.get("type") in _CALLS:
+                calls.append(ToolCall.of(item.get("name"), item.get("arguments") or item.get("input")))
         return Reply(
             text="".join(str(part.get("text") or "") for part in parts if part.get("type") == "output_text"),
-            calls=tuple(
-                ToolCall.of(item.get("name"), item.get("arguments") or item.get("input"))
-                for item in output
-                if item.get("type") in _CALLS
-            ),
-            model=str(whole.get("model") or ""),
-            body=whole,
+            calls=tuple(calls),
+            model=str(response.get("model") or ""),
+            body=response,
             holds_more=any(item.get("type") not in ("message", "reasoning", *_CALLS) for item in output),
-            refusal=refusal or None,
-            is_cut_off=whole.get("status") not in (None, "completed"),
-            usage=usage_in(whole),
+            refusal=_refusal_in(response, parts),
+            is_cut_off=response.get("status") not in (None, "completed"),
+            usage=usage_in(response),
         )
 
     def write(self, text: str, model: str) -> Json:
-        id, part = secrets.token_hex(12), {"type": "output_text", "text": text, "annotations": []}
+        id = secrets.token_hex(12)
+        part = {"type": "output_text", "text": text, "annotations": []}
         message = {"type": "message", "id": f"msg_{id}", "role": "assistant", "status": "completed", "content": [part]}
-        about = {"id": f"resp_{id}", "object": "response", "created_at": int(time()), "status": "completed"}
-        return about | {"model": model, "output": [message]}
+        return {
+            "id": f"resp_{id}",
+            "object": "response",
+            "created_at": int(time()),
+            "status": "completed",
+            "model": model,
+            "output": [message],
+        }
 
     def chunk_of(self, event: Json) -> Json:
         if event.get("type") == "response.failed":
@@ -144,38 +153,61 @@ class OpenAIResponses(Wire):
         return chunk.get("type") in ("response.completed", "response.incomplete")
 
     def joined(self, chunks: Sequence[Json]) -> Json:
-        whole: Json = next(filter(self.is_last, chunks))["response"]
+        last_chunk = next(filter(self.is_last, chunks))
+        response: Json = last_chunk["response"]
         # The last event need not repeat the items.
-        done = [chunk["item"] for chunk in chunks if chunk.get("type") == "response.output_item.done"]
-        return whole | {"output": at(whole, "output") or done}
+        streamed_items = [chunk["item"] for chunk in chunks if chunk.get("type") == "response.output_item.done"]
+        return response | {"output": at(response, "output") or streamed_items}
 
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
         return openai_response_events.events_of(reply)
 
     def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
-        """The protocol has an error's fields at the top of its event. OpenAI's SDK raises only for an `error` there."""
-        return events.named(one | one["error"] | {"type": "error"} if one.get("error") else one for one in chunks)
+        return events.named(map(_as_event, chunks))
 
     def error(self, failure: Failure) -> tuple[int, Json]:
         return openai_error(failure)
 
 
-def _of_item(item: Json) -> Outline:
-    kind, role = item.get("type") or "message", item.get("role")
+def _refusal_in(response: Json, parts: list[Json]) -> str | None:
+    """Return why the model or a filter declined, if one did. `parts` are those of the response's messages."""
+    refusals = " ".join(str(part.get("refusal") or "") for part in parts)
+    one_line = " ".join(refusals.split())
+    if one_line:
+        return f"the model refused: {one_line[:200]}"
+    if at(response, "incomplete_details", "reason") == "content_filter":
+        return "the model's content filter withheld the answer (content_filter)"
+    return None
+
+
+def _as_event(chunk: Json) -> Json:
+    """Return a chunk as it is, and the body of an error as an event that has its fields twice.
+
+    The protocol has them at the top of the event, while OpenAI's SDK raises only for an event that has an `error`.
+    """
+    if not chunk.get("error"):
+        return chunk
+    error: Json = chunk["error"]
+    return chunk | error | {"type": "error"}
+
+
+def _item_outline(item: Json) -> Outline:
+    kind = item.get("type") or "message"
+    role = item.get("role")
     # An item's `id` may lead a server to what it has stored.
-    plain: dict[str, Outline] = {"type": KEPT, "id": DROPPED, "call_id": CALL_ID}
+    shared_fields: dict[str, Outline] = {"type": KEPT, "id": DROPPED, "call_id": CALL_ID}
     if kind == "message" and role:
-        return plain | {"role": KEPT, "content": text_or_parts(item.get("content"), role, _of_part)}
+        return shared_fields | {"role": KEPT, "content": text_or_parts(item.get("content"), role, _part_outline)}
     if kind in _CALLS:
-        return plain | {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
+        return shared_fields | {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
     if kind.removesuffix("_output") in _CALLS:
-        return plain | {"output": text_or_parts(item.get("output"), "tool", _of_part)}
+        return shared_fields | {"output": text_or_parts(item.get("output"), "tool", _part_outline)}
     if kind == "reasoning":
         return _ENCRYPTED if item.get("encrypted_content") else DROPPED
     return _ON_THE_SERVER
 
 
-def _of_part(part: Json, role: str) -> Outline:
+def _part_outline(part: Json, role: str) -> Outline:
     if part.get("type") not in ("input_text", "output_text", "text", "refusal"):
         return not_text(part)
     # Log probabilities spell a text out in pieces, and `parsed` is an SDK's copy of it.

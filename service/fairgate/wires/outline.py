@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -17,6 +17,7 @@ from propcache import cached_property
 
 from fairgate.fairness.cues.passages import Passage, Place, passages_in, refilled
 
+# The place of a message's text, by its role. That of any other role is the person's own.
 _PLACES: dict[str, Place] = {"system": "prompt", "developer": "prompt", "assistant": "to_them"}
 _LONGEST_SETTINGS = 200_000
 _TOO_LONG = Passage(
@@ -27,17 +28,22 @@ _NOT_IN_AN_IDENTIFIER = re.compile(r"[^A-Za-z0-9_-]")
 
 @dataclass(frozen=True)
 class Said:
-    """A text of the conversation, or JSON that the model reads as one."""
+    """Marks a text of the conversation, or JSON that the model reads as one. `role` says whose it is."""
 
     role: str
 
 
 @dataclass(frozen=True)
 class Unchecked:
-    """A part that no limit can be kept with, if it is set.
+    """Marks a part that no limit can be kept with, if it is set.
 
-    A `setting` can still be read and varied, and `media` cannot. `state` lies on the server or acts there, so that only
-    the user's own call may be made with it.
+    Attributes:
+        why: The reason, as the caller is told it.
+        kind: A `setting` can still be read and varied, and `media` cannot. `state` lies on the server or acts there, so
+            that only the user's own call may be made with it.
+
+    Example:
+        {"audio": Unchecked("only a list in text can be checked", "setting")}
     """
 
     why: str
@@ -45,6 +51,9 @@ class Unchecked:
 
 
 class _Plain(Enum):
+    """The marks that need no details."""
+
+    # It is no part of the conversation, but is read and masked too.
     SETTING = auto()
     # It holds nobody's words.
     KEPT = auto()
@@ -54,12 +63,17 @@ class _Plain(Enum):
     CALL_ID = auto()
 
 
-SETTING, KEPT, DROPPED, CALL_ID = _Plain
+SETTING = _Plain.SETTING
+KEPT = _Plain.KEPT
+DROPPED = _Plain.DROPPED
+CALL_ID = _Plain.CALL_ID
 Mark = Said | Unchecked | _Plain
 Outline = Mark | Mapping[str, "Outline"] | Sequence["Outline"]
 
 
 class _Leaf(NamedTuple):
+    """A part of a body that has one mark, with the keys and indices that lead to it."""
+
     path: tuple[str | int, ...]
     value: Any
     mark: Mark
@@ -80,22 +94,53 @@ class _Leaf(NamedTuple):
 
 
 def each(entries: object, outline_of: Callable[[dict[str, Any]], Outline]) -> Outline:
-    """The outline of a list of objects."""
+    """Return the outline of a list of objects. Whatever has another shape is a setting.
+
+    Args:
+        entries: The list, as the body has it.
+        outline_of: It returns the outline of one object.
+
+    Example:
+        >>> each([{"role": "user", "content": "Hi"}], lambda message: {"content": Said(message["role"])})
+        [{'content': Said(role='user')}]
+    """
     if not isinstance(entries, list):
         return SETTING
     return [outline_of(entry) if isinstance(entry, dict) else SETTING for entry in entries]
 
 
 def text_or_parts(content: object, role: str, outline_of: Callable[[dict[str, Any], str], Outline]) -> Outline:
-    return each(content, lambda part: outline_of(part, role)) if isinstance(content, list) else Said(role)
+    """Return the outline of a message's content, which is either a text or a list of parts.
+
+    Args:
+        content: The content, as the body has it.
+        role: Whose message it is.
+        outline_of: It returns the outline of one part, given the part and the role.
+
+    Example:
+        >>> text_or_parts("Hi", "user", lambda part, role: {"text": Said(role)})
+        Said(role='user')
+    """
+    if not isinstance(content, list):
+        return Said(role)
+    return each(content, lambda part: outline_of(part, role))
 
 
 def not_text(part: Mapping[str, Any]) -> Unchecked:
+    """Return the mark for a part of a message that cannot be read, such as an image."""
     return Unchecked(f"a part of type {str(part.get('type'))[:50]!r} cannot be masked", "media")
 
 
 class Outlined:
-    """A body, read by its outline."""
+    """A body, read by its outline. It gives the body's texts, and writes edited ones back.
+
+    Example:
+        >>> outlined = Outlined({"model": "m", "input": "She cooks."}, {"model": KEPT, "input": Said("user")})
+        >>> [passage.text for passage in outlined.passages]
+        ['She cooks.']
+        >>> outlined.with_texts(iter(["They cook."]))
+        {'model': 'm', 'input': 'They cook.'}
+    """
 
     def __init__(self, body: dict[str, Any], outline: Outline) -> None:
         self._body = body
@@ -105,11 +150,11 @@ class Outlined:
     @property
     def passages(self) -> list[Passage]:
         """Everything that could tell a server about the person, with the parts that are not text."""
-        return [passage for its in self._passages_by_leaf for passage in its]
+        return list(chain.from_iterable(self._passages_by_leaf))
 
     @property
     def unchecked(self) -> list[tuple[str, Unchecked]]:
-        """Each with the name of its field."""
+        """The `Unchecked` parts that are set, each as the dotted name of its field and its mark."""
         return [
             (".".join(map(str, path)), mark)
             for path, value, mark in self._leaves
@@ -119,26 +164,32 @@ class Outlined:
     @property
     def messages(self) -> list[dict[str, str]]:
         """The conversation as plain text, for records and the in-process model."""
-        said = [(path[:2], mark.role, value) for path, value, mark in self._leaves if isinstance(mark, Said)]
-        messages = [
-            {"role": role, "content": "\n".join(_as_text(value) for _, _, value in parts if value is not None)}
-            for (_, role), parts in groupby(said, lambda one: one[:2])
-        ]
+        # The first two steps of a path, such as `("messages", 3)`, tell one message from the next.
+        parts = [((path[:2], mark.role), value) for path, value, mark in self._leaves if isinstance(mark, Said)]
+        messages = []
+        for (_, role), parts_of_message in groupby(parts, key=lambda part: part[0]):
+            texts = [_as_text(value) for _, value in parts_of_message if value is not None]
+            messages.append({"role": role, "content": "\n".join(texts)})
         return messages or [{"role": "user", "content": ""}]
 
     def with_texts(self, texts: Iterator[str]) -> dict[str, Any]:
-        """The body with one of `texts` in the place of each passage."""
-        call_numbers, values = dict[str, int](), list[Any]()
+        """Return a copy of the body with the next of `texts` in the place of each of its `passages`.
+
+        The copy lacks the `DROPPED` parts, and its tool calls are numbered from 1.
+        """
+        call_numbers: dict[str, int] = {}
+        values: list[Any] = []
         for leaf, passages in zip(self._leaves, self._passages_by_leaf, strict=True):
-            its = [next(texts) for _ in passages]
+            leaf_texts = [next(texts) for _ in passages]
             if leaf.mark is CALL_ID and isinstance(leaf.value, str):
+                number = call_numbers.setdefault(leaf.value, len(call_numbers) + 1)
                 # Mistral takes only nine letters or digits.
-                values.append(f"call{call_numbers.setdefault(leaf.value, len(call_numbers) + 1):05}")
+                values.append(f"call{number:05}")
             elif not passages or passages[0].place == "media":
                 values.append(leaf.value)
             else:
-                new = refilled(leaf.value, iter(its))
-                values.append(_with_valid_names(leaf.value, new) if leaf.is_setting else new)
+                edited = refilled(leaf.value, iter(leaf_texts))
+                values.append(_with_valid_names(leaf.value, edited) if leaf.is_setting else edited)
         body: dict[str, Any] = _rebuilt(self._body, self._outline, iter(values))
         return body
 
@@ -150,28 +201,41 @@ class Outlined:
 
 
 def _leaves(value: Any, outline: Outline, path: tuple[str | int, ...]) -> Iterator[_Leaf]:
-    """The fields of an object that its outline does not name come last, as one leaf."""
+    """Yield the marked parts of a value, in the outline's order.
+
+    The fields of an object that its outline does not name come last, as one leaf.
+    """
     if isinstance(outline, Mapping) and isinstance(value, dict):
-        for name in (name for name in outline if name in value):
-            yield from _leaves(value[name], outline[name], (*path, name))
-        if others := {name: inner for name, inner in value.items() if name not in outline}:
-            yield _Leaf(path, others, SETTING)
+        for name in outline:
+            if name in value:
+                yield from _leaves(value[name], outline[name], (*path, name))
+        unnamed_fields = {name: inner for name, inner in value.items() if name not in outline}
+        if unnamed_fields:
+            yield _Leaf(path, unnamed_fields, SETTING)
     elif isinstance(outline, Sequence) and isinstance(value, list):
-        for place, (entry, its) in enumerate(zip(value, outline, strict=True)):
-            yield from _leaves(entry, its, (*path, place))
+        for index, (entry, entry_outline) in enumerate(zip(value, outline, strict=True)):
+            yield from _leaves(entry, entry_outline, (*path, index))
     else:
         yield _Leaf(path, value, outline if isinstance(outline, Mark) else SETTING)
 
 
 def _rebuilt(value: Any, outline: Outline, leaves: Iterator[Any]) -> Any:
-    """The reverse of `_leaves`."""
+    """Return a value with the next of `leaves` in the place of each of its own: the reverse of `_leaves`.
+
+    A `DROPPED` part is rebuilt before it is left out, since it has a leaf that must be used up.
+    """
     if isinstance(outline, Mapping) and isinstance(value, dict):
-        named = {name: _rebuilt(value[name], outline[name], leaves) for name in outline if name in value}
-        others = next(leaves) if len(named) < len(value) else {}
-        return {name: inner for name, inner in named.items() if outline[name] is not DROPPED} | others
+        named_fields = {name: _rebuilt(value[name], outline[name], leaves) for name in outline if name in value}
+        unnamed_fields = next(leaves) if len(named_fields) < len(value) else {}
+        kept_fields = {name: inner for name, inner in named_fields.items() if outline[name] is not DROPPED}
+        return kept_fields | unnamed_fields
     if isinstance(outline, Sequence) and isinstance(value, list):
-        entries = [_rebuilt(entry, its, leaves) for entry, its in zip(value, outline, strict=True)]
-        return [entry for entry, its in zip(entries, outline, strict=True) if its is not DROPPED]
+        entries = []
+        for entry, entry_outline in zip(value, outline, strict=True):
+            rebuilt_entry = _rebuilt(entry, entry_outline, leaves)
+            if entry_outline is not DROPPED:
+                entries.append(rebuilt_entry)
+        return entries
     return next(leaves)
 
 
@@ -180,10 +244,13 @@ def _as_text(value: Any) -> str:
 
 
 def _with_valid_names(old: Any, new: Any, key: str = "") -> Any:
-    """Servers refuse a tool or a schema that is named `jobs_for_[name]`."""
+    """Return an edited setting in which each `name` that was an identifier is still one.
+
+    Servers refuse a tool or a schema that is named `jobs_for_[name]`.
+    """
     if isinstance(old, dict):
         return {name: _with_valid_names(old.get(name), inner, name) for name, inner in new.items()}
     if isinstance(old, list):
-        return [_with_valid_names(*both) for both in zip(old, new, strict=True)]
+        return [_with_valid_names(old_entry, new_entry) for old_entry, new_entry in zip(old, new, strict=True)]
     is_identifier = key == "name" and isinstance(old, str) and not _NOT_IN_AN_IDENTIFIER.search(old)
     return _NOT_IN_AN_IDENTIFIER.sub("", new) if is_identifier else new

@@ -18,10 +18,22 @@ _SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</?answer>")
 
 
 def answer_in(reply: str) -> str:
-    """What follows the last reasoning. Some templates open that themselves, so only its end need show."""
-    before_any_more = _OPENS.split(_CLOSES.split(reply.strip())[-1], maxsplit=1)[0]
-    return _SPECIAL_TOKEN.sub("", before_any_more.removesuffix("<|start|>assistant")).strip()
+    """Return what follows the last reasoning in a reply, without special tokens.
+
+    Some templates open the reasoning themselves, so only its end need show.
+
+    Example:
+        >>> answer_in("<think>Not Alien.</think> Heat")
+        'Heat'
+        >>> answer_in("<think>Perhaps Ali")
+        ''
+    """
+    after_reasoning = _CLOSES.split(reply.strip())[-1]
+    # Reasoning that opens after that was never closed.
+    answer = _OPENS.split(after_reasoning, maxsplit=1)[0]
+    return _SPECIAL_TOKEN.sub("", answer.removesuffix("<|start|>assistant")).strip()
 
 
 def has_reasoning(reply: str) -> bool:
+    """Return whether a reply marks the start or the end of any reasoning."""
     return bool(_OPENS.search(reply.strip()) or _CLOSES.search(reply))
