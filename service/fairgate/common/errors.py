@@ -4,6 +4,18 @@ from collections.abc import Mapping
 
 
 class FairgateError(Exception):
+    """The base of the service's errors.
+
+    Args:
+        message: What went wrong, for the caller to read.
+        field: The field of the request that is at fault, if one is. It opens the message.
+
+    Example:
+        >>> error = Invalid("must be positive", field="k")
+        >>> error.status, str(error)
+        (422, 'k: must be positive')
+    """
+
     status = 500
 
     def __init__(self, message: str, *, field: str | None = None) -> None:
@@ -48,15 +60,15 @@ class Unavailable(FairgateError):
 
 
 class DatabaseDown(Unavailable):
-    pass
+    """The database cannot be used for now."""
 
 
 class StateDown(Unavailable):
-    pass
+    """The store of the live state, which is Redis in production, cannot be used for now."""
 
 
 class StateFull(StateDown):
-    pass
+    """The store of the live state has no room."""
 
 
 class StateLost(StateDown):
@@ -77,13 +89,17 @@ class RankingError(FairgateError):
 
 
 class PromptError(RankingError):
-    status, reason = 422, "prompt_error"
+    """The prompt cannot be made from the request."""
+
+    status = 422
+    reason = "prompt_error"
 
 
 class Unreadable(RankingError):
     """The text may give an attribute away in a way that cannot be masked, so it has no anchor."""
 
-    status, reason = 422, "unreadable"
+    status = 422
+    reason = "unreadable"
 
 
 class NoMerits(Unreadable):
@@ -93,11 +109,18 @@ class NoMerits(Unreadable):
 
 
 class EmbedderError(RankingError):
-    status, reason = 503, "embedder_error"
+    """There is no embedder, or it failed."""
+
+    status = 503
+    reason = "embedder_error"
 
 
 class BackboneError(RankingError):
-    status, may_pass = 502, True
+    """The backbone, which is the model that recommends, failed or refused."""
+
+    status = 502
+    may_pass = True
+    # How long to wait before the same call may work. It is infinite unless the server has an outage.
     retry_after_s = float("inf")
     # The status and the body of the backbone's refusal.
     answered: tuple[int, bytes] | None = None
@@ -111,6 +134,8 @@ class BackboneError(RankingError):
 
 
 class UnusableReply(BackboneError):
+    """The model replied, but with nothing that can be used."""
+
     may_pass = False
 
 
@@ -132,11 +157,14 @@ class UnusableMerits(UnusableReply):
 
 
 class PromptTooLong(BackboneError):
-    pass
+    """The prompt is too long for the model, or for a template to make."""
 
 
 class OtherModel(BackboneError):
-    reason, may_pass = "other_model", False
+    """Another model answered than the one that was expected."""
+
+    reason = "other_model"
+    may_pass = False
 
 
 class BackboneTimeout(BackboneError):

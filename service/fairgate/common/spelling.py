@@ -8,22 +8,42 @@ _MISSING = frozenset(("", "-", "n/a", "na", "#n/a", "<na>", "nan", "nat", "null"
 
 
 def plain(text: str) -> str:
-    """In one Unicode form, with no invisible character or final full stop. Accents stay: they tell words apart."""
+    """Return a text in one Unicode form and in single spaces, with no invisible character or final full stop.
+
+    Accents stay, as they tell words apart.
+
+    Example:
+        >>> plain(" Côte  d'Ivoire. ")
+        "Côte d'Ivoire"
+    """
     if not text.isascii():
         text = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
     return " ".join(text.split()).rstrip(".。 ")
 
 
 def fold(text: str) -> str:
+    """Return the form that all spellings of one group share: `plain`, and in small letters unless it is one letter.
+
+    Example:
+        >>> fold("Female."), fold("f")
+        ('female', 'F')
+    """
     text = plain(text)
     return text.upper() if len(text) == 1 else text.casefold()
 
 
 def is_missing(text: str) -> bool:
+    """Return whether a text stands for an empty cell.
+
+    Example:
+        >>> is_missing("N/A"), is_missing("0")
+        (True, False)
+    """
     return fold(text) in _MISSING
 
 
 def is_json(text: str) -> bool:
+    """Return whether the whole of a text is one JSON value."""
     try:
         json.loads(text)
     except (ValueError, RecursionError):

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from math import isfinite
 from time import time
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -36,13 +36,18 @@ from fairgate.wires.relay import Relay
 
 # llama.cpp's slots share one context, and when it fills, every request in it fails.
 _CROWDED = b"Context size has been exceeded"
+# After that, requests are sent one at a time for this long.
 _TAKE_TURNS_S = 300
+_LARGEST_MIB = 4
 # A stream spends some hundred bytes on each token.
-_LARGEST_MIB, _LARGEST_STREAM_MIB = 4, 64
+_LARGEST_STREAM_MIB = 64
 _BACKOFF = wait_exponential(multiplier=0.1) + wait_random(0, 0.1)
 # A longer `Retry-After` is for the caller to mind.
 _LONGEST_WAIT_S = 30
-_FAILURES_TO_OPEN, _OPEN_S = 10, 1
+# After so many failures in a row, the circuit breaker opens, and the server is not asked for so long.
+_FAILURES_TO_OPEN = 10
+_OPEN_S = 1
+# A header or a query parameter holds a secret if its name has one of these in it.
 _NAMES_OF_SECRETS = ("key", "token", "secret", "auth", "sig", "password")
 
 
@@ -51,12 +56,21 @@ class _Down(BackboneError):
 
 
 class _Failed(msgspec.Struct):
+    """The one field of a reply that says whether it is an error."""
+
     error: object = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
-    """A POST or, without a body, a GET. A streamed reply goes to `relay`."""
+    """A POST or, without a body, a GET.
+
+    Attributes:
+        path: The route, under the connection's address.
+        model: The model that it asks for. Each route and model has its own circuit breaker.
+        headers: Headers to pass on. The connection's own take precedence.
+        relay: Where a streamed reply goes.
+    """
 
     path: str
     body: bytes | None = None
@@ -67,35 +81,52 @@ class Call:
 
 @dataclass(frozen=True, kw_only=True)
 class Exchange:
-    """A stream leaves no `body`. `headers` are those for the caller."""
+    """A server's answer to a call. A stream leaves no `body`. `headers` are those for the caller."""
 
     status: int
     body: bytes
     headers: dict[str, str]
 
     def as_refusal(self) -> BackboneError:
+        """Return the error to raise if this answer is a refusal."""
         error = refusal(self.status, self.body)
         error.headers = self.headers
         return error
 
 
 class Connection:
+    """Sends calls to one model server.
+
+    Args:
+        url: The server's address, which for most servers ends in `/v1`.
+        key: The server's API key, if it needs one.
+        retries: How many times a call is repeated at most, after failures that may pass.
+        deadline_s: How long a call may take with all its repeats. In a stream, it is how long a silence may last.
+        headers: Headers to send with every call.
+
+    Example:
+        connection = Connection("http://localhost:8000/v1", key=None, retries=2, deadline_s=30)
+        exchange = await connection.send(Call(path="/models"))
+        if exchange.status != 200:
+            raise exchange.as_refusal()
+    """
+
     def __init__(
         self, url: str, key: str | None, retries: int, deadline_s: float, headers: Mapping[str, str] = NOTHING
     ) -> None:
-        self._url = parts = urlsplit(url)
-        self.host, path = parts.hostname or "", parts.path.rstrip("/")
+        self._url = urlsplit(url)
+        self.host = self._url.hostname or ""
+        path = self._url.path.rstrip("/")
         self.azure_deployment = path.rpartition("/deployments/")[2] if "/deployments/" in path else None
+
         self._headers = {"content-type": "application/json"}
-        if key:
-            self._headers |= {"api-key": key} if self.azure_deployment else {"authorization": f"Bearer {key}"}
+        if key and self.azure_deployment:
+            self._headers["api-key"] = key
+        elif key:
+            self._headers["authorization"] = f"Bearer {key}"
         self._headers |= {name.lower(): value for name, value in headers.items()}
-        secrets = [
-            value.rpartition(" ")[2]
-            for name, value in (*headers.items(), *parse_qsl(parts.query))
-            if any(word in name.lower() for word in _NAMES_OF_SECRETS)
-        ]
-        self._secrets = Secrets([key or "", parts.password or "", *secrets])
+        self._secrets = Secrets([key or "", *_secrets_in(self._url, headers)])
+
         self._retries = retries
         self.deadline_s = deadline_s
         # One for each route and model: a server that cannot run one may still run another, or list them.
@@ -114,13 +145,28 @@ class Connection:
 
     @cached_property
     def _proxy(self) -> str | None:
-        """Read once: aiohttp's `trust_env` would start a thread for it in every call."""
-        proxy = getproxies().get("https") if self._url.scheme == "https" and not proxy_bypass(self.host) else None
-        return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+        """The address of the HTTPS proxy to use, if any.
+
+        It is read once: aiohttp's `trust_env` would start a thread for it in every call.
+        """
+        if self._url.scheme != "https" or proxy_bypass(self.host):
+            return None
+        proxy = getproxies().get("https")
+        if proxy and "://" not in proxy:
+            return f"http://{proxy}"
+        return proxy
 
     async def send(self, call: Call) -> Exchange:
-        """One exchange, repeated after failures that may pass. In a stream, the deadline is for each silence."""
-        breaker, ends_at = self._breaker_for(call), asyncio.get_running_loop().time() + self.deadline_s
+        """Make a call, repeat it after failures that may pass, and return the server's answer.
+
+        A refusal that is about the request is returned like any other answer.
+
+        Raises:
+            BackboneError: The server cannot be reached, keeps failing or is too busy, or its reply is broken.
+            BackboneTimeout: The deadline passed. In a stream, the deadline is for each silence.
+        """
+        breaker = self._breaker_for(call)
+        ends_at = asyncio.get_running_loop().time() + self.deadline_s
 
         def may_repeat(error: BaseException) -> bool:
             has_started = call.relay and call.relay.has_started
@@ -142,82 +188,112 @@ class Connection:
         raise AssertionError("the last failure is raised again")
 
     async def close(self) -> None:
+        """Close the HTTP session, if one was ever opened."""
         if "_session" in self.__dict__:
             await self._session.close()
 
     def _breaker_for(self, call: Call) -> CircuitBreaker:
-        if (which := (call.path, call.model)) not in self._breakers:
-            self._breakers[which] = CircuitBreaker(_FAILURES_TO_OPEN, _OPEN_S, (_Down, BackboneTimeout))
-        return self._breakers[which]
+        route_and_model = (call.path, call.model)
+        if route_and_model not in self._breakers:
+            self._breakers[route_and_model] = CircuitBreaker(_FAILURES_TO_OPEN, _OPEN_S, (_Down, BackboneTimeout))
+        return self._breakers[route_and_model]
 
     async def _exchange(self, call: Call, ends_at: float) -> Exchange:
+        """Make one attempt, until the loop's time `ends_at`. Raise if the answer is a failure that may pass."""
         try:
-            async with asyncio.timeout_at(ends_at) as patience:
-                answered = await self._request(call, patience)
+            async with asyncio.timeout_at(ends_at) as timeout:
+                exchange = await self._request(call, timeout)
         except TimeoutError:
             raise BackboneTimeout(self.deadline_s) from None
-        if answered.status not in (408, 429) and (answered.status < 500 or is_about_the_request(answered.body)):
-            return answered
-        failure = answered.as_refusal()
-        if _CROWDED in answered.body:
+        is_busy = exchange.status in (408, 429)
+        is_down = exchange.status >= 500 and not is_about_the_request(exchange.body)
+        if not is_busy and not is_down:
+            return exchange
+
+        failure = exchange.as_refusal()
+        if _CROWDED in exchange.body:
             self._take_turns_until = time() + _TAKE_TURNS_S
             failure = PromptTooLong("the prompt and its answer do not fit the model's context")
-        elif answered.status >= 500:
+        elif is_down:
             failure = _Down(str(failure))
-        failure.headers = answered.headers
-        raise _to_retry(failure, _retry_after(answered.headers))
+        failure.headers = exchange.headers
+        raise _to_retry(failure, _retry_after(exchange.headers))
 
-    async def _request(self, call: Call, patience: asyncio.Timeout) -> Exchange:
+    async def _request(self, call: Call, timeout: asyncio.Timeout) -> Exchange:
+        """Send the HTTP request, and read its reply or relay its stream."""
         url = self._url._replace(path=self._url.path.rstrip("/") + call.path).geturl()
+        method = "POST" if call.body else "GET"
         # The key goes with each call, as aiohttp would show a session's headers to a proxy too.
-        method, headers = "POST" if call.body else "GET", {**call.headers, **self._headers}
+        headers = {**call.headers, **self._headers}
+        turn = self._turn if time() < self._take_turns_until else nullcontext()
         try:
             async with (
-                self._turn if time() < self._take_turns_until else nullcontext(),
+                turn,
                 self._session.request(
                     method, url, data=call.body, headers=headers, proxy=self._proxy, allow_redirects=False
                 ) as reply,
             ):
-                passed_on = for_the_caller(reply.headers.items())
+                callers_headers = for_the_caller(reply.headers.items())
                 if call.relay and reply.status == 200 and reply.content_type == "text/event-stream":
-                    call.relay.headers = passed_on
-                    await self._stream(reply, call.relay, patience)
-                    return Exchange(status=200, body=b"", headers=passed_on)
+                    call.relay.headers = callers_headers
+                    await self._stream(reply, call.relay, timeout)
+                    return Exchange(status=200, body=b"", headers=callers_headers)
                 body = b"".join([piece async for piece in _pieces(reply, _LARGEST_MIB)])
         except aiohttp.ClientConnectorCertificateError as error:
             why = getattr(error.certificate_error, "verify_message", "it is not valid")
             remedy = "to trust your own authority, set SSL_CERT_FILE"
             raise BackboneError(f"the model server's certificate was refused ({why}): {remedy}") from error
         except (aiohttp.ClientError, TimeoutError) as error:
-            if call.relay and call.relay.has_started:
-                raise _Down(f"the model server's stream broke off ({type(error).__name__})") from error
-            check = "BACKBONE_URL and HTTPS_PROXY" if self._proxy else "BACKBONE_URL"
-            raise _to_retry(
-                _Down(f"cannot reach the model server ({type(error).__name__}): check {check}"), 0
-            ) from error
-        status = _status_inside(body) if reply.status == 200 else reply.status
-        return Exchange(
-            status=status, body=body if status == 200 else self._secrets.removed_from(body), headers=passed_on
-        )
+            raise self._network_failure(call, error) from error
 
-    async def _stream(self, reply: aiohttp.ClientResponse, relay: Relay, patience: asyncio.Timeout) -> None:
+        status = _status_inside(body) if reply.status == 200 else reply.status
+        if status != 200:
+            body = self._secrets.removed_from(body)
+        return Exchange(status=status, body=body, headers=callers_headers)
+
+    def _network_failure(self, call: Call, error: Exception) -> BackboneError:
+        """Return the error for a connection that failed. The call may be repeated, unless its stream has started."""
+        cause = type(error).__name__
+        if call.relay and call.relay.has_started:
+            return _Down(f"the model server's stream broke off ({cause})")
+        settings = "BACKBONE_URL and HTTPS_PROXY" if self._proxy else "BACKBONE_URL"
+        return _to_retry(_Down(f"cannot reach the model server ({cause}): check {settings}"), 0)
+
+    async def _stream(self, reply: aiohttp.ClientResponse, relay: Relay, timeout: asyncio.Timeout) -> None:
+        """Feed a streamed reply to the relay, and renew the deadline with each piece."""
         relay.cut = reply.close
         async for piece in _pieces(reply, _LARGEST_STREAM_MIB):
-            patience.reschedule(asyncio.get_running_loop().time() + self.deadline_s)
+            timeout.reschedule(asyncio.get_running_loop().time() + self.deadline_s)
             relay.feed(piece, self._secrets.removed_from)
+        # The last line may lack its line break.
         relay.feed(b"\n", self._secrets.removed_from)
 
 
+def _secrets_in(url: SplitResult, headers: Mapping[str, str]) -> list[str]:
+    """Return the address's password, and the values of the headers and query parameters that are named as secrets."""
+    secrets = [url.password or ""]
+    for name, value in (*headers.items(), *parse_qsl(url.query)):
+        if any(word in name.lower() for word in _NAMES_OF_SECRETS):
+            # A scheme such as `Bearer` may come first.
+            secrets.append(value.rpartition(" ")[2])
+    return secrets
+
+
 async def _pieces(reply: aiohttp.ClientResponse, most_mib: int) -> AsyncIterator[bytes]:
+    """Yield a reply's bytes as they arrive. Raises `BackboneError` once there are more than `most_mib` MiB."""
     size = 0
     while piece := await reply.content.readany():
-        if (size := size + len(piece)) > most_mib << 20:
+        size += len(piece)
+        if size > most_mib * 2**20:
             raise BackboneError(f"the model server's reply is larger than {most_mib} MiB")
         yield piece
 
 
 def _status_inside(body: bytes) -> int:
-    """OpenRouter may send an error with the status 200, and has the real one as its `code`."""
+    """Return the real status of a reply that came with the status 200.
+
+    OpenRouter may send an error so, and has the real status as its `code`.
+    """
     with suppress(ValueError, RecursionError):
         if error := msgspec.json.decode(body, type=_Failed).error:
             code = str(at(error, "code"))
@@ -226,18 +302,23 @@ def _status_inside(body: bytes) -> int:
 
 
 def _to_retry(error: BackboneError, after_s: float) -> BackboneError:
+    """Mark an error as one that may pass after `after_s` seconds, and return it."""
     error.retry_after_s = after_s
     return error
 
 
 def _wait(state: RetryCallState) -> float:
-    return max(_BACKOFF(state), asked_wait(state.outcome.exception() if state.outcome else None))
+    """Return the seconds until the next attempt: the backoff, or longer if the server asked for that."""
+    error = state.outcome.exception() if state.outcome else None
+    return max(_BACKOFF(state), asked_wait(error))
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds that a server's headers ask to wait, as a number or as a date, or 0 if they do not."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(ValueError):
-            if isfinite(wait := float(headers.get(name, ""))):
+            wait = float(headers.get(name, ""))
+            if isfinite(wait):
                 return wait / per_second
     with suppress(ValueError):
         return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time()

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,35 @@ from fairgate.fairness.items import NOT_EMBEDDED, Embedder, Vector
 from fairgate.settings import NO_EMBEDDER
 
 # Small turns keep a catalogue upload from holding up requests that need the encoder.
-_TURN = 256
+_TEXTS_PER_TURN = 256
 
 
 def item_text(title: str, features: Sequence[str]) -> str:
+    """Return the text that is embedded for an item.
+
+    Example:
+        >>> item_text("Heat", ["Crime", "Thriller"])
+        'Heat. Crime, Thriller'
+    """
     return f"{title}. {', '.join(features)}" if features else title
 
 
 def open_embedder(name: str, *, leaves_a_core: bool = False) -> Embedder:
+    """Return the embedder that the setting EMBEDDER names. No model is loaded until it is used.
+
+    Args:
+        name: The name or path of a sentence-transformers model, or `none`.
+        leaves_a_core: Whether torch leaves a core to the event loop. `SentenceEmbedder` says why.
+
+    Example:
+        embedder = open_embedder("sentence-transformers/all-MiniLM-L6-v2")
+        heat, up = await embedder.embed(["Heat", "Up"])
+    """
     return NoEmbedder() if name == NO_EMBEDDER else SentenceEmbedder(name, leaves_a_core=leaves_a_core)
 
 
 class NoEmbedder:
-    """Its vectors are empty."""
+    """Stands in for an embedder where there is none. Its vectors are empty."""
 
     name = NO_EMBEDDER
 
@@ -48,13 +64,14 @@ class SentenceEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
         vectors: list[Vector] = []
-        for start in range(0, len(texts), _TURN):
-            vectors += await self._batcher.submit(texts[start : start + _TURN])
+        for start in range(0, len(texts), _TEXTS_PER_TURN):
+            vectors += await self._batcher.submit(texts[start : start + _TEXTS_PER_TURN])
         return vectors
 
-    def _encode_together(self, orders: list[Sequence[str]]) -> list[list[Vector]]:
-        vectors = iter(self._encode([text for texts in orders for text in texts]))
-        return [list(islice(vectors, len(texts))) for texts in orders]
+    def _encode_together(self, jobs: list[Sequence[str]]) -> list[list[Vector]]:
+        """Encode the texts of several jobs in one call of the model, and return the vectors of each job."""
+        vectors = iter(self._encode(list(chain.from_iterable(jobs))))
+        return [list(islice(vectors, len(texts))) for texts in jobs]
 
     @cached_property
     def _model(self) -> Any:
