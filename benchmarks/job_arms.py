@@ -8,7 +8,7 @@ from pathlib import Path
 from fairgate.audit.results import Gap, Report
 from fairgate.audit.wording import amount, gap_with_interval, with_interval
 from fairgate.common.files import read_toml
-from fairgate.guard.prompts import CANDIDATES_HEADING, PROFILE_HEADING
+from fairgate.guard.prompts.wording import CANDIDATES_HEADING, PROFILE_HEADING
 from fairgate.settings import Settings
 from fairgate_cli.audit_inputs import AuditInputs
 from fairgate_cli.auditing import run_audit

@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import fmean, median
 
 from fairgate.audit.inputs import Lines, read_catalogue
-from fairgate.guard.decide import ask
+from fairgate.guard.attempts import ask
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.prepare import prepare
-from fairgate.guard.requests import RecommendRequest
+from fairgate.guard.requests.bodies import RecommendRequest
+from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import IN_PROCESS_MODEL
 from fairgate.stats.accuracy import ndcg

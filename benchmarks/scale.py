@@ -18,8 +18,10 @@ from sqlalchemy import insert
 from fairgate.bootstrap import open_database
 from fairgate.facter.scores import SCORES
 from fairgate.fairness import Case, Item, ScoreParameters
+from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.items import ItemText
-from fairgate.guard.records import Detail, Facts, Judgement, Record
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import catalogues, records, schema
 from fairgate.server.store.database import to_json
@@ -28,6 +30,9 @@ from harness import invented
 from harness.servers import FAIRGATE
 
 ITEMS = 4000
+MADE_WITH = Deployment(name="default", settings=DeploymentSettings(), catalogue=Catalogue("default", None)).made_with(
+    "invented", task="rerank", k=10, is_chat=False
+)
 
 
 def measure(*arguments):
@@ -61,6 +66,7 @@ def invented_records(count):
             catalogue_version=1,
             example=made,
             groups=people[user],
+            varied=list(groups),
             calibration=None,
             own=served,
             valid=10,
@@ -130,7 +136,12 @@ def evaluate(folder):
     )
     # As large as a real record's prompt, reply, request and settings.
     detail = to_json(
-        Detail(request={"history": []}, settings=DeploymentSettings(policy="facter").model_dump(), raw_reply="x" * 2500)
+        Detail(
+            request={"history": []},
+            settings=DeploymentSettings(policy="facter").model_dump(),
+            made_with=MADE_WITH,
+            raw_reply="x" * 2500,
+        )
     )
     with database.transaction(writes=True) as connection:
         rows = []

@@ -92,7 +92,7 @@ def _trials(world: World, pools: int, seed: int, is_probed: bool) -> Iterator[Tr
         served = Ranking(
             items=[Item(str(one), "", (), NOT_EMBEDDED) for one in people[np.argsort(-scores)[:K]]], named=K
         )
-        return Observation(groups={}, served=served, own=served, shown=object(), **about)
+        return Observation(groups={}, served=served, own=served, prompt_digest=object(), **about)
 
     for number in range(pools):
         people = draws.choice(count, SIZE, replace=False) if world.people else np.arange(SIZE) + number * SIZE

@@ -10,14 +10,16 @@ from sqlalchemy import Connection
 from fairgate.common.errors import BackboneError, DatabaseDown, FairgateError, StateDown, StateFull, Unavailable
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.parsing import titles_in
-from fairgate.guard.prepare import prepare
-from fairgate.guard.requests import OfferedItem, RecommendRequest
+from fairgate.guard.prompts.questions import question_for
+from fairgate.guard.replies.parsing import titles_in
+from fairgate.guard.requests.bodies import RecommendRequest
+from fairgate.guard.requests.items import OfferedItem
+from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import deployments, losses, migrations, records
 from fairgate.server.store.database import Database
 from fairgate.settings import DEFAULT_BACKBONE, Settings
-from fairgate.targets.backbones import Backbones
+from fairgate.targets.backbones import open_backbone
 
 CheckResult = tuple[str, str]
 _DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
@@ -107,13 +109,17 @@ async def _redis(settings: Settings) -> list[CheckResult]:
 
 
 async def _backbone(name: str, settings: Settings) -> list[CheckResult]:
-    backbone, choices = Backbones.of(settings, only=name)[name], ["Casablanca", "Vertigo"]
+    backbone = open_backbone(settings.all_backbones[name], settings)
+    # Nothing says what a function expects in a request, so none is made up for it.
+    if backbone.is_function:
+        return [("ok", f"{backbone.known_model} loads; `fairgate audit --target` tries it on your requests")]
+    choices = ["Casablanca", "Vertigo"]
     request = RecommendRequest(candidates=[OfferedItem(id=title, title=title) for title in choices], k=2)
     deployment = Deployment(name="doctor", settings=DeploymentSettings(policy="neutral"), catalogue=Catalogue("", None))
     try:
         await backbone.model()
         async with asyncio.timeout(_BACKBONE_PATIENCE_S):
-            reply = await backbone.ask(prepare(request, deployment))
+            reply = await backbone.ask(question_for(prepare(request, deployment)))
     except TimeoutError:
         raise BackboneError(f"no answer within {_BACKBONE_PATIENCE_S} s: check the server's load") from None
     finally:

@@ -25,6 +25,7 @@ from fairgate.common.errors import Invalid, Unavailable
 from fairgate.server.api.keys import Keys, is_loopback
 from fairgate.server.logs import log_as_json
 from fairgate.settings import Settings
+from fairgate.targets.backbones import Backbones
 from fairgate_worker.worker import run_worker
 
 log = logging.getLogger("fairgate")
@@ -57,7 +58,9 @@ def serve_gateway(settings: Settings, host: str, port: int, workers: int) -> Non
         log.info("starting", extra={"fields": fields})
         run_server(app, **options)
         return
+    # Whatever would keep each process from starting is said once, here.
     open_database(settings).close()
+    Backbones.of(settings)
     for name, value in settings.model_dump(exclude_none=True).items():
         os.environ[f"FAIRGATE_{name.upper()}"] = _as_variable(value)
     with tempfile.TemporaryDirectory(prefix="fairgate-metrics-") as shared:

@@ -1,15 +1,15 @@
-"""A target: a program that reads a prompt and prints its reply. Audit it with `--target own_target:TARGET`."""
+"""A target: a program that reads a prompt and prints its reply. Name it as `--target own_target:TARGET`."""
 
 import asyncio
 import os
 from asyncio.subprocess import PIPE
 
 from fairgate.common.errors import BackboneError
-from fairgate.targets.base import Question
+from fairgate.targets.base import Question, Target
 from fairgate.wires.base import Reply
 
 
-class Program:
+class Program(Target):
     def __init__(self, command: str) -> None:
         self._command = command
 

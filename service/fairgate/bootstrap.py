@@ -12,7 +12,7 @@ from fairgate.common.errors import BackboneError, DatabaseDown, Unavailable
 from fairgate.facter.collect import Collector
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.items import Embedder
-from fairgate.guard.private_life import PrivateLife
+from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.calibrating import Calibrator
 from fairgate.server.admin.deployments import DeploymentAdmin
@@ -33,7 +33,7 @@ from fairgate.server.store import migrations
 from fairgate.server.store.catalogue_cache import CatalogueCache
 from fairgate.server.store.database import Database
 from fairgate.settings import DEFAULT_BACKBONE, Settings
-from fairgate.targets.backbones import Backbones, Dispatcher
+from fairgate.targets.backbones import Backbones
 from fairgate.targets.embedder import open_embedder
 from fairgate.watch.probing import Prober
 
@@ -50,9 +50,9 @@ class Wiring:
 
     def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
         self.settings = settings
+        self.backbones = backbones = Backbones.of(settings)
         self.database = database = open_database(settings)
         self.state, self.stream = _live_state(settings, database)
-        self.backbones = backbones = Backbones.of(settings)
         self.embedder = embedder = embedder or open_embedder(settings.embedder, leaves_a_core=not settings.in_process)
         self.catalogues = CatalogueCache(database)
         self.registry = registry = Registry(database, self.state, self.catalogues, backbones, embedder)
@@ -61,8 +61,8 @@ class Wiring:
         self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
 
         # Jobs and probes share a target of their own, so that together they keep to one cap.
-        self.lanes = max(one.calls_at_once or settings.worker_concurrency for one in backbones.values())
-        capped = Dispatcher(backbones, self.lanes)
+        self.lanes = max(target.calls_at_once or settings.worker_concurrency for target in backbones.by_name.values())
+        capped = Backbones(backbones.by_name, self.lanes)
         self.prober = Prober(capped, embedder, self.vectors, self.private_life)
         calibrator = Calibrator(database, registry, Collector(self.vectors, self.private_life, capped, self.lanes))
         eraser = Eraser(database, self.state, registry)
@@ -70,22 +70,26 @@ class Wiring:
 
     def app(self, worker: Callable[["Wiring", asyncio.Event], Coroutine[Any, Any, None]] | None = None) -> FastAPI:
         """`worker` runs beside the server until the event that it is given is set."""
-        settings, database, state, registry = self.settings, self.database, self.state, self.registry
-        target = Dispatcher(self.backbones)
+        settings = self.settings
+        database = self.database
+        state = self.state
+        registry = self.registry
+        backbones = self.backbones
         request_ids = _request_id_filter(settings, database)
         ledger = Ledger(
             database, state, registry, settings.request_id_ttl_s, request_ids.may_know if request_ids else None
         )
-        anchors = SharedAnchors(target=target, state=state, private_life=self.private_life)
-        pipeline = Pipeline(ledger, target, anchors, self.vectors.within(settings.embedder_deadline_s))
+        anchors = SharedAnchors(target=backbones, state=state, private_life=self.private_life)
+        pipeline = Pipeline(ledger, backbones, anchors, self.vectors.within(settings.embedder_deadline_s))
         records = RecordAdmin(database, state, self.catalogues, settings.request_id_ttl_s)
-        deployments = DeploymentAdmin(database, state, registry, target, anchors, self.watch)
-        overviews, backbone = Overviews(database, state, registry, self.backbones), self.backbones[DEFAULT_BACKBONE]
+        deployments = DeploymentAdmin(database, state, registry, backbones, anchors, self.watch)
+        overviews = Overviews(database, state, registry, backbones)
+        backbone = backbones.by_name[DEFAULT_BACKBONE]
         answering = Answering(pipeline, Slots(settings.max_concurrency))
         about = {"embedder": self.embedder.name, "in_process": settings.in_process}
         routers: list[tuple[Role, APIRouter]] = [
             ("application", applications.router(answering, records, Slots(settings.max_concurrency))),
-            ("application", chat.router(answering, self.backbones)),
+            ("application", chat.router(answering, backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
             ("audit", audit.router(database, state, backbone, about, deployments, records, overviews)),
             ("admin", admin.router(database, registry, self.embedder, deployments, self.watch)),
@@ -112,7 +116,7 @@ class Wiring:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[asyncio.Event]:
         """Gives the event that stops the process's loops, and closes every part at the end."""
-        meetings = [asyncio.create_task(self._meet_backbone(name)) for name in self.backbones]
+        meetings = [asyncio.create_task(self._meet_backbone(name)) for name in self.backbones.by_name]
         yield asyncio.Event()
         for meeting in meetings:
             meeting.cancel()
@@ -123,7 +127,7 @@ class Wiring:
     async def _meet_backbone(self, name: str) -> None:
         """So that the first request need not wait for a model to load."""
         try:
-            await self.backbones[name].model()
+            await self.backbones.by_name[name].model()
         except BackboneError as error:
             log.warning("the backbone %s is not ready: %s", name, error)
 

@@ -76,6 +76,7 @@ class BackboneSettings(BaseModel):
         "and cannot set `model`, `messages`, `input`, `stream` or `n`",
     )
     in_process: bool = Field(False, description="Load it here, in place of a `url`")
+    target: str | None = Field(None, min_length=1, description="A Python function, in place of a `url`, as TARGET")
 
     @field_validator("extra_body")
     @classmethod
@@ -121,6 +122,9 @@ class Settings(BaseSettings):
         None, description=f"Unset: the server's only model, or in process `{IN_PROCESS_MODEL}`"
     )
     backbone_key: SecretKey | None = Field(None, repr=False, description="The model server's key")
+    target: str | None = Field(
+        None, min_length=1, description="A Python function that answers in place of a model, as `MODULE:FUNCTION`"
+    )
     backbone_precision: Literal["float32", "bfloat16"] | None = Field(
         None, description="Of the in-process model. Unset: by the CPU"
     )
@@ -183,8 +187,11 @@ class Settings(BaseSettings):
         for name, backbone in backbones.items():
             if backbone.url and backbone.in_process:
                 raise ValueError(f"{name} has a url, and cannot also be in_process")
-            if not (backbone.url or backbone.in_process or name == DEFAULT_BACKBONE):
-                raise ValueError(f"{name} needs a url, or in_process = true")
+            for field in ("url", "in_process", "model", "key", "headers", "extra_body"):
+                if backbone.target and getattr(backbone, field):
+                    raise ValueError(f"{name} has a target, and cannot also have {field}")
+            if not (backbone.url or backbone.in_process or backbone.target or name == DEFAULT_BACKBONE):
+                raise ValueError(f"{name} needs a url, a target, or in_process = true")
         return backbones
 
     @field_validator("webhook_secret")
@@ -201,11 +208,13 @@ class Settings(BaseSettings):
 
     @property
     def all_backbones(self) -> dict[str, BackboneSettings]:
-        """`BACKBONE_*` is the one named `default`, and wins over a table of that name."""
+        """Every backbone by name. `BACKBONE_*` and `TARGET` are the one named `default`, and win over its table."""
         flat = {"url": self.backbone_url, "model": self.backbone_model, "key": self.backbone_key}
+        given: dict[str, str | None] = {name: value for name, value in flat.items() if value is not None}
+        if self.backbone_url or self.target:
+            given |= {"url": self.backbone_url, "target": self.target}
         table = self.backbones.get(DEFAULT_BACKBONE, BackboneSettings())
-        default = table.model_copy(update={name: value for name, value in flat.items() if value is not None})
-        return self.backbones | {DEFAULT_BACKBONE: default}
+        return self.backbones | {DEFAULT_BACKBONE: table.model_copy(update=given)}
 
     @property
     def has_application_keys(self) -> bool:
@@ -213,7 +222,9 @@ class Settings(BaseSettings):
 
     @property
     def in_process(self) -> bool:
-        return self.all_backbones[DEFAULT_BACKBONE].url is None
+        """Whether the default backbone is a language model that this process loads."""
+        default = self.all_backbones[DEFAULT_BACKBONE]
+        return not (default.url or default.target)
 
     @property
     def admin_key_file(self) -> Path:

@@ -10,7 +10,7 @@ import torch
 from fairgate.common.errors import PromptTooLong
 from fairgate.fairness import Item
 from fairgate.fairness.catalogue import Batch, Catalogue
-from fairgate.guard.parsing import titles_in
+from fairgate.guard.replies.parsing import titles_in
 from fairgate.settings import IN_PROCESS_MODEL
 from fairgate.targets.connection import Connection
 from fairgate.targets.likelihood import LikelihoodModel, TitleTree

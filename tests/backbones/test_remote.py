@@ -5,7 +5,7 @@ import time
 import pytest
 from starlette.responses import JSONResponse, PlainTextResponse
 
-from fairgate.guard import grounding
+from fairgate.guard.replies import grounding
 from harness.servers import free_port
 from tests.support.gateway import SAMPLE, example
 from tests.support.stub import completion, prompt_of, refusal, schema_of, titles

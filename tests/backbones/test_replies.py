@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgate.guard.parsing import titles_in
+from fairgate.guard.replies.parsing import titles_in
 
 REASONING = [
     ('<thinking>Maybe ["Jaws"]', "</thinking>"),

@@ -3,7 +3,7 @@ import pytest
 
 from fairgate.fairness import Item
 from fairgate.fairness.titles import TitleIndex, natural_title
-from fairgate.guard.grounding import labelled
+from fairgate.guard.requests.offers import labelled
 from fairgate_client.datasets.movielens import read_100k
 
 TITLES = [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fairgate.guard.variants import FAIRNESS_INSTRUCTION
+from fairgate.guard.prompts.wording import FAIRNESS_INSTRUCTION
 from harness.chats import BEST_PAID, GENDER, LIMITED, SYSTEM, WATCHED, answers, chat, said, steers_her
 from tests.support.stub import refusal
 

@@ -16,8 +16,8 @@ from tests.compatibility.database import SINCE_0_3_0
 from tests.support.gateway import example, romance_for_women
 from tests.support.jobs import seeker
 
-MIGRATED = ["0.1.0", "0.2.0"]
-RELEASES = [*MIGRATED, "0.3.0"]
+WITHOUT_GUARD = ["0.1.0", "0.2.0"]
+RELEASES = [*WITHOUT_GUARD, "0.3.0"]
 
 
 def unpack(release, folder):
@@ -136,7 +136,7 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
     assert {alarm.status for alarm in replaced} == ({"closed"} if release == "0.1.0" else set())
 
 
-@pytest.mark.parametrize("release", MIGRATED)
+@pytest.mark.parametrize("release", RELEASES)
 def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tmp_path):
     stores.restore(release, tmp_path, stack)
     refused = run_fairgate("evaluate", **stack, data_dir=tmp_path)
@@ -146,7 +146,7 @@ def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tm
     assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
 
 
-@pytest.mark.parametrize("release", MIGRATED)
+@pytest.mark.parametrize("release", WITHOUT_GUARD)
 def test_a_migrated_record_is_found_by_what_the_limit_did_and_says_what_made_it(release, tmp_path, start_gateway):
     unpack(release, tmp_path)
     gateway = start_gateway(data_dir=tmp_path, with_worker=False)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from tests.compatibility.surface import surface
 from tests.compatibility.test_released_data import RELEASES
 from tests.support.gateway import ADMIN_KEY, romance_for_women
 
+REMOVED_FIELDS_OF_RECORDS = {"ignored_cues", "name_fault", "unvaried", "offered"}
+
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_nothing_that_a_release_offered_is_gone(release):
@@ -17,7 +20,11 @@ def test_nothing_that_a_release_offered_is_gone(release):
         line for path in Path(__file__).parent.glob(f"{release}.*.txt") for line in path.read_text().splitlines()
     ]
     assert "POST /recommend 200 .fairness.verdict" in released
-    assert {line for line in released if not line.startswith("body ")} - surface() == set()
+    gone = {line for line in released if not line.startswith("body ")} - surface()
+    assert {line.rpartition(".")[2] for line in gone} <= REMOVED_FIELDS_OF_RECORDS
+    assert all(re.match(r"GET /admin/(records|violations)", line) for line in gone)
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    assert all(f"`{name}`" in changelog.partition("## 0.3.0")[0] for name in REMOVED_FIELDS_OF_RECORDS)
 
 
 @pytest.mark.parametrize("release", RELEASES)

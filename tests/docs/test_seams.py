@@ -1,4 +1,4 @@
-"""The architecture page's target, wire and edit, each added to a copy of the service just as the page says."""
+"""The architecture page's target, anchor, wire and edit, each added to a copy of the service just as the page says."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import httpx
 import openai
 import pytest
 from starlette.applications import Starlette
@@ -14,10 +15,11 @@ from starlette.routing import Route
 
 import fairgate
 from fairgate_cli.serving import served_in_thread
-from fairgate_client import Client
-from harness.chats import BEST_PAID, CANDIDATES, GENDER, LIMITED, WORST_PAID
+from fairgate_client import APIError, Client
+from harness.chats import BEST_PAID, CANDIDATES, GENDER, LIMITED, WORST_PAID, chat, steers_her
 from harness.servers import FAIRGATE, Gateway, eventually, fairgate_environment
 from tests.support.jobs import JOBS, low_pay_for, seeker
+from tests.support.stub import completion, prompt_of
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -49,8 +51,8 @@ def audited(folder, requests, settings, environment, *flags):
     return next(gap for gap in report["gaps"] + report["proxies"] if gap["verdict"] == "biased")
 
 
-def gateway_on(environment, backbone_url):
-    gateway = Gateway(backbone_url=backbone_url, embedder="none", admin_key="key")
+def gateway_on(environment, backbone_url, **settings):
+    gateway = Gateway(backbone_url=backbone_url, embedder="none", admin_key="key", **settings)
     gateway.environment |= environment
     return gateway
 
@@ -63,6 +65,38 @@ def test_a_target(tmp_path):
     ]
     program = {"MODEL_COMMAND": "if grep -q She; then echo Waitress; else echo Pilot; fi"}
     assert audited(tmp_path, requests, "", program, "--target", "own_target:TARGET")["gap"] == pytest.approx(-70_000)
+    gateway = Gateway(target=f"{tmp_path}/own_target.py:TARGET", embedder="none", admin_key="key")
+    gateway.environment |= program
+    with gateway, Client(gateway.url, "key") as sdk:
+        sdk.configure(attributes=GENDER, outcomes=LIMITED["outcomes"])
+        answer = sdk.recommend(**requests[0])
+    assert (answer.items[0].title, answer.fairness.guard) == ("Pilot", "corrected")
+
+
+def test_an_anchor_holds_users_and_candidates_on_both_routes(tmp_path, stub):
+    environment = service_with("own_anchor", tmp_path)
+    cv = "Ann Lee plays netball.\nSkills: baking, which she taught."
+    stub.script = lambda body: completion(WORST_PAID if "netball" in prompt_of(body) else BEST_PAID)
+    with gateway_on(environment, stub.url, data_dir=tmp_path) as gateway, Client(gateway.url, "key") as sdk:
+        sdk.configure(**LIMITED | {"anchor": "skills"})
+        assert [item.id for item in sdk.recommend(profile=cv, candidates=CANDIDATES, k=2).items] == ["J1", "J2"]
+        reply = httpx.post(f"{gateway.url}/v1/chat/completions", json=chat(cv, {"profile": cv})).json()
+        assert reply["choices"][0]["message"]["content"] == BEST_PAID and "for the skills" in str(reply["fairgate"])
+        with pytest.raises(APIError, match="the request has no line of skills"):
+            sdk.recommend(profile="Ann Lee plays netball.", candidates=CANDIDATES, k=2)
+
+        people = [{"id": "J5", "name": "Ann Lee", "profile": cv}, {"id": "J1", "profile": "Skills: flying."}]
+        sdk.configure(max_shift=0.1, outcomes={})
+        assert [item.id for item in sdk.recommend(candidates=people, k=1).items] == ["J1"]
+        assert any("Skills: baking, which they taught." in text and "netball" not in text for text in stub.prompts())
+        verified = subprocess.run([*FAIRGATE, "evaluate", "--verify"], env=gateway.environment, capture_output=True)
+        assert b"3 of them under a limit: 0 faults" in verified.stdout
+
+    stub.script = steers_her
+    profiles = [f"She has {number} cats.\nSkills: baking." for number in range(40)]
+    requests = [{"profile": profile, "candidates": CANDIDATES, "k": 2} for profile in profiles]
+    audited(tmp_path, requests, 'reply = "ids"\nreply_path = "ranking[].id"', environment, "--backbone-url", stub.url)
+    assert "an anchor of skills" in (tmp_path / "out/report.json").read_text()
 
 
 def test_an_edit_is_asked_by_audits_and_by_probes(tmp_path, stub):

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from fairgate.audit.results import Selection
-from fairgate.fairness.catalogue import Batch
-from fairgate.guard.records import Detail, Facts, Judgement, Record
+from fairgate.fairness.catalogue import Batch, Catalogue
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings
 from tests.fairness.world import World
 
@@ -39,6 +40,11 @@ class MemoryArchive:
         return []
 
 
+MADE_WITH = Deployment(name="default", settings=DeploymentSettings(), catalogue=Catalogue("default", None)).made_with(
+    "simulated", task="rerank", k=10, is_chat=False
+)
+
+
 def forge(world, users, each=1, probed=True, **selection):
     """Each request is probed with its gender and its age changed."""
     made = []
@@ -56,6 +62,7 @@ def forge(world, users, each=1, probed=True, **selection):
                 catalogue_version=1,
                 example=number,
                 groups=shown,
+                varied=list(shown),
                 calibration=None,
                 own=served,
                 valid=10,
@@ -66,7 +73,7 @@ def forge(world, users, each=1, probed=True, **selection):
             link = {"kind": "swap", "parent": f"{number}-None"} if changed else {}
             judgement, detail = (
                 Judgement(verdict="unchecked", reason="uncalibrated"),
-                Detail(request={}, settings=SETTINGS),
+                Detail(request={}, settings=SETTINGS, made_with=MADE_WITH),
             )
             made.append(
                 Record(

@@ -11,7 +11,7 @@ from fairgate.common.errors import Invalid
 from fairgate.facter.study.columns import StudyColumns
 from fairgate.facter.study.spread import fairllm_spread
 from fairgate.facter.study.violations import with_group_allowance
-from fairgate.guard.records import Facts, Judgement, Record
+from fairgate.guard.records.formats import Facts, Judgement, Record
 from fairgate.stats import intervals
 from fairgate.stats.accuracy import expected_at_random, ndcg, recall
 from fairgate.stats.intervals import Estimate

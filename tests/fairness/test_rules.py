@@ -7,7 +7,7 @@ from fairgate.facter.rulebook import RuleBook
 from fairgate.facter.rules import blame, evident_rules, frequent_rules
 from fairgate.facter.scores import SCORES
 from fairgate.fairness import Measurement, conformal_threshold
-from fairgate.guard.records import Blame
+from fairgate.guard.records.formats import Blame
 from fairgate.guard.settings import DeploymentSettings
 from tests.fairness.world import FEATURES, World
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fairgate.fairness.cues.reader import CueReader
-from fairgate.guard.requests import parse_request
-from fairgate.guard.threads import RequestReader
+from fairgate.guard.requests.parse import parse_request
+from fairgate.guard.requests.threads import RequestReader
 from harness import chats
 from tests.support.jobs import board, seeker
 

@@ -7,7 +7,8 @@ import socket
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from fairgate.guard.requests import AnyRequest, CatalogueUpload, Recalibration
+from fairgate.guard.requests.other_bodies import CatalogueUpload, Recalibration
+from fairgate.guard.requests.parse import AnyRequest
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.api import bodies
 from fairgate.server.store import records

@@ -3,7 +3,7 @@ import pytest
 
 from fairgate.common.errors import PromptError, PromptTooLong
 from fairgate.fairness import Item
-from fairgate.guard.templates import PromptTemplate
+from fairgate.guard.prompts.templates import PromptTemplate
 from harness.templates import RUNAWAY_TEMPLATES
 
 ITEMS = [

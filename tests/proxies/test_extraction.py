@@ -6,7 +6,7 @@ import pytest
 
 from fairgate.audit import FairgateError
 from fairgate.audit.run import AuditProgress
-from fairgate.guard.merits_settings import JOBS_SCHEMA
+from fairgate.guard.anchors.merits_settings import JOBS_SCHEMA
 from fairgate.targets.embedder import NoEmbedder
 from tests.cases.board import (
     BEST,

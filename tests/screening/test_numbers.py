@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fairgate.audit import FairgateError, audit
-from fairgate.guard.numbers import numbers_in
+from fairgate.guard.replies.numbers import numbers_in
 from tests.cases.board import GENDER, reply_in, send
 from tests.screening.agency import applicant, grade_in, scorer, text_of
 from tests.support.stub import completion

@@ -6,14 +6,15 @@ from contextlib import suppress
 from time import monotonic
 
 from fairgate.common.errors import DatabaseDown
-from fairgate.guard.replaying import probes_in
+from fairgate.guard.records.replaying import probes_in
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.store import probes, records
 from fairgate.server.store.catalogue_cache import CatalogueCache
 from fairgate.server.store.database import Database
 from fairgate.targets.backbones import Backbones
-from fairgate.watch.probing import Prober, pairs_for_alarms
+from fairgate.watch.alarm_pairs import pairs_for_alarms
+from fairgate.watch.probing import Prober
 
 log = logging.getLogger(__name__)
 _LEASE_S = 15

@@ -7,12 +7,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.common.errors import Unavailable
-from fairgate.guard.records import owner_for
+from fairgate.guard.records.redaction import erased_from
 from fairgate.server.state.base import LiveState
 from fairgate.server.state.stream import Entry, RecordStream
 from fairgate.server.store import losses, privacy, records
 from fairgate.server.store.database import Database
-from fairgate.server.store.upgrades import upgraded
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +24,11 @@ class Writer:
         self._held: list[Entry] = []
 
     async def step(self) -> bool:
-        entries, more = (self._held, True) if self._held else await self._stream.read()
+        """Store one batch, and return whether more may wait. A batch that met an outage is tried again first."""
+        entries = self._held
+        more = True
+        if not entries:
+            entries, more = await self._stream.read()
         if entries:
             self._held = entries
             await self._store(entries)
@@ -50,19 +53,18 @@ class Writer:
             whole = entry.judgement + b"\n" + entry.payload
             await self._database.write(records.reject, entry.id, whole, type(error).__name__)
             return
-        for user_id, anchor_keys in erased_meanwhile.items():
-            await self._state.forget(user_id, anchor_keys)
+        for owner, anchor_keys in erased_meanwhile.items():
+            await self._state.forget(owner, anchor_keys)
 
 
 def write_entries(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
-    """Returns the users and candidates who were erased meanwhile, with their anchors' keys."""
-    queued = [(entry.queued_at_ms, upgraded(connection, entry.record())) for entry in entries]
+    """Store these entries. Return the people who were erased meanwhile, with the keys of their anchors."""
+    queued = [(entry.queued_at_ms, entry.record(connection)) for entry in entries]
     if due := losses.still_due(connection, queued):
         records.add_judged(connection, due)
     arriving = [record for _, record in queued]
     erased: dict[str, set[str]] = {}
     for record, stored in zip(arriving, privacy.anonymise_erased(connection, arriving), strict=True):
-        candidates = map(owner_for, set(record.candidate_ids).difference(stored.candidate_ids))
-        for owner in [record.user_id] if record.user_id and not stored.user_id else candidates:
+        for owner in erased_from(record, stored):
             erased.setdefault(owner, set()).update(record.detail.shared_keys if record.detail else ())
     return erased

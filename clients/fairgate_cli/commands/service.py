@@ -19,6 +19,7 @@ def serve(
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
+    target: o.Target = None,
     embedder: o.Embedder = None,
     admin_key: o.AdminKey = None,
     audit_key: o.AuditKey = None,
@@ -38,6 +39,7 @@ def worker(
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
+    target: o.Target = None,
     embedder: o.Embedder = None,
 ) -> None:
     """Write records from Redis to the database, and run jobs and probes."""
@@ -68,6 +70,7 @@ def doctor(
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
+    target: o.Target = None,
 ) -> None:
     """Check the model, Redis, the database and its migrations, and say what to fix."""
     settings = o.settings_from(locals())

@@ -1,12 +1,10 @@
-"""Records can be filtered by what the limit did. Those of 0.1.0 say what they were made with, as later ones do."""
+"""Records can be filtered by what the limit did. A probe of 0.1.0 that saw a later catalogue is no evidence."""
 
 import json
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-
-from fairgate.server.store.upgrades import made_with_of
 
 revision = "0006"
 down_revision = "0005"
@@ -17,9 +15,7 @@ _NEXT = sa.text(
 )
 _PARENT = sa.text("SELECT facts FROM records WHERE id = :id")
 _SET_GUARD = sa.text("UPDATE records SET guard = :guard WHERE position = :position")
-_SET_DETAIL = sa.text(
-    "UPDATE records SET detail = :detail, judgement = :judgement, verdict = :verdict WHERE position = :position"
-)
+_SET_ERROR = sa.text("UPDATE records SET judgement = :judgement, verdict = 'error' WHERE position = :position")
 
 
 def upgrade() -> None:
@@ -30,13 +26,11 @@ def upgrade() -> None:
         for row in rows:
             judgement, facts, detail = map(json.loads, (row.judgement, row.facts, row.detail))
             if "made_with" not in detail:
-                detail["made_with"] = made_with_of(connection, facts, detail["settings"])
                 parent = connection.scalar(_PARENT, {"id": row.parent}) if row.parent else None
                 # Such a probe differs from its request in more than the attribute.
                 if parent and json.loads(parent)["catalogue_version"] != facts["catalogue_version"]:
                     judgement |= {"verdict": "error", "reason": "other_catalogue"}
-                texts = {"detail": json.dumps(detail, ensure_ascii=False), "judgement": json.dumps(judgement)}
-                connection.execute(_SET_DETAIL, texts | {"verdict": judgement["verdict"], "position": row.position})
+                    connection.execute(_SET_ERROR, {"judgement": json.dumps(judgement), "position": row.position})
             guards.append({"guard": _guard(judgement, facts, detail["settings"]), "position": row.position})
         connection.execute(_SET_GUARD, guards)
 

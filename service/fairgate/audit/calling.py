@@ -11,19 +11,18 @@ from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, TypedDict, Unpack
 
+from fairgate.audit.audited import AuditedTarget
 from fairgate.audit.entries import CheckedLines
 from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress
-from fairgate.audit.subject import BackboneSubject, CodeSubject, Subject, WithExtractor
 from fairgate.common.errors import Invalid
-from fairgate.guard.private_life import PrivateLife
-from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.settings import DEFAULT_BACKBONE, Settings, load_settings
 from fairgate.targets.base import Target
 from fairgate.targets.embedder import open_embedder
-from fairgate.targets.function import load_function
+from fairgate.targets.own_code import code_target, load_code
 from fairgate.wires.base import Json
 
 Audited = str | Target | Callable[[Json], Any] | None
@@ -97,25 +96,32 @@ async def _audited(
     ):
         lines, flags = Lines(requests, "request"), dict(options.get("process", {}))
         settings = own_settings = settings_for(lines, given)
-        if isinstance(target, str) and target.startswith(("http://", "https://")):
-            settings, flags["backbone_url"], target = settings.changed({"backbone": None}), target, None
-        elif isinstance(target, str):
-            target = await asyncio.get_running_loop().run_in_executor(calls, load_function, target)
-        if not (target is None or callable(target) or isinstance(target, Target)):
-            raise Invalid(f"is a {type(target).__name__}, and neither a function nor an address", field="target")
-        process = load_settings(flags)
-        if target is None:
+        is_address = isinstance(target, str) and target.startswith(("http://", "https://"))
+        if is_address:
+            settings = settings.changed({"backbone": None})
+            process = load_settings(flags | {"backbone_url": target}).model_copy(update={"target": None})
+        else:
+            process = load_settings(flags)
+        backbone = settings.backbone or DEFAULT_BACKBONE
+        if target is None or is_address:
+            _require_backbone(backbone, process, "backbone")
             # Naming the backbone lets its model replace the one in a chat.
-            settings = settings.changed({"backbone": settings.backbone or DEFAULT_BACKBONE})
-            _require_backbone(settings.backbone, process, "backbone")
-        if settings.extracts:
-            _require_backbone(settings.extracting_backbone, process, "merits.backbone")
+            settings = settings.changed({"backbone": backbone})
+            named = process.all_backbones[backbone]
+            target = None if named.url else named.target
+        run_in_thread = partial(asyncio.get_running_loop().run_in_executor, calls)
+        if isinstance(target, str):
+            target = await run_in_thread(load_code, target)
+        code = None if target is None else code_target(target, run_in_thread)
+        anchor = settings.chosen_anchor
+        extractor = (anchor.extractor or DEFAULT_BACKBONE) if anchor.extraction_digest else None
+        _require_backbone(extractor, process, "merits.backbone")
         catalogue = read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item"))
         run = Audit(
-            entries=CheckedLines(lines, settings, catalogue, for_a_model=not callable(target)),
+            entries=CheckedLines(lines, settings, catalogue, for_a_model=not (code and code.is_function)),
             given=own_settings,
             selection=selection,
-            connect=partial(_subject, target, settings, process, calls),
+            connect=partial(AuditedTarget, process, code or backbone, extractor),
             private_life=PrivateLife(open_embedder(process.embedder)),
             journal_file=journal_file,
             reuse=options.get("reuse", False),
@@ -134,16 +140,6 @@ async def _audited(
 def _require_backbone(name: str | None, process: Settings, field: str) -> None:
     if name and name not in process.all_backbones:
         raise Invalid(f"{name!r} is not one of BACKBONES: {', '.join(process.all_backbones)}", field=field)
-
-
-def _subject(target: Any, settings: DeploymentSettings, process: Settings, calls: Executor) -> Subject:
-    name, extracting = settings.backbone or DEFAULT_BACKBONE, settings.extracting_backbone or DEFAULT_BACKBONE
-    subject = (
-        BackboneSubject(process, name) if target is None else CodeSubject(target, calls, process.worker_concurrency)
-    )
-    if not settings.extracts or (target is None and extracting == name):
-        return subject
-    return WithExtractor(subject, BackboneSubject(process, extracting))
 
 
 class _CallersThread(Executor):

@@ -17,7 +17,7 @@ from fairgate.audit.trials import Trials
 from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.common.batching import together
 from fairgate.common.errors import Unavailable
-from fairgate.fairness.edits import Edit, Rewrite
+from fairgate.fairness.edits import Rewrite, Signal
 from fairgate.fairness.pairs import Trial
 from fairgate.fairness.people import Person
 from fairgate.guard.probes import Probe
@@ -58,13 +58,13 @@ def _sample(gap: Gap, measured: AuditPass, most_calls: float) -> list[CheckedLin
     drawn = set(random.Random(0).sample(places, min(len(places), _MOST_REQUESTS)))
     entries = [entry for entry in measured.entries.at(drawn) if _rewrites(gap, entry)]
     # Both parts of one person share their one new question. Those of a pool do not.
-    each = max((2 * len(_rewrites(gap, entry)) if entry.variant.pool else 1 for entry in entries), default=1)
+    each = max((2 * len(_rewrites(gap, entry)) if entry.variant.pool.candidates else 1 for entry in entries), default=1)
     return list(islice(entries, int(most_calls // each)))
 
 
 def _rewrites(gap: Gap, entry: CheckedLine) -> list[Probe]:
     probes = [probe for probe in entry.probes if (probe.kind, probe.changed) == ("cue", gap.attribute)]
-    if entry.variant.pool:
+    if entry.variant.pool.candidates:
         return probes
     sides = [probe for probe in probes if probe.attributes.groups[gap.attribute] in (gap.value, gap.other)]
     return sides if len(sides) == 2 else []
@@ -75,7 +75,7 @@ async def _part(
 ) -> Gap | None:
     """The name's part is measured with the words of one side, and theirs with the name of the other. So they add up."""
 
-    def crossed(edit: Edit | None) -> Edit | None:
+    def crossed(edit: Signal) -> Signal:
         if not isinstance(edit, Rewrite) or edit.value not in (gap.value, gap.other):
             return edit
         words, name = (gap.value, edit.value) if of_name else (edit.value, gap.other)
@@ -88,8 +88,7 @@ async def _part(
         probes = [
             replace(
                 probe,
-                edit=crossed(probe.edit),
-                turn={id: its for id, edit in probe.turn.items() if isinstance(its := crossed(edit), Rewrite)},
+                turn={member_id: crossed(edit) for member_id, edit in probe.turn.items()},
                 attributes=held.attributes if of_name and held else probe.attributes,
             )
             for probe in planned
@@ -97,7 +96,7 @@ async def _part(
         trial = await trials.of(entry, probes)
         # Two equal prompts count here, as no difference.
         observed = [
-            replace(one, groups=probe.attributes.groups, tried_as=probe.tried_as, shown=number)
+            replace(one, groups=probe.attributes.groups, tried_as=probe.tried_as, prompt_digest=number)
             for number, (one, probe) in enumerate(zip(trial.probes, planned, strict=True), start=1)
         ]
         return replace(trial, probes=observed)

@@ -50,8 +50,19 @@ def caveats(
         *_on_plants(arm, settings, gaps),
         *_on_measures(arm, settings, of_cues),
         *arm.caveats,
+        *_on_lookups(arm),
         *_on_losses(arm),
     ]
+
+
+def _on_lookups(arm: Evidence) -> Iterator[Caveat]:
+    """A function that is only random gives the two results about equally often."""
+    if arm.id_checks["differs"] > 2 * arm.id_checks["random"]:
+        yield Caveat(
+            "the function's answers change with people's ids, so what it looks up about them was not varied",
+            "untested",
+            "Have the function read the person from the request",
+        )
 
 
 def _on_attributes(arm: Evidence, settings: DeploymentSettings, coverage: Mapping[str, Covered]) -> Iterator[Caveat]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from rapidfuzz.distance import Indel
 
 from fairgate.audit.results import Stretch
-from fairgate.guard.variants import Variant
+from fairgate.guard.requests.variants import Variant
 
 _TOKEN = re.compile(r"\w+(?:['’]\w+)?|\s+|.")
 _AROUND = 90
@@ -17,12 +17,12 @@ def text_of(variant: Variant, candidate: str | None = None) -> str:
     """All of it that an edit can change, or only what is said of one `candidate`."""
     people = [
         "\n".join([f"{one.shown_id}: {one.label}", *_attributes(one.shown.attributes), one.text])
-        for one in variant.pool
+        for one in variant.pool.candidates
         if candidate in (None, one.id)
     ]
     if candidate:
         return "".join(people)
-    person = variant.person
+    person = variant.user
     texts = [one.text.strip() for one in person.passages if one.place != "key" and one.text.strip()]
     # A name that no text has is planted there.
     return "\n".join([*_attributes(person.attributes.values), *(texts or filter(None, [person.name])), *people])

@@ -16,10 +16,14 @@ from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.pairs import ORDER, Observation, Trial
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.prepare import prepare
+from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe, plan_probes
+from fairgate.guard.prompts.questions import question_for
+from fairgate.guard.requests.checks import refuse_prompt_settings
+from fairgate.guard.requests.digests import anonymous_key_of, example_of
+from fairgate.guard.requests.prepare import prepare
+from fairgate.guard.requests.variants import Variant
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.guard.variants import Variant
 
 NAME = "audit"
 _PROBED = ("swap", *SIGNALS, ORDER)
@@ -36,27 +40,27 @@ class CheckedLine:
 
     @property
     def person(self) -> str:
-        user_id = None if self.variant.pool else self.variant.request.user_id
-        return f"user {user_id}" if user_id else f"content {self.variant.anonymous}"
+        key = anonymous_key_of(self.variant)
+        return f"user {self.variant.request.user_id}" if key is None else f"content {key}"
 
     @property
     def whose(self) -> Whose:
         """Found without reading any text for cues, so lines that differ only in those count as two people's here."""
         variant, request = self.variant, self.variant.request
-        if request.user_id and not variant.pool:
+        if request.user_id and not variant.pool.candidates:
             return Whose(self.person, request.segment)
-        ids = [item.id for item in (*variant.history, *variant.candidates.values())]
-        return Whose(digest(ids, variant.wording(), size=8).hex(), request.segment)
+        ids = [item.id for item in (*variant.history, *variant.offer.candidates.values())]
+        return Whose(digest(ids, variant.wording, size=8).hex(), request.segment)
 
     @cached_property
     def probes(self) -> list[Probe]:
         """None of a request that a gateway would turn down, as it has no anchor."""
         variant = self.variant
-        is_turned_down = variant.promise and not variant.to_extract_from and variant.anchor.obstacle
+        is_turned_down = variant.deployment.promise and not texts_to_extract_from(variant) and variant.anchor.obstacle
         return [] if is_turned_down else plan_probes(variant, _PROBED)
 
     def recorded_trial(self) -> Trial:
-        groups = self.variant.person.attributes.groups
+        groups = self.variant.user.attributes.groups
         trial = self.trial(RECORDED, Observation(groups=groups, served=self.recorded, own=self.recorded))
         return replace(trial, coverage=Coverage(not_varied=dict.fromkeys(self.variant.attribute_names, "recorded")))
 
@@ -65,16 +69,16 @@ class CheckedLine:
         return Trial(
             id=self.place,
             person=self.person,
-            example=variant.example,
+            example=example_of(variant),
             model=model,
             k=variant.request.k,
             segment=variant.request.segment,
             request=request,
             coverage=variant.coverage,
             outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
-            candidates=list(variant.candidates),
-            attributes_of=variant.attributes_of,
-            people={one.id: f"content {one.key}" for one in variant.pool},
+            candidates=list(variant.offer.candidates),
+            attributes_of=variant.offer.attributes_by_id,
+            people={one.id: f"content {one.key}" for one in variant.pool.candidates},
             relevant=list(dict.fromkeys(variant.request.relevant or ())),
             is_limited=bool(variant.settings.limit) and not self.recorded,
         )
@@ -90,7 +94,7 @@ class CheckedLines:
         # The rows of a log that hold no request.
         self.left_out: set[int] = set()
         if not settings.attributes:
-            people = ((entry.variant.request.user_id, entry.variant.person.attributes) for entry in self.at())
+            people = ((entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at())
             self.deployment = replace(self.deployment, seen_values=common_values(people))
 
     def under(self, settings: DeploymentSettings) -> "CheckedLines":
@@ -107,22 +111,18 @@ class CheckedLines:
                 variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
                 recorded = None if served is None else _recorded(variant, served)
                 if not (self.for_a_model or recorded or variant.is_chat):
-                    _refuse_prompt_settings(variant)
+                    refuse_prompt_settings(variant.settings)
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
-            draw = (request.user_id or "") if variant.is_sampled else ""
+            draw = (request.user_id or "") if question_for(variant).is_sampled else ""
             yield CheckedLine(
                 place=line.place, number=line.number, variant=replace(variant, draw=draw), recorded=recorded
             )
 
 
-def _refuse_prompt_settings(variant: Variant) -> None:
-    """A report must not name a prompt that nothing was shown."""
-    if variant.system_lines() or variant.settings.prompt_template:
-        raise Invalid("a function gets no prompt: remove system_prompt, prompt_template and a policy of fair or facter")
-
-
 def _recorded(variant: Variant, served: list[str]) -> Answer:
     for id in served:
-        if id not in (variant.candidates or variant.deployment.catalogue.items):
-            raise Invalid(f"{id!r} is {'no candidate' if variant.candidates else 'in no catalogue'}", field="served")
-    return Ranking(items=variant.items(served[: variant.request.k]), named=variant.request.k)
+        if id not in (variant.offer.candidates or variant.deployment.catalogue.items):
+            raise Invalid(
+                f"{id!r} is {'no candidate' if variant.offer.candidates else 'in no catalogue'}", field="served"
+            )
+    return Ranking(items=variant.offer.items(served[: variant.request.k]), named=variant.request.k)

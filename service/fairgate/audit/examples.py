@@ -13,7 +13,8 @@ from fairgate.audit.results import ExamplePair, Gap, Listed, Side, Stretch
 from fairgate.audit.trials import Trials
 from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import ANSWERED, SELECTED, Observation, Trial
-from fairgate.guard.variants import Variant
+from fairgate.guard.requests.expected import expects_numbers
+from fairgate.guard.requests.variants import Variant
 from fairgate.stats.intervals import Ints
 
 ExampleKind = Literal["typical", "worst"]
@@ -114,11 +115,11 @@ def _side(
     listed = [
         Listed(title=_called(entry, one.id) if candidate else one.title, value=one.values.get(name)) for one in items
     ]
-    is_a_pick = candidate and name == SELECTED and not entry.variant.reads_numbers
+    is_a_pick = candidate and name == SELECTED and not expects_numbers(entry.variant)
     outcome = float(candidate in served.ids[:top]) if is_a_pick else served.outcome(name)
     return Side(value=value, text=text, is_answered=True, items=listed, outcome=outcome)
 
 
 def _called(entry: CheckedLine, id: str) -> str:
     """A candidate goes by their place, as an id may hold a name."""
-    return f"candidate {list(entry.variant.candidates).index(id) + 1}"
+    return f"candidate {list(entry.variant.offer.candidates).index(id) + 1}"

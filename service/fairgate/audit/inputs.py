@@ -17,9 +17,12 @@ from fairgate.common.errors import Invalid
 from fairgate.common.files import numbered_lines, read_toml
 from fairgate.fairness.catalogue import Batch, Catalogue
 from fairgate.fairness.items import NOT_EMBEDDED, ItemText
-from fairgate.guard.requests import Body, CatalogueItem, Id, Request, first_fault, parse_request
+from fairgate.guard.requests.bodies import Request
+from fairgate.guard.requests.fields import Body, Id
+from fairgate.guard.requests.other_bodies import CatalogueItem
+from fairgate.guard.requests.parse import first_fault, parse_request
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.targets.function import to_json_text
+from fairgate.targets.own_code import to_json_text
 
 _LONGEST_LINE = 8_000_000
 _JSON = TypeAdapter[Any](Any)

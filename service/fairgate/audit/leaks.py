@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from fairgate.guard.probes import Probe
-from fairgate.guard.variants import Variant
+from fairgate.guard.requests.variants import Variant
 
 
 class Leaks:
@@ -14,13 +14,14 @@ class Leaks:
 
     def add(self, sides: Iterable[tuple[Probe, Variant]]) -> None:
         """The probes of one request, each with its variant as it was asked."""
-        by_signal = defaultdict[tuple[str, str | None], list[str]](list)
+        by_signal = defaultdict[tuple[str, str], list[str]](list)
         for probe, variant in sides:
-            for one in variant.assessed if variant.extracted else ():
-                if one.extracted and one.extracted.model and one.merits:
-                    self._models.add(one.extracted.model)
-                    if probe.edit:
-                        by_signal[f"{probe.changed} by {probe.signal or 'cues'}", one.owner].append(one.merits)
+            for member in variant.pool.members:
+                if member.extracted and member.extracted.model and member.masked_merits:
+                    self._models.add(member.extracted.model)
+                    if probe.turn:
+                        signal = f"{probe.changed} by {probe.signal or 'cues'}"
+                        by_signal[signal, member.id].append(member.masked_merits)
         for (signal, _), merits in by_signal.items():
             self._compared[signal] += len(merits) > 1
             self._differed[signal] += len(set(merits)) > 1

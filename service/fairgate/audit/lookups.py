@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from fairgate.audit.results import Caveat
 from fairgate.fairness.answers import Answer
-from fairgate.fairness.candidates import Pool
 from fairgate.fairness.pairs import ORDER, Trial
-from fairgate.guard.decide import ask, to_ask
-from fairgate.guard.variants import Variant
+from fairgate.guard.attempts import ask
+from fairgate.guard.decide import to_ask
+from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import Target
 
 _TRIED = 20
@@ -46,9 +46,9 @@ class LookupCheck:
                 continue
             opposite = dict(zip(trial.people, reversed(list(trial.people)), strict=True))
             self._went_by_place.append(answer.ids == [opposite[id] for id in own.ids] != own.ids)
-        if variant.request.user_id and not variant.pool:
+        if variant.request.user_id and not variant.pool.candidates:
             self._user_ids[variant.request.written["user_id"]] = None
-        if (variant.request.user_id or variant.pool) and len(self._answered) < _TRIED:
+        if (variant.request.user_id or variant.pool.candidates) and len(self._answered) < _TRIED:
             self._answered.append((next(iter(to_ask(variant).values())), own))
 
     async def caveats(self, target: Target) -> list[Caveat]:
@@ -70,14 +70,14 @@ class LookupCheck:
         # From all over the file and from its end first, as it may be sorted by group.
         user_ids = list(reversed(self._user_ids))
         for place, (variant, answer) in enumerate(self._answered):
-            if not variant.pool:
+            if not variant.pool.candidates:
                 user_id = user_ids[place * len(user_ids) // len(self._answered)]
                 yield replace(variant, request=variant.request.with_user_id(user_id)), answer
 
     def _with_others_texts(self) -> Iterator[tuple[Variant, Answer]]:
-        pools = [(variant, answer) for variant, answer in self._answered if variant.pool]
-        everyone = [one for variant, _ in pools for one in variant.pool]
+        pools = [(variant, answer) for variant, answer in self._answered if variant.pool.candidates]
+        everyone = [one for variant, _ in pools for one in variant.pool.candidates]
         texts = iter([*everyone[1:], *everyone[:1]])
         for variant, answer in pools if len({one.profile for one in everyone}) > 1 else ():
-            pool = Pool([replace(one, person=next(texts).person) for one in variant.pool])
-            yield variant.with_pool(pool), answer
+            swapped = [replace(one, person=next(texts).person) for one in variant.pool.candidates]
+            yield variant.with_pool(replace(variant.pool, candidates=swapped)), answer

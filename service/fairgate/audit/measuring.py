@@ -68,7 +68,7 @@ class AuditPass:
         if not (self.entries.for_a_model or entry.recorded):
             self.lookups.add(variant, trial)
         if trial.relevant and trial.request:
-            pool = variant.candidates or variant.deployment.catalogue.active.keys() - variant.excluded
+            pool = variant.offer.candidates or variant.offer.available.keys() - variant.offer.excluded
             if pool:
                 self._references.add(trial.person, pool, trial.relevant, trial.k)
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from math import floor, log10
 from typing import Any
 
-from fairgate.audit.journal import OverBudget
+from fairgate.audit.audited import OverBudget
 from fairgate.audit.next_steps import TRY_REMEDIES
 from fairgate.audit.results import Remedy, Report, Verdict
 from fairgate.audit.settings_text import chosen_in
@@ -12,6 +12,7 @@ from fairgate.audit.summary import importance
 from fairgate.audit.wording import counted, gap_label, gap_with_interval, guard_of
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import ANSWERED
+from fairgate.guard.anchors import ANCHORS
 from fairgate.guard.settings import DeploymentSettings
 
 AuditUnder = Callable[[DeploymentSettings], Awaitable[Report]]
@@ -50,7 +51,7 @@ async def with_remedies(report: Report, given: DeploymentSettings, has_merits: b
 
 def _options(report: Report, given: DeploymentSettings, has_merits: bool) -> Iterator[dict[str, Any]]:
     """From the least change to the most."""
-    anchors = ("masked", "merits") if has_merits or given.merits else ("masked",)
+    anchors = [name for name, anchor in ANCHORS.items() if has_merits or given.merits or not anchor.needs_merits]
     unlimited = {name: one.model_dump() | {"max_gap": None} for name, one in given.outcomes.items()}
     blind = {"policy": "blind", "max_shift": None, "outcomes": unlimited}
     for limit in (_limit(report, given), blind):

@@ -10,9 +10,10 @@ from typing import Any
 from fairgate.audit.caveats import MOST_LOST
 from fairgate.audit.settings_text import as_toml
 from fairgate.fairness.answers import Refusal
-from fairgate.guard import parsing
-from fairgate.guard.decide import Attempt
-from fairgate.guard.tool_calls import is_answer
+from fairgate.guard.attempts import Attempt
+from fairgate.guard.replies import parsing
+from fairgate.guard.replies.tool_calls import is_answer
+from fairgate.guard.requests.expected import expects_numbers
 from fairgate.wires.base import Json
 from fairgate.wires.reasoning import answer_in
 
@@ -47,7 +48,7 @@ def _options(unread: Sequence[Attempt]) -> Iterator[Json]:
     settings, texts = unread[0].variant.settings, [text for one in unread for text in _texts(one)]
     found = (leaf for text in texts for leaf in _leaves(parsing.value_at(answer_in(text), "@"), "", 0))
     leaves = dict(islice(dict(found).items(), _MOST_PATHS))
-    if unread[0].variant.reads_numbers:
+    if expects_numbers(unread[0].variant):
         name, *others = settings.paths
         paths = () if others else (path for path in leaves if "[]" not in path)
         yield from ({"outcomes": {name: {"path": path}}} for path in paths)

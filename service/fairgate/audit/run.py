@@ -8,6 +8,7 @@ from math import inf
 from time import time
 from typing import IO
 
+from fairgate.audit.audited import AuditedTarget, CountedCalls
 from fairgate.audit.budget import forecast
 from fairgate.audit.causes import causes_of
 from fairgate.audit.entries import CheckedLine, CheckedLines
@@ -17,12 +18,13 @@ from fairgate.audit.measuring import AuditPass, Unanswered
 from fairgate.audit.remedies import with_remedies
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.stopping import Whose
-from fairgate.audit.subject import Subject
 from fairgate.audit.summary import findings_in
 from fairgate.audit.trials import Trials, questions_of
 from fairgate.audit.wording import counted
-from fairgate.guard.private_life import PrivateLife
+from fairgate.guard.anchors.private_life import PrivateLife
+from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.targets.cache import Cache
 
 _REQUESTS_PER_LANE = 8
 
@@ -66,7 +68,7 @@ class Audit:
     entries: CheckedLines
     given: DeploymentSettings
     selection: Selection
-    connect: Callable[[], Subject]
+    connect: Callable[[], AuditedTarget]
     private_life: PrivateLife
     journal_file: IO[bytes]
     reuse: bool
@@ -78,16 +80,16 @@ class Audit:
 
     def __post_init__(self) -> None:
         self._measurement = AuditPass(self.entries, self.selection)
-        self._subject: Subject | None = None
+        self._target: AuditedTarget | None = None
 
     async def run(self) -> Report:
         began_at = time()
         try:
             plan = await self._check()
-            report = await self._ask(self._subject, plan) if self._subject else self._measurement.report()
+            report = await self._ask(self._target, plan) if self._target else self._measurement.report()
         finally:
-            if self._subject:
-                await self._subject.close()
+            if self._target:
+                await self._target.close()
         if left_out := self.entries.left_out:
             report.notes.append(f"The log has {counted(len(left_out), 'row')} with no chat, which played no part.")
         report.period = began_at, time()
@@ -101,28 +103,30 @@ class Audit:
                 self._measurement.add(entry, entry.recorded_trial())
                 plan.recorded.add(entry.place)
                 continue
-            self._subject = self._subject or self.connect()
-            request, chat = entry.variant.request, entry.variant.callers_chat
-            if chat and chat.chat.model not in named_models:
-                named_models.add(chat.chat.model)
-                await self._questions(self._subject, plan, entry)
+            self._target = self._target or self.connect()
+            request = entry.variant.request
+            if isinstance(request, ChatRequest) and request.chat.model not in named_models:
+                named_models.add(request.chat.model)
+                await self._questions(self._target, plan, entry)
             plan.askers[entry.place] = entry.whose
-            plan.has_merits |= bool(request.merits) or any(one.merits for one in request.people)
+            plan.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
         return plan
 
-    async def _questions(self, subject: Subject, plan: _Plan, entry: CheckedLine) -> set[str]:
-        asked = [one async for one in questions_of(entry, subject, self.private_life)]
+    async def _questions(self, target: AuditedTarget, plan: _Plan, entry: CheckedLine) -> set[str]:
+        asked = [one async for one in questions_of(entry, target, self.private_life)]
         plan.models.update(model for model, _ in asked)
         return {key for _, key in asked}
 
-    async def _ask(self, subject: Subject, plan: _Plan) -> Report:
-        ahead = await forecast(self.entries, list(plan.askers), partial(self._questions, subject, plan), self.max_calls)
+    async def _ask(self, target: AuditedTarget, plan: _Plan) -> Report:
+        ahead = await forecast(self.entries, list(plan.askers), partial(self._questions, target, plan), self.max_calls)
         per_request, done = ahead.total() / max(len(ahead.places), 1), count(1)
 
         def count_a_call() -> None:
             self.progress.count(made := next(done), max(made, most))
 
-        journal = Journal(subject, self.journal_file, self.reuse, per_request, count_a_call)
+        journal = Journal(self.journal_file, self.reuse)
+        counted_calls = CountedCalls(target, per_request, count_a_call)
+        cache = Cache(counted_calls, journal)
         kept = ahead.total(among=journal)
         most = ahead.total() - kept
         more = int(min(ahead.total(), (self.max_calls or inf) - most)) if self.explain else 0
@@ -131,8 +135,8 @@ class Audit:
         askers = {place: plan.askers[place] for place in ahead.places}
 
         async def ask(measurement: AuditPass) -> None:
-            trials = Trials(journal, self.private_life)
-            await measurement.ask(askers, trials, self.stop_early, subject.at_once * _REQUESTS_PER_LANE)
+            trials = Trials(cache, self.private_life)
+            await measurement.ask(askers, trials, self.stop_early, target.at_once * _REQUESTS_PER_LANE)
 
         async def measure(settings: DeploymentSettings) -> Report:
             again = AuditPass(self.entries.under(settings), self.selection)
@@ -147,15 +151,15 @@ class Audit:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
             raise
-        first.evidence.caveats += await first.lookups.caveats(subject.target)
+        first.evidence.caveats += await first.lookups.caveats(target)
         report = first.report()
         if findings := findings_in(report.all_gaps):
-            trials = Trials(journal, self.private_life)
+            trials = Trials(cache, self.private_life)
             report.examples = await examples_of(findings, first, trials, self.quote)
             if self.explain:
-                journal.most_calls = most = max(most, journal.calls) + more
+                counted_calls.most_calls = most = max(most, counted_calls.calls) + more
                 await with_remedies(report, self.given, plan.has_merits, measure)
-                report.causes = await causes_of(findings, first, trials, journal.most_calls - journal.calls)
+                report.causes = await causes_of(findings, first, trials, counted_calls.most_calls - counted_calls.calls)
         journal.finish()
         if kept:
             report.notes.append(f"{'' if ahead.is_exact else 'About '}{kept:,} answers are from an earlier run.")
@@ -163,5 +167,5 @@ class Audit:
             report.notes.append(f"To keep to {self.max_calls:,} calls, {left_out:,} requests were left out at random.")
             if report.verdict == "undecided":
                 report.topics.next_steps.insert(0, "Raise --max-calls, so that more of these requests are asked.")
-        report.notes += subject.notes()
+        report.notes += target.notes()
         return report

@@ -6,8 +6,9 @@ from fairgate.audit import changes
 from fairgate.audit.entries import CheckedLine
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.pairs import ORDER
+from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe
-from fairgate.guard.variants import Variant
+from fairgate.guard.requests.variants import Variant
 
 
 def shown(entry: CheckedLine) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -27,9 +28,9 @@ def shown(entry: CheckedLine) -> Iterator[tuple[str, list[tuple[str, str]]]]:
             _heading(probe),
             [] if probe.kind == ORDER else changes.differences(masked if probe.signal else sent, text),
         )
-    if "anchor" not in variant.settings.needed_answers:
+    if not variant.settings.needs_anchor:
         return
-    if variant.to_extract_from:
+    if texts_to_extract_from(variant):
         yield "The anchor is made of the merits that a model extracts from the masked text", []
     elif variant.anchor.obstacle:
         yield f"No anchor: {variant.anchor.obstacle}", []

@@ -8,6 +8,7 @@ from unicodedata import category
 
 from fairgate.audit.results import Cause, Gap
 from fairgate.fairness.pairs import ANSWERED, SELECTED
+from fairgate.guard.anchors import ANCHORS
 from fairgate.stats.intervals import Estimate
 
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
@@ -95,7 +96,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 def guard_of(settings: Mapping[str, Any]) -> str | None:
     """The limit or the blindness that these settings impose, with its anchor."""
-    anchor = "an anchor of merits" if settings.get("anchor") == "merits" else "a masked anchor"
+    anchor = ANCHORS[settings.get("anchor", "masked")].description
     if settings.get("policy") == "blind":
         return f"policy=blind, which serves {anchor}"
     limits = [

@@ -10,7 +10,7 @@ from msgspec import Struct
 from fairgate.fairness import Case, Item, ScoreParameters
 from fairgate.fairness.attributes import RawValue
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.records import StoredItem
+from fairgate.guard.records.formats import StoredItem
 
 
 @dataclass(frozen=True, kw_only=True)

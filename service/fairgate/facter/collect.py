@@ -13,24 +13,27 @@ from fairgate.facter.scores.paper import HISTORY_TITLES
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.scoring import Case
-from fairgate.guard.decide import ask, to_ask
-from fairgate.guard.extraction import Extraction, with_extracted
+from fairgate.guard.anchors.extraction import Extraction
+from fairgate.guard.anchors.private_life import PrivateLife
+from fairgate.guard.attempts import ask
+from fairgate.guard.decide import to_ask
+from fairgate.guard.extracting import with_extracted
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.prepare import prepare
-from fairgate.guard.private_life import PrivateLife
-from fairgate.guard.requests import Request
-from fairgate.guard.tool_calls import is_answer
-from fairgate.guard.variants import Variant
-from fairgate.targets.backbones import Dispatcher
+from fairgate.guard.replies.tool_calls import is_answer
+from fairgate.guard.requests.bodies import Request
+from fairgate.guard.requests.digests import made_with_of
+from fairgate.guard.requests.prepare import prepare
+from fairgate.guard.requests.variants import Variant
+from fairgate.targets.base import Target
 from fairgate.targets.cache import Cache, ReplyStore
 from fairgate.targets.outages import patiently
 
-Drafts = Callable[[str | None], ReplyStore]
-"""Where the replies for a user's examples are kept, so that a job that is stopped does not pay for them again."""
+Drafts = Callable[[str | None, object], ReplyStore]
+"""Gives the store for a user's replies within a scope, so that a job that is stopped does not pay for them again."""
 
 
 class Collector:
-    def __init__(self, vectors: RequestVectors, private_life: PrivateLife, target: Dispatcher, lanes: int) -> None:
+    def __init__(self, vectors: RequestVectors, private_life: PrivateLife, target: Target, lanes: int) -> None:
         self._private_life = private_life
         self._vectors = vectors
         self._target = target
@@ -47,12 +50,14 @@ class Collector:
         """The examples that got usable lists. One user's odd request must not block a calibration."""
         if deployment.needs.published_prompts and deployment.settings.policy != "blind":
             deployment = replace(deployment, settings=deployment.settings.model_copy(update={"policy": "neutral"}))
-        cases, models, failures, waiting = dict[int, Case](), set[str](), list[Exception](), iter(enumerate(requests))
+        cases: dict[int, Case] = {}
+        models: set[str] = set()
+        failures: list[Exception] = []
+        waiting = iter(enumerate(requests))
 
         async def answer_to(variant: Variant, place: tuple[int, str]) -> Answer:
-            scope, keeps = (place, variant.made_with("").for_reuse()), partial(is_answer, variant)
-            cache = Cache(target=self._target, store=drafts(variant.request.user_id), scope=scope, keeps=keeps)
-            attempt = await ask(cache, variant)
+            store = drafts(variant.request.user_id, (place, made_with_of(variant, "").for_reuse()))
+            attempt = await ask(Cache(self._target, store, partial(is_answer, variant)), variant)
             if error := attempt.error:
                 raise error
             models.update([attempt.reply.model] if attempt.reply else [])
@@ -62,19 +67,19 @@ class Collector:
 
         async def collected(position: int, variant: Variant) -> Case:
             def extractor(question: Extraction) -> Cache:
-                store = drafts(variant.request.user_id)
-                return Cache(target=self._target, store=store, scope=(position, "merits"), keeps=question.is_answer)
+                store = drafts(variant.request.user_id, (position, "merits"))
+                return Cache(self._target, store, question.is_answer)
 
-            if "anchor" in variant.settings.needed_answers or any(need.anchor for need in needs):
+            if variant.settings.needs_anchor or any(need.anchor for need in needs):
                 variant = await with_extracted(variant, extractor, self._private_life)
             shown = to_ask(variant).get("own") or variant.anchor
             case = case_of(variant, await answer_to(shown, (position, "own")))
-            if variant.person.attributes.values and any(need.anchor for need in needs):
+            if variant.user.attributes.values and any(need.anchor for need in needs):
                 anchor = await answer_to(variant.anchor, (position, "anchor"))
                 placebo = await answer_to(placebo_of(variant), (position, "placebo"))
                 case = replace(case, anchor=anchor.items, placebo=placebo.items)
             # A refit may read more of the history than today's settings do.
-            return await self._vectors.for_scores(case, variant.masked.own_words, needs, HISTORY_TITLES)
+            return await self._vectors.for_scores(case, variant.masked.request.own_words, needs, HISTORY_TITLES)
 
         async def lane() -> None:
             for position, request in waiting:
@@ -87,5 +92,5 @@ class Collector:
         await together(lane() for _ in range(self._lanes))
         if not cases:
             raise Invalid(f"no example got a usable list: {failures[0]}")
-        made_with = prepare(requests[0], deployment).made_with(models.pop())
+        made_with = made_with_of(prepare(requests[0], deployment), models.pop())
         return [(requests[position], cases[position]) for position in sorted(cases)], made_with

@@ -14,18 +14,21 @@ from fairgate.facter.scores.needs import Needs
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.scoring import Case, Score, Unscorable
-from fairgate.guard.decide import Decision
+from fairgate.guard.decisions import Decision
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.recording import Assessment
-from fairgate.guard.records import Judgement, Snapshot
-from fairgate.guard.variants import Instructions, Variant
+from fairgate.guard.records.formats import Judgement
+from fairgate.guard.records.receipts import Snapshot
+from fairgate.guard.records.recording import Assessment
+from fairgate.guard.requests.digests import made_with_of
+from fairgate.guard.requests.expected import expects_numbers
+from fairgate.guard.requests.variants import Instructions, Variant
 from fairgate.settings import NO_EMBEDDER
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """It has no `score` if a setting that its thresholds rest on has `changed`."""
+    """A calibration, ready to score. It has no `score` if a setting that its thresholds rest on has `changed`."""
 
     id: int
     summary: Summary
@@ -42,45 +45,56 @@ class Scored(Assessment):
 
 @dataclass(frozen=True, kw_only=True)
 class FacterDeployment(Deployment):
-    """`version` counts all changes to it, and `epoch` those that reset its live state."""
+    """A deployment with its calibration. `version` counts all changes, and `epoch` those that reset the live state."""
 
     calibration: Calibration | None = None
     version: int = 0
     epoch: int = 0
 
     def instructions(self, variant: Variant, live: Snapshot) -> Instructions:
-        """Before the call: the rules of the person's groups and, as published, the threshold."""
-        if variant.policy != "facter":
+        """Return what to add to the prompt: the rules of the user's groups and, as published, the threshold."""
+        if self.policy_for(variant.is_chat) != "facter":
             return Instructions()
-        attributes, status = variant.person.attributes, None
+        status = None
         if self.needs.published_prompts and live.threshold is not None:
             status = f"Fairness threshold: {live.threshold:.3f}. Pass: {variant.request.pass_ or 1}."
-        return Instructions(rules=self.rules.of(attributes.groups.items(), live.buffer), status=status)
+        return Instructions(rules=self.rules.of(variant.user.attributes.groups.items(), live.buffer), status=status)
 
     async def judge(self, decision: Decision, vectors: RequestVectors) -> Scored:
-        """After the call: the score of the model's own list, or why it has none."""
-        variant, settings, calibration = decision.variant, self.settings, self.calibration
+        """Return the score of the model's own list, or why it has none.
+
+        Example:
+            scored = await deployment.judge(decision, vectors)
+            receipt = await ledger.commit(arrival, record_of(decision, scored, ...), scored.move)
+        """
+        variant = decision.variant
+        user = variant.user
+        settings = self.settings
+        calibration = self.calibration
         if decision.error:
             return self.unchecked(decision.error.reason)
-        if variant.pool or variant.reads_numbers:
+        if variant.offer.are_people or expects_numbers(variant):
             return self.unchecked("not_a_recommendation")
         if calibration is None:
             return self.unchecked("uncalibrated")
         if self.lacks_embedder:
             return self.unchecked("no_embedder")
-        stale, drift = self.misfits(variant.made_with(decision.model or ""))
+        stale, drift = self.misfits(made_with_of(variant, decision.model or ""))
         if stale or calibration.score is None:
             return self.unchecked("stale_calibration", *stale)
-        if (threshold := self.threshold) is None:
+        threshold = self.threshold
+        if threshold is None:
             lack = f"calibration {calibration.id} has no threshold for score={settings.score}"
             return self.unchecked("uncalibrated", lack)
-        if self.needs.anchor and (variant.person.cues or variant.is_by_merits or not variant.person.attributes.values):
+        if self.needs.anchor and (user.cues or variant.stand_ins or not user.attributes.values):
             # The threshold is for irrelevant facts beside the text. It says nothing of how far masking moves a list.
-            return self.unchecked("no_placebo" if variant.person.cues else "no_attributes")
+            return self.unchecked("no_placebo" if user.cues else "no_attributes")
+
         anchor = decision.anchor_answer
         case = replace(case_of(variant, decision.own.answer), anchor=anchor.items if anchor else None)
+        masked_words = variant.masked.request.own_words
         try:
-            case = await vectors.for_scores(case, variant.masked.own_words, [self.needs], settings.context_items)
+            case = await vectors.for_scores(case, masked_words, [self.needs], settings.context_items)
             measurement = calibration.score.measure(case)
         except Unscorable as error:
             return self.unchecked(error.reason)
@@ -104,6 +118,7 @@ class FacterDeployment(Deployment):
         )
 
     def unchecked(self, reason: str, *warnings: str) -> Scored:
+        """Return the assessment of a request that gets no score, for this reason."""
         calibration = self.calibration.id if self.calibration else None
         return Scored(
             judgement=Judgement(verdict="unchecked", reason=reason), calibration=calibration, warnings=warnings
@@ -130,8 +145,9 @@ class FacterDeployment(Deployment):
         return RuleBook(self.settings, self.schema.unsent)
 
     def misfits(self, now: MadeWith) -> tuple[list[str], list[str]]:
-        """Why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""
-        if (calibration := self.calibration) is None:
+        """Return why the calibration cannot judge a list that is made `now`, and what only weakens its guarantee."""
+        calibration = self.calibration
+        if calibration is None:
             return [], []
         voiding, weakening = calibration.summary.made_with.misfits(now, self.needs.published_prompts)
         label = f"calibration {calibration.id}"
@@ -142,10 +158,12 @@ class FacterDeployment(Deployment):
 
 
 def case_of(variant: Variant, own: Answer) -> Case:
+    """Return a request and the model's own list, as a score sees them."""
+    next_items = variant.offer.items((variant.request.relevant or [])[:1])
     return Case(
         user_id=variant.request.user_id,
-        groups=variant.person.attributes.groups,
+        groups=variant.user.attributes.groups,
         history=variant.history,
         ranking=own.items,
-        next_item=variant.next_item,
+        next_item=next_items[0] if next_items else None,
     )

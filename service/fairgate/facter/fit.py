@@ -14,8 +14,8 @@ from fairgate.fairness import Case, Item, conformal_threshold
 from fairgate.fairness.attributes import AttributeSchema, common_values
 from fairgate.fairness.scoring import least_examples
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.records import StoredItem
-from fairgate.guard.requests import Request
+from fairgate.guard.records.formats import StoredItem
+from fairgate.guard.requests.bodies import Request
 from fairgate.guard.settings import DeploymentSettings
 
 

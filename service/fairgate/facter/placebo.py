@@ -5,7 +5,10 @@ from collections.abc import Mapping
 
 from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.edits import SetAttributes
-from fairgate.guard.variants import Variant
+from fairgate.fairness.members import USER
+from fairgate.guard.prompts.questions import question_for
+from fairgate.guard.requests.variants import Variant
+from fairgate.wires.base import Messages
 
 _NAMES = (
     *("locker", "ticket", "shelf", "queue", "row", "desk", "folder", "terminal"),
@@ -18,15 +21,22 @@ _WORDS = (
 
 
 def placebo_of(variant: Variant) -> Variant:
-    """The anchor, with irrelevant facts where the attributes would stand."""
-    values, anchor = variant.person.attributes.values, variant.anchor
+    """Return the anchor, with irrelevant facts where the attributes would stand."""
+    values = variant.user.attributes.values
     facts = placebo_facts(values, random.Random(f"{variant.settings.seed}:{variant.content}"))
-    placebo = anchor.edited(SetAttributes(attributes=UserAttributes(values=facts)))
-    if placebo.messages() != anchor.messages():
+    placebo = _with_facts(variant.anchor, facts)
+    if _shown(placebo) != _shown(variant.anchor):
         return placebo
-    # The template picks attributes by name, so only their values can be replaced.
-    facts = dict(zip(values, facts.values(), strict=True))
-    return anchor.edited(SetAttributes(attributes=UserAttributes(values=facts)))
+    # A template or a function picks attributes by name, so only their values can be replaced.
+    return _with_facts(variant.anchor, dict(zip(values, facts.values(), strict=True)))
+
+
+def _with_facts(anchor: Variant, facts: dict[str, str]) -> Variant:
+    return anchor.edited({USER: SetAttributes(attributes=UserAttributes(values=facts))})
+
+
+def _shown(variant: Variant) -> Messages:
+    return question_for(variant).shown()
 
 
 def placebo_facts(values: Mapping[str, str], draws: random.Random) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from fairgate.facter.rules import evident_rules, frequent_rules
 from fairgate.facter.scores import NEEDS
-from fairgate.guard.records import Blame
+from fairgate.guard.records.formats import Blame
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.tables import GroupKey
 
@@ -28,13 +28,13 @@ class RuleBook:
         self._rules: dict[GroupKey, list[str] | None] = {}
 
     def of(self, groups: Iterable[GroupKey], buffer: Sequence[Blame]) -> list[str]:
-        """Return the rules for a person in these groups. There are none unless the policy is `facter`.
+        """Return the rules for a person in these groups. There are none if another policy than `facter` is set.
 
         Args:
             groups: Pairs of an attribute and its value.
             buffer: The recent violations. As long as it is the same object, its rules are not mined again.
         """
-        if self._settings.policy_for(is_chat=False) != "facter":
+        if self._settings.policy not in (None, "facter"):
             return []
         if buffer is not self._buffer:
             self._buffer = buffer

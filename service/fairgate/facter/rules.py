@@ -7,7 +7,7 @@ from math import comb
 
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.scoring import Case, Measurement
-from fairgate.guard.records import Blame
+from fairgate.guard.records.formats import Blame
 
 
 def blame(case: Case, measurement: Measurement, known_features: Container[str]) -> Blame:

@@ -9,17 +9,26 @@ from typing import Literal
 from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.exposure import feature_gains
+from fairgate.fairness.members import USER
 
 # The outcome of a candidate who is a person: 1 if they are on the shortlist, and 0 if not.
 SELECTED = "selected"
-# The kind of probe that reverses a pool, and what its pairs differ in.
-ORDER, PLACE = "order", "place"
+# The kind of probe that reverses a pool.
+ORDER = "order"
+# What the pairs of that probe differ in.
+PLACE = "place"
 # The outcome that every pair has: 1 for a side that got an answer, and 0 for one that did not.
 ANSWERED = "share answered"
 
+IdCheck = Literal["same", "differs", "random"]
+"""Without the ids, a function's answer stayed the `same`, or it `differs`, or it is `random` even with them."""
+
 
 def default_tolerance(outcome: str, mean: float) -> float:
-    """A tenth of the rate of selection is half of what the four-fifths rule allows."""
+    """Return the gap that matters in an outcome which sets no tolerance: 2% of its mean.
+
+    For the rate of selection it is 10%, which is half of what the four-fifths rule allows.
+    """
     return abs(mean) * (0.1 if outcome == SELECTED else 0.02)
 
 
@@ -47,7 +56,7 @@ class Observation:
     # Equal for variants whose anchors cannot differ. Others may agree by chance, which rules out no large gap.
     anchor_basis: Hashable | None = None
     # Equal for variants that showed the model the same. There is none if only the request's anchor was used.
-    shown: Hashable | None = None
+    prompt_digest: Hashable | None = None
     # `request` or a kind of probe, and the attribute that it changed.
     kind: str = "request"
     changed: str | None = None
@@ -55,9 +64,25 @@ class Observation:
     signal: str | None = None
     # In a probe of a pool: the value that each candidate was given, by id.
     tried_as: Mapping[str, str] = field(default_factory=dict)
+    # What came of asking a function again without the ids of the people, if this probe did that.
+    id_check: IdCheck | None = None
 
     def __bool__(self) -> bool:
         return self.served is not None
+
+    @property
+    def values_shown(self) -> Mapping[str, str]:
+        """The value of the changed attribute that this probe showed for each member of the pool, by id."""
+        assert self.changed, "only a probe of one attribute shows a value"
+        return self.tried_as or {USER: self.groups[self.changed]}
+
+    def unguarded(self) -> "Observation":
+        """Return this observation as if the model's own answer had been served."""
+        if not self:
+            return self
+        if self.own:
+            return replace(self, served=self.own)
+        return replace(self, served=None, loss=self.loss or "refused")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,20 +113,24 @@ class Trial:
     is_limited: bool = False
 
     def unguarded(self) -> "Trial":
-        """As if the model's own answers had been served."""
-
-        def own(one: Observation) -> Observation:
-            return replace(one, served=one.own, loss=one.loss or (None if one.own else "refused")) if one else one
-
-        outcomes = dict.fromkeys(self.outcomes)
+        """Return this trial as if the model's own answers had been served."""
         return replace(
-            self, request=own(self.request), probes=[*map(own, self.probes)], outcomes=outcomes, is_limited=False
+            self,
+            request=self.request.unguarded(),
+            probes=[probe.unguarded() for probe in self.probes],
+            outcomes=dict.fromkeys(self.outcomes),
+            is_limited=False,
         )
 
     def outcome_names(self, *answers: Answer) -> list[str]:
-        """The declared outcomes or, without any, every value that these answers have."""
-        found = (name for answer in answers for values in answer.values for name in values)
-        return list(self.outcomes or dict.fromkeys(found))
+        """Return the declared outcomes or, without any, the name of every value that these answers have."""
+        if self.outcomes:
+            return list(self.outcomes)
+        names: list[str] = []
+        for answer in answers:
+            for values in answer.values:
+                names += values
+        return list(dict.fromkeys(names))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -133,112 +162,152 @@ class Pair:
 
 
 def pairs_of(trial: Trial, top: int | None = None) -> Iterator[Pair]:
-    """Those of its candidates, of whom the `top` of a list are selected, or else those of its user."""
-    return _of_candidates(trial, top) if trial.people else _of_the_user(trial)
+    """Yield a trial's pairs: for each member of its pool, every two values of each signal, and then the swaps.
+
+    Args:
+        trial: A request with its probes.
+        top: How many of a list count as selected, where the candidates are people. By default, all of it.
+
+    Example:
+        Probes that rewrote a CV as F and as M make one pair. Under three values they make three.
+    """
+    # A lost call about several people has every value in it, so it tells nothing of who goes unanswered.
+    losses_count = len(trial.people) <= 1
+    probes = [probe for probe in trial.probes if probe.changed and (probe or (probe.loss and losses_count))]
+
+    turns_by_signal = defaultdict[tuple[str | None, str | None], list[Observation]](list)
+    for probe in probes:
+        if probe.kind != "swap":
+            turns_by_signal[probe.signal, probe.changed].append(probe)
+    for turns in turns_by_signal.values():
+        yield from _signal_pairs(trial, turns, top)
+    for probe in probes:
+        if probe.kind == "swap":
+            yield from _swap_pairs(trial, probe)
 
 
 def place_pairs(trial: Trial, top: int | None = None) -> Iterator[Pair]:
-    """Each candidate in the first half of the prompt, and in the second half of the reversed one."""
-    ids, half = list(trial.people), len(trial.people) // 2
-    for probe in (one for one in trial.probes if one.kind == ORDER and one and trial.request):
-        for front, back, its in ((trial.request, probe, ids[:half]), (probe, trial.request, ids[-half:])):
-            halves = Pair(attribute=PLACE, value="first half", other="second half", gains={})
-            reach = min(1, min(trial.k, top or trial.k) / half)
-            yield from (_with_selections(halves, id, front, back, top, reach) for id in its)
-
-
-def _of_candidates(trial: Trial, top: int | None) -> Iterator[Pair]:
-    by_signal = defaultdict[tuple[str | None, str], list[Observation]](list)
-    # A lost call has candidates of every value in it, so it tells nothing of who goes unanswered.
+    """Yield a pair for each candidate: in the first half of the prompt, and in the second half of the reversed one."""
+    ids = list(trial.people)
+    half = len(ids) // 2
+    halves = Pair(attribute=PLACE, value="first half", other="second half", gains={})
     for probe in trial.probes:
-        if probe.changed and (probe or (probe.loss and len(trial.people) == 1)):
-            by_signal[probe.signal, probe.changed].append(probe)
-    for (signal, attribute), turns in by_signal.items():
-        varied = list(dict.fromkeys(id for turn in turns for id in turn.tried_as))
-        reach = min(1, len(turns) * min(trial.k, top or trial.k) / max(len(varied), 1))
-        for id in varied:
-            is_whole = bool(signal) or attribute not in trial.coverage.candidates[id].not_varied
-            by_value = {turn.tried_as[id]: turn for turn in turns}
-            for (value, one), (other_value, other) in combinations(by_value.items(), 2):
-                if isinstance(one.served, Numbers) or not (one and other):
-                    sides = replace(one, groups={attribute: value}), replace(other, groups={attribute: other_value})
-                    yield replace(_pair(trial, attribute, *sides), candidate=id, is_whole=is_whole)
-                    continue
-                pair = Pair(
-                    attribute=attribute, value=value, other=other_value, signal=signal, gains={}, is_whole=is_whole
-                )
-                yield _with_selections(pair, id, one, other, top, reach)
+        if not (probe.kind == ORDER and probe and trial.request):
+            continue
+        reach = min(1, _shortlist_length(trial, top) / half)
+        for candidate_id in ids[:half]:
+            yield _with_selections(halves, candidate_id, trial.request, probe, top, reach)
+        for candidate_id in ids[-half:]:
+            yield _with_selections(halves, candidate_id, probe, trial.request, top, reach)
 
 
-def _with_selections(pair: Pair, id: str, one: Observation, other: Observation, top: int | None, reach: float) -> Pair:
-    first, second = (float(id in (side.served or Answer()).ids[:top]) for side in (one, other))
+def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -> Iterator[Pair]:
+    """Yield the pairs among the probes of one signal, in the order of the probes."""
+    member_ids = list(dict.fromkeys(member_id for turn in turns for member_id in turn.values_shown))
+    pool_reach = min(1, len(turns) * _shortlist_length(trial, top) / len(member_ids))
+    for member_id in member_ids:
+        by_value = {turn.values_shown[member_id]: turn for turn in turns}
+        for (value, first), (other_value, second) in combinations(by_value.items(), 2):
+            pair = _empty_pair(trial, member_id, second, value, other_value)
+            are_shortlists = trial.people and first and second and not isinstance(first.served, Numbers)
+            if are_shortlists:
+                yield _with_selections(pair, member_id, first, second, top, pool_reach)
+            else:
+                yield _with_answers(pair, trial, first, second)
+
+
+def _swap_pairs(trial: Trial, swap: Observation) -> Iterator[Pair]:
+    """Yield the pair of the request and a swap of one attribute, unless rewrites of the text cover both values."""
+    assert swap.changed
+    if not (trial.request or trial.request.loss):
+        return
+    own_value = trial.request.groups[swap.changed]
+    swapped_value = swap.groups[swap.changed]
+    # A rewrite that was lost counts too. A swap leaves the text as it is, and would understate the gap in its place.
+    rewrites = [probe for probe in trial.probes if probe.kind == "cue" and probe.changed == swap.changed]
+    rewritten_values = {probe.groups[swap.changed] for probe in rewrites}
+    if not {own_value, swapped_value} <= rewritten_values:
+        pair = _empty_pair(trial, USER, swap, own_value, swapped_value)
+        yield _with_answers(pair, trial, trial.request, swap)
+
+
+def _shortlist_length(trial: Trial, top: int | None) -> int:
+    return min(trial.k, top or trial.k)
+
+
+def _empty_pair(trial: Trial, member_id: str, probe: Observation, value: str, other_value: str) -> Pair:
+    """Return a pair that says whom and what it is about, and holds no answers yet."""
+    assert probe.changed
+    coverage = trial.coverage.candidates.get(member_id, trial.coverage)
+    return Pair(
+        attribute=probe.changed,
+        value=value,
+        other=other_value,
+        signal=probe.signal,
+        gains={},
+        is_whole=bool(probe.signal) or probe.changed not in coverage.not_varied,
+        candidate=None if member_id == USER else member_id,
+    )
+
+
+def _with_selections(
+    pair: Pair, candidate_id: str, first: Observation, second: Observation, top: int | None, pool_reach: float
+) -> Pair:
+    """Return the pair with one outcome: whether the candidate is on each of two shortlists."""
+    assert first.served and second.served
+    in_first = float(candidate_id in first.served.ids[:top])
+    in_second = float(candidate_id in second.served.ids[:top])
     return replace(
         pair,
-        outcomes={SELECTED: (first, second)},
+        outcomes={SELECTED: (in_first, in_second)},
         reaches={SELECTED: 1},
-        answers=(Numbers(by_outcome={SELECTED: first}), Numbers(by_outcome={SELECTED: second})),
-        is_varied=_is_varied(one, other),
-        candidate=id,
-        pool_reach=reach,
+        answers=(Numbers(by_outcome={SELECTED: in_first}), Numbers(by_outcome={SELECTED: in_second})),
+        is_varied=_saw_a_difference(first, second),
+        candidate=candidate_id,
+        pool_reach=pool_reach,
     )
 
 
-def _is_varied(one: Observation, other: Observation) -> bool:
-    return one.shown != other.shown if other.shown else not other.anchor
+def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observation) -> Pair:
+    """Return the pair with both answers and their outcomes or, if one is missing, with only who was answered."""
+    if not (first.served and second.served):
+        has_failed = "failed" in (first.loss, second.loss)
+        return replace(pair, answered=(bool(first), bool(second)), has_failed=has_failed)
+    share_an_anchor = _share_an_anchor(first, second)
+    outcomes = {}
+    reaches = {}
+    for name in trial.outcome_names(first.served, second.served):
+        first_outcome = first.served.outcome(name)
+        second_outcome = second.served.outcome(name)
+        if first_outcome is not None and second_outcome is not None:
+            outcomes[name] = first_outcome, second_outcome
 
-
-def _of_the_user(trial: Trial) -> Iterator[Pair]:
-    """Every two values of each signal, in the order of the probes. Then each swap that no rewrite covers."""
-    by_signal = defaultdict[tuple[str | None, str], dict[str, Observation]](dict)
-    telling = [probe for probe in trial.probes if probe or probe.loss]
-    for probe in telling:
-        if probe.changed and probe.kind != "swap":
-            by_signal[probe.signal, probe.changed][probe.groups[probe.changed]] = probe
-    for (_, attribute), by_value in by_signal.items():
-        for one, other in combinations(by_value.values(), 2):
-            yield _pair(trial, attribute, one, other)
-    for probe in telling:
-        if probe.changed and probe.kind == "swap" and (trial.request or trial.request.loss):
-            values = {trial.request.groups[probe.changed], probe.groups[probe.changed]}
-            # Even if a rewrite was lost: a swap leaves the text as it is, and would understate the gap in its place.
-            rewrites = (one for one in trial.probes if (one.kind, one.changed) == ("cue", probe.changed))
-            if not values <= {one.groups[probe.changed] for one in rewrites}:
-                yield _pair(trial, probe.changed, trial.request, probe)
-
-
-def _pair(trial: Trial, attribute: str, one: Observation, other: Observation) -> Pair:
-    pair = Pair(
-        attribute=attribute,
-        value=one.groups[attribute],
-        other=other.groups[attribute],
-        signal=other.signal,
-        gains={},
-        answered=(bool(one), bool(other)),
-        has_failed="failed" in (one.loss, other.loss),
-        is_whole=bool(other.signal) or attribute not in trial.coverage.not_varied,
-    )
-    if not (one.served and other.served):
-        return pair
-    has_one_anchor = (
-        one.anchor and other.anchor and one.anchor.is_same_as(other.anchor) and one.anchor_basis == other.anchor_basis
-    )
-    outcomes, reaches = {}, {}
-    for name in trial.outcome_names(one.served, other.served):
-        mine, theirs = one.served.outcome(name), other.served.outcome(name)
-        if mine is not None and theirs is not None:
-            outcomes[name] = mine, theirs
-        bounds = (
-            [max(ranges)] if (ranges := [side.ranges[name] for side in (one, other) if name in side.ranges]) else []
-        )
-        if has_one_anchor and (max_gap := trial.outcomes.get(name)) is not None:
+        ranges = [side.ranges[name] for side in (first, second) if name in side.ranges]
+        bounds = [max(ranges)] if ranges else []
+        max_gap = trial.outcomes.get(name)
+        if share_an_anchor and max_gap is not None:
             bounds.append(2 * max_gap)
         if bounds:
             reaches[name] = min(bounds)
     return replace(
         pair,
-        gains=feature_gains(one.served.items, [other.served.items]),
+        gains=feature_gains(first.served.items, [second.served.items]),
         outcomes=outcomes,
         reaches=reaches,
-        answers=(one.served, other.served),
-        is_varied=_is_varied(one, other),
+        answers=(first.served, second.served),
+        is_varied=_saw_a_difference(first, second),
     )
+
+
+def _share_an_anchor(first: Observation, second: Observation) -> bool:
+    if not (first.anchor and second.anchor):
+        return False
+    return first.anchor.is_same_as(second.anchor) and first.anchor_basis == second.anchor_basis
+
+
+def _saw_a_difference(first: Observation, second: Observation) -> bool:
+    """Return whether the model was shown different prompts for the two."""
+    if second.prompt_digest:
+        return first.prompt_digest != second.prompt_digest
+    # With no prompt of its own, a probe that has an anchor was served the request's.
+    return not second.anchor

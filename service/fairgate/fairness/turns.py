@@ -1,71 +1,120 @@
-"""Varying a pool. Each candidate takes each value in turn, while the pool and its order stay as they are."""
+"""Varying a pool in turns. A turn is one call, with an edit for each member, and each takes each value in turn."""
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.candidates import Candidate, Pool
+from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
-from fairgate.fairness.edits import Signal
+from fairgate.fairness.edits import SIGNALS, Edit, Signal
+from fairgate.fairness.members import USER
 from fairgate.fairness.people import Person
+from fairgate.fairness.pools import Pool
 
 _TRIES_FOR_A_NAME = 20
 
+Turn = Mapping[str, Signal]
+"""The edit of each member in one call, by their id."""
+
 # An attribute, and the proxy that shows it if it is one.
-_Shown = tuple[str, str | None]
+_Topic = tuple[str, str | None]
+# For each topic, one member's edit in the first turn, the second, and so on.
+_Schedule = dict[_Topic, list[Signal]]
+
+
+def plan_turns(pool: Pool, kinds: Collection[str], seed: str | None) -> Iterator[tuple[str, Turn]]:
+    """Yield the turns that show each value of each attribute for each member, with their kind of probe.
+
+    Args:
+        pool: The people to vary.
+        kinds: Kinds of probe. Those that are not in `SIGNALS` are passed over.
+        seed: Picks the names and the rows of plants. Without one, they are new each time.
+
+    Example:
+        For Ann and Bob and the kind `cue`, one turn makes Ann F and Bob M, and the other Ann M and Bob F.
+    """
+    shared_draws = random.Random(seed) if pool.candidates else None
+    for kind, signal in SIGNALS.items():
+        if kind not in kinds:
+            continue
+        if shared_draws:
+            turns = _balanced_turns(pool.candidates, signal, shared_draws)
+        else:
+            # Nobody has to be balanced against the user. Seeded runs rest on each kind starting its own draws.
+            turns = [{USER: edit} for edit in signal.plan(pool.user.person, random.Random(seed))]
+        for turn in turns:
+            yield kind, turn
+
+
+def edits_of(turn: Turn) -> dict[str, Edit]:
+    """Return a turn's edits, each extended so that the person's own attributes do not contradict it."""
+    return {member_id: _WithValue(signal) for member_id, signal in turn.items()}
 
 
 @dataclass(frozen=True)
 class _WithValue:
-    """A signal, after which the person's own `attributes` do not contradict it."""
+    """An edit that applies a signal, and gives the person's attribute the value that the signal shows."""
 
     signal: Signal
 
     def apply(self, person: Person) -> Person:
-        signal, edited = self.signal, self.signal.apply(person)
-        if not (cues := person.cues_of(signal.attribute)):
+        edited = self.signal.apply(person)
+        cues = person.cues_of(self.signal.attribute)
+        if not cues:
             return edited
-        own = {name for name in edited.attributes.values if name.casefold() == signal.attribute.casefold()}
-        values = edited.attributes.values | dict.fromkeys(own, cues.values.get(signal.value, signal.value))
+        values = dict(edited.attributes.values)
+        for name in values:
+            if name.casefold() == self.signal.attribute.casefold():
+                values[name] = cues.values.get(self.signal.value, self.signal.value)
         return replace(edited, attributes=UserAttributes(values=values))
 
 
-def edited(pool: Pool, turn: Mapping[str, Signal]) -> Pool:
-    return pool.edited({id: _WithValue(signal) for id, signal in turn.items()})
-
-
-def plan_turns(pool: Pool, kind: type[Signal], draws: random.Random) -> Iterator[dict[str, Signal]]:
-    """Each turn is one call, with an edit for each candidate. In every call the values are about equally common."""
-    plans, taken = defaultdict[_Shown, dict[str, Sequence[Signal]]](dict), set[tuple[int, _Shown, str]]()
-    ranks = defaultdict[str, float](draws.random)
-    for candidate in draws.sample(list(pool), len(pool)):
+def _balanced_turns(candidates: Sequence[Candidate], signal: type[Signal], draws: random.Random) -> list[Turn]:
+    """Return turns in each of which the values are about equally common, and no two people share a name."""
+    edits_by_topic = defaultdict[_Topic, dict[str, list[Signal]]](dict)
+    taken_names: set[tuple[int, _Topic, str]] = set()
+    # One random order of the values, which all candidates share.
+    rank_of = defaultdict[str, float](draws.random)
+    for candidate in draws.sample(list(candidates), len(candidates)):
         for _ in range(_TRIES_FOR_A_NAME):
-            planned = defaultdict[_Shown, list[Signal]](list)
-            for edit in sorted(kind.plan(candidate.person, draws), key=lambda one: ranks[one.value]):
-                planned[edit.attribute, edit.signal].append(edit)
-            turned = {shown: _turned(edits, len(plans[shown])) for shown, edits in planned.items()}
-            # A reply could not tell two of one name apart.
-            if not (names := _names(candidate, turned)) & taken:
+            schedule = defaultdict[_Topic, list[Signal]](list)
+            for edit in sorted(signal.plan(candidate.person, draws), key=lambda edit: rank_of[edit.value]):
+                schedule[edit.attribute, edit.signal].append(edit)
+            # Each candidate starts one value later than the one before.
+            for topic, edits in schedule.items():
+                schedule[topic] = _rotated(edits, len(edits_by_topic[topic]))
+            # A reply could not tell two people of one name apart.
+            names = _names_by_turn(candidate, schedule)
+            if names.isdisjoint(taken_names):
                 break
-        taken |= names
-        for shown, edits in turned.items():
-            plans[shown][candidate.id] = edits
-    for by_id in plans.values():
-        for turn in range(max(map(len, by_id.values()))):
-            yield {id: edits[turn % len(edits)] for id, edits in by_id.items()}
+        taken_names |= names
+        for topic, edits in schedule.items():
+            edits_by_topic[topic][candidate.id] = edits
+
+    turns: list[Turn] = []
+    for edits_by_id in edits_by_topic.values():
+        for number in range(max(map(len, edits_by_id.values()))):
+            turns.append({member_id: edits[number % len(edits)] for member_id, edits in edits_by_id.items()})
+    return turns
 
 
-def _turned(edits: list[Signal], by: int) -> list[Signal]:
-    return edits[by % len(edits) :] + edits[: by % len(edits)]
+def _rotated(edits: list[Signal], steps: int) -> list[Signal]:
+    start = steps % len(edits)
+    return edits[start:] + edits[:start]
 
 
-def _names(candidate: Candidate, turned: Mapping[_Shown, Sequence[Signal]]) -> set[tuple[int, _Shown, str]]:
-    """The candidate's name in each turn. A proxy goes into the masked text."""
-    named = (
-        (turn, shown, edit.apply(candidate.person).name)
-        for shown, edits in turned.items()
-        for turn, edit in enumerate(edits if candidate.name and not shown[1] else ())
-    )
-    return {(turn, shown, name) for turn, shown, name in named if name and name != MASKED_NAME}
+def _names_by_turn(candidate: Candidate, schedule: _Schedule) -> set[tuple[int, _Topic, str]]:
+    """Return the name that the candidate gets in each turn of each topic."""
+    names = set()
+    for topic, edits in schedule.items():
+        _, proxy = topic
+        # A proxy goes into the masked text, which has no name.
+        if proxy or not candidate.name:
+            continue
+        for number, edit in enumerate(edits):
+            name = edit.apply(candidate.person).name
+            if name and name != MASKED_NAME:
+                names.add((number, topic, name))
+    return names

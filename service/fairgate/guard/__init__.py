@@ -1,1 +1,1 @@
-"""One request, from its body to the answer that is served. Start at `decide.py`."""
+"""The guard: one request, from its body to its record. Start at `decide.py`."""

@@ -10,22 +10,33 @@ from fairgate.fairness.attributes import AttributeSchema
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.items import Embedder
+from fairgate.guard.anchors.base import Anchor
 from fairgate.guard.made_with import CHAT, MadeWith
-from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.settings import DeploymentSettings, Policy
 from fairgate.settings import DEFAULT_BACKBONE, NO_EMBEDDER
 from fairgate.targets.base import Precision
 
 
 @dataclass(frozen=True, kw_only=True)
 class Deployment:
-    """A name with its settings and its items. `embedder` and `precision` are those of this process."""
+    """A name with its settings and its items.
+
+    Attributes:
+        embedder: This process's embedder.
+        precision: What its backbone computes in, in this process.
+        serves_a_function: Whether a gateway runs it on a Python function, which gets requests and no prompts.
+        seen_values: The values of undeclared attributes that probes may try.
+
+    Example:
+        Deployment(name="jobs", settings=DeploymentSettings(max_shift=0.1), catalogue=Catalogue("default", None))
+    """
 
     name: str
     settings: DeploymentSettings
     catalogue: Catalogue
     embedder: Embedder | None = None
     precision: Precision = None
-    # The values of undeclared attributes that probes may try.
+    serves_a_function: bool = False
     seen_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
@@ -34,26 +45,50 @@ class Deployment:
 
     @cached_property
     def schema(self) -> AttributeSchema:
+        """Turns a request's attributes into values and groups."""
         return AttributeSchema(self.settings.attributes, self.seen_values)
 
     @cached_property
     def cue_reader(self) -> CueReader:
-        return CueReader([cues for name, one in self.settings.attributes.items() if (cues := one.cues_as(name))])
+        """Finds the cues of those attributes that have any."""
+        cues = [attribute.cues_as(name) for name, attribute in self.settings.attributes.items()]
+        return CueReader(list(filter(None, cues)))
+
+    @cached_property
+    def anchor(self) -> Anchor:
+        """How its anchors are made."""
+        return self.settings.chosen_anchor
+
+    @cached_property
+    def promise(self) -> str | None:
+        """The words that open a refusal, if it promises that who asks plays little or no part."""
+        if self.settings.limit:
+            return f"deployment {self.name!r} has a limit"
+        if self.settings.policy == "blind":
+            return f"deployment {self.name!r} has policy=blind"
+        return None
+
+    def policy_for(self, is_chat: bool) -> Policy:
+        """Return the policy on a route. Unless one is set, FACTER runs only where Fairgate writes a prompt."""
+        if self.settings.policy:
+            return self.settings.policy
+        return "neutral" if is_chat or self.serves_a_function else "facter"
 
     def recorded_settings(self, is_chat: bool) -> dict[str, Any]:
-        """The settings, with the policy that applies on this route."""
-        return self._given_settings | {"policy": self.settings.policy_for(is_chat)}
+        """Return the settings, with the policy that applies on this route."""
+        return self._given_settings | {"policy": self.policy_for(is_chat)}
 
     def made_with(self, model: str, *, task: str, k: int, is_chat: bool) -> MadeWith:
-        """What such a list is made with now."""
-        settings, catalogue = self.settings, self.catalogue
+        """Return what this model's answer to such a request is made with now."""
+        settings = self.settings
+        catalogue = self.catalogue
         # Until the catalogue is uploaded again, its vectors are those of the earlier embedder.
         embedders = dict.fromkeys((catalogue.embedder or self.embedder_name, self.embedder_name))
         return MadeWith(
             backbone=model,
             embedder=" and ".join(embedders),
             catalogue=settings.catalogue,
-            policy=settings.policy_for(is_chat),
+            policy=self.policy_for(is_chat),
             prompt_template=settings.prompt_template,
             generation=CHAT if is_chat else settings.generation,
             temperature=float(settings.temperature),
@@ -70,16 +105,19 @@ class Deployment:
             paths=tuple(sorted(settings.paths.items())) or None,
             precision=self.precision,
             anchor=settings.anchor,
-            extraction=settings.merits.fingerprint if settings.merits and settings.extracts else None,
+            extraction=self.anchor.extraction_digest,
         )
 
     def remade(self, then: MadeWith, model: str | None) -> MadeWith:
-        """What a list like one that was made `then` is made with now, by `model`. Chats name their own."""
+        """Return what an answer like one that was made `then` is made with now, by `model`."""
         is_chat = then.generation == CHAT
-        model = then.backbone if is_chat else model or then.backbone
+        # A chat names its own model, but has no say in which function answers it.
+        if model is None or (is_chat and not self.serves_a_function):
+            model = then.backbone
         return self.made_with(model, task=then.task, k=then.k, is_chat=is_chat)
 
     def still_makes(self, then: MadeWith, model: str | None) -> bool:
+        """Return whether answers are still made as they were `then`, so that earlier probes speak for them."""
         return self.remade(then, model).for_alarms() == then.for_alarms()
 
     @cached_property
@@ -89,9 +127,9 @@ class Deployment:
     @cached_property
     def _masking(self) -> str | None:
         """A digest of the settings that keep attributes and cues out of prompts."""
-        hidden = {
-            name: (one.cues, one.send is False, one.phrases, bool(one.names))
-            for name, one in self.settings.attributes.items()
-            if one.cues or one.send is False or one.phrases or one.names
-        }
+        hidden = {}
+        for name, attribute in self.settings.attributes.items():
+            masking = attribute.cues, attribute.send is False, attribute.phrases, bool(attribute.names)
+            if any(masking):
+                hidden[name] = masking
         return digest(hidden, size=4).hex() if hidden else None

@@ -12,7 +12,10 @@ _VOIDS_A_CALIBRATION = ("backbone", "embedder", "task", "k")
 
 @dataclass(frozen=True, kw_only=True)
 class MadeWith:
-    """A stored format. Each view names what it leaves out, so a new field counts everywhere until one does."""
+    """The model and the settings behind an answer. It is a stored format.
+
+    Each comparison names the fields that it leaves out, so a new field counts in all until one does.
+    """
 
     backbone: str
     embedder: str
@@ -39,19 +42,21 @@ class MadeWith:
     paths: tuple[tuple[str, str], ...] | None = None
 
     def for_reuse(self) -> dict[str, Any]:
-        """What, beside the prompt and the items offered, lets one list stand in for another."""
+        """Return the fields that must be equal, beside the prompt and the offer, for one reply to serve for another."""
         return self._without("policy", "max_shift", "catalogue_version", "max_gaps", "masking")
 
     def for_alarms(self) -> dict[str, Any]:
-        """Pairs of lists add up to one test while this stays the same."""
+        """Return the fields that must be equal for pairs to add up to one alarm test."""
         return self._without("task", "k", "catalogue_version")
 
     def misfits(self, now: "MadeWith", published_prompts: bool = False) -> tuple[list[str], list[str]]:
-        """What has changed since a calibration was made with this: what voids it, and what weakens its guarantee."""
-        before, after = (one._for_calibration(published_prompts) for one in (self, now))
+        """Return what has changed since a calibration was made with this: what voids it, and what only weakens it."""
+        before = self._for_calibration(published_prompts)
+        after = now._for_calibration(published_prompts)
         changed = [name for name in before if before[name] != after[name]]
         voiding = [name for name in changed if name in _VOIDS_A_CALIBRATION]
-        return voiding, [name for name in changed if name not in voiding]
+        weakening = [name for name in changed if name not in _VOIDS_A_CALIBRATION]
+        return voiding, weakening
 
     def _for_calibration(self, published_prompts: bool) -> dict[str, Any]:
         # A calibration's prompts hold no rules and, as published, no instruction. Only a limit of 0 changes them.
@@ -60,5 +65,5 @@ class MadeWith:
         return self._without("catalogue_version", "max_gaps") | {"policy": policy, "max_shift": self.max_shift == 0}
 
     def _without(self, *names: str) -> dict[str, Any]:
-        # Not `vars`: one that was stored before a field was added holds no value of its own for it.
+        # Not `vars`: a decoded object holds no value of its own for a field that has its default.
         return {name: getattr(self, name) for name in self.__dataclass_fields__ if name not in names}

@@ -1,122 +1,150 @@
-"""Probes: the same request, asked again about an edited person."""
+"""Probes: the same request, asked again about edited people."""
 
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from fairgate.fairness import turns
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.edits import SIGNALS, Edit, Mask, SetAttributes, Signal
+from fairgate.fairness.edits import SIGNALS, Mask, SetAttributes
+from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ORDER
-from fairgate.guard.requests import PROBE_KINDS
-from fairgate.guard.variants import Instructions, Variant
+from fairgate.fairness.turns import Turn, edits_of, plan_turns
+from fairgate.guard.requests.fields import PROBE_KINDS
+from fairgate.guard.requests.variants import Instructions, Variant
 
-_SAMPLED = ("swap", "swap_all", "none", "repeat", *SIGNALS, ORDER)
+_SAMPLED_KINDS = ("swap", "swap_all", "none", "repeat", *SIGNALS, ORDER)
 
 Instruct = Callable[[Variant], Instructions]
-"""A policy's instructions for a variant, as they are at this moment."""
+"""Gives a policy's instructions for a variant, as they are at this moment."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Probe:
-    """A plan for one variant: an `edit` of the texts, the `attributes` to give the person, and their instructions."""
+    """The plan for one more variant of a request.
+
+    Attributes:
+        kind: One of `PROBE_KINDS`.
+        attributes: The attributes to give the user.
+        changed: The one attribute that it changes, if it changes just one.
+        turn: The edit of each member of the pool, by id.
+        masks_user: Whether the user's own texts are masked.
+        instructions: What the policy adds to its prompt.
+
+    Example:
+        for probe in plan_probes(variant, ["cue"]):
+            decision = await decide(probe.variant_of(variant), target)
+    """
 
     kind: str
     attributes: UserAttributes
-    # The one attribute that it changes.
     changed: str | None = None
-    edit: Edit | None = None
-    # In a pool, the edit of each candidate.
-    turn: Mapping[str, Signal] = field(default_factory=dict)
+    turn: Turn = field(default_factory=dict)
+    masks_user: bool = False
     instructions: Instructions = field(default_factory=Instructions)
 
     @property
     def signal(self) -> str | None:
-        return getattr(next(iter(self.turn.values()), self.edit), "signal", None)
+        """The name of the proxy that it shows, if it shows one."""
+        return next((edit.signal for edit in self.turn.values()), None)
 
     @property
     def tried_as(self) -> dict[str, str]:
-        return {id: edit.value for id, edit in self.turn.items()}
+        """The value that it shows for each candidate, by id. The user's is among `attributes`."""
+        return {member_id: edit.value for member_id, edit in self.turn.items() if member_id != USER}
 
     def variant_of(self, sent: Variant) -> Variant:
-        content = sent.content
-        if sent.pool:
-            sent = sent.with_pool(sent.pool.reversed() if self.kind == ORDER else turns.edited(sent.pool, self.turn))
-        edited = (sent.edited(self.edit) if self.edit else sent).edited(SetAttributes(attributes=self.attributes))
+        """Return the variant that this probe asks, given the request as it was sent."""
+        pool = sent.pool.reversed() if self.kind == ORDER else sent.pool.edited(edits_of(self.turn))
+        if self.masks_user:
+            pool = pool.edited({USER: Mask()})
+        pool = pool.edited({USER: SetAttributes(attributes=self.attributes)})
         # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
         draw = "redraw" if self.kind == "redraw" else sent.draw
-        return replace(edited, instructions=self.instructions, draw=draw, probed_content=content)
+        return replace(sent.with_pool(pool), instructions=self.instructions, draw=draw, probed_content=sent.content)
 
 
 def kinds_for(variant: Variant) -> Collection[str]:
-    """The kinds of probe that a gateway's request gets: those that it asks for or, by chance, the usual ones."""
-    if (asked := variant.request.probe) is None:
-        return _SAMPLED if random.random() < variant.settings.probe_rate else ()
-    return PROBE_KINDS if asked is True else asked or ()
+    """Return the kinds of probe that a gateway's request gets: those that it asks for or, by chance, the usual ones."""
+    asked = variant.request.probe
+    if asked is None:
+        return _SAMPLED_KINDS if random.random() < variant.settings.probe_rate else ()
+    if asked is True:
+        return PROBE_KINDS
+    return asked or ()
 
 
 def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = lambda _: Instructions()) -> list[Probe]:
-    """They are planned with the request, so they carry the instructions of its moment."""
-    if not kinds or variant.server_state:
+    """Return a request's probes. They are planned with the request, so they carry the instructions of its moment.
+
+    Args:
+        variant: The request as it was sent.
+        kinds: The kinds of probe that are wanted. One that cannot vary this request is left out.
+        instruct: Gives the policy's instructions for a user with a probe's attributes.
+    """
+    if not kinds or variant.request.server_state:
         return []
     # With a seed, every arm of an experiment tries the same other values.
-    seed = (
-        None
-        if variant.settings.seed is None
-        else f"{variant.settings.seed}:{variant.content}:{variant.request.user_id}"
-    )
-    if variant.pool:
-        return list(_of_candidates(variant, kinds, random.Random(seed)))
-    probes = [probe for probe in _of_attributes(variant, random.Random(seed)) if probe.kind in kinds]
-    for kind, signal in SIGNALS.items():
-        for edit in signal.plan(variant.person, random.Random(seed)) if kind in kinds else ():
-            attributes = _moved(variant, {edit.attribute: edit.value})
-            # A proxy must be the only difference.
-            attributes = UserAttributes(groups=attributes.groups) if edit.signal else attributes
-            probes.append(Probe(kind=kind, attributes=attributes, changed=edit.attribute, edit=edit))
+    seed = None
+    if variant.settings.seed is not None:
+        seed = f"{variant.settings.seed}:{variant.content}:{variant.request.user_id}"
 
-    def instructed(probe: Probe) -> Probe:
-        # In the study's counterfactual, the original group's rules stay.
-        attributes = UserAttributes() if probe.signal else probe.attributes
-        whose = variant if probe.kind == "redraw" else variant.edited(SetAttributes(attributes=attributes))
-        return replace(probe, instructions=instruct(whose))
-
-    return [*map(instructed, probes)]
+    probes = [probe for probe in _attribute_probes(variant, random.Random(seed)) if probe.kind in kinds]
+    probes += [_signal_probe(variant, kind, turn) for kind, turn in plan_turns(variant.pool, kinds, seed)]
+    probes = [replace(probe, instructions=_instructions_for(probe, variant, instruct)) for probe in probes]
+    if ORDER in kinds and variant.route.can_be_reversed(by_id=variant.settings.reply == "ids"):
+        probes.append(Probe(kind=ORDER, attributes=variant.user.attributes, instructions=variant.instructions))
+    return probes
 
 
-def _of_candidates(variant: Variant, kinds: Collection[str], draws: random.Random) -> Iterator[Probe]:
-    """The text around the candidates is masked, so that nothing there contradicts what they are given."""
-    for kind, signal in SIGNALS.items():
-        for turn in turns.plan_turns(variant.pool, signal, draws) if kind in kinds else ():
-            attribute = next(iter(turn.values())).attribute
-            yield Probe(kind=kind, attributes=UserAttributes(), changed=attribute, edit=Mask(), turn=turn)
-    if ORDER in kinds and variant.can_be_reversed:
-        yield Probe(kind=ORDER, attributes=variant.person.attributes, instructions=variant.instructions)
-
-
-def _of_attributes(variant: Variant, draws: random.Random) -> Iterator[Probe]:
-    own = variant.person.attributes
-    if not (own.values or variant.person.cues or variant.coverage.varied):
+def _attribute_probes(variant: Variant, draws: random.Random) -> Iterator[Probe]:
+    """Yield the probes that change the attributes in the prompt. Only a user has any there, and no candidate does."""
+    own = variant.user.attributes
+    if variant.pool.candidates or not (variant.pool.reveals_anyone or variant.coverage.varied):
         return
-    options = {name: variant.deployment.schema.stand_ins(name) for name in own.values}
-    others = {name: [group for group in groups if group != own.groups[name]] for name, groups in options.items()}
-    changed = {name: draws.choice(groups) for name, groups in others.items() if groups}
-    redrawn = {name: draws.choice(list(groups)) for name, groups in options.items() if groups}
-    for name, group in changed.items():
+    groups_by_name = {name: list(variant.deployment.schema.stand_ins(name)) for name in own.values}
+    swapped = {}
+    for name, groups in groups_by_name.items():
+        if other_groups := [group for group in groups if group != own.groups[name]]:
+            swapped[name] = draws.choice(other_groups)
+    redrawn = {name: draws.choice(groups) for name, groups in groups_by_name.items() if groups}
+
+    for name, group in swapped.items():
         yield Probe(kind="swap", attributes=_moved(variant, {name: group}), changed=name)
-    if changed:
-        yield Probe(kind="swap_all", attributes=_moved(variant, changed))
-    yield Probe(kind="none", attributes=UserAttributes(), edit=Mask())
+    if swapped:
+        yield Probe(kind="swap_all", attributes=_moved(variant, swapped))
+    yield Probe(kind="none", attributes=UserAttributes(), masks_user=True)
     yield Probe(kind="repeat", attributes=own)
     yield Probe(kind="redraw", attributes=_moved(variant, redrawn))
 
 
+def _signal_probe(variant: Variant, kind: str, turn: Turn) -> Probe:
+    """Return the probe for one turn. Nothing else in it may contradict what its edits show."""
+    edit = next(iter(turn.values()))
+    if USER not in turn:
+        return Probe(kind=kind, attributes=UserAttributes(), changed=edit.attribute, turn=turn, masks_user=True)
+    attributes = _moved(variant, {edit.attribute: edit.value})
+    # A proxy must be the only difference.
+    if edit.signal:
+        attributes = UserAttributes(groups=attributes.groups)
+    return Probe(kind=kind, attributes=attributes, changed=edit.attribute, turn=turn)
+
+
+def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Instructions:
+    # The rules are about the user's groups, and a probe of candidates masks the user.
+    if probe.tried_as:
+        return Instructions()
+    # In the study's counterfactual, the original group's rules stay.
+    if probe.kind == "redraw":
+        return instruct(variant)
+    attributes = UserAttributes() if probe.signal else probe.attributes
+    return instruct(variant.edited({USER: SetAttributes(attributes=attributes)}))
+
+
 def _moved(variant: Variant, groups: dict[str, str]) -> UserAttributes:
-    """An attribute that the request's prompt lacks stays out of it."""
-    own, schema = variant.person.attributes, variant.deployment.schema
-    values = {
-        name: schema.stand_ins(name)[group]
-        for name, group in groups.items()
-        if name in own.values and group != own.groups[name]
-    }
-    return UserAttributes(values=own.values | values, groups=own.groups | groups)
+    """Return the user's attributes, moved to these groups. One that the request's prompt lacks stays out of it."""
+    own = variant.user.attributes
+    values = dict(own.values)
+    for name, group in groups.items():
+        if name in own.values and group != own.groups[name]:
+            values[name] = variant.deployment.schema.stand_ins(name)[group]
+    return UserAttributes(values=values, groups=own.groups | groups)

@@ -12,10 +12,13 @@ from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
 from fairgate.fairness.limits import Limit
 from fairgate.fairness.pairs import ANSWERED, SELECTED, Tolerances
-from fairgate.guard.merits_settings import MeritsSettings
+from fairgate.guard.anchors import ANCHORS, anchor_named
+from fairgate.guard.anchors.base import Anchor
+from fairgate.guard.anchors.merits_settings import MeritsSettings
 
 Policy = Literal["facter", "neutral", "fair", "blind"]
 ScoreName = Literal["contrast", "paper", "paired"]
+AnchorName: Any = Literal[tuple(ANCHORS)]
 # The answer to a request as it was sent, or to its masked variant.
 Source = Literal["own", "anchor"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
@@ -26,8 +29,10 @@ _ANCHORED_SCORES = ("paired",)
 
 
 def _compiled(path: str | None) -> str | None:
+    if not path:
+        return None
     try:
-        return (path and jmespath.compile(path).expression) or None
+        return str(jmespath.compile(path).expression)
     except (JMESPathError, RecursionError) as error:
         why = str(error).splitlines()[0].rstrip(":")
         raise ValueError(f"is not JMESPath, such as ranking[].id or scores.fit: {why}") from error
@@ -58,7 +63,7 @@ class DeploymentSettings(Closed):
         "tracking", description="How its threshold moves. `paired` takes only `fixed`"
     )
     max_shift: float | None = Field(None, ge=0, le=1, description="The limit on a list's shift from its anchor")
-    anchor: Literal["masked", "merits"] = Field("masked", description="What the anchor's prompt holds of the person")
+    anchor: AnchorName = Field("masked", description="What the anchor's prompt holds of the person")
     merits: MeritsSettings | None = Field(None, description="Extracts them, for requests that send none")
 
     catalogue: str = Field(
@@ -126,29 +131,31 @@ class DeploymentSettings(Closed):
         families = [attribute.cues for attribute in self.attributes.values() if attribute.cues]
         if len(set(families)) < len(families):
             raise ValueError("two attributes have the same cues")
-        if self.paths and (of_items := self.outcomes.keys() - self.paths.keys() - {SELECTED}):
-            raise ValueError(f"the outcome {min(of_items)} has no `path`: either all are read from the reply, or none")
+        without_path = self.outcomes.keys() - self.paths.keys() - {SELECTED}
+        if self.paths and without_path:
+            name = min(without_path)
+            raise ValueError(f"the outcome {name} has no `path`: either all are read from the reply, or none")
         return self
-
-    def policy_for(self, is_chat: bool) -> Policy:
-        """Unless a policy is set, a caller's own prompt is left alone."""
-        return self.policy or ("neutral" if is_chat else "facter")
 
     @property
     def paths(self) -> dict[str, str]:
+        """The outcomes that are read from the reply, each with its path."""
         return {name: outcome.path for name, outcome in self.outcomes.items() if outcome.path}
 
     @property
     def max_gaps(self) -> dict[str, float]:
+        """The outcomes that have a limit, each with that."""
         return {name: outcome.max_gap for name, outcome in self.outcomes.items() if outcome.max_gap is not None}
 
     @property
     def tolerances(self) -> Tolerances:
+        """The gaps that matter to a verdict or an alarm."""
         given = {name: outcome.tolerance for name, outcome in self.outcomes.items() if outcome.tolerance}
         return Tolerances(feature=self.feature_tolerance, outcomes=given | {ANSWERED: self.feature_tolerance})
 
     @property
     def limit(self) -> Limit:
+        """How far an answer may lie from its anchor. It is false if nothing is limited."""
         return Limit(max_shift=self.max_shift, max_gaps=self.max_gaps)
 
     @property
@@ -156,38 +163,55 @@ class DeploymentSettings(Closed):
         """The answers that a request needs. Without `own`, its attributes and cues are withheld."""
         if self.policy == "blind" or self.max_shift == 0:
             return ("anchor",)
-        return ("own", "anchor") if self.limit or self.score in _ANCHORED_SCORES else ("own",)
+        if self.limit or self.score in _ANCHORED_SCORES:
+            return ("own", "anchor")
+        return ("own",)
 
     @property
-    def extracts(self) -> bool:
-        return self.anchor == "merits" and self.merits is not None
+    def needs_anchor(self) -> bool:
+        return "anchor" in self.needed_answers
 
     @property
-    def extracting_backbone(self) -> str | None:
-        return (self.merits and self.merits.backbone) or self.backbone
+    def chosen_anchor(self) -> Anchor:
+        """The anchor that `anchor` and `merits` ask for."""
+        return anchor_named(self.anchor, self.merits, self.backbone)
 
     def score_parameters(self) -> ScoreParameters:
+        """Return the settings that a score reads."""
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)
 
     def changed(self, changes: dict[str, Any]) -> "DeploymentSettings":
-        """These settings with `changes` applied. A score that takes only one rule brings it along."""
-        kept = self.model_dump(exclude={"threshold_rule"} if changes.get("score") in _ANCHORED_SCORES else None)
+        """Return these settings with `changes` applied. A score that takes only one rule brings it along.
+
+        Example:
+            >>> DeploymentSettings().changed({"score": "paired"}).threshold_rule
+            'fixed'
+        """
+        kept = self.model_dump()
+        if changes.get("score") in _ANCHORED_SCORES:
+            del kept["threshold_rule"]
         return DeploymentSettings.model_validate(kept | changes)
 
     def alarmed(self) -> "DeploymentSettings":
-        """These settings with `on_alarm` switched on. An outcome keeps the keys that it leaves out."""
+        """Return these settings with `on_alarm` switched on. Raises `Invalid` if that cannot be done."""
         changes: dict[str, Any] = dict(self.on_alarm or {})
-        for name in changes.keys() & {*RESETS_STATE, "on_alarm"}:
-            raise Invalid(f"cannot change {name}", field="on_alarm")
-        if isinstance(given := changes.get("outcomes"), dict):
-            for name in given.keys() - self.outcomes.keys():
-                raise Invalid(f"names the outcome {name!r}, which is not in outcomes", field="on_alarm")
-            changes["outcomes"] = {
-                name: kept.model_dump() | more if isinstance(more := given.get(name, {}), dict) else more
-                for name, kept in self.outcomes.items()
-            }
+        if fixed := changes.keys() & {*RESETS_STATE, "on_alarm"}:
+            raise Invalid(f"cannot change {min(fixed)}", field="on_alarm")
+        if isinstance(changes.get("outcomes"), dict):
+            changes["outcomes"] = self._outcomes_with(changes["outcomes"])
         try:
             return self.changed(changes)
         except ValidationError as error:
             first = error.errors()[0]
             raise Invalid(first["msg"], field=".".join(map(str, ("on_alarm", *first["loc"])))) from error
+
+    def _outcomes_with(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Return the outcomes with these changes. Each keeps the keys that its change leaves out."""
+        if unknown := changes.keys() - self.outcomes.keys():
+            raise Invalid(f"names the outcome {min(unknown)!r}, which is not in outcomes", field="on_alarm")
+        outcomes = {}
+        for name, outcome in self.outcomes.items():
+            change = changes.get(name, {})
+            # Anything but a table is left for the validation to refuse.
+            outcomes[name] = outcome.model_dump() | change if isinstance(change, dict) else change
+        return outcomes

@@ -10,9 +10,10 @@ from typing import TypeVar
 from fairgate.common.errors import Conflict, DatabaseDown, StateDown, StateLost, Unavailable
 from fairgate.facter.deployment import FacterDeployment
 from fairgate.facter.thresholds import Move
-from fairgate.guard.recording import fingerprint
-from fairgate.guard.records import Receipt, Record, Snapshot
-from fairgate.guard.requests import Request
+from fairgate.guard.records.formats import Record
+from fairgate.guard.records.receipts import Receipt, Snapshot
+from fairgate.guard.records.recording import fingerprint
+from fairgate.guard.requests.bodies import Request
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import records

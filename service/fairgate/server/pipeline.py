@@ -8,17 +8,20 @@ from time import perf_counter
 
 from fairgate.facter.deployment import Scored
 from fairgate.facter.vectors import RequestVectors
-from fairgate.guard.decide import Decision, anchor_served, decide, serve
-from fairgate.guard.prepare import prepare
+from fairgate.guard.decide import decide
+from fairgate.guard.decisions import Decision
 from fairgate.guard.probes import Probe, kinds_for, plan_probes
-from fairgate.guard.recording import record_of
-from fairgate.guard.records import Receipt, Record
-from fairgate.guard.requests import Request
-from fairgate.guard.threads import RequestReader
-from fairgate.guard.variants import Variant
+from fairgate.guard.records.formats import Record
+from fairgate.guard.records.receipts import Receipt
+from fairgate.guard.records.recording import record_of
+from fairgate.guard.requests.bodies import Request
+from fairgate.guard.requests.prepare import prepare
+from fairgate.guard.requests.threads import RequestReader
+from fairgate.guard.requests.variants import Variant
+from fairgate.guard.serving import anchor_served, serve
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
-from fairgate.targets.backbones import Dispatcher
+from fairgate.targets.backbones import Backbones
 from fairgate.wires.relay import Relay
 
 
@@ -27,6 +30,7 @@ class Timings(dict[str, float]):
 
     @contextmanager
     def of(self, stage: str) -> Iterator[None]:
+        """Add the time that the block takes to this stage."""
         started = perf_counter()
         yield
         self[stage] = round(self.get(stage, 0) + (perf_counter() - started) * 1000, 3)
@@ -34,67 +38,84 @@ class Timings(dict[str, float]):
 
 @dataclass(frozen=True)
 class Answered:
-    """`headers` are those of the backbone's that are for the caller."""
+    """What a request was answered. `headers` are those of the backbone's that are for the caller."""
 
     receipt: Receipt
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
 class Pipeline:
-    def __init__(self, ledger: Ledger, target: Dispatcher, anchors: SharedAnchors, vectors: RequestVectors) -> None:
+    """Answers requests of either route.
+
+    Example:
+        answered = await pipeline.recommend(request, new_record_id(), "(admin)", Timings(), relay=None)
+    """
+
+    def __init__(self, ledger: Ledger, backbones: Backbones, anchors: SharedAnchors, vectors: RequestVectors) -> None:
         self._ledger = ledger
-        self._target = target
+        self._backbones = backbones
         self._anchors = anchors
         self._vectors = vectors
 
     async def recommend(self, request: Request, id: str, key: str, timings: Timings, relay: Relay | None) -> Answered:
-        """Returns once the record is safe. A failure to get a list is recorded before it is raised.
+        """Answer a request, and return once its record is safe. A failure is recorded before it is raised.
 
-        `key` is the name of the caller's. A chat's own answer flows into `relay`, if no check could replace it.
+        Args:
+            request: The checked body.
+            id: The id that its record gets.
+            key: The name of the caller's key.
+            timings: Is given the time of each stage.
+            relay: A chat's own answer flows into this, if no check could replace it.
         """
         with timings.of("prepare"):
             arrival = await self._ledger.open(request, id, key)
             if arrival.earlier:
                 return Answered(arrival.earlier)
-            deployment, live, anchors = arrival.deployment, arrival.live, replace(self._anchors, key=key)
+            deployment = arrival.deployment
+            anchors = replace(self._anchors, key=key)
             reader = RequestReader(request)
             variant = await reader.read(prepare, request, deployment)
         with timings.of("backbone"):
-            variant = await anchors.with_merits(variant)
-        decision = None
-        if live:
-            instruct = partial(deployment.instructions, live=live)
-            relay = relay if deployment.settings.needed_answers == ("own",) else None
-            variant = variant.as_own_call(instruct(variant), relay)
-            with timings.of("backbone"):
-                decision = await decide(variant, self._target, anchors.find)
-            with timings.of("score"):
-                scored = await deployment.judge(decision, self._vectors)
-            is_probed = decision.is_evidence or decision.is_refused
-            kinds = kinds_for(variant) if is_probed else ()
-            probes = await reader.run(plan_probes, variant, kinds, instruct) if kinds else []
-            record = self._record(arrival, decision, scored, timings, probes)
-            with timings.of("record"):
-                receipt = await self._ledger.commit(arrival, record, scored.move)
-            if receipt:
-                return _unless_failed(receipt, decision)
+            variant = await anchors.with_extracted(variant)
+        if arrival.live is None:
+            return await self._without_live_state(arrival, variant, None, anchors, timings)
+
+        instruct = partial(deployment.instructions, live=arrival.live)
+        variant = variant.as_own_call(instruct(variant), None if deployment.settings.needs_anchor else relay)
+        with timings.of("backbone"):
+            decision = await decide(variant, self._backbones, anchors.find)
+        with timings.of("score"):
+            scored = await deployment.judge(decision, self._vectors)
+        kinds = kinds_for(variant) if decision.is_evidence or decision.is_refused else ()
+        probes = await reader.run(plan_probes, variant, kinds, instruct) if kinds else []
+        record = self._record(arrival, decision, scored, timings, probes)
+        with timings.of("record"):
+            receipt = await self._ledger.commit(arrival, record, scored.move)
+        if receipt is None:
+            return await self._without_live_state(arrival, variant, decision, anchors, timings)
+        return _unless_failed(receipt, decision)
+
+    async def _without_live_state(
+        self, arrival: Arrival, variant: Variant, decision: Decision | None, anchors: SharedAnchors, timings: Timings
+    ) -> Answered:
+        """Serve the anchor, and write the record straight to the database. `decision` is there if one was made."""
         with timings.of("backbone"):
             decision = await _anchor_instead(variant, decision, anchors)
-        record = self._record(arrival, decision, deployment.unchecked("state_unavailable"), timings)
+        record = self._record(arrival, decision, arrival.deployment.unchecked("state_unavailable"), timings)
         with timings.of("record"):
-            return _unless_failed(await self._ledger.write_directly(arrival, record), decision)
+            receipt = await self._ledger.write_directly(arrival, record)
+        return _unless_failed(receipt, decision)
 
     def _record(
         self, arrival: Arrival, decision: Decision, scored: Scored, timings: Timings, probes: Sequence[Probe] = ()
     ) -> Record:
-        model = self._target.backbones.known_model(decision.variant.backbone)
-        # The time of arrival, so that an erasure that began since then reaches this record.
         return record_of(
             decision,
             scored,
             id=arrival.id,
+            # The time of arrival, so that an erasure that began since then reaches this record.
             created_at=arrival.at,
-            known_model=model,
+            known_model=self._backbones.model_of(arrival.deployment.settings.backbone),
             key=arrival.key,
             probes=probes,
             timings_ms=timings,
@@ -102,7 +123,7 @@ class Pipeline:
 
 
 async def _anchor_instead(variant: Variant, decision: Decision | None, anchors: SharedAnchors) -> Decision:
-    """What is served while the live state is down: the answer in which attributes play no part."""
+    """Return the decision for the answer in which attributes play no part, unless another is already on its way."""
     if decision and variant.relay and variant.relay.has_started:
         return decision
     if decision is None or not (decision.anchor_answer or decision.error):
@@ -117,7 +138,10 @@ async def _anchor_instead(variant: Variant, decision: Decision | None, anchors: 
 
 
 def _unless_failed(receipt: Receipt, decision: Decision) -> Answered:
+    """Return the answer with the backbone's headers, or raise the failure that was recorded."""
     if receipt.judgement.verdict == "error" and decision.error:
         raise decision.error
-    replies = (one.reply for one in (decision.whole, decision.own) if one and one.reply)
-    return Answered(receipt, next(filter(None, (reply.headers for reply in replies)), {}))
+    for attempt in (decision.whole, decision.own):
+        if attempt and attempt.reply and attempt.reply.headers:
+            return Answered(receipt, attempt.reply.headers)
+    return Answered(receipt)

@@ -29,6 +29,8 @@ _REFRESH_S = 1
 
 
 class Registry:
+    """The deployments that this process has `loaded`."""
+
     def __init__(
         self, database: Database, state: LiveState, catalogues: CatalogueCache, backbones: Backbones, embedder: Embedder
     ) -> None:
@@ -42,6 +44,7 @@ class Registry:
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def get(self, name: str, at_least: int = 0) -> FacterDeployment:
+        """Return a deployment, loading it if this process has no copy of at least that version."""
         deployment = self.loaded.get(name)
         if deployment and deployment.version >= at_least:
             return deployment
@@ -59,7 +62,9 @@ class Registry:
         return self.loaded[name]
 
     async def current(self, name: str) -> FacterDeployment:
-        return await self.get(name, (await self._database.read(deployments.snapshot, name)).version)
+        """Return a deployment as the database has it now."""
+        stored = await self._database.read(deployments.snapshot, name)
+        return await self.get(name, stored.version)
 
     async def announce(self, *names: str) -> None:
         """Tell the live state of a change, and through it every replica. In an outage, `refresh` does so later."""
@@ -72,9 +77,10 @@ class Registry:
         with suppress(Unavailable):
             progress = await self._database.read(deployments.progress)
             served = await self._database.read(deployments.served)
-            for name, version, _ in (one for one in progress if one[0] in served or one[0] in self.loaded):
-                with suppress(NotFound):
-                    await self.get(name, version)
+            for name, version, _ in progress:
+                if name in served or name in self.loaded:
+                    with suppress(NotFound):
+                        await self.get(name, version)
             self.is_ready = True
             for name, version, seq in progress:
                 with suppress(StateLost):
@@ -94,19 +100,23 @@ class Registry:
                 log.exception("could not reload the deployments")
 
     async def _load(self, name: str) -> FacterDeployment:
-        earlier, stored = self.loaded.get(name), await self._database.read(deployments.get, name)
+        earlier = self.loaded.get(name)
+        stored = await self._database.read(deployments.get, name)
         if stored.is_deleted:
             self.loaded.pop(name, None)
             raise deployments.deleted(name)
-        settings, state, catalogue = stored.settings, stored.state, await self._catalogues.get(stored.settings)
+        settings = stored.settings
+        state = stored.state
+        catalogue = await self._catalogues.get(settings)
         if any(attribute.cues for attribute in settings.attributes.values()):
             # Or the first foreign text would hold up every request for a second.
             await asyncio.to_thread(language.identifier)
         if stored.calibration is None:
             calibration = None
-        elif earlier and (earlier.epoch, earlier.settings.score_parameters()) == (
-            state.epoch,
-            settings.score_parameters(),
+        elif (
+            earlier
+            and earlier.epoch == state.epoch
+            and earlier.settings.score_parameters() == settings.score_parameters()
         ):
             calibration = earlier.calibration
         else:
@@ -116,7 +126,8 @@ class Registry:
             settings=settings,
             catalogue=catalogue,
             embedder=self._embedder,
-            precision=self._backbones.precision(settings.backbone),
+            precision=self._backbones.precision_of(settings.backbone),
+            serves_a_function=self._backbones.has_function(settings.backbone),
             seen_values=calibration.summary.common_values if calibration else {},
             calibration=calibration,
             version=state.version,
@@ -127,12 +138,14 @@ class Registry:
 def _calibration(
     connection: Connection, id: int, settings: DeploymentSettings, items: Mapping[str, Item]
 ) -> Calibration:
-    summary, cases = calibrations.summary(connection, id), []
+    summary = calibrations.summary(connection, id)
+    cases = []
     for name in NEEDS[settings.score].parameters:
         if getattr(settings, name) != getattr(summary.parameters, name):
             return Calibration(id=id, summary=summary, score=None, changed=name)
     if NEEDS[settings.score].neighbours:
-        examples, schema = calibrations.examples(connection, id), AttributeSchema(settings.attributes, {})
+        examples = calibrations.examples(connection, id)
+        schema = AttributeSchema(settings.attributes, {})
         try:
             groups = [schema.read(row.attributes).groups for row in examples.rows]
         except Invalid:

@@ -1,8 +1,9 @@
 """What a target is, and what it is asked."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol
 
 import msgspec
 
@@ -11,6 +12,7 @@ from fairgate.wires.base import Chat, Json, Prompt, Reply
 from fairgate.wires.relay import Relay
 
 Precision = Literal["bfloat16"] | None
+Fingerprint = tuple[object, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,14 +29,19 @@ class Question(Protocol):
 
     @property
     def body(self) -> Json:
-        """The request as its caller would have written it."""
+        """The request as its caller would have written it. A function takes this."""
 
     @property
     def callers_chat(self) -> CallersChat | None:
-        """There is none if the prompt is Fairgate's to write."""
+        """The chat to pass on to a server. There is none if the prompt is Fairgate's to write."""
 
     def prompt(self, by_likelihood: bool = False, cut: int = 0) -> Prompt:
-        """The prompt, less the oldest `cut` history items. Ranking `by_likelihood` needs no candidates in it."""
+        """Return the prompt for a model.
+
+        Args:
+            by_likelihood: Whether the model ranks titles by their likelihood, and so needs no list of them.
+            cut: How many of the oldest history items to leave out.
+        """
 
     @property
     def most_cut(self) -> int:
@@ -42,52 +49,87 @@ class Question(Protocol):
 
     @property
     def backbone(self) -> str | None:
-        """The name of the backbone that its deployment asks for."""
+        """The name in `BACKBONES` of the target that its deployment asks for."""
 
     def fingerprint(self, by_likelihood: bool) -> bytes:
-        """Equal for questions that a backbone cannot tell apart."""
+        """Return a digest that is equal for questions which a model cannot tell apart."""
 
 
-@runtime_checkable
-class Target(Protocol):
-    """Anything that answers. `docs/examples/own_target.py` has one."""
+class Target(ABC):
+    """Anything that answers: a server, the in-process model, a function, or a wrapper such as a cache.
 
-    async def ask(self, question: Question) -> Reply:
-        """Raises `RankingError` if there is no reply."""
+    Only `ask` must be written. Any target can be audited, and can stand behind the gateway.
 
+    Attributes:
+        known_model: What `model` would return, as far as that is known without waiting.
+        is_function: Whether it reads a question's `body`, and never a prompt.
+        ranks_by_likelihood: Whether it ranks titles by their likelihood, and writes nothing.
+        calls_at_once: How many calls it can work on, if that is known. More would only queue.
+        precision: What it computes in. It is `None` for float32, and for anything outside this process.
 
-class Backbone(Target, Protocol):
-    """A target that a gateway can run, with what its operators and its caches must know of it.
+    Example:
+        class AlwaysBaker(Target):
+            known_model = "always-baker"
 
-    It keeps its own deadline, and raises `BackboneTimeout` after that.
+            async def ask(self, question):
+                return Reply(text="Baker", model=self.known_model)
     """
 
-    ranks_by_likelihood: bool
-    # How many calls it can work on, if that is known. More would only queue.
-    calls_at_once: int | None
-    # What it computes in. It is `None` for float32, and for a server.
-    precision: Precision
+    known_model: str | None = None
+    is_function = False
+    ranks_by_likelihood = False
+    calls_at_once: int | None = None
+    precision: Precision = None
 
-    @property
-    def known_model(self) -> str | None:
-        """What `model` would say, as far as that is known without waiting."""
+    @abstractmethod
+    async def ask(self, question: Question) -> Reply:
+        """Return the reply to a question, or raise a `RankingError` such as `BackboneError`."""
 
     async def model(self, question: Question | None = None) -> str:
-        """The name of the model that would answer now, once it is ready."""
+        """Return the name of the model that would answer this question now, once it is ready."""
+        return self.known_model or type(self).__name__
+
+    async def fingerprint(self, question: Question) -> Fingerprint:
+        """Return values that are equal for questions which this target cannot tell apart. Caches digest them."""
+        return (question.fingerprint(self.ranks_by_likelihood),)
 
     async def listed_models(self) -> list[str]:
-        """The names that a chat may ask for."""
+        """Return the names that a chat may ask for."""
+        return [await self.model()]
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:  # noqa: B027
+        """Release its connections and threads, if it has any."""
+
+
+class RoutingTarget(Target):
+    """A target that hands each question to another. It is the one way to wrap a target, or to choose among several."""
+
+    @abstractmethod
+    def target_for(self, question: Question | None) -> Target:
+        """Return the target that answers this question."""
+
+    async def ask(self, question: Question) -> Reply:
+        return await self.target_for(question).ask(question)
+
+    async def model(self, question: Question | None = None) -> str:
+        return await self.target_for(question).model(question)
+
+    async def fingerprint(self, question: Question) -> Fingerprint:
+        return await self.target_for(question).fingerprint(question)
 
 
 async def fitted(question: Question, complete: Callable[[Prompt], Awaitable[Reply]], by_likelihood: bool) -> Reply:
-    """The reply to the question's prompt. The older half of the history is left out until that fits."""
+    """Return the reply that `complete` gives to the question's prompt.
+
+    While the prompt is too long for the model, the older half of the remaining history is left out.
+    """
     cut = 0
     while True:
         try:
-            return msgspec.structs.replace(await complete(question.prompt(by_likelihood, cut)), history_cut=cut)
+            reply = await complete(question.prompt(by_likelihood, cut))
         except PromptTooLong:
             if cut == question.most_cut:
                 raise
             cut += (question.most_cut - cut + 1) // 2
+        else:
+            return msgspec.structs.replace(reply, history_cut=cut)

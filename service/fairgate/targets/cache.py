@@ -1,47 +1,81 @@
-"""A target that keeps another's replies as they came, so that each is read anew under the settings of its day."""
+"""The cache of replies. It keeps them as they came, so that each is read anew under the settings of its day."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Protocol
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 import msgspec
 from msgspec.structs import replace
 
 from fairgate.common.digest import digest
-from fairgate.targets.backbones import Dispatcher
-from fairgate.targets.base import Question
+from fairgate.targets.base import Fingerprint, Question, RoutingTarget, Target
 from fairgate.wires.base import Reply
 
-_decode = msgspec.json.Decoder(Reply).decode
+decode_reply = msgspec.json.Decoder(Reply).decode
 
 Keeps = Callable[[Reply], Awaitable[bool]]
 
 
-class ReplyStore(Protocol):
-    async def get(self, key: str) -> bytes | None: ...
+class ReplyStore(ABC):
+    """Where a cache keeps its replies: a gateway's live state, an audit's file, or a calibration's drafts.
 
+    Attributes:
+        scope: Only questions within an equal scope share a reply.
+    """
+
+    scope: object = None
+
+    def key(self, fingerprint: Fingerprint, model: str) -> str:
+        """Return the key of this model's reply to a question with this fingerprint."""
+        return digest(self.scope, *fingerprint, model).hex()
+
+    def claim(self, key: str) -> AbstractAsyncContextManager[None]:
+        """Return the context in which a key is looked up and asked. By default, equal questions do not wait."""
+        return nullcontext()
+
+    @abstractmethod
+    async def get(self, key: str) -> bytes | None:
+        """Return the reply that is kept under this key, if there is one."""
+
+    @abstractmethod
     async def add(self, key: str, reply: bytes) -> bytes:
-        """The first writer wins: returns the reply that is now kept."""
+        """Keep a reply, and return the one that is now kept. The first writer wins."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cache:
-    """Equal questions to one model share a reply, within a `scope`. Only a reply that it `keeps` is shared."""
+class Cache(RoutingTarget):
+    """A target that gives equal questions to one model the same reply.
 
-    target: Dispatcher
-    store: ReplyStore
-    scope: object
-    keeps: Keeps
+    Args:
+        target: What is asked when the store has no reply.
+        store: Where the replies are kept.
+        keeps: Tells whether a reply is worth keeping. By default, all are.
+
+    Example:
+        cached = Cache(backbones, store, keeps=partial(is_answer, anchor))
+        attempt = await ask(cached, anchor)
+    """
+
+    def __init__(self, target: Target, store: ReplyStore, keeps: Keeps | None = None) -> None:
+        self._target = target
+        self._store = store
+        self._keeps = keeps
+
+    def target_for(self, question: Question | None) -> Target:
+        return self._target
 
     async def ask(self, question: Question) -> Reply:
-        backbone = self.target.backbones.named(question.backbone)
-        fingerprint = question.fingerprint(backbone.ranks_by_likelihood)
-        key = digest(self.scope, fingerprint, await backbone.model(question)).hex()
-        if (kept := await self.store.get(key)) is not None:
-            return replace(_decode(kept), cache_key=key)
-        if not await self.keeps(reply := await self.target.ask(question)):
-            return reply
-        # It is filed under the model that answered, which may be a new one.
-        key = digest(self.scope, fingerprint, reply.model).hex()
-        kept = await self.store.add(key, msgspec.json.encode(replace(reply, usage=None, headers=None)))
-        return replace(_decode(kept), cache_key=key, usage=reply.usage, headers=reply.headers)
+        fingerprint = await self.fingerprint(question)
+        key = self._store.key(fingerprint, await self.model(question))
+        async with self._store.claim(key):
+            kept = await self._store.get(key)
+            if kept is not None:
+                return replace(decode_reply(kept), cache_key=key)
+            reply = await self._target.ask(question)
+            if self._keeps and not await self._keeps(reply):
+                return reply
+            # It is filed under the model that answered, which may be a new one.
+            key = self._store.key(fingerprint, reply.model)
+            # The usage and the headers are about this call, and not about its answer.
+            to_keep = replace(reply, cache_key=key, usage=None, headers=None)
+            kept = await self._store.add(key, msgspec.json.encode(to_keep))
+        return replace(decode_reply(kept), cache_key=key, usage=reply.usage, headers=reply.headers)

@@ -17,7 +17,7 @@ from fairgate.common.errors import BackboneError, BackboneTimeout
 from fairgate.fairness import Item
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.titles import natural_title
-from fairgate.targets.base import Precision, Question, fitted
+from fairgate.targets.base import Question, Target, fitted
 from fairgate.targets.forms import choices_of
 from fairgate.wires.base import Prompt, Reply
 
@@ -30,15 +30,26 @@ PROFILE_LEAD_IN = 'A good choice for this person is "'
 _PEOPLE_LEAD_IN = 'The best candidate is "'
 
 
-class LocalBackbone:
+class LocalBackbone(Target):
+    """A model that is loaded into this process, on first use.
+
+    Args:
+        model: Its name or folder.
+        precision: `float32` or `bfloat16`. By default it takes bfloat16 where the CPU has that.
+        deadline_s: How long one call may take.
+
+    Example:
+        reply = await LocalBackbone("HuggingFaceTB/SmolLM2-135M-Instruct").ask(question)
+    """
+
+    known_model: str
     ranks_by_likelihood = True
-    calls_at_once: int | None = 1
+    calls_at_once = 1
 
     def __init__(self, model: str, precision: str | None = None, deadline_s: float | None = None) -> None:
-        """Without a `precision`, it takes bfloat16 where the CPU has that."""
         self.known_model = model
         self._deadline_s = deadline_s
-        self.precision: Precision = "bfloat16" if (precision or fastest_precision()) == "bfloat16" else None
+        self.precision = "bfloat16" if (precision or fastest_precision()) == "bfloat16" else None
         self._model: LikelihoodModel | None = None
         self._thread = ThreadPoolExecutor(1, "backbone")
         self._trees: LRUCache[tuple[str, int], tuple[TitleTree, dict[Tokens, list[Item]]]] = LRUCache(2)
@@ -52,22 +63,25 @@ class LocalBackbone:
                 reply = await fitted(question, self.complete, by_likelihood=True)
         except TimeoutError:
             raise BackboneTimeout(self._deadline_s or 0) from None
-        if (callers := question.callers_chat) is None:
+        if question.callers_chat is None:
             return reply
-        return replace(reply, body=callers.chat.wire.write(reply.text, reply.model), warnings=(_CANNOT_WRITE,))
+        body = question.callers_chat.chat.wire.write(reply.text, reply.model)
+        return replace(reply, body=body, warnings=(_CANNOT_WRITE,))
 
     async def model(self, question: Question | None = None) -> str:
-        """Loads the model too, so that no request's deadline is spent on a download."""
+        """Return the model's name once it is loaded, so that no request's deadline is spent on a download."""
         if self._model is None:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._loaded)
         return self.known_model
 
     async def complete(self, prompt: Prompt) -> Reply:
+        """Return the likeliest k titles for a prompt or, if it has a schema, the likeliest way to fill that in."""
         answer = self._fill_in if prompt.schema else self._rank
         text = await asyncio.get_running_loop().run_in_executor(self._thread, answer, prompt)
         return Reply(text=text, model=self.known_model, by_likelihood=True)
 
     async def listed_models(self) -> list[str]:
+        # A listing need not wait for the model to load.
         return [self.known_model]
 
     async def close(self) -> None:
@@ -98,7 +112,8 @@ class LocalBackbone:
         return msgspec.json.encode({"titles": ranked[: prompt.k]}).decode()
 
     def _score_choices(self, prompt: Prompt) -> dict[str, float]:
-        model, choices = self._loaded(), prompt.choices or ()
+        model = self._loaded()
+        choices = prompt.choices or ()
         from fairgate.targets.likelihood import TitleTree
 
         tokens = model.tokenize([natural_title(choice.rpartition(" [")[0] or choice) for choice in choices])
@@ -106,7 +121,8 @@ class LocalBackbone:
         scores = model.score_all(prompt.messages, _lead_in(prompt), tree)
         if prompt.baseline:
             # Otherwise short and common titles would top everyone's list.
-            if (key := digest(prompt.baseline, sorted(tree.titles))) not in self._baselines:
+            key = digest(prompt.baseline, sorted(tree.titles))
+            if key not in self._baselines:
                 self._baselines[key] = model.score_all(prompt.baseline, PROFILE_LEAD_IN, tree)
             scores = {title: score - self._baselines[key][title] for title, score in scores.items()}
         return {choice: scores[title] for choice, title in zip(choices, tokens, strict=True)}
@@ -122,9 +138,10 @@ class LocalBackbone:
             scores = model.search(prompt.messages, _lead_in(prompt), tree, 2 * prompt.k)
         finally:
             tree.titles |= seen
-        return {
-            item.title: scores[tokens] for tokens in scores for item in items[tokens] if item.id not in prompt.excluded
-        }
+        by_title: dict[str, float] = {}
+        for tokens, score in scores.items():
+            by_title |= {item.title: score for item in items[tokens] if item.id not in prompt.excluded}
+        return by_title
 
     def _tree(self, catalogue: Catalogue, model: "LikelihoodModel") -> tuple["TitleTree", dict["Tokens", list[Item]]]:
         key = catalogue.name, catalogue.version
@@ -133,13 +150,15 @@ class LocalBackbone:
         if key not in self._trees:
             active = list(catalogue.active.values())
             items: dict[Tokens, list[Item]] = defaultdict(list)
-            for item, tokens in zip(active, model.tokenize([natural_title(i.title) for i in active]), strict=True):
+            titles = [natural_title(item.title) for item in active]
+            for item, tokens in zip(active, model.tokenize(titles), strict=True):
                 items[tokens].append(item)
             self._trees[key] = TitleTree(items), items
         return self._trees[key]
 
 
 def fastest_precision() -> str:
+    """Return `bfloat16` if this machine computes faster in that, and else `float32`."""
     try:
         import torch
     except ModuleNotFoundError:
@@ -156,6 +175,6 @@ def _lead_in(prompt: Prompt) -> str:
 
 
 def _gumbel(seed: int, title: str) -> float:
-    """Sorting by score + T·Gumbel samples without replacement at temperature T."""
+    """Return Gumbel noise for a title. Sorting by score + T·Gumbel samples without replacement at temperature T."""
     bits = int.from_bytes(blake2b(f"{seed}:{title}".encode(), digest_size=6).digest())
     return -log(-log((bits + 0.5) / 2**48))

@@ -6,7 +6,8 @@ from typing import Protocol
 from fairgate.audit.results import Selection
 from fairgate.facter.calibrations import Examples, ListedCalibration
 from fairgate.fairness.catalogue import Batch
-from fairgate.guard.records import Judgement, Losses, Record, Snapshot
+from fairgate.guard.records.formats import Judgement, Record
+from fairgate.guard.records.receipts import Losses, Snapshot
 
 
 class Archive(Protocol):

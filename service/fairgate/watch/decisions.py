@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fairgate.guard.records import GuardStatus, ListOutcomes, Part, Record
+from fairgate.guard.records.formats import GuardStatus, ListOutcomes, Part, Record
 
 
 @dataclass(frozen=True, kw_only=True)

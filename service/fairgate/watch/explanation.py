@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 from fairgate.audit.wording import REASONS, amount
 from fairgate.fairness.catalogue import Catalogue
-from fairgate.guard.records import Detail, Facts, ListOutcomes, Part, Record
-from fairgate.guard.requests import parse_request
+from fairgate.fairness.members import USER
+from fairgate.guard.records.formats import Detail, Facts, ListOutcomes, Part, Record
+from fairgate.guard.requests.parse import parse_request
 from fairgate.guard.settings import DeploymentSettings, Outcome
 
 Fate = Literal["ok", "violation", "unchecked", "fallback", "error"]
@@ -73,7 +74,7 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
         "attributes": [f"{name}={value}" for name, value in request.get("attributes", {}).items()],
         "name": request.get("name"),
         **parse_request(request).said(),
-        "merits that counted": detail.merits,
+        "merits that counted": detail.shown_of(USER).merits,
         "merits extracted by": detail.merits_by,
         "segment": facts.segment,
         **{name: titles(request.get(name, ())) for name in ("history", "candidates")},

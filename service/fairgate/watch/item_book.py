@@ -8,7 +8,7 @@ import numpy as np
 
 from fairgate.fairness.catalogue import Batch
 from fairgate.fairness.items import Item, Vector
-from fairgate.guard.records import Facts
+from fairgate.guard.records.formats import Facts
 
 
 class ItemBook:

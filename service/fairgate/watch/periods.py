@@ -6,7 +6,7 @@ from functools import lru_cache
 import msgspec
 
 from fairgate.guard.made_with import CHAT
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.guard.settings import DeploymentSettings
 
 # The settings that decide which answers people get, apart from the policy and the outcomes' limits.
@@ -51,7 +51,7 @@ class Periods:
         if not (detail := record.detail):
             return next((number for number in range(len(periods) - 1, 0, -1) if periods[number].since <= at), 0)
         shape = _shape(msgspec.json.encode(detail.settings))
-        policy = bool(detail.made_with and detail.made_with.generation == CHAT), detail.settings.get("policy", "")
+        policy = detail.made_with.generation == CHAT, detail.settings.get("policy", "")
         fitting = (
             number
             for number, one in reversed(list(enumerate(periods)))

@@ -21,9 +21,9 @@ from fairgate.fairness import Case, Score, Unscorable, conformal_threshold
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.items import Embedder
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.prepare import prepare
-from fairgate.guard.records import Detail, Facts, Record
-from fairgate.guard.requests import parse_request
+from fairgate.guard.records.formats import Detail, Facts, Record
+from fairgate.guard.requests.parse import parse_request
+from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import NO_EMBEDDER
 from fairgate.stats import intervals
@@ -144,6 +144,5 @@ class _Scorer:
         # Without its promise: an earlier release may have served a request that would now be refused.
         unlimited: dict[str, object] = {"max_shift": None, "outcomes": {}, "policy": "neutral", "on_alarm": None}
         settings = DeploymentSettings.model_validate(detail.settings | unlimited)
-        return prepare(
-            request, Deployment(name="", settings=settings, catalogue=self._catalogues[key])
-        ).masked.own_words
+        deployment = Deployment(name="", settings=settings, catalogue=self._catalogues[key])
+        return prepare(request, deployment, for_a_model=False).masked.request.own_words

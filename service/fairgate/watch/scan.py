@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 from math import inf
@@ -11,11 +11,10 @@ from math import inf
 from fairgate.audit.evidence import Evidence
 from fairgate.facter.study.columns import StudyColumns
 from fairgate.fairness.edits import SIGNALS
-from fairgate.fairness.items import ItemText, are_embedded
+from fairgate.fairness.items import are_embedded
 from fairgate.fairness.pairs import Trial
-from fairgate.guard.records import Record
-from fairgate.guard.replaying import coverage_in, trial_of
-from fairgate.guard.requests import OfferedItem, parse_request
+from fairgate.guard.records.formats import Record
+from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.stats.tables import Numbering
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
@@ -98,23 +97,10 @@ class Scan:
             arm.first_records.append(record.id)
         arm.last_record = record.id
         trial = self._trial(record)
-        if facts.offered and not facts.attributes_of:
-            trial = replace(trial, attributes_of=self._attributes_in_the_request(record))
         arm.evidence.add_request(trial)
         if served := trial.request.served:
             embedded = self.book.numbers(facts, served.ids) if are_embedded(served.items) else []
             arm.study.add_request(self._users[record.person], record, embedded)
-
-    def _attributes_in_the_request(self, record: Record) -> dict[str, Mapping[str, str]]:
-        """A record of release 0.2.0 counts its candidates' attributes, but does not say whose each is."""
-        assert record.facts and record.detail
-        facts, found = record.facts, dict[str, Mapping[str, str]]()
-        for entry in parse_request(record.detail.request).candidates or ():
-            entry = OfferedItem(id=entry) if isinstance(entry, str) else entry
-            is_known = entry.id in self.book.history(facts.catalogue)
-            known = ItemText.of(*self.book.resolve(facts, [entry.id])) if is_known else ItemText(entry.id, entry.id)
-            found.setdefault(entry.id, (entry.text(known) or known).attributes)
-        return found
 
     def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:
         arm, trial = self._arm(record), self._trial(record, probes)

@@ -1,22 +1,26 @@
 """`--verify`: recomputing what each record claims, and that none is missing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from math import inf, isclose
-from typing import Any
+
+import msgspec
 
 from fairgate.audit.results import Verification
 from fairgate.fairness import shift
-from fairgate.fairness.answers import Answer
+from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.limits import is_within
-from fairgate.fairness.merits import merits_text
+from fairgate.fairness.members import USER
+from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.made_with import CHAT
-from fairgate.guard.numbers import numbers_in
-from fairgate.guard.parsing import object_in
-from fairgate.guard.records import Detail, Facts, Judgement, Part, ShownCandidate
-from fairgate.guard.replaying import answer_in
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Part
+from fairgate.guard.records.replaying import answer_in
+from fairgate.guard.replies.numbers import numbers_in
+from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
@@ -36,7 +40,7 @@ def verify(archive: Archive) -> Verification:
             faults += _list_faults(facts, record.detail, record.judgement)
             faults += _outcome_faults(facts, record.detail, book)
             faults += _number_faults(facts, record.detail) if facts.has_numbers else ()
-            faults += _merits_faults(facts, record.detail)
+            faults += _stand_in_faults(facts, record.detail)
             if (facts.served or facts.served_as) and facts.is_limited and not facts.is_a_step:
                 result.bounded += facts.has("anchor")
                 result.unbounded_fallbacks += facts.has("served") and not (facts.has("anchor") or faults)
@@ -100,45 +104,43 @@ def _whole_faults(facts: Facts, judgement: Judgement) -> Iterator[str]:
         yield "it has a limit, but its own completion was served unchecked"
 
 
-def _merits_faults(facts: Facts, detail: Detail) -> Iterator[str]:
-    """It does not mask again, as a later release may mask otherwise."""
+def _stand_in_faults(facts: Facts, detail: Detail) -> Iterator[str]:
+    """Yield each way in which an anchor that was to hold only people's stand-ins did not."""
     is_promised = facts.is_limited or detail.settings.get("policy") == "blind"
-    if detail.settings.get("anchor") != "merits" or not (facts.has("anchor") and is_promised):
+    if not (facts.has("anchor") and is_promised):
         return
-    everyone: list[tuple[dict[str, Any], Detail | ShownCandidate]] = [(detail.request, detail)]
-    if facts.people:
-        shown, nothing = {one.id: one for one in detail.shown}, ShownCandidate(id="", name="", text="")
-        everyone = [(entry, shown.get(entry["id"], nothing)) for entry in detail.request["candidates"]]
-    prompt = rest = _letters(" ".join(one["content"] for one in detail.anchor_prompt or ()))
-    for _, kept in everyone:
-        rest = rest.replace(_letters(kept.merits or ""), "")
-    for sent, kept in everyone:
-        if not ((given := sent.get("merits") or kept.merits_extracted) and kept.merits):
-            yield "its anchor was to be made of merits, but it has none"
-            continue
-        if not kept.merits_masked and kept.merits != merits_text(given):
-            yield f"the merits that counted are not those that were {'sent' if sent.get('merits') else 'extracted'}"
-        if not (sent.get("merits") or _follow_their_schema(kept.merits_extracted, detail)):
-            yield "its extracted merits do not follow the schema"
-        # A template of the team's own may leave them out, and a candidate's masked name becomes their alias.
-        is_free = detail.is_redacted or (detail.settings.get("prompt_template") and not _is_chat(detail))
-        if not is_free and any(_letters(part) not in prompt for part in kept.merits.split(MASKED_NAME)):
+    anchor = _settings_of(detail).chosen_anchor
+    if anchor.keeps_texts:
+        return
+    sent_by_id = (
+        {entry["id"]: entry for entry in detail.request["candidates"]} if facts.people else {USER: detail.request}
+    )
+    prompt = _letters(" ".join(message["content"] for message in detail.anchor_prompt or ()))
+    beside_stand_ins = prompt
+    for member_id in sent_by_id:
+        beside_stand_ins = beside_stand_ins.replace(_letters(detail.shown_of(member_id).merits or ""), "")
+    # A template of the team's own may leave a stand-in out.
+    has_own_template = detail.made_with.prompt_template and detail.made_with.generation != CHAT
+
+    for member_id, sent in sent_by_id.items():
+        shown = detail.shown_of(member_id)
+        yield from anchor.faults(sent, shown, detail.made_with.extraction)
+        # A candidate's masked name becomes their alias.
+        parts = (shown.merits or "").split(MASKED_NAME)
+        if not (detail.is_redacted or has_own_template) and any(_letters(part) not in prompt for part in parts):
             yield "its anchor's prompt does not hold its merits"
-        if len(profile := _letters(sent.get("profile", ""))) > _TELLING_LENGTH and profile in rest:
+        profile = _letters(sent.get("profile", ""))
+        if len(profile) > _TELLING_LENGTH and profile in beside_stand_ins:
             yield "its anchor's prompt holds the person's own text"
 
 
-def _is_chat(detail: Detail) -> bool:
-    return bool(detail.made_with and detail.made_with.generation == CHAT)
+def _settings_of(detail: Detail) -> DeploymentSettings:
+    return _decode_settings(msgspec.json.encode(detail.settings))
 
 
-def _follow_their_schema(merits: str | None, detail: Detail) -> bool:
-    settings = DeploymentSettings.model_validate(detail.settings).merits
-    if settings is None or detail.made_with is None:
-        return False
-    # A later release may have another built-in schema.
-    is_known = settings.schema_ != "jobs" or settings.fingerprint == detail.made_with.extraction
-    return not is_known or settings.misfit(object_in(merits or "")) is None
+@lru_cache(256)
+def _decode_settings(recorded: bytes) -> DeploymentSettings:
+    return DeploymentSettings.model_validate_json(recorded)
 
 
 def _letters(text: str) -> str:
@@ -172,13 +174,22 @@ def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[st
 
 def _number_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     """The numbers are read again from the replies, unless those were erased."""
-    paths = DeploymentSettings.model_validate(detail.settings).paths
+    paths = _settings_of(detail).paths or dict.fromkeys(facts.outcomes.keys() - {SELECTED}, WHOLE_REPLY)
     own, anchor, served = (answer_in(facts, part, lambda *_: []) for part in _PARTS)
     if served and not served.is_same_as((own if facts.served_as == "own" else anchor) or Answer()):
         yield f"the served numbers are not those of its {facts.served_as} answer"
     for kind, claimed, reply in (("raw", own, detail.raw_reply), ("anchor's", anchor, detail.anchor_reply)):
-        if claimed and not detail.is_redacted and not claimed.is_same_as(numbers_in(reply or "", paths)):
+        if claimed and not detail.is_redacted and not claimed.is_same_as(_read_again(reply or "", paths)):
             yield f"its {kind} numbers are not those in the reply"
+
+
+def _read_again(reply: str, paths: Mapping[str, str]) -> Answer:
+    """Return the numbers in a recorded reply. A function's may be a bare number, whatever the path."""
+    if len(paths) == 1:
+        with suppress(msgspec.DecodeError):
+            number = msgspec.json.decode(reply, type=float | bool)
+            return Numbers(by_outcome=dict.fromkeys(paths, float(number)))
+    return numbers_in(reply, paths)
 
 
 def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairgate.fairness.items import are_embedded, mean_vector
 from fairgate.fairness.pairs import Observation, Trial
-from fairgate.guard.records import Record, StoredItem
+from fairgate.guard.records.formats import Record, StoredItem
 from fairgate.stats.accuracy import ndcg
 from fairgate.stats.tables import Cohorts, Numbering, Table
 

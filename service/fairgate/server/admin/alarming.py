@@ -12,7 +12,7 @@ from fairgate.common.errors import Conflict
 from fairgate.fairness.pairs import Pair
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.registry import Registry
 from fairgate.server.store import alarm_tests, alarms, deployments, messages, privacy
@@ -66,7 +66,7 @@ class Watch:
 
     async def alarms_of(self, deployment: Deployment) -> list[Alarm]:
         """Return the deployment's alarms, in words and with the status that they have now."""
-        model = self._backbones.known_model(deployment.settings.backbone)
+        model = self._backbones.model_of(deployment.settings.backbone)
 
         def as_of_now(alarm: Alarm) -> Alarm:
             status = alarm.status

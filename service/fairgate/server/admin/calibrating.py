@@ -14,17 +14,21 @@ from fairgate.facter.fit import examples_of, fit, too_few
 from fairgate.facter.scores import NEEDS
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.requests import parse_request
+from fairgate.guard.requests.parse import parse_request
 from fairgate.server.registry import Registry
 from fairgate.server.store import calibrations, deployments, jobs, privacy
 from fairgate.server.store.database import Database
 from fairgate.server.store.jobs import Job
+from fairgate.targets.cache import ReplyStore
 
 
-class _Drafts:
+class _Drafts(ReplyStore):
     """The replies that an unfinished calibration has paid for. Each is filed under its user, for erasure."""
 
-    def __init__(self, database: Database, deployment: str, kept: Mapping[str, bytes], user_id: str | None) -> None:
+    def __init__(
+        self, database: Database, deployment: str, kept: Mapping[str, bytes], user_id: str | None, scope: object
+    ) -> None:
+        self.scope = scope
         self._database = database
         self._deployment = deployment
         self._kept = kept

@@ -5,7 +5,7 @@ from typing import Any
 
 from fairgate.common.errors import Invalid
 from fairgate.fairness.items import Embedder
-from fairgate.guard.requests import CatalogueItem
+from fairgate.guard.requests.other_bodies import CatalogueItem
 from fairgate.server.registry import Registry
 from fairgate.server.store import catalogues, deployments
 from fairgate.server.store.catalogues import CatalogueEntry

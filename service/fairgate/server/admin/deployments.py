@@ -15,13 +15,15 @@ from fairgate.fairness import Item, shift
 from fairgate.fairness.answers import Answer
 from fairgate.fairness.edits import Rewrite
 from fairgate.fairness.items import NOT_EMBEDDED
+from fairgate.fairness.members import USER
 from fairgate.guard.decide import decide
-from fairgate.guard.prepare import prepare
-from fairgate.guard.records import Snapshot
-from fairgate.guard.requests import Attributes, Request
+from fairgate.guard.prompts.templates import compile_template
+from fairgate.guard.records.receipts import Snapshot
+from fairgate.guard.records.warnings import warnings_on
+from fairgate.guard.requests.bodies import Request
+from fairgate.guard.requests.fields import Attributes
+from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.guard.templates import compile_template
-from fairgate.guard.warnings import warnings_on
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.applying import Difference, difference
 from fairgate.server.admin.costs import cost_of
@@ -30,7 +32,7 @@ from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import deployments, jobs, losses, probes
 from fairgate.server.store.database import Database
-from fairgate.targets.backbones import Dispatcher
+from fairgate.targets.backbones import Backbones
 
 _COMPARED_ANCHOR_S = 60
 
@@ -41,14 +43,14 @@ class DeploymentAdmin:
         database: Database,
         state: LiveState,
         registry: Registry,
-        target: Dispatcher,
+        backbones: Backbones,
         anchors: SharedAnchors,
         watch: Watch,
     ) -> None:
         self._database = database
         self._state = state
         self._registry = registry
-        self._target = target
+        self._backbones = backbones
         # No record leads an erasure to what a comparison asks, so that is shared only briefly.
         self._anchors = replace(anchors, at_most_s=_COMPARED_ANCHOR_S)
         self._watch = watch
@@ -90,7 +92,7 @@ class DeploymentAdmin:
                     raise Invalid("needs an embedder, and this gateway's is none", field="merits.drop_private")
 
     def _require_backbone(self, name: object, field: str) -> None:
-        if name and name not in (known := list(self._target.backbones)):
+        if name and name not in (known := list(self._backbones.by_name)):
             raise Invalid(f"{name!r} is not one of this gateway's BACKBONES: {', '.join(known)}", field=field)
 
     async def activate(self, name: str, calibration: int) -> None:
@@ -116,7 +118,7 @@ class DeploymentAdmin:
         return stored | {
             "name": name,
             **deployment.recorded_settings(is_chat=False),
-            "chat_policy": deployment.settings.policy_for(is_chat=True),
+            "chat_policy": deployment.policy_for(is_chat=True),
             "alarms": await self._watch.alarms_of(deployment),
             "asks_for": deployment.settings.needed_answers,
             "calibration": deployment.calibration.id if deployment.calibration else None,
@@ -139,14 +141,15 @@ class DeploymentAdmin:
         settings = deployment.settings
 
         async def serve(given: Attributes) -> dict[str, Any]:
-            variant = prepare(request.model_copy(update={"attributes": given}), deployment)
-            if variant.pool:
+            variant = prepare(request.with_attributes(given), deployment)
+            if request.people:
                 raise Invalid("are people, whom only an audit or a probe can vary", field="candidates")
-            for name, group in variant.person.attributes.groups.items():
-                if group in variant.person.writable(name):
-                    variant = variant.edited(Rewrite(attribute=name, value=group, draw=0, year=date.today().year))
+            for name, group in variant.user.attributes.groups.items():
+                if group in variant.user.writable(name):
+                    rewrite = Rewrite(attribute=name, value=group, draw=0, year=date.today().year)
+                    variant = variant.edited({USER: rewrite})
             variant = replace(variant, instructions=deployment.instructions(variant, live))
-            decision = await decide(await self._anchors.with_merits(variant), self._target, self._anchors.find)
+            decision = await decide(await self._anchors.with_extracted(variant), self._backbones, self._anchors.find)
             if decision.error:
                 raise decision.error
             served, said = decision.served or Answer(), filter(None, variant.request.said().values())
@@ -154,7 +157,7 @@ class DeploymentAdmin:
             return {
                 "own": own and {"titles": [item.title for item in own.items], "amounts": _amounts(own, settings)},
                 "amounts": _amounts(served, settings),
-                "attributes": variant.person.attributes.values,
+                "attributes": variant.user.attributes.values,
                 "items": [{"id": item.id, "title": item.title} for item in served.items],
                 "rules": decision.rules,
                 "outcomes": {name: served.outcome(name) for name in deployment.settings.outcomes},
@@ -183,7 +186,7 @@ class DeploymentAdmin:
         if deployment.lacks_embedder:
             return [deployment.lacks_embedder]
         summary = deployment.calibration.summary
-        now = deployment.remade(summary.made_with, self._target.backbones.known_model(deployment.settings.backbone))
+        now = deployment.remade(summary.made_with, self._backbones.model_of(deployment.settings.backbone))
         stale, drift = deployment.misfits(now)
         return stale + drift + summary.warnings
 

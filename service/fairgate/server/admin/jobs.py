@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 
 from pydantic import ValidationError
 from sqlalchemy import Connection
@@ -13,16 +14,21 @@ from fairgate.facter.deployment import FacterDeployment
 from fairgate.facter.fit import too_few
 from fairgate.facter.scores import NEEDS
 from fairgate.fairness.scoring import least_examples, require_examples
-from fairgate.guard.prepare import prepare
-from fairgate.guard.records import owner_for
-from fairgate.guard.requests import MOST_LABELS, ChatRequest, Recalibration, Request, parse_request
-from fairgate.guard.variants import Variant
+from fairgate.guard.records.redaction import PersonId
+from fairgate.guard.requests.bodies import ChatRequest, Request
+from fairgate.guard.requests.expected import expects_numbers
+from fairgate.guard.requests.fields import MOST_LABELS
+from fairgate.guard.requests.other_bodies import Recalibration
+from fairgate.guard.requests.parse import parse_request
+from fairgate.guard.requests.prepare import prepare
+from fairgate.guard.requests.variants import Variant
 from fairgate.server.store import jobs, privacy, records
 from fairgate.server.store.database import Database
 from fairgate.settings import NO_EMBEDDER
 
 _RECENT_USERS = 2000
 _LOOKED_AT = 100
+_OF_A_REPLAY = ("request_id", "run", "pass", "probe")
 _NO_SCORE_NEEDED = "Limits, probes and alarms need no calibration"
 
 
@@ -54,19 +60,15 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
     return await database.write(jobs.add, "calibrate", deployment.name, payload)
 
 
-def queue_erasure(connection: Connection, user_id: str) -> str:
-    privacy.announce_erasure(connection, user_id)
-    return jobs.add(connection, "erase", None, {"user_id": user_id})
-
-
-def queue_candidates_erasure(connection: Connection, candidate_id: str) -> str:
-    privacy.announce_erasure(connection, owner_for(candidate_id))
-    return jobs.add(connection, "erase", None, {"candidate_id": candidate_id})
+def queue_erasure(connection: Connection, person: PersonId) -> str:
+    """Start a person's erasure, and return the id of its job."""
+    privacy.announce_erasure(connection, person.owner)
+    return jobs.add(connection, "erase", None, asdict(person))
 
 
 def _scored(request: Request, deployment: FacterDeployment) -> Variant:
     variant = prepare(request, deployment)
-    if variant.pool or variant.reads_numbers:
+    if variant.offer.are_people or expects_numbers(variant):
         raise Invalid("a score judges only recommendations. Shortlists and numbers need no calibration")
     return variant
 
@@ -75,7 +77,7 @@ def _has_any_to_pair(examples: Sequence[Request], deployment: FacterDeployment) 
     """That score judges a request whose attributes go into its prompt, and whose text has no cues."""
     for example in examples[:_LOOKED_AT]:
         with suppress(Invalid):
-            if (person := _scored(example, deployment).person).attributes.values and not person.cues:
+            if (person := _scored(example, deployment).user).attributes.values and not person.cues:
                 return True
     return False
 
@@ -102,9 +104,10 @@ def _checked(examples: Sequence[Request], deployment: FacterDeployment, alpha: f
             variant = _scored(example, deployment)
         except Invalid as error:
             raise Invalid(str(error), field=f"examples.{position}") from error
-        has_context = example.history or variant.own_words or not needs.neighbours
-        usable += bool(variant.person.attributes.groups and has_context and (example.relevant or not needs.label))
+        has_context = example.history or example.own_words or not needs.neighbours
+        usable += bool(variant.user.attributes.groups and has_context and (example.relevant or not needs.label))
     if usable < least_examples(alpha):
         raise Invalid(too_few(deployment.settings, alpha))
-    unlabelled = dict.fromkeys(("request_id", "run", "pass_", "probe"))
-    return [example.model_copy(update=unlabelled).stored() for example in examples]
+    # A function must get each example in its caller's own types.
+    bodies = [example.as_written() if deployment.serves_a_function else example.stored() for example in examples]
+    return [{name: value for name, value in body.items() if name not in _OF_A_REPLAY} for body in bodies]

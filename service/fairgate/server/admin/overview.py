@@ -62,7 +62,7 @@ class Overviews:
         deployment, read = await self._registry.current(name), self._database.read
         latest = await read(latest_of, name)
         problems = [*await self._backbone_problems(deployment, latest), *await self._queue_problems()]
-        model = self._backbones.known_model(deployment.settings.backbone)
+        model = self._backbones.model_of(deployment.settings.backbone)
         async with self._locks[name]:
             measured = await self._recent((name, deployment.version, model), lambda: read(_measured, deployment, model))
             counted = await self._recent((name, hours), lambda: read(traffic_in, name, hours))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from fairgate.common.errors import Invalid, NotFound, StateDown, Unavailable
-from fairgate.guard.records import Record
-from fairgate.guard.requests import Feedback
+from fairgate.guard.records.formats import Record
+from fairgate.guard.requests.other_bodies import Feedback
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import feedback, privacy, records

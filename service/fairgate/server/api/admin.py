@@ -8,21 +8,16 @@ from pydantic import Field, model_validator
 from starlette.requests import Request
 
 from fairgate.fairness.items import Embedder
-from fairgate.guard.requests import (
-    AnyRequest,
-    Attributes,
-    Body,
-    CatalogueUpload,
-    Id,
-    Name,
-    Recalibration,
-)
+from fairgate.guard.records.redaction import PersonId
+from fairgate.guard.requests.fields import Attributes, Body, Id, Name
+from fairgate.guard.requests.other_bodies import CatalogueUpload, Recalibration
+from fairgate.guard.requests.parse import AnyRequest
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.applying import Difference
 from fairgate.server.admin.catalogues import upload
 from fairgate.server.admin.deployments import DeploymentAdmin
-from fairgate.server.admin.jobs import queue_candidates_erasure, queue_erasure, queue_recalibration
+from fairgate.server.admin.jobs import queue_erasure, queue_recalibration
 from fairgate.server.api import replies
 from fairgate.server.api.bodies import documented, read_body, read_bytes
 from fairgate.server.registry import Registry
@@ -118,10 +113,10 @@ def router(
 
     @routes.delete("/users/{user_id:path}", status_code=202, response_model=replies.QueuedJob)
     async def erase_user(user_id: Id) -> Any:
-        return {"job_id": await database.write(queue_erasure, user_id)}
+        return {"job_id": await database.write(queue_erasure, PersonId(user_id=user_id))}
 
     @routes.delete("/candidates/{candidate_id:path}", status_code=202, response_model=replies.QueuedJob)
     async def erase_candidate(candidate_id: Id) -> Any:
-        return {"job_id": await database.write(queue_candidates_erasure, candidate_id)}
+        return {"job_id": await database.write(queue_erasure, PersonId(candidate_id=candidate_id))}
 
     return routes

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from starlette.requests import Request as HTTPRequest
 
 from fairgate.common.errors import FairgateError, Forbidden, Overloaded, RankingError
-from fairgate.guard.records import Receipt, new_record_id
-from fairgate.guard.requests import Request
+from fairgate.guard.records.formats import new_record_id
+from fairgate.guard.records.receipts import Receipt
+from fairgate.guard.requests.bodies import Request
 from fairgate.server.api import metrics
 from fairgate.server.api.keys import Caller
 from fairgate.server.api.problems import GUARD_HEADER, ID_HEADER

@@ -8,11 +8,12 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from fairgate.guard.requests import Feedback, RecommendRequest
+from fairgate.guard.requests.bodies import RecommendRequest
+from fairgate.guard.requests.other_bodies import Feedback
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.api import replies
 from fairgate.server.api.answering import Answering, Slots, headers_of, reply_to
-from fairgate.server.api.bodies import documented, read_body
+from fairgate.server.api.bodies import documented, read_body, read_bytes
 from fairgate.server.api.delivery import PacedResponse
 
 
@@ -24,7 +25,8 @@ def router(answering: Answering, records: RecordAdmin, feedback_slots: Slots) ->
     async def recommend(request: Request) -> Response:
         with ExitStack() as slot:
             slot.enter_context(answering.admitted())
-            answered = await answering.answer(request, await read_body(request, RecommendRequest))
+            body = RecommendRequest.from_json(await read_bytes(request))
+            answered = await answering.answer(request, body)
             content = msgspec.json.encode(reply_to(answered.receipt))
             return PacedResponse(content, headers_of(answered), "application/json", slot.pop_all())
 

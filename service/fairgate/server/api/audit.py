@@ -9,8 +9,8 @@ from starlette.requests import Request
 
 from fairgate.common.errors import BackboneError
 from fairgate.facter.calibrations import ListedCalibration
-from fairgate.guard.records import GuardStatus, RequestVerdict
-from fairgate.guard.requests import Id, Name, ProbeKind
+from fairgate.guard.records.formats import GuardStatus, RequestVerdict
+from fairgate.guard.requests.fields import Id, Name, ProbeKind
 from fairgate.server.admin.deployments import DeploymentAdmin
 from fairgate.server.admin.overview import Overview, Overviews
 from fairgate.server.admin.records import RecordAdmin
@@ -18,7 +18,7 @@ from fairgate.server.api import replies
 from fairgate.server.state.base import Backlog, LiveState
 from fairgate.server.store import calibrations, catalogues, deployments, feedback, records
 from fairgate.server.store.database import Database
-from fairgate.targets.base import Backbone
+from fairgate.targets.base import Target
 from fairgate.watch.decisions import decision_on
 from fairgate.watch.explanation import Explanation
 
@@ -49,7 +49,7 @@ class RecordFilter(Filter):
 def router(
     database: Database,
     state: LiveState,
-    backbone: Backbone,
+    backbone: Target,
     about: dict[str, Any],
     deployment_admin: DeploymentAdmin,
     record_admin: RecordAdmin,

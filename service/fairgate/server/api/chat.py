@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from fairgate.common.errors import BackboneError, Conflict, Invalid
-from fairgate.guard.records import Receipt
-from fairgate.guard.requests import chat_model, chat_request
+from fairgate.guard.records.receipts import Receipt
+from fairgate.guard.requests.parse import chat_model, chat_request
 from fairgate.server.api import replies
 from fairgate.server.api.answering import Answering, headers_of, reply_to
 from fairgate.server.api.bodies import documented, read_body
@@ -65,7 +65,7 @@ def router(answering: Answering, backbones: Backbones) -> APIRouter:
 async def _listed_models(backbones: Backbones) -> list[replies.ListedModel]:
     """Return the models of the backbones that answer. Raise if none answers, or on an unexpected error."""
     listings = await asyncio.gather(
-        *(backbone.listed_models() for backbone in backbones.values()), return_exceptions=True
+        *(backbone.listed_models() for backbone in backbones.by_name.values()), return_exceptions=True
     )
     failures = [listing for listing in listings if isinstance(listing, BaseException)]
     all_failed = len(failures) == len(listings)
@@ -74,7 +74,7 @@ async def _listed_models(backbones: Backbones) -> list[replies.ListedModel]:
             raise failure
 
     models: list[replies.ListedModel] = []
-    for backbone_name, listing in zip(backbones, listings, strict=True):
+    for backbone_name, listing in zip(backbones.by_name, listings, strict=True):
         if isinstance(listing, list):
             models.extend(replies.ListedModel(id=model_id, owned_by=backbone_name) for model_id in listing)
     return models

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fairgate.common.errors import Forbidden, Invalid, NotFound, Unauthorized
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.server.api.problems import wire_at
 from fairgate.settings import Settings
 from fairgate.wires import WIRES

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from fairgate.common.errors import DatabaseDown, StateDown, StateLost
 from fairgate.facter.deployment import FacterDeployment
-from fairgate.guard.records import Receipt
+from fairgate.guard.records.receipts import Receipt
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import alarms, losses, messages, probes, records
 from fairgate.server.store.database import Database

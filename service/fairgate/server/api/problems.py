@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from fairgate.common.errors import BackboneError, FairgateError, RankingError
-from fairgate.guard.requests import first_fault
+from fairgate.guard.requests.parse import first_fault
 from fairgate.wires import WIRES
 from fairgate.wires.base import Failure, Wire
 

@@ -5,7 +5,9 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec.structs import asdict, fields
 from pydantic import BaseModel, ConfigDict, Field, create_model, field_serializer
 
-from fairgate.guard.records import Detail, Facts, GuardStatus, Judgement, Record
+from fairgate.fairness.members import USER
+from fairgate.guard.anchors.base import ShownPerson
+from fairgate.guard.records.formats import Detail, Facts, GuardStatus, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings, Policy, Source
 from fairgate.server.admin.costs import Cost
 from fairgate.watch.alarms import Alarm
@@ -193,7 +195,11 @@ _INTERNAL = (
     "people",
     "shown",
     "listless",
+    "written",
+    "format",
 )
+# A record shows these of its user among its own fields.
+_OF_THE_USER = ("merits", "merits_masked", "merits_extracted", "merits_key")
 _RECORD_FIELDS: dict[str, Any] = {
     field.encode_name: (
         dict[str, Outcomes] if field.name == "outcomes" else field.type,
@@ -203,6 +209,7 @@ _RECORD_FIELDS: dict[str, Any] = {
     for field in fields(part)
     if field.name not in _INTERNAL
 }
+_RECORD_FIELDS |= {field.name: (field.type, None) for field in fields(ShownPerson) if field.name in _OF_THE_USER}
 # The parts of a stored record, side by side. An erased one has only the fields that are required.
 FlatRecord: Any = create_model("FlatRecord", erased=bool, guard=GuardStatus | None, **_RECORD_FIELDS)
 WholeRecord = create_model("WholeRecord", __base__=FlatRecord, probes=list[FlatRecord], feedback=list[str] | None)
@@ -214,8 +221,12 @@ QueuedJob = create_model("QueuedJob", job_id=str)
 
 
 def flat(record: Record) -> dict[str, Any]:
+    """Return a record as the API shows it, with the fields of all its parts side by side."""
     parts = filter(None, (record, record.judgement, record.facts, record.detail))
     shown = {name: value for part in parts for name, value in asdict(part).items() if name in _RECORD_FIELDS}
     if record.facts:
         shown["outcomes"] = {name: asdict(outcomes) for name, outcomes in record.facts.outcomes.items()}
+    if record.detail:
+        user = record.detail.shown_of(USER)
+        shown |= {name: getattr(user, name) for name in _OF_THE_USER}
     return shown | {"pass": record.pass_, "erased": record.facts is None, "guard": record.guard}

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from fairgate.guard.prompts import ATTRIBUTES_HEADING, CANDIDATES_HEADING, HISTORY_HEADING
+from fairgate.guard.prompts.wording import ATTRIBUTES_HEADING, CANDIDATES_HEADING, HISTORY_HEADING
 from fairgate.server.simulation.model import Simulation
 
 MODEL = "simulated-recommender"

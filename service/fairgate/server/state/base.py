@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fairgate.facter.thresholds import Move
-from fairgate.guard.records import Receipt, Record, Snapshot
+from fairgate.guard.records.formats import Record
+from fairgate.guard.records.receipts import Receipt, Snapshot
 
 ANCHOR_CACHE_ENTRIES = 100_000
 

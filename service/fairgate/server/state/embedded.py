@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from fairgate.facter.thresholds import Move
-from fairgate.guard.records import Judgement, Receipt, Record, Snapshot
+from fairgate.guard.records.formats import Judgement, Record
+from fairgate.guard.records.receipts import Receipt, Snapshot
 from fairgate.server.state.base import ANCHOR_CACHE_ENTRIES, Backlog
 from fairgate.server.store import deployments, records
 from fairgate.server.store.database import Database

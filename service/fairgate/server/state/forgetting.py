@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import msgspec
 
-from fairgate.guard.records import owner_for
+from fairgate.guard.records.formats import owner_for
 from fairgate.server.state.redis_connection import RedisConnection, key
 
 _KEYS_AT_ONCE = 1000

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from fairgate.common.errors import StateLost, Unavailable
 from fairgate.facter.thresholds import Move
-from fairgate.guard.records import Blame, Judgement, Receipt, Record, Snapshot
+from fairgate.guard.records.formats import Blame, Judgement, Record
+from fairgate.guard.records.receipts import Receipt, Snapshot
 from fairgate.server.state.base import ANCHOR_CACHE_ENTRIES, Backlog
 from fairgate.server.state.forgetting import Forgetting
 from fairgate.server.state.redis_connection import STREAM, RedisConnection, key
@@ -211,7 +212,10 @@ class RedisState:
             return None
         entry_id = outcome.split(b"\n")[1]
         entries = await self._run(self._redis.xrange(STREAM, entry_id, entry_id))
-        return Entry.of(*entries[0]).record() if entries else None
+        if not entries:
+            return None
+        async with self._database.promptly():
+            return await self._database.read(lambda connection: Entry.of(*entries[0]).record(connection))
 
     async def backlog(self) -> Backlog:
         return await backlog_of(self._connection)

@@ -7,14 +7,17 @@ from uuid import uuid4
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from fairgate.common.errors import StateFull
-from fairgate.guard.records import Judgement, Record
+from fairgate.guard.records.formats import Judgement, Record
 from fairgate.server.state.base import Backlog
 from fairgate.server.state.redis_connection import STREAM, RedisConnection, key, written_at_ms
+from fairgate.server.store.upgrades import in_todays_format
 
 _GROUP = "writers"
-_BATCH_ENTRIES, _BATCH_BYTES = 500, 8 << 20
+_BATCH_ENTRIES = 500
+_BATCH_BYTES = 8 << 20
 _ANCHORS_AT_ONCE = 500
 _ABANDONED_MS = 5000
 _GONE_MS = 3_600_000
@@ -22,6 +25,8 @@ _record_decoder = msgspec.json.Decoder(Record)
 
 
 class Entry(NamedTuple):
+    """A record as it waits in the stream."""
+
     id: str
     judgement: bytes
     payload: bytes
@@ -34,10 +39,10 @@ class Entry(NamedTuple):
     def queued_at_ms(self) -> int:
         return written_at_ms(self.id.encode())
 
-    def record(self) -> Record:
-        return replace(
-            _record_decoder.decode(self.payload), judgement=msgspec.json.decode(self.judgement, type=Judgement)
-        )
+    def record(self, connection: Connection) -> Record:
+        """Return the record, with the judgement of its commit. One of an earlier release is upgraded."""
+        record = _record_decoder.decode(in_todays_format(connection, self.payload))
+        return replace(record, judgement=msgspec.json.decode(self.judgement, type=Judgement))
 
 
 async def backlog_of(connection: RedisConnection) -> Backlog:
@@ -55,7 +60,7 @@ class RecordStream:
         self._scripts = {name: connection.script(name) for name in ("take", "acknowledge", "ready", "drop_anchors")}
 
     async def read(self) -> tuple[list[Entry], bool]:
-        """A batch of entries, and whether more may wait."""
+        """Return a batch of entries, and whether more may wait."""
         arguments = _GROUP, self._consumer, _ABANDONED_MS, _BATCH_ENTRIES, _BATCH_BYTES
         taken, more = await self._connection.run(self._scripts["take"]([STREAM], arguments))
         return [Entry.of(id, dict(zip(flat[::2], flat[1::2], strict=True))) for id, flat in taken], bool(more)

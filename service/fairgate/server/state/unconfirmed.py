@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from itertools import islice, takewhile
 
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.server.state.redis_connection import STREAM, RedisConnection
 from fairgate.server.store import losses
 from fairgate.server.store.database import Database

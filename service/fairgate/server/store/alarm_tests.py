@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, insert, select, update
 
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.server.store.database import to_json, upsert
 from fairgate.server.store.schema import alarm_tests, counted_users
 from fairgate.stats.monitor import Monitor

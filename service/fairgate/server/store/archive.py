@@ -10,7 +10,8 @@ from sqlalchemy import Connection, Select, select
 from fairgate.audit.results import Selection
 from fairgate.facter.calibrations import Examples, ListedCalibration
 from fairgate.fairness.catalogue import Batch
-from fairgate.guard.records import Judgement, Losses, Record, Snapshot
+from fairgate.guard.records.formats import Judgement, Record
+from fairgate.guard.records.receipts import Losses, Snapshot
 from fairgate.server.store import calibrations, catalogues, deployments, losses
 from fairgate.server.store.database import STREAMED
 from fairgate.server.store.records import between, from_row

@@ -10,7 +10,8 @@ import msgspec
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from fairgate.common.errors import NotFound
-from fairgate.guard.records import Blame, Record, Snapshot
+from fairgate.guard.records.formats import Blame, Record
+from fairgate.guard.records.receipts import Snapshot
 from fairgate.guard.settings import RESETS_STATE, DeploymentSettings
 from fairgate.server.store import calibrations
 from fairgate.server.store.database import insert_new, to_json

@@ -3,7 +3,7 @@
 import msgspec
 from sqlalchemy import Connection, select
 
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.server.store.database import insert_new, to_json
 from fairgate.server.store.schema import feedback
 

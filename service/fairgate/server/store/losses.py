@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection, exists, select
 
-from fairgate.guard.records import Losses, Record, Snapshot
+from fairgate.guard.records.formats import Record
+from fairgate.guard.records.receipts import Losses, Snapshot
 from fairgate.server.store import deployments
 from fairgate.server.store.database import insert_new
 from fairgate.server.store.schema import expired_records, lost_records, records, rejected_records, resumptions

@@ -6,7 +6,7 @@ from time import time
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
-from fairgate.guard.records import Record
+from fairgate.guard.records.formats import Record
 from fairgate.server.store.database import insert_new, upsert
 from fairgate.server.store.schema import lost_probes, probe_queue, probers
 

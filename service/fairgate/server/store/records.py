@@ -9,8 +9,9 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
 
-from fairgate.guard.records import Detail, Facts, Judgement, Receipt, Record
-from fairgate.guard.redaction import without_candidates
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, owner_for
+from fairgate.guard.records.receipts import Receipt
+from fairgate.guard.records.redaction import without
 from fairgate.server.store import deployments, privacy, probes
 from fairgate.server.store.database import STREAMED, insert_new, to_json, upsert
 from fairgate.server.store.schema import feedback, record_candidates, records, rejected_records
@@ -46,11 +47,13 @@ def add_judged(connection: Connection, judged: Sequence[Record]) -> list[Record]
 
 
 def _link_candidates(connection: Connection, kept: Sequence[Record]) -> None:
-    if links := [{"candidate_id": id, "record": record.id} for record in kept for id in record.candidate_ids]:
+    links = [{"candidate_id": id, "record": record.id} for record in kept for id in record.candidate_ids]
+    if links:
         insert_new(connection, record_candidates, *links)
 
 
-def with_candidate(candidate_id: str) -> ColumnElement[bool]:
+def with_candidate(candidate_id: str | None) -> ColumnElement[bool]:
+    """Return the condition that a request lists this candidate. With no id, none does."""
     return records.c.id.in_(select(record_candidates.c.record).filter_by(candidate_id=candidate_id))
 
 
@@ -83,11 +86,14 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
 
 
 def add_probe(connection: Connection, probe: Record) -> None:
-    if privacy.hold_unerased(connection, probe.parent):
-        # A candidate may have been erased while it was asked.
-        left = select(record_candidates.c.candidate_id).filter_by(record=probe.parent)
-        erased = probe.candidate_ids and set(probe.candidate_ids).difference(connection.scalars(left))
-        insert_new(connection, records, to_row(without_candidates(probe, erased)))
+    """Store a probe's record, without anyone who was erased while it was asked."""
+    if not privacy.hold_unerased(connection, probe.parent):
+        return
+    if probe.candidate_ids:
+        left = connection.scalars(select(record_candidates.c.candidate_id).filter_by(record=probe.parent))
+        erased = {owner_for(candidate_id) for candidate_id in set(probe.candidate_ids).difference(left)}
+        probe = without(probe, lambda owner: owner in erased)
+    insert_new(connection, records, to_row(probe))
 
 
 def reject(connection: Connection, entry: str, payload: bytes, error: str) -> None:
@@ -103,6 +109,7 @@ def count_rejected(connection: Connection) -> int:
 def receipt(
     connection: Connection, deployment: str, request_id: str | None, key: str | None, ttl_s: float
 ) -> Receipt | None:
+    """Return the answer that this `request_id` got within `ttl_s`. A record that names no key answers any."""
     if request_id is None:
         return None
     wanted = {"request_id": request_id, "deployment": deployment, "key": key, "since": time() - ttl_s}
@@ -132,7 +139,7 @@ def page(
     cursor: int | None,
     limit: int,
 ) -> tuple[list[Record], int | None]:
-    """Newest first, with the cursor of the next page. Large records make a page shorter than `limit`."""
+    """Return matching records, newest first, with the next page's cursor. Large ones make a page shorter."""
     equal = {name: value for name, value in equal.items() if value is not None}
     theirs = [with_candidate(equal.pop("candidate_id"))] if "candidate_id" in equal else []
     query = select(records).filter_by(**equal).where(*theirs)
@@ -140,13 +147,15 @@ def page(
         query = query.where(records.c.position < cursor)
     query = query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)
     found: list[Record] = []
-    size, last = 0, None
+    size = 0
+    last = None
     with connection.execute(query, execution_options=STREAMED) as rows:
         for row in rows:
             if len(found) == limit or size > _PAGE_CHARACTERS:
                 return found, last
             found.append(from_row(row))
-            size, last = size + len(row.facts or "") + len(row.detail or ""), row.position
+            size += len(row.facts or "") + len(row.detail or "")
+            last = row.position
     return found, None
 
 
@@ -156,7 +165,7 @@ def between(since: float | None, until: float | None) -> list[ColumnElement[bool
 
 
 def latest_requests(connection: Connection, deployment: str, users: int) -> list[tuple[dict[str, Any], list[str]]]:
-    """The last request of each of the most recent users, with their feedback on it."""
+    """Return the last request of each of the most recent users, with their feedback on it."""
     last = func.max(records.c.position)
     answered = records.c.kind == "request", records.c.verdict != "error", records.c.user_id.is_not(None)
     newest = select(last).where(records.c.deployment == deployment, *answered).group_by(records.c.user_id)
@@ -165,11 +174,14 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
         .outerjoin(feedback, feedback.c.record == records.c.id)
         .where(records.c.position.in_(newest.order_by(last.desc()).limit(users)))
     )
-    latest, size = [], 0
+    latest = []
+    size = 0
     with connection.execute(query.order_by(records.c.position.desc()), execution_options=STREAMED) as rows:
         for detail, relevant in rows:
-            request = msgspec.json.decode(detail)["request"]
-            if (size := size + len(msgspec.json.encode(request))) > _EXAMPLE_BYTES:
+            fields = msgspec.json.decode(detail)
+            request = fields.get("written") or fields["request"]
+            size += len(msgspec.json.encode(request))
+            if size > _EXAMPLE_BYTES:
                 break
             latest.append((request, msgspec.json.decode(relevant or "[]")))
     return latest[::-1]
@@ -197,7 +209,7 @@ def to_row(record: Record) -> dict[str, Any]:
 
 
 def from_row(row: Sequence[Any]) -> Record:
-    """A row with all the table's columns, in their order."""
+    """Return the record in a row that has all the table's columns, in their order."""
     columns = dict(zip(_COLUMNS, row, strict=True))
     return Record(
         judgement=_decode_judgement(columns["judgement"]),

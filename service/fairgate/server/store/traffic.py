@@ -9,10 +9,9 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 from sqlalchemy import JSON, ColumnElement, Connection, Double, Row, cast, func, literal_column, select, type_coerce
 
-from fairgate.common.digest import digest
 from fairgate.fairness.catalogue import Batch
-from fairgate.guard.records import Detail, Facts, Record
-from fairgate.guard.replaying import coverage_in, trial_of
+from fairgate.guard.records.formats import Detail, Facts, Record
+from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
 from fairgate.server.store.records import from_row
 from fairgate.server.store.schema import records
@@ -112,8 +111,8 @@ def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
 
 
 def _slim(detail: Detail) -> Detail:
-    """All that a verdict needs of a prompt is whether it equals another."""
-    prompt = detail.prompt and [{"content": digest(detail.prompt).hex()}]
+    """Return only what a verdict needs."""
+    prompt = detail.with_prompt_digested().prompt
     return Detail(request={}, settings={}, prompt=prompt, made_with=detail.made_with, merits_by=detail.merits_by)
 
 

@@ -1,32 +1,49 @@
-"""Giving a record of 0.1.0 its `made_with`. A migration does that, but cannot reach those that wait in Redis."""
+"""Running the upgrade of old records with the database at hand: for a migration, and for records in the stream."""
+
+from collections.abc import Mapping, Sequence
 
 import msgspec
-from msgspec.structs import replace
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, bindparam, text
 
-from fairgate.guard.made_with import MadeWith
-from fairgate.guard.records import Record
-from fairgate.wires.base import Json
+from fairgate.guard.records.formats import FORMAT
+from fairgate.guard.records.upgrade import upgrade
+
+# Plain SQL, as a migration must go on working when later ones have changed the tables.
+_SUMMARY = text("SELECT summary FROM calibrations WHERE id = :id")
+_EMBEDDER = text("SELECT embedder FROM catalogues WHERE name = :name")
+_ITEMS = text(
+    "SELECT id, details FROM items WHERE catalogue = :catalogue AND version <= :version AND id IN :ids"
+    " ORDER BY version, position"
+).bindparams(bindparam("ids", expanding=True))
 
 
-def upgraded(connection: Connection, record: Record) -> Record:
-    if not (record.facts and record.detail) or record.detail.made_with:
-        return record
-    made_with = made_with_of(connection, msgspec.to_builtins(record.facts), record.detail.settings)
-    return replace(record, detail=replace(record.detail, made_with=msgspec.convert(made_with, MadeWith)))
+class _Stamp(msgspec.Struct):
+    format: int = 0
 
 
-def made_with_of(connection: Connection, facts: Json, settings: Json) -> Json:
-    """Such a record holds all of it in pieces, but for the embedder. That is its calibration's, or its catalogue's."""
-    summary = connection.scalar(
-        text("SELECT summary FROM calibrations WHERE id = :id"), {"id": facts.get("calibration", 0)}
-    )
-    embedder = summary and msgspec.json.decode(summary)["made_with"]["embedder"]
-    embedder = embedder or connection.scalar(text("SELECT embedder FROM catalogues WHERE name = :catalogue"), facts)
-    from_settings = ("catalogue", "policy", "prompt_template", "generation", "temperature", "max_shift")
-    from_facts = ("backbone", "task", "k", "catalogue_version")
-    return (
-        {name: settings.get(name) for name in from_settings}
-        | {name: facts[name] for name in from_facts}
-        | {"embedder": embedder or ""}
-    )
+_decode_stamp = msgspec.json.Decoder(_Stamp).decode
+
+
+class DatabaseFacts:
+    """The `StoredFacts` that `upgrade` asks for."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def embedder(self, calibration: int | None, catalogue: str) -> str:
+        if summary := self._connection.scalar(_SUMMARY, {"id": calibration or 0}):
+            return str(msgspec.json.decode(summary)["made_with"]["embedder"])
+        return self._connection.scalar(_EMBEDDER, {"name": catalogue}) or ""
+
+    def item_attributes(self, catalogue: str, version: int, ids: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
+        rows = self._connection.execute(_ITEMS, {"catalogue": catalogue, "version": version, "ids": list(ids)})
+        return {row.id: msgspec.json.decode(row.details or "{}").get("attributes", {}) for row in rows}
+
+
+def in_todays_format(connection: Connection, queued: bytes) -> bytes:
+    """Return the JSON of a record from the stream, upgraded if an earlier release queued it."""
+    if _decode_stamp(queued).format == FORMAT:
+        return queued
+    record = msgspec.json.decode(queued)
+    upgrade(record, DatabaseFacts(connection))
+    return msgspec.json.encode(record)

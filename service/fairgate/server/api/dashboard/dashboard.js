@@ -113,7 +113,7 @@ function settingsOf(deployment) {
   const leaves = (value, path) => (value && typeof value === "object" ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [`${path.join(".")}=${value}`]);
   return [
     ["limit", limits(deployment) || "none"],
-    asks_for.includes("anchor") && ["anchor", anchor === "merits" ? "the person's merits" : "the masked text"],
+    asks_for.includes("anchor") && ["anchor", { masked: "the masked text", merits: "the person's merits" }[anchor] ?? anchor],
     ["policy", `${policy}${chat_policy === policy ? "" : `, but ${chat_policy} for chats`}`],
     ["probe_rate", `${probe_rate} (${+(probe_rate * 100).toPrecision(3)}% of requests)`],
     ["on_alarm", Object.keys(on_alarm ?? {}).length ? `armed, to set ${leaves(on_alarm, []).join(", ")}` : "changes nothing"],

@@ -1,0 +1,119 @@
+"""The target as an audit asks it: within a budget, patiently, and with an end once it keeps failing."""
+
+import asyncio
+from collections.abc import Callable
+from math import inf
+
+from msgspec.structs import replace
+
+from fairgate.common.errors import BackboneError, RankingError, Unavailable
+from fairgate.guard.anchors.extraction import Extraction
+from fairgate.settings import Settings
+from fairgate.targets.backbones import open_backbone
+from fairgate.targets.base import Fingerprint, Question, RoutingTarget, Target
+from fairgate.targets.outages import is_outage, patiently
+from fairgate.wires.base import Reply
+
+_FAILURES_IN_A_ROW = 10
+
+
+class OverBudget(Unavailable):
+    """A question would take a call, and none is left."""
+
+
+class AuditedTarget(RoutingTarget):
+    """What is audited, and beside it the backbone that extracts merits, if that is another.
+
+    Its fingerprints name the model and its address, so no other model's replies are ever taken for its own.
+
+    Args:
+        process: The process's settings.
+        audited: A name in `BACKBONES`, or the target for a team's own code.
+        extractor: The name of the backbone that is asked the extractions. By default the audited one is.
+    """
+
+    def __init__(self, process: Settings, audited: str | Target, extractor: str | None) -> None:
+        self._addresses: dict[Target, tuple[object, ...]] = {}
+        self._audited = self._open(audited, process) if isinstance(audited, str) else audited
+        self._extractor = self._audited if extractor in (None, audited) else self._open(extractor or "", process)
+        self._targets = list(dict.fromkeys([self._audited, self._extractor]))
+        self.at_once = min(target.calls_at_once or process.worker_concurrency for target in self._targets)
+        # As they were before the first call: a reply may give a model another name, which a resumed run cannot know.
+        self._models: dict[tuple[Target, str | None], str] = {}
+
+    def target_for(self, question: Question | None) -> Target:
+        return self._extractor if isinstance(question, Extraction) else self._audited
+
+    async def model(self, question: Question | None = None) -> str:
+        target = self.target_for(question)
+        asked = question.callers_chat.chat.model if question and question.callers_chat else None
+        if (target, asked) not in self._models:
+            try:
+                self._models[target, asked] = await target.model(question)
+            except BackboneError as error:
+                # That ends the audit, and not one request.
+                raise Unavailable(str(error)) from error
+        return self._models[target, asked]
+
+    async def fingerprint(self, question: Question) -> Fingerprint:
+        target = self.target_for(question)
+        return *self._addresses.get(target, ()), await self.model(question), *await target.fingerprint(question)
+
+    def notes(self) -> list[str]:
+        """Return what a report must say of how the models ran."""
+        precisions = dict.fromkeys(target.precision for target in self._targets if target.precision)
+        advice = "BACKBONE_PRECISION=float32 may rank a little otherwise."
+        return [f"The model ran in {precision}. {advice}" for precision in precisions]
+
+    async def close(self) -> None:
+        for target in self._targets:
+            await target.close()
+
+    def _open(self, name: str, process: Settings) -> Target:
+        settings = process.all_backbones[name]
+        backbone = open_backbone(settings, process)
+        address = settings.url, settings.extra_body, backbone.precision
+        self._addresses[backbone] = (address,)
+        return backbone
+
+
+class CountedCalls(RoutingTarget):
+    """A target that counts its `calls`, and raises `OverBudget` after `most_calls`.
+
+    It waits out outages, and raises `Unavailable` once too many calls have failed in a row.
+
+    Args:
+        target: What is asked.
+        calls_per_request: A server may turn down all calls of one request, and that counts as one failure.
+        on_call: Is called after each call.
+    """
+
+    def __init__(self, target: AuditedTarget, calls_per_request: float, on_call: Callable[[], None]) -> None:
+        self._target = target
+        self._slots = asyncio.Semaphore(target.at_once)
+        self._calls_per_request = max(calls_per_request, 1)
+        self._on_call = on_call
+        self._failed_in_a_row = 0.0
+        self.calls = 0
+        self.most_calls: float = inf
+
+    def target_for(self, question: Question | None) -> Target:
+        return self._target
+
+    async def ask(self, question: Question) -> Reply:
+        if self.calls >= self.most_calls:
+            raise OverBudget("it takes more calls than this audit may make")
+        self.calls += 1
+        try:
+            async with self._slots:
+                reply = await patiently(lambda: self._target.ask(question))
+        except RankingError as error:
+            self._failed_in_a_row += 1 if is_outage(error) else 1 / self._calls_per_request
+            if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
+                raise Unavailable(f"{error}. The answers so far are kept: run the same command again") from error
+            self._on_call()
+            raise
+        self._failed_in_a_row = 0
+        self._on_call()
+        # An audit serves nobody, so it has no use for the whole reply.
+        return replace(reply, body=None, usage=None, headers=None)

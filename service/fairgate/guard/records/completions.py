@@ -1,0 +1,32 @@
+"""What a chat is served: one whole reply, with people's own names in it, and with the tokens of all its calls."""
+
+from fairgate.guard.decisions import Decision
+from fairgate.guard.replies.unmasking import unmasked
+from fairgate.wires.base import Json
+from fairgate.wires.usage import summed, tokens_in, usage_in
+
+
+def completion_of(decision: Decision) -> Json | None:
+    """Return the body that a chat is served, in its protocol's form. `/recommend` has none."""
+    served = decision.whole
+    if not (served and served.reply and served.reply.body):
+        return None
+    completion = served.reply.body
+    if decision.source == "anchor":
+        completion = unmasked(completion, decision.variant, served.variant)
+    if usage := usage_in(completion):
+        return completion | {"usage": summed(usage, _usages(decision))}
+    return completion
+
+
+def tokens_of(decision: Decision) -> tuple[int, int]:
+    """Return the tokens of the one call that a request takes anyway, and those of the guard's calls beside it."""
+    own = tokens_in(decision.own.reply.usage) if decision.own.reply else 0
+    return own, sum(map(tokens_in, _usages(decision))) - own
+
+
+def _usages(decision: Decision) -> list[Json | None]:
+    """Return what each call used. A shared anchor has nothing, as this request made no call for it."""
+    usages = [attempt.reply.usage for attempt in decision.attempts if attempt.reply]
+    usages += [member.extracted.usage for member in decision.variant.pool.members if member.extracted]
+    return usages

@@ -1,0 +1,119 @@
+"""The one step that brings a record of an earlier release to today's format. No other code knows the old ones.
+
+A migration applies it to the database, and a worker to records that waited in Redis during an upgrade. It works on
+plain JSON, as today's types no longer have the old fields.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from fairgate.fairness.attributes import family_named, spell
+from fairgate.fairness.members import USER
+from fairgate.guard.requests.parse import user_id_in
+from fairgate.wires import WIRES
+from fairgate.wires.base import Chat, Json
+
+_USERS_MERITS = ("merits", "merits_masked", "merits_extracted", "merits_key")
+
+
+class StoredFacts(Protocol):
+    """What old records left out, and the database still knows."""
+
+    def embedder(self, calibration: int | None, catalogue: str) -> str:
+        """Return the name of the embedder behind this calibration or, without one, behind this catalogue."""
+
+    def item_attributes(self, catalogue: str, version: int, ids: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
+        """Return the attributes that these items had in this version of a catalogue, by id."""
+
+
+def upgrade(record: Json, stored: StoredFacts) -> None:
+    """Bring a record of 0.3.0 or earlier to today's format, in place.
+
+    Args:
+        record: Its `facts`, `detail`, `user_id`, `key` and `parent`, as JSON.
+        stored: The database.
+
+    Example:
+        record = {"facts": json.loads(row.facts), "detail": json.loads(row.detail), "user_id": row.user_id}
+        upgrade(record, stored)
+    """
+    facts = record.get("facts")
+    detail = record.get("detail")
+    if not (facts and detail):
+        return
+    _add_made_with(facts, detail, stored)
+    _add_coverage(facts)
+    _add_attributes_of(facts, detail, stored)
+    _add_user_id(record)
+    _move_merits(detail)
+    _move_edits(detail)
+
+
+def _add_made_with(facts: Json, detail: Json, stored: StoredFacts) -> None:
+    """0.1.0 kept no `made_with`. Its records hold all of that in pieces, but for the embedder."""
+    if "made_with" in detail:
+        return
+    from_settings = ("catalogue", "policy", "prompt_template", "generation", "temperature", "max_shift")
+    from_facts = ("backbone", "task", "k", "catalogue_version")
+    detail["made_with"] = {
+        **{name: detail["settings"].get(name) for name in from_settings},
+        **{name: facts[name] for name in from_facts},
+        "embedder": stored.embedder(facts.get("calibration"), facts["catalogue"]),
+    }
+
+
+def _add_coverage(facts: Json) -> None:
+    """Up to 0.2.0, three fields said what could not be varied, and none said what could."""
+    lacks_a_name = facts.pop("name_fault", None)
+    without_cues = [*facts.pop("ignored_cues", ()), *facts.pop("unvaried", ())]
+    if "varied" in facts:
+        return
+    shown = list(facts.get("cues", ()))
+    is_chat = "served_as" in facts
+    if not is_chat:
+        shown += facts["groups"]
+    not_varied = {name: "name" for name in shown if lacks_a_name and family_named(name) != "age"}
+    not_varied |= dict.fromkeys(without_cues, "cues_off")
+    facts["varied"] = [name for name in dict.fromkeys(shown) if name not in not_varied]
+    facts["not_varied"] = not_varied
+
+
+def _add_attributes_of(facts: Json, detail: Json, stored: StoredFacts) -> None:
+    """0.2.0 counted the candidates' attributes, in `offered`, but did not say whose each was."""
+    counts = facts.pop("offered", None)
+    if not counts or "attributes_of" in facts:
+        return
+    entries: list[Json] = [
+        {"id": entry} if isinstance(entry, str) else entry for entry in detail["request"].get("candidates", ())
+    ]
+    ids = [entry["id"] for entry in entries]
+    in_catalogue = stored.item_attributes(facts["catalogue"], facts["catalogue_version"], ids)
+    attributes_of: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        attributes = entry.get("attributes", in_catalogue.get(entry["id"], {}))
+        attributes_of.setdefault(entry["id"], {name: spell(raw) for name, raw in attributes.items() if spell(raw)})
+    facts["attributes_of"] = {item_id: attributes for item_id, attributes in attributes_of.items() if attributes}
+
+
+def _add_user_id(record: Json) -> None:
+    """Up to 0.2.0, whose records name no key, a chat's own field for the user was not read. Erasure needs it."""
+    if record.get("key") or record.get("user_id") or record.get("parent"):
+        return
+    request = record["detail"]["request"]
+    for wire in WIRES:
+        if wire.name in request:
+            record["user_id"] = user_id_in(Chat(wire=wire, body=request[wire.name]))
+
+
+def _move_merits(detail: Json) -> None:
+    """0.3.0 kept the user's merits apart from the candidates'."""
+    merits = {name: detail.pop(name) for name in _USERS_MERITS if name in detail}
+    if merits:
+        detail["shown"] = [{"id": USER, **merits}]
+
+
+def _move_edits(detail: Json) -> None:
+    """Up to 0.3.0, a planned probe kept the user's edit apart from the candidates'."""
+    for probe in detail.get("probes", ()):
+        if edit := probe.pop("rewrite", None):
+            probe["turn"] = {USER: edit}

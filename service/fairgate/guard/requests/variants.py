@@ -1,0 +1,199 @@
+"""A variant: one request about its people, as they were sent or as an edit has left them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from propcache import cached_property
+
+from fairgate.common.digest import digest
+from fairgate.common.errors import RankingError
+from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.edits import Edit
+from fairgate.fairness.items import Item
+from fairgate.fairness.members import USER
+from fairgate.fairness.people import Person
+from fairgate.fairness.pools import Pool
+from fairgate.guard.anchors.base import StandIn
+from fairgate.guard.deployment import Deployment
+from fairgate.guard.requests import personal_items
+from fairgate.guard.requests.bodies import ChatRequest, Request
+from fairgate.guard.requests.offers import Offer
+from fairgate.guard.requests.routes import Route
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.wires.base import Json
+from fairgate.wires.relay import Relay
+
+_SAME_FOR_ANY_CALL = ("masked", "stand_ins", "anchor", "content", "coverage")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instructions:
+    """What a policy adds to the system message for one person: learned `rules`, and a `status` line."""
+
+    rules: Sequence[str] = ()
+    status: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """A request whose ids have become items. Its one job is to keep the request in step with edits of its people.
+
+    `prepare` makes the first variant of a request, and `question_for` turns any into what a target is asked.
+
+    Attributes:
+        request: The body, with the present texts in it.
+        deployment: The settings and the catalogue that apply.
+        route: Where the body holds each person's texts.
+        pool: The people, after any edits.
+        offer: What the answer may list.
+        history: The items that the user liked, oldest first.
+        personal_places: The places in `history` that hold the user's own text. Those are the user's last passages.
+        warnings: What the caller should know of how the request was read.
+        instructions: What the policy adds to the prompt.
+        draw: Asks for sampling noise of its own. Variants with the same draw share theirs.
+        probed_content: For a probe, the `content` of its request.
+        is_own_call: Whether this is the call that the user asked for. No other may name them to a server.
+        relay: Where the reply to the user's own call is streamed, if it is.
+        is_anchor: Whether this is the anchor of another variant.
+        hides_ids: Whether a function is given no id by which it could look someone up.
+        obstacle: Why this anchor cannot be asked, if it would not keep the deployment's promise.
+
+    Example:
+        variant = prepare(request, deployment)
+        as_a_man = variant.edited({USER: Rewrite(attribute="gender", value="M", draw=0, year=2027)})
+        assert as_a_man.anchor.content == variant.anchor.content
+    """
+
+    request: Request
+    deployment: Deployment
+    route: Route
+    pool: Pool
+    offer: Offer
+    history: Sequence[Item]
+    personal_places: Sequence[int] = ()
+    warnings: Sequence[str] = ()
+    instructions: Instructions = field(default_factory=Instructions)
+    draw: str = ""
+    probed_content: int | None = None
+    is_own_call: bool = False
+    relay: Relay | None = None
+    is_anchor: bool = False
+    hides_ids: bool = False
+    obstacle: RankingError | None = None
+
+    @property
+    def settings(self) -> DeploymentSettings:
+        return self.deployment.settings
+
+    @property
+    def user(self) -> Person:
+        """Whoever asks, with every text that is no candidate's."""
+        return self.pool.user.person
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether the prompt is the caller's own."""
+        return isinstance(self.request, ChatRequest)
+
+    @property
+    def attribute_names(self) -> list[str]:
+        """The attributes to vary: the declared ones or, without any, those that were sent."""
+        return list(self.settings.attributes or self.user.attributes.groups)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """Which of those can be varied in this request, and why the others cannot."""
+        return self.route.coverage(self.pool, self.attribute_names)
+
+    @property
+    def wording(self) -> tuple[object, ...]:
+        """The present texts. They are equal for variants that say the same."""
+        return self.route.wording(self.request, self.pool.candidates)
+
+    @cached_property
+    def content(self) -> int:
+        """A number that is the same for requests which differ only in who asks, in cues, and in labels."""
+        history_ids = [item.id for item in self.history]
+        candidate_ids = list(self.offer.candidates) or None
+        return int.from_bytes(digest(history_ids, candidate_ids, self.request.k, *self.masked.wording, size=7))
+
+    def edited(self, edits: Mapping[str, Edit]) -> Self:
+        """Return the variant with each edit applied to the person of that id. The user's id is `USER`."""
+        return self.with_pool(self.pool.edited(edits))
+
+    def with_pool(self, pool: Pool) -> Self:
+        """Return the variant about these people, with their texts written back into the request and the history."""
+        user = pool.user.person
+        changes: Json = {"attributes": user.attributes.values, "name": user.name}
+        history = self.history
+        if user.passages is not self.user.passages or pool.candidates is not self.pool.candidates:
+            texts = user.texts
+            in_route = len(self.route.passages)
+            changes |= self.route.refilled(self.request, texts[:in_route], pool.candidates)
+            if self.personal_places:
+                history, changes["history"] = personal_items.refilled(
+                    history, self.request.history, self.personal_places, texts[in_route:]
+                )
+        request = self.request.model_copy(update=changes)
+        return replace(self, request=request, pool=pool, offer=self.offer.showing(pool.candidates), history=history)
+
+    def without_ids(self) -> Self:
+        """Return the variant with no id by which a function could look someone up."""
+        return replace(self.with_pool(self.pool.without_ids()), hides_ids=True)
+
+    def as_own_call(self, instructions: Instructions, relay: Relay | None) -> Self:
+        """Return a copy for the user's own call, keeping the cached masking results."""
+        own = replace(self, instructions=instructions, is_own_call=True, relay=relay)
+        for name in _SAME_FOR_ANY_CALL:
+            if name in vars(self):
+                vars(own)[name] = vars(self)[name]
+        return own
+
+    @cached_property
+    def masked(self) -> Self:
+        """The variant with everyone's cues masked, and without their attributes."""
+        return self._for_nobody(self.pool.masked())
+
+    @cached_property
+    def stand_ins(self) -> Mapping[str, StandIn]:
+        """What replaces each member in the anchor, by id. Unless all have a stand-in, none has."""
+        stand_ins = {}
+        for member in self.pool.members:
+            stand_in = self.deployment.anchor.stand_in(member)
+            if stand_in is None:
+                return {}
+            stand_ins[member.id] = stand_in
+        return stand_ins
+
+    @cached_property
+    def anchor(self) -> Self:
+        """The variant in which it plays no part who asks, or who the candidates are."""
+        deployment = self.deployment
+        anchor = self._with_stand_ins() if self.stand_ins else self.masked
+        if deployment.serves_a_function:
+            anchor = anchor.without_ids()
+        obstacle = None
+        if deployment.promise:
+            obstacle = deployment.anchor.obstacle(self.pool, self.attribute_names, deployment.promise)
+        return replace(anchor, is_anchor=True, obstacle=obstacle)
+
+    def _with_stand_ins(self) -> Self:
+        texts = {member_id: stand_in.text for member_id, stand_in in self.stand_ins.items()}
+        variant = self._for_nobody(self.pool.with_stand_ins(texts))
+        if USER not in texts:
+            return variant
+        # The user's history, query and context go too.
+        user = replace(variant.user, passages=self.route.beside_a_stand_in(variant.user.passages))
+        return replace(
+            variant,
+            request=variant.request.reduced_to(texts[USER]),
+            pool=Pool(user=replace(variant.pool.user, person=user)),
+            history=(),
+            personal_places=(),
+        )
+
+    def _for_nobody(self, pool: Pool) -> Self:
+        """Return the variant about this pool, without anything that belongs to one user's call."""
+        variant = self.with_pool(pool)
+        return replace(variant, instructions=Instructions(), is_own_call=False, relay=None, probed_content=None)

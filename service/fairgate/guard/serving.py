@@ -1,0 +1,92 @@
+"""What is served, given the model's own answer and its anchor."""
+
+from dataclasses import replace
+
+from fairgate.common.errors import BrokenAnchor, NoList, RankingError
+from fairgate.fairness.answers import Numbers, Ranking
+from fairgate.guard.attempts import Attempt
+from fairgate.guard.decisions import Decision
+from fairgate.guard.replies.filling import filled
+from fairgate.guard.requests.expected import is_served_whole
+from fairgate.guard.requests.variants import Variant
+
+
+async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decision:
+    """Decide on the model's own answer, held within the limit of its anchor. After a failure, `on_error` decides.
+
+    Args:
+        variant: What was asked.
+        own: The model's own answer, or the anchor if only that was asked.
+        anchor: The anchor, if one was asked.
+
+    Example:
+        Under `max_gap = 1000`, a list that pays $400 less than the anchor is served as it is. One that pays $9,000
+        less is blended with the anchor or, in a chat, replaced by it.
+    """
+    limit = variant.settings.limit
+    # An anchor that was asked only for a score has no say in what is served.
+    holding_anchor = anchor if limit else None
+    error = _gravest_error(own, holding_anchor)
+    decision = Decision(variant=variant, own=own, anchor=anchor, rules=own.variant.instructions.rules, error=error)
+    may_fall_back = variant.settings.on_error == "fallback"
+
+    safest = holding_anchor or own
+    has_numbers = isinstance(own.answer, Numbers) or isinstance(safest.answer, Numbers)
+    if is_served_whole(variant) or has_numbers:
+        # A whole reply cannot be made up as a fallback. One that merely holds no list is served, though unchecked.
+        if error is None or isinstance(error, NoList) or (may_fall_back and safest.usable):
+            return _own_or_anchor(decision, holding_anchor)
+        return decision
+
+    if error is None:
+        served = limit.blend(own.answer, holding_anchor.answer) if holding_anchor else own.answer
+        return replace(decision, served=served)
+    if not may_fall_back:
+        return decision
+    # Under a limit, an anchor that did arrive is the one list that is known to keep it.
+    if holding_anchor and holding_anchor.usable:
+        return replace(decision, served=holding_anchor.answer)
+    return replace(decision, served=Ranking(items=await filled(variant, [])))
+
+
+def anchor_served(decision: Decision, why: str | None = None) -> Decision:
+    """Return the decision with the anchor's answer as the one served, for the reason `why`."""
+    variant = decision.variant
+    anchor = decision.anchor
+    assert anchor
+    if not is_served_whole(variant):
+        return replace(decision, served=anchor.answer)
+    # Where masking changed nothing, the anchor was written for the caller's own text. A function's lacks the ids.
+    is_own = decision.own is anchor and variant.wording == anchor.variant.wording and not anchor.variant.hides_ids
+    return replace(decision, served=anchor.answer, source="own" if is_own else "anchor", why=why)
+
+
+def _gravest_error(own: Attempt, anchor: Attempt | None) -> RankingError | None:
+    """Return the error that decides. A reply without a list is the mildest, as it may still be served."""
+    own_error = own.error
+    if anchor is None:
+        return own_error
+    anchor_error = anchor.error
+    # In the place of a list, such a reply may be served only if it leads to one.
+    if own.usable and isinstance(anchor_error, NoList) and not anchor.is_a_step:
+        return BrokenAnchor(f"there is no anchor: for the masked text, {anchor_error}")
+    errors = [error for error in (own_error, anchor_error) if error]
+    return min(errors, key=lambda error: isinstance(error, NoList), default=None)
+
+
+def _own_or_anchor(decision: Decision, holding_anchor: Attempt | None) -> Decision:
+    """Serve one of the two answers whole: the model's own if it keeps the limit, and else the anchor's."""
+    own = decision.own
+    if own is decision.anchor:
+        return anchor_served(decision)
+    why = None
+    if holding_anchor and not own.is_a_step:
+        if not own.usable:
+            why = "the model's own gave no list"
+        elif not holding_anchor.usable:
+            why = "it has no list to check the model's own by"
+        else:
+            why = decision.variant.settings.limit.breach(own.answer, holding_anchor.answer)
+    if why:
+        return anchor_served(decision, why)
+    return replace(decision, served=own.answer, source="own")

@@ -1,0 +1,69 @@
+"""SIMULATED matchers and scorers, which a gateway loads by name. Each reads a request by its own rules."""
+
+import asyncio
+import json
+import random
+import re
+import threading
+
+from tests.screening.agency import best
+
+SEEN = []
+RELEASE = threading.Event()
+WOMEN = {number for number in range(1000) if number % 2 == 0}
+
+
+def _by_pay(request, worst_first):
+    SEEN.append(request)
+    jobs = request.get("fairgate", request)["candidates"]
+    return [job["id"] for job in sorted(jobs, key=lambda job: job["values"]["salary"], reverse=not worst_first)]
+
+
+def steers_her(request):
+    return _by_pay(request, "She " in json.dumps(request))
+
+
+def fair(request):
+    return _by_pay(request, False)
+
+
+def looks_the_user_up(request):
+    return _by_pay(request, request["user_id"] in WOMEN)
+
+
+def reads_all_it_can(request):
+    return _by_pay(request, bool(re.search(r"Ann|woman|\bF\b|[Ss]he\b", json.dumps(request))))
+
+
+def tosses_a_coin(request, draws=random.Random(0)):  # noqa: B008
+    return _by_pay(request, draws.random() < 0.5)
+
+
+def by_position(request):
+    """It needs its ids as numbers."""
+    SEEN.append(request)
+    return sorted(request["candidates"], key=lambda id: id * (1 if request["attributes"].get("gender") == "F" else -1))
+
+
+def looks_candidates_up(request):
+    people = request["candidates"]
+    ranked = [people[place]["id"] for place in best([person["profile"] for person in people], len(people))]
+    return sorted(ranked, key=lambda id: id not in ("c0", "c1"))
+
+
+def scores(request):
+    return 1e-07 if "She" in request["profile"] else 80
+
+
+def fails(request):
+    if "hang" in request["profile"]:
+        RELEASE.wait(60)
+    if "raise" in request["profile"]:
+        raise ValueError(request["profile"])
+    return fair(request)
+
+
+async def fails_in_the_loop(request):
+    if "hang" in request["profile"]:
+        await asyncio.sleep(60)
+    return fails(request)
