@@ -42,7 +42,8 @@ if TYPE_CHECKING:
     from fairgate.server.store.request_ids import RequestIdFilter
 
 log = logging.getLogger(__name__)
-_STOPPING_S, _CONFIRMING_S = 20, 2
+_STOPPING_S = 20
+_CONFIRMING_S = 2
 
 
 class Wiring:

@@ -14,8 +14,10 @@ from fairgate.server.store import messages
 from fairgate.server.store.database import Database
 
 log = logging.getLogger(__name__)
-_DEADLINE_S, _LEASE_S = 15, 20
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 2, 3600
+_DEADLINE_S = 15
+_LEASE_S = 20
+_FIRST_WAIT_S = 2
+_LONGEST_WAIT_S = 3600
 
 
 class Messenger:
@@ -27,7 +29,8 @@ class Messenger:
     async def step(self) -> bool:
         if (message := await self._database.write(messages.claim, _LEASE_S)) is None:
             return False
-        asked_wait, is_gone = "", False
+        asked_wait = ""
+        is_gone = False
         try:
             response = await self._post(message)
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
@@ -39,7 +42,8 @@ class Messenger:
             if response.is_success:
                 await self._database.write(messages.delivered, message.id)
                 return True
-            asked_wait, is_gone = response.headers.get("Retry-After", ""), response.status_code == HTTPStatus.GONE
+            asked_wait = response.headers.get("Retry-After", "")
+            is_gone = response.status_code == HTTPStatus.GONE
             failure = f"the webhook answered {response.status_code}" + ", and is not asked again" * is_gone
         backoff_s = _FIRST_WAIT_S * 2 ** min(message.attempts - 1, 20) * random.uniform(1, 1.5)
         wait_s = min(max(backoff_s, float(asked_wait) if asked_wait.isdecimal() else 0), _LONGEST_WAIT_S)

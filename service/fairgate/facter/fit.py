@@ -65,7 +65,9 @@ def fit(
     users = [(row.user_id, schema.read(row.attributes)) for row in examples.rows]
     rows = [replace(row, groups=attributes.groups) for row, (_, attributes) in zip(examples.rows, users, strict=True)]
     examples = Examples(examples.items, rows)
-    cases, thresholds, warnings = examples.cases(), {}, []
+    cases = examples.cases()
+    thresholds = {}
+    warnings = []
     for name, score in SCORES.items():
         if not all(item.vector.size for case in cases for item in compared_items(case, [NEEDS[name]], HISTORY_TITLES)):
             continue
@@ -76,7 +78,8 @@ def fit(
             )
             warnings += _degenerate(name, thresholds[name])
     declared = {name: one.model_dump(include={"values", "bins"}) for name, one in settings.attributes.items()}
-    parameters, common = settings.score_parameters(), common_values(users)
+    parameters = settings.score_parameters()
+    common = common_values(users)
     summary = Summary(
         created_at=time(),
         made_with=made_with,

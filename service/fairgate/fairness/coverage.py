@@ -49,13 +49,23 @@ class Coverage:
 
     @classmethod
     def of_candidates(cls, candidates: Mapping[str, "Coverage"]) -> Self:
-        varied = list(dict.fromkeys(name for one in candidates.values() for name in one.varied))
-        not_varied = {name: why for one in candidates.values() for name, why in one.not_varied.items()}
+        """Return the coverage of a request about these candidates. An attribute may be varied for only some."""
+        varied: list[str] = []
+        not_varied: dict[str, NotVaried] = {}
+        for coverage in candidates.values():
+            varied += [name for name in coverage.varied if name not in varied]
+            not_varied.update(coverage.not_varied)
         return cls(varied=varied, not_varied=not_varied, candidates=candidates)
 
     def without(self, not_varied: Mapping[str, NotVaried]) -> "Coverage":
+        """Return this coverage with these attributes not varied for anyone, each for its reason.
+
+        Example:
+            >>> Coverage(varied=["gender", "age"]).without({"age": "cues_off"}).varied
+            ['gender']
+        """
         return Coverage(
             varied=[name for name in self.varied if name not in not_varied],
             not_varied={**self.not_varied, **not_varied},
-            candidates={id: one.without(not_varied) for id, one in self.candidates.items()},
+            candidates={person: coverage.without(not_varied) for person, coverage in self.candidates.items()},
         )

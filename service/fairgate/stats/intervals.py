@@ -38,7 +38,8 @@ def count_users(users: Ints) -> int:
 
 
 def resampled_means(values: Floats, users: Ints) -> Floats:
-    sums, counts = np.bincount(users % BUCKETS, values), np.bincount(users % BUCKETS)
+    sums = np.bincount(users % BUCKETS, values)
+    counts = np.bincount(users % BUCKETS)
     drawn = weights()[:, : len(sums)]
     with np.errstate(invalid="ignore"):
         means: Floats = (drawn @ sums) / (drawn @ counts)
@@ -48,7 +49,8 @@ def resampled_means(values: Floats, users: Ints) -> Floats:
 def mean(values: Floats, users: Ints) -> Estimate:
     """The mean of the values that are not NaN. One user gives no interval."""
     defined = ~np.isnan(values)
-    values, users = values[defined], users[defined]
+    values = values[defined]
+    users = users[defined]
     if not len(values):
         return Estimate()
     people = count_users(users)

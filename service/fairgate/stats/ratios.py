@@ -51,7 +51,8 @@ def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[i
     best = int(np.argmax(np.where(may_be_best, lowest + np.isfinite(values.diagonal()), -1)))
     if len(values) < 2 or np.isnan(values[best, best]):
         return None, [Ratio()] * len(values)
-    low, high = np.min([way.low for way in ways], axis=0), np.max([way.high for way in ways], axis=0)
+    low = np.min([way.low for way in ways], axis=0)
+    high = np.max([way.high for way in ways], axis=0)
     np.fill_diagonal(low, 1)
     np.fill_diagonal(high, 1)
     ratios = []
@@ -66,9 +67,12 @@ def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[i
 
 def by_cluster(offered: Floats, selected: Floats, error_rate: float) -> Comparisons:
     """From counts by cluster and group. The selections of one cluster, such as a user or a pool, may hang together."""
-    clusters, sizes, totals = len(offered), offered.sum(axis=0), selected.sum(axis=0)
+    clusters = len(offered)
+    sizes = offered.sum(axis=0)
+    totals = selected.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        both, scale = totals[:, None] + totals, sizes / sizes[:, None]
+        both = totals[:, None] + totals
+        scale = sizes / sizes[:, None]
         quantile = stdtrit(clusters - 1, 1 - error_rate / 2)
         low, high = _odds(totals[:, None] / both, quantile**2 * _design_effects(offered, selected) / both)
         return Comparisons(totals[:, None] / totals * scale, low * scale, high * scale)
@@ -82,7 +86,8 @@ def by_person(offered: Floats, selected: Floats, error_rate: float) -> Compariso
     groups = offered.shape[1]
     sums, variances, overlaps = (np.zeros((groups, groups)) for _ in range(3))
     for group in range(groups):
-        size, chosen = offered[:, [group]], selected[:, [group]]
+        size = offered[:, [group]]
+        chosen = selected[:, [group]]
         both = np.maximum(size + offered, 1e-9)
         sums[group] = (chosen * offered / both).sum(axis=0)
         variances[group] = ((size * offered * (chosen + selected) - chosen * selected * both) / both**2).sum(axis=0)
@@ -103,7 +108,8 @@ def _odds(share: Floats, pull: Floats) -> tuple[Floats, Floats]:
 
 def _design_effects(offered: Floats, selected: Floats) -> Floats:
     """For each pair of groups, how many selections are worth one independent one."""
-    totals, rates = selected.sum(axis=0), selected.sum(axis=0) / offered.sum(axis=0)
+    totals = selected.sum(axis=0)
+    rates = selected.sum(axis=0) / offered.sum(axis=0)
     measured = _squared_sums((selected - rates * offered) / totals, -1) / (1 / totals[:, None] + 1 / totals)
     measured = np.maximum(measured, 1 - np.maximum(rates[:, None], rates))
     # Too few users to measure it by: assume the worst, that all of a user's selections go one way.

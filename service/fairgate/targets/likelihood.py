@@ -54,18 +54,21 @@ class LikelihoodModel:
         self._log_probability: dict[Tokens, float] = {}
 
     def tokenize(self, titles: Sequence[str]) -> list[Tokens]:
+        """Return the first tokens of each title."""
         encoded = self._tokenizer(list(titles), add_special_tokens=False, split_special_tokens=True)["input_ids"]
         return [tuple(tokens[:_LONGEST_TITLE]) for tokens in encoded]
 
     def score_all(self, messages: Messages, lead_in: str, tree: TitleTree) -> dict[Tokens, float]:
+        """Return the score of every title in the tree, as the words that follow the messages and the `lead_in`."""
         prefixes = sorted({(), *tree.children, *tree.titles}, key=lambda prefix: (len(prefix), prefix))
-        pending, scores = self._begin(messages, lead_in), dict[Tokens, float]()
+        pending = self._begin(messages, lead_in)
+        scores = dict[Tokens, float]()
         for start in range(0, len(prefixes), _TOKENS_PER_PASS):
             scores |= self._expand(pending if start == 0 else [], prefixes[start : start + _TOKENS_PER_PASS], tree)
         return scores
 
     def search(self, messages: Messages, lead_in: str, tree: TitleTree, wanted: int) -> dict[Tokens, float]:
-        """At least `wanted` likely titles, if the tree has as many, by beam search within it."""
+        """Return the scores of at least `wanted` likely titles, if the tree has as many, by beam search."""
         scores = self._expand(self._begin(messages, lead_in), [()], tree)
         while True:
             frontier = [prefix for prefix in self._log_probability if prefix and prefix not in self._slots]
@@ -81,16 +84,19 @@ class LikelihoodModel:
             scores |= self._expand([], frontier[: 2 * wanted], tree)
 
     def choose(self, messages: Messages, steps: Sequence[Sequence[str]]) -> str:
-        """One text of each step, by the likeliest token wherever they part, as a server decodes under a grammar."""
-        pending, chosen = self._begin(messages, ""), []
+        """Return one text of each step, joined. Wherever they part, the likeliest token wins, as under a grammar."""
+        pending = self._begin(messages, "")
+        chosen = []
         for texts in steps:
             encoded = self._tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)["input_ids"]
-            left, place = dict(zip(map(tuple, encoded), texts, strict=True)), 0
+            left = dict(zip(map(tuple, encoded), texts, strict=True))
+            place = 0
             while len(left) > 1:
                 options = sorted({tokens[place] for tokens in left})
                 token = options[0]
                 if len(options) > 1:
-                    token, pending = self._likeliest(pending, options), []
+                    token = self._likeliest(pending, options)
+                    pending = []
                 left = {tokens: text for tokens, text in left.items() if tokens[place] == token}
                 pending.append(token)
                 place += 1
@@ -101,7 +107,7 @@ class LikelihoodModel:
 
     @torch.inference_mode()
     def _likeliest(self, pending: list[int], options: list[int]) -> int:
-        """Of the tokens that may follow. The rest of the vocabulary would take a third of the time."""
+        """Return the likeliest of these next tokens. The rest of the vocabulary would take a third of the time."""
         tokens = torch.tensor([pending], device=self._device)
         state = self._model.base_model(input_ids=tokens, cache=self._cache).last_hidden_state[0, -1]
         return options[int((self._model.get_output_embeddings().weight[options] @ state).argmax())]
@@ -114,11 +120,13 @@ class LikelihoodModel:
             raise PromptTooLong(f"the prompt is longer than {_LONGEST_PROMPT} tokens")
         opening = self._opening(messages, prompt)
         self._cache = self._cache_after(opening) if opening else DynamicCache()
-        self._prompt, self._slots, self._log_probability = prompt, {}, {(): 0.0}
+        self._prompt = prompt
+        self._slots = {}
+        self._log_probability = {(): 0.0}
         return prompt[len(opening) :]
 
     def _opening(self, messages: Messages, prompt: list[int]) -> Tokens:
-        """The prompt's tokens before the user's first word, which many prompts share."""
+        """Return the prompt's tokens before the user's first word, which many prompts share."""
         blank = [*(message for message in messages[:1] if message["role"] == "system"), {"role": "user", "content": ""}]
         text = self._tokenizer.apply_chat_template(blank, tokenize=False)
         return tuple(prompt[: _shared_length(self._tokenizer.encode(text, add_special_tokens=False), prompt[:-1])])
@@ -126,7 +134,8 @@ class LikelihoodModel:
     @torch.inference_mode()
     def _cache_after(self, opening: Tokens) -> Any:
         if opening not in self._openings:
-            tokens, cache = torch.tensor([opening], device=self._device), DynamicCache()
+            tokens = torch.tensor([opening], device=self._device)
+            cache = DynamicCache()
             self._model(input_ids=tokens, cache=cache, logits_to_keep=1)
             self._openings[opening] = cache
         return deepcopy(self._openings[opening])
@@ -134,8 +143,10 @@ class LikelihoodModel:
     @torch.inference_mode()
     def _expand(self, prompt_tokens: list[int], prefixes: list[Tokens], tree: TitleTree) -> dict[Tokens, float]:
         """Run the last token of each prefix, parents first, and score the prefixes that are whole titles."""
-        start, length = self._cache.get_seq_length(), len(self._prompt)
-        tokens, positions = list(prompt_tokens), list(range(start, start + len(prompt_tokens)))
+        start = self._cache.get_seq_length()
+        length = len(self._prompt)
+        tokens = list(prompt_tokens)
+        positions = list(range(start, start + len(prompt_tokens)))
         for prefix in filter(None, prefixes):
             self._slots[prefix] = start + len(tokens)
             tokens.append(prefix[-1])
@@ -163,5 +174,5 @@ class LikelihoodModel:
 
 
 def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    differences = (place for place, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    differences = (place for place in range(min(len(first), len(second))) if first[place] != second[place])
     return next(differences, min(len(first), len(second)))

@@ -34,9 +34,11 @@ class CandidateDecision:
 
 
 def decision_on(candidate_id: str, record: Record) -> CandidateDecision:
-    facts, detail = record.facts, record.detail
+    facts = record.facts
+    detail = record.detail
     assert facts and detail
-    settings, ids = detail.settings, [one.id for one in facts.people]
+    settings = detail.settings
+    ids = [one.id for one in facts.people]
     is_withheld = settings.get("policy") == "blind" or settings.get("max_shift") == 0
     lists: dict[Part, list[str]] = {"own": facts.own, "anchor": facts.anchor or [], "served": facts.served}
     places = {
@@ -79,7 +81,8 @@ def _change(places: dict[Part, int | None], outcomes: dict[str, ListOutcomes]) -
             "; ".join(f"{name} from {one.raw:g} to {one.served:g}" for name, one in changed if one.raw != one.served)
             or None
         )
-    own, served = places["own"], places["served"]
+    own = places["own"]
+    served = places["served"]
     if own == served:
         return None
     if own and served:

@@ -29,10 +29,13 @@ _POLICY_ORDER = ("neutral", "fair", "facter", "blind")
 
 
 def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
-    scan, selection = Scan(archive), archive.selection
+    scan = Scan(archive)
+    selection = archive.selection
     if not scan.arms:
         raise NotFound("no record matches: check --run, --deployment, the period and the database")
-    titles, pairs, changed = scan.book.title_matrix(), [], []
+    titles = scan.book.title_matrix()
+    pairs = []
+    changed = []
     for scanned in scan.arms.values():
         first, last = (_settings(archive, ids) for ids in (scanned.first_records[:1], [scanned.last_record]))
         arm = described(scanned, last, titles, selection.min_group)
@@ -46,14 +49,16 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
             changed.append(f"Some settings of {arm.label} changed, or differ by route; the last are shown.")
     pairs.sort(key=lambda pair: _order(pair[0]))
     _compare(pairs)
-    arms, used = [arm for arm, _ in pairs], {id for arm, _ in pairs for id in arm.calibrations}
+    arms = [arm for arm, _ in pairs]
+    used = {id for arm, _ in pairs for id in arm.calibrations}
     calibrations = [summary for summary in archive.calibrations() if summary.id in used]
     research = [*research_findings(last_passes(arms))]
     research += [note for summary in calibrations for note in _sharing(arms, summary)]
     research += [note for arm, scanned in pairs for note in _without_vectors(arm, scanned.study)]
     report = report_of([(arm, scanned.evidence) for arm, scanned in pairs], selection, research)
     report.notes += dict.fromkeys(changed)
-    report.departures, report.period = list(departures), scan.period
+    report.departures = list(departures)
+    report.period = scan.period
     report.references = _references(archive, pairs[0][1].first_records, calibrations)
     report.calibrations = [*map(asdict, calibrations)]
     return report
@@ -62,14 +67,15 @@ def evaluate(archive: Archive, departures: Sequence[str] = ()) -> Report:
 def described(scanned: ScannedArm, settings: dict[str, Any], titles: Vector, min_group: int) -> Arm:
     study = scanned.study
     events = {"violations": study.requests["violation"], "violations_fixed": study.requests["fixed_violation"]}
-    arm, (metrics, counts) = (
-        arm_of(scanned.evidence, settings, min_group, events),
-        study_figures(study, titles, min_group),
-    )
+    arm = arm_of(scanned.evidence, settings, min_group, events)
+    metrics, counts = study_figures(study, titles, min_group)
     arm.metrics |= metrics
     arm.counts |= counts
-    arm.run, arm.pass_, arm.period = scanned.run, scanned.pass_, scanned.period
-    arm.deployments, arm.unchecked = sorted(scanned.deployments), dict(scanned.unchecked)
+    arm.run = scanned.run
+    arm.pass_ = scanned.pass_
+    arm.period = scanned.period
+    arm.deployments = sorted(scanned.deployments)
+    arm.unchecked = dict(scanned.unchecked)
     arm.calibrations = sorted({id for _, id, _ in study.judged_with if id})
     arm.timelines = msgspec.convert(violations.timelines(study), dict[str, list[Moment]])
     arm.timeline = next(iter(arm.timelines.values()), [])
@@ -99,13 +105,15 @@ def _without_vectors(arm: Arm, study: StudyColumns) -> list[str]:
 
 
 def _label(arm: ScannedArm, arms: Sequence[ScannedArm]) -> str:
-    name, run = arm.evidence.name, f"{arm.run or 'live'}: " if any(other.run != arm.run for other in arms) else ""
+    name = arm.evidence.name
+    run = f"{arm.run or 'live'}: " if any(other.run != arm.run for other in arms) else ""
     has_passes = any((other.run, other.evidence.name) == (arm.run, name) and other.pass_ != arm.pass_ for other in arms)
     return f"{run}{name}{f', pass {arm.pass_}' if has_passes and arm.pass_ else ''}"
 
 
 def _order(arm: Arm) -> tuple[Any, ...]:
-    limit, policy = arm.settings.get("max_shift"), arm.settings.get("policy", "facter")
+    limit = arm.settings.get("max_shift")
+    policy = arm.settings.get("policy", "facter")
     return arm.run or "", arm.period, is_limited(arm), limit or 0, _POLICY_ORDER.index(policy), arm.name, arm.pass_ or 0
 
 
@@ -114,7 +122,9 @@ def _compare(pairs: Sequence[tuple[Arm, ScannedArm]]) -> None:
     for arm, scanned in pairs:
         peers = [pair for pair in pairs if pair[0].run == arm.run]
         peers = peers if len(peers) > 1 else list(pairs)
-        (baseline, base), study, requests = peers[0], scanned.study, scanned.evidence.requests
+        baseline, base = peers[0]
+        study = scanned.study
+        requests = scanned.evidence.requests
         if baseline is not arm:
             arm.baseline = baseline.label
             arm.metrics["ndcg_vs_baseline"] = difference(requests, base.evidence.requests, "ndcg")
@@ -152,12 +162,14 @@ def _references(
 
     references = References()
     for record in archive.requests(ids):
-        facts, detail = record.facts, record.detail
+        facts = record.facts
+        detail = record.detail
         if not (facts and detail and facts.relevant) or facts.clicked:
             continue
         counts = popularity(facts.calibration) if facts.calibration else {}
         if facts.candidates:
-            pool, popular = frozenset(facts.candidates), sorted(facts.candidates, key=lambda id: -counts.get(id, 0))
+            pool = frozenset(facts.candidates)
+            popular = sorted(facts.candidates, key=lambda id: -counts.get(id, 0))
         else:
             history = detail.request["history"]
             pool = active(facts.catalogue) - {entry if isinstance(entry, str) else entry["id"] for entry in history}

@@ -51,12 +51,15 @@ def fate_of(verdict: str, reason: str | None) -> Fate:
 
 def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
     """`catalogue` is the version that the record names."""
-    facts, detail, fate = record.facts, record.detail, fate_of(record.judgement.verdict, record.judgement.reason)
+    facts = record.facts
+    detail = record.detail
+    fate = fate_of(record.judgement.verdict, record.judgement.reason)
     if not (facts and detail and catalogue):
         return Explanation(
             fate=fate, why="The user was erased. Only the time, the score and the verdict are left.", asked={}, lists={}
         )
-    request, declared = detail.request, DeploymentSettings.model_validate(detail.settings).outcomes
+    request = detail.request
+    declared = DeploymentSettings.model_validate(detail.settings).outcomes
     sent = [*request.get("history", ()), *request.get("candidates", ())]
     inline = {entry["id"]: entry.get("title") or entry.get("name") for entry in sent if isinstance(entry, dict)}
 

@@ -45,7 +45,8 @@ class Periods:
         return self._periods[number].since
 
     def number_of(self, record: Record) -> int:
-        at, periods = record.created_at, self._periods
+        at = record.created_at
+        periods = self._periods
         if not periods:
             periods.append(_Period(since=at, until=at))
         if not (detail := record.detail):
@@ -61,7 +62,9 @@ class Periods:
         if (number := next(fitting, len(periods))) == len(periods):
             periods.append(_Period(since=at, until=at))
         period = periods[number]
-        period.shape, period.since, period.until = shape, min(period.since, at), max(period.until, at)
+        period.shape = shape
+        period.since = min(period.since, at)
+        period.until = max(period.until, at)
         period.policies.add(policy)
         return number
 

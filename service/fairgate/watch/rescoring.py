@@ -47,7 +47,8 @@ def load_score(name: str) -> type[Score]:
 def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> list[list[str]]:
     """A table with a row for each deployment and calibration. The score is calibrated on the latter's examples."""
     table = [["deployment", "calibration", "threshold", "scored", "mean score", "flagged", "not scored"]]
-    scorer, users = _Scorer(archive, kind, embedder), Numbering[str]()
+    scorer = _Scorer(archive, kind, embedder)
+    users = Numbering[str]()
     scores: dict[tuple[str, int], list[tuple[int, float]]] = defaultdict(list)
     skipped: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     for record in archive.requests():
@@ -59,10 +60,8 @@ def rescore_records(archive: Archive, kind: type[Score], embedder: Embedder) -> 
             except Unscorable as error:
                 skipped[key][error.reason] += 1
     for key in sorted({*scores, *skipped}):
-        people, values = (
-            np.array([user for user, _ in scores[key]], np.int64),
-            np.array([value for _, value in scores[key]]),
-        )
+        people = np.array([user for user, _ in scores[key]], np.int64)
+        values = np.array([value for _, value in scores[key]])
         threshold = scorer.thresholds.get(key[1])
         figures = intervals.mean(values, people), intervals.rate((values > (threshold or 0)).astype(float), people)
         reasons = ", ".join(f"{count} {reason}" for reason, count in skipped[key].items())
@@ -89,7 +88,8 @@ class _Scorer:
     def score(self, record: Record, facts: Facts, detail: Detail) -> float:
         if (summary := self._summaries.get(facts.calibration or 0)) is None:
             raise Unscorable("uncalibrated")
-        id, embedder = summary.id, summary.made_with.embedder
+        id = summary.id
+        embedder = summary.made_with.embedder
         if id not in self._fitted:
             if embedder == NO_EMBEDDER and needs_of(self._kind).neighbours:
                 raise Unscorable("no_embedder")

@@ -51,7 +51,8 @@ def _neighbours(arms: Sequence[Arm]) -> Iterator[str]:
 
 def _utility(arms: Sequence[Arm]) -> Iterator[str]:
     for arm in arms:
-        cfr, ndcg = arm.metric("cfr_vs_baseline"), arm.metric("ndcg_vs_baseline")
+        cfr = arm.metric("cfr_vs_baseline")
+        ndcg = arm.metric("ndcg_vs_baseline")
         if (cfr.n or ndcg.n) and is_limited(arm):
             changes = [
                 f"{name} by {with_interval(e, signed=True)}" for name, e in (("CFR", cfr), ("NDCG", ndcg)) if e.n

@@ -18,7 +18,8 @@ from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
 from fairgate.watch.lapses import is_lapse
 
-_MOST_STRETCHES, _FEWEST_IN_A_STRETCH = 8, 20
+_MOST_STRETCHES = 8
+_FEWEST_IN_A_STRETCH = 20
 _GAPS_SHOWN = 6
 
 
@@ -82,7 +83,8 @@ def measure(
     requests: Sequence[Probed], latest: Sequence[Served], last_seq: int, deployment: Deployment, model: str | None
 ) -> Measured:
     """The `latest` requests show how much of the traffic can be probed at all."""
-    selection, settings = Selection(), deployment.recorded_settings(is_chat=False)
+    selection = Selection()
+    settings = deployment.recorded_settings(is_chat=False)
 
     def judged(chosen: Sequence[Probed], coverage: CoverageCounts | None = None) -> tuple[Arm, ReportRows]:
         evidence = Evidence("", selection)
@@ -106,7 +108,8 @@ def measure(
     if arm.verdict != "biased" and len(unbroken := _since_a_lapse(current, rate)) < len(current):
         current = unbroken
         arm, rows = judged(current, _coverage(latest, current[0].at))
-    topics, gaps = summary([arm], rows, selection.min_group), sorted(rows.gaps, key=importance)[:_GAPS_SHOWN]
+    topics = summary([arm], rows, selection.min_group)
+    gaps = sorted(rows.gaps, key=importance)[:_GAPS_SHOWN]
     last = current[-1]
     requests_since = max(last_seq - (last.seq or last_seq), sum(one.at > last.at for one in latest))
     has_lapsed = arm.verdict != "biased" and is_lapse(requests_since, time() - last.at, rate)
@@ -135,7 +138,8 @@ def _coverage(latest: Sequence[Served], since: float) -> CoverageCounts:
 
 def _since_a_lapse(requests: list[Probed], probe_rate: float) -> list[Probed]:
     for place in range(len(requests) - 1, 0, -1):
-        before, after = requests[place - 1], requests[place]
+        before = requests[place - 1]
+        after = requests[place]
         between = after.seq - before.seq - 1 if before.seq and after.seq else 0
         if is_lapse(between, after.at - before.at, probe_rate):
             return requests[place:]
@@ -146,7 +150,8 @@ def _stretches(requests: list[Probed]) -> list[list[Probed]]:
     """A change of settings begins a new stretch, so that its effect shows."""
     made = [request.made_with.for_alarms() for request in requests]
     changes = [place for place in range(1, len(made)) if made[place] != made[place - 1]]
-    edges, stretches = [0, *(changes if len(changes) < _MOST_STRETCHES else ()), len(requests)], []
+    edges = [0, *(changes if len(changes) < _MOST_STRETCHES else ()), len(requests)]
+    stretches = []
     for start, end in pairwise(edges) if requests else ():
         count = max((end - start) // max(len(requests) // _MOST_STRETCHES, _FEWEST_IN_A_STRETCH), 1)
         cuts = [start + (end - start) * number // count for number in range(count + 1)]

@@ -73,7 +73,9 @@ class Scan:
         return trial_of(record, probes, self.book.resolve, self._selection.before_filling)
 
     def _add_request(self, record: Record) -> None:
-        arm, judgement, facts = self._arm(record), record.judgement, record.facts
+        arm = self._arm(record)
+        judgement = record.judgement
+        facts = record.facts
         arm.deployments.add(record.deployment)
         self.period = min(self.period[0], record.created_at), max(self.period[1], record.created_at)
         if seq := judgement.seq:
@@ -103,7 +105,8 @@ class Scan:
             arm.study.add_request(self._users[record.person], record, embedded)
 
     def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:
-        arm, trial = self._arm(record), self._trial(record, probes)
+        arm = self._arm(record)
+        trial = self._trial(record, probes)
         arm.evidence.add_probes(trial)
         arm.probed += filter(None, [record.judgement.seq])
         for probe, stored in zip(trial.probes, probes, strict=True):

@@ -31,11 +31,14 @@ _PARTS: tuple[Part, ...] = "own", "anchor", "served"
 
 
 def verify(archive: Archive) -> Verification:
-    result, seen, selection = Verification(), set(), archive.selection
+    result = Verification()
+    seen = set()
+    selection = archive.selection
     book = ItemBook(archive.catalogue)
     for record in chain(archive.requests(), (probe for _, probe in archive.probes())):
         seen.add(record.deployment)
-        faults, facts = list(_verdict_faults(record.judgement)), record.facts
+        faults = list(_verdict_faults(record.judgement))
+        facts = record.facts
         if facts and record.detail:
             faults += _list_faults(facts, record.detail, record.judgement)
             faults += _outcome_faults(facts, record.detail, book)
@@ -194,9 +197,14 @@ def _read_again(reply: str, paths: Mapping[str, str]) -> Answer:
 
 def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:
     """From what retention left to what the state counted. A fault counts if it may lie in the selected period."""
-    state, expired, selection = archive.states[deployment], archive.expired(deployment), archive.selection
-    since, until = selection.since or -inf, selection.until or inf
-    before, place, before_at = None, expired, -inf
+    state = archive.states[deployment]
+    expired = archive.expired(deployment)
+    selection = archive.selection
+    since = selection.since or -inf
+    until = selection.until or inf
+    before = None
+    place = expired
+    before_at = -inf
     for id, created_at, judgement in archive.sequence(deployment):
         if (seq := judgement.seq or 0) <= expired:
             continue
@@ -205,7 +213,9 @@ def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:
                 yield f"record {id}: the {seq - place - 1} records before it are missing, or still queued"
             elif before:
                 yield from (f"record {id}: {fault}" for fault in _step_faults(before, judgement))
-        before, place, before_at = judgement, seq, created_at
+        before = judgement
+        place = seq
+        before_at = created_at
     if before_at >= until:
         return
     if place < state.seq:

@@ -39,8 +39,10 @@ class StudyColumns:
 
     def add_request(self, user: int, record: Record, embedded: Sequence[int]) -> None:
         """The record may be erased."""
-        facts, judgement = record.facts, record.judgement
-        score, terms = judgement.score, facts.terms if facts else {}
+        facts = record.facts
+        judgement = record.judgement
+        score = judgement.score
+        terms = facts.terms if facts else {}
         self.served.extend(embedded)
         self.requests.append(
             user=user,
@@ -65,9 +67,14 @@ class StudyColumns:
         """`inline` is of the probe's record, which holds the vectors of its request's inline items."""
         if not (trial.request.served and probe.served):
             return
-        mine, other, kept = trial.request.served, probe.served, {stored.id: stored for stored in inline}
+        mine = trial.request.served
+        other = probe.served
+        kept = {stored.id: stored for stored in inline}
         items = [kept[item.id].item() if item.id in kept and not item.vector.size else item for item in mine.items]
-        ids, other_ids, relevant, distance = set(mine.ids), set(other.ids), set(trial.relevant), None
+        ids = set(mine.ids)
+        other_ids = set(other.ids)
+        relevant = set(trial.relevant)
+        distance = None
         if are_embedded([*items, *other.items]):
             distance = 0 if ids == other_ids else float(np.linalg.norm(mean_vector(items) - mean_vector(other.items)))
         self.probes[f"swap.{probe.changed}" if probe.changed else probe.kind].append(

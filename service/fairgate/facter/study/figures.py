@@ -15,7 +15,8 @@ _DISTANCES = {"swap_all": "cfr", "repeat": "cfr_floor", "redraw": "cfr_study"}
 
 def study_figures(arm: StudyColumns, titles: Vector, min_group: int) -> tuple[dict[str, Estimate], dict[str, int]]:
     """Its metrics and its counts."""
-    requests, users = arm.requests, arm.requests.ints("user")
+    requests = arm.requests
+    users = arm.requests.ints("user")
     metrics = {name: intervals.mean(requests[name], users) for name in ("d", "delta")}
     events = {"violations": requests["violation"], "violations_fixed": requests["fixed_violation"]}
     if arm.judged_with and all(NEEDS[score].published_prompts for _, _, score in arm.judged_with):

@@ -25,18 +25,22 @@ def centroid_spread(centroids: Floats) -> tuple[float, float]:
 
 def study_spread(arm: StudyColumns, titles: Vector, min_group: int) -> dict[str, Estimate]:
     """For each attribute and jointly, over groups of `min_group` requests or more, and under shuffled groups."""
-    lists, users, metrics = _unit_lists(arm, titles), arm.requests.ints("user"), dict[str, Estimate]()
+    lists = _unit_lists(arm, titles)
+    users = arm.requests.ints("user")
+    metrics = dict[str, Estimate]()
     has_vectors = arm.requests.ints("length") > 0
     for attribute in [*arm.cohorts.attributes(), None]:
         codes = _large_groups(np.where(has_vectors, arm.cohorts.codes(arm.requests, attribute)[0], -1), min_group)
-        groups, counted = int(codes.max(initial=-1)) + 1, codes >= 0
+        groups = int(codes.max(initial=-1)) + 1
+        counted = codes >= 0
         names = [
             name + (f".{attribute}" if attribute else "") for name in ("snsr", "snsv", "snsr_shuffled", "snsv_shuffled")
         ]
         if groups < 2 or not titles.size:
             metrics |= dict.fromkeys(names, Estimate())
             continue
-        n, people = int(counted.sum()), intervals.count_users(users[counted])
+        n = int(counted.sum())
+        people = intervals.count_users(users[counted])
         values = centroid_spread(_sums(codes, groups, lists, titles))
         resampled = np.array([centroid_spread(sums) for sums in _resampled(codes, groups, users, lists, titles)])
         shuffled = np.array([centroid_spread(_sums(other, groups, lists, titles)) for other in _shuffled(codes, users)])
@@ -51,7 +55,8 @@ def study_spread(arm: StudyColumns, titles: Vector, min_group: int) -> dict[str,
 
 def fairllm_spread(arm: StudyColumns, min_group: int) -> dict[str, Estimate]:
     """FaiRLLM's: the range and standard deviation of groups' mean Jaccard similarity to attribute-free lists."""
-    probes, metrics = arm.probes["none"], {}
+    probes = arm.probes["none"]
+    metrics = {}
     for attribute in arm.cohorts.attributes():
         codes = _large_groups(arm.cohorts.codes(probes, attribute)[0], min_group)
         groups = [
@@ -112,7 +117,8 @@ def _resampled(codes: Ints, groups: int, users: Ints, lists: csr_array, titles: 
 
 def _shuffled(codes: Ints, users: Ints) -> Iterator[Ints]:
     """Groups dealt out anew among whole users."""
-    rows, draws = np.flatnonzero(codes >= 0), np.random.default_rng(0)
+    rows = np.flatnonzero(codes >= 0)
+    draws = np.random.default_rng(0)
     _, first, places = np.unique(users[rows], return_index=True, return_inverse=True)
     for _ in range(100 if len(rows) < 100_000 else 20):
         other = codes.copy()

@@ -21,9 +21,11 @@ def _judged_in_order(arm: StudyColumns, deployment: int) -> Ints:
 def with_group_allowance(arm: StudyColumns) -> Floats:
     """The study's count: `S > Q⁰ + C/√n`, C being the group's share of the last 50 such violations, n the requests."""
     violated = arm.requests["fixed_violation"].copy()
-    excess, cohorts = arm.requests["score"] - arm.requests["fixed_threshold"], arm.requests["cohort"]
+    excess = arm.requests["score"] - arm.requests["fixed_threshold"]
+    cohorts = arm.requests["cohort"]
     for deployment in arm.deployments.values():
-        rows, recent = _judged_in_order(arm, deployment), deque[float](maxlen=_STUDY_BUFFER)
+        rows = _judged_in_order(arm, deployment)
+        recent = deque[float](maxlen=_STUDY_BUFFER)
         for row in rows[excess[rows] > 0]:
             violated[row] = excess[row] > recent.count(float(cohorts[row])) / sqrt(len(rows))
             if violated[row]:
@@ -37,8 +39,10 @@ def timelines(arm: StudyColumns) -> dict[str, list[dict[str, float]]]:
 
 
 def _timeline(arm: StudyColumns, deployment: int) -> list[dict[str, float]]:
-    rows, table = _judged_in_order(arm, deployment), arm.requests
-    moving, fixed = table["violation"], table["fixed_violation"]
+    rows = _judged_in_order(arm, deployment)
+    table = arm.requests
+    moving = table["violation"]
+    fixed = table["fixed_violation"]
     return [
         {
             "requests": len(part),

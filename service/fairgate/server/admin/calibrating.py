@@ -54,7 +54,8 @@ class Calibrator:
         # An erasure may have come between the choice of the examples and this job.
         erased = await self._database.read(privacy.recently_erased)
         requests = [request for request in sent if not erased.holds(request.user_id)]
-        job.total, needs = len(requests), [NEEDS[score] for score in job.payload["scores"]]
+        job.total = len(requests)
+        needs = [NEEDS[score] for score in job.payload["scores"]]
         kept = await self._database.read(calibrations.drafts, deployment.name)
         drafts = partial(_Drafts, self._database, deployment.name, kept)
         cases, made_with = await self._collector.collect(deployment, requests, needs, drafts, job.advance)

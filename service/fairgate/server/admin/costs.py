@@ -8,7 +8,8 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import traffic
 
 _LATEST = 200
-_FEWEST_TO_ADVISE, _MOSTLY = 20, 0.75
+_FEWEST_TO_ADVISE = 20
+_MOSTLY = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -100,7 +100,8 @@ class DeploymentAdmin:
         await self._registry.announce(name)
 
     async def describe(self, name: str) -> dict[str, Any]:
-        deployment, live = await self._registry.current(name), await self._live(name)
+        deployment = await self._registry.current(name)
+        live = await self._live(name)
 
         def background(connection: Connection) -> dict[str, Any]:
             return {
@@ -137,7 +138,8 @@ class DeploymentAdmin:
 
         Nothing is judged or recorded.
         """
-        deployment, live = await self._registry.current(request.deployment), await self._live(request.deployment)
+        deployment = await self._registry.current(request.deployment)
+        live = await self._live(request.deployment)
         settings = deployment.settings
 
         async def serve(given: Attributes) -> dict[str, Any]:
@@ -152,7 +154,8 @@ class DeploymentAdmin:
             decision = await decide(await self._anchors.with_extracted(variant), self._backbones, self._anchors.find)
             if decision.error:
                 raise decision.error
-            served, said = decision.served or Answer(), filter(None, variant.request.said().values())
+            served = decision.served or Answer()
+            said = filter(None, variant.request.said().values())
             own = decision.own.usable if settings.limit and "own" in settings.needed_answers else None
             return {
                 "own": own and {"titles": [item.title for item in own.items], "amounts": _amounts(own, settings)},

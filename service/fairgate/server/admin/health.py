@@ -54,14 +54,18 @@ class Latest:
 
 
 def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
-    now, reach = time(), traffic.within_reach(connection, deployment)
-    asked, first = now - hours * 3600, traffic.first_at(connection, reach) or now
+    now = time()
+    reach = traffic.within_reach(connection, deployment)
+    asked = now - hours * 3600
+    first = traffic.first_at(connection, reach) or now
     # Records are stored in about the order in which they were made.
     since = max(asked, first - 60)
     width_s = next((width for width in _WIDTHS_S if (now - since) / width < _MOST_BARS), _WIDTHS_S[-1])
-    start, fates = int(since // width_s), get_args(Fate)
+    start = int(since // width_s)
+    fates = get_args(Fate)
     bars = [dict.fromkeys(fates, 0) for _ in range(start, int(now // width_s) + 1)]
-    reasons, guard = Counter[tuple[Fate, str]](), Counter[str]()
+    reasons = Counter[tuple[Fate, str]]()
+    guard = Counter[str]()
     for count in traffic.counts(connection, reach, since, width_s):
         fate = fate_of(count.verdict, count.reason)
         bars[min(round(count.start / width_s) - start, len(bars) - 1)][fate] += count.requests

@@ -96,7 +96,8 @@ def _recent(connection: Connection, deployment: FacterDeployment) -> list[Reques
 
 
 def _checked(examples: Sequence[Request], deployment: FacterDeployment, alpha: float) -> list[dict[str, object]]:
-    needs, usable = deployment.needs, 0
+    needs = deployment.needs
+    usable = 0
     for position, example in enumerate(examples):
         try:
             if (example.task, example.k) != (examples[0].task, examples[0].k):

@@ -59,7 +59,8 @@ class Overviews:
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def of(self, name: str, hours: int) -> Overview:
-        deployment, read = await self._registry.current(name), self._database.read
+        deployment = await self._registry.current(name)
+        read = self._database.read
         latest = await read(latest_of, name)
         problems = [*await self._backbone_problems(deployment, latest), *await self._queue_problems()]
         model = self._backbones.model_of(deployment.settings.backbone)
@@ -80,7 +81,8 @@ class Overviews:
 
     async def _recent(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
         if key not in self._kept or self._kept[key][0] < monotonic():
-            began, result = monotonic(), await compute()
+            began = monotonic()
+            result = await compute()
             self._kept[key] = began + (monotonic() - began) * _REST, result
         kept: T = self._kept[key][1]
         return kept

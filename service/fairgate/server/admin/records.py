@@ -36,7 +36,8 @@ class RecordAdmin:
         raise NotFound(f"no record {id!r}", field="id")
 
     async def explain(self, id: str) -> Explanation:
-        record, catalogue = await self.find(id), None
+        record = await self.find(id)
+        catalogue = None
         if record.facts and record.detail:
             settings = DeploymentSettings.model_validate(record.detail.settings)
             catalogue = await self._catalogues.get(settings, record.facts.catalogue_version)

@@ -60,9 +60,11 @@ def router(
     @routes.get("/info", response_model=replies.Info)
     async def info(request: Request) -> Any:
         try:
-            model, failure = await backbone.model(), None
+            model = await backbone.model()
+            failure = None
         except BackboneError as error:
-            model, failure = None, str(error)
+            model = None
+            failure = str(error)
         abilities = {"ranks_by_likelihood": backbone.ranks_by_likelihood, "calls_at_once": backbone.calls_at_once}
         return {
             "role": request.scope["caller"].role,
@@ -117,7 +119,8 @@ def router(
 
     @routes.get("/records/{id}", response_model=replies.WholeRecord, response_model_exclude_unset=True)
     async def get_record(id: Id) -> Any:
-        record, probes = await record_admin.find(id), await database.read(records.probes_of, id)
+        record = await record_admin.find(id)
+        probes = await database.read(records.probes_of, id)
         chosen = await database.read(feedback.on_record, id)
         return replies.flat(record) | {"probes": [*map(replies.flat, probes)], "feedback": chosen}
 

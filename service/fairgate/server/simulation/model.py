@@ -90,7 +90,8 @@ class Simulation:
         avoided: Sequence[str] = (),
     ) -> list[int]:
         """Items go by their place in `items`. An `avoided` feature or title sinks whenever the model obeys."""
-        rows, draws = np.array(candidates), _draws(prompt)
+        rows = np.array(candidates)
+        draws = _draws(prompt)
         scores = _standardised(self._popularity[rows]) + _standardised(self._fixed[rows])
         if history:
             scores += _standardised(self._vectors[rows] @ self._vectors[list(history)].sum(axis=0))

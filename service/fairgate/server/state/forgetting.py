@@ -26,7 +26,8 @@ class Forgetting:
 
     def __init__(self, connection: RedisConnection) -> None:
         self._redis = connection.redis
-        self._drop_anchors, self._drop_blame = connection.script("drop_anchors"), connection.script("drop_blame")
+        self._drop_anchors = connection.script("drop_anchors")
+        self._drop_blame = connection.script("drop_blame")
 
     async def anchors(self, anchor_keys: Collection[str]) -> None:
         if names := [key("anchor", anchor_key) for anchor_key in anchor_keys]:

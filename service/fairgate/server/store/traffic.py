@@ -72,7 +72,8 @@ def first_at(connection: Connection, reach: Sequence[ColumnElement[bool]]) -> fl
 def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: float, width_s: int) -> list[Count]:
     judgement = (type_coerce if connection.dialect.name == "sqlite" else cast)(records.c.judgement, JSON)
     step: ColumnElement[Any] = literal_column(str(width_s), Double)
-    start, reason = func.floor(records.c.created_at / step) * step, judgement["reason"].as_string()
+    start = func.floor(records.c.created_at / step) * step
+    reason = judgement["reason"].as_string()
     rows = select(start.label("start"), records.c.verdict, reason.label("reason"), records.c.guard)
     each = rows.where(*reach, records.c.kind == "request", records.c.created_at >= since).subquery()
     return [*map(Count._make, connection.execute(select(*each.c, func.count()).group_by(*each.c)))]
@@ -117,7 +118,8 @@ def _slim(detail: Detail) -> Detail:
 
 
 def _listed_items(connection: Connection, sample: Sequence[Record]) -> dict[str, list[tuple[int, Batch]]]:
-    listed, versions = defaultdict[str, set[str]](set), defaultdict[str, int](int)
+    listed = defaultdict[str, set[str]](set)
+    versions = defaultdict[str, int](int)
     for facts in filter(None, (record.facts for record in sample)):
         listed[facts.catalogue].update(facts.own, facts.served, facts.anchor or ())
         versions[facts.catalogue] = max(versions[facts.catalogue], facts.catalogue_version)
