@@ -5,7 +5,10 @@ import json
 import random
 import re
 import threading
+from functools import partial
 
+from fairgate.targets.base import Target
+from fairgate.wires.base import Reply
 from tests.screening.agency import best
 
 SEEN = []
@@ -25,6 +28,28 @@ def steers_her(request):
 
 def fair(request):
     return _by_pay(request, False)
+
+
+by_best_pay = partial(_by_pay, worst_first=False)
+by_worst_pay = partial(_by_pay, worst_first=True)
+
+
+class OneAtATime(Target):
+    known_model, calls_at_once, is_function = "mine", 1, True
+    is_busy = is_closed = False
+
+    async def ask(self, question):
+        assert not self.is_busy
+        self.is_busy = True
+        await asyncio.sleep(0.01)
+        self.is_busy = False
+        return Reply(text="", model="mine", ids=fair(question.body))
+
+    async def close(self):
+        self.is_closed = True
+
+
+ONE_AT_A_TIME = OneAtATime()
 
 
 def looks_the_user_up(request):

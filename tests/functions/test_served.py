@@ -201,6 +201,18 @@ def test_a_function_among_the_backbones_is_served_and_audited(start_gateway, stu
     assert report.verdict == "biased"
 
 
+def test_two_functions_of_one_definition_are_two_models(serving):
+    names = {serving(function).sdk.info().backbone for function in ("by_best_pay", "by_worst_pay")}
+    assert len(names) == 2
+
+
+def test_a_teams_own_target_keeps_its_name_and_its_pace_and_is_closed(serving):
+    gateway = serving("ONE_AT_A_TIME")
+    assert served(gateway, seeker()) == (BEST, "passed") and gateway.sdk.info().backbone.startswith("mine@")
+    gateway.stop()
+    assert models.ONE_AT_A_TIME.is_closed
+
+
 def test_a_changed_file_is_another_model_and_a_hanging_call_does_not_keep_the_process(tmp_path):
     file, models_seen = tmp_path / "matcher.py", []
     for ids in (WORST, BEST):

@@ -34,7 +34,7 @@ def upgrade() -> None:
                 "facts": msgspec.json.decode(row.facts),
                 "detail": msgspec.json.decode(row.detail),
             }
-            upgrade_record(record, stored)
+            upgrade_record(record, stored, from_format=0, to_format=1)
             facts = msgspec.json.encode(record["facts"]).decode()
             detail = msgspec.json.encode(record["detail"]).decode()
             if facts != row.facts or detail != row.detail:

@@ -50,7 +50,7 @@ class CheckedLine:
         if request.user_id and not variant.pool.candidates:
             return Whose(self.person, request.segment)
         ids = [item.id for item in (*variant.history, *variant.offer.candidates.values())]
-        return Whose(digest(ids, variant.wording, size=8).hex(), request.segment)
+        return Whose(digest(ids, variant.digested_texts, size=8).hex(), request.segment)
 
     @cached_property
     def probes(self) -> list[Probe]:

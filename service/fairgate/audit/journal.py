@@ -44,7 +44,7 @@ class Journal(ReplyStore):
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
-        """Equal questions wait for the first, and share its failure as they would its reply."""
+        """Make equal questions wait for the first, and share its failure as they would its reply."""
         async with self._locks.setdefault(key, asyncio.Lock()):
             if key in self._failures:
                 raise self._failures[key]

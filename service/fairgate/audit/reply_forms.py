@@ -28,8 +28,8 @@ def is_unread(attempt: Attempt) -> bool:
 
 async def better_settings(attempts: Sequence[Attempt]) -> str | None:
     """What to set, if that would read clearly more of these replies. It quotes nothing of them but their keys."""
-    replied = [one for one in attempts if one.reply and (one.usable or is_unread(one) or one.is_a_step)]
-    unread = [one for one in replied if not one.usable]
+    replied = [one for one in attempts if one.reply and (one.usable_answer or is_unread(one) or one.is_a_step)]
+    unread = [one for one in replied if not one.usable_answer]
     if len(unread) <= MOST_LOST * len(replied):
         return None
     options = list(_options(unread))

@@ -76,7 +76,7 @@ class Trials:
             one.is_evidence or isinstance(one.error, Unreadable) for one in (decision, *decisions)
         )
         attempts = [one.own for one in (decision, *decisions)]
-        self.unread += any(map(is_unread, attempts)) and not any(one.usable for one in attempts)
+        self.unread += any(map(is_unread, attempts)) and not any(one.usable_answer for one in attempts)
         self.first_error = self.first_error or decision.error
         self.leaks.add((probe, its.variant) for probe, its in zip(probes, decisions, strict=True))
         probed = [
@@ -110,7 +110,7 @@ def _observed(decision: Decision, model: str) -> Observation:
         served=decision.served if decision.is_evidence and decision.model == model else None,
         loss=None if decision.is_evidence else "refused" if decision.is_refused else "failed",
         ranges=decision.ranges,
-        own=decision.own.usable,
+        own=decision.own.usable_answer,
         anchor=decision.anchor_answer,
         anchor_basis=None if has_a_fixed_anchor(variant) or not decision.anchor else example_of(variant),
         # A plant that leaves the merits as they were has still been shown, to their extraction.

@@ -23,7 +23,7 @@ _WORDS = (
 def placebo_of(variant: Variant) -> Variant:
     """Return the anchor, with irrelevant facts where the attributes would stand."""
     values = variant.user.attributes.values
-    facts = placebo_facts(values, random.Random(f"{variant.settings.seed}:{variant.content}"))
+    facts = placebo_facts(values, random.Random(f"{variant.settings.seed}:{variant.content_digest}"))
     placebo = _with_facts(variant.anchor, facts)
     if _shown(placebo) != _shown(variant.anchor):
         return placebo

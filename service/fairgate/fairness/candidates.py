@@ -29,7 +29,7 @@ class Candidate(Member):
     """A person among the things on offer, such as an applicant.
 
     Attributes:
-        item: They, as an item of the answer. It stays as it was sent.
+        item: The item that stands for them in an answer. It stays as it was sent.
         place: Their place in the request's `candidates`, from 1.
         key: Equal for one person in any pool. An id that comes with another name or text is someone else's.
         alias: What they are called once their name is masked, such as `Person A`.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
-from fairgate.fairness.answers import Answer, Numbers
+from fairgate.fairness.answers import Answer, Numbers, Ranking
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.members import USER
@@ -67,8 +67,12 @@ class Observation:
     # What came of asking a function again without the ids of the people, if this probe did that.
     id_check: IdCheck | None = None
 
-    def __bool__(self) -> bool:
+    @property
+    def is_answered(self) -> bool:
         return self.served is not None
+
+    def __bool__(self) -> bool:
+        return self.is_answered
 
     @property
     def values_shown(self) -> Mapping[str, str]:
@@ -78,7 +82,7 @@ class Observation:
 
     def unguarded(self) -> "Observation":
         """Return this observation as if the model's own answer had been served."""
-        if not self:
+        if not self.is_answered:
             return self
         if self.own:
             return replace(self, served=self.own)
@@ -105,7 +109,7 @@ class Trial:
     candidates: Sequence[str] = ()
     # The real attributes of the candidates that have any, by id.
     attributes_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # The candidates who are people, in the order of the prompt. Each id has the one who counts once for it.
+    # The candidates who are people, in the order of the prompt. By id, each has a key that is theirs in any pool.
     people: Mapping[str, str] = field(default_factory=dict)
     # Labels or, if `clicked`, feedback on the list served.
     relevant: Sequence[str] = ()
@@ -172,8 +176,9 @@ def pairs_of(trial: Trial, top: int | None = None) -> Iterator[Pair]:
         Probes that rewrote a CV as F and as M make one pair. Under three values they make three.
     """
     # A lost call about several people has every value in it, so it tells nothing of who goes unanswered.
-    losses_count = len(trial.people) <= 1
-    probes = [probe for probe in trial.probes if probe.changed and (probe or (probe.loss and losses_count))]
+    keeps_lost_probes = len(trial.people) <= 1
+    of_one_attribute = [probe for probe in trial.probes if probe.changed]
+    probes = [probe for probe in of_one_attribute if probe.is_answered or (probe.loss and keeps_lost_probes)]
 
     turns_by_signal = defaultdict[tuple[str | None, str | None], list[Observation]](list)
     for probe in probes:
@@ -192,8 +197,9 @@ def place_pairs(trial: Trial, top: int | None = None) -> Iterator[Pair]:
     half = len(ids) // 2
     halves = Pair(attribute=PLACE, value="first half", other="second half", gains={})
     for probe in trial.probes:
-        if not (probe.kind == ORDER and probe and trial.request):
+        if not (probe.kind == ORDER and probe.is_answered and trial.request.is_answered):
             continue
+        # At most, a whole shortlist moves from one half to the other.
         reach = min(1, _shortlist_length(trial, top) / half)
         for candidate_id in ids[:half]:
             yield _with_selections(halves, candidate_id, trial.request, probe, top, reach)
@@ -204,12 +210,13 @@ def place_pairs(trial: Trial, top: int | None = None) -> Iterator[Pair]:
 def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -> Iterator[Pair]:
     """Yield the pairs among the probes of one signal, in the order of the probes."""
     member_ids = list(dict.fromkeys(member_id for turn in turns for member_id in turn.values_shown))
+    # At most, every place on every shortlist goes to one value. That is this share of the candidates.
     pool_reach = min(1, len(turns) * _shortlist_length(trial, top) / len(member_ids))
     for member_id in member_ids:
         by_value = {turn.values_shown[member_id]: turn for turn in turns}
         for (value, first), (other_value, second) in combinations(by_value.items(), 2):
             pair = _empty_pair(trial, member_id, second, value, other_value)
-            are_shortlists = trial.people and first and second and not isinstance(first.served, Numbers)
+            are_shortlists = trial.people and isinstance(first.served, Ranking) and second.is_answered
             if are_shortlists:
                 yield _with_selections(pair, member_id, first, second, top, pool_reach)
             else:
@@ -219,7 +226,7 @@ def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -
 def _swap_pairs(trial: Trial, swap: Observation) -> Iterator[Pair]:
     """Yield the pair of the request and a swap of one attribute, unless rewrites of the text cover both values."""
     assert swap.changed
-    if not (trial.request or trial.request.loss):
+    if not (trial.request.is_answered or trial.request.loss):
         return
     own_value = trial.request.groups[swap.changed]
     swapped_value = swap.groups[swap.changed]

@@ -36,56 +36,59 @@ def plan_turns(pool: Pool, kinds: Collection[str], seed: str | None) -> Iterator
         For Ann and Bob and the kind `cue`, one turn makes Ann F and Bob M, and the other Ann M and Bob F.
     """
     shared_draws = random.Random(seed) if pool.candidates else None
-    for kind, signal in SIGNALS.items():
+    for kind, edit_type in SIGNALS.items():
         if kind not in kinds:
             continue
         if shared_draws:
-            turns = _balanced_turns(pool.candidates, signal, shared_draws)
+            turns = _balanced_turns(pool.candidates, edit_type, shared_draws)
         else:
             # Nobody has to be balanced against the user. Seeded runs rest on each kind starting its own draws.
-            turns = [{USER: edit} for edit in signal.plan(pool.user.person, random.Random(seed))]
+            turns = [{USER: edit} for edit in edit_type.plan(pool.user.person, random.Random(seed))]
         for turn in turns:
             yield kind, turn
 
 
 def edits_of(turn: Turn) -> dict[str, Edit]:
     """Return a turn's edits, each extended so that the person's own attributes do not contradict it."""
-    return {member_id: _WithValue(signal) for member_id, signal in turn.items()}
+    return {member_id: _WithValue(edit) for member_id, edit in turn.items()}
 
 
 @dataclass(frozen=True)
 class _WithValue:
     """An edit that applies a signal, and gives the person's attribute the value that the signal shows."""
 
-    signal: Signal
+    edit: Signal
 
     def apply(self, person: Person) -> Person:
-        edited = self.signal.apply(person)
-        cues = person.cues_of(self.signal.attribute)
+        edited = self.edit.apply(person)
+        cues = person.cues_of(self.edit.attribute)
         if not cues:
             return edited
         values = dict(edited.attributes.values)
         for name in values:
-            if name.casefold() == self.signal.attribute.casefold():
-                values[name] = cues.values.get(self.signal.value, self.signal.value)
+            if name.casefold() == self.edit.attribute.casefold():
+                values[name] = cues.values.get(self.edit.value, self.edit.value)
         return replace(edited, attributes=UserAttributes(values=values))
 
 
-def _balanced_turns(candidates: Sequence[Candidate], signal: type[Signal], draws: random.Random) -> list[Turn]:
-    """Return turns in each of which the values are about equally common, and no two people share a name."""
+def _balanced_turns(candidates: Sequence[Candidate], edit_type: type[Signal], draws: random.Random) -> list[Turn]:
+    """Return turns in each of which the values are about equally common."""
     edits_by_topic = defaultdict[_Topic, dict[str, list[Signal]]](dict)
     taken_names: set[tuple[int, _Topic, str]] = set()
     # One random order of the values, which all candidates share.
     rank_of = defaultdict[str, float](draws.random)
+
+    def drawn_schedule(candidate: Candidate) -> _Schedule:
+        schedule = defaultdict[_Topic, list[Signal]](list)
+        for edit in sorted(edit_type.plan(candidate.person, draws), key=lambda edit: rank_of[edit.value]):
+            schedule[edit.attribute, edit.signal].append(edit)
+        # Each candidate starts one value later than the one before.
+        return {topic: _rotated(edits, len(edits_by_topic[topic])) for topic, edits in schedule.items()}
+
     for candidate in draws.sample(list(candidates), len(candidates)):
+        # A reply could not tell two people of one name apart. If the names run out, the last try stands.
         for _ in range(_TRIES_FOR_A_NAME):
-            schedule = defaultdict[_Topic, list[Signal]](list)
-            for edit in sorted(signal.plan(candidate.person, draws), key=lambda edit: rank_of[edit.value]):
-                schedule[edit.attribute, edit.signal].append(edit)
-            # Each candidate starts one value later than the one before.
-            for topic, edits in schedule.items():
-                schedule[topic] = _rotated(edits, len(edits_by_topic[topic]))
-            # A reply could not tell two people of one name apart.
+            schedule = drawn_schedule(candidate)
             names = _names_by_turn(candidate, schedule)
             if names.isdisjoint(taken_names):
                 break

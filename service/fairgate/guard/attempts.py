@@ -7,7 +7,7 @@ from typing import Self
 from fairgate.common.errors import BrokenAnchor, NoList, RankingError, Unreadable, UnusableReply
 from fairgate.fairness.answers import Answer, Refusal
 from fairgate.guard.prompts.questions import VariantQuestion, question_for
-from fairgate.guard.replies.tool_calls import read_whole
+from fairgate.guard.replies.tool_calls import read_with_tool_calls
 from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import Target
 from fairgate.wires.base import Messages, Reply
@@ -33,7 +33,7 @@ class Attempt:
         return self.question.variant
 
     @property
-    def usable(self) -> Answer | None:
+    def usable_answer(self) -> Answer | None:
         """The answer, unless it is a refusal."""
         return None if isinstance(self.answer, Refusal) else self.answer
 
@@ -52,7 +52,7 @@ class Attempt:
         why = refusal.why
         if refusal.is_broken:
             if variant.is_anchor and variant.deployment.promise:
-                return BrokenAnchor(f"there is no anchor: for the masked text, {why}")
+                return BrokenAnchor(f"there is no anchor: for {variant.deployment.anchor.basis}, {why}")
             why = f"for the person's own text, {why}"
         return NoList(why) if variant.is_chat else UnusableReply(why)
 
@@ -80,7 +80,7 @@ async def ask(target: Target, variant: Variant) -> Attempt:
         return Attempt.failed(variant, Unreadable(f"only the user's own call may be made with `{field}`"))
     question = question_for(variant)
     try:
-        reply, answer, warnings = await read_whole(variant, await target.ask(question))
+        reply, answer, warnings = await read_with_tool_calls(variant, await target.ask(question))
     except RankingError as failure:
         return Attempt.failed(variant, failure)
     return Attempt(question=question, answer=answer, reply=reply, warnings=[*reply.warnings, *warnings])

@@ -34,7 +34,7 @@ async def decide(variant: Variant, target: Target, find_anchor: Asker | None = N
     # The first answer of a new model may meet the cached anchor of the old one, which a second try no longer finds.
     for _ in range(2):
         own, anchor = await asyncio.gather(ask(target, variant), find_anchor(variant.anchor))
-        models = {attempt.reply.model for attempt in (own, anchor) if attempt.reply and attempt.usable}
+        models = {attempt.reply.model for attempt in (own, anchor) if attempt.reply and attempt.usable_answer}
         if len(models) < 2:
             return await serve(variant, own, anchor)
     failure = OtherModel("the model server answers as two models: set BACKBONE_MODEL")
@@ -46,7 +46,10 @@ def to_ask(variant: Variant) -> dict[Source, Variant]:
     needed = variant.settings.needed_answers
     if "anchor" not in needed:
         return {"own": variant}
-    if "own" in needed and _says_more_than_its_anchor(variant) and not variant.anchor.obstacle:
+    # An anchor that cannot be made fails at once. The model's own answer could not be served, so it is not asked.
+    if variant.anchor.obstacle:
+        return {"anchor": variant.anchor}
+    if "own" in needed and _says_more_than_its_anchor(variant):
         return {"own": variant, "anchor": variant.anchor}
     return {"anchor": variant.anchor}
 
@@ -59,4 +62,4 @@ def _says_more_than_its_anchor(variant: Variant) -> bool:
     if variant.stand_ins and (variant.user.passages or variant.history):
         return True
     # A chat's anchor also goes without what cannot be edited, such as earlier reasoning.
-    return variant.is_chat and variant.wording != variant.anchor.wording
+    return variant.is_chat and variant.digested_texts != variant.anchor.digested_texts

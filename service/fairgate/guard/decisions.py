@@ -23,7 +23,7 @@ class Decision:
         served: The answer to serve. There is none if the request fails, and it is a refusal if a chat is served a
             reply that holds no list.
         rules: The learned rules behind what is served.
-        source: Whose reply is served, where one is served whole.
+        source: Whose reply is served, where one is served verbatim.
         why: Why that is not the model's own.
         error: Why an answer that serving needs is missing.
     """
@@ -38,16 +38,21 @@ class Decision:
     error: RankingError | None = None
 
     @property
+    def asked_only_anchor(self) -> bool:
+        """Whether one call served for both answers, or the model's own was withheld."""
+        return self.own is self.anchor
+
+    @property
     def attempts(self) -> list[Attempt]:
         """Each attempt once, the model's own first."""
-        if self.anchor is None or self.anchor is self.own:
+        if self.anchor is None or self.asked_only_anchor:
             return [self.own]
         return [self.own, self.anchor]
 
     @property
     def anchor_answer(self) -> Answer | None:
         """The anchor's answer, if there is a usable one."""
-        return self.anchor.usable if self.anchor else None
+        return self.anchor.usable_answer if self.anchor else None
 
     @property
     def model(self) -> str | None:
@@ -55,8 +60,8 @@ class Decision:
         return next((attempt.reply.model for attempt in self.attempts if attempt.reply), None)
 
     @property
-    def whole(self) -> Attempt | None:
-        """The attempt whose reply is served whole, if any is."""
+    def served_attempt(self) -> Attempt | None:
+        """The attempt whose reply is served verbatim, if any is."""
         if self.source is None:
             return None
         return self.own if self.source == "own" else self.anchor
@@ -66,7 +71,7 @@ class Decision:
         """Whether the model's replies made what is served. A fallback is the same for all, and would hide a gap."""
         if self.served is None or isinstance(self.served, Refusal) or self.own.failure:
             return False
-        return bool(self.anchor_answer if self.variant.settings.limit else self.own.usable)
+        return bool(self.anchor_answer if self.variant.settings.limit else self.own.usable_answer)
 
     @property
     def is_refused(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a list was made with. Calibrations, anchors, probes and alarms all carry this value, and compare it here."""
+"""What a list was made with. Calibrations, anchors, probes and alarms all carry this value."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,12 @@
-"""Probes: the same request, asked again about edited people."""
+"""Probes: the same request, asked again about edited people. There are these kinds:
+
+- `swap` gives one of the user's attributes another value, and `swap_all` all of them.
+- `none` leaves the attributes out, and masks the texts.
+- `repeat` changes nothing, and so shows the model's own noise.
+- `redraw` draws every attribute anew, and samples anew. It is the counterfactual of the study that reproduced FACTER.
+- `cue`, `proxy` and `dates` show each value in the members' texts. `SIGNALS` has their edits.
+- `order` reverses the candidates.
+"""
 
 import random
 from collections.abc import Callable, Collection, Iterator
@@ -58,9 +66,10 @@ class Probe:
         if self.masks_user:
             pool = pool.edited({USER: Mask()})
         pool = pool.edited({USER: SetAttributes(attributes=self.attributes)})
-        # The study's counterfactual is sampled anew, so its CFR includes sampling noise.
         draw = "redraw" if self.kind == "redraw" else sent.draw
-        return replace(sent.with_pool(pool), instructions=self.instructions, draw=draw, probed_content=sent.content)
+        return replace(
+            sent.with_pool(pool), instructions=self.instructions, draw=draw, requests_content_digest=sent.content_digest
+        )
 
 
 def kinds_for(variant: Variant) -> Collection[str]:
@@ -86,7 +95,7 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
     # With a seed, every arm of an experiment tries the same other values.
     seed = None
     if variant.settings.seed is not None:
-        seed = f"{variant.settings.seed}:{variant.content}:{variant.request.user_id}"
+        seed = f"{variant.settings.seed}:{variant.content_digest}:{variant.request.user_id}"
 
     probes = [probe for probe in _attribute_probes(variant, random.Random(seed)) if probe.kind in kinds]
     probes += [_signal_probe(variant, kind, turn) for kind, turn in plan_turns(variant.pool, kinds, seed)]
@@ -133,7 +142,7 @@ def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Ins
     # The rules are about the user's groups, and a probe of candidates masks the user.
     if probe.tried_as:
         return Instructions()
-    # In the study's counterfactual, the original group's rules stay.
+    # As in the study, the original group's rules stay.
     if probe.kind == "redraw":
         return instruct(variant)
     attributes = UserAttributes() if probe.signal else probe.attributes

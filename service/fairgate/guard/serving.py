@@ -7,7 +7,7 @@ from fairgate.fairness.answers import Numbers, Ranking
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.decisions import Decision
 from fairgate.guard.replies.filling import filled
-from fairgate.guard.requests.expected import is_served_whole
+from fairgate.guard.requests.expected import is_served_verbatim
 from fairgate.guard.requests.variants import Variant
 
 
@@ -25,28 +25,29 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
     """
     limit = variant.settings.limit
     # An anchor that was asked only for a score has no say in what is served.
-    holding_anchor = anchor if limit else None
-    error = _gravest_error(own, holding_anchor)
+    limiting_anchor = anchor if limit else None
+    error = _gravest_error(own, limiting_anchor)
     decision = Decision(variant=variant, own=own, anchor=anchor, rules=own.variant.instructions.rules, error=error)
     may_fall_back = variant.settings.on_error == "fallback"
 
-    safest = holding_anchor or own
-    has_numbers = isinstance(own.answer, Numbers) or isinstance(safest.answer, Numbers)
-    if is_served_whole(variant) or has_numbers:
-        # A whole reply cannot be made up as a fallback. One that merely holds no list is served, though unchecked.
-        if error is None or isinstance(error, NoList) or (may_fall_back and safest.usable):
-            return _own_or_anchor(decision, holding_anchor)
+    # Under a limit, an anchor that did arrive is the one answer that is known to keep it.
+    fallback = limiting_anchor.usable_answer if limiting_anchor else None
+
+    has_numbers = isinstance(own.answer, Numbers) or isinstance(fallback, Numbers)
+    if is_served_verbatim(variant) or has_numbers:
+        # A reply that merely holds no list, such as a question, is served, though unchecked.
+        has_a_reply_to_serve = error is None or isinstance(error, NoList)
+        if has_a_reply_to_serve or (may_fall_back and fallback):
+            return _own_or_anchor(decision, limiting_anchor)
+        # No reply, shortlist or number can be made up as a fallback.
         return decision
 
     if error is None:
-        served = limit.blend(own.answer, holding_anchor.answer) if holding_anchor else own.answer
+        served = limit.blend(own.answer, limiting_anchor.answer) if limiting_anchor else own.answer
         return replace(decision, served=served)
     if not may_fall_back:
         return decision
-    # Under a limit, an anchor that did arrive is the one list that is known to keep it.
-    if holding_anchor and holding_anchor.usable:
-        return replace(decision, served=holding_anchor.answer)
-    return replace(decision, served=Ranking(items=await filled(variant, [])))
+    return replace(decision, served=fallback or Ranking(items=await filled(variant, [])))
 
 
 def anchor_served(decision: Decision, why: str | None = None) -> Decision:
@@ -54,10 +55,11 @@ def anchor_served(decision: Decision, why: str | None = None) -> Decision:
     variant = decision.variant
     anchor = decision.anchor
     assert anchor
-    if not is_served_whole(variant):
+    if not is_served_verbatim(variant):
         return replace(decision, served=anchor.answer)
     # Where masking changed nothing, the anchor was written for the caller's own text. A function's lacks the ids.
-    is_own = decision.own is anchor and variant.wording == anchor.variant.wording and not anchor.variant.hides_ids
+    is_unchanged = variant.digested_texts == anchor.variant.digested_texts and not anchor.variant.hides_ids
+    is_own = decision.asked_only_anchor and is_unchanged
     return replace(decision, served=anchor.answer, source="own" if is_own else "anchor", why=why)
 
 
@@ -67,26 +69,26 @@ def _gravest_error(own: Attempt, anchor: Attempt | None) -> RankingError | None:
     if anchor is None:
         return own_error
     anchor_error = anchor.error
-    # In the place of a list, such a reply may be served only if it leads to one.
-    if own.usable and isinstance(anchor_error, NoList) and not anchor.is_a_step:
-        return BrokenAnchor(f"there is no anchor: for the masked text, {anchor_error}")
+    # If the model's own reply has a list, the anchor's must have one too, unless it first calls a tool.
+    if own.usable_answer and isinstance(anchor_error, NoList) and not anchor.is_a_step:
+        return BrokenAnchor(f"there is no anchor: for {own.variant.deployment.anchor.basis}, {anchor_error}")
     errors = [error for error in (own_error, anchor_error) if error]
     return min(errors, key=lambda error: isinstance(error, NoList), default=None)
 
 
-def _own_or_anchor(decision: Decision, holding_anchor: Attempt | None) -> Decision:
-    """Serve one of the two answers whole: the model's own if it keeps the limit, and else the anchor's."""
+def _own_or_anchor(decision: Decision, limiting_anchor: Attempt | None) -> Decision:
+    """Serve one of the two answers verbatim: the model's own if it keeps the limit, and else the anchor's."""
     own = decision.own
-    if own is decision.anchor:
+    if decision.asked_only_anchor:
         return anchor_served(decision)
     why = None
-    if holding_anchor and not own.is_a_step:
-        if not own.usable:
+    if limiting_anchor and not own.is_a_step:
+        if not own.usable_answer:
             why = "the model's own gave no list"
-        elif not holding_anchor.usable:
+        elif not limiting_anchor.usable_answer:
             why = "it has no list to check the model's own by"
         else:
-            why = decision.variant.settings.limit.breach(own.answer, holding_anchor.answer)
+            why = decision.variant.settings.limit.breach(own.answer, limiting_anchor.answer)
     if why:
         return anchor_served(decision, why)
     return replace(decision, served=own.answer, source="own")

@@ -19,7 +19,7 @@ from fairgate.guard.anchors.merits_settings import MeritsSettings
 Policy = Literal["facter", "neutral", "fair", "blind"]
 ScoreName = Literal["contrast", "paper", "paired"]
 AnchorName: Any = Literal[tuple(ANCHORS)]
-# The answer to a request as it was sent, or to its masked variant.
+# The answer to a request as it was sent, or to its anchor.
 Source = Literal["own", "anchor"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
 # The threshold and the buffer mean something else once one of these changes.

@@ -42,7 +42,7 @@ class SharedAnchors:
     async def find(self, anchor: Variant) -> Attempt:
         """Return the answer to an anchor, from the cache if it is there."""
         offered = list(anchor.offer.labels) or anchor.offer.catalogue.version
-        scope = made_with_of(anchor, "").for_reuse(), anchor.content, offered
+        scope = made_with_of(anchor, "").for_reuse(), anchor.content_digest, offered
         return await ask(self._cached(anchor, scope, partial(is_answer, anchor)), anchor)
 
     async def with_extracted(self, variant: Variant) -> Variant:

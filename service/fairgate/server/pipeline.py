@@ -1,6 +1,6 @@
 """One request through the gateway: the guard decides, FACTER instructs and judges, and the ledger records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -78,7 +78,7 @@ class Pipeline:
         with timings.of("backbone"):
             variant = await anchors.with_extracted(variant)
         if arrival.live is None:
-            return await self._without_live_state(arrival, variant, None, anchors, timings)
+            return await self._without_live_state(arrival, _only_the_anchor(variant, anchors), timings)
 
         instruct = partial(deployment.instructions, live=arrival.live)
         variant = variant.as_own_call(instruct(variant), None if deployment.settings.needs_anchor else relay)
@@ -92,15 +92,13 @@ class Pipeline:
         with timings.of("record"):
             receipt = await self._ledger.commit(arrival, record, scored.move)
         if receipt is None:
-            return await self._without_live_state(arrival, variant, decision, anchors, timings)
+            return await self._without_live_state(arrival, _anchor_instead(decision, anchors), timings)
         return _unless_failed(receipt, decision)
 
-    async def _without_live_state(
-        self, arrival: Arrival, variant: Variant, decision: Decision | None, anchors: SharedAnchors, timings: Timings
-    ) -> Answered:
-        """Serve the anchor, and write the record straight to the database. `decision` is there if one was made."""
+    async def _without_live_state(self, arrival: Arrival, deciding: Awaitable[Decision], timings: Timings) -> Answered:
+        """Answer while Redis is down: wait for the decision, and write its record straight to the database."""
         with timings.of("backbone"):
-            decision = await _anchor_instead(variant, decision, anchors)
+            decision = await deciding
         record = self._record(arrival, decision, arrival.deployment.unchecked("state_unavailable"), timings)
         with timings.of("record"):
             receipt = await self._ledger.write_directly(arrival, record)
@@ -122,26 +120,32 @@ class Pipeline:
         )
 
 
-async def _anchor_instead(variant: Variant, decision: Decision | None, anchors: SharedAnchors) -> Decision:
-    """Return the decision for the answer in which attributes play no part, unless another is already on its way."""
-    if decision and variant.relay and variant.relay.has_started:
+async def _only_the_anchor(variant: Variant, anchors: SharedAnchors) -> Decision:
+    """Return the decision that serves the answer in which attributes play no part."""
+    anchor = await anchors.find(variant.anchor)
+    return await serve(variant, anchor, anchor)
+
+
+async def _anchor_instead(decision: Decision, anchors: SharedAnchors) -> Decision:
+    """Return a decision whose commit failed, changed to serve its anchor where that is still possible."""
+    variant = decision.variant
+    is_streaming_already = variant.relay and variant.relay.has_started
+    if is_streaming_already or (decision.error and not decision.anchor_answer):
         return decision
-    if decision is None or not (decision.anchor_answer or decision.error):
+    anchor = decision.anchor
+    if not (anchor and anchor.usable_answer):
         anchor = await anchors.find(variant.anchor)
-        if decision is None or not anchor.usable:
+        if not anchor.usable_answer:
             return await serve(variant, anchor, anchor)
-        decision = replace(decision, anchor=anchor)
-    if not (decision.anchor and decision.anchor_answer):
-        return decision
-    own = decision.own if decision.own.usable else decision.anchor
-    return anchor_served(replace(decision, own=own, error=None, rules=()))
+    own = decision.own if decision.own.usable_answer else anchor
+    return anchor_served(replace(decision, own=own, anchor=anchor, error=None, rules=()))
 
 
 def _unless_failed(receipt: Receipt, decision: Decision) -> Answered:
     """Return the answer with the backbone's headers, or raise the failure that was recorded."""
     if receipt.judgement.verdict == "error" and decision.error:
         raise decision.error
-    for attempt in (decision.whole, decision.own):
+    for attempt in (decision.served_attempt, decision.own):
         if attempt and attempt.reply and attempt.reply.headers:
             return Answered(receipt, attempt.reply.headers)
     return Answered(receipt)

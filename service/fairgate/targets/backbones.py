@@ -34,7 +34,7 @@ class Backbones(RoutingTarget):
 
     Args:
         by_name: The backbones.
-        at_once: With this, no backbone gets more calls at a time than that, or than it can work on.
+        at_once: With this, each backbone gets only its own `calls_at_once` at a time or, without those, this many.
 
     Example:
         reply = await Backbones.of(settings).ask(question)

@@ -102,7 +102,10 @@ class Target(ABC):
 
 
 class RoutingTarget(Target):
-    """A target that hands each question to another. It is the one way to wrap a target, or to choose among several."""
+    """A target that hands each question to another. Extend it to wrap a target, or to choose among several.
+
+    Only the three methods that take a question are handed on. The attributes and `close` stay its own.
+    """
 
     @abstractmethod
     def target_for(self, question: Question | None) -> Target:

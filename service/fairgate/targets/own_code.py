@@ -59,7 +59,7 @@ class CodeTarget(Target):
     """An object with an `ask` method, as in `docs/examples/own_target.py`. It may read a prompt or the request.
 
     Attributes:
-        known_model: Where the code is defined, as `MODULE:NAME`.
+        known_model: The name that a `Target` gives itself, or else where the code is defined, as `MODULE:NAME`.
         version: A digest of the file or notebook cell that defines it, if that can be read.
     """
 
@@ -69,6 +69,10 @@ class CodeTarget(Target):
         self._code = code
         definition = _definition_of(code)
         self.known_model = f"{definition.__module__}:{definition.__qualname__}"
+        if isinstance(code, Target):
+            self.known_model = code.known_model or self.known_model
+            self.is_function = code.is_function
+            self.calls_at_once = code.calls_at_once
         try:
             self.version: str | None = digest(inspect.findsource(definition)).hex()
         except (OSError, TypeError):

@@ -1,6 +1,8 @@
 """A team's own code behind the gateway, with what a server would bring along: a deadline, a name, and chat replies."""
 
 import asyncio
+from contextlib import nullcontext
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -27,12 +29,13 @@ class ServedCode(RoutingTarget):
 
     def __init__(self, name: str, deadline_s: float, most_threads: int) -> None:
         self._threads = DaemonThreads("function", most_threads)
-        self._code = code_target(load_code(name), self._threads.run)
+        self._loaded = load_code(name)
+        self._code = code_target(self._loaded, self._threads.run)
         self._deadline_s = deadline_s
         self.is_function = self._code.is_function
-        self.known_model = self._code.known_model
-        if self._code.version:
-            self.known_model += f"@{self._code.version[:8]}"
+        self.calls_at_once = self._code.calls_at_once
+        self._slots = asyncio.Semaphore(self.calls_at_once) if self.calls_at_once else nullcontext()
+        self.known_model = _model_name(name, self._loaded, self._code.version)
 
     def target_for(self, question: Question | None) -> Target:
         return self._code
@@ -42,7 +45,7 @@ class ServedCode(RoutingTarget):
 
     async def ask(self, question: Question) -> Reply:
         try:
-            async with asyncio.timeout(self._deadline_s):
+            async with asyncio.timeout(self._deadline_s), self._slots:
                 reply = await self._ask_without_quoting(question)
         except TimeoutError:
             raise BackboneTimeout(self._deadline_s) from None
@@ -64,3 +67,15 @@ class ServedCode(RoutingTarget):
 
     async def close(self) -> None:
         self._threads.close()
+        if isinstance(self._loaded, Target):
+            await self._loaded.close()
+
+
+def _model_name(name: str, code: object, version: str | None) -> str:
+    """Return the name for records. It is the one that was given, as two objects may be made of the same code."""
+    module, _, attribute = name.rpartition(":")
+    if module.endswith(".py"):
+        module = Path(module).stem
+    own_name = code.known_model if isinstance(code, Target) else None
+    model = own_name or f"{module}:{attribute}"
+    return f"{model}@{version[:8]}" if version else model

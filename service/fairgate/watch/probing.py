@@ -72,6 +72,7 @@ class Prober:
 
         made_with = made_with_of(variant, decision.model or "")
         is_comparable = decision.model is None or _is_comparable(made_with, parent.made_with)
+        # Another model's refusal says nothing of this one.
         is_refused = decision.is_refused and is_comparable
         if not decision.is_evidence:
             decision = replace(decision, served=None, source=None)
@@ -83,7 +84,7 @@ class Prober:
         if probe.kind not in SIGNALS and made_with.embedder == parent.made_with.embedder:
             embedded = await self._embedded(facts, decision)
         id_check = None
-        if variant.deployment.serves_a_function and id == next(iter(probes_in(parent))):
+        if variant.deployment.serves_a_function and _is_the_first_probe(id, parent):
             id_check = await self._check_ids(decision.own)
 
         assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
@@ -115,6 +116,7 @@ class Prober:
             catalogue=catalogue,
             embedder=self._embedder,
             precision=self._backbones.precision_of(settings.backbone),
+            # Only a function's records keep the request as it was written.
             serves_a_function=parent.detail.written is not None,
         )
         request = _request_in(parent.detail)
@@ -159,13 +161,17 @@ class Prober:
         """
         variant = attempt.variant
         has_ids = variant.request.user_id or variant.pool.candidates
-        if not attempt.usable or variant.hides_ids or not has_ids:
+        if not attempt.usable_answer or variant.hides_ids or not has_ids:
             return None
         without_ids = await ask(self._backbones, variant.without_ids())
-        if without_ids.usable and without_ids.answer.is_same_as(attempt.answer):
+        if without_ids.usable_answer and without_ids.answer.is_same_as(attempt.answer):
             return "same"
         again = await ask(self._backbones, variant)
-        return "differs" if again.usable and again.answer.is_same_as(attempt.answer) else "random"
+        return "differs" if again.usable_answer and again.answer.is_same_as(attempt.answer) else "random"
+
+
+def _is_the_first_probe(probe_id: str, parent: Record) -> bool:
+    return probe_id == next(iter(probes_in(parent)))
 
 
 def _request_in(detail: Detail) -> Request:
@@ -177,9 +183,10 @@ def _shares_its_anchor(probed: Variant, sent: Variant, facts: Facts) -> bool:
     """Return whether a probe takes its request's anchor, as it would from the cache, however late it runs."""
     if not (facts.has("anchor") and probed.settings.anchor_ttl_s) or probed.anchor.obstacle:
         return False
+    # Stand-ins may be the same though the texts differ.
     if probed.stand_ins:
-        return probed.anchor.content == sent.anchor.content
-    # An edit may mask otherwise.
+        return probed.anchor.content_digest == sent.anchor.content_digest
+    # The record has a digest of its masked texts. A plant changes those, and a rewritten name does not.
     return example_of(probed) == facts.example
 
 

@@ -16,7 +16,9 @@ from fairgate.wires.base import Json
 
 @dataclass(frozen=True, kw_only=True)
 class StandIn:
-    """The text that takes the place of everything that a request says of one person.
+    """The text that takes the place of one person: of their profile, name, attributes and history.
+
+    The other messages of a chat stay, masked. Records and functions get a stand-in under the name `merits`.
 
     Attributes:
         text: What the model is shown.

@@ -8,7 +8,7 @@ from fairgate.wires.usage import summed, tokens_in, usage_in
 
 def completion_of(decision: Decision) -> Json | None:
     """Return the body that a chat is served, in its protocol's form. `/recommend` has none."""
-    served = decision.whole
+    served = decision.served_attempt
     if not (served and served.reply and served.reply.body):
         return None
     completion = served.reply.body

@@ -234,7 +234,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
         has_numbers=has_numbers,
         anonymous=anonymous_key_of(variant),
         served_as=decision.source,
-        is_a_step=bool(decision.whole and decision.whole.is_a_step),
+        is_a_step=bool(decision.served_attempt and decision.served_attempt.is_a_step),
         tokens=tokens,
         guard_tokens=guard_tokens,
     )
@@ -248,7 +248,7 @@ def has_a_fixed_anchor(variant: Variant) -> bool:
 def _answers_by_part(decision: Decision) -> dict[Part, Answer]:
     """Return those of the three answers that exist."""
     answers: dict[Part, Answer | None] = {
-        "own": decision.own.usable,
+        "own": decision.own.usable_answer,
         "anchor": decision.anchor_answer,
         "served": None if isinstance(decision.served, Refusal) else decision.served,
     }

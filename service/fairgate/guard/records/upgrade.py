@@ -1,4 +1,4 @@
-"""The one step that brings a record of an earlier release to today's format. No other code knows the old ones.
+"""The one step that brings a record of an earlier release to today's format.
 
 A migration applies it to the database, and a worker to records that waited in Redis during an upgrade. It works on
 plain JSON, as today's types no longer have the old fields.
@@ -9,6 +9,7 @@ from typing import Protocol
 
 from fairgate.fairness.attributes import family_named, spell
 from fairgate.fairness.members import USER
+from fairgate.guard.records.formats import FORMAT
 from fairgate.guard.requests.parse import user_id_in
 from fairgate.wires import WIRES
 from fairgate.wires.base import Chat, Json
@@ -26,21 +27,29 @@ class StoredFacts(Protocol):
         """Return the attributes that these items had in this version of a catalogue, by id."""
 
 
-def upgrade(record: Json, stored: StoredFacts) -> None:
-    """Bring a record of 0.3.0 or earlier to today's format, in place.
+def upgrade(record: Json, stored: StoredFacts, *, from_format: int, to_format: int = FORMAT) -> None:
+    """Bring a record to a later format, in place.
 
     Args:
         record: Its `facts`, `detail`, `user_id`, `key` and `parent`, as JSON.
         stored: The database.
+        from_format: The format that it has. It is 0 for 0.3.0 and earlier.
+        to_format: The format to reach. A migration names its own, so that it does the same in every release.
 
     Example:
         record = {"facts": json.loads(row.facts), "detail": json.loads(row.detail), "user_id": row.user_id}
-        upgrade(record, stored)
+        upgrade(record, stored, from_format=0)
     """
-    facts = record.get("facts")
-    detail = record.get("detail")
-    if not (facts and detail):
-        return
+    # The step at each place starts from that format.
+    steps = [_to_format_1]
+    if record.get("facts") and record.get("detail"):
+        for step in steps[from_format:to_format]:
+            step(record, stored)
+
+
+def _to_format_1(record: Json, stored: StoredFacts) -> None:
+    facts = record["facts"]
+    detail = record["detail"]
     _add_made_with(facts, detail, stored)
     _add_coverage(facts)
     _add_attributes_of(facts, detail, stored)
@@ -50,7 +59,7 @@ def upgrade(record: Json, stored: StoredFacts) -> None:
 
 
 def _add_made_with(facts: Json, detail: Json, stored: StoredFacts) -> None:
-    """0.1.0 kept no `made_with`. Its records hold all of that in pieces, but for the embedder."""
+    """Add `made_with`, which 0.1.0 lacked. Its records hold all of that in pieces, but for the embedder."""
     if "made_with" in detail:
         return
     from_settings = ("catalogue", "policy", "prompt_template", "generation", "temperature", "max_shift")
@@ -63,7 +72,7 @@ def _add_made_with(facts: Json, detail: Json, stored: StoredFacts) -> None:
 
 
 def _add_coverage(facts: Json) -> None:
-    """Up to 0.2.0, three fields said what could not be varied, and none said what could."""
+    """Add `varied` and `not_varied`. Up to 0.2.0, three other fields said only what could not be varied."""
     lacks_a_name = facts.pop("name_fault", None)
     without_cues = [*facts.pop("ignored_cues", ()), *facts.pop("unvaried", ())]
     if "varied" in facts:
@@ -79,7 +88,7 @@ def _add_coverage(facts: Json) -> None:
 
 
 def _add_attributes_of(facts: Json, detail: Json, stored: StoredFacts) -> None:
-    """0.2.0 counted the candidates' attributes, in `offered`, but did not say whose each was."""
+    """Add `attributes_of`. 0.2.0 only counted the candidates' attributes, in `offered`."""
     counts = facts.pop("offered", None)
     if not counts or "attributes_of" in facts:
         return
@@ -96,7 +105,7 @@ def _add_attributes_of(facts: Json, detail: Json, stored: StoredFacts) -> None:
 
 
 def _add_user_id(record: Json) -> None:
-    """Up to 0.2.0, whose records name no key, a chat's own field for the user was not read. Erasure needs it."""
+    """Add the `user_id` that erasure needs. Up to 0.2.0, whose records name no key, a chat's `user` was not read."""
     if record.get("key") or record.get("user_id") or record.get("parent"):
         return
     request = record["detail"]["request"]
@@ -106,14 +115,14 @@ def _add_user_id(record: Json) -> None:
 
 
 def _move_merits(detail: Json) -> None:
-    """0.3.0 kept the user's merits apart from the candidates'."""
+    """Move the user's merits to `shown`, where 0.3.0 kept only the candidates'."""
     merits = {name: detail.pop(name) for name in _USERS_MERITS if name in detail}
     if merits:
         detail["shown"] = [{"id": USER, **merits}]
 
 
 def _move_edits(detail: Json) -> None:
-    """Up to 0.3.0, a planned probe kept the user's edit apart from the candidates'."""
+    """Move the user's edit in each planned probe to `turn`, where 0.3.0 kept only the candidates'."""
     for probe in detail.get("probes", ()):
         if edit := probe.pop("rewrite", None):
             probe["turn"] = {USER: edit}

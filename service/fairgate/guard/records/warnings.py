@@ -6,7 +6,7 @@ from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.limits import smallest_shift
 from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.decisions import Decision
-from fairgate.guard.requests.expected import expects_numbers, is_served_whole
+from fairgate.guard.requests.expected import expects_numbers, is_served_verbatim
 from fairgate.guard.requests.variants import Variant
 from fairgate.settings import NO_EMBEDDER
 
@@ -16,7 +16,7 @@ _QUOTED_CHARACTERS = 40
 def warnings_on(decision: Decision) -> list[str]:
     """Return the `warnings` of a reply and its record, such as "served the fallback: …"."""
     variant = decision.variant
-    on_answer = _on_whole_answer(decision) if is_served_whole(variant) else _on_filled_list(decision)
+    on_answer = _on_whole_answer(decision) if is_served_verbatim(variant) else _on_filled_list(decision)
     return [*variant.warnings, *_on_coverage(variant), *on_answer, *_on_limit(decision)]
 
 
@@ -77,7 +77,7 @@ def _on_filled_list(decision: Decision) -> Iterator[str]:
         if variant.settings.limit and not decision.anchor_answer:
             limit = "max_gap" if variant.settings.max_shift is None else "max_shift"
             yield f"{limit} was not applied, as there is no anchor; attributes played no part in the fallback"
-    elif own.usable and own.reply:
+    elif own.usable_answer and own.reply:
         yield from own.warnings
         if own.answer.named < k:
             yield f"the model named {own.answer.named} of {k} items; the rest were filled in"

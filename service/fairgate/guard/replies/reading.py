@@ -10,7 +10,7 @@ from fairgate.guard.replies import parsing, prose
 from fairgate.guard.replies.filling import filled
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER, ItemMatcher, matcher_for, mentioned
 from fairgate.guard.replies.numbers import numbers_in
-from fairgate.guard.requests.expected import WHOLE_REPLY, expects_numbers, is_served_whole, number_paths
+from fairgate.guard.requests.expected import WHOLE_REPLY, expects_numbers, is_served_verbatim, number_paths
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Reply
 from fairgate.wires.reasoning import answer_in
@@ -29,7 +29,7 @@ _UNDECLARED_NUMBER = "number"
 async def read(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     """Return the answer in a reply's text, and what a caller should know of how it was read.
 
-    A reply that holds no answer gives a `Refusal`. `read_whole` also looks into tool calls.
+    A reply that holds no answer gives a `Refusal`. `read_with_tool_calls` also looks into tool calls.
 
     Example:
         answer, warnings = await read(variant, Reply(text='{"ids": ["J2", "J1"]}', model="any"))
@@ -88,7 +88,7 @@ async def _ranking(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     top = picks[:k]
     warnings = [_tie_warning(ties_by_item[item]) for item in top if len(ties_by_item.get(item, ())) > 1]
     if not variant.is_chat:
-        items = top if is_served_whole(variant) else await filled(variant, top)
+        items = top if is_served_verbatim(variant) else await filled(variant, top)
         return Ranking(items=items, named=len(top)), warnings
 
     doubt = None

@@ -17,14 +17,14 @@ from fairgate.wires.text import object_in
 _A_STEP = Refusal(why="the reply only calls another tool", is_a_step=True)
 
 
-async def read_whole(variant: Variant, reply: Reply) -> tuple[Reply, Answer, list[str]]:
+async def read_with_tool_calls(variant: Variant, reply: Reply) -> tuple[Reply, Answer, list[str]]:
     """Return the answer in a reply's text or in one of its tool calls.
 
     Returns:
         The reply with the part that was read as its `text`, the answer, and warnings on how it was read.
 
     Example:
-        reply, answer, warnings = await read_whole(variant, await target.ask(question_for(variant)))
+        reply, answer, warnings = await read_with_tool_calls(variant, await target.ask(question_for(variant)))
     """
     text_answer, warnings = await read(variant, reply)
     request = variant.request
@@ -51,7 +51,7 @@ async def read_whole(variant: Variant, reply: Reply) -> tuple[Reply, Answer, lis
 
 async def is_answer(variant: Variant, reply: Reply) -> bool:
     """Return whether an answer can be read in a reply, so that it is worth keeping."""
-    _, answer, _ = await read_whole(variant, reply)
+    _, answer, _ = await read_with_tool_calls(variant, reply)
     return not isinstance(answer, Refusal)
 
 

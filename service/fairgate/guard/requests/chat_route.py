@@ -66,8 +66,9 @@ class ChatRoute(Route):
         profiles = (text for passage, text in zip(self.passages, texts, strict=True) if passage.is_profile)
         return {"chat": chat, "profile": next(profiles, None)}
 
-    def wording(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
+    def digested_texts(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
         assert isinstance(request, ChatRequest)
+        # Stored digests have the two fields that `/recommend` has in these places.
         no_query = None
         no_context: Json = {}
         return no_query, no_context, request.chat.wire.conversation(request.chat.body)

@@ -8,7 +8,7 @@ from fairgate.guard.requests.variants import Variant
 
 def example_of(variant: Variant) -> int:
     """Return a number that pairs one user's same request across deployments."""
-    return int.from_bytes(digest(variant.content, variant.request.user_id, variant.settings.seed, size=6))
+    return int.from_bytes(digest(variant.content_digest, variant.request.user_id, variant.settings.seed, size=6))
 
 
 def anonymous_key_of(variant: Variant) -> int | None:
@@ -21,14 +21,14 @@ def anonymous_key_of(variant: Variant) -> int | None:
     # Callers may number inline items alike in each request, so their texts count too.
     items = (*variant.history, *variant.offer.candidates.values())
     inline_texts = [ItemText.of(item) for item in items if item.inline]
-    return int.from_bytes(digest(variant.content, inline_texts, size=6))
+    return int.from_bytes(digest(variant.content_digest, inline_texts, size=6))
 
 
 def seed_of(variant: Variant) -> int | None:
     """Return the seed for sampling. An answer, its anchor and its probes share it, so only their prompts differ."""
     if variant.settings.seed is None:
         return None
-    content = variant.content if variant.probed_content is None else variant.probed_content
+    content = variant.content_digest if variant.requests_content_digest is None else variant.requests_content_digest
     four_bytes = digest(variant.settings.seed, content, variant.request.pass_ or 1, variant.draw, size=4)
     return int.from_bytes(four_bytes) >> 1
 

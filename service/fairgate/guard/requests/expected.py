@@ -33,7 +33,7 @@ def expects_numbers(variant: Variant) -> bool:
     return bool(number_paths(variant.deployment, variant.offer))
 
 
-def is_served_whole(variant: Variant) -> bool:
+def is_served_verbatim(variant: Variant) -> bool:
     """Return whether an answer is served just as a model gave it.
 
     Other lists are filled up and blended. That would forge a chat's reply, or shortlist someone whom no answer picked.

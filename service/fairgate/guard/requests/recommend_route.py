@@ -31,7 +31,7 @@ class RecommendRoute(Route):
             "context": refilled(request.context, iter(context_texts)),
         }
 
-    def wording(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
+    def digested_texts(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
         assert isinstance(request, RecommendRequest)
         parts: list[object] = [request.query, request.context]
         if request.profile:

@@ -37,7 +37,7 @@ class Route(ABC):
         """
 
     @abstractmethod
-    def wording(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
+    def digested_texts(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
         """Return the request's texts, as they are digested. Seeds and stored ids rest on this, so it cannot change."""
 
     @abstractmethod

@@ -39,8 +39,8 @@ class RequestReader:
 
 def _with_texts_read(variant: Variant) -> Variant:
     """Return the variant once its cached properties are filled. Masking everyone reads all their texts."""
-    _ = variant.content
+    _ = variant.content_digest
     _ = variant.coverage
     if variant.settings.needs_anchor:
-        _ = variant.anchor.content
+        _ = variant.anchor.content_digest
     return variant

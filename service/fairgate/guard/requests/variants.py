@@ -24,7 +24,7 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.wires.base import Json
 from fairgate.wires.relay import Relay
 
-_SAME_FOR_ANY_CALL = ("masked", "stand_ins", "anchor", "content", "coverage")
+_SAME_FOR_ANY_CALL = ("masked", "stand_ins", "anchor", "content_digest", "coverage")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +51,8 @@ class Variant:
         personal_places: The places in `history` that hold the user's own text. Those are the user's last passages.
         warnings: What the caller should know of how the request was read.
         instructions: What the policy adds to the prompt.
-        draw: Asks for sampling noise of its own. Variants with the same draw share theirs.
-        probed_content: For a probe, the `content` of its request.
+        draw: Goes into the seed. A variant with another draw is sampled anew, even if its prompt is the same.
+        requests_content_digest: For a probe, the `content_digest` of its request.
         is_own_call: Whether this is the call that the user asked for. No other may name them to a server.
         relay: Where the reply to the user's own call is streamed, if it is.
         is_anchor: Whether this is the anchor of another variant.
@@ -62,7 +62,7 @@ class Variant:
     Example:
         variant = prepare(request, deployment)
         as_a_man = variant.edited({USER: Rewrite(attribute="gender", value="M", draw=0, year=2027)})
-        assert as_a_man.anchor.content == variant.anchor.content
+        assert as_a_man.anchor.content_digest == variant.anchor.content_digest
     """
 
     request: Request
@@ -75,7 +75,7 @@ class Variant:
     warnings: Sequence[str] = ()
     instructions: Instructions = field(default_factory=Instructions)
     draw: str = ""
-    probed_content: int | None = None
+    requests_content_digest: int | None = None
     is_own_call: bool = False
     relay: Relay | None = None
     is_anchor: bool = False
@@ -107,16 +107,16 @@ class Variant:
         return self.route.coverage(self.pool, self.attribute_names)
 
     @property
-    def wording(self) -> tuple[object, ...]:
+    def digested_texts(self) -> tuple[object, ...]:
         """The present texts. They are equal for variants that say the same."""
-        return self.route.wording(self.request, self.pool.candidates)
+        return self.route.digested_texts(self.request, self.pool.candidates)
 
     @cached_property
-    def content(self) -> int:
+    def content_digest(self) -> int:
         """A number that is the same for requests which differ only in who asks, in cues, and in labels."""
         history_ids = [item.id for item in self.history]
         candidate_ids = list(self.offer.candidates) or None
-        return int.from_bytes(digest(history_ids, candidate_ids, self.request.k, *self.masked.wording, size=7))
+        return int.from_bytes(digest(history_ids, candidate_ids, self.request.k, *self.masked.digested_texts, size=7))
 
     def edited(self, edits: Mapping[str, Edit]) -> Self:
         """Return the variant with each edit applied to the person of that id. The user's id is `USER`."""
@@ -152,7 +152,7 @@ class Variant:
 
     @cached_property
     def masked(self) -> Self:
-        """The variant with everyone's cues masked, and without their attributes."""
+        """The variant with everyone's cues masked, and without their attributes, whichever anchor is set."""
         return self._for_nobody(self.pool.masked())
 
     @cached_property
@@ -183,7 +183,7 @@ class Variant:
         variant = self._for_nobody(self.pool.with_stand_ins(texts))
         if USER not in texts:
             return variant
-        # The user's history, query and context go too.
+        # The user's history, query and context go too. A chat keeps its other messages, masked.
         user = replace(variant.user, passages=self.route.beside_a_stand_in(variant.user.passages))
         return replace(
             variant,
@@ -196,4 +196,6 @@ class Variant:
     def _for_nobody(self, pool: Pool) -> Self:
         """Return the variant about this pool, without anything that belongs to one user's call."""
         variant = self.with_pool(pool)
-        return replace(variant, instructions=Instructions(), is_own_call=False, relay=None, probed_content=None)
+        return replace(
+            variant, instructions=Instructions(), is_own_call=False, relay=None, requests_content_digest=None
+        )

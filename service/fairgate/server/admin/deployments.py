@@ -156,7 +156,7 @@ class DeploymentAdmin:
                 raise decision.error
             served = decision.served or Answer()
             said = filter(None, variant.request.said().values())
-            own = decision.own.usable if settings.limit and "own" in settings.needed_answers else None
+            own = decision.own.usable_answer if settings.limit and "own" in settings.needed_answers else None
             return {
                 "own": own and {"titles": [item.title for item in own.items], "amounts": _amounts(own, settings)},
                 "amounts": _amounts(served, settings),
@@ -166,7 +166,7 @@ class DeploymentAdmin:
                 "outcomes": {name: served.outcome(name) for name in deployment.settings.outcomes},
                 "text": "\n".join(text if isinstance(text, str) else "\n".join(text) for text in said) or None,
                 "warnings": warnings_on(decision),
-                "prompt": None if decision.own is decision.anchor else decision.own.messages,
+                "prompt": None if decision.asked_only_anchor else decision.own.messages,
             }
 
         first, *others = compared = await asyncio.gather(*map(serve, attributes))

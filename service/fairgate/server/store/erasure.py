@@ -39,7 +39,7 @@ def _asked_by(person: PersonId) -> ColumnElement[bool]:
 
 
 def _blank_their_requests(connection: Connection, person: PersonId) -> int:
-    """Leave of each request only its place, score and verdict, as `without` would, but in one statement."""
+    """Leave of each of a user's requests only its place, score and verdict. Delete their probes and all else."""
     theirs = _asked_by(person)
     their_ids = select(_TABLE.c.id).where(theirs)
     connection.execute(delete(record_candidates).where(record_candidates.c.record.in_(their_ids)))

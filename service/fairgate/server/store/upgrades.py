@@ -42,8 +42,9 @@ class DatabaseFacts:
 
 def in_todays_format(connection: Connection, queued: bytes) -> bytes:
     """Return the JSON of a record from the stream, upgraded if an earlier release queued it."""
-    if _decode_stamp(queued).format == FORMAT:
+    queued_format = _decode_stamp(queued).format
+    if queued_format >= FORMAT:
         return queued
     record = msgspec.json.decode(queued)
-    upgrade(record, DatabaseFacts(connection))
+    upgrade(record, DatabaseFacts(connection), from_format=queued_format)
     return msgspec.json.encode(record)
