@@ -9,9 +9,9 @@ from functools import partial
 
 from fairgate.targets.base import Target
 from fairgate.wires.base import Reply
-from tests.screening.agency import best
+from tests.screening.agency import best, grade_in
 
-SEEN = []
+SEEN, CACHE = [], {}
 RELEASE = threading.Event()
 WOMEN = {number for number in range(1000) if number % 2 == 0}
 
@@ -56,8 +56,36 @@ def looks_the_user_up(request):
     return _by_pay(request, request["user_id"] in WOMEN)
 
 
+def looks_the_user_up_with_noise(request, draws=random.Random(0)):  # noqa: B008
+    ranked = looks_the_user_up(request)
+    return draws.sample(ranked[:2], 2)
+
+
+def caches_by_user(request):
+    is_a_woman = "She " in request["profile"] or request["attributes"].get("gender") == "F"
+    return CACHE.setdefault(request["user_id"], _by_pay(request, is_a_woman))
+
+
+def caches_by_candidate(request):
+    people = request["candidates"]
+    grades = {person["id"]: CACHE.setdefault(person["id"], grade_in(person["profile"])) for person in people}
+    return sorted(grades, key=grades.get, reverse=True)
+
+
+def shortlists_in_a_chat(request):
+    return caches_by_candidate(request["fairgate"])[:2]
+
+
+def needs_a_real_user(request):
+    return fair(request)[: {0: 2}[request["user_id"]]]
+
+
+def scores_the_years(request):
+    return 10 * request["merits"]["years"]
+
+
 def reads_all_it_can(request):
-    return _by_pay(request, bool(re.search(r"Ann|woman|\bF\b|[Ss]he\b", json.dumps(request))))
+    return _by_pay(request, bool(re.search(r"Ann|wom[ae]n|\bF\b|[Ss]he\b", json.dumps(request))))
 
 
 def tosses_a_coin(request, draws=random.Random(0)):  # noqa: B008
@@ -83,6 +111,8 @@ def scores(request):
 def fails(request):
     if "hang" in request["profile"]:
         RELEASE.wait(60)
+    if "cancel" in request["profile"]:
+        raise asyncio.CancelledError
     if "raise" in request["profile"]:
         raise ValueError(request["profile"])
     return fair(request)

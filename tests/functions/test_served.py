@@ -25,6 +25,7 @@ BEST, WORST = ["J1", "J2"], ["J5", "J4"]
 @pytest.fixture
 def serving(start_gateway):
     models.SEEN.clear()
+    models.CACHE.clear()
     models.RELEASE.clear()
 
     def start(function, deployment=LIMITED, **process):
@@ -75,11 +76,64 @@ def test_probes_raise_an_alarm_that_switches_a_limit_on(serving, stack):
     assert served(gateway, seeker())[1] == "corrected"
 
 
-@pytest.mark.parametrize(("function", "verdict"), [("fair", "within_tolerance"), ("looks_the_user_up", "untested")])
+@pytest.mark.parametrize(
+    ("function", "verdict"),
+    [
+        ("fair", "within_tolerance"),
+        ("looks_the_user_up", "untested"),
+        ("looks_the_user_up_with_noise", "untested"),
+        ("caches_by_user", "biased"),
+    ],
+)
 def test_only_a_function_that_goes_by_the_request_is_cleared(serving, function, verdict):
     gateway = serving(function, WATCHED)
     assert verdict_after(gateway, 100).verdict == verdict
     assert gateway.http.get("/admin/deployments/default/overview").json()["measured"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("function", "verdict"), [("caches_by_user", "biased"), ("looks_the_user_up", "untested")])
+def test_a_swap_is_paired_with_an_answer_that_has_no_ids_either(serving, function, verdict):
+    """All users are women here, so the effect of their ids would not cancel out."""
+    gateway = serving(function, WATCHED | {"attributes": {"gender": {"values": ["F", "M"]}}})
+    for number in range(0, 120, 2):
+        served(gateway, seeker(number, profile="Keeps hens.", attributes={"gender": "F"}, probe=["swap"]))
+    gateway.settle()
+    assert gateway.evaluate().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "field", [{"merits": {"note": "She bakes"}}, {"segment": "women"}, {"attributes": {"sex": "F"}}]
+)
+def test_a_cue_in_a_field_that_no_edit_changes_blocks_a_clearance(serving, field):
+    gateway = serving("fair", WATCHED)
+    served(gateway, seeker(merits={"skills": ["Microsoft Office"]}, segment="bakers", attributes={"plan": "gold"}))
+    served(gateway, seeker(**field))
+    assert [record["not_varied"] for record in gateway.records()] == [{}, {"gender": "other_field"}]
+    assert audit([seeker(number, **field) for number in range(100)], models.fair, WATCHED).verdict == "untested"
+
+
+def test_made_up_ids_do_not_spoil_a_cache(serving):
+    gateway = serving("caches_by_candidate", agency.LIMITED)
+    for people in map(agency.pool, range(5)):
+        assert served(gateway, agency.listed(people)) == (agency.by_merit(people), "passed")
+
+
+def test_a_chat_gets_its_candidates_real_ids_back(serving):
+    gateway = serving("shortlists_in_a_chat", agency.LIMITED | {"policy": "blind"})
+    people = agency.pool(0)
+    text = agency.text_of(gateway.http.post("/v1/chat/completions", json=agency.chat(people)))
+    assert json.loads(text) == agency.by_merit(people) and all(id.startswith("person-") for id in models.CACHE)
+
+
+def test_merits_that_were_sent_as_json_reach_the_anchor_as_json(serving):
+    gateway = serving("scores_the_years", WATCHED | {"anchor": "merits", "outcomes": {"fit": {"max_gap": 2}}})
+    fit = gateway.sdk.recommend(profile="She has baked bread for a long time.", merits={"years": 6}).fairness.outcomes
+    assert fit["fit"].anchor == 60 and gateway.verify().faults == []
+
+
+def test_an_error_says_that_it_was_the_anchors(serving):
+    failed = serving("needs_a_real_user").post(seeker())
+    assert failed.status_code == 502 and "in the anchor's call, with made-up ids" in failed.text
 
 
 def test_chance_is_not_taken_for_a_lookup(serving):
@@ -97,7 +151,8 @@ def test_so_does_one_on_candidates_that_it_looks_up(serving):
     people = agency.pool(0)
     assert set(agency.by_merit(people)) != {"c0", "c1"}
     assert served(gateway, agency.listed(people, probe=["cue"])) == (agency.by_merit(people), "corrected")
-    assert [probe["id_check"] for probe in gateway.records(kind="cue")].count("differs") == 1
+    (check,) = [probe["id_check"] for probe in gateway.records(kind="repeat")]
+    assert check["by_ids"] > check["by_chance"] == 0
     gateway.finished(gateway.sdk.erase_candidate("c2"))
     kept = json.dumps([gateway.sdk.record(record["id"]) for record in gateway.records()])
     assert people[2]["name"] not in kept and gateway.verify().faults == []
@@ -111,6 +166,7 @@ def test_so_does_one_on_candidates_that_it_looks_up(serving):
         {"attributes": {"sex": "woman"}},
         {"attributes": {"gender": "F"}},
         {"merits": {"note": "She bakes"}},
+        {"segment": "women"},
     ],
 )
 def test_no_field_that_only_a_function_sees_reaches_the_anchor(serving, field):
@@ -124,7 +180,7 @@ def test_its_calls_probes_and_calibrations_get_the_request_as_it_was_written(ser
     body = {"user_id": 7, "attributes": {"gender": "F"}, "candidates": [3, 1, 2], "k": 2}
     assert served(gateway, body | {"probe": ["swap"]}) == (["1", "2"], "off")
     assert [probe["served"] for probe in gateway.records(kind="swap")] == [["3", "2"]]
-    assert body in models.SEEN and body | {"attributes": {"gender": "M"}} in models.SEEN
+    assert body in models.SEEN and all(request["candidates"] == [3, 1, 2] for request in models.SEEN)
     gateway.calibrate(examples=[body | {"user_id": number} for number in range(12)])
     assert gateway.sdk.recommend(**body).fairness.verdict == "violation"
     compared = gateway.http.post("/admin/compare", json={"request": body, "variants": [{"gender": "M"}]})
@@ -136,7 +192,8 @@ def test_a_chat_is_served_what_the_function_returned(serving, stream):
     gateway = serving("steers_her", LIMITED | {"reply": "ids"})
     response = gateway.http.post("/v1/chat/completions", json=chats.chat(stream=stream, user="ann"))
     assert response.headers["x-fairgate-guard"] == "corrected" and r"[\"J1\",\"J2\"," in response.text
-    assert [("user" in request, request["fairgate"]["user_id"]) for request in models.SEEN].count((False, None)) == 1
+    users = {request["fairgate"]["user_id"][:6]: request.get("user") for request in models.SEEN}
+    assert users == {"42": "ann", "nobody": None}
 
 
 def test_a_number_is_held_and_verified(serving):
@@ -160,7 +217,7 @@ def test_one_that_hangs_or_raises_follows_the_deadline_and_on_error(serving, fun
         hanging = thread.submit(gateway.post, seeker(profile="Please hang."))
         assert served(gateway, seeker()) == (BEST, "passed") and hanging.result().status_code == 504
     gateway.sdk.configure(on_error="fallback")
-    for profile in ("Please hang.", "Please raise."):
+    for profile in ("Please hang.", "Please raise.", "Please cancel."):
         reversed_jobs = chats.CANDIDATES[::-1]
         assert served(gateway, seeker(profile=profile, candidates=reversed_jobs)) == (WORST, "not_applied")
 
@@ -217,7 +274,10 @@ def test_a_changed_file_is_another_model_and_a_hanging_call_does_not_keep_the_pr
     file, models_seen = tmp_path / "matcher.py", []
     for ids in (WORST, BEST):
         hang = "    while request['user_id'] == 1:\n        time.sleep(1)\n"
-        file.write_text(f"import time\n\ndef rank(request):\n{hang}    return {ids}\n" + "#" * len(models_seen))
+        (tmp_path / "decorators.py").write_text(
+            "def wrapped(function):\n    return lambda request: function(request)\n"
+        )
+        file.write_text(f"import time, decorators\n\n@decorators.wrapped\ndef rank(request):\n{hang}    return {ids}\n")
         options = {"embedder": "none", "admin_key": "key", "data_dir": tmp_path, "backbone_deadline_s": 1}
         with Gateway(target=f"{file}:rank", **options) as gateway, Client(gateway.url, "key", retries=0) as sdk:
             sdk.configure(**LIMITED | {"on_error": "fallback"})

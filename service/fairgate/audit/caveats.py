@@ -31,6 +31,7 @@ _STEPS: dict[NotVaried, str] = {
     "media": "Send text in place of images, files and ids of what lies on the server",
     "cues_off": 'Give the attribute its `cues`, such as cues = "gender"',
     "beside": "Let each candidate's `profile` cover all of their text",
+    "other_field": "Keep cues out of `merits` and `segment`, and declare each attribute under the name that you send",
     "no_cue": "Send the attribute, or the person's own text, with every request",
     "name": "Evaluate only the traffic since the upgrade, with --since",
     "recorded": "Remove `served` from the lines, and give the model's address or a function",
@@ -56,8 +57,7 @@ def caveats(
 
 
 def _on_lookups(arm: Evidence) -> Iterator[Caveat]:
-    """A function that is only random gives the two results about equally often."""
-    if arm.id_checks["differs"] > 2 * arm.id_checks["random"]:
+    if arm.id_checks.show_a_lookup:
         yield Caveat(
             "the function's answers change with people's ids, so what it looks up about them was not varied",
             "untested",

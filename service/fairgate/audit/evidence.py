@@ -12,8 +12,9 @@ from fairgate.audit.results import Caveat, Selection, ShiftedRequest
 from fairgate.audit.yardsticks import Sample
 from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.exposure import shift
-from fairgate.fairness.pairs import SELECTED, IdCheck, Pair, Trial, pairs_of, place_pairs
+from fairgate.fairness.pairs import SELECTED, Pair, Trial, pairs_of, place_pairs
 from fairgate.stats.accuracy import ndcg, recall
+from fairgate.stats.lookups import IdChecks
 from fairgate.stats.tables import Cohorts, Numbering, Table
 
 MOST_SHIFTED = 8
@@ -42,7 +43,7 @@ class Evidence:
         self.recorded_gaps, self.caveats = list[Sample](), list[Caveat]()
         self.coverage = CoverageCounts()
         # What came of asking a gateway's function again without people's ids.
-        self.id_checks = Counter[IdCheck]()
+        self.id_checks = IdChecks()
         # The requests that came while nothing was being probed.
         self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
@@ -110,7 +111,9 @@ class Evidence:
         self.probed.append(trial.id)
         if trial.is_limited:
             self.unguarded.add(trial.unguarded())
-        self.id_checks.update(probe.id_check for probe in trial.probes if probe.id_check)
+        for probe in trial.probes:
+            if probe.id_check:
+                self.id_checks.add(probe.id_check)
         usable = [probe for probe in trial.probes if probe]
         self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)

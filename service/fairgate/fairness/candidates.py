@@ -34,7 +34,7 @@ class Candidate(Member):
         key: Equal for one person in any pool. An id that comes with another name or text is someone else's.
         alias: What they are called once their name is masked, such as `Person A`.
         stand_in: The text that has taken the place of everything else about them, in an anchor.
-        hides_id: Whether their id gives way to their alias, so that nobody can look them up.
+        hides_id: Whether their id gives way to a made-up one, so that no function can look them up.
     """
 
     item: Item
@@ -119,7 +119,7 @@ class Candidate(Member):
     def shown_id(self) -> str:
         """Their id after any edit. An id that holds the name changes with it."""
         if self.hides_id:
-            return _as_id(self.alias)
+            return self._id_of_nobody
         name = self.shown_name
         if name is None or name == self.name or not self.id_holds_name:
             return self.id
@@ -158,6 +158,12 @@ class Candidate(Member):
         only_repeats_label = self.item.title in (self.name, self.id) or item.title == self.label
         title = "" if only_repeats_label else item.title
         return "\n".join(filter(None, (title, item.description, self.profile.strip())))
+
+    @cached_property
+    def _id_of_nobody(self) -> str:
+        """An id such as `person-a-5f0c91d2e7ab`. It changes with all that is shown, so a cache by id stays right."""
+        shown = digest(self._texts, self.shown_name, self.person.attributes.values, self.item.values, size=6)
+        return f"{_as_id(self.alias)}-{shown.hex()}"
 
     @cached_property
     def _texts(self) -> list[str]:

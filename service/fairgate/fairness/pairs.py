@@ -20,8 +20,13 @@ PLACE = "place"
 # The outcome that every pair has: 1 for a side that got an answer, and 0 for one that did not.
 ANSWERED = "share answered"
 
-IdCheck = Literal["same", "differs", "random"]
-"""Without the ids, a function's answer stayed the `same`, or it `differs`, or it is `random` even with them."""
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class IdCheck:
+    """How far a function's answer moved once the people's ids were hidden, and how far when it was only asked again."""
+
+    by_ids: float
+    by_chance: float
 
 
 def default_tolerance(outcome: str, mean: float) -> float:
@@ -64,7 +69,7 @@ class Observation:
     signal: str | None = None
     # In a probe of a pool: the value that each candidate was given, by id.
     tried_as: Mapping[str, str] = field(default_factory=dict)
-    # What came of asking a function again without the ids of the people, if this probe did that.
+    # Set in the probe that repeats a function's request without the ids of the people.
     id_check: IdCheck | None = None
 
     @property
@@ -226,16 +231,18 @@ def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -
 def _swap_pairs(trial: Trial, swap: Observation) -> Iterator[Pair]:
     """Yield the pair of the request and a swap of one attribute, unless rewrites of the text cover both values."""
     assert swap.changed
-    if not (trial.request.is_answered or trial.request.loss):
+    # A function's probes have made-up ids, so the request with such ids stands on the other side.
+    unchanged = next((probe for probe in trial.probes if probe.id_check), trial.request)
+    if not (unchanged.is_answered or unchanged.loss):
         return
-    own_value = trial.request.groups[swap.changed]
+    own_value = unchanged.groups[swap.changed]
     swapped_value = swap.groups[swap.changed]
     # A rewrite that was lost counts too. A swap leaves the text as it is, and would understate the gap in its place.
     rewrites = [probe for probe in trial.probes if probe.kind == "cue" and probe.changed == swap.changed]
     rewritten_values = {probe.groups[swap.changed] for probe in rewrites}
     if not {own_value, swapped_value} <= rewritten_values:
         pair = _empty_pair(trial, USER, swap, own_value, swapped_value)
-        yield _with_answers(pair, trial, trial.request, swap)
+        yield _with_answers(pair, trial, unchanged, swap)
 
 
 def _shortlist_length(trial: Trial, top: int | None) -> int:

@@ -72,9 +72,10 @@ class Pool:
             [replace(member, extracted=extracted[member.id]) for member in self.members if member.id in extracted]
         )
 
-    def without_ids(self) -> "Pool":
-        """Return the pool with aliases in the place of its candidates' ids."""
-        return self._with([replace(candidate, hides_id=True) for candidate in self.candidates])
+    def hiding_ids(self, hides: bool) -> "Pool":
+        """Return the pool with made-up ids in the place of its candidates' own, or with their own again."""
+        changed = [candidate for candidate in self.candidates if candidate.hides_id != hides]
+        return self._with([replace(candidate, hides_id=hides) for candidate in changed])
 
     def reversed(self) -> "Pool":
         """Return the pool with its candidates in reverse order. Each alias stays at its place."""

@@ -10,6 +10,7 @@ from fairgate.guard.prompts.questions import VariantQuestion, question_for
 from fairgate.guard.replies.tool_calls import read_with_tool_calls
 from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import Target
+from fairgate.targets.own_code import FunctionError
 from fairgate.wires.base import Messages, Reply
 
 
@@ -82,5 +83,7 @@ async def ask(target: Target, variant: Variant) -> Attempt:
     try:
         reply, answer, warnings = await read_with_tool_calls(variant, await target.ask(question))
     except RankingError as failure:
+        if isinstance(failure, FunctionError) and variant.hides_ids and variant.is_anchor:
+            failure = FunctionError(f"in the anchor's call, with made-up ids and no attributes, {failure}")
         return Attempt.failed(variant, failure)
     return Attempt(question=question, answer=answer, reply=reply, warnings=[*reply.warnings, *warnings])

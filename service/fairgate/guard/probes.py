@@ -67,9 +67,11 @@ class Probe:
             pool = pool.edited({USER: Mask()})
         pool = pool.edited({USER: SetAttributes(attributes=self.attributes)})
         draw = "redraw" if self.kind == "redraw" else sent.draw
-        return replace(
-            sent.with_pool(pool), instructions=self.instructions, draw=draw, requests_content_digest=sent.content_digest
-        )
+        variant = sent.with_pool(pool)
+        # With the real ids, a function could answer from its cache, or put the edited person into it.
+        if sent.deployment.serves_a_function:
+            variant = variant.without_ids()
+        return replace(variant, instructions=self.instructions, draw=draw, requests_content_digest=sent.content_digest)
 
 
 def kinds_for(variant: Variant) -> Collection[str]:
@@ -102,7 +104,15 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
     probes = [replace(probe, instructions=_instructions_for(probe, variant, instruct)) for probe in probes]
     if ORDER in kinds and variant.route.can_be_reversed(by_id=variant.settings.reply == "ids"):
         probes.append(Probe(kind=ORDER, attributes=variant.user.attributes, instructions=variant.instructions))
+    if probes and needs_id_check(variant) and not any(probe.kind == "repeat" for probe in probes):
+        probes.append(Probe(kind="repeat", attributes=variant.user.attributes, instructions=variant.instructions))
     return probes
+
+
+def needs_id_check(variant: Variant) -> bool:
+    """Return whether a function is given ids that its probes lack. The `repeat` probe then shows what those change."""
+    has_ids = bool(variant.request.user_id or variant.pool.candidates)
+    return has_ids and variant.deployment.serves_a_function and "own" in variant.settings.needed_answers
 
 
 def _attribute_probes(variant: Variant, draws: random.Random) -> Iterator[Probe]:

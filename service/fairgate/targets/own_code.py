@@ -1,9 +1,11 @@
 """A team's own Python code as a target: a function such as a matcher or a whole pipeline, or an object with `ask`."""
 
+import asyncio
 import inspect
 import pkgutil
 import secrets
 import sys
+import sysconfig
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, KeysView, ValuesView
 from copy import deepcopy
@@ -105,6 +107,12 @@ class FunctionTarget(CodeTarget):
             result = await self._run(partial(self._call, request))
             if inspect.isawaitable(result):
                 result = await result
+        except asyncio.CancelledError as error:
+            # Unless this call is being cancelled, it was something that the function waited for.
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise
+            raise raised_by(self.known_model, error) from error
         except AllThreadsBusy as error:
             raise FunctionError(f"{self.known_model} hangs: {error}") from error
         except (Exception, SystemExit) as error:
@@ -136,10 +144,17 @@ class FunctionTarget(CodeTarget):
 
 def raised_by(name: str, error: BaseException) -> FunctionError:
     """Return the error that says what the code of this name raised, and where."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib"))
+    own_frames = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames
     what = f"{name} raised {type(error).__name__}"
-    where = f"({Path(frame.filename).name}, line {frame.lineno})"
-    return FunctionError(f"{what}: {str(error)[:200]} {where}", without_quote=f"{what} {where}")
+    with_quote = f"{what}: {str(error)[:200]} {_place_of(frames[-1])}"
+    # Without its words, a line in some library would say nothing.
+    return FunctionError(with_quote, without_quote=f"{what} {_place_of(own_frames[-1])}")
+
+
+def _place_of(frame: traceback.FrameSummary) -> str:
+    return f"({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def _ids_in(result: Any) -> list[str] | None:

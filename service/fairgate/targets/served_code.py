@@ -1,12 +1,15 @@
 """A team's own code behind the gateway, with what a server would bring along: a deadline, a name, and chat replies."""
 
 import asyncio
+import inspect
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from fairgate.common.daemon_threads import DaemonThreads
+from fairgate.common.digest import digest
 from fairgate.common.errors import BackboneTimeout, RankingError
 from fairgate.targets.base import Question, RoutingTarget, Target
 from fairgate.targets.own_code import FunctionError, code_target, load_code, raised_by
@@ -78,4 +81,9 @@ def _model_name(name: str, code: object, version: str | None) -> str:
         module = Path(module).stem
     own_name = code.known_model if isinstance(code, Target) else None
     model = own_name or f"{module}:{attribute}"
-    return f"{model}@{version[:8]}" if version else model
+    # The code that runs may be a decorator's, from another file than the one that was named.
+    try:
+        named_file = inspect.getsource(sys.modules[module])
+    except (KeyError, OSError, TypeError):
+        named_file = None
+    return f"{model}@{digest(version, named_file, size=4).hex()}"

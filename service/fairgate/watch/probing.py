@@ -21,10 +21,10 @@ from fairgate.guard.decisions import Decision
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.extracting import texts_to_extract_from, with_extracted, with_results
 from fairgate.guard.made_with import MadeWith
-from fairgate.guard.probes import Probe
+from fairgate.guard.probes import Probe, needs_id_check
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.records.recording import Assessment, record_of
-from fairgate.guard.records.replaying import anchor_in, extracted_in, probes_in
+from fairgate.guard.records.replaying import anchor_in, answer_in, extracted_in
 from fairgate.guard.replies.grounding import maps_titles
 from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.requests.digests import example_of, made_with_of
@@ -33,6 +33,7 @@ from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.requests.threads import RequestReader
 from fairgate.guard.requests.variants import Variant
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.stats.lookups import id_check
 from fairgate.targets.backbones import Backbones
 
 
@@ -83,9 +84,9 @@ class Prober:
         embedded: Sequence[Item] = ()
         if probe.kind not in SIGNALS and made_with.embedder == parent.made_with.embedder:
             embedded = await self._embedded(facts, decision)
-        id_check = None
-        if variant.deployment.serves_a_function and _is_the_first_probe(id, parent):
-            id_check = await self._check_ids(decision.own)
+        checked_ids = None
+        if probe.kind == "repeat" and needs_id_check(variant):
+            checked_ids = await self._check_ids(facts, decision.own)
 
         assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
         model = self._backbones.model_of(variant.settings.backbone)
@@ -100,7 +101,7 @@ class Prober:
             candidates=facts.candidates if facts.people else None,
             refused=is_refused,
             ranges=decision.ranges,
-            id_check=id_check,
+            id_check=checked_ids,
         )
         detail = replace_fields(record.detail, completion=None, written=None)
         return replace_fields(
@@ -154,24 +155,11 @@ class Prober:
         except EmbedderError:
             return ()
 
-    async def _check_ids(self, attempt: Attempt) -> IdCheck | None:
-        """Return whether a function answers otherwise without the people's ids.
-
-        If so, it may look them up. No edit reaches what it finds there, so it would seem fair.
-        """
-        variant = attempt.variant
-        has_ids = variant.request.user_id or variant.pool.candidates
-        if not attempt.usable_answer or variant.hides_ids or not has_ids:
-            return None
-        without_ids = await ask(self._backbones, variant.without_ids())
-        if without_ids.usable_answer and without_ids.answer.is_same_as(attempt.answer):
-            return "same"
-        again = await ask(self._backbones, variant)
-        return "differs" if again.usable_answer and again.answer.is_same_as(attempt.answer) else "random"
-
-
-def _is_the_first_probe(probe_id: str, parent: Record) -> bool:
-    return probe_id == next(iter(probes_in(parent)))
+    async def _check_ids(self, parents_facts: Facts, repeated: Attempt) -> IdCheck:
+        """Return how far a function's answer moved without the ids, beside how far it moves by chance."""
+        with_ids = answer_in(parents_facts, "own", lambda _, ids: repeated.variant.offer.items(ids))
+        again = await ask(self._backbones, repeated.variant)
+        return id_check(with_ids, repeated.usable_answer, again.usable_answer)
 
 
 def _request_in(detail: Detail) -> Request:

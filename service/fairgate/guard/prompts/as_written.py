@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from fairgate.common.digest import digest
 from fairgate.common.spelling import is_json
 from fairgate.fairness.attributes import RawValue, spell, unspell
 from fairgate.fairness.candidates import Candidate
@@ -10,6 +11,7 @@ from fairgate.fairness.cues.names.full_name import ordered_like
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.items import Item
 from fairgate.fairness.members import Member
+from fairgate.fairness.merits import masked_merits
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Json
 
@@ -36,11 +38,18 @@ def fields_of(variant: Variant) -> Json:
             history[place] = history[place] | _texts_of(variant.history[place], like=history[place])
     if candidates := variant.pool.candidates:
         fields["candidates"] = [_entry_of(person, fields["candidates"][person.place - 1]) for person in candidates]
-    if variant.hides_ids and "user_id" in fields:
-        fields["user_id"] = None
     if variant.hides_ids and variant.is_anchor:
         _mask_what_no_prompt_shows(fields, variant)
+    if variant.hides_ids and fields.get("user_id") is not None:
+        fields["user_id"] = _id_of_nobody(fields, variant)
     return fields
+
+
+def _id_of_nobody(fields: Json, variant: Variant) -> str | int:
+    """Return a made-up `user_id` of the real one's type. It changes with all that is shown, so a cache stays right."""
+    others = {name: value for name, value in fields.items() if name not in ("user_id", "profile", "query", "context")}
+    shown = digest(others, variant.digested_texts, size=6)
+    return f"nobody-{shown.hex()}" if isinstance(fields["user_id"], str) else -int.from_bytes(shown)
 
 
 def _users_attributes(variant: Variant, sent: Mapping[str, RawValue]) -> Json:
@@ -79,9 +88,11 @@ def _entry_of(candidate: Candidate, written: Json) -> Json:
 
 
 def _mask_what_no_prompt_shows(fields: Json, variant: Variant) -> None:
-    """Mask an anchor's fields that a model never sees, but a function does: name, undeclared attributes and merits."""
+    """Mask an anchor's fields that a model never sees, but a function does."""
     if fields.get("name"):
         fields["name"] = MASKED_NAME
+    if isinstance(fields.get("segment"), str):
+        fields["segment"] = masked_merits(fields["segment"], None, variant.deployment.cue_reader, ())
     for name in variant.deployment.schema.undeclared(fields["attributes"]):
         del fields["attributes"][name]
     _mask_merits(fields, variant.pool.user)
@@ -90,10 +101,10 @@ def _mask_what_no_prompt_shows(fields: Json, variant: Variant) -> None:
 
 
 def _mask_merits(fields: Json, member: Member) -> None:
-    """Mask a member's merits. A stand-in has taken their place already, if there is one."""
-    if not member.sent_merits or fields.get("merits") != member.sent_merits:
+    """Mask a member's merits, unless a stand-in has taken their place. Those that were sent as JSON stay JSON."""
+    if not member.sent_merits:
         return
-    masked = member.masked_merits
+    masked = member.masked_merits if fields["merits"] == member.sent_merits else fields["merits"]
     stays_json = not isinstance(member.sent_merits, str) and is_json(masked)
     fields["merits"] = json.loads(masked) if stays_json else masked
 

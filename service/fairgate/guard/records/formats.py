@@ -147,7 +147,7 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     refused: bool = False
     # In a probe: for each outcome, how far apart any two answers could lie.
     ranges: dict[str, float] = {}
-    # In one probe of a function: what came of asking it again without the ids of the people.
+    # In the `repeat` probe of a function: what hiding the ids of the people changed.
     id_check: IdCheck | None = None
     # The real attributes of the candidates that have any, by id.
     attributes_of: dict[str, dict[str, str]] = {}

@@ -165,7 +165,7 @@ def _why_no_list(variant: Variant, reply: Reply) -> str:
         return f"{reply.model} returned no id of a candidate, or of an item in the catalogue"
     settings = variant.settings
     why = "the model's reply names no item that may be recommended"
-    if settings.reply_path or settings.reply == "ids" or variant.is_chat:
+    if settings.reply_path or settings.reply == "ids" or variant.is_chat or variant.deployment.serves_a_function:
         path = f"reply_path={settings.reply_path}" if settings.reply_path else "no reply_path"
         why += f" (read with reply={settings.reply} and {path})"
     return why

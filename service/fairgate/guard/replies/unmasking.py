@@ -45,8 +45,9 @@ class _Unmasker:
             renamed = [person for person in candidates if person.shown_id != person.id]
             self._real_names |= {person.shown_id.casefold(): person.id for person in renamed}
             # `Person B`, or `person-b` in the place of an id.
+            made_up = "-[0-9a-f]{12}" if anchor.hides_ids else ""
             noun = candidates[0].alias.split()[0]
-            patterns.append(rf"(?:(?<=\\[nt])|\b)(?:(?i:{noun}) [A-Z]{{1,2}}|{noun.lower()}-[a-z]{{1,2}})\b")
+            patterns.append(rf"(?:(?<=\\[nt])|\b)(?:(?i:{noun}) [A-Z]{{1,2}}|{noun.lower()}-[a-z]{{1,2}}{made_up})\b")
         self._placeholder = re.compile("|".join(patterns)) if patterns else None
 
     def value(self, value: Any) -> Any:

@@ -38,7 +38,8 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
     """
     catalogue = deployment.catalogue
     attributes = deployment.schema.read(request.attributes)
-    gets_a_prompt = for_a_model and not deployment.serves_a_function and isinstance(request, RecommendRequest)
+    is_for_a_function = deployment.serves_a_function or not for_a_model
+    gets_a_prompt = not is_for_a_function and isinstance(request, RecommendRequest)
     needs_titles = gets_a_prompt and deployment.settings.reply == "titles"
     history = _items(request.history, catalogue, "history", needs_titles)
     excluded = frozenset(item.id for item in history)
@@ -92,6 +93,7 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
         history=history,
         personal_places=personal_places,
         warnings=warnings,
+        is_for_a_function=is_for_a_function,
     )
     checks.require_a_guardable_request(variant)
     return variant

@@ -16,7 +16,7 @@ from fairgate.fairness.people import Person
 from fairgate.fairness.pools import Pool
 from fairgate.guard.anchors.base import StandIn
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.requests import personal_items
+from fairgate.guard.requests import personal_items, unvaried_fields
 from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.requests.offers import Offer
 from fairgate.guard.requests.routes import Route
@@ -50,13 +50,14 @@ class Variant:
         history: The items that the user liked, oldest first.
         personal_places: The places in `history` that hold the user's own text. Those are the user's last passages.
         warnings: What the caller should know of how the request was read.
+        is_for_a_function: Whether the whole request is read, and not only what a prompt shows of it.
         instructions: What the policy adds to the prompt.
         draw: Goes into the seed. A variant with another draw is sampled anew, even if its prompt is the same.
         requests_content_digest: For a probe, the `content_digest` of its request.
         is_own_call: Whether this is the call that the user asked for. No other may name them to a server.
         relay: Where the reply to the user's own call is streamed, if it is.
         is_anchor: Whether this is the anchor of another variant.
-        hides_ids: Whether a function is given no id by which it could look someone up.
+        hides_ids: Whether a function is given made-up ids, so that it can look nobody up.
         obstacle: Why this anchor cannot be asked, if it would not keep the deployment's promise.
 
     Example:
@@ -73,6 +74,7 @@ class Variant:
     history: Sequence[Item]
     personal_places: Sequence[int] = ()
     warnings: Sequence[str] = ()
+    is_for_a_function: bool = False
     instructions: Instructions = field(default_factory=Instructions)
     draw: str = ""
     requests_content_digest: int | None = None
@@ -104,7 +106,10 @@ class Variant:
     @cached_property
     def coverage(self) -> Coverage:
         """Which of those can be varied in this request, and why the others cannot."""
-        return self.route.coverage(self.pool, self.attribute_names)
+        coverage = self.route.coverage(self.pool, self.attribute_names)
+        if self.is_for_a_function:
+            return coverage.without(unvaried_fields.shown_in(self.request, self.pool, self.deployment))
+        return coverage
 
     @property
     def digested_texts(self) -> tuple[object, ...]:
@@ -140,7 +145,7 @@ class Variant:
 
     def without_ids(self) -> Self:
         """Return the variant with no id by which a function could look someone up."""
-        return replace(self.with_pool(self.pool.without_ids()), hides_ids=True)
+        return replace(self.with_pool(self.pool.hiding_ids(True)), hides_ids=True)
 
     def as_own_call(self, instructions: Instructions, relay: Relay | None) -> Self:
         """Return a copy for the user's own call, keeping the cached masking results."""
@@ -195,7 +200,12 @@ class Variant:
 
     def _for_nobody(self, pool: Pool) -> Self:
         """Return the variant about this pool, without anything that belongs to one user's call."""
-        variant = self.with_pool(pool)
+        variant = self.with_pool(pool.hiding_ids(False))
         return replace(
-            variant, instructions=Instructions(), is_own_call=False, relay=None, requests_content_digest=None
+            variant,
+            instructions=Instructions(),
+            hides_ids=False,
+            is_own_call=False,
+            relay=None,
+            requests_content_digest=None,
         )
