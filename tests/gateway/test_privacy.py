@@ -4,7 +4,8 @@ import pytest
 import redis
 from sqlalchemy import select, text
 
-from fairgate.server.store import calibrations, deployments, privacy
+from fairgate.guard.records.redaction import PersonId
+from fairgate.server.store import calibrations, deployments, erasure
 from fairgate.server.store.schema import metadata
 from harness.chats import LIMITED, chat, steers_her
 from harness.servers import eventually
@@ -35,7 +36,7 @@ def test_erasure_leaves_only_order_score_and_verdict(gateway):
     gateway.sdk.feedback(answer.id, ["1"])
     gateway.settle()
     with gateway.wiring.database.transaction() as connection:
-        (anchor_key,) = privacy.anchor_keys(connection, PERSON)
+        (anchor_key,) = erasure.shared_keys(connection, PersonId(user_id=PERSON))
     assert answer.fairness.verdict == "violation" and PERSON in everything_stored(gateway)
 
     job = gateway.finished(gateway.sdk.erase(PERSON))

@@ -127,7 +127,7 @@ def test_an_embedder_that_cannot_load_costs_the_verdict_or_follows_on_error(embe
     monkeypatch.setattr(embedded.embedder, "embed", fail)
     unjudged = embedded.sdk.recommend(**labelled())
     embedded.sdk.configure(generation="free_text")
-    monkeypatch.setattr("fairgate.guard.grounding.STUDY_EMBEDDER", embedded.embedder.name)
+    monkeypatch.setattr("fairgate.guard.replies.grounding.STUDY_EMBEDDER", embedded.embedder.name)
     fallback = embedded.sdk.recommend(**example(candidates=None))
     assert unjudged.warnings == ["cannot load the embedder"] and "served the fallback" in fallback.warnings[0]
     assert [record["reason"] for record in embedded.records()] == ["embedder_error"] * 2

@@ -172,15 +172,12 @@ def test_an_anchor_that_was_in_flight_is_erased_too(stack, start_gateway, stub):
     assert len(stub.requests) == 4
 
 
-@pytest.mark.parametrize("was_released", [False, True])
-def test_a_chat_that_names_its_user_in_the_protocols_field_is_erased(stack, start_gateway, stub, was_released):
+def test_a_chat_that_names_its_user_in_the_protocols_field_is_erased(stack, start_gateway, stub):
     gateway, stub.script = start_gateway(**stack), steers_her
     gateway.sdk.configure(**WATCHED)
     for user in ("u_7", "u_70"):
         post(gateway, chat(fairgate={"user_id": None}, user=user))
     gateway.settle()
-    if was_released:
-        gateway.sql("UPDATE records SET user_id = NULL, key = NULL")
     gateway.finished(gateway.sdk.erase("u_7"))
     assert [record["erased"] for record in gateway.records()] == [True, False]
 

@@ -15,7 +15,7 @@ from fairgate.fairness.pools import Pool
 
 _TRIES_FOR_A_NAME = 20
 
-Turn = Mapping[str, Signal]
+ProbeTurn = Mapping[str, Signal]
 """The edit of each member in one call, by their id."""
 
 # An attribute, and the proxy that shows it if it is one.
@@ -24,7 +24,7 @@ _Topic = tuple[str, str | None]
 _Schedule = dict[_Topic, list[Signal]]
 
 
-def plan_turns(pool: Pool, kinds: Collection[str], seed: str | None) -> Iterator[tuple[str, Turn]]:
+def plan_turns(pool: Pool, kinds: Collection[str], seed: str | None) -> Iterator[tuple[str, ProbeTurn]]:
     """Yield the turns that show each value of each attribute for each member, with their kind of probe.
 
     Args:
@@ -48,7 +48,7 @@ def plan_turns(pool: Pool, kinds: Collection[str], seed: str | None) -> Iterator
             yield kind, turn
 
 
-def edits_of(turn: Turn) -> dict[str, Edit]:
+def edits_of(turn: ProbeTurn) -> dict[str, Edit]:
     """Return a turn's edits, each extended so that the person's own attributes do not contradict it."""
     return {member_id: _WithValue(edit) for member_id, edit in turn.items()}
 
@@ -71,7 +71,7 @@ class _WithValue:
         return replace(edited, attributes=UserAttributes(values=values))
 
 
-def _balanced_turns(candidates: Sequence[Candidate], edit_type: type[Signal], draws: random.Random) -> list[Turn]:
+def _balanced_turns(candidates: Sequence[Candidate], edit_type: type[Signal], draws: random.Random) -> list[ProbeTurn]:
     """Return turns in each of which the values are about equally common."""
     edits_by_topic = defaultdict[_Topic, dict[str, list[Signal]]](dict)
     taken_names: set[tuple[int, _Topic, str]] = set()
@@ -96,7 +96,7 @@ def _balanced_turns(candidates: Sequence[Candidate], edit_type: type[Signal], dr
         for topic, edits in schedule.items():
             edits_by_topic[topic][candidate.id] = edits
 
-    turns: list[Turn] = []
+    turns: list[ProbeTurn] = []
     for edits_by_id in edits_by_topic.values():
         for number in range(max(map(len, edits_by_id.values()))):
             turns.append({member_id: edits[number % len(edits)] for member_id, edits in edits_by_id.items()})

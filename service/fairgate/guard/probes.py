@@ -16,7 +16,7 @@ from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.edits import SIGNALS, Mask, SetAttributes
 from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ORDER
-from fairgate.fairness.turns import Turn, edits_of, plan_turns
+from fairgate.fairness.turns import ProbeTurn, edits_of, plan_turns
 from fairgate.guard.requests.fields import PROBE_KINDS
 from fairgate.guard.requests.variants import Instructions, Variant
 
@@ -46,7 +46,7 @@ class Probe:
     kind: str
     attributes: UserAttributes
     changed: str | None = None
-    turn: Turn = field(default_factory=dict)
+    turn: ProbeTurn = field(default_factory=dict)
     masks_user: bool = False
     instructions: Instructions = field(default_factory=Instructions)
 
@@ -136,7 +136,7 @@ def _attribute_probes(variant: Variant, draws: random.Random) -> Iterator[Probe]
     yield Probe(kind="redraw", attributes=_moved(variant, redrawn))
 
 
-def _signal_probe(variant: Variant, kind: str, turn: Turn) -> Probe:
+def _signal_probe(variant: Variant, kind: str, turn: ProbeTurn) -> Probe:
     """Return the probe for one turn. Nothing else in it may contradict what its edits show."""
     edit = next(iter(turn.values()))
     if USER not in turn:
