@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from threading import Lock
 
 from benchmarks.proxies import catalogue_of, matcher, request_of
@@ -39,15 +40,23 @@ def rank(request: dict) -> list[str]:
     return loaded(request)
 
 
+def target_in(folder: Path) -> str:
+    """Write a file from which the gateway and the worker load `rank`, as they do not run in the repository."""
+    repository = str(Path(__file__).parents[1])
+    file = folder / "matcher.py"
+    file.write_text(f"import sys\nsys.path.append({repository!r})\nfrom benchmarks.served_matcher import rank\n")
+    return f"{file}:rank"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--people", type=int, default=300)
     options = parser.parse_args()
-    os.environ["MATCHER_DATA"] = str(options.data)
+    os.environ["MATCHER_DATA"] = str(options.data.resolve())
     rows = random.Random(0).sample(rows_of(options.data / "bios" / "bios.jsonl.gz"), options.people)
 
-    with Stack(target="benchmarks.served_matcher:rank", embedder="none") as stack:
+    with TemporaryDirectory() as folder, Stack(target=target_in(Path(folder)), embedder="none") as stack:
         stack.worker()
         sdk = stack.gateway().sdk
         sdk.put_items("default", jobs())

@@ -30,6 +30,10 @@ def fair(request):
     return _by_pay(request, False)
 
 
+def pads_its_ids(request):
+    return [f" {job_id} " if place == 0 else job_id for place, job_id in enumerate(fair(request))]
+
+
 by_best_pay = partial(_by_pay, worst_first=False)
 by_worst_pay = partial(_by_pay, worst_first=True)
 

@@ -67,6 +67,10 @@ def test_a_limit_holds_on_300_people_and_their_records_verify(serving, stack):
     assert "beyond the max_gap" in str(gateway.verify().faults)
 
 
+def test_an_id_with_spaces_around_it_is_the_same_id_as_in_a_request(serving):
+    assert served(serving("pads_its_ids", WATCHED), seeker()) == (BEST, "off")
+
+
 def test_probes_raise_an_alarm_that_switches_a_limit_on(serving, stack):
     gateway = serving("steers_her", WATCHED | {"on_alarm": {"outcomes": {"salary": {"max_gap": 1000}}}}, **stack)
     assert served(gateway, seeker()) == (WORST, "off")

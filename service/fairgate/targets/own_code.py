@@ -164,7 +164,8 @@ def _ids_in(result: Any) -> list[str] | None:
     ids = [entry.get("id") if isinstance(entry, dict) else entry for entry in result]
     if not all(type(item_id) in (str, int) for item_id in ids):
         return None
-    return [str(item_id) for item_id in ids]
+    # Ids in requests and catalogues lose the spaces around them too.
+    return [str(item_id).strip() for item_id in ids]
 
 
 def _as_builtin(value: Any) -> Any:
