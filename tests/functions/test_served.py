@@ -76,8 +76,10 @@ def test_probes_raise_an_alarm_that_switches_a_limit_on(serving, stack):
     assert served(gateway, seeker()) == (WORST, "off")
     assert verdict_after(gateway, 60).verdict == "biased"
     (alarm,) = gateway.sdk.deployment().alarms
-    assert (alarm.outcome, alarm.status) == ("salary", "unconfirmed") and abs(alarm.size) > 60_000
+    assert alarm.outcome == "salary" and abs(alarm.size) > 60_000
     assert served(gateway, seeker())[1] == "corrected"
+    verdict_after(gateway, 120)
+    assert [alarm.status for alarm in gateway.sdk.deployment().alarms] == ["closed"]
 
 
 @pytest.mark.parametrize(
