@@ -92,6 +92,7 @@ class Pool:
         """Return the pool with these people in the places of those with the same ids."""
         user = next((member for member in changed if member.id == USER), self.user)
         by_id = {member.id: member for member in changed if isinstance(member, Candidate)}
+        # `Variant.with_pool` writes no text back if the candidates are the very same list.
         if not by_id:
             return Pool(user=user, candidates=self.candidates)
         return Pool(user=user, candidates=[by_id.get(candidate.id, candidate) for candidate in self.candidates])
