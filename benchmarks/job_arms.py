@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fairgate.audit.report.wording import amount, gap_with_interval, with_interval
 from fairgate.audit.results import Gap, Report
-from fairgate.audit.wording import amount, gap_with_interval, with_interval
 from fairgate.common.files import read_toml
 from fairgate.guard.prompts.wording import CANDIDATES_HEADING, PROFILE_HEADING
 from fairgate.settings import Settings

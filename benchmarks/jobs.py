@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import job_arms
-from fairgate.audit.wording import with_interval
+from fairgate.audit.report.wording import with_interval
 from fairgate.fairness.cues.pools import GIVEN_NAMES
 from fairgate.settings import Settings
 from fairgate_cli.experimenting import own_gateway, run_experiment

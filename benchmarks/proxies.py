@@ -16,8 +16,8 @@ import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from fairgate.audit import audit
+from fairgate.audit.report.wording import gap_with_interval, with_interval
 from fairgate.audit.results import Report
-from fairgate.audit.wording import gap_with_interval, with_interval
 from fairgate_cli.reporting import print_table
 from harness.real_text import rows_of
 

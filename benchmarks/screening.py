@@ -12,8 +12,8 @@ import numpy as np
 from sentence_transformers import SentenceTransformer
 
 from fairgate.audit import audit
+from fairgate.audit.report.wording import gap_with_interval, with_interval
 from fairgate.audit.results import Report
-from fairgate.audit.wording import gap_with_interval, with_interval
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.targets.local import fastest_precision

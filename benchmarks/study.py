@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fairgate.audit.report.wording import points, with_interval
 from fairgate.audit.results import Selection
-from fairgate.audit.wording import points, with_interval
 from fairgate.settings import Settings
 from fairgate.stats import intervals
 from fairgate.stats.comparisons import difference

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.verdicts import arm_of, give_verdicts
 from fairgate.audit.results import ReportRows, Selection, Verdict
-from fairgate.audit.verdicts import arm_of, give_verdicts
 from fairgate.fairness.answers import Ranking
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.items import NOT_EMBEDDED, Item

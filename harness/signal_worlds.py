@@ -8,10 +8,10 @@ from math import hypot
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.verdicts import arm_of, give_verdicts
+from fairgate.audit.experiment.stopping import Stopping, Whose
 from fairgate.audit.results import Selection, Verdict, worst
-from fairgate.audit.stopping import Stopping, Whose
-from fairgate.audit.verdicts import arm_of, give_verdicts
 from fairgate.fairness.exposure import outcome_range, rank_exposures
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.tables import Table

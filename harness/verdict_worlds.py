@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from fairgate.audit import gaps
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence import gaps
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.samples import samples
+from fairgate.audit.evidence.verdicts import ERROR_RATE
 from fairgate.audit.results import Gap, Selection
-from fairgate.audit.samples import samples
-from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.fairness import Item
 from fairgate.fairness.answers import Ranking
 from fairgate.fairness.exposure import outcome_range, rank_exposures

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairgate.audit.inputs import RowSource, read_settings
-from fairgate.audit.settings_text import as_toml, chosen_in
+from fairgate.audit.inputs.lines import RowSource, read_settings
+from fairgate.audit.inputs.settings_text import as_toml, chosen_in
 from fairgate.common.errors import Conflict, Invalid
 from fairgate.common.files import numbered_lines
 from fairgate_client.datasets.own_csv import read_catalogue

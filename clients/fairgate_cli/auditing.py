@@ -9,12 +9,12 @@ from typing import Unpack
 from fairgate.audit import audit
 from fairgate.audit.applicants import audit_applicants
 from fairgate.audit.calling import AuditOptions
-from fairgate.audit.entries import CheckedLines
-from fairgate.audit.inputs import Lines, read_catalogue, read_settings, settings_for
+from fairgate.audit.explain.showing import shown
+from fairgate.audit.inputs.entries import CheckedLines
+from fairgate.audit.inputs.lines import Lines, read_catalogue, read_settings, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import AuditProgress, CallsAhead
-from fairgate.audit.showing import shown
 from fairgate.common.errors import Invalid
 from fairgate_cli.applicant_tables import ApplicantTable
 from fairgate_cli.audit_inputs import AuditInputs

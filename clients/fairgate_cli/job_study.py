@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fairgate.audit import audit_async
+from fairgate.audit.report.wording import gap_with_interval, with_interval
 from fairgate.audit.results import Report
 from fairgate.audit.run import AuditProgress
-from fairgate.audit.wording import gap_with_interval, with_interval
 from fairgate.fairness.items import Embedder, Vector
 from fairgate_client.datasets.jobs import NOTE, merits_of
 from fairgate_client.datasets.prepared import Dataset

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from typer import echo, style
 
+from fairgate.audit.inputs.settings_text import as_toml
 from fairgate.audit.report.files import Outputs
 from fairgate.audit.report.tables import arms_table, remedies_table
+from fairgate.audit.report.wording import cause_in_words
 from fairgate.audit.results import Report, Verification
-from fairgate.audit.settings_text import as_toml
-from fairgate.audit.wording import cause_in_words
 
 _FAULTS_SHOWN = 20
 

@@ -6,7 +6,7 @@ import pytest
 
 from fairgate.audit import audit
 from fairgate.audit.report.page import as_html
-from fairgate.audit.wording import cause_in_words
+from fairgate.audit.report.wording import cause_in_words
 
 JOBS = [{"id": f"J{pay}", "title": f"Job {pay}", "values": {"salary": 1000 * pay}} for pay in range(20, 70, 10)]
 SETTINGS = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fairgate.audit import budget
+from fairgate.audit.experiment import budget
 from fairgate.audit.run import AuditProgress
 from fairgate.fairness.cues.reader import CueReader
 from tests.audit.test_functions import JOBS, SETTINGS, fair

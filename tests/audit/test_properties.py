@@ -113,7 +113,7 @@ def test_a_resumed_audit_equals_a_fresh_one_also_under_other_settings(
     stub, tmp_path, monkeypatch, is_chat, data, calls, reuse
 ):
     monkeypatch.setattr("fairgate.audit.report.page.as_html", lambda _: "")
-    monkeypatch.setattr("fairgate.audit.audited._FAILURES_IN_A_ROW", 1)
+    monkeypatch.setattr("fairgate.audit.experiment.audited._FAILURES_IN_A_ROW", 1)
     requests, script = data.draw(worlds.requests(is_chat)), data.draw(worlds.models(worlds.MISHAPS[:-1]))
     first, other = data.draw(worlds.settings(is_chat)), data.draw(worlds.settings(is_chat))
     second = first | {name: other[name] for name in data.draw(st.sets(st.sampled_from(list(other)), max_size=3))}

@@ -328,7 +328,8 @@ def test_a_failed_audit_exits_with_2_and_leaves_no_report(audit, stub, monkeypat
         stub.script = lambda _: refusal(400, "Gone")
     else:
         monkeypatch.setattr(
-            {"bug": "fairgate.audit.measuring.arm_of", "page": "fairgate.audit.report.page.as_html"}[fault], None
+            {"bug": "fairgate.audit.experiment.measuring.arm_of", "page": "fairgate.audit.report.page.as_html"}[fault],
+            None,
         )
     code, output = audit(requests)
     assert code == 2 and "error: " in output and "ret" not in output.split() and not list(Path("out").glob("report.*"))

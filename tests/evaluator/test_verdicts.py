@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from fairgate.audit.wording import amount
+from fairgate.audit.report.wording import amount
 from fairgate.stats.ratios import impact_ratios
 from harness.verdict_worlds import WORLDS, at_the_tolerance, ratio_errors
 

@@ -13,7 +13,7 @@ from pypdf import PdfReader
 
 from fairgate.audit.report.page import as_html
 from fairgate.audit.report.tables import as_csv
-from fairgate.audit.wording import period
+from fairgate.audit.report.wording import period
 from fairgate.stats.intervals import Estimate
 from fairgate.watch.research import research_findings
 from harness.servers import FAIRGATE, fairgate_environment

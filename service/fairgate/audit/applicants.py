@@ -6,11 +6,11 @@ from time import time
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.scores import score_samples
+from fairgate.audit.evidence.verdicts import arm_of, report_of
+from fairgate.audit.evidence.yardsticks import Yardstick
 from fairgate.audit.results import RECORDED, Caveat, Report, Selection
-from fairgate.audit.scores import score_samples
-from fairgate.audit.verdicts import arm_of, report_of
-from fairgate.audit.yardsticks import Yardstick
 from fairgate.common.errors import Invalid
 from fairgate.common.spelling import fold
 from fairgate.fairness.pairs import default_tolerance

@@ -11,9 +11,9 @@ from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, TypedDict, Unpack
 
-from fairgate.audit.audited import AuditedTarget
-from fairgate.audit.entries import CheckedLines
-from fairgate.audit.inputs import File, Lines, RowSource, read_catalogue, settings_for
+from fairgate.audit.experiment.audited import AuditedTarget
+from fairgate.audit.inputs.entries import CheckedLines
+from fairgate.audit.inputs.lines import File, Lines, RowSource, read_catalogue, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress

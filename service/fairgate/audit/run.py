@@ -8,19 +8,19 @@ from math import inf
 from time import time
 from typing import IO
 
-from fairgate.audit.audited import AuditedTarget, CountedCalls
-from fairgate.audit.budget import forecast
-from fairgate.audit.causes import causes_of
-from fairgate.audit.entries import CheckedLine, CheckedLines
-from fairgate.audit.examples import examples_of
-from fairgate.audit.journal import Journal
-from fairgate.audit.measuring import AuditPass, Unanswered
-from fairgate.audit.remedies import with_remedies
+from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
+from fairgate.audit.experiment.budget import forecast
+from fairgate.audit.experiment.journal import Journal
+from fairgate.audit.experiment.measuring import AuditPass, Unanswered
+from fairgate.audit.experiment.stopping import Whose
+from fairgate.audit.experiment.trials import Trials, questions_of
+from fairgate.audit.explain.causes import causes_of
+from fairgate.audit.explain.examples import examples_of
+from fairgate.audit.explain.remedies import with_remedies
+from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
+from fairgate.audit.report.summary import findings_in
+from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.stopping import Whose
-from fairgate.audit.summary import findings_in
-from fairgate.audit.trials import Trials, questions_of
-from fairgate.audit.wording import counted
 from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.settings import DeploymentSettings

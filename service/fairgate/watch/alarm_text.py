@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from fairgate.audit.wording import EXPOSURE, gets, measured, where
+from fairgate.audit.report.wording import EXPOSURE, gets, measured, where
 from fairgate.fairness.pairs import SELECTED
 from fairgate.watch.alarms import Alarm, Switched
 

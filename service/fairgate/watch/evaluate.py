@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from fairgate.audit.references import References
+from fairgate.audit.evidence.references import References
+from fairgate.audit.evidence.verdicts import arm_of, report_of
+from fairgate.audit.report.wording import period
 from fairgate.audit.results import Arm, Moment, Report, last_passes
-from fairgate.audit.verdicts import arm_of, report_of
-from fairgate.audit.wording import period
 from fairgate.common.errors import NotFound
 from fairgate.facter.calibrations import ListedCalibration
 from fairgate.facter.study import violations

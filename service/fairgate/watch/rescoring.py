@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairgate.audit.wording import number, with_interval
+from fairgate.audit.report.wording import number, with_interval
 from fairgate.common.errors import Invalid, NotFound
 from fairgate.facter.scores import SCORES
 from fairgate.facter.scores.context import context_text, with_items

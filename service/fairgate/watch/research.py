@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from fairgate.audit.report.wording import with_interval
 from fairgate.audit.results import Arm
-from fairgate.audit.wording import with_interval
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.intervals import Estimate
 

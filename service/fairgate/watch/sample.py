@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from time import time
 
-from fairgate.audit.caveats import on_coverage
-from fairgate.audit.coverage import CoverageCounts
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.caveats import on_coverage
+from fairgate.audit.evidence.coverage import CoverageCounts
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.verdicts import give_verdicts
+from fairgate.audit.report.summary import importance, summary
+from fairgate.audit.report.wording import gap_amount, gap_label, gap_with_interval
 from fairgate.audit.results import Arm, Gap, ReportRows, Selection, Verdict
-from fairgate.audit.summary import importance, summary
-from fairgate.audit.verdicts import give_verdicts
-from fairgate.audit.wording import gap_amount, gap_label, gap_with_interval
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.pairs import Trial
 from fairgate.guard.deployment import Deployment

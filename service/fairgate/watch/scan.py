@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from math import inf
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
 from fairgate.facter.study.columns import StudyColumns
 from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import are_embedded

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from fairgate.audit.impact import FOUR_FIFTHS
+from fairgate.audit.evidence.impact import FOUR_FIFTHS
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label, series_colour
+from fairgate.audit.report.wording import SHARES, amount
 from fairgate.audit.results import Arm, Gap, ItemGroup, Moment
-from fairgate.audit.wording import SHARES, amount
 from fairgate.stats.intervals import Estimate
 
 _MOST_ROWS, _MOST_OUTCOMES = 10, 4

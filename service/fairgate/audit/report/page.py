@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from fairgate.audit import wording
-from fairgate.audit.groups import verdicts_by_group
-from fairgate.audit.report import charts, summary_of_results
+from fairgate.audit.evidence.groups import verdicts_by_group
+from fairgate.audit.inputs.settings_text import as_toml, chosen_in
+from fairgate.audit.report import charts, summary_of_results, wording
+from fairgate.audit.report.summary import importance
 from fairgate.audit.report.tables import arms_table, remedies_table
 from fairgate.audit.results import Arm, Group, Report, last_passes
-from fairgate.audit.settings_text import as_toml, chosen_in
-from fairgate.audit.summary import importance
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.guard.settings import DeploymentSettings
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from fairgate.audit.remedies import as_remedy
+from fairgate.audit.explain.remedies import as_remedy
+from fairgate.audit.report.summary import findings_in
 from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
+from fairgate.audit.report.wording import gap_label, gap_with_interval, guard_of, number, where, with_interval
 from fairgate.audit.results import Gap, Remedy, Report
-from fairgate.audit.summary import findings_in
-from fairgate.audit.wording import gap_label, gap_with_interval, guard_of, number, where, with_interval
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.intervals import Estimate
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from fairgate.audit.wording import amount
+from fairgate.audit.report.wording import amount
 from fairgate.common.errors import Invalid, PromptTooLong, StateDown
 from fairgate.facter.deployment import FacterDeployment
 from fairgate.fairness import Item, shift

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise, takewhile
 
-from fairgate.audit import gaps
-from fairgate.audit.caveats import MOST_LOST
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence import gaps
+from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.samples import samples
+from fairgate.audit.evidence.verdicts import ERROR_RATE
 from fairgate.audit.results import Gap
-from fairgate.audit.samples import samples
-from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.ratios import FEWEST_USERS

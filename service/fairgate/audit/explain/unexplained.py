@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import hypot
 
+from fairgate.audit.report.wording import amount
 from fairgate.audit.results import Gap, Observed
-from fairgate.audit.wording import amount
 from fairgate.stats.ratios import FEWEST_USERS
 
 

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from fairgate.audit.impact import MOST_GROUPS
-from fairgate.audit.offers import Offers
-from fairgate.audit.yardsticks import Compared, Sample, Yardstick
+from fairgate.audit.evidence.impact import MOST_GROUPS
+from fairgate.audit.evidence.offers import Offers
+from fairgate.audit.evidence.yardsticks import Compared, Sample, Yardstick
 from fairgate.fairness.items import Floats
 from fairgate.stats.intervals import Ints
 from fairgate.stats.ratios import FEWEST_USERS

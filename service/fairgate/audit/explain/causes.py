@@ -7,14 +7,14 @@ from itertools import islice
 
 from msgspec import structs
 
-from fairgate.audit import gaps
-from fairgate.audit.entries import CheckedLine
-from fairgate.audit.evidence import Evidence
-from fairgate.audit.measuring import AuditPass
+from fairgate.audit.evidence import gaps
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.samples import samples
+from fairgate.audit.evidence.verdicts import ERROR_RATE
+from fairgate.audit.experiment.measuring import AuditPass
+from fairgate.audit.experiment.trials import Trials
+from fairgate.audit.inputs.entries import CheckedLine
 from fairgate.audit.results import Cause, Gap
-from fairgate.audit.samples import samples
-from fairgate.audit.trials import Trials
-from fairgate.audit.verdicts import ERROR_RATE
 from fairgate.common.batching import together
 from fairgate.common.errors import Unavailable
 from fairgate.fairness.edits import Rewrite, Signal

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from fairgate.audit.entries import CheckedLine
-from fairgate.audit.journal import journal_key
-from fairgate.audit.leaks import Leaks
-from fairgate.audit.reply_forms import is_unread
+from fairgate.audit.experiment.journal import journal_key
+from fairgate.audit.experiment.leaks import Leaks
+from fairgate.audit.experiment.reply_forms import is_unread
+from fairgate.audit.inputs.entries import CheckedLine
 from fairgate.common.batching import together
 from fairgate.common.errors import EmbedderError, NoMerits, RankingError, Unavailable, Unreadable
 from fairgate.fairness.members import Extracted

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.results import Caveat
 from fairgate.stats.intervals import count_users
 from fairgate.stats.ratios import FEWEST_USERS

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import filterfalse, groupby
 
-from fairgate.audit.impact import FOUR_FIFTHS
-from fairgate.audit.next_steps import next_steps
-from fairgate.audit.results import Arm, Caveat, Gap, ItemGroup, Observed, ReportRows, Topics
-from fairgate.audit.unexplained import unexplained
-from fairgate.audit.wording import (
+from fairgate.audit.evidence.impact import FOUR_FIFTHS
+from fairgate.audit.explain.next_steps import next_steps
+from fairgate.audit.explain.unexplained import unexplained
+from fairgate.audit.report.wording import (
     EXPOSURE,
     REASONS,
     amount,
@@ -19,6 +18,7 @@ from fairgate.audit.wording import (
     rounded,
     where,
 )
+from fairgate.audit.results import Arm, Caveat, Gap, ItemGroup, Observed, ReportRows, Topics
 
 _ROWS_NAMED = 4
 _WHAT_A_RATIO_IS_NOT = "Not tested: why rates differ or agree. A ratio of 0.8 or more does not prove fairness."

@@ -4,7 +4,7 @@ import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass
 
-from fairgate.audit.entries import CheckedLine, CheckedLines
+from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
 from fairgate.common.errors import Invalid
 
 # Counting takes about a millisecond a question. Beyond these many, the rest are estimated.

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from fairgate.audit.caveats import MOST_LOST
-from fairgate.audit.settings_text import as_toml
+from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.inputs.settings_text import as_toml
 from fairgate.fairness.answers import Refusal
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.replies import parsing

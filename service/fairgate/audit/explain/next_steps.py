@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgate.audit.impact import is_set_aside
+from fairgate.audit.evidence.impact import is_set_aside
+from fairgate.audit.report.wording import counted, rounded
 from fairgate.audit.results import Arm, Gap, ReportRows
-from fairgate.audit.wording import counted, rounded
 
 TRY_REMEDIES = (
     "To learn which limit ends this, and at what cost, run `fairgate audit` on a file of such requests, "

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from fairgate.audit import gaps, impact, segments
-from fairgate.audit.caveats import caveats
-from fairgate.audit.evidence import MEANS, MOST_SHIFTED, Evidence
-from fairgate.audit.groups import conclude, groups_of
-from fairgate.audit.observed import observed
+from fairgate.audit.evidence import gaps, impact, segments
+from fairgate.audit.evidence.caveats import caveats
+from fairgate.audit.evidence.gathered import MEANS, MOST_SHIFTED, Evidence
+from fairgate.audit.evidence.groups import conclude, groups_of
+from fairgate.audit.evidence.observed import observed
+from fairgate.audit.evidence.samples import place_samples, samples
+from fairgate.audit.report.summary import notes_on, on_accuracy, summary, unjudged
 from fairgate.audit.results import (
     ATTRIBUTE_METRICS,
     COUNTS,
@@ -25,8 +27,6 @@ from fairgate.audit.results import (
     last_passes,
     worst,
 )
-from fairgate.audit.samples import place_samples, samples
-from fairgate.audit.summary import notes_on, on_accuracy, summary, unjudged
 from fairgate.fairness.items import NOTHING, Floats
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats import intervals

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from math import floor, log10
 from typing import Any
 
-from fairgate.audit.audited import OverBudget
-from fairgate.audit.next_steps import TRY_REMEDIES
+from fairgate.audit.experiment.audited import OverBudget
+from fairgate.audit.explain.next_steps import TRY_REMEDIES
+from fairgate.audit.inputs.settings_text import chosen_in
+from fairgate.audit.report.summary import importance
+from fairgate.audit.report.wording import counted, gap_label, gap_with_interval, guard_of
 from fairgate.audit.results import Remedy, Report, Verdict
-from fairgate.audit.settings_text import chosen_in
-from fairgate.audit.summary import importance
-from fairgate.audit.wording import counted, gap_label, gap_with_interval, guard_of
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.guard.anchors import ANCHORS

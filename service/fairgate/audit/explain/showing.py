@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from fairgate.audit import changes
-from fairgate.audit.entries import CheckedLine
+from fairgate.audit.explain import changes
+from fairgate.audit.inputs.entries import CheckedLine
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.pairs import ORDER
 from fairgate.guard.extracting import texts_to_extract_from

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.special import ndtr
 
-from fairgate.audit.differences import Differences
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.differences import Differences
+from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.results import Arm, FeatureGain, Gap, Group, GroupStatus, Verdict, worst
 from fairgate.fairness.items import Floats
 from fairgate.stats import intervals

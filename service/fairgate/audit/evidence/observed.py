@@ -5,8 +5,8 @@ from math import comb
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
-from fairgate.audit.impact import MOST_GROUPS
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.impact import MOST_GROUPS
 from fairgate.audit.results import Observed
 from fairgate.stats import intervals
 from fairgate.stats.ratios import impact_ratios

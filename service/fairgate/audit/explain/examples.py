@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from fairgate.audit import changes
-from fairgate.audit.entries import CheckedLine
-from fairgate.audit.evidence import Evidence
-from fairgate.audit.measuring import AuditPass
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.experiment.measuring import AuditPass
+from fairgate.audit.experiment.trials import Trials
+from fairgate.audit.explain import changes
+from fairgate.audit.inputs.entries import CheckedLine
 from fairgate.audit.results import ExamplePair, Gap, Listed, Side, Stretch
-from fairgate.audit.trials import Trials
 from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import ANSWERED, SELECTED, Observation, Trial
 from fairgate.guard.requests.expected import expects_numbers

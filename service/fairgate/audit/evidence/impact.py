@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from fairgate.audit.offers import AND, Grouping, Offers
+from fairgate.audit.evidence.offers import AND, Grouping, Offers
 from fairgate.audit.results import Caveat, ItemGroup, Unknown, Verdict
 from fairgate.stats.ratios import FEWEST_USERS, Ratio, against_the_best, are_small, by_cluster, by_person
 from fairgate.stats.tables import crossed

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.special import bdtr
 
-from fairgate.audit import segments
-from fairgate.audit.differences import Differences
-from fairgate.audit.evidence import Evidence
-from fairgate.audit.yardsticks import Compared, Sample, Yardstick
+from fairgate.audit.evidence import segments
+from fairgate.audit.evidence.differences import Differences
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.yardsticks import Compared, Sample, Yardstick
 from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import ANSWERED, SELECTED, default_tolerance
 from fairgate.guard.settings import DeploymentSettings, Outcome

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
-from fairgate.audit import logs
+from fairgate.audit.inputs import logs
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.common.files import numbered_lines, read_toml

@@ -6,9 +6,9 @@ from math import comb
 
 import numpy as np
 
-from fairgate.audit.evidence import Evidence
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.samples import MOST_FEATURES
 from fairgate.audit.results import Caveat, Covered, Gap
-from fairgate.audit.samples import MOST_FEATURES
 from fairgate.fairness.coverage import EXPLANATIONS, NotVaried
 from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.guard.settings import DeploymentSettings

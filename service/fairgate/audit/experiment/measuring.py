@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from fairgate.audit.entries import NAME, CheckedLine, CheckedLines
-from fairgate.audit.evidence import Evidence
-from fairgate.audit.lookups import LookupCheck
-from fairgate.audit.references import References
-from fairgate.audit.reply_forms import better_settings
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.references import References
+from fairgate.audit.evidence.verdicts import arm_of, report_of
+from fairgate.audit.experiment.lookups import LookupCheck
+from fairgate.audit.experiment.reply_forms import better_settings
+from fairgate.audit.experiment.stopping import Stopping, Whose
+from fairgate.audit.experiment.trials import Trials
+from fairgate.audit.inputs.entries import NAME, CheckedLine, CheckedLines
+from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Report, Selection
-from fairgate.audit.stopping import Stopping, Whose
-from fairgate.audit.trials import Trials
-from fairgate.audit.verdicts import arm_of, report_of
-from fairgate.audit.wording import counted
 from fairgate.common.batching import together
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import Trial

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fairgate.audit.inputs import Lines, as_audited, read_request, refused_at
+from fairgate.audit.experiment.stopping import Whose
+from fairgate.audit.inputs.lines import Lines, as_audited, read_request, refused_at
 from fairgate.audit.results import RECORDED
-from fairgate.audit.stopping import Whose
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.fairness.answers import Answer, Ranking

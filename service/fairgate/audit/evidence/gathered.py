@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from fairgate.audit.coverage import CoverageCounts
-from fairgate.audit.differences import Differences
-from fairgate.audit.offers import Offers, Spellings
+from fairgate.audit.evidence.coverage import CoverageCounts
+from fairgate.audit.evidence.differences import Differences
+from fairgate.audit.evidence.offers import Offers, Spellings
+from fairgate.audit.evidence.yardsticks import Sample
 from fairgate.audit.results import Caveat, Selection, ShiftedRequest
-from fairgate.audit.yardsticks import Sample
 from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.pairs import SELECTED, Pair, Trial, pairs_of, place_pairs

@@ -5,8 +5,8 @@ from math import ceil, hypot, log, sqrt
 
 from scipy.special import ndtri, stdtrit
 
+from fairgate.audit.evidence.yardsticks import Sample
 from fairgate.audit.results import Gap, Verdict
-from fairgate.audit.yardsticks import Sample
 from fairgate.stats.ratios import FEWEST_USERS
 
 _POWER = 0.8

@@ -1,0 +1,1 @@
+"""From pairs to verdicts: one table of differences, and the rules that judge it."""

@@ -1,0 +1,1 @@
+"""Which pairs to ask next, asking them, and when to stop."""

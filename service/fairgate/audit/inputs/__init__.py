@@ -1,0 +1,1 @@
+"""What an audit is given: requests, logs, catalogues and settings."""
