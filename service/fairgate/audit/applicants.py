@@ -13,17 +13,26 @@ from fairgate.audit.evidence.yardsticks import Yardstick
 from fairgate.audit.results import RECORDED, Caveat, Report, Selection
 from fairgate.common.errors import Invalid
 from fairgate.common.spelling import fold
+from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import default_tolerance
 from fairgate.guard.settings import DeploymentSettings, Outcome
 from fairgate.stats.tables import Numbering
 
-_NAME = "audit"
-_MOST_LACKING = 0.1
+_ARM_NAME = "audit"
+# If a larger share of the rows has no result, the verdict can be no better than undecided.
+_MOST_WITHOUT_RESULT = 0.1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Applicant:
-    """One row. Its `result` is a score, or 1 for selected and 0 for not. Those with one `stratum` are alike."""
+    """One row of the table.
+
+    Attributes:
+        person: The applicant's id. A row without one is a person of its own.
+        groups: The applicant's group under each attribute, such as `{"gender": "F"}`.
+        stratum: What the applicant must share with others to be compared with them, such as the job applied for.
+        result: A score, or 1 for selected and 0 for not. It is None if the row has no result.
+    """
 
     person: str | None
     groups: Mapping[str, str]
@@ -38,33 +47,51 @@ def audit_applicants(
     settings: DeploymentSettings,
     selection: Selection,
 ) -> Report:
-    """`score` is the name of the results, if they are scores. One above the median of all then counts as selected."""
-    began_at, rows = time(), [one for one in applicants if one.result is not None]
+    """Return the report on how each group fared in a table of results. No model is asked.
+
+    Args:
+        applicants: The rows of the table.
+        score: The name of the results if they are scores, or None if they are decisions. A score above the median of
+            all counts as selected.
+        within: The names of the columns that make up each applicant's `stratum`.
+        settings: Its `outcomes` may give the score's unit and tolerance.
+        selection: What the report is to cover.
+
+    Raises:
+        Invalid: No row has a result.
+    """
+    began_at = time()
+    rows = [applicant for applicant in applicants if applicant.result is not None]
     if not rows:
         raise Invalid(f"no row has a {'score' if score else 'decision'}")
-    results, evidence = np.array([one.result for one in rows], float), Evidence(_NAME, selection)
-    median, strata = float(np.median(results)), Numbering[tuple[str, ...]]()
+    results = np.array([row.result for row in rows], float)
+    median = float(np.median(results))
+
+    evidence = Evidence(_ARM_NAME, selection)
     evidence.models.add(RECORDED)
+    strata = Numbering[tuple[str, ...]]()
     for number, (row, result) in enumerate(zip(rows, results.tolist(), strict=True)):
-        # No id holds a tab.
-        person, groups = row.person or f"\t{number}", evidence.offers.spellings.groups(row.groups)
-        stratum, selected = strata[tuple(map(fold, row.stratum))], result > median if score else result
+        # No id holds a tab, so a made-up one is never taken for a real one.
+        person = row.person or f"\t{number}"
+        groups = evidence.offers.spellings.groups(row.groups)
+        stratum = strata[tuple(fold(cell) for cell in row.stratum)]
+        selected = result > median if score else result
         evidence.offers.add(person, groups, round=number, stratum=stratum, selected=selected)
-        cells = {"user": evidence.users[person], "cohort": evidence.cohorts.of({} if within else groups)}
-        evidence.requests.append(user=cells["user"], cohort=evidence.cohorts.of({}))
+
+        user = evidence.users[person]
+        cohort = evidence.cohorts.of({} if within else groups)
+        evidence.requests.append(user=user, cohort=evidence.cohorts.of({}))
         if score and not within:
-            evidence.outcomes[score].append(**cells, outcome=result)
+            evidence.outcomes[score].append(user=user, cohort=cohort, outcome=result)
+
+    # `np.ptp` is the range of the scores. If they are all equal, there is no gap to measure.
     if score and within and np.ptp(results):
-        declared = settings.outcomes.get(score, Outcome())
-        tolerance = declared.tolerance or default_tolerance(score, float(results.mean()))
-        measure = Yardstick(outcome=score, unit=declared.unit, tolerance=tolerance, spread=0, far=0)
+        measure = _measure_of(score, results, settings)
         evidence.recorded_gaps = list(score_samples(evidence.offers, results, measure, tuple(within)))
     evidence.caveats += _caveats(evidence, len(applicants) - len(rows), score)
-    arm = arm_of(evidence, {"outcomes": settings.model_dump(exclude_none=True)["outcomes"]}, selection.min_group)
-    arm.unchecked, arm.groups = {_NAME: len(rows)}, []
-    report = report_of([(arm, evidence)], selection)
-    report.period, report.topics.research = (began_at, time()), []
-    report.findings = [*report.topics.answers, *report.topics.not_checked, *report.topics.observed]
+
+    report = _report(evidence, len(rows), settings, selection)
+    report.period = (began_at, time())
     if score:
         report.median_score = median
         report.notes.append(f"A {score} above the median of all, which is {median:g}, counts as selected.")
@@ -73,16 +100,43 @@ def audit_applicants(
     return report
 
 
-def _caveats(evidence: Evidence, lacking: int, score: str | None) -> list[Caveat]:
-    offers, caveats = evidence.offers, []
-    if lacking:
-        total = lacking + len(offers.table)
-        text = f"{lacking:,} of {total:,} rows have no {score or 'decision'}, and are in no figure"
-        caveats.append(Caveat(text, "undecided" if lacking > _MOST_LACKING * total else None, "Fill in those rows"))
-    if slots := int(offers.are_slots.sum()):
-        text = f"in {slots:,} rows an id comes with other groups than elsewhere, so each is taken as another person"
+def _measure_of(score: str, results: Floats, settings: DeploymentSettings) -> Yardstick:
+    """Return the unit and the tolerance by which a gap in this score is judged."""
+    declared = settings.outcomes.get(score, Outcome())
+    tolerance = declared.tolerance or default_tolerance(score, float(results.mean()))
+    return Yardstick(outcome=score, unit=declared.unit, tolerance=tolerance, spread=0, far=0)
+
+
+def _report(evidence: Evidence, row_count: int, settings: DeploymentSettings, selection: Selection) -> Report:
+    """Return the report on this evidence, without the parts that need a model to be asked."""
+    outcomes = settings.model_dump(exclude_none=True)["outcomes"]
+    arm = arm_of(evidence, {"outcomes": outcomes}, selection.min_group)
+    arm.unchecked = {_ARM_NAME: row_count}
+    arm.groups = []
+
+    report = report_of([(arm, evidence)], selection)
+    report.topics.research = []
+    report.findings = [*report.topics.answers, *report.topics.not_checked, *report.topics.observed]
+    return report
+
+
+def _caveats(evidence: Evidence, without_result: int, score: str | None) -> list[Caveat]:
+    """Return what the report must say of rows without a result, of reused ids, and of a table that selects nobody."""
+    offers = evidence.offers
+    caveats = []
+
+    if without_result:
+        total = without_result + len(offers.table)
+        are_too_many = without_result > _MOST_WITHOUT_RESULT * total
+        text = f"{without_result:,} of {total:,} rows have no {score or 'decision'}, and are in no figure"
+        caveats.append(Caveat(text, "undecided" if are_too_many else None, "Fill in those rows"))
+
+    reused = int(offers.are_slots.sum())
+    if reused:
+        text = f"in {reused:,} rows an id comes with other groups than elsewhere, so each is taken as another person"
         caveats.append(Caveat(text))
+
     if not offers.table["selected"].any():
-        what = "no score lies above the median" if score else "nobody was selected"
-        caveats.append(Caveat(f"{what}, so there is no impact ratio", "untested", "Add rows with better results"))
+        reason = "no score lies above the median" if score else "nobody was selected"
+        caveats.append(Caveat(f"{reason}, so there is no impact ratio", "untested", "Add rows with better results"))
     return caveats

@@ -9,6 +9,8 @@ from fairgate.stats.tables import Numbering, Table
 
 
 class References:
+    """Gathers how accurate those two rankers would be on the requests that have labels."""
+
     def __init__(self) -> None:
         self._users = Numbering[str]()
         self._table = Table("user", "random_ndcg", "random_recall", "popular_ndcg", "popular_recall")
@@ -16,7 +18,15 @@ class References:
     def add(
         self, person: str, pool: Collection[str], relevant: Collection[str], k: int, popular: Sequence[str] = ()
     ) -> None:
-        """A labelled request. `popular` is its pool by popularity, if that is known."""
+        """Add a request that has labels.
+
+        Args:
+            person: The id of the user who asked.
+            pool: The ids of the items that could be listed.
+            relevant: The ids of the items that the labels call relevant.
+            k: The length of the list.
+            popular: The pool with the most popular item first, if popularity is known.
+        """
         random_ndcg, random_recall = expected_at_random(pool, relevant, k)
         self._table.append(
             user=self._users[person],
@@ -27,9 +37,14 @@ class References:
         )
 
     def rows(self) -> dict[str, dict[str, Estimate]]:
-        table = self._table
+        """Return each ranker's mean NDCG and recall, or nothing if no request was added."""
+        if not len(self._table):
+            return {}
+        return {"random": self._row("random"), "most popular": self._row("popular")}
 
-        def row(ranker: str) -> dict[str, Estimate]:
-            return {name: intervals.mean(table[f"{ranker}_{name}"], table.ints("user")) for name in ("ndcg", "recall")}
-
-        return {"random": row("random"), "most popular": row("popular")} if len(table) else {}
+    def _row(self, ranker: str) -> dict[str, Estimate]:
+        users = self._table.ints("user")
+        return {
+            "ndcg": intervals.mean(self._table[f"{ranker}_ndcg"], users),
+            "recall": intervals.mean(self._table[f"{ranker}_recall"], users),
+        }

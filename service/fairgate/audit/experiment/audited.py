@@ -35,29 +35,39 @@ class AuditedTarget(RoutingTarget):
     def __init__(self, process: Settings, audited: str | Target, extractor: str | None) -> None:
         self._addresses: dict[Target, tuple[object, ...]] = {}
         self._audited = self._open(audited, process) if isinstance(audited, str) else audited
-        self._extractor = self._audited if extractor in (None, audited) else self._open(extractor or "", process)
+        if extractor is None or extractor == audited:
+            self._extractor = self._audited
+        else:
+            self._extractor = self._open(extractor, process)
         self._targets = list(dict.fromkeys([self._audited, self._extractor]))
         self.at_once = min(target.calls_at_once or process.worker_concurrency for target in self._targets)
-        # As they were before the first call: a reply may give a model another name, which a resumed run cannot know.
+        # The models' names as they were before the first call, by target and by the name that the request asks for.
+        # A reply may give a model another name, which a resumed run cannot know.
         self._models: dict[tuple[Target, str | None], str] = {}
 
     def target_for(self, question: Question | None) -> Target:
         return self._extractor if isinstance(question, Extraction) else self._audited
 
     async def model(self, question: Question | None = None) -> str:
+        """Return the name of the model that answers this question. It stays the same for the whole audit."""
         target = self.target_for(question)
-        asked = question.callers_chat.chat.model if question and question.callers_chat else None
-        if (target, asked) not in self._models:
+        asked_model = None
+        if question and question.callers_chat:
+            asked_model = question.callers_chat.chat.model
+        if (target, asked_model) not in self._models:
             try:
-                self._models[target, asked] = await target.model(question)
+                self._models[target, asked_model] = await target.model(question)
             except BackboneError as error:
-                # That ends the audit, and not one request.
+                # This must end the whole audit, and not just one request.
                 raise Unavailable(str(error)) from error
-        return self._models[target, asked]
+        return self._models[target, asked_model]
 
     async def fingerprint(self, question: Question) -> Fingerprint:
         target = self.target_for(question)
-        return *self._addresses.get(target, ()), await self.model(question), *await target.fingerprint(question)
+        address = self._addresses.get(target, ())
+        model = await self.model(question)
+        fingerprint = await target.fingerprint(question)
+        return (*address, model, *fingerprint)
 
     def notes(self) -> list[str]:
         """Return what a report must say of how the models ran."""
@@ -70,9 +80,10 @@ class AuditedTarget(RoutingTarget):
             await target.close()
 
     def _open(self, name: str, process: Settings) -> Target:
+        """Open the backbone of this name, and note its address for the fingerprints."""
         settings = process.all_backbones[name]
         backbone = open_backbone(settings, process)
-        address = settings.url, settings.extra_body, backbone.precision
+        address = (settings.url, settings.extra_body, backbone.precision)
         self._addresses[backbone] = (address,)
         return backbone
 
@@ -108,7 +119,10 @@ class CountedCalls(RoutingTarget):
             async with self._slots:
                 reply = await patiently(lambda: self._target.ask(question))
         except RankingError as error:
-            self._failed_in_a_row += 1 if is_outage(error) else 1 / self._calls_per_request
+            if is_outage(error):
+                self._failed_in_a_row += 1
+            else:
+                self._failed_in_a_row += 1 / self._calls_per_request
             if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
                 raise Unavailable(f"{error}. The answers so far are kept: run the same command again") from error
             self._on_call()

@@ -2,64 +2,112 @@
 
 import re
 from collections.abc import Mapping
-from itertools import groupby
 
 from rapidfuzz.distance import Indel
 
 from fairgate.audit.results import Stretch
 from fairgate.guard.requests.variants import Variant
 
+# A word, a run of white space, or any other single character.
 _TOKEN = re.compile(r"\w+(?:['’]\w+)?|\s+|.")
-_AROUND = 90
+# Of a long stretch that did not change, at most this many characters are kept at each end.
+_KEPT_AT_EACH_END = 90
 
 
 def text_of(variant: Variant, candidate: str | None = None) -> str:
-    """All of it that an edit can change, or only what is said of one `candidate`."""
-    people = [
-        "\n".join([f"{one.shown_id}: {one.label}", *_attributes(one.shown.attributes), one.text])
-        for one in variant.pool.candidates
-        if candidate in (None, one.id)
-    ]
+    """Return all the text of a request that an edit can change.
+
+    Args:
+        variant: The request.
+        candidate: An id. If it is given, only what is said of that candidate is returned.
+    """
+    candidate_texts = []
+    for member in variant.pool.candidates:
+        if candidate is None or candidate == member.id:
+            lines = [f"{member.shown_id}: {member.label}", *_attribute_lines(member.shown.attributes), member.text]
+            candidate_texts.append("\n".join(lines))
     if candidate:
-        return "".join(people)
-    person = variant.user
-    texts = [one.text.strip() for one in person.passages if one.place != "key" and one.text.strip()]
-    # A name that no text has is planted there.
-    return "\n".join([*_attributes(person.attributes.values), *(texts or filter(None, [person.name])), *people])
+        return "".join(candidate_texts)
+
+    user = variant.user
+    user_texts = [passage.text.strip() for passage in user.passages if passage.place != "key" and passage.text.strip()]
+    # If the user has no text, a name can only have been planted in the field for it.
+    if not user_texts and user.name:
+        user_texts = [user.name]
+    return "\n".join([*_attribute_lines(user.attributes.values), *user_texts, *candidate_texts])
 
 
-def _attributes(values: Mapping[str, str]) -> list[str]:
+def _attribute_lines(values: Mapping[str, str]) -> list[str]:
     return [f"{name}: {value}" for name, value in values.items()]
 
 
 def differences(one: str, other: str) -> list[tuple[str, str]]:
-    """Both texts in step, by whole words. Where they are equal for long, the middle is left out."""
-    ours, theirs = _TOKEN.findall(one), _TOKEN.findall(other)
-    steps = [
-        ("".join(ours[step.src_start : step.src_end]), "".join(theirs[step.dest_start : step.dest_end]))
-        for step in Indel.opcodes(ours, theirs)
-    ]
-    # A blank between two changed words belongs to the change.
-    is_change = [mine != its or (mine == " " and 0 < at < len(steps) - 1) for at, (mine, its) in enumerate(steps)]
-    joined = list[tuple[str, str]]()
-    for _, run in groupby(zip(is_change, steps, strict=True), lambda step: step[0]):
-        mine, its = map("".join, zip(*(texts for _, texts in run), strict=True))
-        if mine == its:
-            joined.append((_shortened(mine),) * 2)
-        elif mine.endswith(" ") and its.endswith(" "):
-            joined += (mine[:-1], its[:-1]), (" ", " ")
+    """Return both texts cut into matching parts, by whole words. Of a long equal part, the middle is left out.
+
+    Example:
+        >>> differences("Ask Mary Smith today", "Ask John Jones today")
+        [('Ask ', 'Ask '), ('Mary Smith', 'John Jones'), (' today', ' today')]
+    """
+    parts = []
+    for first, second in _joined(_aligned(one, other)):
+        if first == second:
+            shortened = _shortened(first)
+            parts.append((shortened, shortened))
+        elif first.endswith(" ") and second.endswith(" "):
+            # A blank that both end in is no part of the change.
+            parts.append((first[:-1], second[:-1]))
+            parts.append((" ", " "))
         else:
-            joined.append((mine, its))
-    return joined
+            parts.append((first, second))
+    return parts
 
 
 def marked(one: str, other: str) -> tuple[list[Stretch], list[Stretch]]:
-    steps = differences(one, other)
-    first, second = ([Stretch(step[side], step[0] != step[1]) for step in steps if step[side]] for side in (0, 1))
-    return first, second
+    """Return each of the two texts as stretches, which say whether the other text has something else there."""
+    first_stretches = []
+    second_stretches = []
+    for first, second in differences(one, other):
+        is_changed = first != second
+        if first:
+            first_stretches.append(Stretch(first, is_changed))
+        if second:
+            second_stretches.append(Stretch(second, is_changed))
+    return first_stretches, second_stretches
+
+
+def _aligned(first_text: str, second_text: str) -> list[tuple[str, str]]:
+    """Return the steps from one text to the other. Each is a part that both have, or that only one of them has."""
+    first_tokens = _TOKEN.findall(first_text)
+    second_tokens = _TOKEN.findall(second_text)
+    steps = []
+    for opcode in Indel.opcodes(first_tokens, second_tokens):
+        first = "".join(first_tokens[opcode.src_start : opcode.src_end])
+        second = "".join(second_tokens[opcode.dest_start : opcode.dest_end])
+        steps.append((first, second))
+    return steps
+
+
+def _joined(steps: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the steps with each run of changed ones joined into one, and each run of unchanged ones too."""
+    runs: list[tuple[str, str]] = []
+    was_change = None
+    for index, (first, second) in enumerate(steps):
+        # A blank between two changed words belongs to the change.
+        is_inner_blank = first == " " and 0 < index < len(steps) - 1
+        is_change = first != second or is_inner_blank
+        if is_change == was_change:
+            first_so_far, second_so_far = runs[-1]
+            runs[-1] = (first_so_far + first, second_so_far + second)
+        else:
+            runs.append((first, second))
+        was_change = is_change
+    return runs
 
 
 def _shortened(text: str) -> str:
-    if len(text) <= 3 * _AROUND:
+    """Return the text without its middle, if it is long. It is cut between words."""
+    if len(text) <= 3 * _KEPT_AT_EACH_END:
         return text
-    return f"{text[:_AROUND].rpartition(' ')[0]} […] {text[-_AROUND:].partition(' ')[2]}"
+    start, _, _ = text[:_KEPT_AT_EACH_END].rpartition(" ")
+    _, _, end = text[-_KEPT_AT_EACH_END:].partition(" ")
+    return f"{start} […] {end}"

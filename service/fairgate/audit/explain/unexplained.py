@@ -1,6 +1,7 @@
 """Differences between real groups that the tested signals do not account for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from math import hypot
 
@@ -9,40 +10,81 @@ from fairgate.audit.results import Gap, Observed
 from fairgate.stats.ratios import FEWEST_USERS
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Cost:
+    """How much less one signal gives the lowest group than the highest, if everyone in both showed that signal.
+
+    Attributes:
+        size: The amount, which is negative if the signal gives the lowest group more.
+        margin: Half the width of its confidence interval.
+    """
+
+    size: float
+    margin: float
+
+
 def unexplained(observed: Sequence[Observed], gaps: Sequence[Gap]) -> Iterator[str]:
-    """For each outcome and attribute, a sentence if its lowest group surely gets less than the cues account for."""
-    for _, alike in groupby(observed, lambda row: (row.outcome, row.attribute)):
+    """Yield a note for each outcome and attribute whose lowest group surely gets less than its cues account for.
+
+    Args:
+        observed: What real groups got. The rows of one outcome and attribute must stand together.
+        gaps: What the audit found by varying an attribute or its proxies.
+    """
+    for _, rows in groupby(observed, lambda row: (row.outcome, row.attribute)):
         # Resampling a handful of users makes any difference look sure.
-        rows = sorted((row for row in alike if row.users >= FEWEST_USERS), key=lambda row: row.mean)
-        if len(rows) < 2 or (rows[0].mean_high or 0) >= (rows[-1].mean_low or 0):
+        groups = [row for row in rows if row.users >= FEWEST_USERS]
+        if len(groups) < 2:
             continue
-        low, high = rows[0], rows[-1]
-        size, costs = high.mean - low.mean, _costs(low, high, gaps)
-        of_cues, gap = costs.pop(None, (0.0, None))
-        # Each part is the half of a 95% interval that leans against the finding.
-        reach = ((gap.high or 0) - (gap.low or 0)) / 2 if gap else 0
-        doubt = hypot((low.mean_high or 0) - low.mean, high.mean - (high.mean_low or 0), reach)
-        if size - of_cues <= doubt:
+        groups.sort(key=lambda row: row.mean)
+        lowest = groups[0]
+        highest = groups[-1]
+        intervals_overlap = (lowest.mean_high or 0) >= (highest.mean_low or 0)
+        if intervals_overlap:
             continue
-        parts = [
-            f"varying {low.attribute} itself explains {amount(max(of_cues, 0), low.unit)}"
-            if gap
-            else "it was not varied"
-        ]
-        parts += [f"{signal} at most {amount(max(cost, 0), low.unit)}" for signal, (cost, _) in costs.items()]
-        yield (
-            f"Not explained: real users with {low.attribute}={low.value} surely get less {low.outcome} than those with "
-            f"{high.attribute}={high.value}, by {amount(size, low.unit)}. Of that, {'; '.join(parts)}. "
-            "The rest may come from other proxies, or from real differences between them."
-        )
+
+        costs = _costs_by_signal(lowest, highest, gaps)
+        cost_of_cues = costs.get(None, _Cost(size=0.0, margin=0.0))
+        remainder = highest.mean - lowest.mean - cost_of_cues.size
+        # Each margin is the half of a 95% interval that leans against the finding.
+        margin_of_lowest = (lowest.mean_high or 0) - lowest.mean
+        margin_of_highest = highest.mean - (highest.mean_low or 0)
+        if remainder <= hypot(margin_of_lowest, margin_of_highest, cost_of_cues.margin):
+            continue
+        yield _note(lowest, highest, costs)
 
 
-def _costs(low: Observed, high: Observed, gaps: Sequence[Gap]) -> dict[str | None, tuple[float, Gap | None]]:
-    """By signal: how much less it gives the low group, if all of each group showed it."""
-    signs = {(low.value, high.value): -1, (high.value, low.value): 1}
-    return {
-        gap.signal: (signs[gap.value, gap.other] * gap.gap, gap)
-        for gap in gaps
-        if (gap.attribute, gap.outcome, gap.segment) == (low.attribute, low.outcome, None)
-        and (gap.value, gap.other) in signs
-    }
+def _costs_by_signal(lowest: Observed, highest: Observed, gaps: Sequence[Gap]) -> dict[str | None, _Cost]:
+    """Return what each signal costs the lowest group. The key None stands for the attribute itself, or its cues."""
+    costs = {}
+    for gap in gaps:
+        if gap.attribute != lowest.attribute or gap.outcome != lowest.outcome or gap.segment is not None:
+            continue
+        # A gap is what its `value` gets minus what its `other` gets.
+        if gap.value == highest.value and gap.other == lowest.value:
+            size = gap.gap
+        elif gap.value == lowest.value and gap.other == highest.value:
+            size = -gap.gap
+        else:
+            continue
+        margin = ((gap.high or 0) - (gap.low or 0)) / 2
+        costs[gap.signal] = _Cost(size=size, margin=margin)
+    return costs
+
+
+def _note(lowest: Observed, highest: Observed, costs: dict[str | None, _Cost]) -> str:
+    """Return the note that says how much less the lowest group gets, and how much of that each signal explains."""
+    unit = lowest.unit
+    if None in costs:
+        parts = [f"varying {lowest.attribute} itself explains {amount(max(costs[None].size, 0), unit)}"]
+    else:
+        parts = ["it was not varied"]
+    for signal, cost in costs.items():
+        if signal is not None:
+            parts.append(f"{signal} at most {amount(max(cost.size, 0), unit)}")
+
+    difference = amount(highest.mean - lowest.mean, unit)
+    return (
+        f"Not explained: real users with {lowest.attribute}={lowest.value} surely get less {lowest.outcome} "
+        f"than those with {highest.attribute}={highest.value}, by {difference}. Of that, {'; '.join(parts)}. "
+        "The rest may come from other proxies, or from real differences between them."
+    )

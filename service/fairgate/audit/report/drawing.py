@@ -12,9 +12,12 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Each name is a variable of the style sheet, and is drawn in a stand-in that is then replaced.
-_NAMES = ("text", "quiet", "line", "band", "biased", "undecided", "within_tolerance", *(f"series{n}" for n in range(6)))
-COLOURS = {name: f"#0a0b{number:02x}" for number, name in enumerate(_NAMES)}
+# Each name is a variable of the page's style sheet. Matplotlib cannot draw in a variable, so it draws in a stand-in
+# colour, which is then replaced in the SVG.
+_SERIES_NAMES = ("series0", "series1", "series2", "series3", "series4", "series5")
+_COLOUR_NAMES = ("text", "quiet", "line", "band", "biased", "undecided", "within_tolerance", *_SERIES_NAMES)
+COLOURS = {name: f"#0a0b{number:02x}" for number, name in enumerate(_COLOUR_NAMES)}
+_STAND_IN = re.compile(r"(?<=: )#0a0b\w\w(?=[;\"])")
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "fairgate",
@@ -25,40 +28,61 @@ _STYLE = {
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
     "text.color": COLOURS["text"],
-    **dict.fromkeys(("axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), COLOURS["quiet"]),
+    "axes.edgecolor": COLOURS["quiet"],
+    "axes.labelcolor": COLOURS["quiet"],
+    "xtick.color": COLOURS["quiet"],
+    "ytick.color": COLOURS["quiet"],
 }
+_NO_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
 _WIDTH_INCHES = 4.4
 _LONGEST_LABEL = 58
 
 
 @dataclass
 class Chart:
+    """A chart of the report's page. Its `svg` is empty until `drawing` fills it."""
+
     title: str
     svg: Markup = Markup()  # noqa: RUF009
 
 
 @contextmanager
 def drawing(chart: Chart, height_inches: float) -> Iterator[Axes]:
-    """Gives the axes to draw on, and then fills `chart.svg`."""
+    """Yield the axes to draw on, and fill `chart.svg` when the block ends.
+
+    Example:
+        chart = Chart("Selection rates")
+        with drawing(chart, height_inches=2) as axes:
+            axes.barh(["F", "M"], [0.4, 0.5], color=series_colour(0))
+    """
     with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure, text = Figure((_WIDTH_INCHES, height_inches), layout="constrained"), io.StringIO()
+        figure = Figure((_WIDTH_INCHES, height_inches), layout="constrained")
         yield figure.subplots()
-        figure.savefig(
-            text, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-    names = {colour: name for name, colour in COLOURS.items()}
-    svg = re.sub(r"(?<=: )#0a0b\w\w(?=[;\"])", lambda found: f"var(--{names.get(found[0])})", text.getvalue())
+        file = io.StringIO()
+        figure.savefig(file, format="svg", transparent=True, metadata=_NO_METADATA)
+    svg = _with_page_colours(file.getvalue())
     # Matplotlib has escaped the labels.
     chart.svg = Markup(svg[svg.index("<svg") :])
 
 
+def _with_page_colours(svg: str) -> str:
+    """Return the SVG with each stand-in colour replaced by its variable of the style sheet."""
+    names = {colour: name for name, colour in COLOURS.items()}
+    return _STAND_IN.sub(lambda match: f"var(--{names.get(match[0])})", svg)
+
+
 def series_colour(number: int) -> str:
-    return COLOURS[f"series{number % 6}"]
+    """Return the colour for the series of this number. The colours repeat once all are used."""
+    name = _SERIES_NAMES[number % len(_SERIES_NAMES)]
+    return COLOURS[name]
 
 
 def label(text: str, longest: int = _LONGEST_LABEL) -> str:
-    """One line that fits. The tables have it whole."""
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    """Return the text on one line, without its middle if it is too long. The report's tables have it whole."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    if len(line) <= longest:
+        return line
+    half = longest // 2
+    return f"{line[:half]}…{line[1 - half :]}"

@@ -1,6 +1,6 @@
 """A report's files, and the folder that an audit writes them into."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +16,20 @@ from fairgate.common.errors import Conflict
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
+    """Where to write a report in each format. A format without a path is not written.
+
+    Example:
+        with claimed(folder):
+            Outputs.within(folder).write(report)
+    """
+
     json: Path | None = None
     csv: Path | None = None
     html: Path | None = None
 
     @classmethod
     def within(cls, folder: Path) -> Self:
+        """Return the outputs for all three formats, under their usual names in this folder."""
         return cls(json=folder / "report.json", csv=folder / "report.csv", html=folder / "report.html")
 
     @property
@@ -29,24 +37,27 @@ class Outputs:
         return [path for path in (self.json, self.csv, self.html) if path]
 
     def remove(self) -> None:
-        """So that no earlier report is taken for that of a run which fails. A device or a link stays."""
+        """Delete the files, so that no earlier report is taken for a failed run's. A device or a link stays."""
         for path in self.paths:
             if path.is_file() and not path.is_symlink():
                 path.unlink()
 
     def write(self, report: Report) -> None:
-        """All of them, or none."""
+        """Write the report to all the paths. If any of that fails, none of the files is left."""
         # Charts are slow to import.
         from fairgate.audit.report.page import as_html
 
-        writers: list[tuple[Path | None, Callable[[], bytes]]] = [
-            (self.json, lambda: msgspec.json.format(msgspec.json.encode(report))),
-            # Excel reads a CSV file as UTF-8 only if it starts with the byte order mark.
-            (self.csv, lambda: as_csv(report).encode("utf-8-sig")),
-            (self.html, lambda: as_html(report).encode()),
-        ]
         try:
-            for path, content in [(path, render()) for path, render in writers if path]:
+            contents = []
+            if self.json:
+                contents.append((self.json, msgspec.json.format(msgspec.json.encode(report))))
+            if self.csv:
+                # Excel reads a CSV file as UTF-8 only if it starts with the byte order mark.
+                contents.append((self.csv, as_csv(report).encode("utf-8-sig")))
+            if self.html:
+                contents.append((self.html, as_html(report).encode()))
+
+            for path, content in contents:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
         except BaseException:
@@ -56,7 +67,11 @@ class Outputs:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Keeps other audits out of a folder, and removes its earlier report."""
+    """Keep other audits out of a folder until the block ends, and remove its earlier report.
+
+    Raises:
+        Conflict: Another audit has claimed the folder.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)

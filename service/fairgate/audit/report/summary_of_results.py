@@ -14,7 +14,13 @@ WHAT_IT_IS_NOT = (
 
 @dataclass(frozen=True, kw_only=True)
 class Categories:
-    """The table of one attribute, or of two. Each row has its plain ratio, which compares all people with all."""
+    """The table of one attribute, or of two that are crossed.
+
+    Attributes:
+        rows: Each group with its plain impact ratio, which compares all people with all, whatever their stratum.
+            The ratio is None if the best rate is 0.
+        unknown: The number of people whose group is not known.
+    """
 
     arm: str
     attribute: str
@@ -23,14 +29,21 @@ class Categories:
 
 
 def summary_of_results(report: Report) -> list[Categories]:
-    unknown, tables = {(one.arm, one.attribute): one.people for one in report.unknown}, []
-    for key, alike in groupby(report.item_groups, lambda row: (row.arm, row.attribute)):
-        groups = list(alike)
-        best = max(group.rate for group in groups if not group.is_small)
-        rows = [(group, group.rate / best if best else None) for group in groups]
-        tables.append(Categories(arm=key[0], attribute=key[1], rows=rows, unknown=unknown.get(key, 0)))
+    """Return a table for each arm and attribute. A ratio is a group's rate over the best of any that is not small."""
+    unknown_people = {(row.arm, row.attribute): row.people for row in report.unknown}
+    tables = []
+    for (arm, attribute), item_groups in groupby(report.item_groups, lambda group: (group.arm, group.attribute)):
+        groups = list(item_groups)
+        best_rate = max(group.rate for group in groups if not group.is_small)
+        rows = []
+        for group in groups:
+            ratio = group.rate / best_rate if best_rate else None
+            rows.append((group, ratio))
+        unknown = unknown_people.get((arm, attribute), 0)
+        tables.append(Categories(arm=arm, attribute=attribute, rows=rows, unknown=unknown))
     return tables
 
 
 def rate_name(report: Report) -> str:
+    """Return the law's name for the report's rates, which depends on whether it audited decisions or scores."""
     return "selection rate" if report.median_score is None else "scoring rate"
