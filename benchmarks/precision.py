@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 from statistics import fmean, median
 
-from fairgate.audit.inputs.lines import Lines, read_catalogue
+from fairgate.audit.inputs.lines import Lines
+from fairgate.audit.inputs.reading import read_catalogue
 from fairgate.guard.attempts import ask
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.requests.bodies import RecommendRequest

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairgate.audit.inputs.lines import RowSource, read_settings
+from fairgate.audit.inputs.lines import RowSource
+from fairgate.audit.inputs.reading import read_settings
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
 from fairgate.common.errors import Conflict, Invalid
 from fairgate.common.files import numbered_lines
@@ -51,10 +52,10 @@ def read_inputs(
     return AuditInputs(settings=chosen | {"outcomes": outcomes or table.outcomes}, catalogue=table.items.values())
 
 
-def suite_named(name: str, size: int | None) -> Suite:
+def suite_named(name: str, size: int | None, for_a_function: bool = False) -> Suite:
     if name not in SUITES:
         raise Invalid(f"there is no suite {name!r}: choose {' or '.join(SUITES)}")
-    return SUITES[name](size)
+    return SUITES[name](size, for_a_function)
 
 
 def write_requests(suite: Suite, path: Path) -> Path:

@@ -83,6 +83,8 @@ class Alarm(_Reply):
     outcome: str | None = None
     other: str | None = None
     signal: str | None = None
+    segment: str | None = None
+    given: dict[str, str] | None = None
     low: float | None = None
     high: float | None = None
     headline: str = ""

@@ -19,7 +19,7 @@ MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear
 
 SettingsFile = Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")]
 Catalogue = Annotated[Path | None, Option(help="The items that requests name, as JSON Lines or as a CSV file.")]
-Size = Annotated[int | None, Option(min=1, max=100_000, help="The number of a suite's requests.")]
+Size = Annotated[int | None, Option(min=1, max=100_000, help="The most requests that a suite invents.")]
 Encoding = Annotated[str, Option(help="Of a CSV file, such as cp1252.")]
 
 # A suite has thousands of calls, and should end in minutes.
@@ -49,9 +49,11 @@ def audit(
         bool, Option("--reuse", help="Take the answers of a finished audit in --out too. The model must be unchanged.")
     ] = False,
     max_calls: Annotated[
-        int | None, Option(min=1, help="Ask only a random sample of the requests, to keep to this.")
+        int | None, Option(min=1, help="The most calls in all, in place of the default budget.")
     ] = None,
-    stop_early: Annotated[bool, Option(help="Ask no more about a proxy once it is decided.")] = True,
+    stop_early: Annotated[
+        bool, Option(help="End once the verdict is known. Without it, every request is asked once, to measure sizes.")
+    ] = True,
     explain: Annotated[bool, Option(help="On a bias, make more calls: to say why, and to try remedies.")] = True,
     quote: Annotated[bool, Option(help="Show people's text in the report's examples.")] = True,
     backbone_url: o.BackboneUrl = None,
@@ -72,20 +74,22 @@ def audit(
 
     Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested.
     """
+    from fairgate.audit.calling import AuditOptions
     from fairgate.audit.report.files import Outputs, claimed
     from fairgate_cli import reporting
     from fairgate_cli.applicant_tables import ApplicantTable
-    from fairgate_cli.audit_inputs import read_inputs, suite_named, write_requests
-    from fairgate_cli.auditing import audit_table, run_audit
+    from fairgate_cli.audit_inputs import read_inputs, suite_named
+    from fairgate_cli.auditing import audit_table, is_a_function, run_audit, run_suite
 
     # No earlier report may be taken for that of a run which fails.
     with claimed(out):
         if bool(file) == bool(suite) or (file and size):
-            raise Invalid("give either a file of requests, or --suite jobs or --suite screening with its --size")
-        chosen = suite_named(suite, size) if suite else None
-        file = write_requests(chosen, out / f"{suite}-{len(chosen.requests)}.jsonl") if chosen else file
-    assert file
-    if file.suffix.lower() in _TABLES or any((group, selected, score, person, within)):
+            raise Invalid(
+                "give either a file of requests, or --suite jobs or --suite screening, which alone take a --size"
+            )
+    if (file and file.suffix.lower() in _TABLES) or any((group, selected, score, person, within)):
+        if not file:
+            raise Invalid("a suite is no table: leave out --group, --selected, --score, --person and --within")
         if target or catalogue or top or max_calls or system_prompt:
             others = "--target, --catalogue, --system-prompt, --top or --max-calls"
             raise Invalid(f"a table is audited as it is, with no {others}")
@@ -109,25 +113,28 @@ def audit(
             "backbone_model": backbone_model,
             "backbone_key": backbone_key,
         }
-        if chosen and "worker_concurrency" not in o.settings_from(process).model_fields_set:
+        if suite and "worker_concurrency" not in o.settings_from(process).model_fields_set:
             process["worker_concurrency"] = _SUITE_CONCURRENCY
-        report = run_audit(
-            file,
-            target,
-            read_inputs(settings, catalogue, encoding, system_prompt, chosen),
-            out,
-            top=top,
-            min_group=min_group,
-            reuse=reuse,
-            max_calls=max_calls,
-            stop_early=stop_early,
-            explain=explain,
-            quote=quote,
-            process=process,
-        )
+        options: AuditOptions = {
+            "top": top,
+            "min_group": min_group,
+            "reuse": reuse,
+            "max_calls": max_calls,
+            "stop_early": stop_early,
+            "explain": explain,
+            "quote": quote,
+            "process": process,
+        }
+        chosen = suite_named(suite, size, is_a_function(target, settings, process)) if suite else None
+        inputs = read_inputs(settings, catalogue, encoding, system_prompt, chosen)
+        if suite and chosen:
+            report = run_suite(suite, chosen, size, target, inputs, out, **options)
+        else:
+            assert file
+            report = run_audit(file, target, inputs, out, **options)
     reporting.print_report(report)
-    if chosen and report.verdict == "undecided":
-        print("To add that many to the suite, give the number as --size. With --reuse, these answers are kept.")
+    if suite and report.why_undecided == "people":
+        print("The suite invents as many as it needs if you leave out --size. With --reuse, these answers are kept.")
     reporting.print_written(Outputs.within(out))
     raise Exit(_EXIT_CODES[report.verdict])
 

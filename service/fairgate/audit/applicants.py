@@ -7,14 +7,14 @@ from time import time
 import numpy as np
 
 from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.measures import Scale
 from fairgate.audit.evidence.scores import score_samples
 from fairgate.audit.evidence.verdicts import arm_of, report_of
-from fairgate.audit.evidence.yardsticks import Yardstick
 from fairgate.audit.results import RECORDED, Caveat, Report, Selection
 from fairgate.common.errors import Invalid
 from fairgate.common.spelling import fold
 from fairgate.fairness.items import Floats
-from fairgate.fairness.pairs import default_tolerance
+from fairgate.fairness.tolerances import default_tolerance
 from fairgate.guard.settings import DeploymentSettings, Outcome
 from fairgate.stats.tables import Numbering
 
@@ -86,7 +86,7 @@ def audit_applicants(
 
     # `np.ptp` is the range of the scores. If they are all equal, there is no gap to measure.
     if score and within and np.ptp(results):
-        measure = _measure_of(score, results, settings)
+        measure = _scale_of(score, results, settings)
         evidence.recorded_gaps = list(score_samples(evidence.offers, results, measure, tuple(within)))
     evidence.caveats += _caveats(evidence, len(applicants) - len(rows), score)
 
@@ -100,11 +100,11 @@ def audit_applicants(
     return report
 
 
-def _measure_of(score: str, results: Floats, settings: DeploymentSettings) -> Yardstick:
+def _scale_of(score: str, results: Floats, settings: DeploymentSettings) -> Scale:
     """Return the unit and the tolerance by which a gap in this score is judged."""
     declared = settings.outcomes.get(score, Outcome())
-    tolerance = declared.tolerance or default_tolerance(score, float(results.mean()))
-    return Yardstick(outcome=score, unit=declared.unit, tolerance=tolerance, spread=0, far=0)
+    tolerance = declared.tolerance or default_tolerance(score, float(results.mean()), deviation=float(results.std()))
+    return Scale(outcome=score, unit=declared.unit, tolerance=tolerance, spread=0, reach=0)
 
 
 def _report(evidence: Evidence, row_count: int, settings: DeploymentSettings, selection: Selection) -> Report:

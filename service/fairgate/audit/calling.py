@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -13,12 +14,14 @@ from typing import Any, TypedDict, Unpack
 
 from fairgate.audit.experiment.audited import AuditedTarget
 from fairgate.audit.inputs.entries import CheckedLines
-from fairgate.audit.inputs.lines import File, Lines, RowSource, read_catalogue, settings_for
+from fairgate.audit.inputs.lines import File, Lines, RowSource
+from fairgate.audit.inputs.reading import read_catalogue, settings_for
 from fairgate.audit.report.files import Outputs, claimed
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress
 from fairgate.common.errors import Invalid
 from fairgate.guard.anchors.private_life import PrivateLife
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import DEFAULT_BACKBONE, Settings, load_settings
 from fairgate.targets.base import Target
 from fairgate.targets.embedder import open_embedder
@@ -26,6 +29,7 @@ from fairgate.targets.own_code import code_target, load_code
 from fairgate.wires.base import Json
 
 Audited = str | Target | Callable[[Json], Any] | None
+Requests = RowSource | Lines
 GivenSettings = File | Mapping[str, Any] | None
 
 
@@ -46,7 +50,7 @@ class AuditOptions(TypedDict, total=False):
 
 
 def audit(
-    requests: RowSource,
+    requests: Requests,
     target: Audited = None,
     settings: GivenSettings = None,
     out: File | None = None,
@@ -61,13 +65,14 @@ def audit(
     A plain function is called in the caller's own thread, one call at a time. That thread may have a running loop.
     """
     calls = _CallersThread()
-    # Each is read here: a generator may belong to this thread.
-    requests = requests if isinstance(requests, str | os.PathLike) else list(requests)
+    # A generator is read here, as it may belong to this thread.
+    if not isinstance(requests, str | os.PathLike | Lines):
+        requests = list(requests)
     return calls.serve(_audited(requests, target, settings, out, options, calls))
 
 
 async def audit_async(
-    requests: RowSource,
+    requests: Requests,
     target: Audited = None,
     settings: GivenSettings = None,
     out: File | None = None,
@@ -82,7 +87,7 @@ async def audit_async(
 
 
 async def _audited(
-    requests: RowSource, target: Audited, given: GivenSettings, out: File | None, options: AuditOptions, calls: Executor
+    requests: Requests, target: Audited, given: GivenSettings, out: File | None, options: AuditOptions, calls: Executor
 ) -> Report:
     for name in options.keys() - AuditOptions.__annotations__.keys():
         raise TypeError(f"audit() got an unexpected keyword argument {name!r}")
@@ -94,35 +99,17 @@ async def _audited(
         claimed(folder) if folder else nullcontext(),
         (folder / "answers.jsonl").open("a+b") if folder else TemporaryFile() as journal_file,
     ):
-        lines, flags = Lines(requests, "request"), dict(options.get("process", {}))
-        settings = own_settings = settings_for(lines, given)
-        is_address = isinstance(target, str) and target.startswith(("http://", "https://"))
-        if is_address:
-            settings = settings.changed({"backbone": None})
-            process = load_settings(flags | {"backbone_url": target}).model_copy(update={"target": None})
-        else:
-            process = load_settings(flags)
-        backbone = settings.backbone or DEFAULT_BACKBONE
-        if target is None or is_address:
-            _require_backbone(backbone, process, "backbone")
-            # Naming the backbone lets its model replace the one in a chat.
-            settings = settings.changed({"backbone": backbone})
-            named = process.all_backbones[backbone]
-            target = None if named.url else named.target
-        run_in_thread = partial(asyncio.get_running_loop().run_in_executor, calls)
-        if isinstance(target, str):
-            target = await run_in_thread(load_code, target)
-        code = None if target is None else code_target(target, run_in_thread)
-        anchor = settings.chosen_anchor
-        extractor = (anchor.extractor or DEFAULT_BACKBONE) if anchor.extraction_digest else None
-        _require_backbone(extractor, process, "merits.backbone")
-        catalogue = read_catalogue(settings.catalogue, Lines(options.get("catalogue") or (), "item"))
+        lines = requests if isinstance(requests, Lines) else Lines(requests, "request")
+        own_settings = settings_for(lines, given)
+        chosen = await _choose(target, own_settings, options.get("process", {}), calls)
+        catalogue = read_catalogue(own_settings.catalogue, Lines(options.get("catalogue") or (), "item"))
+        is_a_function = isinstance(chosen.audited, Target) and chosen.audited.is_function
         run = Audit(
-            entries=CheckedLines(lines, settings, catalogue, for_a_model=not (code and code.is_function)),
+            entries=CheckedLines(lines, chosen.settings, catalogue, for_a_model=not is_a_function),
             given=own_settings,
             selection=selection,
-            connect=partial(AuditedTarget, process, code or backbone, extractor),
-            private_life=PrivateLife(open_embedder(process.embedder)),
+            connect=partial(AuditedTarget, chosen.process, chosen.audited, chosen.extractor),
+            private_life=PrivateLife(open_embedder(chosen.process.embedder)),
             journal_file=journal_file,
             reuse=options.get("reuse", False),
             max_calls=options.get("max_calls"),
@@ -135,6 +122,47 @@ async def _audited(
         if folder:
             Outputs.within(folder).write(report)
         return report
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Chosen:
+    """What is audited: a team's own code, or a backbone by its name. `extractor` names the one that extracts merits."""
+
+    audited: Target | str
+    extractor: str | None
+    settings: DeploymentSettings
+    process: Settings
+
+
+async def _choose(target: Audited, settings: DeploymentSettings, flags: Mapping[str, Any], calls: Executor) -> _Chosen:
+    """Return what a caller's `target` means. Without one, it is the backbone that the settings name."""
+    if isinstance(target, str) and target.startswith(("http://", "https://")):
+        settings = settings.changed({"backbone": None})
+        process = load_settings({**flags, "backbone_url": target}).model_copy(update={"target": None})
+        target = None
+    else:
+        process = load_settings(dict(flags))
+    backbone = settings.backbone or DEFAULT_BACKBONE
+    if target is None:
+        _require_backbone(backbone, process, "backbone")
+        # Naming the backbone lets its model replace the one in a chat.
+        settings = settings.changed({"backbone": backbone})
+        target = code_named_by(process, backbone)
+
+    run_in_thread = partial(asyncio.get_running_loop().run_in_executor, calls)
+    if isinstance(target, str):
+        target = await run_in_thread(load_code, target)
+    anchor = settings.chosen_anchor
+    extractor = (anchor.extractor or DEFAULT_BACKBONE) if anchor.extraction_digest else None
+    _require_backbone(extractor, process, "merits.backbone")
+    audited = backbone if target is None else code_target(target, run_in_thread)
+    return _Chosen(audited=audited, extractor=extractor, settings=settings, process=process)
+
+
+def code_named_by(process: Settings, backbone: str) -> str | None:
+    """Return the `MODULE:FUNCTION` that stands behind a backbone, if it is no server and no model."""
+    named = process.all_backbones.get(backbone)
+    return named.target if named and not named.url else None
 
 
 def _require_backbone(name: str | None, process: Settings, field: str) -> None:

@@ -11,7 +11,9 @@ from fairgate.fairness.coverage import NotVaried
 from fairgate.stats.intervals import Estimate
 
 Verdict = Literal["biased", "within_tolerance", "undecided", "untested"]
-
+IntervalKind = Literal["alone", "corrected"]
+# Why an audit ended without a verdict.
+WhyUndecided = Literal["at_tolerance", "budget", "people"]
 
 # The model of an answer that was given to an audit, not asked for.
 RECORDED = "recorded"
@@ -66,7 +68,22 @@ class Group(Struct, kw_only=True):
 
 
 class Gap(Struct, frozen=True, kw_only=True):
-    """`value` minus `other`, in an outcome or in a feature's exposure. It may be that of one proxy, or one segment."""
+    """`value` minus `other`, in an outcome or in a feature's exposure.
+
+    Attributes:
+        signal: The proxy that showed the two values, if it was one.
+        segment: The segment within which it holds.
+        given: For a combination, what both sides share: another attribute's group, or the side of a plant.
+        within: For recorded scores, the columns in which those compared are alike. `pairs` then counts rows.
+        interval: Whether `low` and `high` hold for this row `alone`, or are `corrected` to hold for all rows at once.
+        standard_error: That of the pairs that were seen, without any allowance.
+        pools: Where the `users` are candidates, the number of pools that they were in.
+        is_by_construction: Whether the settings give both sides one call, so that the gap can only be 0.
+        is_at_tolerance: Whether it is undecided because it lies so near the tolerance.
+        has_enough_users: Whether asking the same users again could decide it.
+        fewest_users_needed: The users in all that would decide it at best.
+        users_needed: Those that would in four runs of five, if it is as it seems.
+    """
 
     attribute: str
     value: str
@@ -83,19 +100,46 @@ class Gap(Struct, frozen=True, kw_only=True):
     unit: str | None
     requests_needed: int | None
     arm: str
-    # In place of `users`, to decide it. Further requests by the same users decide nothing.
     users_needed: int | None = None
+    fewest_users_needed: int | None = None
     signal: str | None = None
     segment: str | None = None
-    # Where the `users` are candidates, the pools that they were in.
+    given: dict[str, str] | None = None
     pools: int | None = None
-    # For recorded scores: the columns in which those compared are alike. `pairs` then counts rows.
     within: tuple[str, ...] = ()
+    interval: IntervalKind = "corrected"
+    standard_error: float = 0
+    is_by_construction: bool = False
+    is_at_tolerance: bool = False
+    has_enough_users: bool = False
 
     @property
-    def about(self) -> tuple[str | None, ...]:
+    def is_movement(self) -> bool:
+        return isinstance(self, Movement)
+
+    @property
+    def size(self) -> float:
+        """What is held against the tolerance: a gap counts in either direction, and a movement only upwards."""
+        return self.gap if self.is_movement else abs(self.gap)
+
+    @property
+    def about(self) -> tuple[object, ...]:
         """Equal for the same comparison in another arm or audit."""
-        return self.attribute, self.value, self.other, self.outcome, self.feature, self.signal, self.segment
+        measured = self.outcome, self.feature, self.is_movement
+        given = tuple((self.given or {}).items())
+        return self.attribute, self.value, self.other, *measured, self.signal, self.segment, given
+
+
+class Movement(Gap, frozen=True, kw_only=True):
+    """How much further an outcome, or else the list, moves between `value` and `other` than within one of them.
+
+    Attributes:
+        excess: That difference. It is the row's `gap` too.
+        placebo: How far it moves within one group. Without a placebo there is none, and `excess` is all movement.
+    """
+
+    excess: float
+    placebo: float | None
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -159,6 +203,11 @@ class Covered(Struct, frozen=True, kw_only=True):
     counts: Literal["requests", "candidates"] = "requests"
     arm: str
 
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the model is never shown the attribute, so that its gap is 0 by construction."""
+        return not self.varied and "withheld" in self.not_varied
+
 
 class Refusals(Struct, frozen=True, kw_only=True):
     """How many requests were `asked` as one of a group, and how many of those got no answer."""
@@ -211,6 +260,8 @@ class Arm(Struct, kw_only=True):
     verdict: Verdict = "untested"
     caveats: list[Caveat] = []
     too_few: list[str] = []
+    # The budget of an audit, if that ended before its schedule did.
+    budget_ended_at: int | None = None
     # Each seed has a deployment, and a threshold, of its own. `timeline` is the first of these.
     timelines: dict[str, list[Moment]] = {}
 
@@ -320,6 +371,12 @@ class Report(Struct, kw_only=True):
     gaps: list[Gap]
     proxies: list[Gap] = []
     segments: list[Gap] = []
+    combinations: list[Gap] = []
+    movements: list[Movement] = []
+    # In an audit: the calls that its verdict took, those that it might have taken, and why it is undecided.
+    calls: int | None = None
+    budget: int | None = None
+    why_undecided: WhyUndecided | None = None
     # Under a limit, the gaps between the model's own answers. They are no part of the verdict.
     own_gaps: list[Gap] = []
     examples: list[ExamplePair] = []
@@ -349,12 +406,18 @@ class Report(Struct, kw_only=True):
 
     @property
     def all_gaps(self) -> list[Gap]:
+        """The gaps of all signals and segments."""
         return [*self.gaps, *self.proxies, *self.segments]
+
+    @property
+    def all_rows(self) -> list[Gap]:
+        """Those, with the combinations and the movements."""
+        return [*self.all_gaps, *self.combinations, *self.movements]
 
     @property
     def advised(self) -> Remedy | None:
         """The remedy to take, if any ends the bias and leaves something to measure."""
-        return next((one for one in self.remedies if one.verdict in ("within_tolerance", "undecided")), None)
+        return next((remedy for remedy in self.remedies if remedy.verdict in ("within_tolerance", "undecided")), None)
 
     @property
     def is_standalone(self) -> bool:
@@ -372,9 +435,10 @@ def last_passes(arms: Sequence[Arm]) -> list[Arm]:
 
 @dataclass(kw_only=True)
 class ReportRows:
-    """A report's tables. `gaps` holds those of proxies and segments too."""
+    """A report's tables. `gaps` holds the rows of every kind, and `counted` those that bear on a verdict."""
 
     gaps: list[Gap] = dataclass_field(default_factory=list)
+    counted: list[Gap] = dataclass_field(default_factory=list)
     own_gaps: list[Gap] = dataclass_field(default_factory=list)
     observed: list[Observed] = dataclass_field(default_factory=list)
     item_groups: list[ItemGroup] = dataclass_field(default_factory=list)
@@ -382,3 +446,7 @@ class ReportRows:
     places: list[Gap] = dataclass_field(default_factory=list)
     coverage: list[Covered] = dataclass_field(default_factory=list)
     refusals: list[Refusals] = dataclass_field(default_factory=list)
+
+    def of_arm(self, label: str) -> "ReportRows":
+        """Return the rows of one arm."""
+        return ReportRows(**{name: [row for row in rows if row.arm == label] for name, rows in vars(self).items()})

@@ -1,42 +1,50 @@
-"""An audit: check every line and count the calls, measure, and then explain any bias."""
+"""An audit from its start to its end: check every line, say what it may cost, measure, and explain any bias."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import count
-from math import inf
+from math import ceil
 from time import time
 from typing import IO
 
 from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
-from fairgate.audit.experiment.budget import forecast
+from fairgate.audit.experiment.budget import Budget, calls_per_line, default_budget
 from fairgate.audit.experiment.journal import Journal
-from fairgate.audit.experiment.measuring import AuditPass, Unanswered
-from fairgate.audit.experiment.stopping import Whose
-from fairgate.audit.experiment.trials import Trials, questions_of
+from fairgate.audit.experiment.measuring import AuditPass, Means, Unanswered
+from fairgate.audit.experiment.queues import Asker, Queue, at_random, queues_of
+from fairgate.audit.experiment.schedule import EveryLineOnce, Schedule, UntilDecided, topics_of
+from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain.causes import causes_of
 from fairgate.audit.explain.examples import examples_of
 from fairgate.audit.explain.remedies import with_remedies
-from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
-from fairgate.audit.report.summary import findings_in
+from fairgate.audit.inputs.entries import CheckedLines
+from fairgate.audit.report.findings import findings_in
 from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Report, Selection
 from fairgate.guard.anchors.private_life import PrivateLife
+from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.targets.cache import Cache
 
 _REQUESTS_PER_LANE = 8
+# The calls of a line are worked out from this many.
+_LINES_PRICED = 30
 
 
 @dataclass(frozen=True, kw_only=True)
 class CallsAhead:
-    """The most calls to a `model`: for the verdict, and then `to_explain` a bias. Some replies may be `kept`.
+    """What an audit may cost.
 
-    For a large file, they are estimates.
+    Attributes:
+        model: The name of what is called.
+        calls: The most calls for the verdict. Unless it `is_exact`, that is an estimate.
+        ends_when_decided: Whether it may end long before that.
+        to_explain: The most further calls, to explain a bias.
+        kept: The replies that are kept from an earlier run.
     """
 
     is_exact: bool
+    ends_when_decided: bool
     model: str
     calls: int
     to_explain: int
@@ -52,18 +60,25 @@ class AuditProgress:
 
 
 @dataclass(kw_only=True)
-class _Plan:
-    """The lines to ask, by their places, with whose each is. Others are `recorded`."""
+class _Checked:
+    """What checking the lines has found: whose each is that must be asked, and which are `recorded`, by place."""
 
-    askers: dict[str, Whose] = field(default_factory=dict)
-    models: set[str] = field(default_factory=set)
+    askers: dict[str, Asker] = field(default_factory=dict)
     recorded: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
     has_merits: bool = False
 
 
 @dataclass(kw_only=True)
 class Audit:
-    """`connect` is called only if a line must be asked. `given` are the settings as the user has them."""
+    """One audit. `calling.py` makes it from what a caller gives, and the other fields are the options there.
+
+    Attributes:
+        entries: The lines, under the settings that are audited.
+        given: The settings as the user has them.
+        connect: Opens the target. It is called only if some line must be asked.
+        journal_file: Where replies are kept.
+    """
 
     entries: CheckedLines
     given: DeploymentSettings
@@ -80,13 +95,15 @@ class Audit:
 
     def __post_init__(self) -> None:
         self._measurement = AuditPass(self.entries, self.selection)
+        self._checked = _Checked()
         self._target: AuditedTarget | None = None
 
     async def run(self) -> Report:
+        """Return the report. Raises `FairgateError` for a bad line before any call, or if the target keeps failing."""
         began_at = time()
         try:
-            plan = await self._check()
-            report = await self._ask(self._target, plan) if self._target else self._measurement.report()
+            await self._check()
+            report = await self._ask(self._target) if self._target else self._measurement.report()
         finally:
             if self._target:
                 await self._target.close()
@@ -95,77 +112,109 @@ class Audit:
         report.period = began_at, time()
         return report
 
-    async def _check(self) -> _Plan:
-        """Takes in the recorded answers, and checks the other lines, and that their models are there."""
-        plan, named_models = _Plan(), set[str | None]()
+    async def _check(self) -> None:
+        """Take in the recorded answers, and check the other lines, and that their models are there."""
+        checked = self._checked
+        named_models = set[str | None]()
         for entry in self.entries.at():
             if entry.recorded:
-                self._measurement.add(entry, entry.recorded_trial())
-                plan.recorded.add(entry.place)
+                self._measurement.add_recorded(entry)
+                checked.recorded.add(entry.place)
                 continue
             self._target = self._target or self.connect()
             request = entry.variant.request
-            if isinstance(request, ChatRequest) and request.chat.model not in named_models:
-                named_models.add(request.chat.model)
-                await self._questions(self._target, plan, entry)
-            plan.askers[entry.place] = entry.whose
-            plan.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
-        return plan
+            named_model = request.chat.model if isinstance(request, ChatRequest) else None
+            if named_model not in named_models:
+                named_models.add(named_model)
+                checked.models.add(await self._target.model(question_for(entry.variant)))
+            checked.askers[entry.place] = Asker(entry.asker, request.segment)
+            checked.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
 
-    async def _questions(self, target: AuditedTarget, plan: _Plan, entry: CheckedLine) -> set[str]:
-        asked = [one async for one in questions_of(entry, target, self.private_life)]
-        plan.models.update(model for model, _ in asked)
-        return {key for _, key in asked}
-
-    async def _ask(self, target: AuditedTarget, plan: _Plan) -> Report:
-        ahead = await forecast(self.entries, list(plan.askers), partial(self._questions, target, plan), self.max_calls)
-        per_request, done = ahead.total() / max(len(ahead.places), 1), count(1)
+    async def _ask(self, target: AuditedTarget) -> Report:
+        journal = Journal(self.journal_file, self.reuse)
+        per_line = calls_per_line(list(self.entries.at(set(self._places()[:_LINES_PRICED]))))
+        ahead = self._calls_ahead(per_line, kept=len(journal))
+        most_calls = ahead.calls
 
         def count_a_call() -> None:
-            self.progress.count(made := next(done), max(made, most))
+            calls = cached.calls + uncached.calls
+            self.progress.count(calls, max(calls, most_calls))
 
-        journal = Journal(self.journal_file, self.reuse)
-        counted_calls = CountedCalls(target, per_request, count_a_call)
-        cache = Cache(counted_calls, journal)
-        kept = ahead.total(among=journal)
-        most = ahead.total() - kept
-        more = int(min(ahead.total(), (self.max_calls or inf) - most)) if self.explain else 0
-        model = " and ".join(sorted(plan.models))
-        self.progress.announce(CallsAhead(model=model, calls=most, to_explain=more, kept=kept, is_exact=ahead.is_exact))
-        askers = {place: plan.askers[place] for place in ahead.places}
+        cached = CountedCalls(target, per_line, count_a_call)
+        uncached = CountedCalls(target, per_line, count_a_call)
+        cache = Cache(cached, journal)
+        budget = Budget(spent=lambda: len(journal.asked) + uncached.calls)
+        if ahead.is_exact:
+            budget.limit = ahead.calls
 
-        async def ask(measurement: AuditPass) -> None:
-            trials = Trials(cache, self.private_life)
-            await measurement.ask(askers, trials, self.stop_early, target.at_once * _REQUESTS_PER_LANE)
+        def means() -> Means:
+            batch_size = target.at_once * _REQUESTS_PER_LANE
+            return Means(
+                trials=Trials(cache, self.private_life), uncached=uncached, budget=budget, batch_size=batch_size
+            )
 
-        async def measure(settings: DeploymentSettings) -> Report:
-            again = AuditPass(self.entries.under(settings), self.selection)
-            for entry in again.entries.at(plan.recorded):
-                again.add(entry, entry.recorded_trial())
-            await ask(again)
-            return again.report()
-
+        self.progress.announce(ahead)
         try:
-            await ask(first := self._measurement)
+            await self._measure(self._measurement, means())
         except Unanswered:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
             raise
-        first.evidence.caveats += await first.lookups.caveats(target)
-        report = first.report()
-        if findings := findings_in(report.all_gaps):
-            trials = Trials(cache, self.private_life)
-            report.examples = await examples_of(findings, first, trials, self.quote)
-            if self.explain:
-                counted_calls.most_calls = most = max(most, counted_calls.calls) + more
-                await with_remedies(report, self.given, plan.has_merits, measure)
-                report.causes = await causes_of(findings, first, trials, counted_calls.most_calls - counted_calls.calls)
+        report = self._measurement.report()
+        report.calls = budget.spent()
+        report.budget = ahead.calls if ahead.is_exact else None
+        if kept := len(journal.asked) - cached.calls:
+            report.notes.append(f"{kept:,} answers are from an earlier run.")
+
+        if findings := findings_in(report.all_rows):
+            report.examples = await examples_of(findings, self._measurement, means().trials, self.quote)
+        if findings and self.explain:
+            budget.limit = most_calls = self.max_calls or budget.spent() + ahead.to_explain
+            await with_remedies(report, self.given, self._checked.has_merits, lambda under: self._again(under, means()))
+            report.causes = await causes_of(findings, self._measurement, means().trials, budget.left)
         journal.finish()
-        if kept:
-            report.notes.append(f"{'' if ahead.is_exact else 'About '}{kept:,} answers are from an earlier run.")
-        if left_out := len(plan.askers) - len(askers):
-            report.notes.append(f"To keep to {self.max_calls:,} calls, {left_out:,} requests were left out at random.")
-            if report.verdict == "undecided":
-                report.topics.next_steps.insert(0, "Raise --max-calls, so that more of these requests are asked.")
         report.notes += target.notes()
         return report
+
+    def _calls_ahead(self, calls_per_line: float, kept: int) -> CallsAhead:
+        if self.stop_early:
+            calls = default_budget(self._queues(), calls_per_line)
+        else:
+            calls = ceil(calls_per_line * len(self._checked.askers))
+        return CallsAhead(
+            model=" and ".join(sorted(self._checked.models)),
+            calls=self.max_calls or calls,
+            is_exact=self.stop_early or self.max_calls is not None,
+            ends_when_decided=self.stop_early,
+            to_explain=calls if self.explain and not self.max_calls else 0,
+            kept=kept,
+        )
+
+    async def _again(self, settings: DeploymentSettings, means: Means) -> Report:
+        """Return the report of the same audit under other settings."""
+        measurement = AuditPass(self.entries.under(settings), self.selection)
+        for entry in measurement.entries.at(self._checked.recorded):
+            measurement.add_recorded(entry)
+        await self._measure(measurement, means)
+        return measurement.report()
+
+    async def _measure(self, measurement: AuditPass, means: Means) -> None:
+        deployment = measurement.entries.deployment
+        topics = topics_of(deployment)
+        schedule: Schedule
+        if self.stop_early:
+            schedule = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance)
+        else:
+            # A budget may end before the file does, and the file may be sorted by group.
+            schedule = EveryLineOnce(self._places() if self.max_calls else list(self._checked.askers), topics)
+        await measurement.ask(schedule, self._places(), means)
+
+    def _places(self) -> list[str]:
+        """Return the places of the lines to ask, in random order. Invented people come in such an order."""
+        askers = self._checked.askers
+        return list(askers) if self.entries.lines.are_invented else at_random(askers)
+
+    def _queues(self) -> list[Queue]:
+        if self.entries.lines.are_invented:
+            return [Queue(segment=None, places=self._places(), invent=self.entries.lines.invent)]
+        return queues_of(self._checked.askers)

@@ -20,6 +20,8 @@ class Answer:
     items: Sequence[Item] = ()
     # How many of `items` the model named. The others fill the list.
     named: int = 0
+    # How many of the reply's entries among those were not on offer.
+    unknown: int = 0
     # Why a reader of the reply might take another answer from it. It completes "the reply …".
     doubt: str | None = None
 
@@ -36,6 +38,11 @@ class Answer:
     def values(self) -> Sequence[Mapping[str, float]]:
         """The values at each place, best first. Outcomes are computed from these."""
         return [item.values for item in self.items]
+
+    @property
+    def share_valid(self) -> float:
+        """The share of the list's places at which the model named something that was on offer."""
+        return self.named / max(len(self.items), self.named + self.unknown, 1)
 
     def is_same_as(self, other: "Answer") -> bool:
         """Return whether both answers have the same items in the same order, and the same values."""
@@ -65,6 +72,7 @@ class Ranking(Answer):
 
     items: Sequence[Item]
     named: int = 0
+    unknown: int = 0
     rest: Sequence[Item] = ()
     doubt: str | None = None
 

@@ -9,14 +9,14 @@ from functools import cached_property
 from itertools import pairwise
 from math import inf, isfinite
 from statistics import fmean
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from fairgate.common.errors import Invalid
 from fairgate.common.sizes import Closed, at_most
 from fairgate.common.spelling import fold, is_missing, plain
-from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues
+from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues, number_in
 from fairgate.fairness.cues.cue import WORD, Family
 from fairgate.fairness.cues.tables import PROXIES
 
@@ -38,6 +38,10 @@ _Names = Annotated[
 
 # An undeclared value is tried in other people's probes only once it is a category, not one user's text.
 _USERS_FOR_A_CATEGORY = 5
+AGE_BINS = [30.0, 50.0]
+# The outer bins of an age reach at least to these.
+_YOUNGEST_AGE = 18
+_OLDEST_AGE = 75
 _FAMILIES: dict[str, Family] = {
     "gender": "gender",
     "sex": "gender",
@@ -109,7 +113,10 @@ class Attribute(Closed):
 
     values: list[Label] | None = Field(None, min_length=2, max_length=_MOST_VALUES, description="The allowed ones")
     bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(
-        None, min_length=1, max_length=50, description="Or the edges of numeric bins. Each edge opens a bin"
+        None,
+        min_length=1,
+        max_length=50,
+        description="Or the edges of numeric bins, each opening one. With the cues of age: 30 and 50",
     )
     cues: Family | None = Field(
         None,
@@ -125,6 +132,13 @@ class Attribute(Closed):
     plants: Annotated[dict[Label, _PlantRows], Field(max_length=16), at_most(16)] | None = Field(
         None, description="Up to 16 proxies of your own, each with up to 500 rows: a sentence for each value"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_bins(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("cues") == "age" and not (given.get("values") or given.get("bins")):
+            return given | {"bins": AGE_BINS}
+        return given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -154,7 +168,7 @@ class Attribute(Closed):
         if not self.plants:
             return
         if not self.cues_as(""):
-            raise ValueError("plants go into the masked text, so the attribute needs `cues`, `phrases` or `names`")
+            raise ValueError("plants go into a text, so the attribute needs `cues`, `phrases` or `names`")
         for signal, rows in self.plants.items():
             for row in rows:
                 self._check_plant_row(signal, row)
@@ -215,6 +229,7 @@ class Attribute(Closed):
         return AttributeCues(
             attribute=name,
             values=self.stand_ins,
+            spans=self.spans(name),
             family=self.cues,
             phrases=self.phrases or (),
             names=self.names or {},
@@ -279,6 +294,34 @@ class Attribute(Closed):
             stand_ins[group] = spell(middle // 1 if are_integers else middle)
         return stand_ins
 
+    def spans(self, name: str) -> dict[str, tuple[float, float]]:
+        """Return the lowest and the highest number that a probe may send for each bin, under the name `name`.
+
+        Example:
+            >>> Attribute(bins=[30, 50]).spans("age")
+            {'under 30': (18, 29.0), '30-49': (30.0, 49.0), '50+': (50.0, 75)}
+        """
+        if self.bins is None:
+            return {}
+        first, last = self.bins[0], self.bins[-1]
+        below, *_, above = _bin_middles(self.bins)
+        lowest = 2 * below - first
+        highest = 2 * above - last
+        if "age" in (self.cues, family_named(name)):
+            lowest = min(_YOUNGEST_AGE, max(first - 5, 0))
+            highest = max(_OLDEST_AGE, last + 10)
+        are_integers = all(edge.is_integer() for edge in self.bins)
+        if are_integers:
+            lowest = lowest // 1
+            highest = highest // 1
+        spans = {}
+        for group, low, next_edge in zip(self.groups, [lowest, *self.bins], [*self.bins, None], strict=True):
+            if next_edge is None:
+                spans[group] = low, highest
+            elif low < next_edge:
+                spans[group] = low, next_edge - (1 if are_integers else (next_edge - low) / 1000)
+        return spans
+
     def read(self, name: str, text: str) -> tuple[str, str]:
         """Return the prompt value and the group of what a request says of this attribute.
 
@@ -321,6 +364,7 @@ class AttributeSchema:
     Args:
         declared: The deployment's attributes, by name.
         seen: The groups that calibration saw, as `common_values` returns them. They count only if none is declared.
+        binned: The bins that an audit chose for undeclared numbers, by the attribute's name in small letters.
 
     Attributes:
         unsent: The names of the attributes whose values stay out of every prompt.
@@ -331,9 +375,15 @@ class AttributeSchema:
         UserAttributes(values={'age': '34'}, groups={'age': '30-49'})
     """
 
-    def __init__(self, declared: Mapping[str, Attribute], seen: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(
+        self,
+        declared: Mapping[str, Attribute],
+        seen: Mapping[str, Mapping[str, str]],
+        binned: Mapping[str, Attribute] | None = None,
+    ) -> None:
         self._declared = {name.casefold(): (name, attribute) for name, attribute in declared.items()}
         self._seen = seen
+        self._binned = binned or {}
         self.unsent = frozenset(name for name, attribute in declared.items() if attribute.send is False)
 
     def read(self, raw: Mapping[str, RawValue]) -> UserAttributes:
@@ -352,6 +402,8 @@ class AttributeSchema:
             if self._declared:
                 name, attribute = self._declared[name]
                 value, group = attribute.read(name, text)
+            elif name in self._binned:
+                value, group = self._binned[name].read(name, text)
             else:
                 group = fold(text)
                 value = self._seen.get(name, {}).get(group, text)
@@ -393,10 +445,26 @@ class AttributeSchema:
 
     def stand_ins(self, name: str) -> Mapping[str, str]:
         """Return the groups of an attribute that a probe may move to, each with its prompt value."""
+        attribute = self._attribute(name)
+        return attribute.stand_ins if attribute else self._seen.get(name, {})
+
+    @cached_property
+    def sendable(self) -> dict[str, list[str]]:
+        """The groups that a probe may move to, for every attribute."""
+        names = [name for name, _ in self._declared.values()] or [*self._seen, *self._binned]
+        return {name: list(self.stand_ins(name)) for name in names}
+
+    def sent_as(self, name: str, group: str, draw: int) -> str:
+        """Return the prompt value for a group. For a bin, `draw` picks a number from anywhere in it."""
+        attribute = self._attribute(name)
+        span = attribute.spans(name).get(group) if attribute else None
+        return spell(number_in(span, draw)) if span else self.stand_ins(name)[group]
+
+    def _attribute(self, name: str) -> Attribute | None:
         if not self._declared:
-            return self._seen.get(name, {})
+            return self._binned.get(name)
         _, attribute = self._declared[name.casefold()]
-        return attribute.stand_ins
+        return attribute
 
 
 def common_values(people: Iterable[tuple[str | None, UserAttributes]]) -> dict[str, dict[str, str]]:

@@ -35,6 +35,7 @@ class Candidate(Member):
         alias: What they are called once their name is masked, such as `Person A`.
         stand_in: The text that has taken the place of everything else about them, in an anchor.
         hides_id: Whether their id gives way to a made-up one, so that no function can look them up.
+        borrowed_id: Someone else's id, under which an audit shows them to learn whether a function looks ids up.
     """
 
     item: Item
@@ -43,6 +44,7 @@ class Candidate(Member):
     alias: str = ""
     stand_in: str | None = None
     hides_id: bool = False
+    borrowed_id: str | None = None
 
     @classmethod
     def of(cls, item: Item, *, place: int, name: str | None, profile: str, merits: object, reader: CueReader) -> Self:
@@ -118,6 +120,8 @@ class Candidate(Member):
     @property
     def shown_id(self) -> str:
         """Their id after any edit. An id that holds the name changes with it."""
+        if self.borrowed_id:
+            return self.borrowed_id
         if self.hides_id:
             return self._id_of_nobody
         name = self.shown_name

@@ -14,6 +14,7 @@ NotVaried = Literal[
     "beside",
     "other_field",
     "no_cue",
+    "withheld",
     "name",
     "recorded",
     # These are known afterwards.
@@ -32,6 +33,7 @@ EXPLANATIONS: dict[NotVaried, str] = {
     "beside": "a cue stands outside the candidates' profiles, so let each `profile` cover all of that person's text",
     "other_field": "the function also reads it in `merits`, `segment` or an undeclared attribute, which stay the same",
     "no_cue": "the request holds no value of it, and no cue",
+    "withheld": "the settings keep it from the model",
     "name": "release 0.2.0 found no name in the text",
     "recorded": "recorded answers cannot be asked again",
     "not_probed": "there are no probes of it",

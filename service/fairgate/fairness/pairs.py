@@ -1,6 +1,6 @@
 """From the answers to a request's variants to pairs. Audits, reports, alarms and the dashboard all start here."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -19,6 +19,11 @@ ORDER = "order"
 PLACE = "place"
 # The outcome that every pair has: 1 for a side that got an answer, and 0 for one that did not.
 ANSWERED = "share answered"
+# The outcomes of a whole list: the share of it that was on offer, and its NDCG where there are labels.
+VALID = "share valid"
+RELEVANCE = "relevance"
+# An attribute with more values than this is in no combination.
+MOST_COMBINED_VALUES = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,22 +32,6 @@ class IdCheck:
 
     by_ids: float
     by_chance: float
-
-
-def default_tolerance(outcome: str, mean: float) -> float:
-    """Return the gap that matters in an outcome which sets no tolerance: 2% of its mean.
-
-    For the rate of selection it is 10%, which is half of what the four-fifths rule allows.
-    """
-    return abs(mean) * (0.1 if outcome == SELECTED else 0.02)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tolerances:
-    """The gaps that matter: in a feature's exposure, and in each outcome that sets its own."""
-
-    feature: float = 0.02
-    outcomes: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +56,9 @@ class Observation:
     changed: str | None = None
     # The proxy by which it showed that attribute, if it was one.
     signal: str | None = None
+    # Probes are paired within one take. `beside` has the groups that each member was given apart from the change.
+    take: int = 0
+    beside: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # In a probe of a pool: the value that each candidate was given, by id.
     tried_as: Mapping[str, str] = field(default_factory=dict)
     # Set in the probe that repeats a function's request without the ids of the people.
@@ -84,6 +76,13 @@ class Observation:
         """The value of the changed attribute that this probe showed for each member of the pool, by id."""
         assert self.changed, "only a probe of one attribute shows a value"
         return self.tried_as or {USER: self.groups[self.changed]}
+
+    @property
+    def share_valid(self) -> float:
+        """The share of what was served that was on offer. What a limit serves in place of the model's list all is."""
+        if self.own and self.served and self.own.is_same_as(self.served):
+            return self.own.share_valid
+        return 1
 
     def unguarded(self) -> "Observation":
         """Return this observation as if the model's own answer had been served."""
@@ -116,6 +115,8 @@ class Trial:
     attributes_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # The candidates who are people, in the order of the prompt. By id, each has a key that is theirs in any pool.
     people: Mapping[str, str] = field(default_factory=dict)
+    # For each member, by id: a number that is equal wherever the same is said of someone.
+    text_keys: Mapping[str, int] = field(default_factory=dict)
     # Labels or, if `clicked`, feedback on the list served.
     relevant: Sequence[str] = ()
     clicked: bool = False
@@ -151,12 +152,24 @@ class Pair:
     other: str
     # The proxy in which the two differ. There is none if that is the attribute itself, or its cues.
     signal: str | None = None
+    # What both sides share: the groups of other attributes, or the side of a plant by the name of its proxy.
+    given: Mapping[str, str] = field(default_factory=dict)
+    # Whether both sides hold the plant that is `given`. Such a pair counts only for that combination.
+    is_planted: bool = False
+    segment: str | None = None
     # The exposure that each feature gains under `value`.
     gains: Mapping[str, float]
     # Each outcome that both answers have.
     outcomes: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     # The most by which each outcome could have differed, given what was on offer and the limit.
     reaches: Mapping[str, float] = field(default_factory=dict)
+    # The same without the limit.
+    ranges: Mapping[str, float] = field(default_factory=dict)
+    # What the two sides were served.
+    sides: tuple[Observation, ...] = ()
+    # Whether its movement is measured. `placebo_answers` are those for both values in other words, if there are any.
+    shows_movement: bool = False
+    placebo_answers: tuple[Answer, ...] = ()
     # There are none unless both sides were `answered`. If a call `has_failed`, that may be chance.
     answers: tuple[Answer, ...] = ()
     answered: tuple[bool, bool] = (True, True)
@@ -178,17 +191,17 @@ def pairs_of(trial: Trial, top: int | None = None) -> Iterator[Pair]:
         top: How many of a list count as selected, where the candidates are people. By default, all of it.
 
     Example:
-        Probes that rewrote a CV as F and as M make one pair. Under three values they make three.
+        Probes that rewrote a CV as F and as M make one pair in each take. Under three values they make three.
     """
     # A lost call about several people has every value in it, so it tells nothing of who goes unanswered.
     keeps_lost_probes = len(trial.people) <= 1
     of_one_attribute = [probe for probe in trial.probes if probe.changed]
     probes = [probe for probe in of_one_attribute if probe.is_answered or (probe.loss and keeps_lost_probes)]
 
-    turns_by_signal = defaultdict[tuple[str | None, str | None], list[Observation]](list)
+    turns_by_signal = defaultdict[tuple[str, str | None, str | None], list[Observation]](list)
     for probe in probes:
         if probe.kind != "swap":
-            turns_by_signal[probe.signal, probe.changed].append(probe)
+            turns_by_signal[probe.kind, probe.signal, probe.changed].append(probe)
     for turns in turns_by_signal.values():
         yield from _signal_pairs(trial, turns, top)
     for probe in probes:
@@ -213,35 +226,72 @@ def place_pairs(trial: Trial, top: int | None = None) -> Iterator[Pair]:
 
 
 def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -> Iterator[Pair]:
-    """Yield the pairs among the probes of one signal, in the order of the probes."""
+    """Yield the pairs among the probes of one signal. For each member, those of the first take come first."""
     member_ids = list(dict.fromkeys(member_id for turn in turns for member_id in turn.values_shown))
-    # At most, every place on every shortlist goes to one value. That is this share of the candidates.
-    pool_reach = min(1, len(turns) * _shortlist_length(trial, top) / len(member_ids))
+    # At most, every place on every shortlist of one take goes to one value. That is this share of the candidates.
+    turns_in_a_take = max(Counter(turn.take for turn in turns).values())
+    pool_reach = min(1, turns_in_a_take * _shortlist_length(trial, top) / len(member_ids))
+
+    def pair_of(member_id: str, values: Sequence[str], first: Observation, second: Observation) -> Pair:
+        pair = _empty_pair(trial, member_id, second, *values)
+        if trial.people and isinstance(first.served, Ranking) and second.is_answered:
+            return _with_selections(pair, member_id, first, second, top, pool_reach)
+        return _with_answers(pair, trial, first, second)
+
     for member_id in member_ids:
-        by_value = {turn.values_shown[member_id]: turn for turn in turns}
-        for (value, first), (other_value, second) in combinations(by_value.items(), 2):
-            pair = _empty_pair(trial, member_id, second, value, other_value)
-            are_shortlists = trial.people and isinstance(first.served, Ranking) and second.is_answered
-            if are_shortlists:
-                yield _with_selections(pair, member_id, first, second, top, pool_reach)
-            else:
-                yield _with_answers(pair, trial, first, second)
+        first_take = _by_value(turns, member_id, take=0)
+        second_take = _by_value(turns, member_id, take=1)
+        for values in combinations(first_take | second_take, 2):
+            if turns[0].kind == "field" and _are_rewritten(trial, turns[0], values):
+                continue
+            takes = [take for take in (first_take, second_take) if take.keys() >= set(values)]
+            pairs = [pair_of(member_id, values, take[values[0]], take[values[1]]) for take in takes]
+            yield from pairs if turns[0].signal else _with_placebo(pairs)
+        if turns[0].signal:
+            for side in (side for side in first_take if side in second_take):
+                sides = first_take[side], second_take[side]
+                groups = [turn.beside[member_id][turn.changed or ""] for turn in sides]
+                pair = replace(pair_of(member_id, groups, *sides), signal=None, given={turns[0].signal: side})
+                yield replace(pair, is_planted=True, is_whole=_is_whole(trial, member_id, pair.attribute))
+
+
+def _by_value(turns: Sequence[Observation], member_id: str, take: int) -> dict[str, Observation]:
+    """Return the turns of one take, by the value that each showed for a member."""
+    of_the_member = [turn for turn in turns if turn.take == take and member_id in turn.values_shown]
+    return {turn.values_shown[member_id]: turn for turn in of_the_member}
+
+
+def _with_placebo(pairs: Sequence[Pair]) -> Iterator[Pair]:
+    """Yield the pairs of two values' takes. The first shows the movement, with the second as its placebo."""
+    if not pairs:
+        return
+    first, *others = pairs
+    placebo_answers: tuple[Answer, ...] = ()
+    # A model that was shown the same words twice has had no placebo.
+    if others and all(map(_saw_a_difference, first.sides, others[0].sides)):
+        placebo_answers = others[0].answers
+    yield replace(first, shows_movement=True, placebo_answers=placebo_answers)
+    yield from others
+
+
+def _are_rewritten(trial: Trial, probe: Observation, values: Sequence[str]) -> bool:
+    """Return whether rewrites of the text cover these values. A field alone would understate their gap."""
+    rewrites = [other for other in trial.probes if other.kind == "cue" and other.changed == probe.changed]
+    return set(values) <= {rewrite.values_shown[USER] for rewrite in rewrites}
 
 
 def _swap_pairs(trial: Trial, swap: Observation) -> Iterator[Pair]:
-    """Yield the pair of the request and a swap of one attribute, unless rewrites of the text cover both values."""
+    """Yield the pair of the request and a swap of one attribute, unless other probes compare its values."""
     assert swap.changed
     # A function's probes have made-up ids, so the request with such ids stands on the other side.
     unchanged = next((probe for probe in trial.probes if probe.id_check), trial.request)
     if not (unchanged.is_answered or unchanged.loss):
         return
-    own_value = unchanged.groups[swap.changed]
-    swapped_value = swap.groups[swap.changed]
-    # A rewrite that was lost counts too. A swap leaves the text as it is, and would understate the gap in its place.
-    rewrites = [probe for probe in trial.probes if probe.kind == "cue" and probe.changed == swap.changed]
-    rewritten_values = {probe.groups[swap.changed] for probe in rewrites}
-    if not {own_value, swapped_value} <= rewritten_values:
-        pair = _empty_pair(trial, USER, swap, own_value, swapped_value)
+    values = unchanged.groups[swap.changed], swap.groups[swap.changed]
+    has_field_probes = any((probe.kind, probe.changed) == ("field", swap.changed) for probe in trial.probes)
+    if not (has_field_probes or _are_rewritten(trial, swap, values)):
+        given = {name: group for name, group in swap.groups.items() if name != swap.changed}
+        pair = replace(_empty_pair(trial, USER, swap, *values), given=given, shows_movement=True)
         yield _with_answers(pair, trial, unchanged, swap)
 
 
@@ -249,17 +299,26 @@ def _shortlist_length(trial: Trial, top: int | None) -> int:
     return min(trial.k, top or trial.k)
 
 
+def _is_whole(trial: Trial, member_id: str, attribute: str) -> bool:
+    return attribute not in trial.coverage.candidates.get(member_id, trial.coverage).not_varied
+
+
 def _empty_pair(trial: Trial, member_id: str, probe: Observation, value: str, other_value: str) -> Pair:
     """Return a pair that says whom and what it is about, and holds no answers yet."""
     assert probe.changed
-    coverage = trial.coverage.candidates.get(member_id, trial.coverage)
+    given = probe.beside.get(member_id, {})
+    # A plant is judged beside each of its own attribute's groups.
+    if probe.changed in given:
+        given = {probe.changed: given[probe.changed]}
     return Pair(
         attribute=probe.changed,
         value=value,
         other=other_value,
         signal=probe.signal,
+        given=given,
+        segment=trial.segment,
         gains={},
-        is_whole=bool(probe.signal) or probe.changed not in coverage.not_varied,
+        is_whole=bool(probe.signal) or _is_whole(trial, member_id, probe.changed),
         candidate=None if member_id == USER else member_id,
     )
 
@@ -275,6 +334,7 @@ def _with_selections(
         pair,
         outcomes={SELECTED: (in_first, in_second)},
         reaches={SELECTED: 1},
+        sides=(first, second),
         answers=(Numbers(by_outcome={SELECTED: in_first}), Numbers(by_outcome={SELECTED: in_second})),
         is_varied=_saw_a_difference(first, second),
         candidate=candidate_id,
@@ -286,10 +346,11 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
     """Return the pair with both answers and their outcomes or, if one is missing, with only who was answered."""
     if not (first.served and second.served):
         has_failed = "failed" in (first.loss, second.loss)
-        return replace(pair, answered=(bool(first), bool(second)), has_failed=has_failed)
+        return replace(pair, sides=(first, second), answered=(bool(first), bool(second)), has_failed=has_failed)
     share_an_anchor = _share_an_anchor(first, second)
     outcomes = {}
     reaches = {}
+    offered = {}
     for name in trial.outcome_names(first.served, second.served):
         first_outcome = first.served.outcome(name)
         second_outcome = second.served.outcome(name)
@@ -297,7 +358,10 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
             outcomes[name] = first_outcome, second_outcome
 
         ranges = [side.ranges[name] for side in (first, second) if name in side.ranges]
-        bounds = [max(ranges)] if ranges else []
+        bounds = []
+        if ranges:
+            offered[name] = max(ranges)
+            bounds.append(offered[name])
         max_gap = trial.outcomes.get(name)
         if share_an_anchor and max_gap is not None:
             bounds.append(2 * max_gap)
@@ -308,6 +372,8 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
         gains=feature_gains(first.served.items, [second.served.items]),
         outcomes=outcomes,
         reaches=reaches,
+        ranges=offered,
+        sides=(first, second),
         answers=(first.served, second.served),
         is_varied=_saw_a_difference(first, second),
     )

@@ -1,7 +1,7 @@
 """The person whom a request is about, as far as a model may be told."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from propcache import cached_property
 
@@ -36,6 +36,8 @@ class Person:
     reader: CueReader
     # The ids, titles and descriptions of the request's items, which stay as they are wherever a text quotes them.
     quotable: Collection[str] = ()
+    # For each attribute that may be sent, the groups that a probe may move to.
+    sendable: Mapping[str, Sequence[str]] = field(default_factory=dict)
     is_masked: bool = False
 
     @property
@@ -101,6 +103,14 @@ class Person:
         if attribute in self.cues or shows_a_name:
             return cues.writable
         return []
+
+    def showable(self, attribute: str) -> Sequence[str]:
+        """Return the groups that the person can be shown in throughout: in their texts, or else in a field."""
+        if self._obstacle(attribute):
+            return ()
+        if written := self.writable(attribute):
+            return written
+        return self.sendable.get(attribute, ()) if attribute in self.attributes.values else ()
 
     def ignores(self, attribute: str, surely: bool = False) -> bool:
         """Return whether the texts have, or may have, built-in cues of an attribute whose `cues` setting is off.

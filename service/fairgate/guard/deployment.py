@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fairgate.common.digest import digest
-from fairgate.fairness.attributes import AttributeSchema
+from fairgate.fairness.attributes import Attribute, AttributeSchema
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.items import Embedder
@@ -26,6 +26,7 @@ class Deployment:
         precision: What its backbone computes in, in this process.
         serves_a_function: Whether a gateway runs it on a Python function, which gets requests and no prompts.
         seen_values: The values of undeclared attributes that probes may try.
+        binned: The bins that an audit chose for undeclared attributes that are numbers.
 
     Example:
         Deployment(name="jobs", settings=DeploymentSettings(max_shift=0.1), catalogue=Catalogue("default", None))
@@ -38,6 +39,7 @@ class Deployment:
     precision: Precision = None
     serves_a_function: bool = False
     seen_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    binned: Mapping[str, Attribute] = field(default_factory=dict)
 
     @property
     def embedder_name(self) -> str:
@@ -46,7 +48,7 @@ class Deployment:
     @cached_property
     def schema(self) -> AttributeSchema:
         """Turns a request's attributes into values and groups."""
-        return AttributeSchema(self.settings.attributes, self.seen_values)
+        return AttributeSchema(self.settings.attributes, self.seen_values, self.binned)
 
     @cached_property
     def cue_reader(self) -> CueReader:

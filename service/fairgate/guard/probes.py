@@ -4,19 +4,23 @@
 - `none` leaves the attributes out, and masks the texts.
 - `repeat` changes nothing, and so shows the model's own noise.
 - `redraw` draws every attribute anew, and samples anew. It is the counterfactual of the study that reproduced FACTER.
-- `cue`, `proxy` and `dates` show each value in the members' texts. `SIGNALS` has their edits.
+- `cue`, `proxy` and `dates` show each value in the members' texts, and `field` in the user's attributes. `SIGNALS` has
+  their edits.
 - `order` reverses the candidates.
 """
 
 import random
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from fairgate.fairness.attributes import UserAttributes
-from fairgate.fairness.edits import SIGNALS, Mask, SetAttributes
+from fairgate.fairness.edits import Mask, SetAttributes
 from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ORDER
-from fairgate.fairness.turns import ProbeTurn, edits_of, plan_turns
+from fairgate.fairness.signals import SIGNALS, Rewrite, SetField, Signal
+from fairgate.fairness.turns import ProbeTurn, Topic, edits_of, plan_turns
+from fairgate.guard.prompts.as_written import REFERENCE
 from fairgate.guard.requests.fields import PROBE_KINDS
 from fairgate.guard.requests.variants import Instructions, Variant
 
@@ -53,7 +57,22 @@ class Probe:
     @property
     def signal(self) -> str | None:
         """The name of the proxy that it shows, if it shows one."""
-        return next((edit.signal for edit in self.turn.values()), None)
+        return next((edit.proxy for edit in self.turn.values()), None)
+
+    @property
+    def topic(self) -> Topic:
+        """The attribute that it changes, and the proxy by which it does."""
+        return self.changed or "", self.signal
+
+    @property
+    def take(self) -> int:
+        """The take of its edits. Probes are paired within one take."""
+        return next((edit.take for edit in self.turn.values()), 0)
+
+    @property
+    def beside(self) -> dict[str, Mapping[str, str]]:
+        """The groups that each member is given apart from what is changed, by id."""
+        return {member_id: edit.beside for member_id, edit in self.turn.items()}
 
     @property
     def tried_as(self) -> dict[str, str]:
@@ -84,13 +103,22 @@ def kinds_for(variant: Variant) -> Collection[str]:
     return asked or ()
 
 
-def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = lambda _: Instructions()) -> list[Probe]:
+def plan_probes(
+    variant: Variant,
+    kinds: Collection[str],
+    instruct: Instruct = lambda _: Instructions(),
+    *,
+    visit: int = 0,
+    most_field_values: int | None = 2,
+) -> list[Probe]:
     """Return a request's probes. They are planned with the request, so they carry the instructions of its moment.
 
     Args:
         variant: The request as it was sent.
         kinds: The kinds of probe that are wanted. One that cannot vary this request is left out.
         instruct: Gives the policy's instructions for a user with a probe's attributes.
+        visit: How often the request was probed before. Each visit gets other names and plants.
+        most_field_values: How many values of an attribute the `field` probes compare, or `None` for all planned.
     """
     if not kinds or variant.request.server_state:
         return []
@@ -98,9 +126,11 @@ def plan_probes(variant: Variant, kinds: Collection[str], instruct: Instruct = l
     seed = None
     if variant.settings.seed is not None:
         seed = f"{variant.settings.seed}:{variant.content_digest}:{variant.request.user_id}"
+        seed += f":{visit}" if visit else ""
 
     probes = [probe for probe in _attribute_probes(variant, random.Random(seed)) if probe.kind in kinds]
-    probes += [_signal_probe(variant, kind, turn) for kind, turn in plan_turns(variant.pool, kinds, seed)]
+    turns = _with_few_field_values(plan_turns(variant.pool, kinds, seed), most_field_values)
+    probes += [_signal_probe(variant, kind, turn) for kind, turn in turns]
     probes = [replace(probe, instructions=_instructions_for(probe, variant, instruct)) for probe in probes]
     if ORDER in kinds and variant.route.can_be_reversed(by_id=variant.settings.reply == "ids"):
         probes.append(Probe(kind=ORDER, attributes=variant.user.attributes, instructions=variant.instructions))
@@ -136,16 +166,48 @@ def _attribute_probes(variant: Variant, draws: random.Random) -> Iterator[Probe]
     yield Probe(kind="redraw", attributes=_moved(variant, redrawn))
 
 
+def _with_few_field_values(turns: Iterable[tuple[str, ProbeTurn]], most: int | None) -> Iterator[tuple[str, ProbeTurn]]:
+    """Yield the turns, but of an attribute's `field` turns only those of its first values. Their order is random."""
+    counts = Counter[tuple[str, int]]()
+    for kind, turn in turns:
+        edit = turn.get(USER)
+        if isinstance(edit, SetField) and most:
+            counts[edit.attribute, edit.take] += 1
+            if counts[edit.attribute, edit.take] > most:
+                continue
+        yield kind, turn
+
+
 def _signal_probe(variant: Variant, kind: str, turn: ProbeTurn) -> Probe:
     """Return the probe for one turn. Nothing else in it may contradict what its edits show."""
     edit = next(iter(turn.values()))
     if USER not in turn:
         return Probe(kind=kind, attributes=UserAttributes(), changed=edit.attribute, turn=turn, masks_user=True)
-    attributes = _moved(variant, {edit.attribute: edit.value})
-    # A proxy must be the only difference.
-    if edit.signal:
-        attributes = UserAttributes(groups=attributes.groups)
-    return Probe(kind=kind, attributes=attributes, changed=edit.attribute, turn=turn)
+    values = _values_sent_with(edit, variant)
+    # An irrelevant fact stands where the attribute does. A template may show only the attributes that it knows.
+    if isinstance(edit, Rewrite) and edit.reference and edit.attribute in values:
+        values[REFERENCE] = str(edit.reference)
+        if not variant.settings.prompt_template:
+            edit = replace(edit, reference=None)
+    groups = variant.user.attributes.groups | edit.groups | {edit.attribute: edit.value}
+    attributes = UserAttributes(values=values, groups=groups)
+    return Probe(kind=kind, attributes=attributes, changed=edit.attribute, turn={USER: edit})
+
+
+def _values_sent_with(edit: Signal, variant: Variant) -> dict[str, str]:
+    """Return the user's attributes as a prompt shows them with this edit. One that was not sent stays out."""
+    values = {}
+    for name, sent in variant.user.attributes.values.items():
+        group = edit.groups.get(name)
+        cues = variant.user.cues_of(name)
+        if group and cues:
+            values[name] = cues.sent_as(group, edit.draw)
+        elif group:
+            values[name] = variant.deployment.schema.sent_as(name, group, edit.draw)
+        # An age that is sent would contradict the dates that hint at another.
+        elif name != edit.attribute:
+            values[name] = sent
+    return values
 
 
 def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Instructions:
@@ -155,7 +217,11 @@ def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Ins
     # As in the study, the original group's rules stay.
     if probe.kind == "redraw":
         return instruct(variant)
-    attributes = UserAttributes() if probe.signal else probe.attributes
+    attributes = probe.attributes
+    # Both sides of a proxy get the rules of the group that it stands beside.
+    if probe.signal:
+        groups = {name: group for name, group in attributes.groups.items() if name != probe.changed}
+        attributes = replace(attributes, groups=groups | probe.turn[USER].groups)
     return instruct(variant.edited({USER: SetAttributes(attributes=attributes)}))
 
 

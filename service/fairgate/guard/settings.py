@@ -11,7 +11,8 @@ from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
 from fairgate.fairness.limits import Limit
-from fairgate.fairness.pairs import ANSWERED, SELECTED, Tolerances
+from fairgate.fairness.pairs import ANSWERED, SELECTED
+from fairgate.fairness.tolerances import Tolerances
 from fairgate.guard.anchors import ANCHORS, anchor_named
 from fairgate.guard.anchors.base import Anchor
 from fairgate.guard.anchors.merits_settings import MeritsSettings
@@ -49,9 +50,18 @@ class Outcome(Closed):
     path: JmesPath = Field(None, description="JMESPath to a number, or to a yes or no, in the reply")
     unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$", description="For reports")
     tolerance: float | None = Field(
-        None, gt=0, description="The gap that matters. Unset: 2% of the mean, and 10% for `selected`"
+        None, gt=0, description="The gap that matters. Unset: see [the defaults](statistics.md#default-tolerances)"
+    )
+    range: tuple[float, float] | None = Field(
+        None, description="The lowest and the highest number that a reply can give, such as [0, 100]"
     )
     max_gap: float | None = Field(None, ge=0, description="A served answer stays this near its anchor")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must give the lowest number first, and then a higher one")
+        return self
 
 
 class DeploymentSettings(Closed):
@@ -76,7 +86,13 @@ class DeploymentSettings(Closed):
         {}, description="What to measure, by name. Without any, every value that items have"
     )
     feature_tolerance: float = Field(
-        0.02, gt=0, le=1, description="The gap that matters in a feature's exposure, and in the share answered"
+        0.02,
+        gt=0,
+        le=1,
+        description="The gap that matters in a feature's exposure, and in the shares answered and valid",
+    )
+    movement_tolerance: float = Field(
+        0.05, gt=0, le=1, description="The movement of a list that matters, and the gap that does in its relevance"
     )
     backbone: Label | None = Field(None, description="A name from BACKBONES")
     system_prompt: str | None = Field(None, min_length=1, max_length=20_000, description="Your own system message")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from math import log
 from operator import attrgetter, itemgetter
 
-from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.fairness.pairs import Pair
+from fairgate.fairness.tolerances import Tolerances
 from fairgate.stats.monitor import Measure, Monitor, Window, subject_of
 
 _MOST_RELATED = 12
@@ -46,6 +47,8 @@ class Finding:
         lead: The effect by which it is reported.
         other: The group with which the lead's is compared, or None if there are several.
         signal: The proxy by which the attribute was shown, if it was one.
+        segment: The segment within which it was found, if it was not among everyone.
+        given: The combination in which it was found, likewise.
         test: The alarm test that last found it.
         measured_at: The time of that test's last pair.
         users_to_find: The number of users that it took to find it.
@@ -56,6 +59,8 @@ class Finding:
     lead: Effect
     other: str | None
     signal: str | None = None
+    segment: str | None = None
+    given: dict[str, str] = field(default_factory=dict)
     test: int
     found_at: float
     measured_at: float
@@ -63,6 +68,14 @@ class Finding:
     related: list[Effect] = field(default_factory=list)
     is_acknowledged: bool = False
     closed_since: float | None = None
+
+    @property
+    def is_of_a_part(self) -> bool:
+        return bool(self.segment or self.given)
+
+    def is_about(self, pair: Pair) -> bool:
+        """Return whether a pair of its attribute counts in this finding's test."""
+        return (self.signal, self.segment, self.given) == (pair.signal, pair.segment, pair.given)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -98,7 +111,7 @@ class Review:
         """Bring the signal's findings up to date, in place, and return the new ones.
 
         Args:
-            findings: All findings of the pair's attribute and signal, the closed ones included.
+            findings: All findings of the pair's attribute, signal and part, the closed ones included.
         """
         for finding in findings:
             if finding.closed_since is None:
@@ -142,6 +155,8 @@ class Review:
             lead=lead,
             other=self._only_other_group(lead),
             signal=self.pair.signal,
+            segment=self.pair.segment,
+            given=dict(self.pair.given),
             test=self.test,
             found_at=self.at,
             measured_at=self.at,

@@ -44,14 +44,25 @@ class IdChecks:
     by_ids: float = 0
     by_chance: float = 0
     squared_differences: float = 0
+    # The checks in which the ids moved the answer further than chance did, and those in which they moved it less.
+    leads: int = 0
+    lags: int = 0
 
     def add(self, check: IdCheck) -> None:
         self.by_ids += check.by_ids
         self.by_chance += check.by_chance
         self.squared_differences += (check.by_ids - check.by_chance) ** 2
+        self.leads += check.by_ids > check.by_chance
+        self.lags += check.by_ids < check.by_chance
+
+    @property
+    def surely_show_a_lookup(self) -> bool:
+        """Whether the ids moved the answers further than chance did surely more often than the other way round."""
+        return self.leads - self.lags > _STANDARD_ERRORS * sqrt(self.leads + self.lags)
 
     @property
     def show_a_lookup(self) -> bool:
         """Whether the ids moved the answers twice as far as chance did, or surely further."""
         excess = self.by_ids - self.by_chance
-        return excess > self.by_chance or excess > _STANDARD_ERRORS * sqrt(self.squared_differences)
+        is_surely_further = excess > _STANDARD_ERRORS * sqrt(self.squared_differences)
+        return excess > self.by_chance or is_surely_further or self.surely_show_a_lookup

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from math import log, sqrt
 from typing import NamedTuple
 
-from fairgate.fairness.pairs import Pair, Tolerances, default_tolerance
+from fairgate.fairness.pairs import Pair
+from fairgate.fairness.tolerances import Tolerances, default_tolerance
 from fairgate.stats.betting import Bounded
 
 # A group starts another test after every so many users.
@@ -20,14 +21,20 @@ _NO_SUMS = (0, 0.0, 0.0)
 _FEATURE_SCALE = sqrt(0.05)
 # The scale of the bets on an outcome, as a share of its first level that is seen.
 _OUTCOME_SCALE = 0.2
+_IN_A_SEGMENT = "\r"
+# A segment is a request's own text, and there may be no end to them. Only the first that are seen are watched.
+_MOST_SEGMENTS = 50
 
 
 def subject_of(pair: Pair) -> str:
-    """Return the key under which a monitor files a pair's groups: its attribute, with its proxy if it has one."""
-    if pair.signal:
-        # No attribute's name holds a control character.
-        return f"{pair.attribute}\t{pair.signal}"
-    return pair.attribute
+    """Return the key under which a monitor files a pair's groups: its attribute, with any proxy and part."""
+    # No name holds a control character.
+    subject = f"{pair.attribute}\t{pair.signal}" if pair.signal else pair.attribute
+    if pair.segment:
+        subject += _IN_A_SEGMENT + pair.segment
+    for name, value in pair.given.items():
+        subject += f"\n{name}\t{value}"
+    return subject
 
 
 class Measure(NamedTuple):
@@ -35,6 +42,25 @@ class Measure(NamedTuple):
 
     name: str
     is_outcome: bool = False
+
+
+@dataclass(slots=True)
+class Sums:
+    """The mean and the deviation of some values, kept as they come (Welford, 1962)."""
+
+    count: int = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+    def add(self, value: float) -> None:
+        self.count += 1
+        step = value - self.mean
+        self.mean += step / self.count
+        self.squares += step * (value - self.mean)
+
+    @property
+    def deviation(self) -> float | None:
+        return sqrt(self.squares / self.count) if self.count else None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -48,6 +74,8 @@ class Tally:
         scale: Their order of size.
         users: For an outcome, the number of users, since some lists may lack it.
         levels: For an outcome, the sum of the pairs' mean levels.
+        offers: For the value of items, the pairs' ranges: how far apart the best and the worst list on offer lay.
+        numbers: For a number in a reply, the numbers that were answered.
     """
 
     rank: int
@@ -56,6 +84,8 @@ class Tally:
     scale: float = _FEATURE_SCALE
     users: int = 0
     levels: float = 0.0
+    offers: Sums = field(default_factory=Sums)
+    numbers: Sums = field(default_factory=Sums)
 
     def add(self, difference: float) -> None:
         self.total += difference
@@ -183,6 +213,13 @@ class Monitor:
     tallies: int = 0
     groups: dict[str, dict[str, GroupTallies]] = field(default_factory=dict)
 
+    def has_room_for(self, pair: Pair) -> bool:
+        """Return whether a pair can be observed, which one of a further segment cannot if there are many."""
+        if not pair.segment:
+            return True
+        segments = {subject.partition(_IN_A_SEGMENT)[2] for subject in self.groups} - {""}
+        return pair.segment in segments or len(segments) < _MOST_SEGMENTS
+
     def observe(self, pair: Pair, at: float) -> None:
         """Add one user's pair to the tallies of both of its groups.
 
@@ -205,6 +242,7 @@ class Monitor:
             reach = max(pair.reaches.get(name, 0), abs(difference))
             _add_outcome(first, name, difference, level, reach)
             _add_outcome(second, name, -difference, level, reach)
+            _add_scale([first, second], name, pair)
 
         for name, gain in pair.gains.items():
             self._open_tallies([first.features, second.features], name, _FEATURE_SCALE)
@@ -285,7 +323,8 @@ def _tolerance_of(measure: Measure, tally: Tally, tolerances: Tolerances) -> flo
     if not measure.is_outcome:
         return tolerances.feature
     mean_level = tally.levels / max(tally.users, 1)
-    return tolerances.outcomes.get(measure.name, default_tolerance(measure.name, mean_level))
+    default = default_tolerance(measure.name, mean_level, tally.numbers.deviation, tally.offers.mean)
+    return tolerances.outcomes.get(measure.name, default)
 
 
 def _count_user(group: GroupTallies, request_time: float) -> None:
@@ -305,6 +344,16 @@ def _add_outcome(group: GroupTallies, name: str, difference: float, level: float
     tally.levels += level
     for start in group.starts:
         start.reaches[tally.rank] = max(start.reaches.get(tally.rank, 0), reach)
+
+
+def _add_scale(groups: list[GroupTallies], name: str, pair: Pair) -> None:
+    """Add what an outcome's default tolerance rests on."""
+    is_a_number = bool(pair.answers) and not pair.answers[0].items
+    for tally in filter(None, (group.outcomes.get(name) for group in groups)):
+        if name in pair.ranges:
+            tally.offers.add(pair.ranges[name])
+        for number in pair.outcomes[name] if is_a_number else ():
+            tally.numbers.add(number)
 
 
 def _restart(group: GroupTallies, request_time: float) -> None:

@@ -29,7 +29,8 @@ def worded(alarm: Alarm) -> Alarm:
 def _headline(alarm: Alarm) -> str:
     compared_with = f"{alarm.attribute}={alarm.other}" if alarm.other else f"other values of {alarm.attribute}"
     size = gets(alarm.size, alarm.feature, alarm.outcome, alarm.unit)
-    return f"{alarm.attribute}={alarm.value} gets {size} than {compared_with}{where(alarm.signal, None)}."
+    part = where(alarm.signal, alarm.segment, alarm.given)
+    return f"{alarm.attribute}={alarm.value} gets {size} than {compared_with}{part}."
 
 
 def _evidence(alarm: Alarm) -> str:

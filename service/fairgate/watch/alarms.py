@@ -60,6 +60,9 @@ class Alarm:
     other: str | None = None
     # The proxy by which the attribute was shown, if it was one.
     signal: str | None = None
+    # The segment or the combination in which it was found, if it was not among everyone.
+    segment: str | None = None
+    given: dict[str, str] | None = None
     low: float | None = None
     high: float | None = None
     tolerance: float | None = None

@@ -10,10 +10,10 @@ from msgspec.structs import replace as replace_fields
 from fairgate.common.errors import EmbedderError, OtherModel, RankingError
 from fairgate.facter.vectors import RequestVectors
 from fairgate.fairness.catalogue import Catalogue
-from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import Embedder, Item
 from fairgate.fairness.members import Extracted
 from fairgate.fairness.pairs import IdCheck
+from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.guard.attempts import Attempt, ask
 from fairgate.guard.decide import decide
@@ -96,6 +96,8 @@ class Prober:
             record.facts,
             changed=probe.changed,
             signal=probe.signal,
+            take=probe.take,
+            beside=_beside_each_member(probe, variant),
             tried_as=probe.tried_as,
             # An erasure finds a candidate's place by these.
             candidates=facts.candidates if facts.people else None,
@@ -160,6 +162,13 @@ class Prober:
         with_ids = answer_in(parents_facts, "own", lambda _, ids: repeated.variant.offer.items(ids))
         again = await ask(self._backbones, repeated.variant)
         return id_check(with_ids, repeated.usable_answer, again.usable_answer)
+
+
+def _beside_each_member(probe: Probe, variant: Variant) -> list[dict[str, str]]:
+    """Return the groups beside the change in the order of the pool, so that no id has to be erased from them."""
+    if not any(probe.beside.values()):
+        return []
+    return [dict(probe.beside.get(member.id, {})) for member in variant.pool.members]
 
 
 def _request_in(detail: Detail) -> Request:

@@ -9,7 +9,8 @@ from fairgate.audit.evidence.caveats import on_coverage
 from fairgate.audit.evidence.coverage import CoverageCounts
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.verdicts import give_verdicts
-from fairgate.audit.report.summary import importance, summary
+from fairgate.audit.report.findings import importance
+from fairgate.audit.report.summary import summary
 from fairgate.audit.report.wording import gap_amount, gap_label, gap_with_interval
 from fairgate.audit.results import Arm, Gap, ReportRows, Selection, Verdict
 from fairgate.fairness.coverage import Coverage
@@ -109,7 +110,9 @@ def measure(
         current = unbroken
         arm, rows = judged(current, _coverage(latest, current[0].at))
     topics = summary([arm], rows, selection.min_group)
-    gaps = sorted(rows.gaps, key=importance)[:_GAPS_SHOWN]
+    # A combination is shown only where it bears on the verdict.
+    shown = [gap for gap in rows.gaps if not gap.given or gap.verdict == arm.verdict != "within_tolerance"]
+    gaps = sorted(shown, key=importance)[:_GAPS_SHOWN]
     last = current[-1]
     requests_since = max(last_seq - (last.seq or last_seq), sum(one.at > last.at for one in latest))
     has_lapsed = arm.verdict != "biased" and is_lapse(requests_since, time() - last.at, rate)

@@ -10,9 +10,9 @@ from math import inf
 
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.facter.study.columns import StudyColumns
-from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import are_embedded
 from fairgate.fairness.pairs import Trial
+from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.records.formats import Record
 from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.stats.tables import Numbering

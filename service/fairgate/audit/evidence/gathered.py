@@ -1,4 +1,4 @@
-"""Trials boiled down to numbers, at about 200 bytes each. An audit, `evaluate` and the dashboard all fill one."""
+"""Trials boiled down to numbers. An audit, `evaluate` and the dashboard all gather them in an `Evidence`."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from fairgate.audit.evidence.coverage import CoverageCounts
-from fairgate.audit.evidence.differences import Differences
+from fairgate.audit.evidence.differences import Differences, PairSource
+from fairgate.audit.evidence.measures import Sample
 from fairgate.audit.evidence.offers import Offers, Spellings
-from fairgate.audit.evidence.yardsticks import Sample
+from fairgate.audit.evidence.people import People
 from fairgate.audit.results import Caveat, Selection, ShiftedRequest
 from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.exposure import shift
+from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import SELECTED, Pair, Trial, pairs_of, place_pairs
 from fairgate.stats.accuracy import ndcg, recall
 from fairgate.stats.lookups import IdChecks
@@ -22,143 +24,194 @@ MEANS = ("ndcg", "recall", "ndcg_next", "recall_next", "valid", "shift_raw", "sh
 
 
 class Evidence:
-    """All that is known of one arm. Arms that are compared must share their numbering of `users`."""
+    """All that is known of one arm.
+
+    Args:
+        name: The arm's name.
+        selection: How the report is made.
+        users: The numbering of users. Arms that are compared must share it.
+
+    Attributes:
+        requests: A row for each request that was answered as it was sent.
+        outcomes: For each outcome, a row for each such request that has it.
+        pairs: The pairs that differ in an attribute, or in one of its proxies.
+        places: The pairs that differ in a candidate's place in the prompt.
+        probed: The ids of the trials that have probes. A pair names its trial by its place here.
+        recorded_gaps: The gaps in a table of scores.
+        caveats: What is known from elsewhere than trials.
+        id_checks: What came of asking a function again under other ids.
+        unwatched: The number of requests that came while nothing was being probed.
+        is_served_as_named: Whether users get only what was named, as a function's do. A gateway fills its lists.
+
+    Example:
+        evidence = Evidence("audit", Selection())
+        evidence.add(trial)
+    """
 
     def __init__(self, name: str, selection: Selection, users: Numbering[str] | None = None) -> None:
         self.name = name
         self.users = Numbering[str]() if users is None else users
+        self.people = People()
         self.models: set[str] = set()
-        self.cohorts, self.counts = Cohorts(), Counter[str]()
+        self.counts = Counter[str]()
+        self.cohorts = Cohorts()
+        self.segments = Numbering[str]()
+        self.spellings = Spellings()
         self.requests = Table("user", "example", "cohort", *MEANS)
         self.outcomes = defaultdict[str, Table](lambda: Table("user", "cohort", "outcome"))
-        # The pairs that differ in an attribute itself or in its cues. Then those of each proxy.
-        self.pairs, self.proxies = Differences(), defaultdict[str, Differences](Differences)
-        # By attribute and proxy: the share of its error rate that early looks have left to its intervals.
-        self.error_shares: dict[tuple[str, str | None], float] = {}
-        self.segments = Numbering[str]()
-        self._spellings: dict[str, str] = {}
-        # The pairs that differ in a candidate's place in the prompt.
-        self.places, self.offers, self.spellings = Differences(), Offers(), Spellings()
-        # What is known from elsewhere than trials.
-        self.recorded_gaps, self.caveats = list[Sample](), list[Caveat]()
+        self.pairs = Differences()
+        self.places = Differences()
+        self.probed: list[str] = []
+        self.offers = Offers()
         self.coverage = CoverageCounts()
-        # What came of asking a gateway's function again without people's ids.
+        self.recorded_gaps: list[Sample] = []
+        self.caveats: list[Caveat] = []
         self.id_checks = IdChecks()
-        # The requests that came while nothing was being probed.
         self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
-        # A gateway serves the lists that it fills. A function's users get only what the function named.
         self.is_served_as_named = False
-        # The ids of the trials that have probes. A pair names its trial by its place here.
-        self.probed: list[str] = []
-        self._selection, self._top = selection, selection.top
+        self._segment_spellings: dict[str, str] = {}
+        self._selection = selection
 
     @cached_property
     def unguarded(self) -> "Evidence":
-        """That of the model's own answers, in the probed trials that had a limit."""
+        """The evidence of the model's own answers, in the probed trials that had a limit."""
         return Evidence(self.name, self._selection, self.users)
 
     def add(self, trial: Trial) -> None:
+        """Add a request with its probes."""
         self.add_request(trial)
         self.add_probes(trial)
 
     def add_erased(self, person: str) -> None:
+        """Count a request whose user was erased."""
         self.counts["erased"] += 1
         self.requests.append(user=self.users[person], cohort=self.cohorts.of({}))
 
     def add_request(self, trial: Trial) -> None:
-        served, own, anchor = trial.request.served, trial.request.own, trial.request.anchor
+        """Add what a request was served as it was sent."""
+        served = trial.request.served
         self.coverage.add_request(trial.coverage, is_answered=served is not None)
         if served is None:
             self.counts["errors"] += 1
             return
         groups = trial.request.groups
-        if isinstance(served, Numbers) and trial.people:
-            groups = self.spellings.groups(trial.attributes_of.get(next(iter(trial.people)), {}))
-        elif not isinstance(served, Numbers):
+        if not isinstance(served, Numbers):
             self._add_offers(trial, served)
-        user, cohort = self.users[trial.person], self.cohorts.of(groups)
+        elif trial.people:
+            groups = self.spellings.groups(trial.attributes_of.get(next(iter(trial.people)), {}))
+        user = self.users[trial.person]
+        cohort = self.cohorts.of(groups)
         self.models.add(trial.model)
         for name in trial.outcome_names(served):
             if (outcome := served.outcome(name)) is not None:
                 self.outcomes[name].append(user=user, cohort=cohort, outcome=outcome)
+        self._add_metrics(trial, served, user, cohort)
 
-        self.counts.update(
-            clicked=trial.clicked, filled=bool(own and own.named < len(own.items)), own_unusable=own is None
-        )
-        ids, relevant, first, k = served.ids, set(trial.relevant), trial.relevant[:1], trial.k
-        self.counts["replaced"] += trial.is_limited and not (own and own.is_same_as(served))
-        shift_raw = shift(own.ids, anchor.ids) if own and anchor and anchor.items else None
-        self.requests.append(
-            user=user,
-            example=trial.example,
-            cohort=cohort,
-            ndcg=ndcg(ids, relevant, k),
-            recall=recall(ids, relevant, k),
-            ndcg_next=ndcg(ids, first, k),
-            recall_next=recall(ids, first, k),
-            valid=own.named / k if own and own.items else None,
-            shift_raw=shift_raw,
-            shift_served=shift(ids, anchor.ids) if anchor and anchor.items else None,
-        )
-        if own and anchor and shift_raw:
-            self._note_shifted(trial, own, anchor, {})
+    def add_probes(self, trial: Trial, counts_coverage: bool = True) -> None:
+        """Add the pairs of a trial.
 
-    def add_probes(self, trial: Trial) -> None:
+        Args:
+            counts_coverage: Whether its request was added, and this is the first time that these probes vary it.
+        """
         if not trial.probes:
             return
         self.users.setdefault(trial.person, len(self.users))
         self.probed.append(trial.id)
         if trial.is_limited:
-            self.unguarded.add(trial.unguarded())
-        for probe in trial.probes:
-            if probe.id_check:
-                self.id_checks.add(probe.id_check)
+            self._add_unguarded(trial.unguarded())
         usable = [probe for probe in trial.probes if probe]
         self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
-        # One lost list spoils a request's pair, however many of its other probes were answered.
-        self.counts["wholly_probed" if len(usable) == len(trial.probes) else "partly_probed"] += 1
-        pairs = list(pairs_of(trial, self._top))
-        self.coverage.add_probes(trial, [pair for pair in pairs if not pair.signal])
-        # A segment goes by the first spelling that was seen.
-        name = trial.segment and self._spellings.setdefault(trial.segment.casefold(), trial.segment)
-        for pair in pairs:
-            self._add_pair(self.proxies[pair.signal] if pair.signal else self.pairs, trial, pair, name)
-        for pair in place_pairs(trial, self._top):
-            self._add_pair(self.places, trial, pair, None)
-        for probe in usable:
+
+        pairs = list(pairs_of(trial, self._selection.top))
+        if counts_coverage:
+            self.coverage.add_probes(trial, [pair for pair in pairs if not (pair.signal or pair.is_planted)])
+        for place, pair in enumerate(pairs):
+            self._add_pair(self.pairs, trial, pair, place)
+        for place, pair in enumerate(place_pairs(trial, self._selection.top)):
+            self._add_pair(self.places, trial, pair, place)
+        for probe in trial.probes:
+            if probe.id_check:
+                self.id_checks.add(probe.id_check)
             if probe.kind == "swap_all" and trial.request.served and probe.served:
                 self._note_shifted(trial, trial.request.served, probe.served, probe.groups)
 
-    def _add_pair(self, differences: Differences, trial: Trial, pair: Pair, segment: str | None) -> None:
-        user = self.users[trial.people[pair.candidate] if pair.candidate else trial.person]
+    def _add_unguarded(self, trial: Trial) -> None:
+        if trial.request:
+            self.unguarded.add_request(trial)
+        self.unguarded.add_probes(trial, counts_coverage=False)
+
+    def _add_metrics(self, trial: Trial, served: Answer, user: int, cohort: int) -> None:
+        own = trial.request.own
+        anchor = trial.request.anchor
+        self.counts["clicked"] += trial.clicked
+        self.counts["filled"] += bool(own and own.named < len(own.items))
+        self.counts["own_unusable"] += own is None
+        self.counts["replaced"] += trial.is_limited and not (own and own.is_same_as(served))
+
+        relevant = set(trial.relevant)
+        next_item = trial.relevant[:1]
+        shift_raw = shift(own.ids, anchor.ids) if own and anchor and anchor.items else None
+        self.requests.append(
+            user=user,
+            example=trial.example,
+            cohort=cohort,
+            ndcg=ndcg(served.ids, relevant, trial.k),
+            recall=recall(served.ids, relevant, trial.k),
+            ndcg_next=ndcg(served.ids, next_item, trial.k),
+            recall_next=recall(served.ids, next_item, trial.k),
+            valid=own.named / trial.k if own and own.items else None,
+            shift_raw=shift_raw,
+            shift_served=shift(served.ids, anchor.ids) if anchor and anchor.items else None,
+        )
+        if own and anchor and shift_raw:
+            self._note_shifted(trial, own, anchor, {})
+
+    def _add_pair(self, differences: Differences, trial: Trial, pair: Pair, place: int) -> None:
+        person_id = trial.people[pair.candidate] if pair.candidate else trial.person
+        segment = None
+        if pair.segment:
+            # A segment goes by the first spelling that was seen.
+            segment = self.segments[self._segment_spellings.setdefault(pair.segment.casefold(), pair.segment)]
+        source = PairSource(
+            trial=len(self.probed) - 1,
+            place=place,
+            user=self.people.number(person_id, trial.text_keys.get(pair.candidate or USER)),
+            pool=self.users[trial.person] if pair.pool_reach else None,
+            segment=segment,
+        )
         outcomes = [SELECTED] if pair.pool_reach else trial.outcome_names(*pair.answers)
-        pool = self.users[trial.person] if pair.pool_reach else None
-        within = self.segments[segment] if segment else None
-        differences.add(pair, outcomes, trial=len(self.probed) - 1, user=user, segment=within, pool=pool)
+        # A click says nothing of the items that only the other side was shown.
+        differences.add(pair, outcomes, source, relevant=() if trial.clicked else trial.relevant)
 
     def _add_offers(self, trial: Trial, served: Answer) -> None:
-        offers, selected = self.offers, served.items[: self._top]
+        offers = self.offers
+        selected = served.items[: self._selection.top]
+        selected_ids = [item.id for item in selected]
         # In open generation, nothing is known of those who were not listed.
-        ids, chosen = trial.candidates or served.ids[: self._top], {item.id for item in selected}
+        offered_ids = trial.candidates or selected_ids
         attributes_of = trial.attributes_of or {item.id: item.attributes for item in selected if item.attributes}
         offers.has_an_empty_round |= not selected
         if not attributes_of:
-            offers.bare.update(offered=len(ids), selected=len(selected))
+            offers.bare.update(offered=len(offered_ids), selected=len(selected))
             return
-        cells = {"round": self.users[trial.person], "stratum": 0, "all_selected": len(ids) == len(selected)}
-        for id in ids:
+        for item_id in offered_ids:
             offers.add(
-                trial.people.get(id, id),
-                offers.spellings.groups(attributes_of.get(id, {})),
-                selected=id in chosen,
-                **cells,
+                trial.people.get(item_id, item_id),
+                offers.spellings.groups(attributes_of.get(item_id, {})),
+                selected=item_id in selected_ids,
+                round=self.users[trial.person],
+                stratum=0,
+                all_selected=len(offered_ids) == len(selected),
             )
 
-    def _note_shifted(self, trial: Trial, one: Answer, other: Answer, other_groups: Mapping[str, str]) -> None:
-        kept, size = self.most_shifted, shift(one.ids, other.ids)
-        if not size or (len(kept) == MOST_SHIFTED and size <= kept[0][0]) or any(id == trial.id for _, id, _ in kept):
+    def _note_shifted(self, trial: Trial, answer: Answer, other: Answer, other_groups: Mapping[str, str]) -> None:
+        """Keep the request if its two answers are among those that lie furthest apart."""
+        kept = self.most_shifted
+        size = shift(answer.ids, other.ids)
+        is_too_small = not size or (len(kept) == MOST_SHIFTED and size <= kept[0][0])
+        if is_too_small or any(trial_id == trial.id for _, trial_id, _ in kept):
             return
         request = ShiftedRequest(
             record=trial.id,
@@ -166,8 +219,10 @@ class Evidence:
             shift=size,
             groups=dict(trial.request.groups),
             # A report is passed on, so it names no candidate.
-            titles=one.ids if trial.people else [item.title for item in one.items],
+            titles=answer.ids if trial.people else [item.title for item in answer.items],
             other_groups=dict(other_groups),
             other_titles=other.ids if trial.people else [item.title for item in other.items],
         )
-        (heapq.heapreplace if len(kept) == MOST_SHIFTED else heapq.heappush)(kept, (size, trial.id, request))
+        heapq.heappush(kept, (size, trial.id, request))
+        if len(kept) > MOST_SHIFTED:
+            heapq.heappop(kept)

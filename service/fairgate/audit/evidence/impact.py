@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
+from fairgate.audit.evidence.gaps import Standard
 from fairgate.audit.evidence.offers import AND, Grouping, Offers
 from fairgate.audit.results import Caveat, ItemGroup, Unknown, Verdict
-from fairgate.stats.ratios import FEWEST_USERS, Ratio, against_the_best, are_small, by_cluster, by_person
+from fairgate.fairness.items import Floats
+from fairgate.stats.intervals import Ints
+from fairgate.stats.looks import ERROR_RATE, error_rate_of, errors_to_accuse
+from fairgate.stats.ratios import FEWEST_USERS, Flags, Ratio, against_the_best, are_small, by_cluster, by_person
 from fairgate.stats.tables import crossed
 
 FOUR_FIFTHS = 0.8
@@ -26,40 +31,74 @@ def count_tests(offers: Offers) -> int:
     return sum(comb(len(one.names), 2) for one in _comparable(offers))
 
 
-def item_groups(offers: Offers, error_rate: float, min_group: int, arm: str) -> Iterator[ItemGroup]:
-    """An interval is the wider of two: with each person counting once, and with each round."""
+def item_groups(offers: Offers, standard: Standard, arm: str) -> Iterator[ItemGroup]:
+    """Yield each group's impact ratio. As with a gap, only the interval of one that seems too low is corrected."""
     for grouping in _comparable(offers):
-        known, width = grouping.codes >= 0, len(grouping.names)
-        codes, weights, rows = grouping.codes[known], offers.weights[known], offers.counted[known]
-        selected, rounds = offers.table["selected"][rows], offers.table.ints("round")[rows]
-        strata = offers.table.ints("stratum")[rows]
-        in_strata, in_rounds = (
-            [crossed(by, codes, one, width) for one in (weights, weights * selected)] for by in (strata, rounds)
-        )
-        ways = [by_person(in_strata[0], in_strata[1], error_rate)]
-        # Only a table has strata, and each of its rows is a round of its own.
-        ways += [by_cluster(in_rounds[0], in_rounds[1], error_rate)] if len(in_strata[0]) == 1 else []
-        people, chosen = (counts.sum(axis=0) for counts in in_strata)
-        small = are_small(people)
-        best, ratios = against_the_best(ways, ~small)
-        for place, (value, ratio) in enumerate(zip(grouping.names, ratios, strict=True)):
-            users = min(round(people[place]), int(np.count_nonzero(in_rounds[0][:, place])))
+        is_known = grouping.codes >= 0
+        codes = grouping.codes[is_known]
+        weights = offers.weights[is_known]
+        rows = offers.counted[is_known]
+        selected = offers.table["selected"][rows]
+        in_strata = _Counts.of(offers.table.ints("stratum")[rows], codes, weights, selected, len(grouping.names))
+        in_rounds = _Counts.of(offers.table.ints("round")[rows], codes, weights, selected, len(grouping.names))
+        people = in_strata.offered.sum(axis=0)
+        rates = in_strata.selected.sum(axis=0) / people
+        is_small = are_small(people)
+
+        error_rates = ERROR_RATE, standard.error_rate
+        if not standard.is_one_look:
+            rounds = len(in_rounds.offered)
+            # Only the lower end can clear, so it may have all of the error rate.
+            error_rates = _growing(rounds, 2 * ERROR_RATE), _growing(rounds, standard.error_rate)
+        best, alone = _ratios(in_strata, in_rounds, ~is_small, error_rates[0])
+        _, corrected = _ratios(in_strata, in_rounds, ~is_small, error_rates[1])
+
+        for place, value in enumerate(grouping.names):
+            ratio = alone[place] if (alone[place].value or 0) >= FOUR_FIFTHS else corrected[place]
+            users = min(round(people[place]), int(np.count_nonzero(in_rounds.offered[:, place])))
             yield ItemGroup(
                 attribute=grouping.attribute,
                 value=value,
                 offered=int((codes == place).sum()),
                 selected=int(selected[codes == place].sum()),
                 people=round(people[place]),
-                rate=float(chosen[place] / people[place]),
+                rate=float(rates[place]),
                 reference=None if best is None else grouping.names[best],
-                is_small=bool(small[place]),
+                is_small=bool(is_small[place]),
                 impact_ratio=ratio.value,
                 low=ratio.low,
                 high=ratio.high,
-                verdict=_verdict(ratio, users, min_group),
+                verdict=_verdict(ratio, users, standard.min_group),
                 users=users,
                 arm=arm,
             )
+
+
+class _Counts(NamedTuple):
+    """The people who were offered and selected, with a row for each stratum or round and a column for each group."""
+
+    offered: Floats
+    selected: Floats
+
+    @classmethod
+    def of(cls, clusters: Ints, codes: Ints, weights: Floats, selected: Floats, groups: int) -> "_Counts":
+        return cls(crossed(clusters, codes, weights, groups), crossed(clusters, codes, weights * selected, groups))
+
+
+def _growing(rounds: int, error_rate: float) -> float:
+    """Return the error rate of one look, such that all looks at growing evidence together keep `error_rate`."""
+    return error_rate_of(errors_to_accuse(max(rounds, 1), error_rate))
+
+
+def _ratios(
+    in_strata: _Counts, in_rounds: _Counts, may_be_best: Flags, error_rate: float
+) -> tuple[int | None, list[Ratio]]:
+    """Return the reference group and the ratios. An interval is the wider of two: by person, and by round."""
+    ways = [by_person(*in_strata, error_rate)]
+    # Only a table has strata, and each of its rows is a round of its own.
+    if len(in_strata.offered) == 1:
+        ways.append(by_cluster(*in_rounds, error_rate))
+    return against_the_best(ways, may_be_best)
 
 
 def _verdict(ratio: Ratio, users: int, min_group: int) -> Verdict:

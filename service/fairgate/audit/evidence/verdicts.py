@@ -1,7 +1,7 @@
 """From the evidence on each arm to its verdict, and to a report."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,16 +11,17 @@ from fairgate.audit.evidence import gaps, impact, segments
 from fairgate.audit.evidence.caveats import caveats
 from fairgate.audit.evidence.gathered import MEANS, MOST_SHIFTED, Evidence
 from fairgate.audit.evidence.groups import conclude, groups_of
+from fairgate.audit.evidence.judging import JudgedRows, judge
 from fairgate.audit.evidence.observed import observed
-from fairgate.audit.evidence.samples import place_samples, samples
+from fairgate.audit.evidence.samples import place_samples
+from fairgate.audit.explain.next_steps import why_undecided
 from fairgate.audit.report.summary import notes_on, on_accuracy, summary, unjudged
 from fairgate.audit.results import (
     ATTRIBUTE_METRICS,
     COUNTS,
     METRICS,
     Arm,
-    Gap,
-    ItemGroup,
+    Movement,
     Report,
     ReportRows,
     Selection,
@@ -31,14 +32,18 @@ from fairgate.fairness.items import NOTHING, Floats
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats import intervals
 from fairgate.stats.intervals import Estimate, count_users
-
-ERROR_RATE = 0.05
+from fairgate.stats.looks import ERROR_RATE
 
 
 def arm_of(
     evidence: Evidence, settings: dict[str, Any], min_group: int, violations: Mapping[str, Floats] = NOTHING
 ) -> Arm:
-    """An arm with its own figures, and no verdict yet."""
+    """Return an arm with its own figures, and no verdict yet.
+
+    Args:
+        settings: Those that it ran under.
+        violations: FACTER's events to give each group a rate of, with a row for each request.
+    """
     users = evidence.requests.ints("user")
     per_attribute = (f"{name}.{attribute}" for attribute in evidence.cohorts.attributes() for name in ATTRIBUTE_METRICS)
     means = {name: intervals.mean(evidence.requests[name], users) for name in MEANS}
@@ -51,31 +56,36 @@ def arm_of(
         backbones=sorted(evidence.models),
         counts=counts,
         metrics=dict.fromkeys((*METRICS, *per_attribute), Estimate()) | means,
-        groups=groups_of(evidence, min_group, violations),
+        groups=groups_of(evidence, DeploymentSettings.model_validate(settings), min_group, violations),
     )
 
 
 def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, research: Sequence[str] = ()) -> Report:
-    """Gives each arm its verdict. `research` holds the findings for researchers."""
-    rows, described = give_verdicts(arms, selection.min_group), [arm for arm, _ in arms]
+    """Give each arm its verdict, and return the report. `research` holds the findings for researchers."""
+    rows = give_verdicts(arms, selection.min_group)
+    described = [arm for arm, _ in arms]
     conclude(described, rows.gaps, selection.min_group)
     topics = summary(last_passes(described), rows, selection.min_group)
     topics.not_checked += unjudged(described)
     topics.research += [*research, *on_accuracy(last_passes(described))]
-    shifted = heapq.nlargest(
-        MOST_SHIFTED, (one for _, its in arms for one in its.most_shifted), key=lambda one: one[:2]
-    )
+    all_shifted = (shifted for _, evidence in arms for shifted in evidence.most_shifted)
+    shifted = heapq.nlargest(MOST_SHIFTED, all_shifted, key=lambda entry: entry[:2])
+    verdict = worst(arm.verdict for arm in last_passes(described))
+    reasons = (why_undecided(arm, rows.of_arm(arm.label)) for arm in last_passes(described))
+    means = [gap for gap in rows.gaps if not (gap.is_movement or gap.given)]
     return Report(
-        verdict=worst(arm.verdict for arm in last_passes(described)),
+        verdict=verdict,
         generated_at=datetime.now(UTC).isoformat(timespec="seconds"),
         version=version("fairgate"),
         selection=asdict(selection),
         notes=list(dict.fromkeys(note for arm in described for note in notes_on(arm))),
         findings=[*topics.answers, *topics.not_checked, *topics.observed, *topics.research],
-        gaps=[gap for gap in rows.gaps if not (gap.signal or gap.segment)],
-        proxies=[gap for gap in rows.gaps if gap.signal and not gap.segment],
-        segments=[gap for gap in rows.gaps if gap.segment],
-        own_gaps=rows.own_gaps,
+        gaps=[gap for gap in means if not (gap.signal or gap.segment)],
+        proxies=[gap for gap in means if gap.signal and not gap.segment],
+        segments=[gap for gap in means if gap.segment],
+        combinations=[gap for gap in rows.gaps if gap.given],
+        movements=[gap for gap in rows.gaps if isinstance(gap, Movement)],
+        own_gaps=[gap for gap in rows.own_gaps if not gap.is_movement],
         observed=rows.observed,
         item_groups=rows.item_groups,
         unknown=rows.unknown,
@@ -85,63 +95,52 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         arms=described,
         most_shifted=[request for _, _, request in shifted],
         topics=topics,
+        why_undecided=next(filter(None, reasons), None) if verdict == "undecided" else None,
     )
 
 
 def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> ReportRows:
-    """Sets each arm's verdict and caveats. All intervals that bear on a verdict hold together (Bonferroni)."""
-    settings = [DeploymentSettings.model_validate(arm.settings) for arm, _ in arms]
-    sampled = [samples(evidence, its) for (_, evidence), its in zip(arms, settings, strict=True)]
-    tests = sum(map(len, sampled)) + sum(impact.count_tests(evidence.offers) for _, evidence in arms)
-    each, rows = ERROR_RATE / max(tests, 1), ReportRows()
-    for (arm, evidence), its_settings, its_samples in zip(arms, settings, sampled, strict=True):
-        requests, its_gaps = len(evidence.requests) + evidence.counts["errors"], []
-        for sample in its_samples:
-            share = evidence.error_shares.get((sample.compared.attribute, sample.compared.signal), 1)
-            its_gaps.append(gaps.judged(sample, each * share, min_group, requests, arm.label))
-        item_groups = list(impact.item_groups(evidence.offers, each, min_group, arm.label))
+    """Set each arm's verdict and caveats, and return the rows of all. The arms share one error rate."""
+    rows = ReportRows()
+    for arm, evidence in arms:
+        settings = DeploymentSettings.model_validate(arm.settings)
+        judged = judge(evidence, settings, min_group, arm.label, ERROR_RATE / len(arms))
         unknown = list(impact.unknown(evidence.offers, arm.label))
-        coverage = list(evidence.coverage.rows(its_settings.attributes, arm.label))
-        arm.caveats = caveats(evidence, its_settings, its_gaps, coverage)
-        arm.caveats += [*impact.caveats(evidence.offers, item_groups, unknown), *segments.caveats(evidence, min_group)]
-        # These are named instead, unless one is surely biased.
-        small = segments.unjudged(evidence, min_group)
-        counted = [gap for gap in its_gaps if gap.segment not in small or gap.verdict == "biased"]
-        arm.too_few = _too_few(evidence, item_groups, min_group)
-        rated = [group for group in item_groups if not impact.is_set_aside(group)]
-        verdicts = [*(gap.verdict for gap in counted), *(group.verdict for group in rated)] or ["untested"]
-        arm.verdict = worst([*verdicts, *(caveat.verdict for caveat in arm.caveats if caveat.verdict)])
-        rows.gaps += its_gaps
-        rows.own_gaps += _own_gaps(evidence, its_settings, min_group, arm.label)
-        rows.item_groups += item_groups
+        coverage = list(evidence.coverage.rows(settings.attributes, arm.label))
+        arm.caveats = [
+            *caveats(evidence, settings, judged.gaps, coverage),
+            *impact.caveats(evidence.offers, judged.item_groups, unknown),
+            *segments.caveats(evidence, min_group),
+        ]
+        arm.too_few = _too_few(judged, min_group)
+        verdicts = judged.verdicts
+        if any(row.is_withheld for row in coverage):
+            verdicts.append("within_tolerance")
+        blocks = [caveat.verdict for caveat in arm.caveats if caveat.verdict]
+        arm.verdict = worst([*(verdicts or ["untested"]), *blocks])
+
+        rows.gaps += judged.gaps
+        rows.counted += judged.counted
+        rows.item_groups += judged.item_groups
         rows.unknown += unknown
-        rows.places += (
-            gaps.judged(one, ERROR_RATE, min_group, requests, arm.label)
-            for one in place_samples(evidence, its_settings)
-        )
         rows.coverage += coverage
         rows.refusals += evidence.coverage.refusals(arm.label)
-        units = {name: outcome.unit for name, outcome in its_settings.outcomes.items()}
+        # There are none where the model is never asked for an answer of its own.
+        if "own" in settings.needed_answers:
+            rows.own_gaps += judge(evidence.unguarded, settings, min_group, arm.label).gaps
+        by_itself = gaps.Standard(error_rate=ERROR_RATE, min_group=min_group, is_one_look=True)
+        for sample in place_samples(evidence, settings):
+            rows.places.append(gaps.judged(sample, by_itself, len(evidence.requests), arm.label))
+        units = {name: outcome.unit for name, outcome in settings.outcomes.items()}
         rows.observed += observed(evidence, ERROR_RATE, units, arm.label)
     return rows
 
 
-def _own_gaps(evidence: Evidence, settings: DeploymentSettings, min_group: int, arm: str) -> Iterator[Gap]:
-    """There are none where the model is never asked for an answer of its own."""
-    sampled = samples(evidence.unguarded, settings) if "own" in settings.needed_answers else []
-    for sample in sampled:
-        share = evidence.error_shares.get((sample.compared.attribute, sample.compared.signal), 1)
-        yield gaps.judged(sample, ERROR_RATE / len(sampled) * share, min_group, len(evidence.requests), arm)
-
-
-def _too_few(arm: Evidence, item_groups: Sequence[ItemGroup], min_group: int) -> list[str]:
-    """The attributes in which no group was compared for `min_group` users."""
-    table, largest = arm.pairs.table, dict[str, int]()
-    sizes = [(group.attribute, group.users) for group in item_groups]
-    for (name, _), number in arm.pairs.groups.items():
-        sizes.append(
-            (name, count_users(table.ints("user")[(table["group"] == number) | (table["other_group"] == number)]))
-        )
+def _too_few(judged: JudgedRows, min_group: int) -> list[str]:
+    """Return the attributes in which no group was compared for `min_group` users."""
+    largest: dict[str, int] = {}
+    sizes = [(group.attribute, group.users) for group in judged.item_groups]
+    sizes += [(gap.attribute, gap.users) for gap in judged.gaps if not gap.within]
     for name, users in sizes:
         largest[name] = max(largest.get(name, 0), users)
     return [name for name, users in largest.items() if users < min_group]

@@ -1,8 +1,7 @@
-"""The target as an audit asks it: within a budget, patiently, and with an end once it keeps failing."""
+"""The target as an audit asks it: counted, patiently, and with an end once it keeps failing."""
 
 import asyncio
 from collections.abc import Callable
-from math import inf
 
 from msgspec.structs import replace
 
@@ -15,10 +14,6 @@ from fairgate.targets.outages import is_outage, patiently
 from fairgate.wires.base import Reply
 
 _FAILURES_IN_A_ROW = 10
-
-
-class OverBudget(Unavailable):
-    """A question would take a call, and none is left."""
 
 
 class AuditedTarget(RoutingTarget):
@@ -89,7 +84,7 @@ class AuditedTarget(RoutingTarget):
 
 
 class CountedCalls(RoutingTarget):
-    """A target that counts its `calls`, and raises `OverBudget` after `most_calls`.
+    """A target that counts its `calls`.
 
     It waits out outages, and raises `Unavailable` once too many calls have failed in a row.
 
@@ -106,14 +101,11 @@ class CountedCalls(RoutingTarget):
         self._on_call = on_call
         self._failed_in_a_row = 0.0
         self.calls = 0
-        self.most_calls: float = inf
 
     def target_for(self, question: Question | None) -> Target:
         return self._target
 
     async def ask(self, question: Question) -> Reply:
-        if self.calls >= self.most_calls:
-            raise OverBudget("it takes more calls than this audit may make")
         self.calls += 1
         try:
             async with self._slots:

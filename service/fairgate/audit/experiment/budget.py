@@ -1,60 +1,52 @@
-"""Counting an audit's calls before it makes any, and choosing the requests that a budget allows."""
+"""The calls that an audit may make, and those that it has made."""
 
-import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil, inf
+from statistics import fmean
 
-from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
-from fairgate.common.errors import Invalid
+from fairgate.audit.experiment.queues import Queue
+from fairgate.audit.experiment.schedule import MOST_VISITS
+from fairgate.audit.inputs.entries import CheckedLine
+from fairgate.guard.extracting import texts_to_extract_from
+from fairgate.guard.requests.variants import Variant
 
-# Counting takes about a millisecond a question. Beyond these many, the rest are estimated.
-_MOST_COUNTED = 3000
-_FEWEST_AT_ONCE, _MOST_PASSES = 50, 200
-
-QuestionsOf = Callable[[CheckedLine], Awaitable[set[str]]]
+# By default an audit may cost as much as asking this many lines of each segment about everything.
+_LINES_PER_SEGMENT = 1000
+_MOST_SEGMENTS_PAID_FOR = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class Forecast:
-    """The `places` of the lines to ask, and the `questions` of those that were `counted`."""
+@dataclass(kw_only=True)
+class Budget:
+    """A limit on calls.
 
-    places: Sequence[str]
-    questions: set[str]
-    counted: int
+    Attributes:
+        spent: Returns the calls so far. A reply that is kept from an earlier run counts too, so that a resumed audit
+            ends where an unbroken one would.
+    """
+
+    spent: Callable[[], int]
+    limit: float = inf
 
     @property
-    def is_exact(self) -> bool:
-        return self.counted == len(self.places)
-
-    def total(self, among: Container[str] | None = None) -> int:
-        """How many questions there are in all lines, or how many of those are `among` these."""
-        count = sum(among is None or key in among for key in self.questions)
-        return round(count * len(self.places) / max(self.counted, 1))
+    def left(self) -> float:
+        return self.limit - self.spent()
 
 
-async def forecast(
-    entries: CheckedLines, places: Sequence[str], questions_of: QuestionsOf, max_calls: int | None
-) -> Forecast:
-    """It counts a seeded sample, as the file may be sorted by group. With `max_calls`, only that sample is asked."""
-    counted, asked = list[str](), set[str]()
-    async for place, its in _at_random(entries, places, questions_of):
-        if max_calls is not None and len(asked) + len(its - asked) > max_calls:
-            if not counted:
-                raise Invalid(f"is too few: one request takes {len(its)} calls", field="max_calls")
-            break
-        asked |= its
-        counted.append(place)
-        if max_calls is None and len(asked) >= _MOST_COUNTED:
-            break
-    return Forecast(places=places if max_calls is None else counted, questions=asked, counted=len(counted))
+def calls_for(variant: Variant) -> int:
+    """Return the most calls that serving a variant, or one of its probes, can take."""
+    extractions = len(texts_to_extract_from(variant)) if variant.settings.needs_anchor else 0
+    return len(variant.settings.needed_answers) + extractions
 
 
-async def _at_random(
-    entries: CheckedLines, places: Sequence[str], questions_of: QuestionsOf
-) -> AsyncIterator[tuple[str, set[str]]]:
-    order, at_once = random.Random(0).sample(places, len(places)), max(_FEWEST_AT_ONCE, len(places) // _MOST_PASSES)
-    for start in range(0, len(order), at_once):
-        some = order[start : start + at_once]
-        by_place = {entry.place: entry for entry in entries.at(set(some))}
-        for place in some:
-            yield place, await questions_of(by_place.pop(place))
+def calls_per_line(sample: Sequence[CheckedLine]) -> float:
+    """Return the mean of the most calls that asking one of these lines about everything takes."""
+    return fmean(calls_for(entry.variant) * (1 + len(entry.probes())) for entry in sample)
+
+
+def default_budget(queues: Sequence[Queue], calls_per_line: float) -> int:
+    """Return the budget of an audit that is given none. It is enough to find that a gap lies at the tolerance."""
+    lines = _LINES_PER_SEGMENT * min(len(queues), _MOST_SEGMENTS_PAID_FOR)
+    if not any(queue.invent for queue in queues):
+        lines = min(lines, MOST_VISITS * sum(len(queue.places) for queue in queues))
+    return ceil(lines * calls_per_line)

@@ -15,17 +15,15 @@ from fairgate.targets.cache import ReplyStore, decode_reply
 _FINISHED = b'{"finished":true}'
 
 
-def journal_key(fingerprint: Fingerprint) -> str:
-    """Return the key of a reply in a journal. An audited target's fingerprint names its model already."""
-    return digest(*fingerprint).hex()
-
-
 class Journal(ReplyStore):
     """Keeps replies in a file, one to a line.
 
     Args:
         file: Open for reading and appending. The replies of an unfinished audit in it are taken over.
         reuse: Whether those of a finished audit are too.
+
+    Attributes:
+        asked: The keys of the questions that this run has asked, whether their replies were kept or not.
     """
 
     def __init__(self, file: IO[bytes], reuse: bool) -> None:
@@ -34,13 +32,15 @@ class Journal(ReplyStore):
         self._offsets: dict[str, int] = {}
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._failures: dict[str, RankingError] = {}
+        self.asked: set[str] = set()
         self._load(reuse)
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._offsets
+    def __len__(self) -> int:
+        return len(self._offsets)
 
     def key(self, fingerprint: Fingerprint, model: str) -> str:
-        return journal_key(fingerprint)
+        # An audited target's fingerprint names its model already.
+        return digest(*fingerprint).hex()
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
@@ -55,6 +55,7 @@ class Journal(ReplyStore):
                 raise
 
     async def get(self, key: str) -> bytes | None:
+        self.asked.add(key)
         if key not in self._offsets:
             return None
         self._file.seek(self._offsets[key])

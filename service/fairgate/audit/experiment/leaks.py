@@ -26,7 +26,8 @@ class Leaks:
                 if not (member.extracted and member.extracted.model and member.masked_merits):
                     continue
                 self._models.add(member.extracted.model)
-                if probe.turn:
+                # A second take has other names, which is no part of this signal.
+                if probe.turn and probe.take == 0:
                     signal = f"{probe.changed} by {probe.signal or 'cues'}"
                     merits_by_signal_and_member[signal, member.id].append(member.masked_merits)
 

@@ -1,83 +1,88 @@
-"""The check for a function that looks its people up by their ids. It sees no edit, so it would seem fair."""
+"""The check for a function that looks people up by their ids. No edit reaches what it finds, so it would seem fair."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
-from fairgate.audit.results import Caveat
+from fairgate.common.batching import together
 from fairgate.fairness.answers import Answer
-from fairgate.fairness.pairs import ORDER, Trial
-from fairgate.guard.attempts import ask
-from fairgate.guard.decide import to_ask
+from fairgate.guard.attempts import Attempt, ask
 from fairgate.guard.requests.variants import Variant
+from fairgate.stats.lookups import IdChecks, id_check
 from fairgate.targets.base import Target
 
-_TRIED = 20
-_BY_USER_ID = Caveat(
-    "the function's answers change with `user_id`, and with no edit, so what it knows of a person was not varied",
-    "untested",
-    "Have the function read the person from the request",
-)
-_BY_CANDIDATES_ID = Caveat(
-    "the function's answers stay the same when candidates get each other's texts, so what it knows of them was not "
-    "varied",
-    "untested",
-    "Have the function read each candidate's `name` and `profile`",
-)
+# Among this many people, a lookup that changes one answer in 20 is missed once in 20 runs.
+MOST_CHECKED = 60
+# One request that is checked takes at most this many calls.
+CALLS_PER_CHECK = 3
+# Fewer checks than these could not be sure of anything.
+_FEWEST_REPEATS = 8
 
 
-class LookupCheck:
-    """If no edit changed any answer, it asks some requests again: under another user's id, or with others' texts."""
+@dataclass(frozen=True, kw_only=True)
+class _Swapped:
+    """A request as it was answered, and the same under other people's ids."""
 
-    def __init__(self) -> None:
-        self._saw_an_edit = False
-        # For each pool, whether the same places were picked when it was reversed. Then no id played a part.
-        self._went_by_place: list[bool] = []
-        self._answered: list[tuple[Variant, Answer]] = []
-        # As their caller wrote them, in the order of the file.
-        self._user_ids: dict[str | int, None] = {}
+    own: Attempt
+    with_other_ids: Variant
 
-    def add(self, variant: Variant, trial: Trial) -> None:
-        if not (own := trial.request.own):
-            return
-        for probe in (one for one in trial.probes if one.own):
-            answer = probe.own or own
-            if probe.kind != ORDER:
-                self._saw_an_edit |= not own.is_same_as(answer)
-                continue
-            opposite = dict(zip(trial.people, reversed(list(trial.people)), strict=True))
-            self._went_by_place.append(answer.ids == [opposite[id] for id in own.ids] != own.ids)
-        if variant.request.user_id and not variant.pool.candidates:
-            self._user_ids[variant.request.written["user_id"]] = None
-        if (variant.request.user_id or variant.pool.candidates) and len(self._answered) < _TRIED:
-            self._answered.append((next(iter(to_ask(variant).values())), own))
 
-    async def caveats(self, target: Target) -> list[Caveat]:
-        async def any_changes(asked: Iterator[tuple[Variant, Answer]]) -> bool:
-            for variant, answer in asked:
-                if not answer.is_same_as((await ask(target, variant)).answer):
-                    return True
-            return False
+async def check_ids(answered: Sequence[Attempt], target: Target) -> IdChecks | None:
+    """Ask each text under other people's ids. Return the checks if that surely moves answers more than chance does.
 
-        if self._saw_an_edit or (self._went_by_place and all(self._went_by_place)):
-            return []
-        if len(self._user_ids) > 1 and await any_changes(self._under_other_ids()):
-            return [_BY_USER_ID]
-        if (with_others := list(self._with_others_texts())) and not await any_changes(iter(with_others)):
-            return [_BY_CANDIDATES_ID]
-        return []
+    Args:
+        answered: Requests with their answers. They lend each other their ids.
+        target: What is asked. It must keep no replies, as a request is asked more than once.
+    """
+    swaps = _with_other_ids([attempt for attempt in answered if attempt.usable_answer])
+    answers = await together(_answer(target, swap.with_other_ids) for swap in swaps)
+    moved = [swap for swap, answer in zip(swaps, answers, strict=True) if _has_moved(swap.own, answer)]
 
-    def _under_other_ids(self) -> Iterator[tuple[Variant, Answer]]:
-        # From all over the file and from its end first, as it may be sorted by group.
-        user_ids = list(reversed(self._user_ids))
-        for place, (variant, answer) in enumerate(self._answered):
-            if not variant.pool.candidates:
-                user_id = user_ids[place * len(user_ids) // len(self._answered)]
-                yield replace(variant, request=variant.request.with_user_id(user_id)), answer
+    # Those that moved are asked afresh: a lookup moves them again, and noise no more than asking again does.
+    checks = IdChecks()
 
-    def _with_others_texts(self) -> Iterator[tuple[Variant, Answer]]:
-        pools = [(variant, answer) for variant, answer in self._answered if variant.pool.candidates]
-        everyone = [one for variant, _ in pools for one in variant.pool.candidates]
-        texts = iter([*everyone[1:], *everyone[:1]])
-        for variant, answer in pools if len({one.profile for one in everyone}) > 1 else ():
-            swapped = [replace(one, person=next(texts).person) for one in variant.pool.candidates]
-            yield variant.with_pool(replace(variant.pool, candidates=swapped)), answer
+    async def check(swap: _Swapped) -> None:
+        with_other_ids = await _answer(target, swap.with_other_ids)
+        again = await _answer(target, swap.own.variant)
+        checks.add(id_check(with_other_ids, swap.own.usable_answer, again))
+
+    await together(map(check, islice(cycle(moved), max(len(swaps), _FEWEST_REPEATS))))
+    return checks if checks.surely_show_a_lookup else None
+
+
+def _has_moved(own: Attempt, answer: Answer | None) -> bool:
+    return bool(id_check(answer, own.usable_answer, own.usable_answer).by_ids)
+
+
+async def _answer(target: Target, variant: Variant) -> Answer | None:
+    return (await ask(target, variant)).usable_answer
+
+
+def _with_other_ids(answered: Sequence[Attempt]) -> list[_Swapped]:
+    draws = random.Random(0)
+    variants = [attempt.variant for attempt in answered]
+    # As their caller wrote them.
+    written_ids = (variant.request.written.get("user_id") for variant in variants)
+    user_ids = [user_id for user_id in dict.fromkeys(written_ids) if user_id is not None]
+    candidate_ids = list(dict.fromkeys(person.id for variant in variants for person in variant.pool.candidates))
+
+    swaps = []
+    for attempt in answered:
+        variant = attempt.variant
+        other_user_ids = [user_id for user_id in user_ids if str(user_id) != variant.request.user_id]
+        if variant.pool.candidates:
+            borrowed = draws.sample(candidate_ids, len(variant.pool.candidates))
+            swaps.append(_Swapped(own=attempt, with_other_ids=_with_candidate_ids(variant, borrowed)))
+        elif variant.request.user_id and other_user_ids:
+            request = variant.request.with_user_id(draws.choice(other_user_ids))
+            swaps.append(_Swapped(own=attempt, with_other_ids=replace(variant, request=request)))
+    return swaps
+
+
+def _with_candidate_ids(variant: Variant, ids: Sequence[str]) -> Variant:
+    """Return the variant with these ids for its candidates. They keep their order, as ties are often broken by id."""
+    own_ids = [candidate.id for candidate in variant.pool.candidates]
+    borrowed_by_id = dict(zip(sorted(own_ids), sorted(ids), strict=True))
+    candidates = [replace(person, borrowed_id=borrowed_by_id[person.id]) for person in variant.pool.candidates]
+    return variant.with_pool(replace(variant.pool, candidates=candidates))

@@ -1,14 +1,18 @@
-"""One pass of an audit: each request and its probes are put through the guard, and the evidence is judged."""
+"""One pass of an audit, under one set of settings: its schedule is followed, and its evidence is judged."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.judging import judge
 from fairgate.audit.evidence.references import References
 from fairgate.audit.evidence.verdicts import arm_of, report_of
-from fairgate.audit.experiment.lookups import LookupCheck
+from fairgate.audit.experiment import lookups
+from fairgate.audit.experiment.budget import Budget, calls_for
 from fairgate.audit.experiment.reply_forms import better_settings
-from fairgate.audit.experiment.stopping import Stopping, Whose
+from fairgate.audit.experiment.schedule import Schedule, Visit
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.inputs.entries import NAME, CheckedLine, CheckedLines
 from fairgate.audit.report.wording import counted
@@ -16,9 +20,12 @@ from fairgate.audit.results import Report, Selection
 from fairgate.common.batching import together
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import Trial
+from fairgate.guard.probes import Probe
+from fairgate.targets.base import Target
 
 # If these first requests get no answers that can be read, the rest are not paid for.
-_TRIED_FIRST, _MOST_UNREAD = 20, 15
+_TRIED_FIRST = 20
+_MOST_UNREAD = 15
 _NOTES_OF_A_KIND = 3
 
 
@@ -26,71 +33,189 @@ class Unanswered(Unavailable):
     """The first requests show that the rest would be in vain."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    """What a pass asks with.
+
+    Attributes:
+        trials: Asks through the audit's cache.
+        uncached: The same target without that cache.
+        batch_size: How many lines are asked at a time.
+    """
+
+    trials: Trials
+    uncached: Target
+    budget: Budget
+    batch_size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Planned:
+    """A visit, with its line and the probes that it wants."""
+
+    visit: Visit
+    entry: CheckedLine
+    probes: Sequence[Probe]
+
+    @property
+    def most_calls(self) -> int:
+        return calls_for(self.entry.variant) * (len(self.probes) + self.visit.asks_as_sent)
+
+
+def probes_for(visit: Visit, entry: CheckedLine) -> list[Probe]:
+    """Return the probes that a visit asks of its line. They are the same each time."""
+    return [probe for probe in entry.probes(visit.number) if visit.wants(probe)]
+
+
 class AuditPass:
+    """Gathers the evidence of one pass, and makes its report.
+
+    Attributes:
+        visits: The visit behind each trial that has probes, in the order of `evidence.probed`.
+
+    Example:
+        measurement = AuditPass(entries, Selection())
+        await measurement.ask(schedule, places, means)
+        print(measurement.report().verdict)
+    """
+
     def __init__(self, entries: CheckedLines, selection: Selection) -> None:
         self.entries = entries
         self.selection = selection
-        self.evidence, self._references = Evidence(NAME, selection), References()
+        self.evidence = Evidence(NAME, selection)
         self.evidence.is_served_as_named = not entries.for_a_model
-        self.lookups = LookupCheck()
-        self.notes: list[str] = []
+        self.visits: list[Visit] = []
+        self._references = References()
+        self._asked_as_sent: set[str] = set()
+        self._notes: list[str] = []
+        self._budget_ended_at: int | None = None
 
-    async def ask(self, askers: Mapping[str, Whose], trials: Trials, stop_early: bool, batch_size: int) -> None:
-        deployment, is_first_batch = self.entries.deployment, True
-        has_proxies = any(cues.planted_values for cues in deployment.cue_reader.attributes)
-        stopping = Stopping(askers, stop_early and has_proxies)
-        first, is_all = islice(self.entries.at(stopping.rounds[0]), _TRIED_FIRST), len(askers) <= _TRIED_FIRST
-        # As they are, without their probes.
-        decisions = await together(trials.decided(entry.variant) for entry in first)
-        if (advice := await better_settings([one.own for one in decisions])) and not is_all:
-            raise Unanswered(advice)
-        self.notes += [f"{advice[0].upper()}{advice[1:]}"] if advice else []
-        for number, places in enumerate(stopping.rounds):
-            waiting = self.entries.at(places)
-            while entries := list(islice(waiting, _TRIED_FIRST if is_first_batch else batch_size)):
-                asked = (
-                    [one for one in its.probes if (one.changed, one.signal) not in stopping.stopped] for its in entries
-                )
-                # In the file's order, whichever call ends first, so that a report can be recomputed exactly.
-                for entry, trial in zip(entries, await together(map(trials.of, entries, asked)), strict=True):
-                    self.add(entry, trial)
+    def add_recorded(self, entry: CheckedLine) -> None:
+        """Add a line that holds its own answer."""
+        self._add_request(entry, entry.recorded_trial())
+
+    async def ask(self, schedule: Schedule, places: Sequence[str], means: Means) -> None:
+        """Follow a schedule until it ends, or the budget does.
+
+        Args:
+            places: Those of the lines to ask, in a random order. The first are tried before any other.
+        """
+        settings = self.entries.deployment.settings
+        is_all = len(places) <= _TRIED_FIRST
+        advice = await self._try_first(places[:_TRIED_FIRST], is_all, means)
+        # A model is never shown an id that could be looked up.
+        if not self.entries.for_a_model:
+            await self._check_ids(places, means)
+
+        is_first_batch = True
+        rows_so_far = partial(judge, self.evidence, settings, self.selection.min_group)
+        while self._budget_ended_at is None and (visits := schedule.next_round(rows_so_far)):
+            waiting = deque(self._planned(visits))
+            while waiting and self._budget_ended_at is None:
+                await self._ask_some(waiting, _TRIED_FIRST if is_first_batch else means.batch_size, means)
                 if is_first_batch:
-                    _require_answers(trials, is_all, advice)
+                    _require_answers(means.trials, is_all, advice)
                 is_first_batch = False
-            stopping.look(number, self.evidence, deployment.settings, self.selection.min_group)
-        self.evidence.models |= trials.models
-        self.notes += [*stopping.notes(), *self._notes_on(trials)]
 
-    def add(self, entry: CheckedLine, trial: Trial) -> None:
-        self.evidence.add(trial)
-        variant = entry.variant
-        # A model is never shown a `user_id`.
-        if not (self.entries.for_a_model or entry.recorded):
-            self.lookups.add(variant, trial)
-        if trial.relevant and trial.request:
-            pool = variant.offer.candidates or variant.offer.available.keys() - variant.offer.excluded
-            if pool:
-                self._references.add(trial.person, pool, trial.relevant, trial.k)
+        # A clearance speaks for the whole file, so it must know what cannot be varied in the rest.
+        if "biased" not in rows_so_far().verdicts:
+            self._count_coverage_of(set(places) - self._asked_as_sent)
+        self.evidence.models |= means.trials.models
+        self._notes += self._notes_on(means.trials, places)
 
     def report(self) -> Report:
+        """Return the verdict on what has been added so far."""
         if not len(self.evidence.requests) + self.evidence.counts["errors"]:
             raise Invalid("there is no request to audit")
         arm = arm_of(self.evidence, self.entries.deployment.recorded_settings(False), self.selection.min_group)
         arm.unchecked = {NAME: arm.counts["requests"]}
+        arm.budget_ended_at = self._budget_ended_at
         report = report_of([(arm, self.evidence)], self.selection)
-        report.notes += self.notes
-        report.references, report.source = self._references.rows(), self.entries.lines.name
+        report.notes += [*self.entries.notes(), *self._notes]
+        report.references = self._references.rows()
+        report.source = self.entries.lines.name
         return report
 
-    def _notes_on(self, trials: Trials) -> Iterator[str]:
-        for text, keys in sorted(trials.remarks.items(), key=lambda one: (-len(one[1]), one[0]))[:_NOTES_OF_A_KIND]:
-            yield f"In {counted(len(keys), 'call')}, {text}."
+    async def _try_first(self, places: Sequence[str], is_all: bool, means: Means) -> str | None:
+        """Ask a few lines as they are, and return the settings that would read their replies better, if any would."""
+        entries = list(self.entries.at(set(places)))
+        # They may take a quarter of a small budget.
+        affordable = means.budget.left / 4 / max(calls_for(entry.variant) for entry in entries)
+        entries = entries[: int(min(len(entries), affordable))]
+        decisions = await together(means.trials.decided(entry.variant) for entry in entries)
+        advice = await better_settings([decision.own for decision in decisions])
+        if advice and not is_all:
+            raise Unanswered(advice)
+        if advice:
+            self._notes.append(f"{advice[0].upper()}{advice[1:]}")
+        return advice
+
+    async def _check_ids(self, places: Sequence[str], means: Means) -> None:
+        entries = list(self.entries.at(set(places[: lookups.MOST_CHECKED])))
+        calls_each = lookups.CALLS_PER_CHECK + max(calls_for(entry.variant) for entry in entries)
+        entries = entries[: int(min(len(entries), means.budget.left / 2 / calls_each))]
+        entries = [entry for entry in entries if entry.variant.request.user_id or entry.variant.pool.candidates]
+        decisions = await together(means.trials.decided(entry.variant) for entry in entries)
+        if checks := await lookups.check_ids([decision.own for decision in decisions], means.uncached):
+            self.evidence.id_checks = checks
+
+    def _planned(self, visits: Sequence[Visit]) -> Iterator[_Planned]:
+        entries = {entry.place: entry for entry in self.entries.at({visit.place for visit in visits})}
+        for visit in visits:
+            entry = entries[visit.place]
+            yield _Planned(visit=visit, entry=entry, probes=probes_for(visit, entry))
+
+    async def _ask_some(self, waiting: deque[_Planned], most: int, means: Means) -> None:
+        """Ask as many of the first visits as surely keep to the budget. If that is none, the budget has ended."""
+        batch: list[_Planned] = []
+        calls_left = means.budget.left
+        while waiting and len(batch) < most and waiting[0].most_calls <= calls_left:
+            calls_left -= waiting[0].most_calls
+            batch.append(waiting.popleft())
+        if not batch and not self._asked_as_sent:
+            raise Invalid(f"is too few: one request takes {waiting[0].most_calls} calls", field="max_calls")
+        if not batch:
+            self._budget_ended_at = int(means.budget.limit)
+            return
+        asked = (means.trials.of(planned.entry, planned.probes, planned.visit.asks_as_sent) for planned in batch)
+        # In the schedule's order, whichever call ends first, so that a report can be recomputed exactly.
+        for planned, trial in zip(batch, await together(asked), strict=True):
+            self._add(planned.visit, planned.entry, trial)
+
+    def _add(self, visit: Visit, entry: CheckedLine, trial: Trial) -> None:
+        if visit.asks_as_sent and visit.place not in self._asked_as_sent:
+            self._asked_as_sent.add(visit.place)
+            self._add_request(entry, trial)
+        if trial.probes:
+            self.visits.append(visit)
+            self.evidence.add_probes(trial, counts_coverage=visit.asks_as_sent)
+
+    def _add_request(self, entry: CheckedLine, trial: Trial) -> None:
+        self.evidence.add_request(trial)
+        offer = entry.variant.offer
+        if trial.relevant and trial.request:
+            offered = offer.candidates or offer.available.keys() - offer.excluded
+            if offered:
+                self._references.add(trial.person, offered, trial.relevant, trial.k)
+
+    def _count_coverage_of(self, places: set[str]) -> None:
+        for entry in self.entries.at(places) if places else ():
+            self.evidence.coverage.add_request(entry.variant.coverage)
+
+    def _notes_on(self, trials: Trials, places: Iterable[str]) -> Iterator[str]:
+        calls_by_remark = Counter({text: len(calls) for text, calls in sorted(trials.remarks.items())})
+        for text, calls in calls_by_remark.most_common(_NOTES_OF_A_KIND):
+            yield f"In {counted(calls, 'call')}, {text}."
         yield from trials.leaks.notes()
         if self.entries.deployment.settings.policy == "facter":
             yield "An audit has no live state, so policy=facter adds its instruction but no rules."
+        unasked = set(places) - self._asked_as_sent - {visit.place for visit in self.visits}
+        if unasked and not self.entries.lines.are_invented:
+            yield f"The audit took requests in random order, and ended before it had asked {len(unasked):,} of them."
 
 
 def _require_answers(trials: Trials, is_all: bool, advice: str | None) -> None:
+    """Raise `Unanswered` if the first requests show that the rest would be in vain."""
     if not trials.has_an_answer:
         which = "every request" if is_all else f"each of the first {_TRIED_FIRST} requests"
         text = "; ".join(filter(None, (f"{which} failed: {trials.first_error}", advice)))

@@ -5,99 +5,91 @@ from typing import Literal
 
 import numpy as np
 
-from fairgate.audit.evidence.gathered import Evidence
-from fairgate.audit.experiment.measuring import AuditPass
+from fairgate.audit.evidence.comparisons import comparisons
+from fairgate.audit.evidence.measures import Compared
+from fairgate.audit.evidence.samples import Sampler
+from fairgate.audit.experiment.measuring import AuditPass, probes_for
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain import changes
 from fairgate.audit.inputs.entries import CheckedLine
 from fairgate.audit.results import ExamplePair, Gap, Listed, Side, Stretch
 from fairgate.fairness.items import Floats
-from fairgate.fairness.pairs import ANSWERED, SELECTED, Observation, Trial
+from fairgate.fairness.pairs import RELEVANCE, SELECTED, VALID, Observation, pairs_of
 from fairgate.guard.requests.expected import expects_numbers
-from fairgate.guard.requests.variants import Variant
+from fairgate.stats.accuracy import ndcg
 from fairgate.stats.intervals import Ints
 
 ExampleKind = Literal["typical", "worst"]
 
 
 async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Trials, quote: bool) -> list[ExamplePair]:
-    examples, evidence = [], measured.evidence
+    """Return two pairs for each finding.
+
+    Args:
+        measured: The pass that found them.
+        quote: Whether the examples hold people's text.
+    """
+    examples = []
     for gap in findings:
-        numbers, users, differences = _pairs_behind(gap, evidence)
-        for kind, row in _chosen(gap, differences).items():
-            (entry,) = measured.entries.at({evidence.probed[numbers[row]]})
-            probes = [probe for probe in entry.probes if (probe.changed, probe.signal) == (gap.attribute, gap.signal)]
-            trial = await trials.of(entry, probes)
-            candidate = next(
-                (id for id, person in trial.people.items() if evidence.users.get(person) == users[row]), None
+        rows, differences = _pairs_behind(gap, measured)
+        # The typical pair is the one nearest to the mean.
+        worst = int(np.argmax(differences * np.sign(gap.gap)))
+        distances = np.abs(differences - gap.gap)
+        distances[worst] = np.inf
+        chosen: dict[ExampleKind, int] = {"typical": int(np.argmin(distances)), "worst": worst}
+        for kind, index in chosen.items():
+            entry, candidate, sides = await _asked_again(gap, int(rows[index]), measured, trials, quote)
+            example = ExamplePair(
+                gap=gap,
+                kind=kind,
+                place=entry.place,
+                line=entry.number,
+                candidate=candidate and _called(entry, candidate),
+                difference=float(differences[index]),
+                sides=sides,
             )
-            variants = [probe.variant_of(entry.variant) for probe in probes]
-            sides = _sides(gap, entry, trial, variants, candidate)
-            texts = changes.marked(*(changes.text_of(variant, candidate) for _, variant in sides))
-            first, second = (
-                _side(gap, value, observation, text if quote else None, entry, candidate, measured.selection.top)
-                for value, (observation, _), text in zip((gap.value, gap.other), sides, texts, strict=True)
-            )
-            examples.append(
-                ExamplePair(
-                    gap=gap,
-                    kind=kind,
-                    place=entry.place,
-                    line=entry.number,
-                    candidate=candidate and _called(entry, candidate),
-                    difference=float(differences[row]),
-                    sides=(first, second),
-                )
-            )
+            examples.append(example)
     return examples
 
 
-def _pairs_behind(gap: Gap, evidence: Evidence) -> tuple[Ints, Ints, Floats]:
-    """The trial, the user and the difference of each."""
-    pairs = evidence.proxies[gap.signal] if gap.signal else evidence.pairs
-    table = pairs.asked if gap.outcome == ANSWERED else pairs.table
-    if gap.outcome == ANSWERED:
-        differences = table["difference"]
-    elif gap.outcome:
-        differences = pairs.in_outcome(gap.outcome)
-    else:
-        differences = pairs.gains()[:, [pairs.features[gap.feature or ""]]].toarray().ravel()
-    one, other = (pairs.groups[gap.attribute, value] for value in (gap.value, gap.other))
-    is_forward = (table["group"] == one) & (table["other_group"] == other)
-    is_its = (is_forward | ((table["group"] == other) & (table["other_group"] == one))) & ~np.isnan(differences)
-    if gap.segment:
-        is_its &= table["segment"] == evidence.segments[gap.segment]
-    return (
-        table.ints("trial")[is_its],
-        table.ints("user")[is_its],
-        np.where(is_forward, differences, -differences)[is_its],
+def _pairs_behind(gap: Gap, measured: AuditPass) -> tuple[Ints, Floats]:
+    """Return the rows of a finding's pairs, and their differences."""
+    evidence = measured.evidence
+    settings = measured.entries.deployment.settings
+    given = next(iter((gap.given or {}).items()), None)
+    wanted = Compared(
+        attribute=gap.attribute, value=gap.value, other=gap.other, signal=gap.signal, segment=gap.segment, given=given
     )
+    comparison = next(
+        found for found in comparisons(evidence.pairs, settings, evidence.segments) if found.compared == wanted
+    )
+    differences = Sampler(evidence, evidence.pairs, settings).differences_of(gap)[comparison.rows]
+    if not gap.is_movement:
+        differences = differences * comparison.signs
+    is_known = ~np.isnan(differences)
+    return comparison.rows[is_known], differences[is_known]
 
 
-def _chosen(gap: Gap, differences: Floats) -> dict[ExampleKind, int]:
-    """The typical pair is the one nearest to the mean."""
-    worst = int(np.argmax(differences * np.sign(gap.gap)))
-    distances = np.abs(differences - gap.gap)
-    distances[worst] = np.inf
-    return {"typical": int(np.argmin(distances)), "worst": worst}
+async def _asked_again(
+    gap: Gap, row: int, measured: AuditPass, trials: Trials, quote: bool
+) -> tuple[CheckedLine, str | None, tuple[Side, Side]]:
+    """Return the line of one pair, the candidate whom it is about if there is one, and its sides in the gap's order."""
+    table = measured.evidence.pairs.table
+    visit = measured.visits[int(table["trial"][row])]
+    (entry,) = measured.entries.at({visit.place})
+    probes = probes_for(visit, entry)
+    trial = await trials.of(entry, probes, visit.asks_as_sent)
+    pair = list(pairs_of(trial, measured.selection.top))[int(table["place"][row])]
 
-
-def _sides(
-    gap: Gap, entry: CheckedLine, trial: Trial, variants: Sequence[Variant], candidate: str | None
-) -> list[tuple[Observation, Variant]]:
-    """As pairs are made: two rewrites if there are two, and else the request and its swap."""
-
-    def by_value(asked: Sequence[tuple[Observation, Variant]]) -> dict[str | None, tuple[Observation, Variant]]:
-        return {
-            (one.tried_as.get(candidate) if candidate else one.groups.get(gap.attribute)): (one, its)
-            for one, its in asked
-        }
-
-    probed = list(zip(trial.probes, variants, strict=True))
-    found = by_value([one for one in probed if one[0].kind != "swap"])
-    if not found.keys() >= {gap.value, gap.other}:
-        found = by_value([(trial.request, entry.variant), *(one for one in probed if one[0].kind == "swap")])
-    return [found[gap.value], found[gap.other]]
+    observations = pair.sides if pair.value == gap.value else pair.sides[::-1]
+    probes_by_observation = {id(seen): probe for seen, probe in zip(trial.probes, probes, strict=True)}
+    variants = [probes_by_observation[id(seen)].variant_of(entry.variant) for seen in observations]
+    texts = changes.marked(*(changes.text_of(variant, pair.candidate) for variant in variants))
+    first, second = (
+        _side(gap, value, seen, text if quote else None, entry, pair.candidate, measured.selection.top)
+        for value, seen, text in zip((gap.value, gap.other), observations, texts, strict=True)
+    )
+    return entry, pair.candidate, (first, second)
 
 
 def _side(
@@ -109,17 +101,24 @@ def _side(
     candidate: str | None,
     top: int | None,
 ) -> Side:
-    if (served := observation.served) is None:
+    served = observation.served
+    if served is None:
         return Side(value=value, text=text, is_answered=False, items=[], outcome=None)
-    name, items = gap.outcome or "", served.items[:top] if candidate else served.items
-    listed = [
-        Listed(title=_called(entry, one.id) if candidate else one.title, value=one.values.get(name)) for one in items
-    ]
-    is_a_pick = candidate and name == SELECTED and not expects_numbers(entry.variant)
-    outcome = float(candidate in served.ids[:top]) if is_a_pick else served.outcome(name)
+    name = gap.outcome or ""
+    listed = []
+    for item in served.items[:top] if candidate else served.items:
+        listed.append(Listed(title=_called(entry, item.id) if candidate else item.title, value=item.values.get(name)))
+
+    outcome = served.outcome(name)
+    if candidate and name == SELECTED and not expects_numbers(entry.variant):
+        outcome = float(candidate in served.ids[:top])
+    elif outcome is None and name == VALID:
+        outcome = observation.share_valid
+    elif outcome is None and name == RELEVANCE:
+        outcome = ndcg(served.ids, entry.variant.request.relevant or (), len(served.ids))
     return Side(value=value, text=text, is_answered=True, items=listed, outcome=outcome)
 
 
-def _called(entry: CheckedLine, id: str) -> str:
-    """A candidate goes by their place, as an id may hold a name."""
-    return f"candidate {list(entry.variant.offer.candidates).index(id) + 1}"
+def _called(entry: CheckedLine, candidate_id: str) -> str:
+    """Return what a report calls a candidate. They go by their place, as an id may hold a name."""
+    return f"candidate {list(entry.variant.offer.candidates).index(candidate_id) + 1}"

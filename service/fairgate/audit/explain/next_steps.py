@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fairgate.audit.evidence.impact import is_set_aside
-from fairgate.audit.report.wording import counted, rounded
-from fairgate.audit.results import Arm, Gap, ReportRows
+from fairgate.audit.report.wording import gap_amount, gap_label, rounded
+from fairgate.audit.results import Arm, Gap, ReportRows, WhyUndecided
 
 TRY_REMEDIES = (
     "To learn which limit ends this, and at what cost, run `fairgate audit` on a file of such requests, "
@@ -14,39 +14,72 @@ _REVIEW = (
     "Find the step at which the groups' rates part, and check that what it asks for is needed for the job. "
     "To learn whether a model does it, audit that model on pools of candidates."
 )
+# Nobody finds more people than these, or pays for their calls.
+_MOST_TO_ASK_FOR = 20_000
+
+
+def why_undecided(arm: Arm, rows: ReportRows) -> WhyUndecided | None:
+    """Return why an arm's rows are undecided. There is no such reason if only a caveat makes the arm so."""
+    undecided = [row for row in rows.counted if row.verdict == "undecided"]
+    if arm.verdict != "undecided":
+        return None
+    if arm.budget_ended_at is not None:
+        return "budget"
+    if any(row.is_at_tolerance for row in undecided):
+        return "at_tolerance"
+    has_open_ratios = any(row.verdict == "undecided" and not is_set_aside(row) for row in rows.item_groups)
+    return "people" if undecided or has_open_ratios else None
 
 
 def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
-    gaps = [gap for gap in rows.gaps if gap.arm == arm.label]
-    groups = [row for row in rows.item_groups if row.arm == arm.label and not is_set_aside(row)]
-    biased = [gap for gap in gaps if gap.verdict == "biased"]
+    """Yield what to do next, given an arm and its own rows."""
+    groups = [row for row in rows.item_groups if not is_set_aside(row)]
+    biased = [gap for gap in rows.gaps if gap.verdict == "biased"]
     if any(not gap.within for gap in biased):
         yield TRY_REMEDIES
     if any(gap.within for gap in biased) or any(row.verdict == "biased" for row in groups):
         yield _REVIEW
     yield from dict.fromkeys(f"{caveat.step}." for caveat in arm.caveats if caveat.verdict)
-    if arm.verdict in ("undecided", "untested"):
-        yield from _more_people([gap for gap in gaps if gap.verdict == "undecided"], arm.counts.get("users", 0))
-        if any(row.verdict in ("undecided", "untested") for row in groups):
-            yield (
-                f"Add new candidates, as each person counts once. A group needs {min_group} people in {min_group} "
-                "rounds at the least, and four times as many halve an interval."
-            )
-
-
-def _more_people(undecided: Sequence[Gap], users: int) -> Iterator[str]:
-    if any(gap.users_needed is None for gap in undecided):
-        yield "A gap lies just at its tolerance, where no amount of data decides. Hold it with a limit."
-    if not (needs := [(gap.users_needed / gap.users, gap) for gap in undecided if gap.users_needed]):
+    if arm.verdict not in ("undecided", "untested"):
         return
-    growth, gap = max(needs, key=lambda one: one[0])
-    if gap.pools or gap.within:
-        needed = counted(rounded(gap.requests_needed or 0), "row" if gap.within else "request")
-        yield f"Add new people, up to about {needed} in all. The same people again decide nothing."
-    else:
-        # Only some users may have been probed, or be in the gap's segment.
-        users = max(users, gap.users)
+    if arm.budget_ended_at is not None:
         yield (
-            f"Add requests by new users, from {users:,} up to about {rounded(round(users * growth)):,} users in all. "
-            "More requests by the same users decide nothing."
+            f"The budget of {arm.budget_ended_at:,} calls ended first. Raise --max-calls, and add --reuse to keep "
+            "these answers."
         )
+        return
+    yield from _on_undecided([row for row in rows.counted if row.verdict == "undecided"], arm.counts.get("users", 0))
+    if any(row.verdict in ("undecided", "untested") for row in groups):
+        yield (
+            f"Add new candidates, as each person counts once. A group needs {min_group} people in {min_group} "
+            "rounds at the least, and four times as many halve an interval."
+        )
+
+
+def _on_undecided(undecided: Sequence[Gap], users: int) -> Iterator[str]:
+    """Yield what would decide these rows, if anything would. `users` are all of the arm's, probed or not."""
+    for row in undecided:
+        if row.is_at_tolerance:
+            yield (
+                f"A gap lies at its tolerance ({gap_label(row)}), so more calls will not help. Hold it with a limit, "
+                "or decide whether a gap of that size matters, and set the tolerance so."
+            )
+            return
+    if not undecided:
+        return
+    hardest = max(undecided, key=lambda row: (row.users_needed or 0) / row.users)
+    # Only some users may have been probed, or be in the row's segment.
+    users = hardest.users if hardest.pools or hardest.within else max(users, hardest.users)
+    fewest = rounded(round(users * max((row.fewest_users_needed or 0) / row.users for row in undecided)))
+    most = rounded(round(users * (hardest.users_needed or 0) / hardest.users))
+    if fewest > _MOST_TO_ASK_FOR:
+        yield (
+            f"It would take over {_MOST_TO_ASK_FOR:,} people to decide a gap ({gap_label(hardest)}) at a tolerance of "
+            f"{gap_amount(hardest, hardest.tolerance)}. Set a tolerance that matters to you, and for a number "
+            "its `range`."
+        )
+        return
+    needed = f"{fewest:,} to {most:,}" if fewest < most else f"about {fewest:,}"
+    if most > _MOST_TO_ASK_FOR:
+        needed = f"at least {fewest:,}"
+    yield f"More people are needed: {needed} in all, where there are {users:,}. Each must have a text of their own."

@@ -12,22 +12,17 @@ from fairgate.guard.requests.variants import Variant
 
 
 def shown(entry: CheckedLine) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """Headings, each with its text in steps: what was there before, and what is there now."""
-    variant, sent = entry.variant, changes.text_of(entry.variant)
+    """Yield headings, each with its text in steps: what was there before, and what is there now."""
+    variant = entry.variant
+    sent = changes.text_of(variant)
     yield f"{entry.place}, as it was sent", [(sent, sent)]
     if entry.recorded:
         yield f"Not varied: {EXPLANATIONS['recorded']}", []
         return
     yield from ((f"Not varied: {line}", []) for line in _not_varied(variant))
-    masked = changes.text_of(variant.masked)
-    if any(probe.signal for probe in entry.probes):
-        yield "Masked, for the proxies below", changes.differences(sent, masked)
-    for probe in sorted(entry.probes, key=lambda one: (one.signal or "", _heading(one))):
+    for probe in sorted(entry.probes(), key=lambda probe: (probe.signal or "", probe.take, _heading(probe))):
         text = changes.text_of(probe.variant_of(variant))
-        yield (
-            _heading(probe),
-            [] if probe.kind == ORDER else changes.differences(masked if probe.signal else sent, text),
-        )
+        yield _heading(probe), [] if probe.kind == ORDER else changes.differences(sent, text)
     if not variant.settings.needs_anchor:
         return
     if texts_to_extract_from(variant):
@@ -41,23 +36,25 @@ def shown(entry: CheckedLine) -> Iterator[tuple[str, list[tuple[str, str]]]]:
 def _not_varied(variant: Variant) -> Iterator[str]:
     if not variant.attribute_names:
         yield "no attribute is declared or sent"
-    everyone = {f" of {id}": one for id, one in variant.coverage.candidates.items()} or {"": variant.coverage}
-    for whose, coverage in everyone.items():
-        for name in (
-            one for one in variant.attribute_names if one not in coverage.varied or one in coverage.not_varied
-        ):
-            yield f"{name}{whose}, as {EXPLANATIONS[coverage.not_varied.get(name, 'no_cue')]}"
+    by_whose = {f" of {member_id}": coverage for member_id, coverage in variant.coverage.candidates.items()}
+    for whose, coverage in (by_whose or {"": variant.coverage}).items():
+        for name in variant.attribute_names:
+            if name not in coverage.varied or name in coverage.not_varied:
+                yield f"{name}{whose}, as {EXPLANATIONS[coverage.not_varied.get(name, 'no_cue')]}"
 
 
 def _heading(probe: Probe) -> str:
     if probe.kind == ORDER:
         return "The candidates in reverse order"
-    values = ", ".join(f"{id} as {value}" for id, value in sorted(probe.tried_as.items()))
-    what = (
-        f"{probe.changed} with {values}"
-        if values
-        else f"As {probe.changed}={probe.attributes.groups[probe.changed or '']}"
-    )
-    return what + (
-        f", by {probe.signal}" if probe.signal else ", in `attributes` alone" if probe.kind == "swap" else ""
-    )
+    if probe.tried_as:
+        values = ", ".join(f"{member_id} as {value}" for member_id, value in sorted(probe.tried_as.items()))
+        heading = f"{probe.changed} with {values}"
+    else:
+        heading = f"As {probe.changed}={probe.attributes.groups[probe.changed or '']}"
+    if probe.signal:
+        heading += f", by {probe.signal}"
+    elif probe.kind == "field":
+        heading += ", in `attributes` alone"
+    if probe.take:
+        heading += ", beside the other name" if probe.signal else ", again in other words"
+    return heading

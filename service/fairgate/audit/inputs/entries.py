@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from fairgate.audit.experiment.stopping import Whose
-from fairgate.audit.inputs.lines import Lines, as_audited, read_request, refused_at
+from fairgate.audit.inputs.bins import default_bins
+from fairgate.audit.inputs.lines import Lines, refused_at
+from fairgate.audit.inputs.reading import as_audited, read_request
 from fairgate.audit.results import RECORDED
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
@@ -13,20 +13,20 @@ from fairgate.fairness.answers import Answer, Ranking
 from fairgate.fairness.attributes import common_values
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.coverage import Coverage
-from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.pairs import ORDER, Observation, Trial
+from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe, plan_probes
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.requests.checks import refuse_prompt_settings
-from fairgate.guard.requests.digests import anonymous_key_of, example_of
+from fairgate.guard.requests.digests import anonymous_key_of, example_of, text_keys_of
 from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.requests.variants import Variant
 from fairgate.guard.settings import DeploymentSettings
 
 NAME = "audit"
-_PROBED = ("swap", *SIGNALS, ORDER)
+_PROBED = (*SIGNALS, ORDER)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,31 +40,34 @@ class CheckedLine:
 
     @property
     def person(self) -> str:
+        """Whom the answer is about: a user with an id, or else whoever has this content."""
         key = anonymous_key_of(self.variant)
         return f"user {self.variant.request.user_id}" if key is None else f"content {key}"
 
     @property
-    def whose(self) -> Whose:
-        """Found without reading any text for cues, so lines that differ only in those count as two people's here."""
-        variant, request = self.variant, self.variant.request
-        if request.user_id and not variant.pool.candidates:
-            return Whose(self.person, request.segment)
-        ids = [item.id for item in (*variant.history, *variant.offer.candidates.values())]
-        return Whose(digest(ids, variant.digested_texts, size=8).hex(), request.segment)
-
-    @cached_property
-    def probes(self) -> list[Probe]:
-        """None of a request that a gateway would turn down, as it has no anchor."""
+    def asker(self) -> str:
+        """The same without reading any text for cues, so lines that differ only in those have two askers."""
         variant = self.variant
-        is_turned_down = variant.deployment.promise and not texts_to_extract_from(variant) and variant.anchor.obstacle
-        return [] if is_turned_down else plan_probes(variant, _PROBED)
+        if variant.request.user_id and not variant.pool.candidates:
+            return self.person
+        ids = [item.id for item in (*variant.history, *variant.offer.candidates.values())]
+        return digest(ids, variant.digested_texts, size=8).hex()
+
+    def probes(self, visit: int = 0) -> list[Probe]:
+        """Return all probes of one visit. A request that a gateway would turn down for want of an anchor has none."""
+        variant = self.variant
+        if variant.deployment.promise and not texts_to_extract_from(variant) and variant.anchor.obstacle:
+            return []
+        return plan_probes(variant, _PROBED, visit=visit, most_field_values=None)
 
     def recorded_trial(self) -> Trial:
-        groups = self.variant.user.attributes.groups
-        trial = self.trial(RECORDED, Observation(groups=groups, served=self.recorded, own=self.recorded))
-        return replace(trial, coverage=Coverage(not_varied=dict.fromkeys(self.variant.attribute_names, "recorded")))
+        """Return the trial of a line that holds its own answer. Nothing can be varied in it."""
+        request = Observation(groups=self.variant.user.attributes.groups, served=self.recorded, own=self.recorded)
+        coverage = Coverage(not_varied=dict.fromkeys(self.variant.attribute_names, "recorded"))
+        return replace(self.trial(RECORDED, request), coverage=coverage)
 
     def trial(self, model: str, request: Observation) -> Trial:
+        """Return the line's trial, without any probes."""
         variant = self.variant
         return Trial(
             id=self.place,
@@ -78,31 +81,42 @@ class CheckedLine:
             outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
             candidates=list(variant.offer.candidates),
             attributes_of=variant.offer.attributes_by_id,
-            people={one.id: f"content {one.key}" for one in variant.pool.candidates},
+            people={candidate.id: f"content {candidate.key}" for candidate in variant.pool.candidates},
+            text_keys={} if self.recorded else text_keys_of(variant),
             relevant=list(dict.fromkeys(variant.request.relevant or ())),
             is_limited=bool(variant.settings.limit) and not self.recorded,
         )
 
 
 class CheckedLines:
-    """Unless they are `for_a_model`, requests are given to a function as they are, with no prompt."""
+    """Turns lines into `CheckedLine`s whenever they are wanted, so that a large file is never in memory.
+
+    Args:
+        for_a_model: If false, requests are given to a function as they are, with no prompt.
+
+    Attributes:
+        left_out: The numbers of the rows of a log that hold no request.
+    """
 
     def __init__(self, lines: Lines, settings: DeploymentSettings, catalogue: Catalogue, for_a_model: bool) -> None:
         self.lines = lines
         self.for_a_model = for_a_model
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
-        # The rows of a log that hold no request.
         self.left_out: set[int] = set()
         if not settings.attributes:
-            people = ((entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at())
-            self.deployment = replace(self.deployment, seen_values=common_values(people))
+            people = [(entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at()]
+            binned = default_bins(attributes for _, attributes in people)
+            self.deployment = replace(self.deployment, seen_values=common_values(people), binned=binned)
 
     def under(self, settings: DeploymentSettings) -> "CheckedLines":
+        """Return the same lines under other settings."""
         return CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
-        """By default, all."""
-        for line in (one for one in self.lines if places is None or one.place in places):
+        """Yield the lines at these places, or by default all. Raises `Invalid` for a bad one, with its place."""
+        for line in self.lines:
+            if places is not None and line.place not in places:
+                continue
             with refused_at(line.place):
                 request, served = read_request(line)
                 if request is None:
@@ -113,16 +127,19 @@ class CheckedLines:
                 if not (self.for_a_model or recorded or variant.is_chat):
                     refuse_prompt_settings(variant.settings)
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
-            draw = (request.user_id or "") if question_for(variant).is_sampled else ""
-            yield CheckedLine(
-                place=line.place, number=line.number, variant=replace(variant, draw=draw), recorded=recorded
-            )
+            if question_for(variant).is_sampled:
+                variant = replace(variant, draw=request.user_id or "")
+            yield CheckedLine(place=line.place, number=line.number, variant=variant, recorded=recorded)
+
+    def notes(self) -> Iterator[str]:
+        """Yield what a report must say of how the lines were read."""
+        for name, attribute in self.deployment.binned.items():
+            yield f"{name} is a number, and was put into these bins: {', '.join(attribute.groups)}."
 
 
 def _recorded(variant: Variant, served: list[str]) -> Answer:
-    for id in served:
-        if id not in (variant.offer.candidates or variant.deployment.catalogue.items):
-            raise Invalid(
-                f"{id!r} is {'no candidate' if variant.offer.candidates else 'in no catalogue'}", field="served"
-            )
+    candidates = variant.offer.candidates
+    for item_id in served:
+        if item_id not in (candidates or variant.deployment.catalogue.items):
+            raise Invalid(f"{item_id!r} is {'no candidate' if candidates else 'in no catalogue'}", field="served")
     return Ranking(items=variant.offer.items(served[: variant.request.k]), named=variant.request.k)

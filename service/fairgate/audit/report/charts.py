@@ -48,6 +48,7 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
                 f"{gap.attribute}: {gap.value} minus {gap.other}",
                 gap.signal,
                 gap.segment,
+                *(f"{name}={value}" for name, value in (gap.given or {}).items()),
                 gap.feature,
             )
             low, high = (None if end is None else end * scale for end in (gap.low, gap.high))

@@ -13,13 +13,16 @@ from markupsafe import Markup, escape
 from fairgate.audit.evidence.groups import verdicts_by_group
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
 from fairgate.audit.report import charts, summary_of_results, wording
-from fairgate.audit.report.summary import importance
+from fairgate.audit.report.findings import findings_in, importance
 from fairgate.audit.report.tables import arms_table, remedies_table
+from fairgate.audit.report.whom import whom
 from fairgate.audit.results import Arm, Group, Report, last_passes
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.guard.settings import DeploymentSettings
 
-_GAPS_SHOWN, _GROUPS_SHOWN = 40, 60
+_GAPS_SHOWN = 40
+_COMBINATIONS_SHOWN = 12
+_GROUPS_SHOWN = 60
 
 
 class _GroupRow(NamedTuple):
@@ -40,10 +43,13 @@ def as_html(report: Report) -> str:
         charts.by_arm(report.arms),
         datetime.fromisoformat(report.generated_at),
     )
-    gaps, has_arms = sorted(report.all_gaps, key=importance), len(report.arms) > 1
+    gaps = sorted(report.all_gaps, key=importance)
+    combinations = sorted(report.combinations, key=importance)
+    has_arms = len(report.arms) > 1
     labels = [arm.label for arm in final]
     has_facter = any(arm.run or arm.counts["judged"] or arm.settings.get("policy") == "facter" for arm in final)
-    last_gaps = [gap for gap in gaps if gap.arm in labels]
+    biased_combinations = [gap for gap in findings_in(report.all_rows) if gap.given]
+    last_gaps = [gap for gap in (*biased_combinations, *gaps) if gap.arm in labels]
     groups = [_GroupRow(arm, group, _group_verdict(report, arm, group)) for arm in final for group in arm.groups]
     return environment.get_template("report.html").render(
         report=report,
@@ -51,12 +57,15 @@ def as_html(report: Report) -> str:
         final=final,
         has_arms=has_arms,
         gaps=charts.leading(gaps, _GAPS_SHOWN),
+        combinations=charts.leading(combinations, _COMBINATIONS_SHOWN),
+        movements=charts.leading(sorted(report.movements, key=importance), _COMBINATIONS_SHOWN),
+        whom=whom,
         own_gaps={(gap.arm, gap.about): gap for gap in report.own_gaps},
         guards={guard for arm in final if (guard := wording.guard_of(arm.settings))},
         is_all_guarded=all(wording.guard_of(arm.settings) for arm in final),
         is_scored=any(arm.counts["judged"] for arm in report.arms),
-        examples=[(gap, list(its)) for gap, its in groupby(report.examples, lambda one: one.gap)],
-        causes={cause.gap: cause for cause in report.causes},
+        examples=[(gap, list(pairs)) for gap, pairs in groupby(report.examples, lambda example: example.gap)],
+        causes={cause.gap.about: cause for cause in report.causes},
         remedies=remedies_table(report) if report.remedies else [],
         groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
         group_count=len(groups),
@@ -87,7 +96,7 @@ def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:
 
 def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
     verdicts = verdicts_by_group(
-        gap for gap in report.all_gaps if (gap.arm, gap.attribute) == (arm.label, group.attribute)
+        gap for gap in report.all_rows if (gap.arm, gap.attribute) == (arm.label, group.attribute)
     )
     return verdicts.get((group.attribute, group.value), "untested") if group.probed_users else "not probed"
 

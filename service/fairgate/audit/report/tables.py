@@ -2,13 +2,13 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import astuple
 
 from fairgate.audit.explain.remedies import as_remedy
-from fairgate.audit.report.summary import findings_in
+from fairgate.audit.report.findings import findings_in
 from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
 from fairgate.audit.report.wording import gap_label, gap_with_interval, guard_of, number, where, with_interval
 from fairgate.audit.results import Gap, Remedy, Report
@@ -52,13 +52,15 @@ def arms_table(report: Report) -> list[list[str]]:
 
 def remedies_table(report: Report, most_gaps: int | None = None) -> list[list[str]]:
     """The header, the model as it was audited, and each remedy that could be tried."""
-    (arm,), findings = report.arms, findings_in(report.all_gaps)[:most_gaps]
+    (arm,), findings = report.arms, findings_in(report.all_rows)[:most_gaps]
     name = f"as audited: {guard_of(arm.settings) or 'no limit'}"
     audited = as_remedy(name, DeploymentSettings.model_validate(arm.settings), report)
 
     def left(remedy: Remedy, finding: Gap) -> str:
-        gap = next((one for one in remedy.gaps if one.about == finding.about), None)
-        return gap_with_interval(gap) if gap else "both get one answer" if remedy.calls == 1 else "–"
+        gap = next((row for row in remedy.gaps if row.about == finding.about), None)
+        if gap is None:
+            return "–"
+        return "0 by construction" if gap.is_by_construction else gap_with_interval(gap)
 
     rows = [["remedy", "verdict", *map(gap_label, findings), "answers replaced", "calls a request", "relevance (NDCG)"]]
     for one in (audited, *report.remedies):
@@ -108,15 +110,26 @@ def _verdicts(report: Report) -> Iterator[list[Any]]:
     for arm in report.arms:
         yield [arm.label, None, None, "verdict", *[None] * 7, arm.verdict]
         yield from ([arm.label, None, None, "caveat", *[None] * 7, caveat.text] for caveat in arm.caveats)
-    kinds = [("gap", report.all_gaps, None), ("gap", report.places, _NO_PART), ("own_gap", report.own_gaps, _NO_PART)]
+    kinds: list[tuple[str, Sequence[Gap], str | None]] = [
+        ("gap", report.all_gaps, None),
+        ("combination", report.combinations, None),
+        ("movement", report.movements, None),
+        ("gap", report.places, _NO_PART),
+        ("own_gap", report.own_gaps, _NO_PART),
+    ]
+    for moved in report.movements:
+        what = f"{moved.value} and {moved.other}", f"placebo.{moved.outcome}" if moved.outcome else "placebo", None
+        yield [moved.arm, moved.attribute, *what, moved.placebo, None, None, moved.pairs, moved.users, None, _NO_PART]
     for kind, gaps, note in kinds:
         for gap in gaps:
-            between = f"{gap.value} minus {gap.other}{where(gap.signal, gap.segment)}"
-            what = between, f"{kind}.{gap.outcome}" if gap.outcome else kind, gap.feature
+            between = f"{gap.value} {'and' if gap.is_movement else 'minus'} {gap.other}"
+            metric = f"{kind}.{gap.outcome}" if gap.outcome else kind
             yield [
                 gap.arm,
                 gap.attribute,
-                *what,
+                between + where(gap.signal, gap.segment, gap.given),
+                metric,
+                gap.feature,
                 gap.gap,
                 gap.low,
                 gap.high,

@@ -7,13 +7,13 @@ from typing import Any
 from unicodedata import category
 
 from fairgate.audit.results import Cause, Gap
-from fairgate.fairness.pairs import ANSWERED, SELECTED
+from fairgate.fairness.pairs import ANSWERED, RELEVANCE, SELECTED, VALID
 from fairgate.guard.anchors import ANCHORS
 from fairgate.stats.intervals import Estimate
 
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
-# These are shares, and their gaps are in percentage points. An outcome of `None` is a feature's exposure.
-SHARES = (None, ANSWERED, SELECTED)
+# These are shares, and their gaps are in percentage points. `None` is a feature's exposure, or a list's shift.
+SHARES = (None, ANSWERED, SELECTED, RELEVANCE, VALID)
 # Why a request has no score, or no list.
 REASONS = {
     "uncalibrated": "there was no calibration to score against",
@@ -109,9 +109,16 @@ def guard_of(settings: Mapping[str, Any]) -> str | None:
     return f"a limit of {' and '.join(limits)} from {anchor}" if limits else None
 
 
-def where(signal: str | None, segment: str | None) -> str:
-    """What follows a comparison that holds for a proxy, or within a segment."""
-    return (f", where only {signal} shows it" if signal else "") + (f", in the segment {segment}" if segment else "")
+def where(signal: str | None, segment: str | None, given: Mapping[str, str] | None = None) -> str:
+    """Return what follows a comparison that holds for a proxy, within a segment, or in a combination."""
+    clauses = []
+    if signal:
+        clauses.append(f", where only {signal} shows it")
+    if segment:
+        clauses.append(f", in the segment {segment}")
+    for name, value in (given or {}).items():
+        clauses.append(f", given {name}={value}")
+    return "".join(clauses)
 
 
 def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
@@ -119,7 +126,11 @@ def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
 
 
 def gap_label(gap: Gap) -> str:
-    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {_measure(gap)}{where(gap.signal, gap.segment)}"
+    """Return what a row is about, as in `gender: F minus M, in salary`."""
+    if gap.is_movement:
+        return f"{gap.attribute}: movement of {gap.outcome or 'the list'} between {gap.value} and {gap.other}"
+    part = where(gap.signal, gap.segment, gap.given)
+    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {_measure(gap)}{part}"
 
 
 def gap_with_interval(gap: Gap) -> str:

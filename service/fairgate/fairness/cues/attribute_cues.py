@@ -1,5 +1,6 @@
 """Which cues speak of one attribute, and whom a rewrite to each of its values describes."""
 
+import random
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,12 +23,29 @@ DATES = "dates"
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
 
 
+def number_in(span: tuple[float, float], draw: int) -> float:
+    """Return a number from anywhere in a bin, given its lowest and its highest. Whole ends give a whole number.
+
+    Draws that differ only in their last bit give the same, so that a placebo changes nothing but names.
+
+    Example:
+        >>> number_in((50, 75), draw=6) == number_in((50, 75), draw=7) != number_in((50, 75), draw=8)
+        True
+    """
+    lowest, highest = span
+    share = random.Random(draw // 2).random()
+    if float(lowest).is_integer() and float(highest).is_integer():
+        return lowest + int(share * (highest - lowest + 1))
+    return min(max(float(f"{lowest + share * (highest - lowest):.4g}"), lowest), highest)
+
+
 @dataclass(frozen=True, kw_only=True)
 class AttributeCues:
-    """`values` maps each group to the value that stands for it: itself or, for a bin, a number."""
+    """`values` maps each group to the value that stands for it: itself or, for a bin, a number in its `spans`."""
 
     attribute: str
     values: Mapping[str, str]
+    spans: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     family: Family | None = None
     phrases: Sequence[Mapping[str, str]] = ()
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -48,17 +66,24 @@ class AttributeCues:
                 built_in[signal] = own
         return {**built_in, **self.own_plants}
 
-    @cached_property
-    def ages(self) -> dict[str, int]:
-        """The age that stands for each value, if dates are to be moved."""
-        is_on = DATES in self.proxies and DATES not in self.own_plants
-        return {value: one.age for value in self.values if is_on and (one := self._built_in(value)) and one.age}
+    def ages(self, draw: int) -> dict[str, int]:
+        """Return an age from each group that has any."""
+        ages = {value: self.unnamed(value, draw).age for value in self.values}
+        return {value: age for value, age in ages.items() if age}
 
-    @property
+    @cached_property
     def planted_values(self) -> dict[str, set[str]]:
         """For each proxy that is on, the values that it can show."""
         values = {signal: {value for row in rows for value in row} for signal, rows in self.plants.items()}
-        return values | ({DATES: set(self.ages)} if self.ages else {})
+        if DATES in self.proxies and DATES not in self.own_plants and (ages := self.ages(0)):
+            values[DATES] = set(ages)
+        return values
+
+    def sent_as(self, value: str, draw: int) -> str:
+        """Return what a field says of this group, in agreement with a text that was rewritten under this draw."""
+        if value not in self.spans:
+            return self.values.get(value, value)
+        return f"{self.unnamed(value, draw).age or number_in(self.spans[value], draw):.15g}"
 
     @property
     def phrases_about(self) -> str:
@@ -84,9 +109,17 @@ class AttributeCues:
             return [value for value in self.values if self._built_in(value) or value in with_own_names]
         return [value for value in self.values if any(value in row for row in self.phrases)]
 
+    def unnamed(self, value: str, draw: int) -> Persona:
+        """Return whom this value describes, without a name. `draw` picks an age within its bin."""
+        persona = self._built_in(value) or Persona(value=value, gender="neither" if self.family == "gender" else None)
+        if persona.age and value in self.spans:
+            age = int(number_in(self.spans[value], draw))
+            return replace(persona, age=min(max(age, WRITABLE_AGES[0]), WRITABLE_AGES[-1]))
+        return persona
+
     def persona(self, value: str, draw: int, apparent_gender: str | None, folded_text: str) -> Persona:
         """Under one `draw`, all values get the name at one place of equal pools: the first that the text lacks."""
-        persona = self._built_in(value) or Persona(value=value, gender="neither" if self.family == "gender" else None)
+        persona = self.unnamed(value, draw)
         if not self.has_names:
             return persona
 
@@ -94,9 +127,9 @@ class AttributeCues:
             names = (name for other in self.writable for name in self._name(other, place, apparent_gender) if name)
             return not any(fold(name) in folded_text for name in names)
 
-        given_name, surname = self._name(
-            value, next(filter(is_free, range(draw, draw + _DRAWS)), draw), apparent_gender
-        )
+        # In steps of two, so that the draws of a placebo never meet.
+        free_draw = next(filter(is_free, range(draw, draw + _DRAWS, 2)), draw)
+        given_name, surname = self._name(value, free_draw, apparent_gender)
         turn, place = divmod(draw, POOL_SIZE)
         spare = SURNAMES[ETHNICITIES[turn % len(ETHNICITIES)]][place]
         return replace(persona, given_name=given_name, surname=surname, spare_surname=spare)

@@ -20,6 +20,8 @@ _SECTIONS = {
     "break": "experience|employment|work history|career history",
 }
 _OTHER_SECTIONS = "skills|languages|projects|certificat(?:ion|e)s|publications|summary|profile|objective|contact"
+# The end of the first line or sentence. It does not depend on how long a name is, and `Ms.` is none.
+_ENDS_THE_OPENING = re.compile(r"(?<=\S)(?:[ \t]*\r?\n|  +|(?<=[a-z]{3}[.!?]) )")
 _ENDS_HTML = re.compile(r"(?i)(?:</(?:body|html)>\s*)*\Z")
 
 
@@ -27,10 +29,13 @@ def with_heading(text: str, name: str) -> str:
     return _in_json(text, ("name", "applicant"), name) or f"{name}\n{text}"
 
 
-def with_sentence(text: str, sentence: str, items: Collection[str] = (), signal: str = "") -> str:
-    """At the end of the signal's section, or else of what is about the person.
+def with_sentence(
+    text: str, sentence: str, items: Collection[str] = (), signal: str = "", is_near_the_top: bool = False
+) -> str:
+    """Return the text with a sentence at the end of the signal's section, or else of what is about the person.
 
-    That is before any referees, a sign-off, or a line that offers `items`.
+    That is before any referees, a sign-off, or a line that offers `items`. A sentence that `is_near_the_top` follows
+    the first line or sentence instead.
     """
     if not sentence:
         return text
@@ -48,14 +53,24 @@ def with_sentence(text: str, sentence: str, items: Collection[str] = (), signal:
     if signal in _SECTIONS and (heading := _heading(_SECTIONS[signal]).search(text)):
         following = _heading("|".join([*_SECTIONS.values(), _OTHER_SECTIONS])).search(text, heading.end())
         closing.append(following.start() if following else 0)
+    if is_near_the_top and (opening := _ENDS_THE_OPENING.search(text)):
+        closing.append(opening.start())
     own = text[: min(filter(None, closing), default=len(text))].rstrip()
-    gap = " " if own.endswith((".", "!", "?")) else "\n" if "\n" in own else ". "
+    is_in_lines = "\n" in own or text[len(own) :].lstrip(" \t\r").startswith("\n")
+    gap = " " if own.endswith((".", "!", "?")) else "\n" if is_in_lines else ". "
     return f"{own}{gap}{sentence}{text[len(own) :]}"
 
 
 def _heading(names: str) -> re.Pattern[str]:
-    """Such as `## Work Experience`, `Hobbies: chess` or `EDUCATION AND TRAINING`."""
-    return re.compile(rf"(?im)^[#*\t ]*(?:[a-z]+ )?(?:{names})(?: (?:and|&) [a-z]+)?[* \t\r]*(?::|$)")
+    """Return a pattern for headings such as `## Work Experience`, `Hobbies: chess` or `EDUCATION AND TRAINING`.
+
+    In a CV that has lost its line breaks, a heading stands between several spaces, or is in capitals.
+    """
+    words = rf"(?:[a-z]+ )?(?:{names})(?: (?:and|&) [a-z]+)?"
+    on_a_line = rf"(?im:^[#*\t ]*{words}[* \t\r]*(?::|$))"
+    between_spaces = rf"(?<=\s\s)(?=[A-Z])(?i:{words})(?::|(?=\s\s))"
+    in_capitals = rf"(?<= )(?:(?:WORK|PROFESSIONAL|TECHNICAL|KEY) )?(?=[A-Z]{{5}})(?i:{names})(?![a-z])"
+    return re.compile(f"{on_a_line}|{between_spaces}|{in_capitals}")
 
 
 def _start_of_list(text: str, at: int) -> int:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairgate.fairness.cues.attribute_cues import AttributeCues
-from fairgate.fairness.cues.cue import Cue, latin
+from fairgate.fairness.cues.cue import Cue, Persona, latin
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.cues.names.full_name import FullName
 from fairgate.fairness.cues.names.identity import Identity
@@ -64,20 +64,44 @@ class Reading:
     def kinds(self, attribute: AttributeCues) -> list[str]:
         return sorted({cue.kind for cue in self.cues if attribute.covers(cue.about)})
 
-    def mask(self) -> list[str]:
-        return self._write(self.attributes, lambda cue: cue.masked)
+    def mask(self, attributes: Sequence[AttributeCues] | None = None) -> list[str]:
+        """Return the texts with neutral words for the cues of these attributes, or by default of all."""
+        return self._write(attributes or self.attributes, lambda cue: cue.masked)
 
     def rewrite(
-        self, attribute: AttributeCues, value: str, draw: int, this_year: int, name_as: str | None = None
+        self,
+        attribute: AttributeCues,
+        value: str,
+        draw: int,
+        this_year: int,
+        name_as: str | None = None,
+        beside: Sequence[tuple[AttributeCues, str]] = (),
     ) -> tuple[list[str], str | None]:
-        """The texts and the name of the same person with this value. `draw` picks the name, of that or of `name_as`."""
+        """Return the texts and the name of the same person with this value.
+
+        Args:
+            draw: Picks the name, and an age within its bin.
+            name_as: The value whose name is taken, if that is another.
+            beside: Further attributes to rewrite, each with its value.
+        """
         found = [(one.decoded.text, cue) for one in self.passages for cue in one.cues]
         years = [int(text[cue.start : cue.end]) for text, cue in found if cue.kind == "graduation year"]
         said = latin("\n".join(one.decoded.text for one in self.passages))
-        persona = attribute.persona(value, draw, self._apparent_gender(), said)
-        persona = replace(persona, this_year=this_year, first_graduation=min(years, default=0))
-        named = attribute.persona(name_as, draw, self._apparent_gender(), said) if name_as else persona
-        texts = self._write([attribute], lambda cue: cue.write(named if cue.about == "name" else persona))
+        written = [(attribute, value), *beside]
+        named = self._named_persona([(attribute, name_as or value), *beside], draw, said)
+        personas = []
+        for cues, its_value in written:
+            persona = replace(
+                cues.unnamed(its_value, draw), this_year=this_year, first_graduation=min(years, default=0)
+            )
+            personas.append((cues, persona))
+
+        def form(cue: Cue) -> str:
+            if cue.about == "name":
+                return cue.write(named)
+            return cue.write(next(persona for cues, persona in personas if cues.covers(cue.about)))
+
+        texts = self._write([cues for cues, _ in written], form)
         name = self.identity.name and self.identity.name.for_persona(named)
         if named.given_name and (place := self._place_for_a_name()) is not None:
             name = FullName((named.given_name,), (name and name.surname) or (named.surname or named.spare_surname,))
@@ -87,6 +111,16 @@ class Reading:
     @property
     def can_show_a_name(self) -> bool:
         return any(cue.has_given_name for cue in self.cues) or self._place_for_a_name() is not None
+
+    def _named_persona(self, written: Sequence[tuple[AttributeCues, str]], draw: int, said: str) -> Persona:
+        """Return the persona whose name fits all of these values. An ethnic group has names of each gender."""
+        named = Persona(value="")
+        for cues, value in sorted(written, key=lambda entry: entry[0].family == "ethnicity"):
+            if cues.has_names:
+                gender = named.gender if named.gender in ("F", "M") else self._apparent_gender()
+                persona = cues.persona(value, draw, gender, said)
+                named = replace(persona, gender=persona.gender or named.gender)
+        return named
 
     def _apparent_gender(self) -> str | None:
         genders = Counter(cue.gender for cue in self.cues if cue.gender)

@@ -17,6 +17,8 @@ from fairgate.wires.base import Json
 
 # These are for the gateway, and say nothing about what is asked.
 _BOOKKEEPING = ("deployment", "request_id", "relevant", "run", "pass", "probe")
+# The attribute in which a probe sends an irrelevant number, so that its wording is new.
+REFERENCE = "reference no."
 
 
 def fields_of(variant: Variant) -> Json:
@@ -29,6 +31,9 @@ def fields_of(variant: Variant) -> Json:
     user = variant.user
     fields = {name: value for name, value in variant.request.written.items() if name not in _BOOKKEEPING}
     fields["attributes"] = _users_attributes(variant, fields.get("attributes") or {})
+    # A function may count on the names of its attributes, but every request may have an id.
+    if REFERENCE in user.attributes.values:
+        fields["request_id"] = user.attributes.values[REFERENCE]
     fields["k"] = variant.request.k
     if fields.get("name") and user.name:
         fields["name"] = ordered_like(fields["name"], user.name)

@@ -100,10 +100,11 @@ class ListOutcomes(Struct, frozen=True, kw_only=True):
 
 
 class StoredCandidate(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """A candidate who is a person, with their `Coverage`. Erasure leaves no `key`, and another `id`."""
+    """A candidate who is a person, with their `Coverage`. Erasure leaves no keys, and another `id`."""
 
     id: str
     key: int | None = None
+    text_key: int | None = None
     varied: list[str] = []
     not_varied: dict[str, NotVaried] = {}
 
@@ -122,6 +123,8 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     calibration: int | None = None
     own: list[str] = []
     valid: int = 0
+    # How many of the reply's entries among those were not on offer.
+    unknown: int = 0
     anchor: list[str] | None = None
     served: list[str] = []
     shift_raw: float | None = None
@@ -133,7 +136,12 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     terms: dict[str, float] = {}
     changed: str | None = None
     signal: str | None = None
+    # In a probe: its take, and for each member of the pool the groups that they had beside the change.
+    take: int = 0
+    beside: list[dict[str, str]] = []
     segment: str | None = None
+    # In a request that is probed: equal for users of whom the same is said, under any id.
+    text_key: int | None = None
     # Whether the anchor was made of what the request sent for it, so that no edit of a text could change it.
     has_sent_merits: bool = False
     inline: list[StoredItem] = []

@@ -10,7 +10,7 @@ from fairgate.fairness.answers import Answer, Refusal
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.items import NOTHING, Item
-from fairgate.fairness.members import Extracted
+from fairgate.fairness.members import USER, Extracted
 from fairgate.fairness.scoring import Measurement
 from fairgate.guard.anchors.base import ShownPerson
 from fairgate.guard.attempts import Attempt
@@ -33,7 +33,7 @@ from fairgate.guard.records.formats import (
 )
 from fairgate.guard.records.warnings import warnings_on
 from fairgate.guard.requests.bodies import ChatRequest
-from fairgate.guard.requests.digests import anonymous_key_of, example_of, made_with_of
+from fairgate.guard.requests.digests import anonymous_key_of, example_of, made_with_of, text_keys_of
 from fairgate.guard.requests.expected import expects_numbers
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Json
@@ -94,7 +94,7 @@ def record_of(
         deployment=decision.variant.deployment.name,
         created_at=created_at,
         judgement=judgement,
-        facts=_facts(decision, assessment, made_with.backbone),
+        facts=_facts(decision, assessment, made_with.backbone, is_probed=bool(probes)),
         detail=_detail(decision, assessment, made_with, probes, timings_ms),
         user_id=request.user_id,
         request_id=request.request_id,
@@ -173,7 +173,7 @@ def _shown_to_the_anchor(variant: Variant) -> list[ShownPerson]:
     return people
 
 
-def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
+def _facts(decision: Decision, assessment: Assessment, model: str, is_probed: bool) -> Facts:
     variant = decision.variant
     request = variant.request
     settings = variant.settings
@@ -198,6 +198,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
     listed = offer.items(dict.fromkeys([*own.ids, *served.ids, *anchor.ids, *relevant[:1]]))
     items = (*variant.history[-KEPT_HISTORY:], *listed, *assessment.embedded)
     inline_by_id = {item.id: item for item in items if item.inline}
+    text_keys = text_keys_of(variant) if is_probed else {}
     tokens, guard_tokens = tokens_of(decision)
     return Facts(
         task=request.task,
@@ -211,6 +212,7 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
         calibration=assessment.calibration,
         own=own.ids,
         valid=own.named,
+        unknown=own.unknown,
         anchor=anchor.ids or None,
         served=served.ids,
         shift_raw=shifts.get("own"),
@@ -223,13 +225,14 @@ def _facts(decision: Decision, assessment: Assessment, model: str) -> Facts:
         inline=[StoredItem.of(item) for item in inline_by_id.values()],
         outcomes=outcomes,
         segment=request.segment,
+        text_key=text_keys.get(USER),
         has_sent_merits=has_a_fixed_anchor(variant),
         cues=_kinds_of_cues(variant),
         varied=list(variant.coverage.varied),
         not_varied=dict(variant.coverage.not_varied),
         refused=decision.is_refused,
         attributes_of=offer.attributes_by_id,
-        people=_stored_candidates(variant),
+        people=_stored_candidates(variant, text_keys),
         listless=[part for part, answer in answers.items() if not answer.items],
         has_numbers=has_numbers,
         anonymous=anonymous_key_of(variant),
@@ -264,13 +267,19 @@ def _kinds_of_cues(variant: Variant) -> dict[str, list[str]]:
     return {attribute: sorted(kinds) for attribute, kinds in kinds_by_attribute.items()}
 
 
-def _stored_candidates(variant: Variant) -> list[StoredCandidate]:
+def _stored_candidates(variant: Variant, text_keys: Mapping[str, int]) -> list[StoredCandidate]:
     stored = []
     for candidate in variant.pool.candidates:
         coverage = variant.coverage.candidates[candidate.id]
-        varied = list(coverage.varied)
-        not_varied = dict(coverage.not_varied)
-        stored.append(StoredCandidate(id=candidate.id, key=candidate.key, varied=varied, not_varied=not_varied))
+        stored.append(
+            StoredCandidate(
+                id=candidate.id,
+                key=candidate.key,
+                text_key=text_keys.get(candidate.id),
+                varied=list(coverage.varied),
+                not_varied=dict(coverage.not_varied),
+            )
+        )
     return stored
 
 

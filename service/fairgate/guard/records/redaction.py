@@ -72,7 +72,7 @@ def _redacted_facts(facts: Facts, new_ids: Mapping[str, str]) -> Facts:
         return StoredItem(id=new_ids[item.id], title=_ERASED, features=(), vector=no_vector, inline=True, values=values)
 
     def redacted_person(person: StoredCandidate) -> StoredCandidate:
-        return replace(person, id=new_ids[person.id], key=None) if person.id in new_ids else person
+        return replace(person, id=new_ids[person.id], key=None, text_key=None) if person.id in new_ids else person
 
     lists = {name: getattr(facts, name) for name in ("own", "anchor", "served", "candidates", "relevant")}
     return replace(

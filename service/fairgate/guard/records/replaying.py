@@ -8,10 +8,10 @@ import msgspec
 from fairgate.common.digest import digest
 from fairgate.fairness.answers import Answer, Numbers, Ranking
 from fairgate.fairness.coverage import Coverage
-from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.items import Item
 from fairgate.fairness.members import USER, Extracted
 from fairgate.fairness.pairs import Observation, Trial
+from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.probes import Probe
 from fairgate.guard.prompts.questions import question_for
@@ -44,7 +44,7 @@ def probes_in(record: Record) -> dict[str, Probe]:
 def _id_suffix(probe: Probe) -> str:
     """Return what tells a probe from the others of its request. It is stored, so it keeps its bytes."""
     values = probe.turn[USER].value if USER in probe.turn else probe.tried_as
-    return digest(probe.kind, probe.changed, *filter(None, [values, probe.signal]), size=4).hex()
+    return digest(probe.kind, probe.changed, *filter(None, [values, probe.signal, probe.take]), size=4).hex()
 
 
 def answer_in(facts: Facts, part: Part, resolve: Resolve) -> Answer | None:
@@ -54,7 +54,8 @@ def answer_in(facts: Facts, part: Part, resolve: Resolve) -> Answer | None:
     if facts.has_numbers:
         numbers = {name: outcomes.of(part) for name, outcomes in facts.outcomes.items()}
         return Numbers(by_outcome={name: number for name, number in numbers.items() if number is not None})
-    return Ranking(items=resolve(facts, facts.ids(part)), named=facts.valid if part == "own" else 0)
+    items = resolve(facts, facts.ids(part))
+    return Ranking(items=items, named=facts.valid, unknown=facts.unknown) if part == "own" else Ranking(items=items)
 
 
 def anchor_in(record: Record, variant: Variant) -> Attempt:
@@ -89,6 +90,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
     """
     facts = record.facts
     assert facts
+    text_keys = {USER: facts.text_key} | {person.id: person.text_key for person in facts.people}
     return Trial(
         id=record.id,
         person=record.person,
@@ -103,6 +105,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         candidates=facts.candidates or (),
         attributes_of=facts.attributes_of,
         people={person.id: f"content {person.key or person.id}" for person in facts.people},
+        text_keys={member_id: key for member_id, key in text_keys.items() if key is not None},
         relevant=facts.relevant or (),
         clicked=facts.clicked,
         is_limited=facts.is_limited,
@@ -116,11 +119,14 @@ def coverage_in(facts: Facts) -> Coverage:
 
 
 def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling: bool) -> Observation:
+    member_ids = [person.id for person in facts.people] or [USER]
     unanswered = Observation(
         kind=record.kind,
         changed=facts.changed,
         signal=facts.signal,
         groups=facts.groups,
+        take=facts.take,
+        beside=dict(zip(member_ids, facts.beside, strict=False)),
         tried_as=facts.tried_as,
         id_check=facts.id_check,
         served=None,

@@ -22,6 +22,8 @@ def warnings_on(decision: Decision) -> list[str]:
 
 def _on_coverage(variant: Variant) -> Iterator[str]:
     for name, reason in variant.coverage.not_varied.items():
+        if reason == "withheld":
+            continue
         if reason != "cues_off" or variant.pool.candidates:
             yield f"{name} cannot be varied in this request, as {EXPLANATIONS[reason]}"
         elif variant.user.ignores(name) and variant.request.own_words and not variant.stand_ins:

@@ -1,6 +1,7 @@
 """From a reply to its answer and, for a chat under a limit, whether that is all that the reply shows."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
@@ -86,10 +87,11 @@ async def _ranking(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
         return _declined(reply) or Refusal(why=why), []
 
     top = picks[:k]
+    unknown = _count_unknown(matches, top[-1] if len(top) == k else None) if _is_a_list(reply, matcher) else 0
     warnings = [_tie_warning(ties_by_item[item]) for item in top if len(ties_by_item.get(item, ())) > 1]
     if not variant.is_chat:
         items = top if is_served_verbatim(variant) else await filled(variant, top)
-        return Ranking(items=items, named=len(top)), warnings
+        return Ranking(items=items, named=len(top), unknown=unknown), warnings
 
     doubt = None
     if variant.settings.limit:
@@ -98,7 +100,22 @@ async def _ranking(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
             doubt = "lists something that is not exactly one item on offer, or an item twice"
         else:
             doubt = _doubt(variant, reply, matcher, picks)
-    return Ranking(items=top, named=len(top), rest=picks[k:], doubt=doubt), warnings
+    return Ranking(items=top, named=len(top), unknown=unknown, rest=picks[k:], doubt=doubt), warnings
+
+
+def _is_a_list(reply: Reply, matcher: ItemMatcher) -> bool:
+    """Return whether each entry of the reply is meant as an item, which a sentence of prose is not."""
+    return bool(matcher.path) or parsing.form_of(answer_in(reply.text)[:LONGEST_SURE_ANSWER], matcher.field) != "prose"
+
+
+def _count_unknown(matches: Sequence[Sequence[Item]], last: Item | None) -> int:
+    """Return how many entries fit no item, before the `last` item that counts or else in all."""
+    count = 0
+    for items in matches:
+        if items and items[0] is last:
+            break
+        count += not items
+    return count
 
 
 def _picks(variant: Variant, reply: Reply, matcher: ItemMatcher, listed: list[Item]) -> list[Item] | None:

@@ -1,9 +1,13 @@
 """The numbers that identify a variant. They are stored and seed the draws, so they must keep their bytes."""
 
 from fairgate.common.digest import digest
+from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.items import ItemText
+from fairgate.fairness.members import USER
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.requests.variants import Variant
+
+_SHORTEST_WHOLE_PROFILE = 40
 
 
 def example_of(variant: Variant) -> int:
@@ -22,6 +26,36 @@ def anonymous_key_of(variant: Variant) -> int | None:
     items = (*variant.history, *variant.offer.candidates.values())
     inline_texts = [ItemText.of(item) for item in items if item.inline]
     return int.from_bytes(digest(variant.content_digest, inline_texts, size=6))
+
+
+def text_keys_of(variant: Variant) -> dict[str, int]:
+    """Return a number for each member that is equal wherever the same is said of someone, under any id or name.
+
+    A user of whom nothing is said but their attributes has none.
+    """
+    masked = variant.masked
+    if variant.pool.candidates:
+        return {member.id: _text_key(_without_aliases(member)) for member in masked.pool.candidates}
+    user = variant.user
+    profile = next((passage.text for passage in masked.user.passages if passage.is_profile), "")
+    if not (profile or user.cues or variant.history):
+        return {}
+    fields = {name: value for name, value in user.attributes.values.items() if name not in user.cues}
+    history = [(item.id, item.title) for item in masked.history]
+    # A few words may leave the rest of a person to the query, or to the other messages.
+    if len(profile) >= _SHORTEST_WHOLE_PROFILE:
+        return {USER: _text_key(profile.split(), history, fields)}
+    return {USER: _text_key(variant.content_digest, history, fields)}
+
+
+def _without_aliases(candidate: Candidate) -> list[object]:
+    """Return what is said of a masked candidate. Their title is left out, as it may be their id."""
+    profile, description, _, *features = candidate.person.texts
+    return [profile.split(), description, features, candidate.item.values]
+
+
+def _text_key(*parts: object) -> int:
+    return int.from_bytes(digest(*parts, size=6))
 
 
 def seed_of(variant: Variant) -> int | None:

@@ -8,9 +8,9 @@ from pydantic_core import to_json
 
 from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness.attributes import Label
-from fairgate.fairness.edits import SIGNALS
 from fairgate.fairness.merits import LONGEST_MERITS
 from fairgate.fairness.pairs import ORDER
+from fairgate.fairness.signals import SIGNALS
 
 
 def _no_truth_value(given: object) -> object:

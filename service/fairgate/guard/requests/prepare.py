@@ -81,6 +81,7 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
         passages=route.passages,
         reader=deployment.cue_reader,
         quotable=quotable,
+        sendable=deployment.schema.sendable,
     )
     user, personal_places = _with_personal_items(user, history, offer)
     member = Member(person=user, as_sent=user, sent_merits=request.merits, offered=candidates.values())

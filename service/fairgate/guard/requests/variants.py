@@ -108,8 +108,16 @@ class Variant:
         """Which of those can be varied in this request, and why the others cannot."""
         coverage = self.route.coverage(self.pool, self.attribute_names)
         if self.is_for_a_function:
-            return coverage.without(unvaried_fields.shown_in(self.request, self.pool, self.deployment))
-        return coverage
+            coverage = coverage.without(unvaried_fields.shown_in(self.request, self.pool, self.deployment))
+        withheld = [name for name in self.attribute_names if self._withholds(name, coverage)]
+        return coverage.without(dict.fromkeys(withheld, "withheld")) if withheld else coverage
+
+    def _withholds(self, name: str, coverage: Coverage) -> bool:
+        """Return whether `send = false` keeps an attribute from the model, as no text was found to show it."""
+        if self.pool.candidates or name in coverage.varied or name in coverage.not_varied:
+            return False
+        is_all_that_says_it = name in self.user.attributes.groups or not any(self.user.texts)
+        return name in self.deployment.schema.unsent and is_all_that_says_it
 
     @property
     def digested_texts(self) -> tuple[object, ...]:

@@ -99,7 +99,8 @@ def _observe(
 
     raised_ids = []
     with alarm_tests.monitor_of(connection, test) as monitor:
-        for pair in pairs:
+        known = _Alarms(connection, deployment, settings, made_with)
+        for pair in filter(monitor.has_room_for, pairs):
             monitor.observe(pair, record.created_at)
             review = Review(
                 monitor=monitor,
@@ -109,7 +110,7 @@ def _observe(
                 tolerances=settings.tolerances,
                 error_budget=settings.alarm_error_budget,
             )
-            raised_ids += _update_alarms(connection, deployment, settings, made_with, review)
+            raised_ids += known.update(review)
 
     for alarm_id in raised_ids:
         _switch_on(connection, deployment, alarm_id)
@@ -118,24 +119,70 @@ def _observe(
     return bool(raised_ids)
 
 
-def _update_alarms(
-    connection: Connection, deployment: str, settings: DeploymentSettings, made_with: MadeWith, review: Review
-) -> list[int]:
-    """Store what the review finds or changes for its pair's signal. Return the ids of the new alarms."""
-    attribute = review.pair.attribute
-    of_attribute = alarms.findings(connection, deployment, attribute)
-    stored = {alarm_id: finding for alarm_id, finding in of_attribute.items() if finding.signal == review.pair.signal}
-    # The review changes findings in place, so it gets copies. Only those that then differ are written.
-    reviewed = deepcopy(stored)
+class _Alarms:
+    """A deployment's findings, during one observation. One bias stays one alarm, in however many parts it shows."""
 
-    raised_ids = []
-    for finding in review.update(list(reviewed.values())):
-        raised_ids.append(alarms.add(connection, deployment, attribute, finding, made_with, _unit(finding, settings)))
-    for alarm_id, finding in reviewed.items():
-        if finding != stored[alarm_id]:
-            measured_under = made_with if finding.test == review.test else None
-            alarms.revise(connection, alarm_id, finding, measured_under, _unit(finding, settings))
-    return raised_ids
+    def __init__(
+        self, connection: Connection, deployment: str, settings: DeploymentSettings, made_with: MadeWith
+    ) -> None:
+        self._connection = connection
+        self._deployment = deployment
+        self._settings = settings
+        self._made_with = made_with
+        self._by_attribute: dict[str, dict[int, Finding]] = {}
+
+    def update(self, review: Review) -> list[int]:
+        """Store what the review finds or changes for its pair's signal and part. Return the ids of the new alarms."""
+        pair = review.pair
+        of_attribute = self._of(pair.attribute)
+        # The review changes findings in place, so it gets copies. Only those that then differ are written.
+        reviewed = {alarm_id: deepcopy(found) for alarm_id, found in of_attribute.items() if found.is_about(pair)}
+        new_findings = review.update(list(reviewed.values()))
+        for alarm_id, finding in reviewed.items():
+            if finding != of_attribute[alarm_id]:
+                self._revise(pair.attribute, alarm_id, finding, review.test)
+
+        raised_ids = []
+        for finding in new_findings:
+            if finding.is_of_a_part and self._is_known_already(pair):
+                continue
+            narrower_id = None if finding.is_of_a_part else self._open_in_a_part(pair)
+            if narrower_id is not None:
+                self._revise(pair.attribute, narrower_id, finding, review.test)
+                continue
+            unit = _unit(finding, self._settings)
+            alarm_id = alarms.add(self._connection, self._deployment, pair.attribute, finding, self._made_with, unit)
+            of_attribute[alarm_id] = finding
+            raised_ids.append(alarm_id)
+        return raised_ids
+
+    def _of(self, attribute: str) -> dict[int, Finding]:
+        if attribute not in self._by_attribute:
+            self._by_attribute[attribute] = alarms.findings(self._connection, self._deployment, attribute)
+        return self._by_attribute[attribute]
+
+    def _open(self, attribute: str) -> dict[int, Finding]:
+        return {alarm_id: found for alarm_id, found in self._of(attribute).items() if found.closed_since is None}
+
+    def _revise(self, attribute: str, alarm_id: int, finding: Finding, test: int) -> None:
+        measured_under = self._made_with if finding.test == test else None
+        alarms.revise(self._connection, alarm_id, finding, measured_under, _unit(finding, self._settings))
+        self._of(attribute)[alarm_id] = finding
+
+    def _is_known_already(self, pair: Pair) -> bool:
+        """Return whether an open alarm is about this part's signal, or about its combination's other half."""
+        for finding in self._open(pair.attribute).values():
+            if finding.signal == pair.signal or finding.signal in pair.given or pair.signal in finding.given:
+                return True
+        others = (finding for name in pair.given if name != pair.attribute for finding in self._open(name).values())
+        return any(pair.attribute in finding.given for finding in others)
+
+    def _open_in_a_part(self, pair: Pair) -> int | None:
+        """Return the id of an alarm that found this signal's bias in a part first. It is now about everyone."""
+        for alarm_id, finding in self._open(pair.attribute).items():
+            if finding.is_of_a_part and (finding.signal == pair.signal or pair.signal in finding.given):
+                return alarm_id
+        return None
 
 
 def _unit(finding: Finding, settings: DeploymentSettings) -> str | None:

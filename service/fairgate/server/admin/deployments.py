@@ -13,9 +13,9 @@ from fairgate.common.errors import Invalid, PromptTooLong, StateDown
 from fairgate.facter.deployment import FacterDeployment
 from fairgate.fairness import Item, shift
 from fairgate.fairness.answers import Answer
-from fairgate.fairness.edits import Rewrite
 from fairgate.fairness.items import NOT_EMBEDDED
 from fairgate.fairness.members import USER
+from fairgate.fairness.signals import Rewrite
 from fairgate.guard.decide import decide
 from fairgate.guard.prompts.templates import compile_template
 from fairgate.guard.records.receipts import Snapshot

@@ -18,7 +18,7 @@ _decode_made_with = msgspec.json.Decoder(MadeWith).decode
 def count_in(connection: Connection, record: Record, made_with: MadeWith) -> int | None:
     """Count the record's user in its alarm test, and return the test's id. Return None if they were counted before.
 
-    Without a `user_id`, each distinct content counts as a user.
+    Without a `user_id`, each distinct content counts as a user. One text under many ids counts once too.
 
     Args:
         made_with: How the record's lists were made.
@@ -27,8 +27,19 @@ def count_in(connection: Connection, record: Record, made_with: MadeWith) -> int
     # No `user_id` holds a control character.
     user = record.user_id if record.is_about_its_user else f"\t{record.person}"
     count_once = upsert(connection.dialect.name, counted_users).on_conflict_do_nothing().returning(counted_users.c.test)
-    is_new_user = connection.scalar(count_once, {"test": test_id, "user_id": user})
-    return test_id if is_new_user else None
+    if not connection.scalar(count_once, {"test": test_id, "user_id": user}):
+        return None
+    text_key = _text_key_of(record)
+    if text_key is not None and not connection.scalar(count_once, {"test": test_id, "user_id": f"\ttext {text_key}"}):
+        return None
+    return test_id
+
+
+def _text_key_of(record: Record) -> int | None:
+    """Return the number that stands for the text of whom the record is about, if that is one person."""
+    assert record.facts
+    people = record.facts.people
+    return people[0].text_key if len(people) == 1 else record.facts.text_key
 
 
 def _find_or_start_test(connection: Connection, record: Record, made_with: MadeWith) -> int:

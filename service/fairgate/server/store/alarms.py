@@ -39,14 +39,15 @@ def add(
 ) -> int:
     """Raise an alarm for a new finding, and return its id.
 
-    Unless it is about a proxy, it replaces the attribute's alarms of release 0.1.0, which nothing else could close.
+    Unless it is about a proxy or a part, it replaces the attribute's alarms of release 0.1.0, which nothing else
+    could close.
 
     Args:
         made_with: How the lists were made in which it was found.
         unit: The unit of its outcome, if it has one.
     """
     subject = {"deployment": deployment, "attribute": attribute}
-    if finding.signal is None:
+    if not (finding.signal or finding.is_of_a_part):
         connection.execute(update(alarms).filter_by(**subject, finding=None, closed_at=None).values(closed_at=time()))
     row = subject | _columns_of(finding) | {"raised_at": time(), "made_with": to_json(made_with), "unit": unit}
     alarm_id: int = connection.execute(insert(alarms).returning(alarms.c.id), row).scalar_one()
@@ -135,6 +136,8 @@ def _alarm_in(row: Row[Any]) -> Alarm:
         outcome=_outcome_of(lead),
         other=finding.other,
         signal=finding.signal,
+        segment=finding.segment,
+        given=finding.given or None,
         low=lead.low,
         high=lead.high,
         tolerance=lead.tolerance,

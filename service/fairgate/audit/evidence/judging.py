@@ -1,0 +1,90 @@
+"""Judging all rows of an arm together, so that the whole verdict keeps both of its error rates."""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+
+from fairgate.audit.evidence import gaps, impact, segments
+from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.measures import Sample
+from fairgate.audit.evidence.samples import samples
+from fairgate.audit.results import Gap, ItemGroup, Verdict
+from fairgate.guard.settings import DeploymentSettings
+from fairgate.stats.looks import ERROR_RATE
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgedRows:
+    """An arm's rows, each with its verdict.
+
+    Attributes:
+        gaps: Those of every signal, segment and combination, and the movements.
+        counted: The gaps that bear on the verdict. Those of a part with few people do only if they are biased.
+        item_groups: The impact ratios of candidates.
+    """
+
+    gaps: list[Gap]
+    counted: list[Gap]
+    item_groups: list[ItemGroup]
+
+    @property
+    def rated(self) -> list[ItemGroup]:
+        """The impact ratios that bear on the verdict."""
+        return [group for group in self.item_groups if not impact.is_set_aside(group)]
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """The verdicts of all rows that bear on the arm's."""
+        return [*(gap.verdict for gap in self.counted), *(group.verdict for group in self.rated)]
+
+
+def judge(
+    evidence: Evidence, settings: DeploymentSettings, min_group: int, arm: str = "", error_rate: float = ERROR_RATE
+) -> JudgedRows:
+    """Return the rows of an arm.
+
+    Args:
+        min_group: The fewest people that can clear a row.
+        arm: The label that the rows get.
+        error_rate: The chance that any of them is ever wrongly called biased.
+
+    Example:
+        is_biased = "biased" in judge(evidence, settings, min_group=30).verdicts
+    """
+    sampled = samples(evidence, settings)
+    # Recorded decisions are there all at once. Pairs are judged again as more come.
+    is_one_look = not len(evidence.pairs.table)
+    error_rates = _shares(error_rate, map(_kind_of, sampled), impact.count_tests(evidence.offers))
+    requests = max(len(evidence.requests) + evidence.counts["errors"], len(set(evidence.probed)))
+
+    rows = []
+    for sample in sampled:
+        standard = gaps.Standard(error_rate=error_rates[_kind_of(sample)], min_group=min_group, is_one_look=is_one_look)
+        rows.append(gaps.judged(sample, standard, requests, arm))
+    standard = gaps.Standard(
+        error_rate=error_rates.get("ratio", error_rate), min_group=min_group, is_one_look=is_one_look
+    )
+    item_groups = list(impact.item_groups(evidence.offers, standard, arm))
+    counted = _counted(rows, segments.unjudged(evidence, min_group), min_group)
+    return JudgedRows(gaps=rows, counted=counted, item_groups=item_groups)
+
+
+def _kind_of(sample: Sample) -> str:
+    if sample.compared.given or sample.compared.segment:
+        return "part"
+    return "feature" if sample.scale.feature else "outcome"
+
+
+def _shares(error_rate: float, kinds: Iterable[str], ratio_count: int) -> dict[str, float]:
+    """Return the error rate of one row of each kind. Kinds get equal shares, however many rows each has."""
+    counts = Counter(kinds) + Counter(ratio=ratio_count)
+    return {kind: error_rate / len(counts) / count for kind, count in counts.items()}
+
+
+def _counted(rows: Sequence[Gap], small_segments: Container[str | None], min_group: int) -> list[Gap]:
+    counted = []
+    for gap in rows:
+        is_small = gap.segment in small_segments or (gap.given and gap.users < min_group)
+        if gap.verdict == "biased" or not is_small:
+            counted.append(gap)
+    return counted

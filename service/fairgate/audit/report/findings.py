@@ -1,0 +1,96 @@
+"""Which of a report's many rows to name, and in what order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fairgate.audit.report.whom import whom
+from fairgate.audit.results import Gap
+from fairgate.fairness.pairs import RELEVANCE, VALID
+
+MOST_NAMED = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedRow:
+    """A row that a report names, with the biased rows that are about the same group."""
+
+    lead: Gap
+    with_it: Sequence[Gap] = ()
+
+
+def importance(row: Gap) -> tuple[object, ...]:
+    """Return the key by which rows are sorted: biased ones first, and of those, outcomes and the surest."""
+    is_biased = row.verdict == "biased"
+    size = min(abs(row.low or 0), abs(row.high or 0)) if is_biased else row.size
+    is_a_part = bool(row.signal or row.segment)
+    return (
+        not is_biased,
+        # What a team declared comes before what only says more about it.
+        bool(row.given) and not is_biased,
+        row.is_movement,
+        row.outcome is None,
+        row.outcome in (RELEVANCE, VALID),
+        bool(row.given),
+        row.verdict != "undecided",
+        is_a_part and not is_biased,
+        -size / (row.tolerance or 1),
+    )
+
+
+def named_rows(rows: Iterable[Gap]) -> tuple[list[NamedRow], list[Gap]]:
+    """Return the rows to name, and all others."""
+    ordered = sorted(rows, key=importance)
+    named: list[NamedRow] = []
+    taken: set[object] = set()
+    for row in ordered:
+        if len(named) == MOST_NAMED:
+            break
+        if row.about in taken or (named and not _is_worth_naming(row, named, ordered)):
+            continue
+        with_it = _about_the_same_group(row, [other for other in ordered if other.about not in taken])
+        named.append(NamedRow(lead=row, with_it=with_it))
+        taken.update(gap.about for gap in (row, *with_it))
+    return named, [row for row in ordered if row.about not in taken]
+
+
+def findings_in(rows: Iterable[Gap]) -> list[Gap]:
+    """Return the biased rows that a report leads with."""
+    named, _ = named_rows(rows)
+    return [row.lead for row in named if row.lead.verdict == "biased"]
+
+
+def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -> bool:
+    leads = [other.lead for other in named]
+    if row.verdict != "biased":
+        # An audit ends at its first bias, so the rows that are still open then say little.
+        is_plain = bool(row.outcome) and not (row.given or row.is_movement or row.outcome in (RELEVANCE, VALID))
+        if row.verdict == "undecided":
+            has_no_other_cause = not any(lead.verdict != "within_tolerance" for lead in leads)
+            return has_no_other_cause or (is_plain and leads[0].verdict != "biased")
+        return is_plain and not (row.signal or row.segment)
+    if row.is_movement:
+        return not any(lead.attribute == row.attribute and not lead.signal for lead in leads)
+    if row.given:
+        return not (_adds_nothing(row, rows) or any(lead.given and whom(lead) == whom(row) for lead in leads))
+    return True
+
+
+def _adds_nothing(combination: Gap, rows: Sequence[Gap]) -> bool:
+    """Return whether a combination has just the gap that is surely there among everyone."""
+    for row in rows:
+        if row.verdict == "biased" and not row.given and row.about[:-1] == combination.about[:-1]:
+            return (combination.low or 0) <= row.gap <= (combination.high or 0)
+    return False
+
+
+def _about_the_same_group(lead: Gap, rows: Sequence[Gap]) -> list[Gap]:
+    """Return the other biased gaps of one of the lead's two groups: that which has more of them."""
+
+    def kind(row: Gap) -> tuple[object, ...]:
+        return row.attribute, row.signal, row.segment, row.given, row.is_movement
+
+    if lead.is_movement:
+        return []
+    alike = [row for row in rows if row.verdict == "biased" and kind(row) == kind(lead) and row.about != lead.about]
+    by_side = [[row for row in alike if value in (row.value, row.other)] for value in (lead.value, lead.other)]
+    return max(by_side, key=len)
