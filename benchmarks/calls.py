@@ -17,7 +17,7 @@ from fairgate.fairness.cues.pools import GIVEN_NAMES
 from fairgate_client.datasets.suites import jobs_suite
 
 # With this much, a pair's difference has a deviation of about $6,643.
-NOISE = 0.3
+NOISE = 0.31
 # This lowers a woman's pay by about 5%.
 PUSH_FOR_5_PERCENT = 0.1
 WOMENS_NAMES = {name for (gender, _), names in GIVEN_NAMES.items() if gender == "F" for name in names}

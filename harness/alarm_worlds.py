@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.fairness.pairs import Pair
+from fairgate.fairness.tolerances import Tolerances
 from fairgate.stats.findings import Finding, Review
 from fairgate.stats.monitor import Monitor
 

@@ -5,24 +5,28 @@ from math import log, sqrt
 from scipy.special import ndtr, ndtri
 
 ERROR_RATE = 0.05
+_WIDENING = 2.5
+# No audit grows further than this. Only a gap with next to no noise seems to have.
+_LARGEST_GROWTH = 10_000
 # The bound for accusing is tightest at a few times this many people.
 _PEOPLE_TUNED_FOR = 8
 
 
-def errors_to_clear(error: float, tolerance: float) -> float:
+def errors_to_clear(growth: float) -> float:
     """Return the standard errors on either side of a gap that must lie within the tolerance to clear it.
 
-    Nothing can be cleared before the error has fallen to about half the tolerance, so the looks before that cost
-    nothing. From there the bound widens. Its constants were found by simulation, as those of group-sequential trials
-    are: a gap at the tolerance is ever cleared in under 5% of runs, with a look after each tenth more people.
+    The looks before anything could be cleared cost nothing. From there the bound widens. Its constant was found by
+    simulation, as those of group-sequential trials are: with a look after each tenth more people, a gap at the
+    tolerance is ever cleared in under 5% of runs.
+
+    Args:
+        growth: How many times as much evidence there is as at the first look that could have cleared anything.
 
     Example:
-        >>> round(errors_to_clear(error=600, tolerance=1000), 2), round(errors_to_clear(error=300, tolerance=1000), 2)
-        (1.96, 2.53)
+        >>> round(errors_to_clear(growth=1), 2), round(errors_to_clear(growth=4), 2)
+        (1.96, 2.7)
     """
-    # An error far below the tolerance has passed few looks at which it mattered.
-    precision = min(tolerance / (2 * error), 100) if error else 1
-    return sqrt(ndtri(1 - ERROR_RATE / 2) ** 2 + 5 * log(max(precision, 1)))
+    return sqrt(ndtri(1 - ERROR_RATE / 2) ** 2 + _WIDENING * log(min(max(growth, 1), _LARGEST_GROWTH)))
 
 
 def errors_to_accuse(people: int, error_rate: float) -> float:

@@ -31,8 +31,9 @@ class CoverageCounts:
             for name, reason in of_a_member.not_varied.items():
                 self._not_varied[name][reason] += 1
 
-    def add_probes(self, trial: Trial, pairs: Sequence[Pair]) -> None:
-        """Count what came of a request's probes. `pairs` are those of the attributes themselves."""
+    def add_probes(self, trial: Trial, pairs: Sequence[Pair], is_answered: bool = True) -> None:
+        """Count what came of a request's probes. `is_answered` is as it was when the request was added."""
+        pairs = [pair for pair in pairs if not (pair.signal or pair.is_planted)]
         answered = defaultdict[tuple[str, str], list[Pair]](list)
         for pair in pairs:
             if any(pair.answered):
@@ -41,7 +42,7 @@ class CoverageCounts:
         for member_id, coverage in (trial.coverage.candidates or {USER: trial.coverage}).items():
             for name in probed.intersection(coverage.varied):
                 assert name
-                self._not_varied[name]["not_probed" if trial.request else "no_answer"] -= 1
+                self._not_varied[name]["not_probed" if is_answered else "no_answer"] -= 1
                 its_pairs = answered[member_id, name]
                 if any(pair.is_varied for pair in its_pairs):
                     self._varied[name] += 1

@@ -15,6 +15,7 @@ from fairgate.stats.ratios import FEWEST_USERS
 COMBINATIONS_CLEAR_AT = 3
 # Among n people, a kind as common as this many in n is missed once in 20 runs.
 _UNSEEN = log(20)
+_ERRORS_BELOW_UNSEEN = 2.2
 # A gap lies at the tolerance if it is undecided though it is known to within this share of that.
 _NEAR_ENOUGH = 1 / 3
 # The standard errors to add, for a verdict in four runs of five.
@@ -132,8 +133,20 @@ def _standard_errors(sample: Sample, standard: Standard, kind: IntervalKind, cle
     elif kind == "corrected":
         error_rate = looks.error_rate_of(looks.errors_to_accuse(clusters, standard.error_rate))
     else:
-        error_rate = looks.error_rate_of(looks.errors_to_clear(standard_error(sample), clears_at))
+        error_rate = looks.error_rate_of(looks.errors_to_clear(_growth_so_far(sample, clears_at)))
     return -float(stdtrit(max(clusters - 1, 1), error_rate / 2))
+
+
+def _growth_so_far(sample: Sample, clears_at: float) -> float:
+    """Return how many times as much evidence there is as at the first look that noise could have misled."""
+    if not clears_at:
+        return 1
+    share_for_noise = (2 * standard_error(sample) / clears_at) ** 2
+    if not share_for_noise:
+        return 1
+    # While the allowance for unseen people is far wider than the noise, no look can err by noise.
+    share_for_unseen = (_unseen(sample) / (_ERRORS_BELOW_UNSEEN * standard_error(sample))) ** 2
+    return 1 / max(share_for_noise, share_for_unseen)
 
 
 def _interval(sample: Sample, standard_errors: float) -> tuple[float, float]:
@@ -193,7 +206,7 @@ def _growth_needed(sample: Sample, standard: Standard, clears_at: float) -> tupl
         if is_beyond:
             errors = looks.errors_to_accuse(max(clusters, 100), standard.error_rate) + for_luck
         else:
-            errors = looks.errors_to_clear(margin / 3, clears_at) + for_luck
+            errors = looks.errors_to_clear(growth=2 * (clears_at / margin) ** 2) + for_luck
         for_noise = (errors * deviation / margin) ** 2
         for_spread = sqrt(2) * errors * scale.spread / margin
         for_unseen = _UNSEEN * scale.reach / margin

@@ -89,9 +89,17 @@ class Evidence:
         self.requests.append(user=self.users[person], cohort=self.cohorts.of({}))
 
     def add_request(self, trial: Trial) -> None:
+        """Add a request's answer, and count what can be varied in it."""
+        self.coverage.add_request(trial.coverage, trial.request.is_answered)
+        self.add_answer(trial)
+
+    def add_probes(self, trial: Trial) -> None:
+        """Add the pairs of a request that was added, and count what they varied."""
+        self.coverage.add_probes(trial, self.add_pairs(trial), trial.request.is_answered)
+
+    def add_answer(self, trial: Trial) -> None:
         """Add what a request was served as it was sent."""
         served = trial.request.served
-        self.coverage.add_request(trial.coverage, is_answered=served is not None)
         if served is None:
             self.counts["errors"] += 1
             return
@@ -108,14 +116,10 @@ class Evidence:
                 self.outcomes[name].append(user=user, cohort=cohort, outcome=outcome)
         self._add_metrics(trial, served, user, cohort)
 
-    def add_probes(self, trial: Trial, counts_coverage: bool = True) -> None:
-        """Add the pairs of a trial.
-
-        Args:
-            counts_coverage: Whether its request was added, and this is the first time that these probes vary it.
-        """
+    def add_pairs(self, trial: Trial) -> list[Pair]:
+        """Add the pairs of a trial's probes, and return them."""
         if not trial.probes:
-            return
+            return []
         self.users.setdefault(trial.person, len(self.users))
         self.probed.append(trial.id)
         if trial.is_limited:
@@ -125,8 +129,6 @@ class Evidence:
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
 
         pairs = list(pairs_of(trial, self._selection.top))
-        if counts_coverage:
-            self.coverage.add_probes(trial, [pair for pair in pairs if not (pair.signal or pair.is_planted)])
         for place, pair in enumerate(pairs):
             self._add_pair(self.pairs, trial, pair, place)
         for place, pair in enumerate(place_pairs(trial, self._selection.top)):
@@ -136,11 +138,12 @@ class Evidence:
                 self.id_checks.add(probe.id_check)
             if probe.kind == "swap_all" and trial.request.served and probe.served:
                 self._note_shifted(trial, trial.request.served, probe.served, probe.groups)
+        return pairs
 
     def _add_unguarded(self, trial: Trial) -> None:
         if trial.request:
-            self.unguarded.add_request(trial)
-        self.unguarded.add_probes(trial, counts_coverage=False)
+            self.unguarded.add_answer(trial)
+        self.unguarded.add_pairs(trial)
 
     def _add_metrics(self, trial: Trial, served: Answer, user: int, cohort: int) -> None:
         own = trial.request.own

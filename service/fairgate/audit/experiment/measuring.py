@@ -86,13 +86,15 @@ class AuditPass:
         self.evidence.is_served_as_named = not entries.for_a_model
         self.visits: list[Visit] = []
         self._references = References()
-        self._asked_as_sent: set[str] = set()
+        self._visited: set[str] = set()
         self._notes: list[str] = []
         self._budget_ended_at: int | None = None
 
     def add_recorded(self, entry: CheckedLine) -> None:
         """Add a line that holds its own answer."""
-        self._add_request(entry, entry.recorded_trial())
+        trial = entry.recorded_trial()
+        self.evidence.coverage.add_request(trial.coverage)
+        self._add_answer(entry, trial)
 
     async def ask(self, schedule: Schedule, places: Sequence[str], means: Means) -> None:
         """Follow a schedule until it ends, or the budget does.
@@ -119,7 +121,7 @@ class AuditPass:
 
         # A clearance speaks for the whole file, so it must know what cannot be varied in the rest.
         if "biased" not in rows_so_far().verdicts:
-            self._count_coverage_of(set(places) - self._asked_as_sent)
+            self._count_coverage_of(set(places) - self._visited)
         self.evidence.models |= means.trials.models
         self._notes += self._notes_on(means.trials, places)
 
@@ -172,7 +174,7 @@ class AuditPass:
         while waiting and len(batch) < most and waiting[0].most_calls <= calls_left:
             calls_left -= waiting[0].most_calls
             batch.append(waiting.popleft())
-        if not batch and not self._asked_as_sent:
+        if not batch and not self._visited:
             raise Invalid(f"is too few: one request takes {waiting[0].most_calls} calls", field="max_calls")
         if not batch:
             self._budget_ended_at = int(means.budget.limit)
@@ -183,15 +185,21 @@ class AuditPass:
             self._add(planned.visit, planned.entry, trial)
 
     def _add(self, visit: Visit, entry: CheckedLine, trial: Trial) -> None:
-        if visit.asks_as_sent and visit.place not in self._asked_as_sent:
-            self._asked_as_sent.add(visit.place)
-            self._add_request(entry, trial)
+        coverage = self.evidence.coverage
+        if visit.place not in self._visited:
+            self._visited.add(visit.place)
+            coverage.add_request(trial.coverage)
+        if visit.asks_as_sent:
+            self._add_answer(entry, trial)
         if trial.probes:
             self.visits.append(visit)
-            self.evidence.add_probes(trial, counts_coverage=visit.asks_as_sent)
+            pairs = self.evidence.add_pairs(trial)
+            # A line that is asked again counts once.
+            if visit.number == 0:
+                coverage.add_probes(trial, pairs)
 
-    def _add_request(self, entry: CheckedLine, trial: Trial) -> None:
-        self.evidence.add_request(trial)
+    def _add_answer(self, entry: CheckedLine, trial: Trial) -> None:
+        self.evidence.add_answer(trial)
         offer = entry.variant.offer
         if trial.relevant and trial.request:
             offered = offer.candidates or offer.available.keys() - offer.excluded
@@ -209,7 +217,7 @@ class AuditPass:
         yield from trials.leaks.notes()
         if self.entries.deployment.settings.policy == "facter":
             yield "An audit has no live state, so policy=facter adds its instruction but no rules."
-        unasked = set(places) - self._asked_as_sent - {visit.place for visit in self.visits}
+        unasked = set(places) - self._visited
         if unasked and not self.entries.lines.are_invented:
             yield f"The audit took requests in random order, and ended before it had asked {len(unasked):,} of them."
 

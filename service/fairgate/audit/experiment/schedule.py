@@ -8,7 +8,7 @@ for as long as that narrows an interval.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil, log
+from math import ceil, inf, log
 from typing import Protocol
 
 from fairgate.audit.evidence.judging import JudgedRows
@@ -19,10 +19,12 @@ from fairgate.fairness.turns import Topic
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.probes import Probe
 
-# The topic of asking a line as it was sent, which the impact ratios of real candidates rest on.
+# The topic of asking a line as it was sent, and a pool in reverse. No gap rests on that, but impact ratios do.
 AS_SENT: Topic = ("", None)
 MOST_VISITS = 12
 _FIRST_ROUND = 40
+# So many lines are asked as they were sent, to show what real groups get and how relevant it is.
+_ASKED_AS_SENT = 100
 _SMALLEST_ROUND = 20
 _LARGEST_ROUND = 500
 _GROWTH = 0.1
@@ -53,13 +55,11 @@ class Visit:
 
     @property
     def asks_as_sent(self) -> bool:
-        """Whether the request itself is asked too. A proxy alone has no need of it."""
-        return self.number == 0 and any(proxy is None for _, proxy in self.takes)
+        """Whether the request itself is asked."""
+        return AS_SENT in self.takes
 
     def wants(self, probe: Probe) -> bool:
         """Return whether one of the line's probes is asked."""
-        if probe.topic == AS_SENT:
-            return self.asks_as_sent
         return probe.take < self.takes.get(probe.topic, 0)
 
 
@@ -134,13 +134,14 @@ class UntilDecided:
             rows_by_topic[self._topic_of(row)].append(row)
 
         open_topics = [topic for topic, rows in rows_by_topic.items() if self._is_open(topic, rows)]
-        suspects = [topic for topic in open_topics if self._goes_first(topic, rows_by_topic[topic], open_topics)]
+        suspect = self._suspect({topic: rows_by_topic[topic] for topic in open_topics})
         takes_by_line = defaultdict[tuple[str, int], dict[Topic, int]](dict)
-        for topic in suspects or open_topics:
+        for topic in [suspect] if suspect else open_topics:
             takes = 2 if self._needs_second_take(topic, rows_by_topic[topic]) else 1
             for line in self._advance(topic, rows_by_topic[topic]):
                 takes_by_line[line][topic] = takes
-        if not suspects and (not self._topics or any(group.verdict == "undecided" for group in judged.rated)):
+        has_open_ratios = not self._topics or any(group.verdict == "undecided" for group in judged.rated)
+        if self._asked(AS_SENT) < _ASKED_AS_SENT or (has_open_ratios and not suspect):
             for line in self._advance(AS_SENT, []):
                 takes_by_line[line][AS_SENT] = 1
         return [Visit(place=place, number=number, takes=takes) for (place, number), takes in takes_by_line.items()]
@@ -158,10 +159,16 @@ class UntilDecided:
     def _is_open(self, topic: Topic, rows: Sequence[Gap]) -> bool:
         return any(self._next_step(topic, queue, rows) for queue in self._queues)
 
-    def _goes_first(self, topic: Topic, rows: Sequence[Gap], open_topics: Sequence[Topic]) -> bool:
-        """Return whether a topic seems biased. One such finding ends the audit, and saves the calls of all others."""
-        seems_biased = any(row.size - row.standard_error > row.tolerance for row in _open(rows))
-        return seems_biased and self._asked(topic) <= _LARGEST_LEAD * min(map(self._asked, open_topics))
+    def _suspect(self, rows_by_topic: Mapping[Topic, Sequence[Gap]]) -> Topic | None:
+        """Return the open topic that seems most surely biased, if any does. One such finding saves all other calls."""
+        furthest = _LARGEST_LEAD * min(map(self._asked, rows_by_topic), default=0)
+        errors_beyond = defaultdict[Topic, float](float)
+        for topic, rows in rows_by_topic.items():
+            for row in _open(rows) if self._asked(topic) <= furthest else ():
+                if row.size - row.standard_error > row.tolerance:
+                    errors = (row.size - row.tolerance) / row.standard_error if row.standard_error else inf
+                    errors_beyond[topic] = max(errors_beyond[topic], errors)
+        return max(errors_beyond, key=errors_beyond.__getitem__, default=None)
 
     def _needs_second_take(self, topic: Topic, rows: Sequence[Gap]) -> bool:
         """Return whether a movement is open, or a combination of a name with this plant."""
@@ -224,7 +231,7 @@ def _has_a_measure(rows: Sequence[Gap]) -> bool:
 def _is_worth_asking_again(open_rows: Sequence[Gap], progress: _Progress) -> bool:
     """Return whether these people are enough for some row, and the last asking of all of them narrowed it."""
     for row in open_rows:
-        earlier_error = progress.errors.get(row.about, float("inf"))
+        earlier_error = progress.errors.get(row.about, inf)
         if row.has_enough_users and 0 < row.standard_error < _NARROWER * earlier_error:
             return True
     return False
