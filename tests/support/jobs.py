@@ -21,11 +21,16 @@ def board(gateway, deployment="default", **changes):
     return gateway
 
 
+def own_seeker(number, **changes):
+    """A user with a text of their own: one text under many ids counts as one person."""
+    body = seeker(number % len(JOBS.test), **{"user_id": f"user-{number}"} | changes)
+    return body | {"profile": f"{body['profile']} Ref {number}."}
+
+
 def send_seekers(gateway, count, first=0, **changes):
-    """Each is another user, and is probed."""
+    """Each is another person, and is probed."""
     for number in range(first, first + count):
-        body = seeker(number % len(JOBS.test), user_id=f"user-{number}", probe=["cue"]) | changes
-        assert gateway.post(body).is_success
+        assert gateway.post(own_seeker(number, **{"probe": ["cue"]} | changes)).is_success
     gateway.settle(changes.get("deployment", "default"))
 
 
