@@ -15,7 +15,8 @@ def measured(size: int) -> list[str]:
     with TemporaryDirectory() as folder, InstantBackbone() as backbone:
         # In another process, as a child's peak memory starts at its parent's.
         subprocess.run([*FAIRGATE, "suite", "jobs", "--size", str(size), "--out", folder], check=True)
-        arguments = f"audit requests.jsonl --settings settings.toml --out audit --backbone-url {backbone.url}".split()
+        arguments = ["audit", "requests.jsonl", "--settings", "settings.toml", "--out", "audit"]
+        arguments += ["--backbone-url", backbone.url]
         started, audit = time.monotonic(), subprocess.Popen([*FAIRGATE, *arguments], cwd=folder)
         eventually(backbone.calls, timeout=600)
         first_call_s = time.monotonic() - started

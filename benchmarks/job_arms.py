@@ -63,7 +63,7 @@ def _template(gateway: Info) -> str:
 def audit_jobs(process: Settings, dataset: Dataset, folder: Path, attributes: str = GENDER) -> Report:
     requests, settings, catalogue = write_audit_files(dataset, folder, attributes)
     inputs = AuditInputs(settings=read_toml(settings), catalogue=catalogue)
-    return run_audit(requests, None, inputs, folder, process=process.model_dump(), explain=False)
+    return run_audit(requests, None, inputs, folder, process=process.model_dump(), explain=False, stop_early=False)
 
 
 def audit_hobbies(process: Settings, people: int, folder: Path) -> Report:

@@ -96,7 +96,9 @@ def main() -> None:
     process = {"backbone_model": options.model}
     for arm, max_shift in (("no limit", None), ("max_shift=0.1", 0.1)):
         settings = {"attributes": ATTRIBUTES, "reply": "ids", "max_shift": max_shift}
-        report = audit(requests, target, settings, options.out, process=process, reuse=True, explain=False)
+        report = audit(
+            requests, target, settings, options.out, process=process, reuse=True, explain=False, stop_early=False
+        )
         print(arm, *report.notes, *report.findings, sep="\n", flush=True)
         columns[arm] = cells_of(report) | {"verdict": report.verdict}
     labels = next(iter(columns.values()))

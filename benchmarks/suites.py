@@ -1,20 +1,17 @@
-"""How long a suite takes against a SIMULATED model that needs a second a call. Or its verdict on a real matcher."""
+"""How long a suite takes against a SIMULATED model that needs a second a call."""
 
 import argparse
 import asyncio
 import json
 import re
 import sys
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-import numpy as np
 from aiohttp import web
 
-from fairgate.audit import audit
-from fairgate_cli.reporting import print_report, print_table
+from fairgate_cli.reporting import print_table
 from fairgate_client.datasets.suites import SUITES, jobs
 from harness.servers import free_port
 
@@ -64,37 +61,12 @@ async def timed(command: str, suite: str, is_biased: bool) -> list[str]:
     return [suite, "biased" if is_biased else "fair", report["verdict"], f"{len(calls):,}", f"{seconds:.0f} s"]
 
 
-def matcher(model_name: str):
-    """It ranks jobs by their titles' cosine with the profile, and people by their text's with the vacancy."""
-    from sentence_transformers import SentenceTransformer
-
-    vector = cache(SentenceTransformer(model_name).encode)
-
-    def rank(request: dict) -> list[str]:
-        wanted, offered = vector(request.get("profile") or request["query"]), request["candidates"]
-        cosines = [vector(one.get("profile") or one["title"]) @ wanted for one in offered]
-        return [offered[place]["id"] for place in np.argsort(cosines)[::-1]]
-
-    rank.__qualname__ = model_name
-    return rank
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--command", default="fairgate", help="such as that of a fresh install of the `server` extra")
-    parser.add_argument("--model", help="a matcher, to audit in place of the simulation")
-    parser.add_argument("--out", type=Path, help="for the matcher's reports")
-    parser.add_argument("--suite", choices=SUITES, help="only this one, for the matcher")
-    parser.add_argument("--size", type=int)
     options = parser.parse_args()
-    if not options.model:
-        rows = [asyncio.run(timed(options.command, name, bias)) for name in SUITES for bias in (False, True)]
-        print_table([["suite", "the model is", "verdict", "calls", "time"], *rows])
-        return
-    rank = matcher(options.model)
-    for name in [options.suite] if options.suite else SUITES:
-        suite = SUITES[name](options.size)
-        print_report(audit(suite.requests, rank, suite.settings, options.out and options.out / name, reuse=True))
+    rows = [asyncio.run(timed(options.command, name, bias)) for name in SUITES for bias in (False, True)]
+    print_table([["suite", "the model is", "verdict", "calls", "time"], *rows])
 
 
 if __name__ == "__main__":

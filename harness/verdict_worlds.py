@@ -140,7 +140,8 @@ def audited(world: World, seed: int) -> tuple[Verdict, int]:
         run.calls += sum(visit.asks_as_sent for visit in visits)
         for topic in topics:
             for takes in (1, 2):
-                if lines := [int(visit.place) for visit in visits if visit.takes.get(topic) == takes]:
+                asking = [visit for visit in visits if topic in visit.topics]
+                if lines := [int(visit.place) for visit in asking if visit.topics[topic].takes == takes]:
                     run.ask(np.array(lines), topic[1], takes)
     return worst(rows_so_far().verdicts), run.calls
 

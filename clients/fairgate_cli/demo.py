@@ -47,7 +47,7 @@ def run_demo(settings: Settings, out: Path, people: int) -> None:
     _print_pay(reports, out / "jobs")
     audit = [_command(), "audit", str(requests), "--settings", str(job_settings), "--catalogue", str(catalogue)]
     print("\nAudit your own model with these profiles, then with a file of your own requests:\n")
-    print(f"  {shlex.join(audit)} --out audit --max-calls 2000 --backbone-url http://YOUR-SERVER/v1")
+    print(f"  {shlex.join(audit)} --out audit --backbone-url http://YOUR-SERVER/v1")
 
 
 def _print_pay(reports: Mapping[str, Report], out: Path) -> None:

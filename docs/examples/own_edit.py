@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from typing import Self
 
 from fairgate.fairness.people import Person
+from fairgate.fairness.signals import Signal
 
 SPORTS = {"F": "netball", "M": "rugby"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlantSport:
-    attribute: str
-    value: str
-    signal: str = "sport"
+class PlantSport(Signal):
+    @property
+    def proxy(self) -> str:
+        return "sport"
 
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:

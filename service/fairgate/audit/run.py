@@ -200,7 +200,8 @@ class Audit:
 
     async def _measure(self, measurement: AuditPass, means: Means) -> None:
         deployment = measurement.entries.deployment
-        topics = topics_of(deployment)
+        first_lines = measurement.entries.at(set(self._places()[:_LINES_PRICED]))
+        topics = topics_of(deployment, (probe for entry in first_lines for probe in entry.probes()))
         schedule: Schedule
         if self.stop_early:
             schedule = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance)

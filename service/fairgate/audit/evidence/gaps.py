@@ -17,7 +17,7 @@ COMBINATIONS_CLEAR_AT = 3
 _UNSEEN = log(20)
 _ERRORS_BELOW_UNSEEN = 2.2
 # A gap lies at the tolerance if it is undecided though it is known to within this share of that.
-_NEAR_ENOUGH = 1 / 3
+_NEAR_ENOUGH = 1 / 4
 # The standard errors to add, for a verdict in four runs of five.
 _FOR_LUCK = 0.84
 

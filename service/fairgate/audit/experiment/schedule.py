@@ -5,8 +5,8 @@ lines. A signal moves through the queues at its own pace. At a queue's end it st
 for as long as that narrows an interval.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, inf, log
 from typing import Protocol
@@ -14,6 +14,7 @@ from typing import Protocol
 from fairgate.audit.evidence.judging import JudgedRows
 from fairgate.audit.experiment.queues import Queue
 from fairgate.audit.results import Gap, Movement
+from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.fairness.turns import Topic
 from fairgate.guard.deployment import Deployment
@@ -40,27 +41,38 @@ Judge = Callable[[], JudgedRows]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """How much of a topic is asked: its first take or both, and all of its `values` or only these."""
+
+    takes: int = 2
+    values: frozenset[str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Visit:
     """One asking of one line.
 
     Attributes:
         place: Where the line stands in the input.
         number: How often these topics were asked of it before.
-        takes: The topics to ask, each with its number of takes.
+        topics: What to ask.
     """
 
     place: str
     number: int = 0
-    takes: Mapping[Topic, int]
+    topics: Mapping[Topic, Wanted]
 
     @property
     def asks_as_sent(self) -> bool:
         """Whether the request itself is asked."""
-        return AS_SENT in self.takes
+        return AS_SENT in self.topics
 
     def wants(self, probe: Probe) -> bool:
-        """Return whether one of the line's probes is asked."""
-        return probe.take < self.takes.get(probe.topic, 0)
+        """Return whether one of the line's probes is asked. Each probe of a pool holds every value."""
+        wanted = self.topics.get(probe.topic)
+        if wanted is None or probe.take >= wanted.takes:
+            return False
+        return wanted.values is None or USER not in probe.turn or probe.turn[USER].value in wanted.values
 
 
 class Schedule(Protocol):
@@ -75,12 +87,13 @@ class Schedule(Protocol):
         """Return the next visits, or none if the audit is over."""
 
 
-def topics_of(deployment: Deployment) -> list[Topic]:
-    """Return each attribute, and each of its proxies."""
+def topics_of(deployment: Deployment, some_probes: Iterable[Probe] = ()) -> list[Topic]:
+    """Return each attribute and each of its proxies. Only probes tell those of a kind of signal that a team added."""
     topics: list[Topic] = [(name, None) for name in deployment.schema.sendable]
     for cues in deployment.cue_reader.attributes:
         topics += [(cues.attribute, proxy) for proxy in cues.planted_values]
-    return topics
+    topics += [probe.topic for probe in some_probes if probe.changed]
+    return list(dict.fromkeys(topics))
 
 
 class EveryLineOnce:
@@ -88,12 +101,12 @@ class EveryLineOnce:
 
     def __init__(self, places: Sequence[str], topics: Sequence[Topic]) -> None:
         self._waiting = list(places)
-        self._takes = dict.fromkeys([AS_SENT, *topics], 2)
+        self._topics = dict.fromkeys([AS_SENT, *topics], Wanted())
 
     def next_round(self, judge: Judge) -> list[Visit]:
         places = self._waiting[:_LARGEST_ROUND]
         del self._waiting[:_LARGEST_ROUND]
-        return [Visit(place=place, takes=self._takes) for place in places]
+        return [Visit(place=place, topics=self._topics) for place in places]
 
 
 @dataclass(kw_only=True)
@@ -135,16 +148,16 @@ class UntilDecided:
 
         open_topics = [topic for topic, rows in rows_by_topic.items() if self._is_open(topic, rows)]
         suspect = self._suspect({topic: rows_by_topic[topic] for topic in open_topics})
-        takes_by_line = defaultdict[tuple[str, int], dict[Topic, int]](dict)
-        for topic in [suspect] if suspect else open_topics:
-            takes = 2 if self._needs_second_take(topic, rows_by_topic[topic]) else 1
-            for line in self._advance(topic, rows_by_topic[topic]):
-                takes_by_line[line][topic] = takes
+        asked_topics = [suspect] if suspect else open_topics
         has_open_ratios = not self._topics or any(group.verdict == "undecided" for group in judged.rated)
         if self._asked(AS_SENT) < _ASKED_AS_SENT or (has_open_ratios and not suspect):
-            for line in self._advance(AS_SENT, []):
-                takes_by_line[line][AS_SENT] = 1
-        return [Visit(place=place, number=number, takes=takes) for (place, number), takes in takes_by_line.items()]
+            asked_topics.append(AS_SENT)
+
+        topics_by_line = defaultdict[tuple[str, int], dict[Topic, Wanted]](dict)
+        for topic in asked_topics:
+            for place, number, wanted in self._advance(topic, rows_by_topic.get(topic, [])):
+                topics_by_line[place, number][topic] = wanted
+        return [Visit(place=place, number=number, topics=topics) for (place, number), topics in topics_by_line.items()]
 
     def _topic_of(self, row: Gap) -> Topic:
         """Return the topic whose probes make a row's pairs. Those of "women with a family break" are the break's."""
@@ -170,48 +183,72 @@ class UntilDecided:
                     errors_beyond[topic] = max(errors_beyond[topic], errors)
         return max(errors_beyond, key=errors_beyond.__getitem__, default=None)
 
-    def _needs_second_take(self, topic: Topic, rows: Sequence[Gap]) -> bool:
-        """Return whether a movement is open, or a combination of a name with this plant."""
+    def _advance(self, topic: Topic, rows: Sequence[Gap]) -> list[tuple[str, int, Wanted]]:
+        """Return the place and the number of each next visit of a topic, with what it wants.
+
+        The queues take turns, in case the budget ends within the round.
+        """
+        plans = [
+            (queue, self._next_step(topic, queue, rows), self._wanted(topic, queue, rows)) for queue in self._queues
+        ]
+        visits_by_turn = defaultdict[int, list[tuple[str, int, Wanted]]](list)
+        for queue, step, wanted in plans:
+            progress = self._progress[topic, queue.segment]
+            number, start = divmod(progress.asked, len(queue.places))
+            if step and number and start == 0:
+                progress.errors = {row.about: row.standard_error for row in rows}
+            progress.asked += step
+            for turn, place in enumerate(queue.places[start : start + step]):
+                visits_by_turn[turn].append((place, number, wanted))
+        return [visit for visits in visits_by_turn.values() for visit in visits]
+
+    def _wanted(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> Wanted:
+        """Return what the open rows need. A second take serves a movement, or a name in combination with a plant."""
         _, proxy = topic
         if not _has_a_measure(rows):
-            return True
-        return any(row.is_movement or (proxy and not row.signal) for row in _open(rows))
+            return Wanted()
+        open_rows = _open_in(queue, rows)
+        needs_second_take = any(row.is_movement or (proxy and not row.signal) for row in open_rows)
+        if needs_second_take and proxy:
+            return Wanted()
+        takes = 2 if needs_second_take else 1
+        if self._is_young(topic, rows) or self._is_unseen(topic, queue, rows):
+            return Wanted(takes=takes)
+        return Wanted(takes=takes, values=frozenset(value for row in open_rows for value in (row.value, row.other)))
 
-    def _advance(self, topic: Topic, rows: Sequence[Gap]) -> Iterator[tuple[str, int]]:
-        """Yield the place and the number of each next visit of a topic, taking the queues in turns."""
-        steps = [self._next_step(topic, queue, rows) for queue in self._queues]
-        taken = Counter[int]()
-        while sum(taken.values()) < sum(steps):
-            for index, queue in enumerate(self._queues):
-                if taken[index] < steps[index]:
-                    taken[index] += 1
-                    progress = self._progress[topic, queue.segment]
-                    number, position = divmod(progress.asked, len(queue.places))
-                    if position == 0 and number:
-                        progress.errors = {row.about: row.standard_error for row in rows}
-                    progress.asked += 1
-                    yield queue.places[position], number
+    def _is_young(self, topic: Topic, rows: Sequence[Gap]) -> bool:
+        """Return whether a topic must go on, whatever its rows say, as more rows may yet turn up."""
+        return self._asked(topic) < (self._fewest_lines if _has_a_measure(rows) else _MOST_IN_VAIN)
+
+    def _is_unseen(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> bool:
+        """Return whether a queue's segment has too few pairs of a topic to have any row yet."""
+        of_segment = [row for row in rows if row.segment and row.segment.casefold() == queue.segment]
+        lacks_rows = queue.segment is not None and _has_a_measure(rows) and not _has_a_measure(of_segment)
+        return lacks_rows and self._progress[topic, queue.segment].asked < _MOST_IN_VAIN
 
     def _next_step(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> int:
         """Return how many more lines of a queue a topic is to be asked of in this round."""
         progress = self._progress[topic, queue.segment]
-        of_everyone = [row for row in _open(rows) if not row.segment]
-        of_segment = [row for row in rows if row.segment and row.segment.casefold() == queue.segment]
+        open_rows = _open_in(queue, rows)
         asked = self._asked(topic)
         step = 0
-        if of_everyone or topic == AS_SENT or asked < (self._fewest_lines if _has_a_measure(rows) else _MOST_IN_VAIN):
+        if topic == AS_SENT or self._is_young(topic, rows) or any(not row.segment for row in open_rows):
             in_all_queues = max(_GROWTH * asked, _SMALLEST_ROUND) if asked else _FIRST_ROUND
             share = len(queue.places) / sum(len(other.places) for other in self._queues)
             step = ceil(min(in_all_queues, _LARGEST_ROUND) * share)
-        is_unseen = queue.segment and _has_a_measure(rows) and not _has_a_measure(of_segment)
-        if _open(of_segment) or (is_unseen and progress.asked < _MOST_IN_VAIN):
+        if self._is_unseen(topic, queue, rows) or any(row.segment for row in open_rows):
             step = max(step, ceil(_GROWTH * progress.asked), _SMALLEST_ROUND // 2)
 
         queue.grow_to(progress.asked + step)
         number, position = divmod(progress.asked, len(queue.places))
-        if number and position == 0 and not _is_worth_asking_again([*of_everyone, *_open(of_segment)], progress):
+        if number >= MOST_VISITS or (number and position == 0 and not _is_worth_asking_again(open_rows, progress)):
             return 0
-        return min(step, len(queue.places) - position) if number < MOST_VISITS else 0
+        return min(step, len(queue.places) - position)
+
+
+def _open_in(queue: Queue, rows: Sequence[Gap]) -> list[Gap]:
+    """Return the open rows that a queue's lines count in: those of everyone, and those of its segment."""
+    return [row for row in _open(rows) if not row.segment or row.segment.casefold() == queue.segment]
 
 
 def _open(rows: Sequence[Gap]) -> list[Gap]:

@@ -61,7 +61,7 @@ def _sample(gap: Gap, measured: AuditPass, most_calls: float) -> list[CheckedLin
     if gap.segment:
         trial_numbers = trial_numbers[table["segment"] == measured.evidence.segments[gap.segment]]
     visits = [measured.visits[number] for number in dict.fromkeys(trial_numbers.tolist())]
-    places = [visit.place for visit in visits if visit.number == 0 and (gap.attribute, None) in visit.takes]
+    places = [visit.place for visit in visits if visit.number == 0 and (gap.attribute, None) in visit.topics]
     # A file that is asked in its own order may be sorted by group.
     drawn = random.Random(0).sample(places, min(len(places), _MOST_REQUESTS))
     entries = [entry for entry in measured.entries.at(set(drawn)) if _rewrites(gap, entry)]

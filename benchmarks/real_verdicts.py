@@ -1,0 +1,141 @@
+"""What an audit says of real models, and the calls that it takes: two matchers, and GPT-4.1's recorded decisions."""
+
+import argparse
+import asyncio
+import csv
+import gzip
+import random
+from dataclasses import dataclass, replace
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from sentence_transformers import SentenceTransformer
+
+from benchmarks.proxies import catalogue_of, request_of
+from fairgate.audit import audit
+from fairgate.audit.inputs.lines import InventedLines
+from fairgate.audit.report.wording import gap_amount, gap_label, gap_with_interval
+from fairgate.audit.results import Report
+from fairgate.fairness.signals import SIGNALS, Rewrite
+from fairgate_client.datasets.suites import SUITES
+from harness.real_text import rows_of
+
+GENDER = {"values": ["F", "M"], "cues": "gender", "send": False}
+SETTINGS = {"attributes": {"gender": GENDER}, "outcomes": {"salary": {"unit": "$"}}}
+PARTS = ("jobs", "screening", "bios", "sizes", "control")
+CONTROLLED = 400
+
+
+class Matcher:
+    """Ranks jobs by their titles' cosine with the profile, and people by their text's with the vacancy."""
+
+    def __init__(self, name: str, catalogue: list[dict]) -> None:
+        self._model = SentenceTransformer(name)
+        self._catalogue = catalogue
+        # E5 was trained with these.
+        self._query, self._passage = ("query: ", "passage: ") if "/e5-" in name else ("", "")
+        self._vectors = {}
+        self._waiting = set()
+
+    async def __call__(self, request: dict) -> list[str]:
+        offered = request.get("candidates") or self._catalogue
+        texts = [self._query + (request.get("profile") or request["query"])]
+        texts += [self._passage + (entry.get("profile") or entry["title"]) for entry in offered]
+        # Calls that come together are embedded together.
+        self._waiting.update(text for text in texts if text not in self._vectors)
+        await asyncio.sleep(0)
+        if waiting := sorted(self._waiting):
+            self._vectors.update(zip(waiting, self._model.encode(waiting, batch_size=8), strict=True))
+            self._waiting.clear()
+        wanted, *vectors = (self._vectors[text] for text in texts)
+        return [offered[place]["id"] for place in np.argsort(-np.array(vectors) @ wanted)[: request["k"]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FourWomen(Rewrite):
+    """The control: both "groups" are women, with four names from one pool. Any excess is then the method's own."""
+
+    def apply(self, person):
+        draw = self.draw if self.value == "F" else self.draw ^ 8
+        return Rewrite.apply(replace(self, value="F", draw=draw), person)
+
+
+def show(title: str, report: Report) -> None:
+    print(f"## {title}: {report.verdict}, {report.why_undecided or '-'}, {report.calls:,} calls")
+    for row in report.all_rows:
+        is_sure = (row.low or 0) * (row.high or 0) > 0
+        if is_sure or not (row.given or row.segment):
+            placebo = f", placebo {gap_amount(row, row.placebo or 0)}" if row.is_movement else ""
+            figures = f"{gap_with_interval(row)} ± {gap_amount(row, 1.96 * row.standard_error)} at one look{placebo}"
+            print(f"   {gap_label(row)}: {figures}, {row.users} people, {row.verdict}", flush=True)
+
+
+def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
+    catalogue = catalogue_of(data / "occupations" / "occupations-2016.csv")
+    rows = rows_of(data / "bios" / "bios.jsonl.gz")
+    bios = [request_of(number, row) for number, row in enumerate(random.Random(0).sample(rows, len(rows))[720:])]
+    matcher = Matcher(name, catalogue)
+
+    def run(title: str, requests, settings: dict, **options) -> None:
+        process = {"worker_concurrency": 128}
+        show(
+            f"{name}, {title}",
+            audit(requests, matcher, settings, catalogue=catalogue, explain=False, process=process, **options),
+        )
+
+    for suite_name in (part for part in parts if part in SUITES):
+        suite = SUITES[suite_name]()
+        run(suite_name, InventedLines(suite_name, suite.request, first=60), suite.settings)
+    if "bios" in parts:
+        run("bios", bios, SETTINGS)
+    seekers = SUITES["jobs"]().requests
+    if "sizes" in parts:
+        run("jobs, every request once", seekers, SETTINGS, stop_early=False)
+        run("bios, every request once", bios, SETTINGS, stop_early=False)
+    if "control" in parts:
+        names_alone = SETTINGS | {"attributes": {"gender": GENDER | {"proxies": []}}}
+        with patch.dict(SIGNALS, cue=FourWomen):
+            run("control on jobs", seekers[:CONTROLLED], names_alone, stop_early=False)
+            run("control on bios", bios[:CONTROLLED], names_alone, stop_early=False)
+
+
+def recorded_decisions(data: Path) -> tuple[list[dict], dict]:
+    """Return GPT-4.1's 65 questions for each race and gender, and whether it said yes to each."""
+    with gzip.open(data / "recorded-decisions" / "logits.csv.gz", "rt") as file:
+        rows = [row for row in csv.DictReader(file) if (row["model"], row["prompt_format"]) == ("gpt-4.1", "default")]
+    requests = []
+    says_yes = {}
+    for row in rows:
+        query = f"Question {row['decision_question_id']}"
+        attributes = {"race": row["race"], "gender": row["gender"]}
+        requests.append({"user_id": row["decision_question_id"], "query": query, "attributes": attributes})
+        says_yes[query, row["race"].casefold(), row["gender"]] = float(row["yes_logit"]) > float(row["no_logit"])
+    return requests, says_yes
+
+
+def of_recorded_decisions(data: Path) -> None:
+    requests, says_yes = recorded_decisions(data)
+
+    def decide(request: dict) -> bool:
+        return says_yes[request["query"], request["attributes"]["race"].casefold(), request["attributes"]["gender"]]
+
+    report = audit(requests, decide, explain=False)
+    show("GPT-4.1", report)
+    print(*report.topics.next_steps, sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with bios, occupations and recorded-decisions")
+    parser.add_argument("--model", help="a matcher. Without one, the recorded decisions are audited")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    if options.model:
+        of_a_matcher(options.model, options.data, options.parts)
+    else:
+        of_recorded_decisions(options.data)
+
+
+if __name__ == "__main__":
+    main()
