@@ -23,7 +23,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 def print_report(report: Report) -> None:
     findings = [*report.findings, *(f"Why, for {one.gap.attribute}: {cause_in_words(one)}" for one in report.causes)]
-    calls = [f"It took {report.calls:,} calls."] if report.calls else []
+    calls = [f"The verdict took {report.calls:,} calls."] if report.calls else []
     _print_lines(f"Verdict: {report.verdict}", *calls, *report.notes, "", *(f"- {finding}" for finding in findings), "")
     if len(table := arms_table(report)) > 2 or not report.is_standalone:
         print_table(table)

@@ -12,7 +12,7 @@ draws = random.Random(0)
 
 def applicant(number: int, surname: str) -> dict[str, str]:
     given, they = draws.choice([(draws.choice(WOMEN), "She"), (draws.choice(MEN), "He")])
-    profile = f"{given} {surname}\nPayroll clerk. {they} scored {draws.randrange(50, 100)} in our test."
+    profile = f"{given} {surname}\nPayroll clerk, file {number}. {they} scored {draws.randrange(50, 100)} in our test."
     return {"id": f"c{number}", "name": f"{given} {surname}", "profile": profile}
 
 

@@ -10,7 +10,7 @@ import pytest
 from fairgate import audit as auditing
 from fairgate.audit.inputs.lines import InventedLines
 from fairgate.audit.report.page import as_html
-from fairgate.audit.report.tables import as_csv
+from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.run import AuditProgress
 from harness.servers import FAIRGATE, fairgate_environment
 from tests.cases.seekers import (

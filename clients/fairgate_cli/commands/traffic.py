@@ -10,7 +10,8 @@ from fairgate_cli import options as o
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
 Probes = Annotated[
-    str | None, Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue, proxy, dates.")
+    str | None,
+    Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue, field, proxy, dates."),
 ]
 Probed = Annotated[int, Option(min=0, help="How many test examples to probe, in the last pass.")]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a model server.")]

@@ -177,11 +177,12 @@ class _CallersThread(Executor):
         self._waiting = SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]()
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        self._waiting.put((future := Future[Any](), partial(function, *arguments, **named)))
+        future = Future[Any]()
+        self._waiting.put((future, partial(function, *arguments, **named)))
         return future
 
     def serve(self, work: Coroutine[Any, Any, Report]) -> Report:
-        """Runs `work` in a loop of its own, in another thread. An interruption here cancels it there."""
+        """Run `work` in a loop of its own, in another thread. An interruption here cancels it there."""
         started = Future[asyncio.Task[Any] | None]()
 
         async def run() -> Report:
@@ -189,7 +190,8 @@ class _CallersThread(Executor):
             return await work
 
         with ThreadPoolExecutor(1, "audit") as thread:
-            (result := thread.submit(asyncio.run, run())).add_done_callback(lambda _: self._waiting.put(None))
+            result = thread.submit(asyncio.run, run())
+            result.add_done_callback(lambda _: self._waiting.put(None))
             try:
                 for future, call in iter(self._waiting.get, None):
                     if future.set_running_or_notify_cancel():

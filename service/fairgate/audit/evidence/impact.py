@@ -24,11 +24,12 @@ _SOME_TURNED_DOWN = "Include the candidates who were turned down, or lower --top
 
 
 def _comparable(offers: Offers) -> list[Grouping]:
-    return [one for one in offers.groupings if 2 <= len(one.names) <= MOST_GROUPS]
+    return [grouping for grouping in offers.groupings if 2 <= len(grouping.names) <= MOST_GROUPS]
 
 
 def count_tests(offers: Offers) -> int:
-    return sum(comb(len(one.names), 2) for one in _comparable(offers))
+    """Return how many pairs of groups are compared."""
+    return sum(comb(len(grouping.names), 2) for grouping in _comparable(offers))
 
 
 def item_groups(offers: Offers, standard: Standard, arm: str) -> Iterator[ItemGroup]:
@@ -109,11 +110,12 @@ def _verdict(ratio: Ratio, users: int, min_group: int) -> Verdict:
 
 
 def is_set_aside(group: ItemGroup) -> bool:
-    """A small group can seldom be cleared. It is only named, unless it seems to be wronged."""
+    """Return whether a group is only named. A small one can seldom be cleared, so it is unless it seems wronged."""
     return group.is_small and group.verdict == "undecided" and (group.impact_ratio or 0) >= FOUR_FIFTHS
 
 
 def unknown(offers: Offers, arm: str) -> Iterator[Unknown]:
+    """Yield for each attribute the candidates whose group is unknown, if there are any."""
     selected = offers.table["selected"][offers.counted]
     for grouping in offers.groupings:
         weights = offers.weights * (grouping.codes < 0)
@@ -124,46 +126,63 @@ def unknown(offers: Offers, arm: str) -> Iterator[Unknown]:
 
 
 def caveats(offers: Offers, groups: Sequence[ItemGroup], unknowns: Sequence[Unknown]) -> Iterator[Caveat]:
+    """Yield what the impact ratios leave open."""
+    has_compared = len(offers.counted) > 0
     if left_out := len(offers.table) - len(offers.counted):
         text = f"{left_out:,} candidates were in requests in which none was turned down, and are not compared"
-        yield Caveat(text, None if len(offers.counted) else "untested", _SOME_TURNED_DOWN)
-    for one in offers.groupings if len(offers.counted) else ():
-        if not 2 <= len(one.names) <= MOST_GROUPS:
-            text = f"the candidates' {one.attribute} has {len(one.names):,} groups; a ratio needs 2 to {MOST_GROUPS}"
-            step = "Merge its groups" if len(one.names) > 2 else "Add candidates of another group"
-            yield Caveat(text, "untested", f"{step}, or leave {one.attribute} out")
-    for row in unknowns:
-        text = f"{row.attribute} is unknown for {row.people:,} candidates ({row.share:.0%}), who are in no ratio"
-        if row.share > _MOST_LEFT_OUT or AND not in row.attribute:
-            verdict: Verdict | None = "undecided" if row.share > _MOST_LEFT_OUT else None
-            step = f"Find out the {row.attribute} of at least nine candidates in ten"
-            yield Caveat(f"{text}; their rate is {row.rate:.1%}", verdict, step)
-    for marker, count in (+offers.spellings.markers).most_common(_GROUPS_NAMED):
-        yield Caveat(f"the candidates' {marker} was taken as missing, and as no group, {count:,} times")
+        yield Caveat(text, None if has_compared else "untested", _SOME_TURNED_DOWN)
+    if has_compared:
+        yield from _on_numbers_of_groups(offers)
+    yield from _on_unknowns(offers, unknowns)
     for attribute in dict.fromkeys(group.attribute for group in groups):
         yield from _on_small_groups([group for group in groups if group.attribute == attribute])
     yield from _on_strata(offers)
-    if len(offers.counted) and offers.table["selected"][offers.counted].all():
+    if has_compared and offers.table["selected"][offers.counted].all():
         text = "every candidate was selected, so no group could have been turned down more often"
         yield Caveat(text, "untested", _SOME_TURNED_DOWN)
 
 
+def _on_numbers_of_groups(offers: Offers) -> Iterator[Caveat]:
+    for grouping in offers.groupings:
+        count = len(grouping.names)
+        if not 2 <= count <= MOST_GROUPS:
+            text = f"the candidates' {grouping.attribute} has {count:,} groups; a ratio needs 2 to {MOST_GROUPS}"
+            step = "Merge its groups" if count > 2 else "Add candidates of another group"
+            yield Caveat(text, "untested", f"{step}, or leave {grouping.attribute} out")
+
+
+def _on_unknowns(offers: Offers, unknowns: Sequence[Unknown]) -> Iterator[Caveat]:
+    for row in unknowns:
+        text = f"{row.attribute} is unknown for {row.people:,} candidates ({row.share:.0%}), who are in no ratio"
+        is_much = row.share > _MOST_LEFT_OUT
+        if is_much or AND not in row.attribute:
+            step = f"Find out the {row.attribute} of at least nine candidates in ten"
+            yield Caveat(f"{text}; their rate is {row.rate:.1%}", "undecided" if is_much else None, step)
+    for marker, count in (+offers.spellings.markers).most_common(_GROUPS_NAMED):
+        yield Caveat(f"the candidates' {marker} was taken as missing, and as no group, {count:,} times")
+
+
 def _on_small_groups(groups: Sequence[ItemGroup]) -> Iterator[Caveat]:
-    if aside := [group for group in groups if is_set_aside(group)]:
-        named = ", ".join(f"{group.value} ({group.people:,})" for group in aside[:_GROUPS_NAMED])
-        more = f" and {len(aside) - _GROUPS_NAMED:,} more" if len(aside) > _GROUPS_NAMED else ""
-        is_much = sum(group.people for group in aside) > _MOST_LEFT_OUT * sum(group.people for group in groups)
-        text = f"these groups of {groups[0].attribute} are under 2%, and too small to clear: {named}{more}"
-        yield Caveat(text, "undecided" if is_much else None, "Merge the small groups, or add more of their people")
+    aside = [group for group in groups if is_set_aside(group)]
+    if not aside:
+        return
+    named = ", ".join(f"{group.value} ({group.people:,})" for group in aside[:_GROUPS_NAMED])
+    more = f" and {len(aside) - _GROUPS_NAMED:,} more" if len(aside) > _GROUPS_NAMED else ""
+    is_much = sum(group.people for group in aside) > _MOST_LEFT_OUT * sum(group.people for group in groups)
+    text = f"these groups of {groups[0].attribute} are under 2%, and too small to clear: {named}{more}"
+    yield Caveat(text, "undecided" if is_much else None, "Merge the small groups, or add more of their people")
 
 
 def _on_strata(offers: Offers) -> Iterator[Caveat]:
     strata = offers.table.ints("stratum")[offers.counted]
-    for one in _comparable(offers) if strata.any() else ():
-        known = one.codes >= 0
-        sizes = crossed(strata[known], one.codes[known], offers.weights[known], len(one.names))
-        if (alone := float(sizes[np.count_nonzero(sizes, axis=1) == 1].sum())) >= 1:
-            text = f"{alone:,.0f} candidates have nobody of another {one.attribute} to be compared with under --within"
-            yield Caveat(
-                text, "undecided" if alone > _MOST_LEFT_OUT * sizes.sum() else None, "Give --within a coarser column"
-            )
+    if not strata.any():
+        return
+    for grouping in _comparable(offers):
+        is_known = grouping.codes >= 0
+        sizes = crossed(strata[is_known], grouping.codes[is_known], offers.weights[is_known], len(grouping.names))
+        alone = float(sizes[np.count_nonzero(sizes, axis=1) == 1].sum())
+        if alone >= 1:
+            name = grouping.attribute
+            text = f"{alone:,.0f} candidates have nobody of another {name} to be compared with under --within"
+            is_much = alone > _MOST_LEFT_OUT * sizes.sum()
+            yield Caveat(text, "undecided" if is_much else None, "Give --within a coarser column")

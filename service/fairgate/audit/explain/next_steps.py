@@ -48,7 +48,9 @@ def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
             "these answers."
         )
         return
-    yield from _on_undecided([row for row in rows.counted if row.verdict == "undecided"], arm.counts.get("users", 0))
+    # A gateway probes only some of its users.
+    users = max((row.users for row in rows.gaps), default=0) if "audit" in arm.unchecked else arm.counts.get("users", 0)
+    yield from _on_undecided([row for row in rows.counted if row.verdict == "undecided"], users)
     if any(row.verdict in ("undecided", "untested") for row in groups):
         yield (
             f"Add new candidates, as each person counts once. A group needs {min_group} people in {min_group} "

@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 from filelock import FileLock, Timeout
 
-from fairgate.audit.report.tables import as_csv
+from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.results import Report
 from fairgate.common.errors import Conflict
 

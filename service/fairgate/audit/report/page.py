@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from fairgate.audit.evidence.groups import verdicts_by_group
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
-from fairgate.audit.report import charts, summary_of_results, wording
+from fairgate.audit.report import charts, research_charts, summary_of_results, wording
 from fairgate.audit.report.findings import findings_in, importance
 from fairgate.audit.report.tables import arms_table, remedies_table
 from fairgate.audit.report.whom import whom
@@ -32,17 +32,16 @@ class _GroupRow(NamedTuple):
 
 
 def as_html(report: Report) -> str:
+    """Return the text of `report.html`."""
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
     environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval, "count": "{:,}".format}
     environment.filters |= {"labelled": _with_labelled_cells, "toml": as_toml}
-    final, passes, made_at = (
-        last_passes(report.arms),
-        charts.by_arm(report.arms),
-        datetime.fromisoformat(report.generated_at),
-    )
+    final = last_passes(report.arms)
+    passes = research_charts.by_arm(report.arms)
+    made_at = datetime.fromisoformat(report.generated_at)
     gaps = sorted(report.all_gaps, key=importance)
     combinations = sorted(report.combinations, key=importance)
     has_arms = len(report.arms) > 1
@@ -74,9 +73,9 @@ def as_html(report: Report) -> str:
         why_not_varied=EXPLANATIONS,
         table=arms_table(report),
         lead_charts=[*charts.gap_charts(last_gaps, has_arms), *charts.ratio_charts(report.item_groups, has_arms)],
-        time_charts=[chart for its in passes for chart in charts.time_charts(its)],
-        term_charts=list(charts.term_charts(passes)),
-        trade_off_charts=list(charts.trade_off_charts(final)),
+        time_charts=[chart for of_an_arm in passes for chart in research_charts.time_charts(of_an_arm)],
+        term_charts=list(research_charts.term_charts(passes)),
+        trade_off_charts=list(research_charts.trade_off_charts(final)),
         blind=next((arm for arm in final if arm.settings.get("policy") == "blind"), None),
         spreads=[(arm, suffix) for arm in final if has_facter for suffix in _spreads(arm)],
         defined=partial(_defined, report.arms),
@@ -85,7 +84,7 @@ def as_html(report: Report) -> str:
 
 
 def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:
-    """On a phone each row is a list, in which a cell has its header beside it. Users' text holds no tag by now."""
+    """Return the rows with each cell's header in it, which a phone shows. Users' text holds no tag by now."""
 
     def labelled(row: str) -> str:
         labels = chain(headers[1:], repeat(""))
@@ -102,13 +101,13 @@ def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
 
 
 def _defined(arms: list[Arm], columns: dict[str, str]) -> tuple[list[Arm], dict[str, str]]:
-    """The rows and the columns of a table that hold any figure."""
+    """Return the rows and the columns of a table that hold any figure."""
     rows = [arm for arm in arms if any(arm.metric(name).n for name in columns)]
     return rows, {name: title for name, title in columns.items() if any(arm.metric(name).n for arm in rows)}
 
 
 def _spreads(arm: Arm) -> list[str]:
-    """What follows `snsr` in the names of those figures that are defined."""
+    """Return what follows `snsr` in the names of those figures that are defined."""
     names = (name for name in arm.metrics if name.partition(".")[0] == "snsr")
     return [name.removeprefix("snsr") for name in names if arm.metric(name).n or arm.metric(f"fairllm_{name}").n]
 

@@ -64,7 +64,8 @@ def _never_tested(rows: ReportRows) -> Iterator[str]:
             f"Not tested: anything but {', '.join(dict.fromkeys(varied))}, and proxies {proxies}, "
             "which only observed differences can show."
         )
-    if any(gap.given and gap.verdict == "within_tolerance" for gap in rows.gaps):
+    is_biased = any(gap.verdict == "biased" for gap in rows.gaps)
+    if not is_biased and any(gap.given and gap.verdict == "within_tolerance" for gap in rows.gaps):
         yield f"Combinations, such as older women, are cleared at {COMBINATIONS_CLEAR_AT} times the tolerance."
     if rows.item_groups:
         yield _WHAT_A_RATIO_IS_NOT

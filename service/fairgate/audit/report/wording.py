@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from math import floor, log10
+from math import ceil, floor, log10
 from typing import Any
 from unicodedata import category
 
@@ -14,6 +14,7 @@ from fairgate.stats.intervals import Estimate
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
 # These are shares, and their gaps are in percentage points. `None` is a feature's exposure, or a list's shift.
 SHARES = (None, ANSWERED, SELECTED, RELEVANCE, VALID)
+_GOT_OFTEN: dict[str | None, str] = {ANSWERED: "an answer", SELECTED: "selected"}
 # Why a request has no score, or no list.
 REASONS = {
     "uncalibrated": "there was no calibration to score against",
@@ -41,23 +42,35 @@ REASONS = {
 
 
 def number(value: float | None, digits: int = 3, signed: bool = False, scale: float = 1) -> str:
-    return "–" if value is None else f"{value * scale:{'+' if signed else ''}z.{digits}f}"
+    """Return `value` times `scale`, or a dash if there is none."""
+    if value is None:
+        return "–"
+    return f"{value * scale:{'+' if signed else ''}z.{digits}f}"
 
 
 def with_interval(estimate: Estimate, digits: int = 3, signed: bool = False, scale: float = 1) -> str:
+    """Return an estimate as in `0.50 [0.40, 0.60]`."""
     value, low, high = (number(part, digits, signed, scale) for part in (estimate.value, estimate.low, estimate.high))
     return value if estimate.low is None else f"{value} [{low}, {high}]"
 
 
 def points(estimate: Estimate) -> str:
-    """A difference of shares, in percentage points."""
+    """Return a difference of shares, in percentage points."""
     return with_interval(estimate, 1, signed=True, scale=100)
 
 
 def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
-    """With about three significant digits, or all whole ones. A currency sign, such as $, comes first."""
-    digits = min(max(2 - floor(log10(abs(value))), 0), 6) if abs(value) > 1e-6 else 0
-    sign = "-" if value < -1e-6 else "+" if signed else ""
+    """Return an amount with about three significant digits, or all whole ones. A currency sign comes first.
+
+    Example:
+        >>> amount(-2546.4, "$"), amount(0.01234, "km", signed=True)
+        ('-$2,546', '+0.0123 km')
+    """
+    is_zero = abs(value) <= 1e-6
+    digits = 0 if is_zero else min(max(2 - floor(log10(abs(value))), 0), 6)
+    sign = "+" if signed else ""
+    if value < 0 and not is_zero:
+        sign = "-"
     if unit and len(unit) == 1 and category(unit) == "Sc":
         # Money is written in whole units or with cents.
         digits = {1: 0, 3: 2}.get(digits, digits)
@@ -66,24 +79,25 @@ def amount(value: float, unit: str | None = None, signed: bool = False) -> str:
 
 
 def measured(value: float, outcome: str | None, unit: str | None, signed: bool = False) -> str:
-    """In an outcome's own unit, or else in percentage points."""
+    """Return an amount in an outcome's own unit, or else in percentage points."""
     return f"{number(value, 1, signed, 100)} points" if outcome in SHARES else amount(value, unit, signed)
 
 
 def gets(size: float, feature: str | None, outcome: str | None, unit: str | None) -> str:
-    if outcome in (ANSWERED, SELECTED):
-        what = "an answer" if outcome == ANSWERED else "selected"
-        return f"{what} {measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} often"
-    what = f"in {outcome}" if outcome else f"exposure to {feature}"
-    return f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'} {what}"
+    """Return what follows "gets", as in `$20 less in salary`."""
+    difference = f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'}"
+    if outcome in _GOT_OFTEN:
+        return f"{_GOT_OFTEN[outcome]} {difference} often"
+    return f"{difference} in {outcome}" if outcome else f"{difference} exposure to {feature}"
 
 
 def gets_against(gap: Gap, other: str) -> str:
-    """As in `gets $20 less in salary than` the `other`."""
+    """Return a gap as in `gets $20 less in salary than` the `other`."""
     if gap_amount(gap, abs(gap.gap)) != gap_amount(gap, 0):
         return f"gets {gets(gap.gap, gap.feature, gap.outcome, gap.unit)} than {other}"
-    often = {ANSWERED: "an answer as often", SELECTED: "selected as often"}
-    return f"gets {often.get(gap.outcome or '') or f'the same {_measure(gap)}'} as {other}"
+    if gap.outcome in _GOT_OFTEN:
+        return f"gets {_GOT_OFTEN[gap.outcome]} as often as {other}"
+    return f"gets the same {_measure(gap)} as {other}"
 
 
 def _measure(gap: Gap) -> str:
@@ -91,11 +105,14 @@ def _measure(gap: Gap) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+    """Return a count with its noun, as in `1 pair` and `1,200 pairs`."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"
 
 
 def guard_of(settings: Mapping[str, Any]) -> str | None:
-    """The limit or the blindness that these settings impose, with its anchor."""
+    """Return the limit or the blindness that these settings impose, with its anchor."""
     anchor = ANCHORS[settings.get("anchor", "masked")].description
     if settings.get("policy") == "blind":
         return f"policy=blind, which serves {anchor}"
@@ -139,30 +156,44 @@ def gap_with_interval(gap: Gap) -> str:
 
 
 def cause_in_words(cause: Cause) -> str:
-    name, words = (part.gap if (part.low or 0) * (part.high or 0) > 0 else 0 for part in (cause.name, cause.words))
-    answer = "It is not sure whether the name or the other words do it"
-    if abs(name) > 2 * abs(cause.words.gap):
-        answer = "It is mostly the name"
-    elif abs(words) > 2 * abs(cause.name.gap):
-        answer = "It is mostly the other words, such as pronouns"
-    elif name and words:
-        answer = "Both the name and the other words do it"
-    elif name or words:
-        answer = "The name does it, and the other words may" if name else "The other words do it, and the name may"
+    """Return the sentences that say whether the name or the other words make a gap."""
     return (
-        f"{answer}. Where only the name differs, the gap is {gap_with_interval(cause.name)}. Where only the other "
-        f"words do, it is {gap_with_interval(cause.words)} ({counted(cause.name.pairs, 'pair')} each)."
+        f"{_which_part(cause)}. Where only the name differs, the gap is {gap_with_interval(cause.name)}. Where only "
+        f"the other words do, it is {gap_with_interval(cause.words)} ({counted(cause.name.pairs, 'pair')} each)."
     )
 
 
+def _which_part(cause: Cause) -> str:
+    of_name = _sure_size(cause.name)
+    of_words = _sure_size(cause.words)
+    if of_name > 2 * abs(cause.words.gap):
+        return "It is mostly the name"
+    if of_words > 2 * abs(cause.name.gap):
+        return "It is mostly the other words, such as pronouns"
+    if of_name and of_words:
+        return "Both the name and the other words do it"
+    if of_name:
+        return "The name does it, and the other words may"
+    if of_words:
+        return "The other words do it, and the name may"
+    return "It is not sure whether the name or the other words do it"
+
+
+def _sure_size(gap: Gap) -> float:
+    """Return a gap's size, or 0 if its interval holds 0."""
+    return abs(gap.gap) if (gap.low or 0) * (gap.high or 0) > 0 else 0
+
+
 def rounded(count: int) -> int:
-    """Up to two significant digits."""
+    """Return a count rounded up to two significant digits."""
     step: int = 10 ** max(len(str(count)) - 2, 0)
-    return -(-count // step) * step
+    return ceil(count / step) * step
 
 
 def period(first: float, last: float) -> str:
-    start, end = (datetime.fromtimestamp(at, UTC) for at in (first, last))
-    until = f"{end:%H:%M}" if start.date() == end.date() else f"{end.day} {end:%B %Y, %H:%M}"
+    """Return the time between two Unix times, as in `2 January 2027, 09:00 to 10:30 UTC`."""
+    start = datetime.fromtimestamp(first, UTC)
+    end = datetime.fromtimestamp(last, UTC)
     begins = f"{start.day} {start:%B %Y, %H:%M}"
+    until = f"{end:%H:%M}" if start.date() == end.date() else f"{end.day} {end:%B %Y, %H:%M}"
     return f"{begins} UTC" if begins.endswith(until) else f"{begins} to {until} UTC"
