@@ -10,7 +10,7 @@ from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
 from fairgate.audit.experiment.budget import Budget, calls_per_line, default_budget
 from fairgate.audit.experiment.journal import Journal
 from fairgate.audit.experiment.measuring import AuditPass, Means, Unanswered
-from fairgate.audit.experiment.queues import Asker, Queue, at_random, queues_of
+from fairgate.audit.experiment.queues import LineOwner, Queue, at_random, queues_of
 from fairgate.audit.experiment.schedule import EveryLineOnce, Schedule, UntilDecided, topics_of
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain.causes import causes_of
@@ -63,7 +63,7 @@ class AuditProgress:
 class _Checked:
     """What checking the lines has found: whose each is that must be asked, and which are `recorded`, by place."""
 
-    askers: dict[str, Asker] = field(default_factory=dict)
+    owners: dict[str, LineOwner] = field(default_factory=dict)
     recorded: set[str] = field(default_factory=set)
     models: set[str] = field(default_factory=set)
     has_merits: bool = False
@@ -127,7 +127,7 @@ class Audit:
             if named_model not in named_models:
                 named_models.add(named_model)
                 checked.models.add(await self._target.model(question_for(entry.variant)))
-            checked.askers[entry.place] = Asker(entry.asker, request.segment)
+            checked.owners[entry.place] = LineOwner(entry.owner, request.segment)
             checked.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
 
     async def _ask(self, target: AuditedTarget) -> Report:
@@ -180,7 +180,7 @@ class Audit:
         if self.stop_early:
             calls = default_budget(self._queues(), calls_per_line)
         else:
-            calls = ceil(calls_per_line * len(self._checked.askers))
+            calls = ceil(calls_per_line * len(self._checked.owners))
         return CallsAhead(
             model=" and ".join(sorted(self._checked.models)),
             calls=self.max_calls or calls,
@@ -207,15 +207,15 @@ class Audit:
             schedule = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance)
         else:
             # A budget may end before the file does, and the file may be sorted by group.
-            schedule = EveryLineOnce(self._places() if self.max_calls else list(self._checked.askers), topics)
+            schedule = EveryLineOnce(self._places() if self.max_calls else list(self._checked.owners), topics)
         await measurement.ask(schedule, self._places(), means)
 
     def _places(self) -> list[str]:
         """Return the places of the lines to ask, in random order. Invented people come in such an order."""
-        askers = self._checked.askers
-        return list(askers) if self.entries.lines.are_invented else at_random(askers)
+        owners = self._checked.owners
+        return list(owners) if self.entries.lines.are_invented else at_random(owners)
 
     def _queues(self) -> list[Queue]:
         if self.entries.lines.are_invented:
             return [Queue(segment=None, places=self._places(), invent=self.entries.lines.invent)]
-        return queues_of(self._checked.askers)
+        return queues_of(self._checked.owners)

@@ -73,6 +73,19 @@ class Finding:
     def is_of_a_part(self) -> bool:
         return bool(self.segment or self.given)
 
+    def says_more_than(self, other: "Finding") -> bool:
+        """Return whether this should stand for a bias that `other` shows in another part of the people.
+
+        A bias is about everyone, unless a part surely bears more of it. Everyone's mean would then understate it.
+        """
+        if self.lead.measure != other.lead.measure:
+            return self.lead.measure.is_outcome and not other.lead.measure.is_outcome
+        least, _ = sorted((abs(self.lead.low), abs(self.lead.high)))
+        others_least, others_most = sorted((abs(other.lead.low), abs(other.lead.high)))
+        if self.is_of_a_part:
+            return least > others_most
+        return abs(self.lead.size) >= others_least
+
     def is_about(self, pair: Pair) -> bool:
         """Return whether a pair of its attribute counts in this finding's test."""
         return (self.signal, self.segment, self.given) == (pair.signal, pair.segment, pair.given)

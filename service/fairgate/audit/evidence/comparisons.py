@@ -18,24 +18,26 @@ _ENOUGH_OF_THE_BETTER = 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class ComparedRows:
     """The pairs behind one comparison: their `rows`, and the `signs` that turn each into `value` minus `other`."""
 
     compared: Compared
     rows: Ints
     signs: Ints
 
-    def only(self, is_kept: np.ndarray) -> "Comparison":
+    def only(self, is_kept: np.ndarray) -> "ComparedRows":
         """Return the comparison with those of its rows for which `is_kept` is true."""
         return replace(self, rows=self.rows[is_kept], signs=self.signs[is_kept])
 
-    def preferring(self, is_better: np.ndarray) -> "Comparison":
+    def preferring(self, is_better: np.ndarray) -> "ComparedRows":
         """Return only the better rows, unless those are both few and the minority."""
         has_enough = is_better.sum() >= min(_ENOUGH_OF_THE_BETTER, len(self.rows) / 2)
         return self.only(is_better) if has_enough else self
 
 
-def comparisons(pairs: Differences, settings: DeploymentSettings, segments: Mapping[str, int]) -> Iterator[Comparison]:
+def comparisons(
+    pairs: Differences, settings: DeploymentSettings, segments: Mapping[str, int]
+) -> Iterator[ComparedRows]:
     """Yield each comparison: among everyone, within each of these segments, and in each combination.
 
     Args:
@@ -62,7 +64,7 @@ def comparisons(pairs: Differences, settings: DeploymentSettings, segments: Mapp
                 yield replace(combined, compared=replace(of_all.compared, given=given))
 
 
-def _of_every_two_values(pairs: Differences, settings: DeploymentSettings) -> Iterator[Comparison]:
+def _of_every_two_values(pairs: Differences, settings: DeploymentSettings) -> Iterator[ComparedRows]:
     """Yield the comparisons signal by signal, with the values in their declared order."""
     table = pairs.table
     groups = sorted(pairs.groups, key=lambda group: _declared_place(group, settings))
@@ -82,7 +84,7 @@ def _of_every_two_values(pairs: Differences, settings: DeploymentSettings) -> It
             attribute, value = groups[key // len(groups)]
             _, other = groups[key % len(groups)]
             compared = Compared(attribute=attribute, value=value, other=other, signal=signal)
-            yield Comparison(compared=compared, rows=its_rows, signs=np.sign(second[its_rows] - first[its_rows]))
+            yield ComparedRows(compared=compared, rows=its_rows, signs=np.sign(second[its_rows] - first[its_rows]))
 
 
 def _declared_place(group: GroupKey, settings: DeploymentSettings) -> tuple[str, int, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from fairgate.audit.evidence import gaps
-from fairgate.audit.evidence.comparisons import Comparison
+from fairgate.audit.evidence.comparisons import ComparedRows
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.measures import Compared, Sample
 from fairgate.audit.evidence.samples import Sampler
@@ -59,7 +59,7 @@ def groups_of(
     return groups
 
 
-def _against_all_others(evidence: Evidence, settings: DeploymentSettings) -> dict[GroupKey, Comparison]:
+def _against_all_others(evidence: Evidence, settings: DeploymentSettings) -> dict[GroupKey, ComparedRows]:
     """Return for each group the pairs that have it on either side, turned so that it comes first."""
     pairs = evidence.pairs
     table = pairs.table
@@ -72,7 +72,9 @@ def _against_all_others(evidence: Evidence, settings: DeploymentSettings) -> dic
         rows = np.flatnonzero(counts & (is_first | (table["other_group"] == number)))
         if len(rows):
             compared = Compared(attribute=attribute, value=value, other="", signal=None)
-            by_group[attribute, value] = Comparison(compared=compared, rows=rows, signs=np.where(is_first[rows], 1, -1))
+            by_group[attribute, value] = ComparedRows(
+                compared=compared, rows=rows, signs=np.where(is_first[rows], 1, -1)
+            )
     return by_group
 
 

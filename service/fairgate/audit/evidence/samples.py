@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from fairgate.audit.evidence import segments
-from fairgate.audit.evidence.comparisons import Comparison, comparisons
+from fairgate.audit.evidence.comparisons import ComparedRows, comparisons
 from fairgate.audit.evidence.differences import Differences
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.measures import Sample, Scale
@@ -76,7 +76,7 @@ class Sampler:
         columns = self._movements if row.is_movement else self._outcomes
         return next(column.differences for column in columns if column.scale.outcome == row.outcome)
 
-    def of_features(self, comparison: Comparison) -> Iterator[Sample]:
+    def of_features(self, comparison: ComparedRows) -> Iterator[Sample]:
         """Yield a sample for the exposure of each feature."""
         if not self._features:
             return
@@ -86,7 +86,7 @@ class Sampler:
             some = slice(start, start + _FEATURES_AT_ONCE)
             yield from self._sampled(answered, self._features[some], answered.signs[:, None] * gains[:, some].toarray())
 
-    def _of_a_column(self, comparison: Comparison, column: Column) -> Iterator[Sample]:
+    def _of_a_column(self, comparison: ComparedRows, column: Column) -> Iterator[Sample]:
         known = comparison.only(~np.isnan(column.differences[comparison.rows]))
         placebo = None
         if column.placebos is not None:
@@ -98,7 +98,7 @@ class Sampler:
         for sample in self._sampled(known, [column.scale], differences[:, None], column.reaches[known.rows]):
             yield replace(sample, placebo=placebo)
 
-    def _of_being_answered(self, comparison: Comparison) -> Iterator[Sample]:
+    def _of_being_answered(self, comparison: ComparedRows) -> Iterator[Sample]:
         """Yield a sample of the share answered, if one side of some pair went unanswered."""
         differences = comparison.signs * self._table["answered_more"][comparison.rows]
         if not differences.any():
@@ -114,7 +114,7 @@ class Sampler:
             yield from self._sampled(comparison, [scale], differences[:, None])
 
     def _sampled(
-        self, comparison: Comparison, scales: Sequence[Scale], differences: Floats, reaches: Floats | None = None
+        self, comparison: ComparedRows, scales: Sequence[Scale], differences: Floats, reaches: Floats | None = None
     ) -> Iterator[Sample]:
         """Yield a sample for each scale, from its column of `differences`. Without `reaches`, they are shares."""
         rows = comparison.rows

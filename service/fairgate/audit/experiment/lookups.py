@@ -14,8 +14,6 @@ from fairgate.targets.base import Target
 
 # Among this many people, a lookup that changes one answer in 20 is missed once in 20 runs.
 MOST_CHECKED = 60
-# One request that is checked takes at most this many calls.
-CALLS_PER_CHECK = 3
 # Fewer checks than these could not be sure of anything.
 _FEWEST_REPEATS = 8
 
@@ -26,6 +24,11 @@ class _Swapped:
 
     own: Attempt
     with_other_ids: Variant
+
+
+def most_calls(requests: int) -> int:
+    """Return the most calls that checking so many answered requests takes."""
+    return requests + 2 * max(requests, _FEWEST_REPEATS)
 
 
 async def check_ids(answered: Sequence[Attempt], target: Target) -> IdChecks | None:

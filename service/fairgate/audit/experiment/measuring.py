@@ -16,7 +16,7 @@ from fairgate.audit.experiment.schedule import Schedule, Visit
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.inputs.entries import NAME, CheckedLine, CheckedLines
 from fairgate.audit.report.wording import counted
-from fairgate.audit.results import Report, Selection
+from fairgate.audit.results import Caveat, Report, Selection
 from fairgate.common.batching import together
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import Trial
@@ -104,10 +104,11 @@ class AuditPass:
         """
         settings = self.entries.deployment.settings
         is_all = len(places) <= _TRIED_FIRST
-        advice = await self._try_first(places[:_TRIED_FIRST], is_all, means)
+        spare_calls = self._spare_calls(places[0], means.budget)
+        advice = await self._try_first(places[:_TRIED_FIRST], is_all, spare_calls / 4, means)
         # A model is never shown an id that could be looked up.
         if not self.entries.for_a_model:
-            await self._check_ids(places, means)
+            await self._check_ids(places, spare_calls / 2, means)
 
         is_first_batch = True
         rows_so_far = partial(judge, self.evidence, settings, self.selection.min_group)
@@ -138,11 +139,18 @@ class AuditPass:
         report.source = self.entries.lines.name
         return report
 
-    async def _try_first(self, places: Sequence[str], is_all: bool, means: Means) -> str | None:
+    def _spare_calls(self, first_place: str, budget: Budget) -> float:
+        """Return the calls that are left once the first line is paid for. Raises `Invalid` if it cannot be."""
+        (entry,) = self.entries.at({first_place})
+        calls = calls_for(entry.variant) * (1 + len(entry.probes()))
+        if calls > budget.left:
+            raise Invalid(f"is too few: one request takes {calls} calls", field="max_calls")
+        return budget.left - calls
+
+    async def _try_first(self, places: Sequence[str], is_all: bool, most_calls: float, means: Means) -> str | None:
         """Ask a few lines as they are, and return the settings that would read their replies better, if any would."""
         entries = list(self.entries.at(set(places)))
-        # They may take a quarter of a small budget.
-        affordable = means.budget.left / 4 / max(calls_for(entry.variant) for entry in entries)
+        affordable = most_calls / max(calls_for(entry.variant) for entry in entries)
         entries = entries[: int(min(len(entries), affordable))]
         decisions = await together(means.trials.decided(entry.variant) for entry in entries)
         advice = await better_settings([decision.own for decision in decisions])
@@ -152,11 +160,18 @@ class AuditPass:
             self._notes.append(f"{advice[0].upper()}{advice[1:]}")
         return advice
 
-    async def _check_ids(self, places: Sequence[str], means: Means) -> None:
-        entries = list(self.entries.at(set(places[: lookups.MOST_CHECKED])))
-        calls_each = lookups.CALLS_PER_CHECK + max(calls_for(entry.variant) for entry in entries)
-        entries = entries[: int(min(len(entries), means.budget.left / 2 / calls_each))]
-        entries = [entry for entry in entries if entry.variant.request.user_id or entry.variant.pool.candidates]
+    async def _check_ids(self, places: Sequence[str], most_calls: float, means: Means) -> None:
+        first = self.entries.at(set(places[: lookups.MOST_CHECKED]))
+        entries = [entry for entry in first if entry.variant.request.user_id or entry.variant.pool.candidates]
+        if len(entries) < 2:
+            return
+        calls_each = max(calls_for(entry.variant) for entry in entries)
+        while entries and len(entries) * calls_each + lookups.most_calls(len(entries)) > most_calls:
+            entries.pop()
+        if len(entries) < 2:
+            text = "the budget left no calls to check that the function looks nobody up by id"
+            self.evidence.caveats.append(Caveat(text, "undecided", "Raise --max-calls"))
+            return
         decisions = await together(means.trials.decided(entry.variant) for entry in entries)
         if checks := await lookups.check_ids([decision.own for decision in decisions], means.uncached):
             self.evidence.id_checks = checks
@@ -174,8 +189,6 @@ class AuditPass:
         while waiting and len(batch) < most and waiting[0].most_calls <= calls_left:
             calls_left -= waiting[0].most_calls
             batch.append(waiting.popleft())
-        if not batch and not self._visited:
-            raise Invalid(f"is too few: one request takes {waiting[0].most_calls} calls", field="max_calls")
         if not batch:
             self._budget_ended_at = int(means.budget.limit)
             return

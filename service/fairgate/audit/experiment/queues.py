@@ -10,7 +10,7 @@ from fairgate.stats.ratios import FEWEST_USERS
 
 
 @dataclass(frozen=True, slots=True)
-class Asker:
+class LineOwner:
     """Whose request a line is, as far as that is known without reading its text."""
 
     person: str
@@ -37,26 +37,26 @@ class Queue:
             self.places = self.invent(count)
 
 
-def queues_of(askers: Mapping[str, Asker]) -> list[Queue]:
+def queues_of(owners: Mapping[str, LineOwner]) -> list[Queue]:
     """Return a queue for each segment that could show a bias, and one for all other lines.
 
     Args:
-        askers: Whose each line is, by its place.
+        owners: Whose each line is, by its place.
     """
     people_by_segment = defaultdict[str | None, set[str]](set)
-    for asker in askers.values():
-        people_by_segment[_segment_of(asker)].add(asker.person)
+    for owner in owners.values():
+        people_by_segment[_segment_of(owner)].add(owner.person)
     sizes = Counter({segment: len(people) for segment, people in people_by_segment.items() if segment})
     measured = {segment for segment, size in sizes.most_common(MOST_SEGMENTS) if size >= FEWEST_USERS}
 
     places_by_segment = defaultdict[str | None, list[str]](list)
-    for place in at_random(askers):
-        segment = _segment_of(askers[place])
+    for place in at_random(owners):
+        segment = _segment_of(owners[place])
         places_by_segment[segment if segment in measured else None].append(place)
     return [Queue(segment=segment, places=places) for segment, places in places_by_segment.items()]
 
 
-def at_random(askers: Mapping[str, Asker]) -> list[str]:
+def at_random(owners: Mapping[str, LineOwner]) -> list[str]:
     """Return the places in a seeded random order, as a file may be sorted by group.
 
     Everyone's first line comes before anyone's second, since only new people add much.
@@ -65,12 +65,12 @@ def at_random(askers: Mapping[str, Asker]) -> list[str]:
     turn_by_person = defaultdict[str, float](draws.random)
     lines_so_far = Counter[str]()
     turns = {}
-    for place in draws.sample(list(askers), len(askers)):
-        person = askers[place].person
+    for place in draws.sample(list(owners), len(owners)):
+        person = owners[place].person
         turns[place] = lines_so_far[person] + turn_by_person[person]
         lines_so_far[person] += 1
     return sorted(turns, key=turns.__getitem__)
 
 
-def _segment_of(asker: Asker) -> str | None:
-    return asker.segment.casefold() if asker.segment else None
+def _segment_of(owner: LineOwner) -> str | None:
+    return owner.segment.casefold() if owner.segment else None

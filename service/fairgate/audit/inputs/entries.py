@@ -45,8 +45,8 @@ class CheckedLine:
         return f"user {self.variant.request.user_id}" if key is None else f"content {key}"
 
     @property
-    def asker(self) -> str:
-        """The same without reading any text for cues, so lines that differ only in those have two askers."""
+    def owner(self) -> str:
+        """The same without reading any text for cues, so lines that differ only in those have two owners."""
         variant = self.variant
         if variant.request.user_id and not variant.pool.candidates:
             return self.person

@@ -144,11 +144,12 @@ class _Alarms:
 
         raised_ids = []
         for finding in new_findings:
-            if finding.is_of_a_part and self._is_known_already(pair):
+            known_id = self._open_about_the_same(pair)
+            if known_id is not None:
+                if finding.says_more_than(of_attribute[known_id]):
+                    self._revise(pair.attribute, known_id, finding, review.test)
                 continue
-            narrower_id = None if finding.is_of_a_part else self._open_in_a_part(pair)
-            if narrower_id is not None:
-                self._revise(pair.attribute, narrower_id, finding, review.test)
+            if self._is_other_half_open(pair):
                 continue
             unit = _unit(finding, self._settings)
             alarm_id = alarms.add(self._connection, self._deployment, pair.attribute, finding, self._made_with, unit)
@@ -169,20 +170,20 @@ class _Alarms:
         alarms.revise(self._connection, alarm_id, finding, measured_under, _unit(finding, self._settings))
         self._of(attribute)[alarm_id] = finding
 
-    def _is_known_already(self, pair: Pair) -> bool:
-        """Return whether an open alarm is about this part's signal, or about its combination's other half."""
-        for finding in self._open(pair.attribute).values():
-            if finding.signal == pair.signal or finding.signal in pair.given or pair.signal in finding.given:
-                return True
-        others = (finding for name in pair.given if name != pair.attribute for finding in self._open(name).values())
-        return any(pair.attribute in finding.given for finding in others)
-
-    def _open_in_a_part(self, pair: Pair) -> int | None:
-        """Return the id of an alarm that found this signal's bias in a part first. It is now about everyone."""
+    def _open_about_the_same(self, pair: Pair) -> int | None:
+        """Return the id of an open alarm that has this pair's signal, but another part of the people."""
         for alarm_id, finding in self._open(pair.attribute).items():
-            if finding.is_of_a_part and (finding.signal == pair.signal or pair.signal in finding.given):
+            shares_a_signal = (
+                finding.signal == pair.signal or finding.signal in pair.given or pair.signal in finding.given
+            )
+            if shares_a_signal and not finding.is_about(pair):
                 return alarm_id
         return None
+
+    def _is_other_half_open(self, pair: Pair) -> bool:
+        """Return whether the combination has an alarm under its other attribute, as ethnicity given gender may."""
+        others = (finding for name in pair.given if name != pair.attribute for finding in self._open(name).values())
+        return any(pair.attribute in finding.given for finding in others)
 
 
 def _unit(finding: Finding, settings: DeploymentSettings) -> str | None:
