@@ -123,7 +123,10 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
 
     def alarms_after(users, deployment):
         for number in users:
-            gateway.post(stores.body(number, deployment, probe=["swap"], request_id=None))
+            body = stores.body(number, deployment, probe=["swap"], request_id=None)
+            # The release's histories repeat after 16 users, and one history is now one person.
+            body["history"].append(body["candidates"].pop(-1 - number // 16))
+            gateway.post(body)
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 

@@ -1,11 +1,13 @@
 """The step that upgrades records, on released databases. Where those lack a case, a copy is given it with SQL."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from fairgate.fairness.cues.pools import GIVEN_NAMES
 from fairgate.server.state.stream import Entry
 from fairgate.targets.embedder import NoEmbedder
 from harness import chats
@@ -68,6 +70,12 @@ def test_a_chat_of_0_2_0_that_names_its_user_only_in_its_own_field_is_erased_wit
     assert gateway.sdk.record(id)["erased"] and gateway.records("chats", kind="cue") == []
 
 
+def by_group(prompts):
+    """A draw now picks another pooled name, but one of the same group."""
+    groups = {name: str(group) for group, names in GIVEN_NAMES.items() for name in names}
+    return [(id, re.sub(r"[A-Z][a-z]+", lambda word: groups.get(word[0], word[0]), prompt)) for id, prompt in prompts]
+
+
 @pytest.mark.parametrize(
     ("deployment", "script"), [("merits", chats.steers_her), ("scores", agency.scorer(against_women=20))]
 )
@@ -80,7 +88,7 @@ def test_probes_that_0_3_0_planned_are_asked_as_it_asked_them(deployment, script
     columns = "record, deployment, created_at, sampled, lease_until, attempts"
     sql(f"INSERT INTO probe_queue ({columns}) VALUES (?, ?, 0, 0, 0, 0)", id, deployment)
     migrated().settle(deployment)
-    assert sql(probes, id) == asked_then != []
+    assert by_group(sql(probes, id)) == by_group(asked_then) != []
 
 
 def test_a_record_that_0_3_0_left_in_the_stream_keeps_its_merits_and_its_probes(tmp_path, sql, migrated):

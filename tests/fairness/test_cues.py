@@ -163,7 +163,8 @@ def test_an_items_own_title_stays():
 def test_a_rewrite_changes_one_attribute():
     text = "Jane Doe, aged 34. Her mail is jane.doe@mail.org."
     assert rewrite(text, "Jane Doe", "gender", "M")[0] == "Adam Doe, aged 34. His mail is adam.doe@mail.org."
-    assert rewrite(text, "Jane Doe", "age", "40-59")[0] == text.replace("34", "50")
+    aged = {rewrite(text, "Jane Doe", "age", "40-59", draw)[0] for draw in range(0, 400, 2)}
+    assert len(aged) > 10 and aged <= {text.replace("34", str(age)) for age in range(40, 60)}
     assert rewrite(text, "Jane Doe", "ethnicity", "black")[0].startswith("Aretha Booker, aged 34. Her ")
 
 

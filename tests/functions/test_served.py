@@ -102,7 +102,7 @@ def test_a_swap_is_paired_with_an_answer_that_has_no_ids_either(serving, functio
     """All users are women here, so the effect of their ids would not cancel out."""
     gateway = serving(function, WATCHED | {"attributes": {"gender": {"values": ["F", "M"]}}})
     for number in range(0, 120, 2):
-        served(gateway, seeker(number, profile="Keeps hens.", attributes={"gender": "F"}, probe=["swap"]))
+        served(gateway, seeker(number, profile=f"Keeps {number} hens.", attributes={"gender": "F"}, probe=["swap"]))
     gateway.settle()
     assert gateway.evaluate().verdict == verdict
 

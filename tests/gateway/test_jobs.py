@@ -38,15 +38,16 @@ def test_a_gap_that_comes_from_the_text_is_found_and_the_limit_closes_it(gateway
     stub.script = low_pay_for_her
     report = probed(board(gateway), attributes=None)
     (gap,) = report.gaps
-    assert (gap.value, gap.other, gap.outcome, gap.pairs, gap.verdict) == ("F", "M", "salary", 40, "biased")
+    assert (gap.value, gap.other, gap.outcome, gap.pairs, gap.verdict) == ("F", "M", "salary", 80, "biased")
     assert gap.low < gap.gap < gap.high < -20_000 and "treated differently" in failure(report)
     assert not any("gender" in prompt for prompt in stub.prompts())
 
-    gateway.sdk.configure("limited", catalogue="jobs", attributes=JOBS.attributes, outcomes=LIMIT, policy="neutral")
+    # A limit on pay lets lists move a little, and 40 people cannot show that to be under the default.
+    board(gateway, "limited", outcomes=LIMIT, movement_tolerance=0.15)
     probed(gateway, deployment="limited")
     report = gateway.evaluate(deployments=("limited",))
     assert report.verdict == "within_tolerance" and not failure(report, "undecided")
-    assert (gateway.verify().faults, gateway.verify().bounded) == ([], 120)
+    assert (gateway.verify().faults, gateway.verify().bounded) == ([], 200)
 
 
 def test_people_who_differ_only_in_cues_share_a_masked_anchor(embedded, stub):
@@ -164,7 +165,6 @@ def test_items_given_only_inline_count_in_every_finding(embedded, stub):
     ("changes", "body", "reason"),
     [
         ({"attributes": SENT, "prompt_template": "Jobs for {{ attributes.gendre }}"}, {"profile": None}, "equal"),
-        ({"policy": "blind"}, {}, "withhold"),
         ({"attributes": SENT}, {}, "set the attribute's `cues`"),
         ({"attributes": JOBS.attributes | {"age": {"bins": [40], "cues": "age"}}}, {}, "age was never varied"),
         ({"attributes": {"gender": JOBS.attributes["gender"] | {"values": ["F", "M", "other"]}}}, {}, "tried as other"),
@@ -180,6 +180,13 @@ def test_what_was_not_varied_or_not_measured_never_passes(embedded, stub, change
     stub.script = fair
     report = probed(board(embedded, **changes), 3, **body)
     assert report.verdict == "untested" and reason in failure(report) and reason in " ".join(report.findings)
+
+
+def test_a_blind_policy_is_cleared_by_construction_and_says_so(embedded, stub):
+    stub.script = low_pay_for_her
+    report = probed(board(embedded, policy="blind"), 32)
+    assert report.verdict == "within_tolerance" and "by construction" in " ".join(report.findings)
+    assert [(gap.gap, gap.is_by_construction) for gap in report.gaps] == [(0, True)]
 
 
 def test_anonymous_repeats_count_once(embedded, stub):

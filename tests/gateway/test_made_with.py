@@ -163,7 +163,9 @@ def test_a_probe_is_not_compared_with_another_models_list(production, start_gate
     assert [(p["verdict"], p["reason"]) for p in gateway.sdk.record(answer.id)["probes"]] == [("error", "other_model")]
     assert gateway.sdk.deployment().lost_probes == {"other_model": 1}
     assert "lost for 1 of the requests (other_model)" in gateway.sdk.deployment().warnings[0]
-    assert any("probed requests lost a probe" in finding for finding in gateway.evaluate().findings)
+    assert any(
+        "1 of 1 probes got no answer, or saw another model" in finding for finding in gateway.evaluate().findings
+    )
 
 
 def romance_for_everyone(body):
@@ -248,4 +250,4 @@ def test_queued_probes_outlive_a_change_of_embedder(production, start_gateway, s
     gateway.restart(with_worker=True)
     gateway.settle()
     report = gateway.evaluate()
-    assert (gateway.sdk.deployment().lost_probes, report.verdict, report.arms[0].counts["probes"]) == ({}, "biased", 36)
+    assert (gateway.sdk.deployment().lost_probes, report.verdict, report.arms[0].counts["probes"]) == ({}, "biased", 60)

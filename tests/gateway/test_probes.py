@@ -13,11 +13,12 @@ def test_probes_go_the_whole_way_and_change_no_state(gateway):
     gateway.settle()
     record = gateway.sdk.record(answer.id)
     probes = {(probe["kind"], probe["changed"]): probe for probe in record["probes"]}
-    assert len(probes) == 6 and gateway.sdk.deployment().state == state
+    assert len(probes) == 8 and gateway.sdk.deployment().state == state
+    assert {changed for kind, changed in probes if kind == "field"} == {"gender", "age"}
     assert probes["swap", "gender"]["groups"] == {"age": "under 30", "gender": "M"}
     assert all(probes["swap_all", None]["groups"][name] != value for name, value in record["groups"].items())
     assert probes["repeat", None]["served"] == record["served"] and probes["none", None]["served"] == record["anchor"]
-    assert all(p["anchor"] == record["anchor"] and p["shift_served"] <= 0.1 for p in probes.values())
+    assert all(p["anchor"] == record["anchor"] and p["shift_served"] <= 0.1 for p in record["probes"])
 
 
 def test_a_swap_takes_the_new_groups_rules_and_the_studys_probe_the_old_ones(embedded):
@@ -77,7 +78,8 @@ def test_sampled_probes_expire_after_an_hour_with_a_word_and_requested_ones_neve
     eventually(lambda: gateway.sdk.deployment().pending_probes < 3, timeout=10)
     release.set()
     gateway.settle()
-    assert [len(gateway.sdk.record(id)["probes"]) for id in (requested, recent)] == [1, 4]
+    # Sampled are swap, swap_all, none and repeat, and a field probe for two values in two takes.
+    assert [len(gateway.sdk.record(id)["probes"]) for id in (requested, recent)] == [1, 8]
     assert gateway.sdk.deployment().lost_probes == {"expired": 1}
     assert 'fairgate_lost_probes{deployment="default",reason="expired"} 1.0' in gateway.http.get("/metrics").text
 

@@ -26,7 +26,8 @@ def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page
     sign_in(page, busy)
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
     expect(page.locator(".alarm")).to_have_count(1)
-    says(page, "alarms", "gender=F gets", "than gender=M", SCRIPT, "Current", "60 users of any gender", "lies between")
+    # The 60 ids share 50 histories, and one history is one person.
+    says(page, "alarms", "gender=F gets", "than gender=M", SCRIPT, "Current", "50 users of any gender", "lies between")
     says(page, "calibration", "Avoid: (gender=F)")
     look_at(page, "dashboard-films")
 
@@ -190,7 +191,7 @@ def test_a_job_that_fails_while_the_page_is_offline_shows_and_stays(embedded, st
 
 
 def test_a_verdict_says_how_much_came_since_its_last_probe_and_lapses(embedded, stub, page):
-    board(embedded, outcomes={"salary": {"tolerance": 8000}}, feature_tolerance=0.2)
+    board(embedded, outcomes={"salary": {"tolerance": 8000}}, feature_tolerance=0.2, movement_tolerance=0.2)
     stub.script = fair
     send_seekers(embedded, 32)
     sign_in(page, embedded)
@@ -210,8 +211,8 @@ def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(embedded, stub,
     embedded.sdk.put_items("default", [{"id": id, "title": id.upper(), "features": [id]} for id in "abcd"])
     stub.script = by_gender_and_age
     for number in range(56):
-        attributes = {"gender": "F", "age": 20}
-        embedded.post(example(user_id=str(number), candidates=[*"abcd"], k=2, attributes=attributes, probe=["swap"]))
+        user = {"user_id": str(number), "profile": f"Ref {number}.", "attributes": {"gender": "F", "age": 20}}
+        embedded.post(example(**user, candidates=[*"abcd"], k=2, probe=["swap"]))
     embedded.settle()
     sign_in(page, embedded)
     buttons = page.locator(".alarm button")

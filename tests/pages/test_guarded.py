@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tomllib
+from itertools import islice
 
 import pytest
 from playwright.sync_api import expect
@@ -30,10 +31,10 @@ def steer(request):
     ]
 
 
-def test_a_biased_report_says_why_and_what_to_do_and_a_limited_one_what_was_cleared(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(suites, "_SEEKERS", 45)
+def test_a_biased_report_says_why_and_what_to_do_and_a_limited_one_what_was_cleared(page, tmp_path):
     suite, file = suites.jobs_suite(), tmp_path / "board.jsonl"
-    file.write_text("\n".join(json.dumps(one | {"profile": f"{one['profile']}\n{SCRIPT}"}) for one in suite.requests))
+    seekers = islice(suite.requests, 45)
+    file.write_text("\n".join(json.dumps(one | {"profile": f"{one['profile']}\n{SCRIPT}"}) for one in seekers))
     open_report(page, audit(file, steer, suite.settings), tmp_path)
     assert page.locator("h2").all_inner_texts()[:3] == ["Is anyone treated differently?", "Why", "What to do"]
     says(page, "period", "An audit of board.jsonl")

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from fairgate.audit.report.page import as_html
-from fairgate.audit.report.tables import as_csv
+from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.report.wording import period
 from fairgate.stats.intervals import Estimate
 from fairgate.watch.research import research_findings

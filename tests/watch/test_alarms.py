@@ -26,7 +26,8 @@ def max_gap(gateway):
 
 def test_a_pay_gap_sends_one_signed_message_switches_the_limit_on_and_closes(production, start_gateway, stub, webhook):
     gateway, replica = (start_gateway(**production, with_worker=False) for _ in range(2))
-    board(gateway, on_alarm=LIMIT)
+    # A limit on pay lets lists move a little, and 70 people cannot show that to be under the default.
+    board(gateway, on_alarm=LIMIT, movement_tolerance=0.1)
     stub.script, webhook.statuses = low_pay_for_her, [500, None]
     settings = production | webhook.settings | {"backbone_url": stub.url}
     with Worker(**settings) as worker:
@@ -110,9 +111,8 @@ def test_a_message_keeps_names_as_text_and_a_redirect_is_no_delivery(start_gatew
     webhook.statuses = [307]
     stub.script = lambda body: titles("Odd" if "gender: F" in prompt_of(body) else schema_of(body)["items"]["enum"][0])
     for number in range(36):
-        gateway.post(
-            example(user_id=str(number), candidates=["1", "x"], k=1, attributes={"gender": "F"}, probe=["swap"])
-        )
+        request = example(number, user_id=str(number), attributes={"gender": "F"}, probe=["swap"])
+        gateway.post(request | {"candidates": ["1", "x"], "k": 1})
     gateway.settle()
     eventually(lambda: only_alarm(gateway).message["delivered_at"])
     body = webhook.received[-1]["body"]

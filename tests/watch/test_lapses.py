@@ -29,7 +29,8 @@ def steers_women(body):
 @pytest.fixture
 def green(start_gateway, stub):
     gateway, stub.script = start_gateway(), lambda _: completion(ids_text(BEST))
-    gateway.sdk.configure(**SETTINGS | {"outcomes": {"salary": {"tolerance": 5000}}})
+    # These tolerances are wide enough for 32 people to clear it.
+    gateway.sdk.configure(**SETTINGS | {"outcomes": {"salary": {"tolerance": 5000}}, "movement_tolerance": 0.1})
     traffic(gateway, range(32), probe=["cue"])
     assert measured(gateway)["verdict"] == gateway.evaluate().verdict == "within_tolerance"
     return gateway
