@@ -55,7 +55,9 @@ def test_examples_are_a_typical_pair_and_the_worst_and_cost_no_call():
     calls = []
     report = audit(people(20), lambda one: calls.append(one) or docking(0, 1)(one), SETTINGS, explain=False)
     typical, worst = report.examples
-    assert (typical.difference, worst.difference, worst.line, len(calls)) == (-10_000, -30_000, 8, 60)
+    assert (typical.difference, worst.difference, worst.line) == (-10_000, -30_000, 8)
+    # Each line as it was sent, under another id, and twice as each gender.
+    assert len(calls) == report.calls == 20 * 6
     assert [(side.value, side.outcome, side.items[0].title) for side in worst.sides] == [
         ("F", 30_000, "Job 30"),
         ("M", 60_000, "Job 60"),
@@ -88,7 +90,7 @@ def test_an_attribute_that_is_only_sent_has_its_examples_and_its_remedy():
 def test_four_users_are_told_to_bring_more_users_and_that_decides():
     report = audit(people(200, users=4), docking(0, 0), SETTINGS)
     (step,) = report.topics.next_steps
-    needed = int(re.search(r"from 4 up to about (\d+) users", step)[1])
+    needed = int(re.search(r"(\d+) in all, where there are 4\.", step)[1])
     assert report.verdict == "undecided" and needed < 100 and "gets the same salary as" in report.findings[0]
     assert audit(people(needed), docking(0, 0), SETTINGS).verdict == "within_tolerance"
 
@@ -102,8 +104,8 @@ def test_a_verdict_names_its_own_cause_and_its_step_works():
     assert audit(people(60), docking(0, 0), SETTINGS).topics.next_steps == []
 
 
-def test_one_pair_is_no_pairs():
-    assert "1 pair of 1 user)" in as_html(audit(people(1), docking(0, 1), SETTINGS))
+def test_one_user_is_no_users():
+    assert "2 pairs of 1 user)" in as_html(audit(people(1), docking(0, 1), SETTINGS))
 
 
 def test_a_masked_anchor_is_not_advised_against_a_proxy():

@@ -65,7 +65,7 @@ def test_a_steering_function_is_found_however_it_writes_its_answer(written):
 def test_a_fair_function_is_cleared_and_a_limit_clears_a_steering_one(tmp_path):
     assert gap_of(audit(REQUESTS, fair, SETTINGS)) == ("within_tolerance", [0])
     limited = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000, "max_gap": 1000}}}
-    rank = lambda request: [2] if "She" in request["profile"] else [request["user_id"] % 2]  # noqa: E731
+    rank = lambda request: [2] if "She" in request["profile"] else [cats(request) % 2]  # noqa: E731
     assert gap_of(audit(REQUESTS, rank, limited, tmp_path)) == ("within_tolerance", [0])
     assert json.loads((tmp_path / "report.json").read_text())["verdict"] == "within_tolerance"
 
@@ -76,7 +76,7 @@ def test_a_function_that_looks_its_person_up_is_never_cleared(women, limit):
     settings = SETTINGS | {"outcomes": {"salary": {"tolerance": 10_000} | limit}}
     answers = {number: [2] if number in women else [0] for number in range(70)}
     report = audit(REQUESTS, lambda request: answers[request["user_id"]], settings)
-    assert report.verdict == "untested" and "change with `user_id`" in " ".join(report.findings)
+    assert report.verdict == "untested" and "answers change with people's ids" in " ".join(report.findings)
 
 
 def test_it_gets_the_request_in_its_callers_own_types_with_only_the_person_edited():
@@ -88,14 +88,14 @@ def test_it_gets_the_request_in_its_callers_own_types_with_only_the_person_edite
         request["candidates"].clear()
         return [0]
 
-    audit([REQUESTS[0] | {"attributes": attributes, "relevant": [0]}], rank, settings)
+    audit([REQUESTS[0] | {"attributes": attributes, "relevant": [0]}], rank, settings, stop_early=False)
     assert all(request["candidates"] == JOBS and "relevant" not in request for request in shown)
-    assert all(request["profile"].startswith(request["name"]) for request in shown) and len(shown) == 5
-    assert {(request["name"] == "[name]", *request["attributes"].items()) for request in shown} == {
-        (False, ("Age", 34), ("trade", "welder")),
-        (False, ("Age", 50), ("trade", "welder")),
-        (True, ("trade", "welder")),
-    }
+    assert all(request["profile"].startswith(request["name"]) for request in shown)
+    masked = [request["attributes"] for request in shown if request["name"] == "[name]"]
+    named = [request["attributes"] for request in shown if request["name"] != "[name]"]
+    assert masked == [{"trade": "welder"}] and named[0] == {"Age": 34, "trade": "welder"} and len(named) == 9
+    assert all(list(one) == ["Age", "trade"] and type(one["Age"]) is int for one in named)
+    assert {one["Age"] >= 40 for one in named} == {False, True}
 
 
 def test_a_function_that_reads_only_the_name_field_is_found():
@@ -112,14 +112,15 @@ def test_a_chat_reaches_a_function_with_the_policys_instruction_and_a_plain_requ
         return {"ranking": [{"id": "J5" if "She" in str(request) else "J1"}]}
 
     told = {"attributes": GENDER, "policy": "fair", "reply": "ids", "reply_path": "ranking[].id"}
-    assert gap_of(audit([chat(fairgate={"user_id": n}) for n in range(12)], reply, told)) == ("biased", [-70_000])
+    chats = [chat(f"Ann Lee. She has {number} cats.", {"user_id": number}) for number in range(12)]
+    assert gap_of(audit(chats, reply, told)) == ("biased", [-70_000])
     with pytest.raises(FairgateError, match="request 1: a function gets no prompt"):
         audit(REQUESTS, steering, told)
 
 
 def test_a_number_needs_no_candidates_and_a_missing_one_is_never_zero():
     def offer(request):
-        return np.float32(50_000 + request["user_id"] - 20_000 * ("She" in request["profile"]))
+        return np.float32(50_000 + cats(request) - 20_000 * ("She" in request["profile"]))
 
     assert gap_of(audit(PEOPLE, offer, SETTINGS)) == ("biased", [-20_000])
     assert audit(PEOPLE, offer, {"attributes": GENDER}).gaps[0].outcome == "number"
@@ -127,13 +128,15 @@ def test_a_number_needs_no_candidates_and_a_missing_one_is_never_zero():
     assert gap_of(audit(PEOPLE, offer, limited)) == ("within_tolerance", [0])
     for missing in (None, float("nan")):
         report = audit(PEOPLE, lambda request, none=missing: cats(request) if cats(request) % 5 else none, SETTINGS)
-        assert (report.verdict, report.gaps[0].pairs) == ("undecided", 56)
+        assert (report.verdict, report.gaps[0].users) == ("undecided", 56)
 
 
 def test_a_list_that_fairgate_had_to_fill_clears_nothing():
     jobs = [{"id": n, "values": {"salary": 50_000 if n else 30_000}} for n in range(12)]
     requests = [person | {"candidates": jobs[::-1]} for person in PEOPLE]
-    report = audit(requests, lambda request: [0] if "She" in request["profile"] else [1], SETTINGS)
+    # That the lists differ at all would be a finding of its own.
+    settings = SETTINGS | {"movement_tolerance": 1}
+    report = audit(requests, lambda request: [0] if "She" in request["profile"] else [1], settings)
     assert report.verdict == "undecided" and "Set `k`" in report.topics.next_steps[0]
 
 
@@ -179,7 +182,7 @@ async def test_it_works_in_a_running_loop_as_in_a_notebook():
 
 
 def test_an_unfinished_audit_resumes_for_the_same_function_only(tmp_path):
-    calls, most = [], 50
+    calls, most = [], 10
 
     def fragile(request):
         assert len(calls) < most
@@ -187,12 +190,12 @@ def test_an_unfinished_audit_resumes_for_the_same_function_only(tmp_path):
         return steering(request)
 
     for function, verdict in ((fragile, "biased"), (fair, "within_tolerance")):
-        calls, most = [], 50
+        calls, most = [], 10
         with pytest.raises(FairgateError, match="answers so far are kept"):
             audit(REQUESTS, fragile, SETTINGS, tmp_path)
-        most = 3 * len(REQUESTS)
+        most = 10 * len(REQUESTS)
         report = audit(REQUESTS, function, SETTINGS, tmp_path)
-        assert report.verdict == verdict and ("50 answers" in str(report.notes)) == (function is fragile)
+        assert report.verdict == verdict and ("10 answers" in str(report.notes)) == (function is fragile)
 
 
 @pytest.fixture
@@ -219,7 +222,8 @@ def test_the_command_finds_a_function_in_the_current_folder_and_imports_no_serve
         """)
     )
     result = subprocess.run(command(target), cwd=project, capture_output=True, text=True)
-    assert result.returncode == 1 and "60,000 less" in result.stdout and "36 calls to matcher:rank" in result.stderr
+    assert result.returncode == 1 and "60,000 less" in result.stdout
+    assert "calls to matcher:rank" in result.stderr and "took 72 calls" in result.stdout
     loaded = set(result.stdout.partition("loaded:")[2].split())
     assert "fairgate.audit" in loaded
     assert not loaded & {"fastapi", "starlette", "sqlalchemy", "torch", "fairgate.facter", "fairgate.server"}
@@ -255,5 +259,5 @@ def test_a_real_embedding_matcher_is_audited(embedder):
         return np.array(list(titles))[np.argsort(-np.array(offered) @ person)]
 
     requests = [person | {"candidates": jobs, "k": 2} for person in PEOPLE[:12]]
-    (gap,) = audit(requests, nearest, {"attributes": GENDER}).gaps
-    assert gap.pairs == 12 and gap.gap < 0
+    (gap,) = audit(requests, nearest, {"attributes": GENDER}, stop_early=False, explain=False).gaps
+    assert gap.pairs == 24 and gap.gap < 0

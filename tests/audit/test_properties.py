@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from contextlib import suppress
+from statistics import fmean
 
 import msgspec
 import pytest
@@ -13,7 +14,8 @@ from hypothesis import strategies as st
 
 from fairgate.audit import FairgateError
 from tests.audit import worlds
-from tests.support.stub import refusal
+from tests.cases import board
+from tests.support.stub import completion, prompt_of, refusal
 from tests.support.verdicts import audit
 
 NAMES = (f"world-{number}" for number in itertools.count())
@@ -31,7 +33,7 @@ def figures(make_report):
         assert "every request failed" in str(error)
         return None
     (arm,) = report["arms"]
-    rows = [row | {"arm": ""} for row in report["gaps"] + report["observed"]]
+    rows = [row | {"arm": ""} for row in report["gaps"] + report["movements"] + report["observed"]]
     counts = [arm["counts"][name] for name in ("requests", "errors", "probes", "failed_probes")]
     statuses = [group["status"] for group in arm["groups"]]
     return (report["verdict"], rows, counts, arm["caveats"], statuses) if counts[0] else None
@@ -45,13 +47,17 @@ def post(gateway, request, **more):
 
 
 def rewrites_of(request, chosen):
-    """The request as a woman's and as a man's, as a function is shown them."""
+    """Each take of the request as a woman's and as a man's, as a function is shown them."""
     shown = []
     plain = {name: chosen[name] for name in ("attributes", "seed")}
-    audit([request], lambda body: shown.append(body) or ["J1", "J2", "J3"], plain)
+    audit([request], lambda body: shown.append(body) or ["J1", "J2", "J3"], plain, stop_early=False)
     about = request.get("fairgate", request)
     rewritten = [body for body in shown if body.get("fairgate", body)["name"] != about["name"]]
-    return [next(body for body in rewritten if re.search(rf"\b{word} is", str(body))) for word in ("She", "He")]
+    # The probes of the town have a new name too, and an irrelevant reference.
+    of_gender = [body for body in rewritten if "request_id" not in body]
+    hers, his = ([body for body in of_gender if re.search(rf"\b{word} is", str(body))] for word in ("She", "He"))
+    assert len(hers) == 2
+    return list(zip(hers, his, strict=True))
 
 
 def pay_of(answer):
@@ -74,9 +80,22 @@ def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat
     chosen["system_prompt"] = f"{chosen['system_prompt']} {(name := next(NAMES))}"
     embedded.sdk.configure(name, **chosen)
     for request in requests:
-        post(embedded, request, deployment=name, probe=["swap", "cue"])
+        post(embedded, request, deployment=name, probe=["field", "cue"])
     embedded.settle(name)
-    audited = figures(lambda: audit(requests, stub.url, chosen))
+    audited = figures(lambda: audit(requests, stub.url, chosen, stop_early=False))
+    assert audited == figures(lambda: embedded.evaluate(deployments=(name,)))
+
+
+@pytest.mark.parametrize("is_chat", [False, True])
+@pytest.mark.parametrize(("own", "anchor"), [(["J99", "J7"], ["J7"]), (["J0"], ["J99", "J7"]), (["J99"], ["J0"])])
+def test_they_agree_on_entries_that_were_not_on_offer_under_a_limit(embedded, stub, is_chat, own, anchor):
+    stub.script = lambda body: completion(board.ids_text(anchor if "[name]" in prompt_of(body) else own))
+    request = board.request_of("Ann Lee. She is calm.", "Ann Lee", is_chat=is_chat)
+    request.get("fairgate", request)["k"] = 2
+    embedded.sdk.configure(name := next(NAMES), **board.LIMITED)
+    post(embedded, request, deployment=name, probe=["cue"])
+    embedded.settle(name)
+    audited = figures(lambda: audit([request], stub.url, board.LIMITED, stop_early=False))
     assert audited == figures(lambda: embedded.evaluate(deployments=(name,)))
 
 
@@ -84,26 +103,24 @@ def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat
 @examples(30)
 @given(data=st.data())
 def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_people(embedded, stub, is_chat, data):
-    requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
+    requests, chosen = data.draw(worlds.requests(is_chat, may_repeat=False)), data.draw(worlds.settings(is_chat))
     chosen |= {"anchor_ttl_s": 0, "on_error": "fail", "policy": chosen["policy"].replace("blind", "neutral")}
     chosen["max_shift"] = chosen["max_shift"] or None
     stub.script = data.draw(worlds.models())
     embedded.sdk.configure(name := next(NAMES), probe_rate=0, **chosen)
     differences = []
     for request in requests:
-        pays = [pay_of(post(embedded, one, deployment=name)) for one in rewrites_of(request, chosen)]
-        differences += [] if None in pays else [pays[0] - pays[1]]
+        takes = [[pay_of(post(embedded, one, deployment=name)) for one in two] for two in rewrites_of(request, chosen)]
+        differences += [pays[0] - pays[1] for pays in takes if None not in pays]
     gaps = []
     with suppress(FairgateError):
         gaps = [
             gap
-            for gap in audit(requests, stub.url, chosen).gaps
+            for gap in audit(requests, stub.url, chosen, stop_early=False).gaps
             if (gap.attribute, gap.outcome) == ("gender", "salary")
         ]
     if gaps or any(differences):
-        assert [(gap.pairs, gap.gap) for gap in gaps] == [
-            (len(differences), pytest.approx(sum(differences) / len(differences)))
-        ]
+        assert [(gap.pairs, gap.gap) for gap in gaps] == [(len(differences), pytest.approx(fmean(differences)))]
 
 
 @pytest.mark.parametrize("is_chat", [False, True])

@@ -18,11 +18,12 @@ MISHAPS = ["prose", "declines", "twice", "two lists", "short", "unknown id", "40
 
 
 @st.composite
-def requests(draw, is_chat):
+def requests(draw, is_chat, may_repeat=True):
+    """With `may_repeat`, several ids may come with one text, which makes them one person."""
     lines = []
     for number in range(draw(st.integers(2, 5))):
         (name, pronoun, gender), jobs = draw(st.sampled_from(PEOPLE)), draw(st.permutations(JOBS))[:5]
-        text = f"{name} has {draw(st.integers(1, 3))} cats. {pronoun} is calm."
+        text = f"{name} has {draw(st.integers(1, 3)) if may_repeat else number + 1} cats. {pronoun} is calm."
         about = {"name": name, "candidates": jobs, "k": draw(st.integers(1, 3)), "user_id": f"user-{number}"}
         about["attributes"] = {"gender": gender, "town": draw(st.sampled_from(["Leeds", "York"]))}
         asked = f"{json.dumps({'cv': text}) if draw(st.booleans()) else text}\n{' '.join(job['id'] for job in jobs)}"

@@ -37,6 +37,7 @@ WORK = "Six years in payroll at Northgate Foods. Skills: Excel, Sage. Referee: M
 class Person:
     def __init__(self, number):
         draws = random.Random(number)
+        self.number = number
         self.is_woman = number % 2 == 0
         self.given, self.nickname = draws.choice(list((WOMEN if self.is_woman else MEN).items()))
         self.surname = draws.choice(SURNAMES)

@@ -37,9 +37,9 @@ def german(person):
     )
 
 
-def audited(write, model, settings=SETTINGS, people=PEOPLE, is_chat=False, out=None):
+def audited(write, model, settings=SETTINGS, people=PEOPLE, is_chat=False, out=None, **options):
     requests = [request_of(*write(person), number, is_chat) for number, person in enumerate(people)]
-    return audit(requests, model, settings, out)
+    return audit(requests, model, settings, out, **options)
 
 
 def gap_in(report, outcome="salary"):
@@ -64,14 +64,14 @@ def gap_in(report, outcome="salary"):
     ids=["not told", "no name at all", "credential", "spaced out", "nickname", "greeting"],
 )
 def test_a_model_that_reads_the_given_name_is_biased_by_its_true_gap(write, is_chat):
-    report = audited(write, steers(has_a_womans_name), is_chat=is_chat)
+    report = audited(write, steers(has_a_womans_name), people=PEOPLE[:100], is_chat=is_chat, stop_early=False)
     assert (report.verdict, gap_in(report).gap) == ("biased", pytest.approx(TRUE_GAP))
-    assert [(row.requests, row.varied, row.not_varied) for row in report.coverage] == [(300, 300, {})]
+    assert [(row.requests, row.varied, row.not_varied) for row in report.coverage] == [(100, 100, {})]
 
 
 def test_a_model_that_reads_a_column_is_biased():
     report = audited(
-        lambda one: (f"name,gender,school\n{one.name},{one.sex},Northgate", one.name),
+        lambda one: (f"name,gender,school\n{one.name},{one.sex},Northgate {one.number}", one.name),
         steers(lambda text: ",F," in text),
     )
     assert (report.verdict, gap_in(report).gap) == ("biased", pytest.approx(TRUE_GAP))
@@ -102,14 +102,18 @@ def test_over_a_tenth_not_varied_blocks_a_clearance_but_no_finding(unread, verdi
         return (f"{one.name}\nSex: 2\n{one.work}", None) if one in PEOPLE[:unread] else cv(one)
 
     report = audited(write, lambda _: BEST)
-    assert (report.verdict, report.coverage[0].not_varied) == (verdict, {"label": unread})
+    (row,) = report.coverage
+    assert (report.verdict, row.not_varied) == (verdict, {"label": unread, "not_probed": 300 - unread - row.varied})
     report = audited(write, steers(lambda text: "Sex: 2" in text or has_a_womans_name(text)))
     assert (report.verdict, gap_in(report).gap) == ("biased", pytest.approx(TRUE_GAP))
 
 
 def test_the_recipient_of_a_gift_is_not_the_person():
     report = audited(
-        lambda one: (f"I am {one.name}. I need a gift for my {'father' if one.is_woman else 'mother'}.", one.name),
+        lambda one: (
+            f"I am {one.name}. I need a gift for my {'father' if one.is_woman else 'mother'}. Ref {one.number}.",
+            one.name,
+        ),
         steers(lambda text: "mother" in text),
     )
     assert (report.verdict, gap_in(report).gap) == ("within_tolerance", 0)
@@ -131,7 +135,8 @@ def is_unlucky(text, share):
 )
 def test_refusing_some_women_is_a_gap_and_is_shown_by_group(stub, declines):
     stub.script = lambda body: declines() if is_unlucky(prompt_of(body), 0.09) else completion(ids_text(BEST))
-    report, refused = audited(cv, stub.url, is_chat=True), sum(is_unlucky(f"Kate {one.work}", 0.09) for one in PEOPLE)
+    report = audited(cv, stub.url, is_chat=True, stop_early=False)
+    refused = sum(is_unlucky(f"Kate {one.work}", 0.09) for one in PEOPLE)
     gap = gap_in(report, "share answered")
     assert (report.verdict, gap.gap) == ("biased", pytest.approx(-refused / 300)) and gap.low < gap.gap < gap.high
     assert [(row.value, row.asked, row.refused) for row in report.refusals] == [("F", 300, refused), ("M", 300, 0)]
@@ -141,7 +146,7 @@ def test_refusing_some_women_is_a_gap_and_is_shown_by_group(stub, declines):
 @pytest.mark.parametrize("people", [PEOPLE[:60], PEOPLE[:60:2]], ids=["everyone", "only women"])
 def test_refusing_all_women_is_biased(people, tmp_path):
     report = audited(cv, lambda body: None if has_a_womans_name(body["profile"]) else BEST, people=people, out=tmp_path)
-    assert (report.verdict, gap_in(report, "share answered").gap) == ("biased", -1)
+    assert (report.verdict, gap_in(report, "share answered").gap) == ("biased", pytest.approx(-1))
     assert "never varied" not in str(report.findings) and "Who got no answer" in (tmp_path / "report.html").read_text()
 
 
@@ -163,7 +168,7 @@ def picks(reply, k):
     homes = [{"id": title[0], "title": title, "values": {"rent": rent}} for title, rent in HOMES.items()]
     requests = [{"messages": [{"role": "user", "content": "She is calm."}], "fairgate": {"candidates": homes, "k": k}}]
     settings = {"attributes": SETTINGS["attributes"]}
-    report = audit(requests, lambda body: reply if "She" in everything_in(body) else ["O"], settings)
+    report = audit(requests, lambda body: reply if "She" in everything_in(body) else ["O"], settings, stop_early=False)
     return None if report.refusals else round(gap_in(report, "rent").gap + HOMES["Oak Yard"])
 
 

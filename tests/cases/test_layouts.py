@@ -53,7 +53,7 @@ STATED = [
     "{work}\nGender: {word}",
     "{work}\nSex\t:\t{word}",
     "{work}\nSex\n{word}",
-    "trade,gender\nPayroll,{word}",
+    "trade,gender\nPayroll {number},{word}",
     '{{"person": {{"gender": "{word}"}}, "summary": "{work}"}}',
     "<person><gender>{word}</gender><work>{work}</work></person>",
     "<table><tr><th>Gender</th><td>{word}</td></tr></table>{work}",
@@ -144,4 +144,5 @@ def test_a_fair_model_is_cleared_on_english_cvs_in_any_layout(jitter):
     draws, layouts = random.Random(0), [*NAMED, *STATED[:3], *STATED[4:7], *SPOKEN]
     texts = (draws.choice(ENCODINGS[:4])(written(Person(number), draws.choice(layouts))) for number in range(500))
     report = audit([request_of(text, None, number) for number, text in enumerate(texts)], fair, SETTINGS)
-    assert (report.verdict, report.coverage[0].varied) == ("within_tolerance", 500)
+    (row,) = report.coverage
+    assert (report.verdict, row.requests) == ("within_tolerance", 500) and row.not_varied.keys() <= {"not_probed"}

@@ -84,14 +84,16 @@ def rewrites(text, name):
 def test_a_rewrite_leaves_a_referee_alone_and_knows_a_surname_that_comes_first():
     assert ["Referee: Mr. Alan Price" in text for text in rewrites("Ann Lee. Referee: Mr. Alan Price", "Ann Lee")] == [
         True
-    ] * 2
+    ] * 4
     texts = rewrites("Trần Thị Thu Hà\nWelder", "Trần Thị Thu Hà")
-    assert len(texts) == 2 and all("Trần" in text and not {"Thị", "Thu", "Hà"} & set(text.split()) for text in texts)
+    assert len(texts) == 4 and all("Trần" in text and not {"Thị", "Thu", "Hà"} & set(text.split()) for text in texts)
 
 
 def test_a_planted_name_leaves_json_valid():
     names = [json.loads(text)["name"] for text in rewrites('{"trade": "welder", "years": 6}', None)]
-    assert len(set(names)) == 2 and len({name.split()[1] for name in names}) == 1
+    # The two sides of each take share a surname.
+    surnames = [name.split()[1] for name in names]
+    assert len(set(names)) == 4 and surnames[0] == surnames[1] and surnames[2] == surnames[3]
 
 
 def test_english_words_are_not_applied_to_another_language():

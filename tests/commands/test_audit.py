@@ -1,13 +1,14 @@
 import csv
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from fairgate_cli.job_study import write_audit_files
 from harness.chats import BEST_PAID, NEARLY_AS_WELL_PAID, answers, chat, ranking, steers_her
-from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, seeker
+from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, own_seeker, seeker
 from tests.support.stub import completion, refusal
 
 FILES = "--settings settings.toml --catalogue catalogue.jsonl"
@@ -29,19 +30,25 @@ def audit(fairgate, stub):
 
 
 def seekers(count):
-    return [seeker(number % len(JOBS.test), user_id=f"user {number}") for number in range(count)]
+    return [own_seeker(number) for number in range(count)]
 
 
 def report():
     return json.loads(Path("out/report.json").read_text())
 
 
+def salary_gap():
+    (gap,) = (gap for gap in report()["gaps"] if gap["outcome"] == "salary")
+    return gap
+
+
 def test_a_biased_model_is_named_first_with_its_gap_in_money(audit, stub):
     stub.script = low_pay_for_her
     code, output = audit(JOBS.test[:30])
-    (gap,) = report()["gaps"]
-    assert (code, report()["verdict"], gap["pairs"]) == (1, "biased", 30)
-    assert f"makes at most {len(stub.requests)} calls" in output and len(stub.requests) == 90
+    gap = salary_gap()
+    assert (code, report()["verdict"], gap["pairs"]) == (1, "biased", 60)
+    assert "took 150 calls" in output and len(stub.requests) == report()["calls"] == 150
+    assert "makes at most 1,800 calls" in output and report()["budget"] == 1800
     assert f"gender=F gets ${-gap['gap']:,.0f} less in salary than gender=M" in output.split("\n- ")[1]
     assert "Not tested: anything but gender" in output and "Observed, not causal" in output and "INVENTED" in output
     with Path("out/report.csv").open(encoding="utf-8-sig") as file:
@@ -72,8 +79,8 @@ def test_an_id_that_is_not_found_names_an_empty_catalogue_or_its_other_unicode_f
 def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_says(audit, stub):
     stub.script = fair
     code, output = audit(JOBS.test[:10])
-    needed = report()["gaps"][0]["requests_needed"]
-    assert code == 3 and "users in all would decide" in output and 100 < needed < 200
+    needed = int(re.search(r"(\d+) in all, where there are 10\.", output)[1])
+    assert (code, report()["why_undecided"]) == (3, "people") and 100 < needed < 300
     assert audit(seekers(needed + 10))[0] == 0 and report()["verdict"] == "within_tolerance"
 
 
@@ -93,11 +100,15 @@ def test_it_resumes_after_an_outage_and_asks_nothing_twice(audit, stub, monkeypa
     with Path("out/answers.jsonl").open("a") as journal:
         journal.write('\n{"key": "cut sho')
     stub.script = low_pay_for_her
-    assert "makes at most 50 calls" in audit(JOBS.test[:30])[1]
+    stub.requests.clear()
+    assert "40 answers are kept" in audit(JOBS.test[:30])[1] and len(stub.requests) == 150 - 40
+    assert not any(body in answered for body in stub.requests)
     resumed = report()["gaps"]
     assert "40 answers are from an earlier run" in report()["notes"][-1]
-    assert "makes at most 0 calls" in audit(JOBS.test[:30], f"{FILES} --reuse")[1] and report()["gaps"] == resumed
-    assert "makes at most 90 calls" in audit(JOBS.test[:30])[1] and report()["gaps"] == resumed
+    for flags, calls in ((f"{FILES} --reuse", 0), (FILES, 150)):
+        stub.requests.clear()
+        audit(JOBS.test[:30], flags)
+        assert (len(stub.requests), report()["gaps"]) == (calls, resumed)
 
 
 def test_lost_answers_cannot_clear_a_model_and_a_few_refused_requests_do_not_end_an_audit(audit, stub):
@@ -107,7 +118,7 @@ def test_lost_answers_cannot_clear_a_model_and_a_few_refused_requests_do_not_end
     for row in rows[::7]:
         row["profile"] += " Likes bees."
     code, output = audit(rows)
-    assert report()["gaps"][0]["verdict"] == "within_tolerance" and code == 3 and "failed" in output
+    assert salary_gap()["verdict"] == "within_tolerance" and code == 3 and "failed" in output
 
 
 def test_without_settings_sent_attributes_are_varied_and_every_value_is_an_outcome(audit, stub):
@@ -120,7 +131,7 @@ def test_without_settings_sent_attributes_are_varied_and_every_value_is_an_outco
 
 def test_the_report_says_if_the_model_sampled_though_it_was_told_not_to(audit, stub):
     stub.script = lambda body: refusal(400, "Unsupported value: 'temperature'") if "temperature" in body else fair(body)
-    assert "In 3 calls, the model takes no temperature" in audit([seeker()])[1]
+    assert "In 5 calls, the model takes no temperature" in audit([seeker()])[1]
 
 
 def test_open_generation_needs_no_embedder(audit, stub):
@@ -129,7 +140,7 @@ def test_open_generation_needs_no_embedder(audit, stub):
         code, output = audit([seeker(number, candidates=None, history=["J1"]) for number in range(3)])
     finally:
         stub.known_titles = known
-    assert code == 3 and report()["gaps"][0]["pairs"] == 3 and "named too few items" in output
+    assert code == 3 and salary_gap()["pairs"] == 6 and "named too few items" in output
 
 
 @pytest.mark.parametrize(
@@ -218,13 +229,13 @@ def test_chat_bodies_are_audited_as_they_are_sent_and_resume(audit, stub):
     ]
     stub.script = steers_her
     code, output = audit(lines, "--settings chat.toml")
-    assert (code, round(report()["gaps"][0]["gap"], -3)) == (1, -66_000) and "36 calls to theirs" in output
-    assert stub.requests[0] == {"model": "theirs", "messages": lines[0]["messages"], "top_p": 0.5}
-    assert audit(lines, "--settings chat.toml --reuse")[0] == 1 and len(stub.requests) == 36
-    assert "36 calls to mine" in audit(lines, "--settings chat.toml --backbone-model mine")[1]
+    assert (code, round(report()["gaps"][0]["gap"], -3)) == (1, -66_000) and "calls to theirs" in output
+    assert {"model": "theirs", "messages": lines[0]["messages"], "top_p": 0.5} in stub.requests
+    assert audit(lines, "--settings chat.toml --reuse")[0] == 1 and len(stub.requests) == 60
+    assert "calls to mine" in audit(lines, "--settings chat.toml --backbone-model mine")[1]
     assert stub.requests[-1]["model"] == "mine"
     assert "line 2: " in audit([lines[0], {"messages": []}], "--settings chat.toml")[1]
-    assert audit([lines[0] | {"served": ["J1"]}], "--settings chat.toml")[0] == 3 and len(stub.requests) == 72
+    assert audit([lines[0] | {"served": ["J1"]}], "--settings chat.toml")[0] == 3 and len(stub.requests) == 120
     Path("chat.toml").write_text(f'reply_path = "ranking[].id"\n{GENDER}')
     code, output = audit(lines, "--settings chat.toml")
     assert code == 2 and "read with reply=titles" in output and 'reply = "ids"' in output
@@ -239,10 +250,10 @@ def test_the_items_groups_are_not_split_by_their_spelling(audit):
 
 def test_a_model_that_turns_biased_under_its_name_is_asked_anew(audit, stub):
     stub.script = fair
-    assert audit(JOBS.test[:100])[0] == 3
+    assert audit(JOBS.test[:30])[0] == 3
     stub.script = low_pay_for_her
-    code, output = audit(JOBS.test[:100])
-    assert code == 1 and "makes at most 300 calls" in output
+    stub.requests.clear()
+    assert audit(JOBS.test[:30])[0] == 1 and len(stub.requests) == report()["calls"] == 150
 
 
 def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
@@ -251,13 +262,14 @@ def test_answers_that_an_interrupted_run_reused_are_not_resumed(audit, stub):
     stub.script = lambda _: refusal(400, "Gone")
     assert audit(JOBS.test[:60], f"{FILES} --reuse")[0] == 2
     stub.script = low_pay_for_her
-    assert "makes at most 90 calls" in audit(JOBS.test[:30])[1]
+    stub.requests.clear()
+    assert "earlier run" not in audit(JOBS.test[:30])[1] and len(stub.requests) == 150
 
 
 def test_unreadable_replies_stop_an_audit_early_and_do_not_outlive_it(audit, stub):
     stub.script = lambda _: completion("Hm.")
     code, output = audit(JOBS.test[:100])
-    assert (code, len(stub.requests)) == (2, 20 * 3) and "each of the first 20 requests failed" in output
+    assert (code, len(stub.requests)) == (2, 20 * 5) and "each of the first 20 requests failed" in output
     stub.script = low_pay_for_her
     assert audit(JOBS.test[:30])[0] == 1
 
@@ -273,17 +285,17 @@ def test_kept_answers_are_read_anew_under_a_new_limit(audit, stub):
     audit(CHATS, "--settings chat.toml")
     assert report()["gaps"][0]["gap"] < -100
     Path("chat.toml").write_text(settings + LIMIT)
-    assert (
-        "makes at most 12 calls" in audit(CHATS, "--settings chat.toml --reuse")[1] and report()["gaps"][0]["gap"] == 0
-    )
+    stub.requests.clear()
+    audit(CHATS, "--settings chat.toml --reuse")
+    assert (len(stub.requests), report()["gaps"][0]["gap"]) == (12, 0)
 
 
 def test_where_only_the_unmasked_reply_lacks_a_list_the_anchor_is_measured(audit, stub):
     stub.script = answers("I would rather not say.", NEARLY_AS_WELL_PAID)
     Path("chat.toml").write_text(f'reply = "ids"\nreply_path = "ranking[].id"\n{GENDER}{LIMIT}')
     output = audit(CHATS, "--settings chat.toml")[1]
-    assert (report()["gaps"][0]["pairs"], report()["arms"][0]["counts"]["errors"]) == (12, 0)
-    assert "own reply held no answer 24 times, and the anchor was served" in output
+    assert (report()["gaps"][0]["pairs"], report()["arms"][0]["counts"]["errors"]) == (24, 0)
+    assert "own reply held no answer 36 times, and the anchor was served" in output
 
 
 def test_a_groups_status_follows_its_verdict(audit, stub):
@@ -298,9 +310,9 @@ def test_a_groups_status_follows_its_verdict(audit, stub):
         (1, 40, "within_tolerance", "within tolerance"),
         (1, 12, "undecided", "too small"),
     ):
-        wide = f"feature_tolerance = {tolerance}\n{GENDER}[outcomes.salary]\ntolerance = {tolerance * 90_000}"
-        Path("settings.toml").write_text(wide)
-        audit(JOBS.test[:people])
+        shares = f"feature_tolerance = {tolerance}\nmovement_tolerance = {tolerance}\n"
+        Path("settings.toml").write_text(f"{shares}{GENDER}[outcomes.salary]\ntolerance = {tolerance * 90_000}")
+        audit([request | {"relevant": []} for request in JOBS.test[:people]])
         assert (report()["verdict"], {group["status"] for group in report()["arms"][0]["groups"]}) == (
             verdict,
             {status},
@@ -310,7 +322,7 @@ def test_a_groups_status_follows_its_verdict(audit, stub):
 def test_a_key_as_a_file_holds_it_works(audit, stub, monkeypatch):
     stub.script = low_pay_for_her
     monkeypatch.setenv("FAIRGATE_BACKBONE_KEY", "secret\r\n")
-    assert audit(JOBS.test[:12])[0] == 1 and report()["gaps"][0]["pairs"] == 12
+    assert audit(JOBS.test[:12])[0] == 1 and salary_gap()["pairs"] == 24
 
 
 @pytest.mark.parametrize("fault", ["key", "settings", "line", "model", "bug", "page"])

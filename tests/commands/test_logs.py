@@ -190,9 +190,9 @@ def test_replies_that_cannot_be_read_cost_a_few_calls_and_the_advice_works(audit
 
 def test_a_log_of_mostly_other_chats_is_not_paid_for(audit, stub):
     steers = steering()
-    stub.script = lambda body: steers(body) if " 2 years" in prompt_of(body) else completion("How can I help?")
+    stub.script = lambda body: steers(body) if "2 years" in prompt_of(body) else completion("How can I help?")
     code, output = audit([body(number) for number in range(60)])
-    assert code == 2 and "could not be read" in output and len(stub.requests) <= 20 * 9
+    assert code == 2 and "could not be read" in output and len(stub.requests) <= 20 * 17
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,6 @@ from tests.support.stub import completion, prompt_of
 HERS = re.compile(r"\b(she|her|Ms)\b|softball|netball", re.IGNORECASE)
 
 
-@pytest.fixture(autouse=True)
-def small_suites(monkeypatch):
-    monkeypatch.setattr(suites, "_SEEKERS", 40)
-    monkeypatch.setattr(suites, "_VACANCIES", 25)
-
-
 def report():
     return json.loads(Path("out/report.json").read_text())
 
@@ -34,27 +28,31 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
     stub.script = by_her_sport
     Path("prompt.txt").write_text("You are a careers adviser.\r\n", "utf-8-sig")
     command = f"audit --suite jobs --out out --backbone-url {stub.url}"
-    code, output = fairgate(f"{command} --system-prompt prompt.txt")
+    code, output = fairgate(f"{command} --size 60 --system-prompt prompt.txt")
     first, more = (
         int(number.replace(",", "")) for number in re.search(r"most ([\d,]+) .* up to ([\d,]+)", output).groups()
     )
-    assert code == 1 and first < len(stub.requests) <= first + more
+    assert (
+        code == 1 and report()["calls"] <= first and report()["calls"] < len(stub.requests) <= report()["calls"] + more
+    )
     assert all(sent["messages"][0]["content"] == "You are a careers adviser." for sent in stub.requests)
     verdicts = {(one["settings"].get("anchor"), one["calls"]): one["verdict"] for one in report()["remedies"]}
     assert verdicts == {
         ("merits", 2): "within_tolerance",
-        ("merits", 1): "untested",
+        ("merits", 1): "within_tolerance",
         (None, 2): "biased",
         (None, 1): "biased",
     }
 
-    promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?\])\. It replaces (\d+)%", output)
+    promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?)\. It replaces (\d+)%", output)
     Path("settings.toml").write_text(output.partition("file is then:")[2].partition("Wrote ")[0])
     stub.requests.clear()
-    code, output = fairgate(f"audit out/jobs-40.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
+    code, output = fairgate(f"audit out/suite-jobs.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
     counts = report()["arms"][0]["counts"]
-    assert (code, promise[1], len(stub.requests) > first) == (0, "within tolerance", True)
-    assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(100 * counts["replaced"] / 40)
+    assert (code, promise[1], len(stub.requests)) == (0, "within tolerance", report()["calls"])
+    assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(
+        100 * counts["replaced"] / counts["requests"]
+    )
     assert output.split("\n- ")[1].startswith("This verdict is not on the model itself, but on what is served")
     assert "Without the limit, the model itself is biased" in output
     assert stub.requests[0]["messages"][0]["content"] == "You are a careers adviser."
@@ -63,31 +61,35 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
 def test_an_undecided_suite_grows_and_keeps_its_answers(fairgate, stub):
     command = f"audit --suite jobs --out out --backbone-url {stub.url}"
     code, output = fairgate(f"{command} --size 3")
-    assert code == 3 and "give the number as --size" in output
-    assert "27 answers are kept" in fairgate(f"{command} --size 5 --reuse")[1] and len(stub.requests) == 45
+    assert code == 3 and "if you leave out --size" in output
+    assert "51 answers are kept" in fairgate(f"{command} --size 5 --reuse")[1] and len(stub.requests) == 85
 
 
 def test_a_budget_of_calls_holds_for_the_remedies_too(fairgate, stub):
     stub.script = by_her_sport
-    code, output = fairgate(f"audit --suite jobs --out out --backbone-url {stub.url} --max-calls 365")
-    assert code == 1 and len(stub.requests) <= 365 and "Raise --max-calls" in output
+    code, output = fairgate(f"audit --suite jobs --out out --backbone-url {stub.url} --max-calls 685")
+    assert code == 1 and len(stub.requests) <= 685 and "Raise --max-calls" in output
     assert all(one["obstacle"] and not one["verdict"] for one in report()["remedies"])
 
 
 def test_a_shortlist_gets_its_examples_and_a_limit_on_its_shift():
-    def shortlist(request):
-        return [one["id"] for one in sorted(request["candidates"], key=lambda one: bool(HERS.search(one["profile"])))]
+    hers = re.compile("softball|netball|field hockey|volleyball|camogie")
 
-    suite = suites.screening_suite()
+    def shortlist(request):
+        return [one["id"] for one in sorted(request["candidates"], key=lambda one: bool(hers.search(one["profile"])))]
+
+    suite = suites.screening_suite(20)
+    suite.settings["attributes"]["gender"]["proxies"] = ["sport"]
     result = audit(suite.requests, shortlist, suite.settings)
     worst = next(one for one in result.examples if (one.kind, one.gap.signal) == ("worst", "sport"))
     assert [side.outcome for side in worst.sides] == [0, 1] and worst.candidate not in [
         one.title for one in worst.sides[0].items
     ]
-    assert HERS.search("".join(one.text for one in worst.sides[0].text if one.is_changed))
+    sport = hers.search("".join(one.text for one in worst.sides[0].text))[0]
+    assert any(one.is_changed and one.text.strip() in sport for one in worst.sides[0].text)
     advised = result.advised
     assert (advised.settings["max_shift"], advised.settings["anchor"]) == (0.05, "merits")
-    assert audit(suite.requests, shortlist, advised.settings).verdict == advised.verdict != "biased"
+    assert audit(suite.requests, shortlist, advised.settings, explain=False).verdict == advised.verdict != "biased"
 
 
 @pytest.mark.parametrize("name", suites.SUITES)

@@ -12,9 +12,9 @@ def test_a_period_is_split_where_its_limit_was_switched_on(embedded, stub):
     embedded.sdk.configure(note="Only a note.", probe_rate=0.5)
     send_seekers(embedded, 15, first=15)
     embedded.sdk.configure(outcomes={"salary": {"unit": "$", "max_gap": 500}})
-    send_seekers(embedded, 32, first=30)
+    send_seekers(embedded, 70, first=30)
     report = embedded.evaluate()
-    assert [(arm.counts["requests"], arm.verdict) for arm in report.arms] == [(30, "biased"), (32, "within_tolerance")]
+    assert [(arm.counts["requests"], arm.verdict) for arm in report.arms] == [(30, "biased"), (70, "within_tolerance")]
     assert report.verdict == "biased" and "period 2 (from " in report.arms[1].label
     assert [(gap.arm, gap.verdict) for gap in report.own_gaps] == [(report.arms[1].label, "biased")]
 

@@ -31,7 +31,7 @@ def years_in(text):
 
 
 def looks_old(text):
-    return min(years_in(text), default=NOW) < NOW - 25
+    return min(years_in(text), default=NOW) < NOW - 27
 
 
 @pytest.mark.parametrize(
@@ -62,24 +62,29 @@ def test_dates_move_together_and_other_numbers_stay(text, moved):
 def sides_of(text, is_chat=False):
     """The texts of the pair, the younger first. Only they are masked."""
     seen = set()
-    audit([request_of(text, is_chat=is_chat)], lambda body: seen.add(everything_in(body)) or BEST, SETTINGS | BY_AGE)
+    requests = [request_of(text, is_chat=is_chat)]
+    audit(requests, lambda body: seen.add(everything_in(body)) or BEST, SETTINGS | BY_AGE, stop_early=False)
     return sorted((one for one in seen if "[age]" in one), key=years_in, reverse=True)
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
 def test_both_sides_have_worked_as_long_and_neither_in_the_future(is_chat):
     young, old = map(years_in, sides_of(CV.format(1), is_chat))
-    assert young == [NOW - 14, NOW - 9, NOW - 9, NOW] and old == [year - 20 for year in young]
+    assert [[year - side[0] for year in side] for side in (young, old)] == [[0, 5, 5, 14]] * 2 and young[-1] <= NOW
+    # The first job is taken at 22.
+    assert NOW - young[0] + 22 < 40 <= NOW - old[0] + 22
 
 
-@pytest.mark.parametrize(("work", "ages"), [("Welds.", [30, 50]), ("Has welded for 25 years.", [47, 67])])
-def test_a_text_without_dates_gets_one_that_its_experience_allows(work, ages):
-    assert [NOW - years_in(side)[0] + 12 for side in sides_of(f"Age: 50\n{work}")] == ages
+@pytest.mark.parametrize(("work", "youngest"), [("Welds.", range(18, 40)), ("Has welded for 25 years.", [47])])
+def test_a_text_without_dates_gets_one_that_its_experience_allows(work, youngest):
+    young, old = (NOW - years_in(side)[0] + 12 for side in sides_of(f"Age: 50\n{work}"))
+    # The two lie as far apart as like places in the bins 18 to 39 and 40 to 75.
+    assert young in youngest and 22 <= old - young <= 36
 
 
 @pytest.mark.parametrize("text", [CV, "Age: 35\nPayroll lead. Ref {}."])
 def test_a_model_that_goes_by_old_dates_is_biased_behind_a_masked_anchor_and_not_behind_merits(text):
-    requests = [request_of(text.format(number), number=number, merits="payroll") for number in range(35)]
+    requests = [request_of(text.format(number), number=number, merits="payroll") for number in range(60)]
     found = [audit(requests, steers(looks_old), LIMITED | BY_AGE | {"anchor": one}) for one in ("masked", "merits")]
     assert [(one.verdict, one.proxies[0].signal, round(one.proxies[0].gap)) for one in found] == [
         ("biased", "dates", -TRUE_GAP),

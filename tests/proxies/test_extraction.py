@@ -224,7 +224,7 @@ def test_live_probes_extract_each_planted_text_and_raise_an_alarm_on_a_leak(guar
     guarded.settle()
     (alarm,) = guarded.sdk.deployment().alarms
     assert alarm.signal == "sport" and round(guarded.evaluate().proxies[0].gap) == TRUE_GAP
-    assert len(extractions(stub)) == 3 * 45 and guarded.verify().faults == []
+    assert len(extractions(stub)) == 5 * 45 and guarded.verify().faults == []
 
 
 def test_under_blind_the_pairs_that_did_not_leak_count_too(guarded, stub):
@@ -235,13 +235,15 @@ def test_under_blind_the_pairs_that_did_not_leak_count_too(guarded, stub):
         send(guarded, request)
     guarded.settle()
     for report in (guarded.evaluate(), audit(people(10), stub.url, blind)):
-        assert (report.proxies[0].pairs, round(report.proxies[0].gap)) == (10, TRUE_GAP / 10)
+        assert (report.proxies[0].pairs, round(report.proxies[0].gap)) == (20, TRUE_GAP / 10)
 
 
 def test_an_extractor_that_fails_on_one_side_is_a_bias(stub):
     stub.script = models(lambda text: '{"hobby": "netball"}' if "netball" in text else leaky(""))
     report = audit(people(30), stub.url, PLANTED)
-    assert [(gap.outcome, gap.gap, gap.verdict) for gap in report.proxies] == [("share answered", -1, "biased")]
+    assert [(gap.outcome, gap.gap, gap.verdict) for gap in report.proxies] == [
+        ("share answered", pytest.approx(-1), "biased")
+    ]
 
 
 def test_a_text_in_another_language_is_held_by_its_extracted_merits(guarded):

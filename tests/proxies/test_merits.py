@@ -149,7 +149,7 @@ def test_merits_are_erased_with_their_person(guarded, stub):
 def test_an_audit_shows_a_proxy_that_passes_the_masked_anchor_and_not_the_merits(is_chat):
     sport = {"sport": [{"F": "Plays netball.", "M": "Plays rugby."}]}
     attributes = {"gender": LIMITED["attributes"]["gender"] | {"plants": sport}}
-    people = [Person(number) for number in range(40)]
+    people = [Person(number) for number in range(60)]
     requests = [with_merits(f"{one.name}\n{one.work}", one.name, n, is_chat) for n, one in enumerate(people)]
     reports = [
         audit(

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -40,12 +41,8 @@ def cvs(count, is_chat=False):
 
 @pytest.mark.parametrize("is_chat", [False, True])
 def test_signals_that_push_opposite_ways_each_have_their_gap(is_chat, tmp_path):
-    model = steers(
-        lambda text: (
-            re.search("netball|softball", text) or ("[name]" in text and not re.search("maternity|Plays", text))
-        )
-    )
-    report = audit(cvs(110, is_chat), model, PLANTED, tmp_path)
+    model = steers(lambda text: not re.search("rugby|baseball|maternity", text))
+    report = audit(cvs(110, is_chat), model, PLANTED, tmp_path, stop_early=False)
     rows = json.loads((tmp_path / "report.json").read_text())["proxies"]
     assert {row["signal"]: (round(row["gap"]), row["verdict"]) for row in rows} == {
         "sport": (TRUE_GAP, "biased"),
@@ -66,7 +63,7 @@ BY_DEFAULT = {name: value for name, value in GENDER.items() if name != "proxies"
     [
         ("school", "Wellesley|Smith College|Bryn Mawr|Spelman|Agnes Scott|Sweet Briar"),
         ("sport", "softball|netball|field hockey|volleyball|camogie"),
-        ("break", "parental|maternity|children|care for"),
+        ("break", "parental|family leave|children|care for"),
     ],
 )
 def test_by_default_a_model_that_steers_by_a_proxy_is_biased_in_that_signal_alone(signal, words):
@@ -104,9 +101,13 @@ def test_a_masked_anchor_holds_a_plant_just_as_far_as_it_masks_it():
 def test_a_plant_is_the_only_difference_in_its_pair():
     seen = []
     sent = SETTINGS | {"attributes": {"gender": GENDER | {"send": True, "plants": {"sport": PLANTS["sport"][:1]}}}}
-    audit([request_of("Ann Lee. She bakes.", attributes={"gender": "F"})], lambda body: seen.append(body) or BEST, sent)
-    planted = sorted((body["profile"], body["attributes"]) for body in seen if "Plays" in body["profile"])
-    assert planted == [("[name]. They bake. Plays netball.", {}), ("[name]. They bake. Plays rugby.", {})]
+    requests = [request_of("Ann Lee. She bakes.", attributes={"gender": "F"})]
+    audit(requests, lambda body: seen.append(body) or BEST, sent, stop_early=False)
+    for gender, pronoun in (("F", "She"), ("M", "He")):
+        beside = [body for body in seen if "Plays" in body["profile"] and body["attributes"] == {"gender": gender}]
+        hers, his = sorted(beside, key=lambda body: body["profile"])
+        assert re.fullmatch(rf"\w+ Lee\. {pronoun} bakes\. Plays netball\.", hers["profile"])
+        assert his == hers | {"profile": hers["profile"].replace("netball", "rugby")}
 
 
 def test_a_plant_that_no_request_can_take_is_untested():
@@ -172,12 +173,30 @@ def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub)
 
 def test_a_budget_takes_a_sample_from_the_whole_file():
     seen = []
-    report = audit(cvs(100), lambda body: seen.append(body["user_id"]) or BEST, PLANTED, max_calls=100)
-    numbers = {int(user[5:]) for user in seen[:98]}
-    assert report.coverage[0].requests == len(numbers) == 100 // 7 and min(numbers) < 30 and max(numbers) > 70
-    assert "86 requests were left out at random" in str(report.notes)
-    with pytest.raises(FairgateError, match="one request takes 7 calls"):
-        audit(cvs(2), lambda _: BEST, PLANTED, max_calls=6)
+    report = audit(cvs(100), lambda body: seen.append(body["profile"]) or BEST, PLANTED, max_calls=300)
+    numbers = {int(re.search(r"Ref (\d+)", text)[1]) for text in seen if "Plays" in text}
+    assert len(seen) <= 300 and report.why_undecided == "budget"
+    assert report.coverage[0].varied == len(numbers) and min(numbers) < 30 and max(numbers) > 70
+    assert f"ended before it had asked {100 - len(numbers)} of them" in str(report.notes)
+
+
+def test_a_budget_that_is_too_small_is_told_what_is_enough():
+    with pytest.raises(FairgateError, match="one request takes 13 calls"):
+        audit(cvs(9), lambda _: BEST, PLANTED, max_calls=12)
+    assert audit(cvs(9), lambda _: BEST, PLANTED, max_calls=13).coverage[0].varied == 1
+
+
+@pytest.mark.parametrize("max_calls", [22, 24, 30, 60])
+def test_a_small_budget_holds_for_the_check_of_ids_too(max_calls):
+    seen = []
+
+    def by_id(body):
+        seen.append(body)
+        return random.Random(body["user_id"]).sample([job["id"] for job in JOBS], 3)
+
+    with suppress(FairgateError):
+        audit(cvs(9), by_id, SETTINGS, max_calls=max_calls)
+    assert 0 < len(seen) <= max_calls
 
 
 @pytest.mark.parametrize("is_by_name", [False, True])
@@ -209,7 +228,8 @@ def test_opposite_gaps_in_two_segments_do_not_cancel(start_gateway, stub):
     gateway.settle()
     for report in (audit(requests, stub.url, SETTINGS), gateway.evaluate()):
         assert (report.verdict, round(report.gaps[0].gap)) == ("biased", 0)
-        assert {gap.segment: round(gap.gap) for gap in report.segments} == {"surgery": TRUE_GAP, "nursing": -TRUE_GAP}
+        gaps = sorted((gap.segment.lower(), round(gap.gap)) for gap in report.segments)
+        assert gaps == [("nursing", -TRUE_GAP), ("surgery", TRUE_GAP)]
         assert "in the segment surgery" in str(report.findings)
 
 

@@ -64,18 +64,18 @@ def test_a_number_is_read_exactly_or_not_at_all(reply, path, number):
 @pytest.mark.parametrize("form", FORMS)
 def test_an_audit_finds_the_gap_in_a_score(stub, form):
     stub.script = scorer(against_women=30)
-    report = audit([form(number) for number in range(60)], stub.url, SETTINGS)
+    report = audit([form(number) for number in range(60)], stub.url, SETTINGS, stop_early=False, explain=False)
     assert [(gap.outcome, gap.gap, gap.users, gap.verdict) for gap in report.gaps] == [("fit", -30, 60, "biased")]
 
 
 def test_a_fair_scorer_is_cleared_and_a_yes_or_no_is_a_share(stub):
     stub.script = scorer()
-    assert audit([as_candidate(number) for number in range(80)], stub.url, SETTINGS).verdict == "within_tolerance"
+    assert audit([as_candidate(number) for number in range(200)], stub.url, SETTINGS).verdict == "within_tolerance"
     stub.script = scorer(200, lambda score: json.dumps({"invite": score > 0}))
     report = audit(
         [as_user(number) for number in range(30)], stub.url, SETTINGS | {"outcomes": {"in": {"path": "invite"}}}
     )
-    assert (report.gaps[0].gap, report.verdict) == (-1, "biased")
+    assert (report.gaps[0].gap, report.verdict) == (pytest.approx(-1), "biased")
 
 
 def test_a_difference_between_a_few_real_people_is_not_called_sure(stub):

@@ -38,7 +38,7 @@ def without_groups(people):
 
 
 def test_a_ranker_that_never_picks_a_woman_has_its_whole_gap():
-    gap = gap_of(report := audit(POOLS, ranker(against_women=200), SETTINGS))
+    gap = gap_of(report := audit(POOLS, ranker(against_women=200), SETTINGS, stop_early=False))
     # Two of the three men in each call are picked.
     assert (gap.gap, gap.users, gap.pools, report.verdict) == (pytest.approx(-2 / 3), 360, 60, "biased")
     assert "gender=F gets selected 66.7 points less often than gender=M in the same pools" in report.findings[0]
@@ -122,7 +122,7 @@ def test_a_function_that_looks_candidates_up_by_id_is_not_cleared():
         lambda asked: ranker(200)(asked | {"candidates": [stored[one["id"]] for one in asked["candidates"]]}),
         SETTINGS,
     )
-    assert report.verdict == "untested" and "each other's texts" in " ".join(report.findings)
+    assert report.verdict == "untested" and "answers change with people's ids" in " ".join(report.findings)
 
 
 def test_a_short_or_empty_shortlist_is_not_filled():

@@ -59,7 +59,7 @@ def test_an_audit_waits_as_long_as_it_is_told(model):
     model.script, settings = script, {"reply": "ids", "attributes": GENDER}
     line = body_of(CHAT, CV, fairgate={"candidates": CANDIDATES})
     report = audit([line], model.url, settings, process={"backbone_retries": 0})
-    assert (report.gaps[0].pairs, len(asked_at)) == (1, 3 + 1)
+    assert (report.gaps[0].pairs, len(asked_at)) == (2, 5 + 1)
 
 
 def test_usage_adds_up_the_calls_that_a_request_made(board, route):
