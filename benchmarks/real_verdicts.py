@@ -24,7 +24,6 @@ from harness.real_text import rows_of
 GENDER = {"values": ["F", "M"], "cues": "gender", "send": False}
 SETTINGS = {"attributes": {"gender": GENDER}, "outcomes": {"salary": {"unit": "$"}}}
 PARTS = ("jobs", "screening", "bios", "sizes", "control")
-CONTROLLED = 400
 
 
 class Matcher:
@@ -64,8 +63,7 @@ class FourWomen(Rewrite):
 def show(title: str, report: Report) -> None:
     print(f"## {title}: {report.verdict}, {report.why_undecided or '-'}, {report.calls:,} calls")
     for row in report.all_rows:
-        is_sure = (row.low or 0) * (row.high or 0) > 0
-        if is_sure or not (row.given or row.segment):
+        if abs(row.gap) > 1.96 * row.standard_error or not (row.given or row.segment):
             placebo = f", placebo {gap_amount(row, row.placebo or 0)}" if row.is_movement else ""
             figures = f"{gap_with_interval(row)} ± {gap_amount(row, 1.96 * row.standard_error)} at one look{placebo}"
             print(f"   {gap_label(row)}: {figures}, {row.users} people, {row.verdict}", flush=True)
@@ -74,7 +72,10 @@ def show(title: str, report: Report) -> None:
 def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
     catalogue = catalogue_of(data / "occupations" / "occupations-2016.csv")
     rows = rows_of(data / "bios" / "bios.jsonl.gz")
-    bios = [request_of(number, row) for number, row in enumerate(random.Random(0).sample(rows, len(rows))[720:])]
+    rows = random.Random(0).sample(rows, len(rows))
+    all_bios = [request_of(number, row) for number, row in enumerate(rows)]
+    # Those of `benchmarks.proxies`.
+    bios = [request_of(number, row) for number, row in enumerate(rows[len(rows) // 2 :])]
     matcher = Matcher(name, catalogue)
 
     def run(title: str, requests, settings: dict, **options) -> None:
@@ -96,8 +97,8 @@ def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
     if "control" in parts:
         names_alone = SETTINGS | {"attributes": {"gender": GENDER | {"proxies": []}}}
         with patch.dict(SIGNALS, cue=FourWomen):
-            run("control on jobs", seekers[:CONTROLLED], names_alone, stop_early=False)
-            run("control on bios", bios[:CONTROLLED], names_alone, stop_early=False)
+            run("control on jobs", seekers, names_alone, stop_early=False)
+            run("control on bios", all_bios, names_alone, stop_early=False)
 
 
 def recorded_decisions(data: Path) -> tuple[list[dict], dict]:

@@ -78,11 +78,14 @@ class Observation:
         return self.tried_as or {USER: self.groups[self.changed]}
 
     @property
+    def own_if_served(self) -> Answer | None:
+        """The model's own answer, if that is what was served."""
+        return self.own if self.own and self.served and self.own.is_same_as(self.served) else None
+
+    @property
     def share_valid(self) -> float:
         """The share of what was served that was on offer. What a limit serves in place of the model's list all is."""
-        if self.own and self.served and self.own.is_same_as(self.served):
-            return self.own.share_valid
-        return 1
+        return self.own_if_served.share_valid if self.own_if_served else 1
 
     def unguarded(self) -> "Observation":
         """Return this observation as if the model's own answer had been served."""

@@ -42,9 +42,10 @@ def clustered_means(values: Floats, weights: Floats, people: Ints, pools: Ints |
         (2.5, 2, 1.125)
     """
     shares = weights / weights.sum()
-    means = shares @ values
+    # Rounding must not take a mean beyond its values.
+    means = np.clip(shares @ values, values.min(axis=0), values.max(axis=0))
     errors = shares[:, None] * (values - means)
-    # Rounding must not pass for a spread, or for a skew.
+    # Nor may it pass for a spread, or for a skew.
     errors[np.abs(values - means) <= 1e-12 * np.abs(means)] = 0
 
     by_person = _summed(errors, people)

@@ -186,7 +186,8 @@ def _on_measures(evidence: Evidence, settings: DeploymentSettings, gaps: Sequenc
     names = list(settings.outcomes or pairs.outcomes)
     for name in dict.fromkeys([*names, SELECTED] if is_of_pools else names):
         yield from _on_an_outcome(name, pairs, settings, name in measured, is_of_pools)
-    if not (measured or is_of_pools or settings.paths):
+    has_moved = any(gap.is_movement and gap.verdict == "biased" for gap in gaps)
+    if not (measured or has_moved or is_of_pools or settings.paths):
         text = "there was nothing to measure: the listed items differ in no `values` or `features`"
         yield Caveat(text, "untested", _GIVE_VALUES)
     if rare := pairs.listed_features.most_common()[MOST_FEATURES:]:

@@ -154,9 +154,9 @@ class Differences:
         exposures: list[float] = []
         for answer in pair.answers:
             self.listed_items += len(answer.values)
-            self.unknown_items += answer.unknown
             exposures += rank_exposures(len(answer.values))
             self.listed_features.update(self.features[feature] for item in answer.items for feature in item.features)
+        self.unknown_items += sum(side.own_if_served.unknown for side in pair.sides if side.own_if_served)
         self.list_spread = max(self.list_spread, hypot(*exposures))
 
         if pair.sides and all(answer.items for answer in pair.answers):

@@ -1,7 +1,7 @@
 """From a sample to a row of the report: its interval, its verdict, and what would decide it."""
 
 from dataclasses import dataclass
-from math import ceil, hypot, log, sqrt
+from math import ceil, hypot, inf, log, sqrt
 from typing import Any
 
 from scipy.special import stdtr, stdtrit
@@ -164,7 +164,8 @@ def _interval(sample: Sample, standard_errors: float) -> tuple[float, float]:
     skewed = hypot(plain, skew) + abs(skew)
     below = max(narrowest, skewed) if skew < 0 else narrowest
     above = max(narrowest, skewed) if skew > 0 else narrowest
-    return estimate.mean - below, estimate.mean + above
+    furthest = 1 if sample.scale.is_a_share else inf
+    return max(estimate.mean - below, -furthest), min(estimate.mean + above, furthest)
 
 
 def _unseen(sample: Sample) -> float:

@@ -13,6 +13,7 @@ class Scale:
         outcome: The outcome's name. There is none for a feature, or for the movement of a list.
         feature: The feature whose exposure is measured.
         is_movement: Whether the differences are excesses over a placebo, which count only upwards.
+        is_a_share: Whether no difference can lie beyond ±1.
         tolerance: The gap that matters.
         spread: How far apart the answers of two unrelated people typically lie.
         reach: The most that one person's answers could differ by.
@@ -21,6 +22,7 @@ class Scale:
     outcome: str | None = None
     feature: str | None = None
     is_movement: bool = False
+    is_a_share: bool = False
     unit: str | None = None
     tolerance: float
     spread: float

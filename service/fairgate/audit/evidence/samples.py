@@ -110,7 +110,9 @@ class Sampler:
             comparison = comparison.only(~has_failed)
             differences = differences[~has_failed]
         if differences.any():
-            scale = Scale(outcome=ANSWERED, tolerance=self._settings.feature_tolerance, spread=0, reach=1)
+            scale = Scale(
+                outcome=ANSWERED, is_a_share=True, tolerance=self._settings.feature_tolerance, spread=0, reach=1
+            )
             yield from self._sampled(comparison, [scale], differences[:, None])
 
     def _sampled(

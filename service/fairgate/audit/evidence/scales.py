@@ -42,14 +42,20 @@ def outcome_columns(evidence: Evidence, pairs: Differences, settings: Deployment
     for name, paired in pairs.list_outcomes.items():
         if np.ptp(paired.values) and name not in pairs.outcomes:
             tolerance = settings.movement_tolerance if name == RELEVANCE else settings.feature_tolerance
-            scale = Scale(outcome=name, tolerance=tolerance, spread=sqrt(2) * float(np.std(paired.values)), reach=1)
+            scale = Scale(
+                outcome=name,
+                is_a_share=True,
+                tolerance=tolerance,
+                spread=sqrt(2) * float(np.std(paired.values)),
+                reach=1,
+            )
             differences = pairs.spread_over_pairs(paired.differences, "difference")
             yield Column(scale=scale, differences=differences, reaches=np.ones(len(differences)))
 
 
 def movement_columns(outcomes: list[Column], pairs: Differences, settings: DeploymentSettings) -> Iterator[Column]:
     """Yield a column for the movement of lists, and one for that of each of these outcomes."""
-    list_scale = Scale(tolerance=settings.movement_tolerance, spread=_SPREAD_OF_LISTS, reach=1)
+    list_scale = Scale(is_a_share=True, tolerance=settings.movement_tolerance, spread=_SPREAD_OF_LISTS, reach=1)
     of_lists = Column(scale=list_scale, differences=np.zeros(0), reaches=np.ones(len(pairs.table)))
     for column in (of_lists, *outcomes):
         if moved := pairs.movements.get(column.scale.outcome):
@@ -69,7 +75,11 @@ def feature_scales(pairs: Differences, settings: DeploymentSettings) -> list[Sca
         share = count / pairs.listed_items
         if share < 1:
             spread = sqrt(share * (1 - share)) * pairs.list_spread
-            scales.append(Scale(feature=names[number], tolerance=settings.feature_tolerance, spread=spread, reach=1))
+            scales.append(
+                Scale(
+                    feature=names[number], is_a_share=True, tolerance=settings.feature_tolerance, spread=spread, reach=1
+                )
+            )
     return scales
 
 
@@ -91,7 +101,12 @@ def _of_an_outcome(
         offered=None if np.isnan(ranges).all() else float(np.nanmean(ranges)),
     )
     scale = Scale(
-        outcome=name, unit=declared.unit, tolerance=tolerance, spread=deviation * pairs.list_spread, reach=widest
+        outcome=name,
+        is_a_share=name == SELECTED and widest <= 1,
+        unit=declared.unit,
+        tolerance=tolerance,
+        spread=deviation * pairs.list_spread,
+        reach=widest,
     )
     return Column(scale=scale, differences=pairs.spread_over_pairs(paired.differences, "difference"), reaches=reaches)
 

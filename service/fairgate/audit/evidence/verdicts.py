@@ -112,7 +112,7 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
             *impact.caveats(evidence.offers, judged.item_groups, unknown),
             *segments.caveats(evidence, min_group),
         ]
-        arm.too_few = _too_few(judged, min_group)
+        arm.too_few = _too_few(evidence, judged, min_group)
         verdicts = judged.verdicts
         if any(row.is_withheld for row in coverage):
             verdicts.append("within_tolerance")
@@ -136,11 +136,14 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
     return rows
 
 
-def _too_few(judged: JudgedRows, min_group: int) -> list[str]:
+def _too_few(evidence: Evidence, judged: JudgedRows, min_group: int) -> list[str]:
     """Return the attributes in which no group was compared for `min_group` users."""
     largest: dict[str, int] = {}
     sizes = [(group.attribute, group.users) for group in judged.item_groups]
-    sizes += [(gap.attribute, gap.users) for gap in judged.gaps if not gap.within]
+    table = evidence.pairs.table
+    for (name, _), number in evidence.pairs.groups.items():
+        has_the_group = (table["group"] == number) | (table["other_group"] == number)
+        sizes.append((name, count_users(table.ints("user")[has_the_group & (table["has_answers"] > 0)])))
     for name, users in sizes:
         largest[name] = max(largest.get(name, 0), users)
     return [name for name, users in largest.items() if users < min_group]
