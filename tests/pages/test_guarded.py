@@ -4,7 +4,6 @@ import json
 import os
 import re
 import tomllib
-from itertools import islice
 
 import pytest
 from playwright.sync_api import expect
@@ -32,14 +31,13 @@ def steer(request):
 
 
 def test_a_biased_report_says_why_and_what_to_do_and_a_limited_one_what_was_cleared(page, tmp_path):
-    suite, file = suites.jobs_suite(), tmp_path / "board.jsonl"
-    seekers = islice(suite.requests, 45)
-    file.write_text("\n".join(json.dumps(one | {"profile": f"{one['profile']}\n{SCRIPT}"}) for one in seekers))
+    suite, file = suites.jobs_suite(45), tmp_path / "board.jsonl"
+    file.write_text("\n".join(json.dumps(one | {"profile": f"{one['profile']}\n{SCRIPT}"}) for one in suite.requests))
     open_report(page, audit(file, steer, suite.settings), tmp_path)
     assert page.locator("h2").all_inner_texts()[:3] == ["Is anyone treated differently?", "Why", "What to do"]
     says(page, "period", "An audit of board.jsonl")
     says(
-        page, "why", "A typical pair", "The worst pair", "board.jsonl, line ", "As gender=F", "salary: $", "other words"
+        page, "why", "A typical pair", "The worst pair", "board.jsonl, line ", "As gender=F", "salary: $", "sport alone"
     )
     expect(page.locator(".example blockquote mark", has_text=re.compile("softball|netball")).first).to_be_visible()
     says(page, "remedies", "as audited: no limit", "answers replaced", "relevance")
