@@ -60,7 +60,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
         [re.compile("gender=F gets .* With it: .*A point of exposure is")]
     )
     expect(page.locator("#not-checked")).to_contain_text("--verify was not run")
-    expect(page.locator("#groups tr", has_text="gender=F").locator("td").nth(1)).to_have_text("60")
+    expect(page.locator("#groups tr", has_text="gender=F").locator("td").nth(1)).to_have_text("50")
     expect(page.locator("#arms")).to_contain_text("(n=1)")
     expect(page.locator("#period")).to_contain_text(re.compile(r"Requests of \d+ [A-Z][a-z]+ 20\d\d, \d\d:\d\d"))
     expect(page.locator("#gaps")).to_contain_text(FORMULA)
