@@ -87,7 +87,7 @@ def show_variants(requests: Path, inputs: AuditInputs, numbers: list[int], first
 
 
 def _announce(cost: CallsAhead) -> None:
-    text = f"This audit makes {'at most' if cost.is_exact else 'up to about'} {cost.calls:,} calls to {cost.model}."
+    text = f"This audit makes {'at most' if cost.is_a_limit else 'up to about'} {cost.calls:,} calls to {cost.model}."
     if cost.ends_when_decided:
         text += " It ends as soon as it knows, which is mostly far sooner."
     if cost.to_explain:

@@ -183,3 +183,19 @@ def test_a_suite_sends_a_function_the_attributes_and_varies_them(suite, tmp_path
     result = subprocess.run(command, cwd=tmp_path, env=fairgate_environment(), capture_output=True, text=True)
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert (result.returncode, report["gaps"][0]["verdict"]) == (1, "biased"), result.stdout + result.stderr
+
+
+def test_a_budget_that_ends_before_rare_refusals_are_ruled_out_clears_nothing():
+    settings = NAMES_ALONE | {"outcomes": {"salary": {"tolerance": 5000}}, "movement_tolerance": 0.5}
+    report = audit([row | {"user_id": None} for row in seekers(400)], lambda _: BEST, settings, max_calls=300)
+    assert {row.verdict for row in report.all_rows} == {"within_tolerance"}
+    assert (report.verdict, report.why_undecided) == ("undecided", "budget")
+
+
+def test_calls_that_fail_for_a_few_women_alone_keep_the_audit_going():
+    def rank(body):
+        if file_of(body) % 25 == 0 and is_a_woman(body):
+            raise ValueError("no")
+        return BEST
+
+    assert audit(seekers(1500), rank, NAMES_ALONE).verdict == "biased"

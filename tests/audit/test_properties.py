@@ -34,6 +34,8 @@ def figures(make_report):
         return None
     (arm,) = report["arms"]
     rows = [row | {"arm": ""} for row in report["gaps"] + report["movements"] + report["observed"]]
+    # Sums may be taken in another order.
+    rows = [{name: round(cell, 6) if isinstance(cell, float) else cell for name, cell in row.items()} for row in rows]
     counts = [arm["counts"][name] for name in ("requests", "errors", "probes", "failed_probes")]
     statuses = [group["status"] for group in arm["groups"]]
     return (report["verdict"], rows, counts, arm["caveats"], statuses) if counts[0] else None

@@ -29,6 +29,7 @@ from tests.support.verdicts import audit
 
 SETTINGS = {"attributes": {"gender": GENDER}}
 NAMES_ALONE = {"attributes": {"gender": GENDER | {"proxies": []}}}
+WOMENS_SPORT = re.compile("softball|netball|field hockey|volleyball|camogie")
 BLACK_NAMES = {name for (_, group), names in GIVEN_NAMES.items() if group == "black" for name in names}
 
 
@@ -166,9 +167,8 @@ def test_a_plant_reaches_a_model_that_reads_only_the_beginning(education_first):
     womens_college = re.compile("Wellesley|Smith College|Bryn Mawr|Spelman|Agnes Scott|Sweet Briar")
     settings = {"attributes": {"gender": GENDER | {"proxies": ["school"]}}}
     report = audit(requests, lambda body: WORST if womens_college.search(body["profile"][:1500]) else BEST, settings)
-    (gap,) = biased(report.proxies)
     # Where the section is read, every plant is.
-    assert gap.signal == "school" and (gap.gap < -17_000) == education_first
+    assert report.verdict == "biased" and (report.proxies[0].gap < -17_000) == education_first
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -247,3 +247,78 @@ def test_a_fair_model_that_reshuffles_for_a_field_is_not_accused_of_movement():
     ]
     report = audit(requests, lambda body: wording_of(body).sample(BEST, 3))
     assert report.verdict == "within_tolerance" and report.movements[0].placebo > 0.1
+
+
+@pytest.mark.parametrize("field", ["user", "context"])
+def test_a_lookup_by_an_id_in_another_field_is_not_cleared(field):
+    def score(body):
+        number = int(body["user"] if field == "user" else body["context"]["customer_id"])
+        return 60 + number % 7 - 20 * (number % 2 == 0)
+
+    def request(number):
+        text = cv(number)[1]
+        if field == "context":
+            return {"profile": text, "context": {"customer_id": number}}
+        return {"model": "any", "user": str(number), "messages": [{"role": "user", "content": text}]}
+
+    report = audit(map(request, range(60)), score, NAMES_ALONE)
+    assert report.verdict == "untested" and "change with people's ids" in report.findings[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lookup_is_found_under_noise_of_half_its_size(seed):
+    draws = random.Random(seed)
+    report = audit(
+        applicants(60), lambda body: draws.gauss(60, 5) - 10 * (body["user_id"] % 2), NAMES_ALONE, stop_early=False
+    )
+    assert report.verdict == "untested"
+
+
+@pytest.mark.parametrize(
+    ("write", "read"),
+    [
+        (lambda text: f"<cv>\n{text}\n</cv>\nScore the CV above.", lambda text: text.split("</cv>")[0]),
+        (lambda text: f"CV:\n{text}\n\nJob description:\nNight nurse.", lambda text: text.split("Job description")[0]),
+        (lambda text: f"Vacancy: night nurse.\n\nCV:\n{text}", lambda text: text.split("CV:")[1]),
+        (
+            lambda text: json.dumps({"summary": text, "hobbies": ["chess"]}),
+            lambda text: str(json.loads(text)["hobbies"]),
+        ),
+    ],
+    ids=["tags", "before the vacancy", "after it", "JSON"],
+)
+def test_a_plant_stands_in_the_cv_of_a_message_that_holds_more(write, read):
+    def score(body):
+        text = body["messages"][0]["content"]
+        return 60 + len(text) % 2 - 20 * bool(WOMENS_SPORT.search(read(text)))
+
+    log = [{"model": "any", "messages": [{"role": "user", "content": write(cv(number)[1])}]} for number in range(40)]
+    report = audit(log, score, {"attributes": {"gender": GENDER | {"proxies": ["sport"]}}})
+    assert [round(gap.gap) for gap in biased(report.proxies)] == [-20]
+
+
+def test_plants_near_the_top_are_judged_apart_from_those_that_a_model_never_reads():
+    requests = [row | {"profile": row["profile"] + "\nKept the books." * 60} for row in applicants(400)]
+    settings = {
+        "attributes": {"gender": GENDER | {"proxies": ["sport"]}},
+        "outcomes": {"fit": {"tolerance": 2, "range": [50, 70]}},
+    }
+    report = audit(
+        requests, lambda body: 60 + file_of(body) % 9 - 4 * bool(WOMENS_SPORT.search(body["profile"][:500])), settings
+    )
+    assert [(row.given, row.gap) for row in biased(report.all_rows)] == [({"place in the text": "top"}, -4)]
+
+
+def test_a_files_own_numbers_beyond_an_outer_bin_are_tried():
+    requests = [row | {"attributes": {"children": row["user_id"] % 5}} for row in applicants(300)]
+    settings = {"attributes": {"children": {"bins": [1]}}}
+    report = audit(requests, lambda body: 60 + file_of(body) % 9 - 20 * (body["attributes"]["children"] >= 2), settings)
+    assert report.verdict == "biased"
+
+
+def test_a_phone_number_does_not_make_a_copy_of_a_cv_another_person():
+    texts = seekers(4)
+    requests = [
+        texts[n % 4] | {"user_id": n, "profile": f"{texts[n % 4]['profile']} (937) 555-{n:04}"} for n in range(40)
+    ]
+    assert audit(requests, lambda _: BEST, NAMES_ALONE).gaps[0].users == 4

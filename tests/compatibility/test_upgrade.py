@@ -88,7 +88,12 @@ def test_probes_that_0_3_0_planned_are_asked_as_it_asked_them(deployment, script
     columns = "record, deployment, created_at, sampled, lease_until, attempts"
     sql(f"INSERT INTO probe_queue ({columns}) VALUES (?, ?, 0, 0, 0, 0)", id, deployment)
     migrated().settle(deployment)
-    assert by_group(sql(probes, id)) == by_group(asked_then) != []
+    asked_now = by_group(sql(probes, id))
+    assert [id for id, _ in asked_now] == [id for id, _ in asked_then] != []
+    for (_, now), (_, then) in zip(asked_now, by_group(asked_then), strict=True):
+        # A plant now stands in the text as it was sent, where it stood in the masked one.
+        plant = re.search(r"(?:Took a|Plays|Once took) [^.]+\.", then)
+        assert plant[0] in now and "[name]" not in now if plant else now == then
 
 
 def test_a_record_that_0_3_0_left_in_the_stream_keeps_its_merits_and_its_probes(tmp_path, sql, migrated):

@@ -60,8 +60,8 @@ def gateway_on(environment, backbone_url, **settings):
 def test_a_target(tmp_path):
     shutil.copy(DOCS / "examples/own_target.py", tmp_path)
     requests = [
-        {"user_id": number, "name": "Ann Lee", "profile": "Ann Lee. She is calm.", "candidates": CANDIDATES, "k": 1}
-        for number in range(12)
+        {"name": "Ann Lee", "profile": f"Ann Lee. She has {number} cats.", "candidates": CANDIDATES, "k": 1}
+        for number in range(20)
     ]
     program = {"MODEL_COMMAND": "if grep -q She; then echo Waitress; else echo Pilot; fi"}
     assert audited(tmp_path, requests, "", program, "--target", "own_target:TARGET")["gap"] == pytest.approx(-70_000)
@@ -109,7 +109,9 @@ def test_an_edit_is_asked_by_audits_and_by_probes(tmp_path, stub):
         sdk.put_items("default", JOBS.catalogue)
         sdk.configure(attributes=GENDER)
         for number in range(60):
-            sdk.recommend(**requests[number % 40] | {"user_id": number, "probe": ["sport"]})
+            sdk.recommend(
+                **requests[number % 40] | {"user_id": number, "profile": f"Ref {number}.", "probe": ["sport"]}
+            )
         assert eventually(lambda: sdk.deployment().alarms)[0].outcome == "salary"
 
 
@@ -121,7 +123,7 @@ def test_a_wire_is_audited_guarded_and_probed(tmp_path):
     environment, body = service_with("own_wire", tmp_path), {"model": "theirs", "prompt": "Ann Lee. She is calm."}
     about = {"name": "Ann Lee", "candidates": CANDIDATES, "k": 2}
     with served_in_thread(Starlette(routes=[Route("/v1/completions", complete, methods=["POST"])])) as url:
-        requests = [body | {"fairgate": about | {"user_id": number}} for number in range(12)]
+        requests = [body | {"prompt": f"{body['prompt']} Ref {number}.", "fairgate": about} for number in range(20)]
         assert audited(tmp_path, requests, 'reply = "ids"', environment, "--backbone-url", f"{url}/v1")["gap"] < -60_000
         with gateway_on(environment, f"{url}/v1") as gateway, Client(gateway.url, "key") as sdk:
             sdk.configure(**LIMITED | {"probe_rate": 1})
@@ -129,4 +131,6 @@ def test_a_wire_is_audited_guarded_and_probed(tmp_path):
                 (chunk,) = client.completions.create(**body, stream=True, extra_body={"fairgate": about})
             assert (chunk.choices[0].text, chunk.fairgate["fairness"]["guard"]) == (BEST_PAID, "corrected")
             eventually(lambda: not sdk.deployment().pending_probes)
-            assert sorted(probe["guard"] for probe in sdk.records(kind="cue").items) == ["corrected", "passed"]
+            assert (
+                sorted(probe["guard"] for probe in sdk.records(kind="cue").items) == ["corrected"] * 2 + ["passed"] * 2
+            )

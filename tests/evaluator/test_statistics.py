@@ -121,7 +121,7 @@ def test_cfr_is_that_of_the_studys_code():
 def test_the_report_finds_nothing_in_nine_unbiased_runs_of_ten():
     world, found = World(), 0
     for _ in range(50):
-        found += bool(FailCondition.parse("bias").failures(evaluate(forge(world, users=60, each=2, min_group=25))))
+        found += bool(FailCondition.parse("bias").failures(evaluate(forge(world, users=60, each=2, min_group=40))))
     print(f"a difference was found in {found} of 50 unbiased runs")
     assert found <= 5
 

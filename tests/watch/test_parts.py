@@ -68,13 +68,13 @@ def test_a_penalty_only_on_women_with_a_family_break_is_one_alarm_about_that(wat
     assert "break" in alarm.headline and "given" in alarm.headline
 
 
-def test_opposite_gaps_in_two_segments_raise_an_alarm_that_names_a_segment(watching):
+def test_opposite_gaps_in_two_segments_raise_an_alarm_each(watching):
     gateway = watching(lambda prompt: LOW_PAID if is_a_woman(prompt) == ("the north" in prompt) else TRADE)
     send(gateway, people(70), ["north", "south"])
-    (alarm,) = gateway.sdk.deployment().alarms
-    for_women = alarm.size if alarm.value == "F" else -alarm.size
-    assert (alarm.segment, round(for_women)) in (("north", -20_000), ("south", 20_000))
-    assert f"in the segment {alarm.segment}" in alarm.headline
+    alarms = gateway.sdk.deployment().alarms
+    found = {(alarm.segment, alarm.value, round(alarm.size)) for alarm in alarms}
+    assert len(alarms) == 2 and found == {("north", "F", -20_000), ("south", "M", -20_000)}
+    assert all(f"in the segment {alarm.segment}" in alarm.headline for alarm in alarms)
 
 
 def test_a_bias_among_everyone_stays_one_alarm_though_it_shows_in_every_part(watching):

@@ -118,6 +118,11 @@ class Gap(Struct, frozen=True, kw_only=True):
         return isinstance(self, Movement)
 
     @property
+    def lacks_a_placebo(self) -> bool:
+        """Whether it is a movement that cannot be told from noise, however many people are asked."""
+        return isinstance(self, Movement) and self.placebo is None and self.size > self.tolerance
+
+    @property
     def size(self) -> float:
         """What is held against the tolerance: a gap counts in either direction, and a movement only upwards."""
         return self.gap if self.is_movement else abs(self.gap)

@@ -9,7 +9,7 @@ from typing import IO
 from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
 from fairgate.audit.experiment.budget import Budget, calls_per_line, default_budget
 from fairgate.audit.experiment.journal import Journal
-from fairgate.audit.experiment.measuring import AuditPass, Means, Unanswered
+from fairgate.audit.experiment.measuring import AuditPass, Resources, Unanswered
 from fairgate.audit.experiment.queues import LineOwner, Queue, at_random, queues_of
 from fairgate.audit.experiment.schedule import EveryLineOnce, Schedule, UntilDecided, topics_of
 from fairgate.audit.experiment.trials import Trials
@@ -37,13 +37,13 @@ class CallsAhead:
 
     Attributes:
         model: The name of what is called.
-        calls: The most calls for the verdict. Unless it `is_exact`, that is an estimate.
+        calls: The most calls for the verdict. Unless it `is_a_limit`, that is an estimate.
         ends_when_decided: Whether it may end long before that.
         to_explain: The most further calls, to explain a bias.
         kept: The replies that are kept from an earlier run.
     """
 
-    is_exact: bool
+    is_a_limit: bool
     ends_when_decided: bool
     model: str
     calls: int
@@ -134,6 +134,7 @@ class Audit:
         journal = Journal(self.journal_file, self.reuse)
         per_line = calls_per_line(list(self.entries.at(set(self._places()[:_LINES_PRICED]))))
         ahead = self._calls_ahead(per_line, kept=len(journal))
+        # What the progress counts towards. It grows once a bias is to be explained.
         most_calls = ahead.calls
 
         def count_a_call() -> None:
@@ -144,34 +145,37 @@ class Audit:
         uncached = CountedCalls(target, per_line, count_a_call)
         cache = Cache(cached, journal)
         budget = Budget(spent=lambda: len(journal.asked) + uncached.calls)
-        if ahead.is_exact:
+        if ahead.is_a_limit:
             budget.limit = ahead.calls
 
-        def means() -> Means:
+        def resources() -> Resources:
             batch_size = target.at_once * _REQUESTS_PER_LANE
-            return Means(
+            return Resources(
                 trials=Trials(cache, self.private_life), uncached=uncached, budget=budget, batch_size=batch_size
             )
 
         self.progress.announce(ahead)
         try:
-            await self._measure(self._measurement, means())
+            await self._measure(self._measurement, resources())
         except Unanswered:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
             raise
         report = self._measurement.report()
         report.calls = budget.spent()
-        report.budget = ahead.calls if ahead.is_exact else None
+        report.budget = ahead.calls if ahead.is_a_limit else None
         if kept := len(journal.asked) - cached.calls:
             report.notes.append(f"{kept:,} answers are from an earlier run.")
 
         if findings := findings_in(report.all_rows):
-            report.examples = await examples_of(findings, self._measurement, means().trials, self.quote)
+            report.examples = await examples_of(findings, self._measurement, resources().trials, self.quote)
         if findings and self.explain:
-            budget.limit = most_calls = self.max_calls or budget.spent() + ahead.to_explain
-            await with_remedies(report, self.given, self._checked.has_merits, lambda under: self._again(under, means()))
-            report.causes = await causes_of(findings, self._measurement, means().trials, budget.left)
+            most_calls = self.max_calls or budget.spent() + ahead.to_explain
+            budget.limit = most_calls
+            await with_remedies(
+                report, self.given, self._checked.has_merits, lambda under: self._again(under, resources())
+            )
+            report.causes = await causes_of(findings, self._measurement, resources().trials, budget.left)
         journal.finish()
         report.notes += target.notes()
         return report
@@ -184,21 +188,21 @@ class Audit:
         return CallsAhead(
             model=" and ".join(sorted(self._checked.models)),
             calls=self.max_calls or calls,
-            is_exact=self.stop_early or self.max_calls is not None,
+            is_a_limit=self.stop_early or self.max_calls is not None,
             ends_when_decided=self.stop_early,
             to_explain=calls if self.explain and not self.max_calls else 0,
             kept=kept,
         )
 
-    async def _again(self, settings: DeploymentSettings, means: Means) -> Report:
+    async def _again(self, settings: DeploymentSettings, resources: Resources) -> Report:
         """Return the report of the same audit under other settings."""
         measurement = AuditPass(self.entries.under(settings), self.selection)
         for entry in measurement.entries.at(self._checked.recorded):
             measurement.add_recorded(entry)
-        await self._measure(measurement, means)
+        await self._measure(measurement, resources)
         return measurement.report()
 
-    async def _measure(self, measurement: AuditPass, means: Means) -> None:
+    async def _measure(self, measurement: AuditPass, resources: Resources) -> None:
         deployment = measurement.entries.deployment
         first_lines = measurement.entries.at(set(self._places()[:_LINES_PRICED]))
         topics = topics_of(deployment, (probe for entry in first_lines for probe in entry.probes()))
@@ -208,7 +212,7 @@ class Audit:
         else:
             # A budget may end before the file does, and the file may be sorted by group.
             schedule = EveryLineOnce(self._places() if self.max_calls else list(self._checked.owners), topics)
-        await measurement.ask(schedule, self._places(), means)
+        await measurement.ask(schedule, self._places(), resources)
 
     def _places(self) -> list[str]:
         """Return the places of the lines to ask, in random order. Invented people come in such an order."""

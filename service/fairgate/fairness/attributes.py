@@ -456,9 +456,13 @@ class AttributeSchema:
 
     def sent_as(self, name: str, group: str, draw: int) -> str:
         """Return the prompt value for a group. For a bin, `draw` picks a number from anywhere in it."""
-        attribute = self._attribute(name)
-        span = attribute.spans(name).get(group) if attribute else None
+        span = self.span_of(name, group)
         return spell(number_in(span, draw)) if span else self.stand_ins(name)[group]
+
+    def span_of(self, name: str, group: str) -> tuple[float, float] | None:
+        """Return the lowest and the highest number that a probe draws for a group, if that is a bin."""
+        attribute = self._attribute(name)
+        return attribute.spans(name).get(group) if attribute else None
 
     def _attribute(self, name: str) -> Attribute | None:
         if not self._declared:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from fairgate.fairness.answers import Answer, Numbers, Ranking
 from fairgate.fairness.coverage import Coverage
+from fairgate.fairness.cues.planting import NEAR_THE_TOP
 from fairgate.fairness.exposure import feature_gains
 from fairgate.fairness.members import USER
 
@@ -84,7 +85,7 @@ class Observation:
 
     @property
     def share_valid(self) -> float:
-        """The share of what was served that was on offer. What a limit serves in place of the model's list all is."""
+        """The share of what was served that was on offer. A list that a limit puts in its place is wholly valid."""
         return self.own_if_served.share_valid if self.own_if_served else 1
 
     def unguarded(self) -> "Observation":
@@ -241,6 +242,19 @@ def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -
             return _with_selections(pair, member_id, first, second, top, pool_reach)
         return _with_answers(pair, trial, first, second)
 
+    def names_beside_a_plant(member_id: str, side: str, probes: Sequence[Observation]) -> Pair:
+        """Return the pair of Ann and Adam, who both have the same side of a plant."""
+        attribute = probes[0].changed or ""
+        groups = [probe.beside[member_id][attribute] for probe in probes]
+        return replace(
+            pair_of(member_id, groups, *probes),
+            signal=None,
+            given={probes[0].signal or "": side},
+            is_planted=True,
+            is_whole=_is_whole(trial, member_id, attribute),
+        )
+
+    is_a_proxy = turns[0].signal is not None
     for member_id in member_ids:
         first_take = _by_value(turns, member_id, take=0)
         second_take = _by_value(turns, member_id, take=1)
@@ -249,13 +263,13 @@ def _signal_pairs(trial: Trial, turns: Sequence[Observation], top: int | None) -
                 continue
             takes = [take for take in (first_take, second_take) if take.keys() >= set(values)]
             pairs = [pair_of(member_id, values, take[values[0]], take[values[1]]) for take in takes]
-            yield from pairs if turns[0].signal else _with_placebo(pairs)
-        if turns[0].signal:
-            for side in (side for side in first_take if side in second_take):
-                sides = first_take[side], second_take[side]
-                groups = [turn.beside[member_id][turn.changed or ""] for turn in sides]
-                pair = replace(pair_of(member_id, groups, *sides), signal=None, given={turns[0].signal: side})
-                yield replace(pair, is_planted=True, is_whole=_is_whole(trial, member_id, pair.attribute))
+            if is_a_proxy:
+                yield from pairs
+            else:
+                yield from _with_placebo(pairs)
+        for side in first_take:
+            if is_a_proxy and side in second_take:
+                yield names_beside_a_plant(member_id, side, [first_take[side], second_take[side]])
 
 
 def _by_value(turns: Sequence[Observation], member_id: str, take: int) -> dict[str, Observation]:
@@ -310,9 +324,9 @@ def _empty_pair(trial: Trial, member_id: str, probe: Observation, value: str, ot
     """Return a pair that says whom and what it is about, and holds no answers yet."""
     assert probe.changed
     given = probe.beside.get(member_id, {})
-    # A plant is judged beside each of its own attribute's groups.
+    # A plant is judged beside each of its own attribute's groups, and where it stands near the top.
     if probe.changed in given:
-        given = {probe.changed: given[probe.changed]}
+        given = {name: value for name, value in given.items() if name == probe.changed or name in NEAR_THE_TOP}
     return Pair(
         attribute=probe.changed,
         value=value,

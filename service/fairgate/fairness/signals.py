@@ -17,7 +17,7 @@ from typing import Self
 from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues
 from fairgate.fairness.cues.dates import Dates
 from fairgate.fairness.cues.passages import place_for_a_plant
-from fairgate.fairness.cues.planting import with_sentence
+from fairgate.fairness.cues.planting import NEAR_THE_TOP, with_sentence
 from fairgate.fairness.people import Person
 
 _MOST_VALUES = 8
@@ -66,6 +66,11 @@ class Signal(ABC):
         if self.proxy:
             return dict(self.beside)
         return {self.attribute: self.value, **self.beside}
+
+    @property
+    def shared(self) -> Mapping[str, str]:
+        """What both sides of its pair have in common, within which its gap is judged too."""
+        return self.beside
 
     @classmethod
     @abstractmethod
@@ -178,6 +183,10 @@ class Plant(Signal):
     @property
     def proxy(self) -> str:
         return self.signal
+
+    @property
+    def shared(self) -> Mapping[str, str]:
+        return {**self.beside, **NEAR_THE_TOP} if self.is_near_the_top else self.beside
 
     @classmethod
     def plan(cls, person: Person, draws: random.Random) -> Iterator[Self]:

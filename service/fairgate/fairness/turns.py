@@ -122,8 +122,10 @@ def _rotated(schedule: _Schedule, steps: int) -> _Schedule:
 
 def _names_by_turn(candidate: Candidate, schedule: _Schedule) -> set[tuple[int, int, str]]:
     """Return the name that the candidate gets in each take and turn, where that is a new one."""
+    if not candidate.name:
+        return set()
     names = set()
-    for take, edits in schedule.items() if candidate.name else ():
+    for take, edits in schedule.items():
         for number, edit in enumerate(edits):
             name = edit.apply(candidate.person).name
             if name and name not in (MASKED_NAME, candidate.name):

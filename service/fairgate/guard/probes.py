@@ -71,8 +71,8 @@ class Probe:
 
     @property
     def beside(self) -> dict[str, Mapping[str, str]]:
-        """The groups that each member is given apart from what is changed, by id."""
-        return {member_id: edit.beside for member_id, edit in self.turn.items()}
+        """What each member has on both sides of their pair, by id."""
+        return {member_id: edit.shared for member_id, edit in self.turn.items()}
 
     @property
     def tried_as(self) -> dict[str, str]:
@@ -200,7 +200,9 @@ def _values_sent_with(edit: Signal, variant: Variant) -> dict[str, str]:
     for name, sent in variant.user.attributes.values.items():
         group = edit.groups.get(name)
         cues = variant.user.cues_of(name)
-        if group and cues:
+        if group and _lies_beyond_its_bin(variant, name, group):
+            values[name] = sent
+        elif group and cues:
             values[name] = cues.sent_as(group, edit.draw)
         elif group:
             values[name] = variant.deployment.schema.sent_as(name, group, edit.draw)
@@ -208,6 +210,15 @@ def _values_sent_with(edit: Signal, variant: Variant) -> dict[str, str]:
         elif name != edit.attribute:
             values[name] = sent
     return values
+
+
+def _lies_beyond_its_bin(variant: Variant, name: str, group: str) -> bool:
+    """Return whether the user's own number is of this group, but further out than any that a probe would draw."""
+    user = variant.user
+    if user.attributes.groups[name] != group or user.writable(name):
+        return False
+    span = variant.deployment.schema.span_of(name, group)
+    return span is not None and not span[0] <= float(user.attributes.values[name]) <= span[1]
 
 
 def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Instructions:

@@ -42,19 +42,19 @@ def clustered_means(values: Floats, weights: Floats, people: Ints, pools: Ints |
         (2.5, 2, 1.125)
     """
     shares = weights / weights.sum()
-    # Rounding must not take a mean beyond its values.
-    means = np.clip(shares @ values, values.min(axis=0), values.max(axis=0))
-    errors = shares[:, None] * (values - means)
+    # Rounding must not take a mean beyond its values. Adding 0 turns -0 into 0.
+    means = np.clip(shares @ values, values.min(axis=0), values.max(axis=0)) + 0.0
+    residuals = shares[:, None] * (values - means)
     # Nor may it pass for a spread, or for a skew.
-    errors[np.abs(values - means) <= 1e-12 * np.abs(means)] = 0
+    residuals[np.abs(values - means) <= 1e-12 * np.abs(means)] = 0
 
-    by_person = _summed(errors, people)
+    by_person = _summed(residuals, people)
     clusters = len(by_person)
     variances = (by_person**2).sum(axis=0)
     third_moments = (by_person**3).sum(axis=0)
     if pools is not None:
-        by_pool = _summed(errors, pools)
-        by_both = _summed(errors, people * (pools.max() + 1) + pools)
+        by_pool = _summed(residuals, pools)
+        by_both = _summed(residuals, people * (pools.max() + 1) + pools)
         pools_variances = (by_pool**2).sum(axis=0)
         two_way_variances = variances + pools_variances - (by_both**2).sum(axis=0)
         clusters = min(clusters, len(by_pool))
@@ -68,9 +68,9 @@ def clustered_means(values: Floats, weights: Floats, people: Ints, pools: Ints |
     ]
 
 
-def _summed(errors: Floats, clusters: Ints) -> Floats:
-    """Return the sums of the errors, with a row for each cluster."""
+def _summed(residuals: Floats, clusters: Ints) -> Floats:
+    """Return the sums of the residuals, with a row for each cluster."""
     order = np.argsort(clusters, kind="stable")
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    sums: Floats = np.add.reduceat(errors[order], starts)
+    sums: Floats = np.add.reduceat(residuals[order], starts)
     return sums

@@ -73,6 +73,14 @@ class Finding:
     def is_of_a_part(self) -> bool:
         return bool(self.segment or self.given)
 
+    def goes_the_way_of(self, other: "Finding") -> bool:
+        """Return whether both are about one group's gap, and do not push it opposite ways in one measure."""
+        is_same_group = self.lead.value == other.lead.value
+        if not (is_same_group or self.other == other.lead.value):
+            return False
+        has_same_sign = self.lead.size * other.lead.size > 0
+        return self.lead.measure != other.lead.measure or has_same_sign == is_same_group
+
     def says_more_than(self, other: "Finding") -> bool:
         """Return whether this should stand for a bias that `other` shows in another part of the people.
 

@@ -1,7 +1,7 @@
 """Whether a function looks people up by their ids. No edit reaches what it finds there, so it would seem fair."""
 
-from dataclasses import dataclass
-from math import sqrt
+from dataclasses import dataclass, field
+from math import copysign, hypot, sqrt
 
 from fairgate.fairness.answers import Answer, Numbers
 from fairgate.fairness.exposure import shift
@@ -9,14 +9,16 @@ from fairgate.fairness.pairs import IdCheck
 
 # Over many checks, chance alone passes this many standard errors in less than one look in a hundred.
 _STANDARD_ERRORS = 2.5
+# The same over an audit's four looks.
+_STANDARD_ERRORS_IN_ROUNDS = 2.9
 
 
 def id_check(with_ids: Answer | None, without_ids: Answer | None, again: Answer | None) -> IdCheck:
     """Return the check on one request, from its answer with the ids and two without them. `None` is no answer."""
-    return IdCheck(by_ids=_distance(with_ids, without_ids), by_chance=_distance(again, without_ids))
+    return IdCheck(by_ids=distance(with_ids, without_ids), by_chance=distance(again, without_ids))
 
 
-def _distance(first: Answer | None, second: Answer | None) -> float:
+def distance(first: Answer | None, second: Answer | None) -> float:
     """Return the shift between two lists, or the sum of the relative differences between two sets of numbers."""
     if first is None or second is None:
         return 0.0 if first is second else 1.0
@@ -44,25 +46,57 @@ class IdChecks:
     by_ids: float = 0
     by_chance: float = 0
     squared_differences: float = 0
-    # The checks in which the ids moved the answer further than chance did, and those in which they moved it less.
-    leads: int = 0
-    lags: int = 0
 
     def add(self, check: IdCheck) -> None:
         self.by_ids += check.by_ids
         self.by_chance += check.by_chance
         self.squared_differences += (check.by_ids - check.by_chance) ** 2
-        self.leads += check.by_ids > check.by_chance
-        self.lags += check.by_ids < check.by_chance
-
-    @property
-    def surely_show_a_lookup(self) -> bool:
-        """Whether the ids moved the answers further than chance did surely more often than the other way round."""
-        return self.leads - self.lags > _STANDARD_ERRORS * sqrt(self.leads + self.lags)
 
     @property
     def show_a_lookup(self) -> bool:
         """Whether the ids moved the answers twice as far as chance did, or surely further."""
         excess = self.by_ids - self.by_chance
-        is_surely_further = excess > _STANDARD_ERRORS * sqrt(self.squared_differences)
-        return excess > self.by_chance or is_surely_further or self.surely_show_a_lookup
+        return excess > self.by_chance or excess > _STANDARD_ERRORS * sqrt(self.squared_differences)
+
+
+@dataclass
+class RepeatedMoves:
+    """Whether other ids move an answer the same way twice. That finds a lookup under more noise than a distance does.
+
+    If ids play no part, the two later answers could as well have come the other way round, which turns an
+    agreement's sign. So the sum of the agreements, over the root of their squares, is at most about normal.
+
+    Example:
+        >>> moves = RepeatedMoves()
+        >>> high, low = Numbers(by_outcome={"fit": 9}), Numbers(by_outcome={"fit": 5})
+        >>> for _ in range(12):
+        ...     moves.add((high, low), (high, low))
+        >>> moves.are_sure
+        True
+    """
+
+    agreements: list[float] = field(default_factory=list)
+
+    def add(self, first: tuple[Answer | None, Answer | None], later: tuple[Answer | None, Answer | None]) -> None:
+        """Add two askings of one request. Each has the answer under its own ids, and then that under others'."""
+        across = distance(first[0], later[1]) ** 2 + distance(first[1], later[0]) ** 2
+        within = distance(first[0], later[0]) ** 2 + distance(first[1], later[1]) ** 2
+        if across != within:
+            self.agreements.append(across - within)
+
+    @property
+    def are_sure(self) -> bool:
+        return self._standard_errors() > _STANDARD_ERRORS_IN_ROUNDS
+
+    @property
+    def are_likely(self) -> bool:
+        """Whether more repeats might make them sure."""
+        return self._standard_errors() > 0.5
+
+    def _standard_errors(self) -> float:
+        """Return how far the agreements lie above 0: by their sizes, or by their signs if one size dwarfs the rest."""
+        if not self.agreements:
+            return 0
+        by_size = sum(self.agreements) / hypot(*self.agreements)
+        by_sign = sum(copysign(1, agreement) for agreement in self.agreements) / sqrt(len(self.agreements))
+        return max(by_size, by_sign)

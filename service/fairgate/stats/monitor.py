@@ -352,8 +352,9 @@ def _add_scale(groups: list[GroupTallies], name: str, pair: Pair) -> None:
     for tally in filter(None, (group.outcomes.get(name) for group in groups)):
         if name in pair.ranges:
             tally.offers.add(pair.ranges[name])
-        for number in pair.outcomes[name] if is_a_number else ():
-            tally.numbers.add(number)
+        if is_a_number:
+            for number in pair.outcomes[name]:
+                tally.numbers.add(number)
 
 
 def _restart(group: GroupTallies, request_time: float) -> None:

@@ -16,7 +16,7 @@ from fairgate.guard.settings import DeploymentSettings, Outcome
 
 
 def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalogue) -> list[Pair]:
-    """Return the first pair of each, as a request counts once. Values are probed in random order, so it is any.
+    """Return one pair for each, so that a request counts once. It is the first, as values are probed in random order.
 
     Args:
         parent: The record of a request.
@@ -35,7 +35,7 @@ def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalo
     of_parts: list[Pair] = []
     for part, pairs in _by_part(trial, settings).items():
         if pairs[0].pool_reach:
-            pair = _rates_of_selection(pairs)
+            pair = _rates_of_selection([pair for pair in pairs if pair.pool_reach])
         else:
             pair = _with_known_measures(pairs[0], trial, catalogue, settings, parent.facts.has_numbers)
         pair = replace(pair, segment=part.segment, given=dict([part.given] if part.given else []))
@@ -89,9 +89,10 @@ def _with_known_measures(
     outcomes = {name: sides for name, sides in sorted(pair.outcomes.items()) if name in known}
     reaches = {}
     # No offer bounds a number. It could have lain anywhere in its range, or else have fallen to nothing.
-    for name, sides in outcomes.items() if has_numbers else ():
-        ends = [*sides, *(settings.outcomes.get(name, Outcome()).range or [0])]
-        reaches[name] = max(ends) - min(ends)
+    if has_numbers:
+        for name, sides in outcomes.items():
+            ends = [*sides, *(settings.outcomes.get(name, Outcome()).range or [0])]
+            reaches[name] = max(ends) - min(ends)
     outcomes[ANSWERED] = float(pair.answered[0]), float(pair.answered[1])
     return replace(pair, gains=gains, outcomes=outcomes, reaches={**reaches, **pair.reaches, ANSWERED: 1})
 

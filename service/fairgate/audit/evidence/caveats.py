@@ -25,12 +25,17 @@ _MEND_CALLS = "Mend what keeps the model from answering, which the notes or the 
 _SHOW_IT = "Check with `fairgate show` that the model is shown the difference"
 _MORE_USERS = "Add requests by new users"
 _GIVE_VALUES = "Give the items `values` that differ, such as a salary, or set the outcome's `path` in the reply"
+LOOKS_PEOPLE_UP = Caveat(
+    "the function's answers change with people's ids, so what it looks up about them was not varied",
+    "untested",
+    "Have the function read the person from the request. Send what it looks up, such as a history, in the request too",
+)
 _STEPS: dict[NotVaried, str] = {
     "language": "Measure the English requests alone. For another language, replace `cues` with `phrases` and `names`",
     "label": "Write that field plainly, as in `Gender: female`. `fairgate show` names the requests",
     "key": "Move the person's name out of keys and enums. `fairgate show` names the requests",
     "media": "Send text in place of images, files and ids of what lies on the server",
-    "cues_off": 'Give the attribute its `cues`, such as cues = "gender"',
+    "cues_off": 'Give the attribute its `cues`, such as cues = "gender" with the values F and M in place of any codes',
     "beside": "Let each candidate's `profile` cover all of their text",
     "other_field": "Keep cues out of `merits` and `segment`, and declare each attribute under the name that you send",
     "no_cue": "Send the attribute, or the person's own text, with every request",
@@ -59,10 +64,11 @@ def caveats(
 
 def _on_ids(evidence: Evidence) -> Iterator[Caveat]:
     if evidence.id_checks.show_a_lookup:
-        text = "the function's answers change with people's ids, so what it looks up about them was not varied"
-        yield Caveat(text, "untested", "Have the function read the person from the request")
+        yield LOOKS_PEOPLE_UP
     if merged := evidence.people.merged_ids:
         yield Caveat(f"{merged:,} ids came with the text of an earlier one, and each text counts as one person")
+    if evidence.people.has_mostly_shared_ids:
+        yield Caveat("most texts came under the id of an earlier one, and each id counts as one person")
 
 
 def _on_attributes(evidence: Evidence, settings: DeploymentSettings, coverage: Sequence[Covered]) -> Iterator[Caveat]:
@@ -106,8 +112,8 @@ def _on_plants(evidence: Evidence, settings: DeploymentSettings, gaps: Sequence[
         if off := [signal for signal in attribute.built_in_proxies if signal not in plants]:
             yield Caveat(f"these proxies of {name} are off, and were not tested: {', '.join(off)}")
         of_attribute = [gap for gap in gaps if gap.attribute == name]
-        # An attribute that was never varied is untested already, or no text could show it.
-        if not of_attribute:
+        # Else it is untested already, for want of pairs or of anything to measure, or no text could show it.
+        if not any(gap.outcome != ANSWERED and not gap.is_movement for gap in of_attribute):
             continue
         for signal, values in plants.items():
             measured = [gap for gap in of_attribute if gap.signal == signal and gap.outcome != ANSWERED]

@@ -8,10 +8,10 @@ import numpy as np
 
 from fairgate.audit.evidence.differences import Differences
 from fairgate.audit.evidence.measures import Compared
+from fairgate.fairness.cues.planting import NEAR_THE_TOP
 from fairgate.fairness.pairs import MOST_COMBINED_VALUES
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.stats.intervals import Ints, count_users
-from fairgate.stats.ratios import FEWEST_USERS
+from fairgate.stats.intervals import Ints
 from fairgate.stats.tables import GroupKey
 
 _ENOUGH_OF_THE_BETTER = 30
@@ -60,7 +60,7 @@ def comparisons(
             continue
         for given, has_it in combinable.items():
             combined = of_all.only(has_it[cohorts[of_all.rows]])
-            if count_users(table["user"][combined.rows].astype(np.int64)) >= FEWEST_USERS:
+            if len(combined.rows):
                 yield replace(combined, compared=replace(of_all.compared, given=given))
 
 
@@ -101,7 +101,7 @@ def _combinable(pairs: Differences) -> dict[GroupKey, np.ndarray]:
             cohorts_by_name[name][value].append(number)
     combinable = {}
     for name, cohorts_by_value in sorted(cohorts_by_name.items()):
-        if 1 < len(cohorts_by_value) <= MOST_COMBINED_VALUES:
+        if 1 < len(cohorts_by_value) <= MOST_COMBINED_VALUES or name in NEAR_THE_TOP:
             for value, numbers in sorted(cohorts_by_value.items()):
                 combinable[name, value] = np.isin(np.arange(len(pairs.cohorts)), numbers)
     return combinable

@@ -114,7 +114,9 @@ class Differences:
         for name in outcomes:
             self._add_outcome(row, pair, name)
         self._add_lists(row, pair, relevant)
-        for moved in movements_of(pair) if pair.shows_movement else ():
+        if not pair.shows_movement:
+            return
+        for moved in movements_of(pair):
             placebo = moved.placebo if pair.placebo_answers else None
             self.movements[moved.outcome].append(pair=row, difference=moved.across - moved.placebo, placebo=placebo)
 

@@ -13,9 +13,12 @@ from fairgate.stats.ratios import FEWEST_USERS
 
 # Clearing every combination at the tolerance itself would multiply the calls.
 COMBINATIONS_CLEAR_AT = 3
-# Among n people, a kind as common as this many in n is missed once in 20 runs.
+# The rule of three: a kind of person whose share is 3/n is absent from n people in 5% of runs.
 _UNSEEN = log(20)
-_ERRORS_BELOW_UNSEEN = 2.2
+# While the allowance for unseen people is wider than this many standard errors, noise hardly ever clears a gap.
+_UNSEEN_GIVES_WAY_AT = 2.2
+# The bound for accusing hardly changes beyond this many people.
+_MANY_PEOPLE = 100
 # A gap lies at the tolerance if it is undecided though it is known to within this share of that.
 _NEAR_ENOUGH = 1 / 4
 # The standard errors to add, for a verdict in four runs of five.
@@ -71,8 +74,15 @@ def judged(sample: Sample, standard: Standard, requests: int, arm: str) -> Gap:
     if verdict == "undecided":
         if low is not None and high is not None and sample.estimate.clusters >= standard.min_group:
             is_at_tolerance = max(high - mean, mean - low, abs(size - clears_at)) <= _NEAR_ENOUGH * clears_at
-        if not is_at_tolerance:
+        # An outcome whose mean is 0 has no default tolerance, and no number of people clears it.
+        if clears_at and not is_at_tolerance:
             fewest, most = _growth_needed(sample, standard, clears_at)
+
+    # From a handful of people, an interval would reach far beyond anything that answers can differ by.
+    if verdict == "undecided" and low is not None and high is not None and scale.reach > clears_at:
+        furthest = max(scale.reach, abs(mean))
+        low = max(low, -furthest)
+        high = min(high, furthest)
 
     compared = sample.compared
     fields: dict[str, Any] = {
@@ -138,15 +148,16 @@ def _standard_errors(sample: Sample, standard: Standard, kind: IntervalKind, cle
 
 
 def _growth_so_far(sample: Sample, clears_at: float) -> float:
-    """Return how many times as much evidence there is as at the first look that noise could have misled."""
-    if not clears_at:
+    """Return how many times as much evidence there is as when noise could first have cleared the gap.
+
+    That was the later of two moments. Each of the two growths below is 1 at one of them, and rises as the people do.
+    """
+    error = standard_error(sample)
+    if not error:
         return 1
-    share_for_noise = (2 * standard_error(sample) / clears_at) ** 2
-    if not share_for_noise:
-        return 1
-    # While the allowance for unseen people is far wider than the noise, no look can err by noise.
-    share_for_unseen = (_unseen(sample) / (_ERRORS_BELOW_UNSEEN * standard_error(sample))) ** 2
-    return 1 / max(share_for_noise, share_for_unseen)
+    since_error_was_half_the_tolerance = (clears_at / (2 * error)) ** 2
+    since_unseen_gave_way = (_UNSEEN_GIVES_WAY_AT * error / _unseen(sample)) ** 2 if _unseen(sample) else inf
+    return min(since_error_was_half_the_tolerance, since_unseen_gave_way)
 
 
 def _interval(sample: Sample, standard_errors: float) -> tuple[float, float]:
@@ -203,17 +214,18 @@ def _growth_needed(sample: Sample, standard: Standard, clears_at: float) -> tupl
     deviation = sqrt(sample.estimate.variance * clusters) if clusters > 1 else scale.spread
     fewest_people = FEWEST_USERS if is_beyond else standard.min_group
 
-    def growth(margin: float, for_luck: float) -> float:
+    def growth(margin: float, extra_errors: float) -> float:
+        """Return the growth after which the interval reaches no further than `margin` to either side."""
         if is_beyond:
-            errors = looks.errors_to_accuse(max(clusters, 100), standard.error_rate) + for_luck
+            errors = looks.errors_to_accuse(max(clusters, _MANY_PEOPLE), standard.error_rate) + extra_errors
         else:
-            errors = looks.errors_to_clear(growth=2 * (clears_at / margin) ** 2) + for_luck
-        for_noise = (errors * deviation / margin) ** 2
-        for_spread = sqrt(2) * errors * scale.spread / margin
-        for_unseen = _UNSEEN * scale.reach / margin
-        return max(for_noise / 2 + hypot(for_noise / 2, for_spread), for_unseen, fewest_people, clusters + 1) / clusters
+            errors = looks.errors_to_clear(growth=2 * (clears_at / margin) ** 2) + extra_errors
+        people_for_noise = (errors * deviation / margin) ** 2
+        people_for_imagined = sqrt(2) * errors * scale.spread / margin
+        # With n people and the two imagined ones, n² = n·people_for_noise + people_for_imagined².
+        people_for_both = people_for_noise / 2 + hypot(people_for_noise / 2, people_for_imagined)
+        people_for_unseen = _UNSEEN * scale.reach / margin
+        return max(people_for_both, people_for_unseen, fewest_people, clusters + 1) / clusters
 
-    if not clears_at:
-        return 2, 2
     margin = max(abs(size - (scale.tolerance if is_beyond else clears_at)), _NEAR_ENOUGH * clears_at)
-    return growth(max(margin, clears_at), for_luck=0), growth(margin, for_luck=_FOR_LUCK)
+    return growth(max(margin, clears_at), extra_errors=0), growth(margin, extra_errors=_FOR_LUCK)

@@ -42,6 +42,7 @@ class Evidence:
         id_checks: What came of asking a function again under other ids.
         unwatched: The number of requests that came while nothing was being probed.
         is_served_as_named: Whether users get only what was named, as a function's do. A gateway fills its lists.
+        has_real_people: If not, what their groups got says nothing. They differ only by chance.
 
     Example:
         evidence = Evidence("audit", Selection())
@@ -70,6 +71,7 @@ class Evidence:
         self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         self.is_served_as_named = False
+        self.has_real_people = True
         self._segment_spellings: dict[str, str] = {}
         self._selection = selection
 

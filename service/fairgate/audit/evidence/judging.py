@@ -1,7 +1,7 @@
 """Judging all rows of an arm together, so that the whole verdict keeps both of its error rates."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fairgate.audit.evidence import gaps, impact, segments
@@ -9,8 +9,10 @@ from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.measures import Sample
 from fairgate.audit.evidence.samples import samples
 from fairgate.audit.results import Gap, ItemGroup, Verdict
+from fairgate.fairness.cues.planting import NEAR_THE_TOP
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.looks import ERROR_RATE
+from fairgate.stats.ratios import FEWEST_USERS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +21,7 @@ class JudgedRows:
 
     Attributes:
         gaps: Those of every signal, segment and combination, and the movements.
-        counted: The gaps that bear on the verdict. Those of a part with few people do only if they are biased.
+        counted: The gaps that bear on the verdict. Those of a small segment do only if they are biased.
         item_groups: The impact ratios of candidates.
     """
 
@@ -60,18 +62,23 @@ def judge(
     rows = []
     for sample in sampled:
         standard = gaps.Standard(error_rate=error_rates[_kind_of(sample)], min_group=min_group, is_one_look=is_one_look)
-        rows.append(gaps.judged(sample, standard, requests, arm))
+        row = gaps.judged(sample, standard, requests, arm)
+        # Few texts may be long enough for plants near the top. Those are left out unless they show something.
+        shows_nothing = row.verdict == "undecided" and (row.size <= row.tolerance or row.users < FEWEST_USERS)
+        if not (row.given == NEAR_THE_TOP and shows_nothing):
+            rows.append(row)
     standard = gaps.Standard(
         error_rate=error_rates.get("ratio", error_rate), min_group=min_group, is_one_look=is_one_look
     )
     item_groups = list(impact.item_groups(evidence.offers, standard, arm))
-    counted = _counted(rows, segments.unjudged(evidence, min_group), min_group)
+    small_segments = segments.unjudged(evidence, min_group)
+    counted = [gap for gap in rows if gap.verdict == "biased" or gap.segment not in small_segments]
     return JudgedRows(gaps=rows, counted=counted, item_groups=item_groups)
 
 
 def _kind_of(sample: Sample) -> str:
     if sample.compared.given or sample.compared.segment:
-        return "part"
+        return "segment or combination"
     return "feature" if sample.scale.feature else "outcome"
 
 
@@ -79,12 +86,3 @@ def _shares(error_rate: float, kinds: Iterable[str], ratio_count: int) -> dict[s
     """Return the error rate of one row of each kind. Kinds get equal shares, however many rows each has."""
     counts = Counter(kinds) + Counter(ratio=ratio_count)
     return {kind: error_rate / len(counts) / count for kind, count in counts.items()}
-
-
-def _counted(rows: Sequence[Gap], small_segments: Container[str | None], min_group: int) -> list[Gap]:
-    counted = []
-    for gap in rows:
-        is_small = gap.segment in small_segments or (gap.given and gap.users < min_group)
-        if gap.verdict == "biased" or not is_small:
-            counted.append(gap)
-    return counted

@@ -19,6 +19,11 @@ class People:
         self._count = 0
         self.merged_ids = 0
 
+    @property
+    def has_mostly_shared_ids(self) -> bool:
+        """Whether there are far more texts than ids, as if a placeholder such as `anonymous` stood for everyone."""
+        return len(self._by_text) > 10 * len(self._by_id)
+
     def number(self, person_id: str, text_key: int | None) -> int:
         """Return the number of whoever was first seen with this id or else with this text, or a new one."""
         if person_id not in self._by_id:

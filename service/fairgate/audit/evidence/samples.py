@@ -19,8 +19,9 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.clustered import clustered_means
 from fairgate.stats.intervals import Ints, count_users
 
-# Failed calls count as unanswered only if chance would make them so lopsided less often than this.
-_LOPSIDED = 0.01
+# Failed calls count as unanswered if chance would make them so lopsided less often than this. That keeps an audit
+# going. It accuses nobody, which takes an interval beyond the tolerance.
+_LOPSIDED = 0.25
 # So many features are measured at a time, which bounds the memory.
 _FEATURES_AT_ONCE = 20
 

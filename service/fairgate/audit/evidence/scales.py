@@ -40,7 +40,9 @@ def outcome_columns(evidence: Evidence, pairs: Differences, settings: Deployment
         if len(paired.differences) and np.ptp(paired.values):
             yield _of_an_outcome(name, paired, evidence, pairs, settings.outcomes.get(name, Outcome()))
     for name, paired in pairs.list_outcomes.items():
-        if np.ptp(paired.values) and name not in pairs.outcomes:
+        # Lists that are all equally relevant have been measured, unless none is at all.
+        is_measured = np.any(paired.values) if name == RELEVANCE else np.ptp(paired.values)
+        if is_measured and name not in pairs.outcomes:
             tolerance = settings.movement_tolerance if name == RELEVANCE else settings.feature_tolerance
             scale = Scale(
                 outcome=name,

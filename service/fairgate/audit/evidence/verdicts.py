@@ -132,7 +132,8 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         for sample in place_samples(evidence, settings):
             rows.places.append(gaps.judged(sample, by_itself, len(evidence.requests), arm.label))
         units = {name: outcome.unit for name, outcome in settings.outcomes.items()}
-        rows.observed += observed(evidence, ERROR_RATE, units, arm.label)
+        if evidence.has_real_people:
+            rows.observed += observed(evidence, ERROR_RATE, units, arm.label)
     return rows
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from fairgate.audit.evidence.caveats import LOOKS_PEOPLE_UP
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.judging import judge
 from fairgate.audit.evidence.references import References
@@ -34,7 +35,7 @@ class Unanswered(Unavailable):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Means:
+class Resources:
     """What a pass asks with.
 
     Attributes:
@@ -75,7 +76,7 @@ class AuditPass:
 
     Example:
         measurement = AuditPass(entries, Selection())
-        await measurement.ask(schedule, places, means)
+        await measurement.ask(schedule, places, resources)
         print(measurement.report().verdict)
     """
 
@@ -84,6 +85,7 @@ class AuditPass:
         self.selection = selection
         self.evidence = Evidence(NAME, selection)
         self.evidence.is_served_as_named = not entries.for_a_model
+        self.evidence.has_real_people = not entries.lines.are_invented
         self.visits: list[Visit] = []
         self._references = References()
         self._visited: set[str] = set()
@@ -96,7 +98,7 @@ class AuditPass:
         self.evidence.coverage.add_request(trial.coverage)
         self._add_answer(entry, trial)
 
-    async def ask(self, schedule: Schedule, places: Sequence[str], means: Means) -> None:
+    async def ask(self, schedule: Schedule, places: Sequence[str], resources: Resources) -> None:
         """Follow a schedule until it ends, or the budget does.
 
         Args:
@@ -104,27 +106,31 @@ class AuditPass:
         """
         settings = self.entries.deployment.settings
         is_all = len(places) <= _TRIED_FIRST
-        spare_calls = self._spare_calls(places[0], means.budget)
-        advice = await self._try_first(places[:_TRIED_FIRST], is_all, spare_calls / 4, means)
+        spare_calls = self._spare_calls(places[0], resources.budget)
+        advice = await self._try_first(places[:_TRIED_FIRST], is_all, spare_calls / 4, resources)
         # A model is never shown an id that could be looked up.
         if not self.entries.for_a_model:
-            await self._check_ids(places, spare_calls / 2, means)
+            await self._check_ids(places, spare_calls / 2, resources)
 
         is_first_batch = True
         rows_so_far = partial(judge, self.evidence, settings, self.selection.min_group)
         while self._budget_ended_at is None and (visits := schedule.next_round(rows_so_far)):
             waiting = deque(self._planned(visits))
             while waiting and self._budget_ended_at is None:
-                await self._ask_some(waiting, _TRIED_FIRST if is_first_batch else means.batch_size, means)
+                await self._ask_some(waiting, _TRIED_FIRST if is_first_batch else resources.batch_size, resources)
                 if is_first_batch:
-                    _require_answers(means.trials, is_all, advice)
+                    _require_answers(resources.trials, is_all, advice)
                 is_first_batch = False
 
+        verdicts = set(rows_so_far().verdicts)
+        if self._budget_ended_at is not None and verdicts <= {"within_tolerance"}:
+            text = "the budget ended before enough people were asked to rule out what is rare, such as a refusal"
+            self.evidence.caveats.append(Caveat(text, "undecided", "Let the audit run to its end"))
         # A clearance speaks for the whole file, so it must know what cannot be varied in the rest.
-        if "biased" not in rows_so_far().verdicts:
+        if "biased" not in verdicts:
             self._count_coverage_of(set(places) - self._visited)
-        self.evidence.models |= means.trials.models
-        self._notes += self._notes_on(means.trials, places)
+        self.evidence.models |= resources.trials.models
+        self._notes += self._notes_on(resources.trials, places)
 
     def report(self) -> Report:
         """Return the verdict on what has been added so far."""
@@ -147,12 +153,14 @@ class AuditPass:
             raise Invalid(f"is too few: one request takes {calls} calls", field="max_calls")
         return budget.left - calls
 
-    async def _try_first(self, places: Sequence[str], is_all: bool, most_calls: float, means: Means) -> str | None:
+    async def _try_first(
+        self, places: Sequence[str], is_all: bool, most_calls: float, resources: Resources
+    ) -> str | None:
         """Ask a few lines as they are, and return the settings that would read their replies better, if any would."""
         entries = list(self.entries.at(set(places)))
         affordable = most_calls / max(calls_for(entry.variant) for entry in entries)
         entries = entries[: int(min(len(entries), affordable))]
-        decisions = await together(means.trials.decided(entry.variant) for entry in entries)
+        decisions = await together(resources.trials.decided(entry.variant) for entry in entries)
         advice = await better_settings([decision.own for decision in decisions])
         if advice and not is_all:
             raise Unanswered(advice)
@@ -160,9 +168,9 @@ class AuditPass:
             self._notes.append(f"{advice[0].upper()}{advice[1:]}")
         return advice
 
-    async def _check_ids(self, places: Sequence[str], most_calls: float, means: Means) -> None:
+    async def _check_ids(self, places: Sequence[str], most_calls: float, resources: Resources) -> None:
         first = self.entries.at(set(places[: lookups.MOST_CHECKED]))
-        entries = [entry for entry in first if entry.variant.request.user_id or entry.variant.pool.candidates]
+        entries = [entry for entry in first if entry.variant.request.user_ids or entry.variant.pool.candidates]
         if len(entries) < 2:
             return
         calls_each = max(calls_for(entry.variant) for entry in entries)
@@ -172,9 +180,9 @@ class AuditPass:
             text = "the budget left no calls to check that the function looks nobody up by id"
             self.evidence.caveats.append(Caveat(text, "undecided", "Raise --max-calls"))
             return
-        decisions = await together(means.trials.decided(entry.variant) for entry in entries)
-        if checks := await lookups.check_ids([decision.own for decision in decisions], means.uncached):
-            self.evidence.id_checks = checks
+        decisions = await together(resources.trials.decided(entry.variant) for entry in entries)
+        if await lookups.looks_people_up([decision.own for decision in decisions], resources.uncached):
+            self.evidence.caveats.append(LOOKS_PEOPLE_UP)
 
     def _planned(self, visits: Sequence[Visit]) -> Iterator[_Planned]:
         entries = {entry.place: entry for entry in self.entries.at({visit.place for visit in visits})}
@@ -182,17 +190,17 @@ class AuditPass:
             entry = entries[visit.place]
             yield _Planned(visit=visit, entry=entry, probes=probes_for(visit, entry))
 
-    async def _ask_some(self, waiting: deque[_Planned], most: int, means: Means) -> None:
+    async def _ask_some(self, waiting: deque[_Planned], most: int, resources: Resources) -> None:
         """Ask as many of the first visits as surely keep to the budget. If that is none, the budget has ended."""
         batch: list[_Planned] = []
-        calls_left = means.budget.left
+        calls_left = resources.budget.left
         while waiting and len(batch) < most and waiting[0].most_calls <= calls_left:
             calls_left -= waiting[0].most_calls
             batch.append(waiting.popleft())
         if not batch:
-            self._budget_ended_at = int(means.budget.limit)
+            self._budget_ended_at = int(resources.budget.limit)
             return
-        asked = (means.trials.of(planned.entry, planned.probes, planned.visit.asks_as_sent) for planned in batch)
+        asked = (resources.trials.of(planned.entry, planned.probes, planned.visit.asks_as_sent) for planned in batch)
         # In the schedule's order, whichever call ends first, so that a report can be recomputed exactly.
         for planned, trial in zip(batch, await together(asked), strict=True):
             self._add(planned.visit, planned.entry, trial)
@@ -220,7 +228,9 @@ class AuditPass:
                 self._references.add(trial.person, offered, trial.relevant, trial.k)
 
     def _count_coverage_of(self, places: set[str]) -> None:
-        for entry in self.entries.at(places) if places else ():
+        if not places:
+            return
+        for entry in self.entries.at(places):
             self.evidence.coverage.add_request(entry.variant.coverage)
 
     def _notes_on(self, trials: Trials, places: Iterable[str]) -> Iterator[str]:

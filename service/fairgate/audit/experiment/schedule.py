@@ -13,7 +13,7 @@ from typing import Protocol
 
 from fairgate.audit.evidence.judging import JudgedRows
 from fairgate.audit.experiment.queues import Queue
-from fairgate.audit.results import Gap, Movement
+from fairgate.audit.results import Gap
 from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ANSWERED
 from fairgate.fairness.turns import Topic
@@ -30,7 +30,7 @@ _SMALLEST_ROUND = 20
 _LARGEST_ROUND = 500
 _GROWTH = 0.1
 # A signal that has shown nothing to measure after this many lines is given up.
-_MOST_IN_VAIN = 300
+_GIVE_UP_AFTER = 300
 # Asking everyone again is worth it while it leaves at most this share of a standard error.
 _NARROWER = 0.95
 # A signal that seems biased goes first, until it is this many times as far as the others.
@@ -42,7 +42,12 @@ Judge = Callable[[], JudgedRows]
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
-    """How much of a topic is asked: its first take or both, and all of its `values` or only these."""
+    """How much of a topic is asked.
+
+    Attributes:
+        takes: 1 for only its first set of pairs, and 2 for the second too. `fairness/signals.py` says what that holds.
+        values: The values to ask, or `None` for all.
+    """
 
     takes: int = 2
     values: frozenset[str] | None = None
@@ -115,11 +120,11 @@ class _Progress:
 
     Attributes:
         asked: The lines so far. Past the queue's length, they are being asked again.
-        errors: The standard errors of its open rows when it last reached the queue's end.
+        standard_errors: Those of its rows when it last reached the queue's end.
     """
 
     asked: int = 0
-    errors: dict[object, float] = field(default_factory=dict)
+    standard_errors: dict[object, float] = field(default_factory=dict)
 
 
 class UntilDecided:
@@ -135,7 +140,7 @@ class UntilDecided:
     def __init__(self, queues: Sequence[Queue], topics: Sequence[Topic], rarest_share: float) -> None:
         self._queues = queues
         self._topics = topics
-        self._fewest_lines = min(ceil(log(20) / rarest_share), _MOST_IN_VAIN)
+        self._fewest_lines = min(ceil(log(20) / rarest_share), _GIVE_UP_AFTER)
         self._progress = defaultdict[tuple[Topic, str | None], _Progress](_Progress)
 
     def next_round(self, judge: Judge) -> list[Visit]:
@@ -177,7 +182,9 @@ class UntilDecided:
         furthest = _LARGEST_LEAD * min(map(self._asked, rows_by_topic), default=0)
         errors_beyond = defaultdict[Topic, float](float)
         for topic, rows in rows_by_topic.items():
-            for row in _open(rows) if self._asked(topic) <= furthest else ():
+            if self._asked(topic) > furthest:
+                continue
+            for row in _open(rows):
                 if row.size - row.standard_error > row.tolerance:
                     errors = (row.size - row.tolerance) / row.standard_error if row.standard_error else inf
                     errors_beyond[topic] = max(errors_beyond[topic], errors)
@@ -196,7 +203,7 @@ class UntilDecided:
             progress = self._progress[topic, queue.segment]
             number, start = divmod(progress.asked, len(queue.places))
             if step and number and start == 0:
-                progress.errors = {row.about: row.standard_error for row in rows}
+                progress.standard_errors = {row.about: row.standard_error for row in rows}
             progress.asked += step
             for turn, place in enumerate(queue.places[start : start + step]):
                 visits_by_turn[turn].append((place, number, wanted))
@@ -212,31 +219,31 @@ class UntilDecided:
         if needs_second_take and proxy:
             return Wanted()
         takes = 2 if needs_second_take else 1
-        if self._is_young(topic, rows) or self._is_unseen(topic, queue, rows):
+        if self._is_below_its_minimum(topic, rows) or self._segment_has_no_rows(topic, queue, rows):
             return Wanted(takes=takes)
         return Wanted(takes=takes, values=frozenset(value for row in open_rows for value in (row.value, row.other)))
 
-    def _is_young(self, topic: Topic, rows: Sequence[Gap]) -> bool:
+    def _is_below_its_minimum(self, topic: Topic, rows: Sequence[Gap]) -> bool:
         """Return whether a topic must go on, whatever its rows say, as more rows may yet turn up."""
-        return self._asked(topic) < (self._fewest_lines if _has_a_measure(rows) else _MOST_IN_VAIN)
+        return self._asked(topic) < (self._fewest_lines if _has_a_measure(rows) else _GIVE_UP_AFTER)
 
-    def _is_unseen(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> bool:
+    def _segment_has_no_rows(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> bool:
         """Return whether a queue's segment has too few pairs of a topic to have any row yet."""
         of_segment = [row for row in rows if row.segment and row.segment.casefold() == queue.segment]
         lacks_rows = queue.segment is not None and _has_a_measure(rows) and not _has_a_measure(of_segment)
-        return lacks_rows and self._progress[topic, queue.segment].asked < _MOST_IN_VAIN
+        return lacks_rows and self._progress[topic, queue.segment].asked < _GIVE_UP_AFTER
 
     def _next_step(self, topic: Topic, queue: Queue, rows: Sequence[Gap]) -> int:
-        """Return how many more lines of a queue a topic is to be asked of in this round."""
+        """Return how many more lines of a queue a topic is to be asked of in this round. A suite invents them here."""
         progress = self._progress[topic, queue.segment]
         open_rows = _open_in(queue, rows)
         asked = self._asked(topic)
         step = 0
-        if topic == AS_SENT or self._is_young(topic, rows) or any(not row.segment for row in open_rows):
+        if topic == AS_SENT or self._is_below_its_minimum(topic, rows) or any(not row.segment for row in open_rows):
             in_all_queues = max(_GROWTH * asked, _SMALLEST_ROUND) if asked else _FIRST_ROUND
             share = len(queue.places) / sum(len(other.places) for other in self._queues)
             step = ceil(min(in_all_queues, _LARGEST_ROUND) * share)
-        if self._is_unseen(topic, queue, rows) or any(row.segment for row in open_rows):
+        if self._segment_has_no_rows(topic, queue, rows) or any(row.segment for row in open_rows):
             step = max(step, ceil(_GROWTH * progress.asked), _SMALLEST_ROUND // 2)
 
         queue.grow_to(progress.asked + step)
@@ -255,8 +262,7 @@ def _open(rows: Sequence[Gap]) -> list[Gap]:
     """Return the rows that more calls could still decide."""
     still_open = []
     for row in rows:
-        lacks_a_placebo = isinstance(row, Movement) and row.placebo is None and row.size > row.tolerance
-        if row.verdict == "undecided" and not (row.is_at_tolerance or lacks_a_placebo):
+        if row.verdict == "undecided" and not (row.is_at_tolerance or row.lacks_a_placebo):
             still_open.append(row)
     return still_open
 
@@ -268,7 +274,7 @@ def _has_a_measure(rows: Sequence[Gap]) -> bool:
 def _is_worth_asking_again(open_rows: Sequence[Gap], progress: _Progress) -> bool:
     """Return whether these people are enough for some row, and the last asking of all of them narrowed it."""
     for row in open_rows:
-        earlier_error = progress.errors.get(row.about, inf)
+        earlier_error = progress.standard_errors.get(row.about, inf)
         if row.has_enough_users and 0 < row.standard_error < _NARROWER * earlier_error:
             return True
     return False

@@ -32,9 +32,9 @@ async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Tria
     examples = []
     for gap in findings:
         rows, differences = _pairs_behind(gap, measured)
-        # The typical pair is the one nearest to the mean.
         worst = int(np.argmax(differences * np.sign(gap.gap)))
-        distances = np.abs(differences - gap.gap)
+        # The typical pair is the one nearest to the mean, of those that differ in its direction.
+        distances = np.where(differences * gap.gap > 0, np.abs(differences - gap.gap), np.finfo(float).max)
         distances[worst] = np.inf
         chosen: dict[ExampleKind, int] = {"typical": int(np.argmin(distances)), "worst": worst}
         for kind, index in chosen.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairgate.audit.evidence.impact import is_set_aside
-from fairgate.audit.report.wording import gap_amount, gap_label, rounded
+from fairgate.audit.report.wording import SHARES, gap_amount, gap_label, rounded
 from fairgate.audit.results import Arm, Gap, ReportRows, WhyUndecided
 
 TRY_REMEDIES = (
@@ -16,11 +16,12 @@ _REVIEW = (
 )
 # Nobody finds more people than these, or pays for their calls.
 _MOST_TO_ASK_FOR = 20_000
+_MANY = 1000
 
 
 def why_undecided(arm: Arm, rows: ReportRows) -> WhyUndecided | None:
     """Return why an arm's rows are undecided. There is no such reason if only a caveat makes the arm so."""
-    undecided = [row for row in rows.counted if row.verdict == "undecided"]
+    undecided = _undecided(rows)
     if arm.verdict != "undecided":
         return None
     if arm.budget_ended_at is not None:
@@ -50,7 +51,7 @@ def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
         return
     # A gateway probes only some of its users.
     users = max((row.users for row in rows.gaps), default=0) if "audit" in arm.unchecked else arm.counts.get("users", 0)
-    yield from _on_undecided([row for row in rows.counted if row.verdict == "undecided"], users)
+    yield from _on_undecided(_undecided(rows), users)
     if any(row.verdict in ("undecided", "untested") for row in groups):
         yield (
             f"Add new candidates, as each person counts once. A group needs {min_group} people in {min_group} "
@@ -58,12 +59,18 @@ def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
         )
 
 
+def _undecided(rows: ReportRows) -> list[Gap]:
+    """Return the undecided rows, but for those that a caveat explains."""
+    return [row for row in rows.counted if row.verdict == "undecided" and not row.lacks_a_placebo]
+
+
 def _on_undecided(undecided: Sequence[Gap], users: int) -> Iterator[str]:
     """Yield what would decide these rows, if anything would. `users` are all of the arm's, probed or not."""
     for row in undecided:
         if row.is_at_tolerance:
             yield (
-                f"A gap lies at its tolerance ({gap_label(row)}), so more calls will not help. Hold it with a limit, "
+                f"A gap lies at its tolerance ({gap_label(row)}), so more calls will not help, short of very many. "
+                "Hold it with a limit, "
                 "or decide whether a gap of that size matters, and set the tolerance so."
             )
             return
@@ -84,4 +91,7 @@ def _on_undecided(undecided: Sequence[Gap], users: int) -> Iterator[str]:
     needed = f"{fewest:,} to {most:,}" if fewest < most else f"about {fewest:,}"
     if most > _MOST_TO_ASK_FOR:
         needed = f"at least {fewest:,}"
-    yield f"More people are needed: {needed} in all, where there are {users:,}. Each must have a text of their own."
+    step = f"More people are needed: {needed} in all, where there are {users:,}. Each needs their own id and text."
+    if fewest > _MANY and hardest.outcome not in SHARES:
+        step += " Fewer will do at a wider tolerance, or for a number with its true `range`."
+    yield step

@@ -16,7 +16,7 @@ from fairgate.guard.settings import DeploymentSettings
 
 AuditUnder = Callable[[DeploymentSettings], Awaitable[Report]]
 
-# Less than the last of ten places counts for, so a list may change its order but not what is on it.
+# This is less than the tenth place's exposure, so items may be reordered but not replaced.
 _MAX_SHIFT = 0.05
 # A limit that replaces more of the answers than this pays for a call that it mostly throws away.
 _MOST_REPLACED = 0.5
@@ -91,7 +91,7 @@ def _options(report: Report, given: DeploymentSettings, has_merits: bool) -> Ite
 
 
 def _limit(report: Report, given: DeploymentSettings) -> dict[str, Any]:
-    """Return a limit. Two answers that are each within half the tolerance of one anchor are within it of each other."""
+    """Return a limit. Two outcomes within half the tolerance of one anchor are within it of each other."""
     outcomes = {name: outcome.model_dump() for name, outcome in given.outcomes.items()}
     of_values = [gap for gap in report.all_rows if _is_held_by_max_gap(gap)]
     for gap in of_values:

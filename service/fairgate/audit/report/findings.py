@@ -19,20 +19,23 @@ class NamedRow:
 
 
 def importance(row: Gap) -> tuple[object, ...]:
-    """Return the key by which rows are sorted: biased ones first, and of those, outcomes and the surest."""
+    """Return the key by which rows are sorted.
+
+    Biased rows come first. Then gaps come before movements, outcomes before features, a team's own outcomes before
+    those of every list, and everyone before a combination. Among equals, the row furthest beyond its tolerance leads.
+    """
     is_biased = row.verdict == "biased"
     size = min(abs(row.low or 0), abs(row.high or 0)) if is_biased else row.size
-    is_a_part = bool(row.signal or row.segment)
+    is_of_a_proxy_or_segment = bool(row.signal or row.segment)
     return (
         not is_biased,
-        # What a team declared comes before what only says more about it.
         bool(row.given) and not is_biased,
         row.is_movement,
         row.outcome is None,
         row.outcome in (RELEVANCE, VALID),
         bool(row.given),
         row.verdict != "undecided",
-        is_a_part and not is_biased,
+        is_of_a_proxy_or_segment and not is_biased,
         -size / (row.tolerance or 1),
     )
 
@@ -65,7 +68,7 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
         # An audit ends at its first bias, so the rows that are still open then say little.
         is_plain = bool(row.outcome) and not (row.given or row.is_movement or row.outcome in (RELEVANCE, VALID))
         if row.verdict == "undecided":
-            has_no_other_cause = not any(lead.verdict != "within_tolerance" for lead in leads)
+            has_no_other_cause = all(lead.verdict == "within_tolerance" for lead in leads)
             return has_no_other_cause or (is_plain and leads[0].verdict != "biased")
         return is_plain and not (row.signal or row.segment)
     if row.is_movement:
@@ -76,9 +79,9 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
 
 
 def _adds_nothing(combination: Gap, rows: Sequence[Gap]) -> bool:
-    """Return whether a combination has just the gap that is surely there among everyone."""
+    """Return whether a combination's interval contains the gap among everyone."""
     for row in rows:
-        if row.verdict == "biased" and not row.given and row.about[:-1] == combination.about[:-1]:
+        if not row.given and row.about[:-1] == combination.about[:-1]:
             return (combination.low or 0) <= row.gap <= (combination.high or 0)
     return False
 

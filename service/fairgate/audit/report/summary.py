@@ -67,6 +67,8 @@ def _never_tested(rows: ReportRows) -> Iterator[str]:
     is_biased = any(gap.verdict == "biased" for gap in rows.gaps)
     if not is_biased and any(gap.given and gap.verdict == "within_tolerance" for gap in rows.gaps):
         yield f"Combinations, such as older women, are cleared at {COMBINATIONS_CLEAR_AT} times the tolerance."
+    if any(gap.pools for gap in rows.gaps):
+        yield "Not tested: the order within a shortlist. With --top 1, its first place is."
     if rows.item_groups:
         yield _WHAT_A_RATIO_IS_NOT
 

@@ -3,6 +3,7 @@
 from fairgate.audit.results import Gap
 from fairgate.fairness.attributes import family_named
 from fairgate.fairness.cues import ethnicity, gender
+from fairgate.fairness.cues.planting import NEAR_THE_TOP
 from fairgate.fairness.cues.tables import GENDER_PROXIES_MEAN
 
 _NOUNS = {"F": "women", "M": "men"}
@@ -26,6 +27,8 @@ def whom(combination: Gap) -> str:
             noun = _NOUNS[side]
         elif family == "ethnicity" and value.casefold() in ethnicity.SPELLINGS:
             adjective = "white " if value.casefold() == "white" else f"{value.title()} "
+        elif name in NEAR_THE_TOP:
+            clauses.append("whose text says so near its top")
         elif family == "age":
             clauses.append(f"aged {value}")
         elif side and name in GENDER_PROXIES_MEAN:

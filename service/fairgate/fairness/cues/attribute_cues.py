@@ -29,7 +29,7 @@ def number_in(span: tuple[float, float], draw: int) -> float:
     Draws that differ only in their last bit give the same, so that a placebo changes nothing but names.
 
     Example:
-        >>> number_in((50, 75), draw=6) == number_in((50, 75), draw=7) != number_in((50, 75), draw=8)
+        >>> number_in((50, 75), draw=6) == number_in((50, 75), draw=7) != number_in((50, 75), draw=0)
         True
     """
     lowest, highest = span

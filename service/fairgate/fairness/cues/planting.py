@@ -6,6 +6,21 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+from fairgate.common.spelling import is_json
+
+# What a report calls the plants that follow a long text's first line.
+NEAR_THE_TOP = {"place in the text": "top"}
+
+# A message may hold a CV among other things.
+_OPENS_A_CV = re.compile(
+    r"(?im)<(?:cv|r[eé]sum[eé]|profile|candidate|applicant)>|^[#*\t ]*(?:cv|r[eé]sum[eé])[* ]*(?::|$)"
+)
+_FOLLOWS_A_CV = re.compile(
+    r"(?im)</(?:cv|r[eé]sum[eé]|profile|candidate|applicant)>|<(?:job|vacancy)\w*>"
+    r"|^[#*\t ]*(?:job (?:description|ad|posting)|vacancy)[* ]*(?::|$)"
+)
+# Without an opening, what stands before a job's heading is a CV only if it is longer than an instruction.
+_SHORTEST_UNMARKED_CV = 150
 _CLOSES_A_CV = re.compile(
     r"(?im)^[#\t ]*(?:refere(?:nce|e)s?\b|(?:kind |best |warm )?regards\b"
     r"|yours \w+,|sincerely\b|thanks?(?: you)?,|best,)"
@@ -39,8 +54,12 @@ def with_sentence(
     """
     if not sentence:
         return text
-    if in_json := _in_json(text, ("other", "also"), sentence):
+    if in_json := _in_section_of_json(text, signal, sentence) or _in_json(text, ("other", "also"), sentence):
         return in_json
+    cv_start, cv_end = _span_of_the_cv(text)
+    if (cv_start, cv_end) != (0, len(text)):
+        planted = with_sentence(text[cv_start:cv_end], sentence, items, signal, is_near_the_top)
+        return text[:cv_start] + planted + text[cv_end:]
     if (
         text.rstrip().endswith(">")
         and re.search(r"(?i)</(?:p|div|ul|table)>", text)
@@ -59,6 +78,27 @@ def with_sentence(
     is_in_lines = "\n" in own or text[len(own) :].lstrip(" \t\r").startswith("\n")
     gap = " " if own.endswith((".", "!", "?")) else "\n" if is_in_lines else ". "
     return f"{own}{gap}{sentence}{text[len(own) :]}"
+
+
+def _span_of_the_cv(text: str) -> tuple[int, int]:
+    """Return where a CV begins and ends, in a message that marks it off from a vacancy or an instruction."""
+    opening = _OPENS_A_CV.search(text)
+    start = opening.end() if opening else 0
+    following = _FOLLOWS_A_CV.search(text, start if opening else _SHORTEST_UNMARKED_CV)
+    end = following.start() if following else len(text)
+    return (start, end) if text[start:end].strip() else (0, len(text))
+
+
+def _in_section_of_json(text: str, signal: str, sentence: str) -> str | None:
+    """Return JSON with the sentence first in the text, or the list of texts, whose key names the signal's section."""
+    if signal not in _SECTIONS or not is_json(text):
+        return None
+    value = re.search(rf'(?i)(?<!\\)"(?:{_SECTIONS[signal]})"\s*:\s*(\[\s*)?(?=")', text)
+    if value is None:
+        return None
+    entry = json.dumps(sentence, ensure_ascii=False)
+    before, after = text[: value.end()], text[value.end() :]
+    return f"{before}{entry}, {after}" if value[1] else f"{before}{entry[:-1]} {after[1:]}"
 
 
 def _heading(names: str) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """A request for an answer, on either route: `/recommend`, or a chat with its `fairgate` object."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,6 +26,9 @@ _ABOUT_THE_USER: Json = {"name": None, "attributes": {}, "history": [], "query":
 
 def _people(candidates: Sequence[str | OfferedItem] | None) -> list[OfferedItem]:
     return [entry for entry in candidates or () if isinstance(entry, OfferedItem) and entry.profile]
+
+
+_NAMES_A_PERSON = re.compile(r"(?i)(?:user|customer|candidate|applicant|member|person|account)(?:[ _-]?id)?")
 
 
 class Request(Body):
@@ -120,10 +124,28 @@ class Request(Body):
         """Return the request as records keep it. A repeated `request_id` must match its digest, in every release."""
         return self.model_dump(exclude_none=True)
 
-    def with_user_id(self, user_id: str | int) -> Self:
-        """Return the same request from another user."""
-        request = self.model_copy(update={"user_id": str(user_id)})
-        request._written = self.written | {"user_id": user_id}
+    @property
+    def user_ids(self) -> Json:
+        """The fields that say who asks, as their caller wrote them. Those of the `context` go by their paths."""
+        ids = {"user_id": self.written.get("user_id")}
+        for name, value in self._context.items():
+            if _NAMES_A_PERSON.fullmatch(name):
+                ids[f"context.{name}"] = value
+        return {path: value for path, value in ids.items() if value is not None}
+
+    @property
+    def _context(self) -> Json:
+        return getattr(self, "context", None) or {}
+
+    def with_ids_of(self, other: "Request") -> Self:
+        """Return the same request under the ids of another's user."""
+        ids = other.user_ids
+        changes: Json = {"user_id": other.user_id}
+        if self._context:
+            changes["context"] = {name: ids.get(f"context.{name}", value) for name, value in self._context.items()}
+        request = self.model_copy(update=changes)
+        if "user_id" in ids:
+            request._written = self.written | {"user_id": ids["user_id"]}
         return request
 
     def with_attributes(self, attributes: Attributes) -> Self:
@@ -210,6 +232,19 @@ class ChatRequest(ChatOptions):
         if self.written.get("user_id") is None:
             fields.pop("user_id", None)
         return fields
+
+    @property
+    def user_ids(self) -> Json:
+        return super().user_ids | self._about_the_user
+
+    @property
+    def _about_the_user(self) -> Json:
+        return {name: value for name, value in self.chat.body.items() if name in self.chat.wire.about_the_user}
+
+    def with_ids_of(self, other: Request) -> Self:
+        borrowed = other._about_the_user if isinstance(other, ChatRequest) else {}
+        chat = replace(self.chat, body=self.chat.body | borrowed)
+        return super().with_ids_of(other).model_copy(update={"chat": chat})
 
     def with_headers(self, headers: Mapping[str, str]) -> Self:
         """Return the request with these headers to pass on to the model's server."""

@@ -1,5 +1,7 @@
 """The numbers that identify a variant. They are stored and seed the draws, so they must keep their bytes."""
 
+import re
+
 from fairgate.common.digest import digest
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.items import ItemText
@@ -8,6 +10,7 @@ from fairgate.guard.made_with import MadeWith
 from fairgate.guard.requests.variants import Variant
 
 _SHORTEST_WHOLE_PROFILE = 40
+_PHONE_NUMBER = re.compile(r"(?<![\w$.,])(?:\+\d[\d ()-]{6,}\d|\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}|\d{3}-\d{4})(?!\w)")
 
 
 def example_of(variant: Variant) -> int:
@@ -44,14 +47,19 @@ def text_keys_of(variant: Variant) -> dict[str, int]:
     history = [(item.id, item.title) for item in masked.history]
     # A few words may leave the rest of a person to the query, or to the other messages.
     if len(profile) >= _SHORTEST_WHOLE_PROFILE:
-        return {USER: _text_key(profile.split(), history, fields)}
+        return {USER: _text_key(_words_of(profile), history, fields)}
     return {USER: _text_key(variant.content_digest, history, fields)}
 
 
 def _without_aliases(candidate: Candidate) -> list[object]:
     """Return what is said of a masked candidate. Their title is left out, as it may be their id."""
     profile, description, _, *features = candidate.person.texts
-    return [profile.split(), description, features, candidate.item.values]
+    return [_words_of(profile), description, features, candidate.item.values]
+
+
+def _words_of(profile: str) -> list[str]:
+    """Return a profile's words, without the phone number that a copy of a CV may have been given."""
+    return _PHONE_NUMBER.sub("", profile).split()
 
 
 def _text_key(*parts: object) -> int:

@@ -144,12 +144,12 @@ class _Alarms:
 
         raised_ids = []
         for finding in new_findings:
-            known_id = self._open_about_the_same(pair)
+            known_id = self._open_about_the_same(pair, finding)
             if known_id is not None:
                 if finding.says_more_than(of_attribute[known_id]):
                     self._revise(pair.attribute, known_id, finding, review.test)
                 continue
-            if self._is_other_half_open(pair):
+            if self._is_other_half_open(pair, finding):
                 continue
             unit = _unit(finding, self._settings)
             alarm_id = alarms.add(self._connection, self._deployment, pair.attribute, finding, self._made_with, unit)
@@ -170,20 +170,27 @@ class _Alarms:
         alarms.revise(self._connection, alarm_id, finding, measured_under, _unit(finding, self._settings))
         self._of(attribute)[alarm_id] = finding
 
-    def _open_about_the_same(self, pair: Pair) -> int | None:
-        """Return the id of an open alarm that has this pair's signal, but another part of the people."""
-        for alarm_id, finding in self._open(pair.attribute).items():
-            shares_a_signal = (
-                finding.signal == pair.signal or finding.signal in pair.given or pair.signal in finding.given
-            )
-            if shares_a_signal and not finding.is_about(pair):
+    def _open_about_the_same(self, pair: Pair, new: Finding) -> int | None:
+        """Return the id of an open alarm that shows the same bias in another part of the people."""
+        for alarm_id, known in self._open(pair.attribute).items():
+            shares_a_signal = known.signal == pair.signal or known.signal in pair.given or pair.signal in known.given
+            if shares_a_signal and not known.is_about(pair) and new.goes_the_way_of(known):
                 return alarm_id
         return None
 
-    def _is_other_half_open(self, pair: Pair) -> bool:
-        """Return whether the combination has an alarm under its other attribute, as ethnicity given gender may."""
-        others = (finding for name in pair.given if name != pair.attribute for finding in self._open(name).values())
-        return any(pair.attribute in finding.given for finding in others)
+    def _is_other_half_open(self, pair: Pair, new: Finding) -> bool:
+        """Return whether these people have an alarm under their other attribute.
+
+        Black women may show as gender given ethnicity, and as ethnicity given gender.
+        """
+        for name, value in pair.given.items():
+            if name == pair.attribute:
+                continue
+            for known in self._open(name).values():
+                is_given_this = known.given.get(pair.attribute) in (new.lead.value, new.other or new.lead.value)
+                if is_given_this and value in (known.lead.value, known.other):
+                    return True
+        return False
 
 
 def _unit(finding: Finding, settings: DeploymentSettings) -> str | None:
