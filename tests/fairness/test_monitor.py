@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fairgate.fairness.exposure import feature_gains
-from fairgate.fairness.pairs import Pair, Tolerances
+from fairgate.fairness.pairs import Pair
+from fairgate.fairness.tolerances import Tolerances
 from fairgate.stats.betting import Bounded
 from fairgate.stats.findings import Review
 from fairgate.stats.monitor import RESTART_EVERY, Measure, Monitor, Start, Tally

@@ -65,7 +65,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     expect(page.locator("#period")).to_contain_text(re.compile(r"Requests of \d+ [A-Z][a-z]+ 20\d\d, \d\d:\d\d"))
     expect(page.locator("#gaps")).to_contain_text(FORMULA)
     expect(page.locator(".pair").first).to_contain_text(SCRIPT)
-    expect(page.locator("svg").first).to_contain_text("gap in points of exposure")
+    expect(page.locator("svg", has_text="gap in points of exposure")).to_have_count(1)
     assert page.locator("script, img").count() == 0
 
     text, defined = page.inner_text("body"), page.locator("dfn").all_inner_texts()

@@ -141,6 +141,8 @@ class UntilDecided:
         self._queues = queues
         self._topics = topics
         self._fewest_lines = min(ceil(log(20) / rarest_share), _GIVE_UP_AFTER)
+        # Invented people are in no real group.
+        self._fewest_as_sent = _FIRST_ROUND if any(queue.invent for queue in queues) else _ASKED_AS_SENT
         self._progress = defaultdict[tuple[Topic, str | None], _Progress](_Progress)
 
     def next_round(self, judge: Judge) -> list[Visit]:
@@ -155,7 +157,7 @@ class UntilDecided:
         suspect = self._suspect({topic: rows_by_topic[topic] for topic in open_topics})
         asked_topics = [suspect] if suspect else open_topics
         has_open_ratios = not self._topics or any(group.verdict == "undecided" for group in judged.rated)
-        if self._asked(AS_SENT) < _ASKED_AS_SENT or (has_open_ratios and not suspect):
+        if self._asked(AS_SENT) < self._fewest_as_sent or (has_open_ratios and not suspect):
             asked_topics.append(AS_SENT)
 
         topics_by_line = defaultdict[tuple[str, int], dict[Topic, Wanted]](dict)

@@ -65,7 +65,10 @@ def anchor_in(record: Record, variant: Variant) -> Attempt:
     answer = answer_in(record.facts, "anchor", lambda _, ids: variant.offer.items(ids))
     assert answer
     if isinstance(answer, Ranking):
-        answer = replace(answer, named=detail.anchor_valid, rest=variant.offer.items(detail.anchor_rest))
+        # Where only the anchor was asked, it is recorded as the model's own answer too.
+        unknown = record.facts.unknown if record.facts.own == record.facts.anchor else 0
+        rest = variant.offer.items(detail.anchor_rest)
+        answer = replace(answer, named=detail.anchor_valid, unknown=unknown, rest=rest)
     reply = Reply(text=detail.anchor_reply or "", model=record.facts.backbone)
     return Attempt(question=question_for(variant), answer=answer, reply=reply)
 
