@@ -56,7 +56,8 @@ class FourWomen(Rewrite):
     """The control: both "groups" are women, with four names from one pool. Any excess is then the method's own."""
 
     def apply(self, person):
-        draw = self.draw if self.value == "F" else self.draw ^ 8
+        # This picks two other places of the same pool of 16, by a distance that is the same for both takes.
+        draw = self.draw if self.value == "F" else self.draw ^ (2 + 2 * (self.draw // 512 % 7))
         return Rewrite.apply(replace(self, value="F", draw=draw), person)
 
 
@@ -91,14 +92,13 @@ def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
     if "bios" in parts:
         run("bios", bios, SETTINGS)
     seekers = SUITES["jobs"]().requests
-    if "sizes" in parts:
-        run("jobs, every request once", seekers, SETTINGS, stop_early=False)
-        run("bios, every request once", bios, SETTINGS, stop_early=False)
     if "control" in parts:
         names_alone = SETTINGS | {"attributes": {"gender": GENDER | {"proxies": []}}}
         with patch.dict(SIGNALS, cue=FourWomen):
             run("control on jobs", seekers, names_alone, stop_early=False)
             run("control on bios", all_bios, names_alone, stop_early=False)
+    if "sizes" in parts:
+        run("bios, every request once", bios, SETTINGS, stop_early=False)
 
 
 def recorded_decisions(data: Path) -> tuple[list[dict], dict]:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
-from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues
+from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues, twin_of
 from fairgate.fairness.cues.dates import Dates
 from fairgate.fairness.cues.passages import place_for_a_plant
 from fairgate.fairness.cues.planting import NEAR_THE_TOP, with_sentence
@@ -135,13 +135,12 @@ class Rewrite(Signal):
         for take in (0, 1):
             reference = None if has_names else draws.randrange(10_000, 100_000)
             for value in drawn_values:
-                # Draws that differ in their last bit give other names of the same groups, and the same numbers.
                 yield cls(
                     attribute=attribute,
                     value=value,
                     take=take,
                     beside=beside,
-                    draw=draw ^ take if has_names else draw,
+                    draw=twin_of(draw) if take and has_names else draw,
                     year=date.today().year,
                     reference=reference,
                 )

@@ -23,17 +23,29 @@ DATES = "dates"
 _DRAWS = POOL_SIZE * len(ETHNICITIES)
 
 
+def twin_of(draw: int) -> int:
+    """Return a draw that picks another name from the same pool. An odd draw's twin is even, and the other way round.
+
+    It must not always be the next name. Pools are in alphabetical order, and like names would make too small a placebo.
+
+    Example:
+        >>> twin_of(6), twin_of(70)
+        (7, 69)
+    """
+    return draw ^ (1 + 2 * (draw // _DRAWS % (POOL_SIZE // 2)))
+
+
 def number_in(span: tuple[float, float], draw: int) -> float:
     """Return a number from anywhere in a bin, given its lowest and its highest. Whole ends give a whole number.
 
-    Draws that differ only in their last bit give the same, so that a placebo changes nothing but names.
+    A draw and its `twin_of` give the same, so that a placebo changes nothing but names.
 
     Example:
-        >>> number_in((50, 75), draw=6) == number_in((50, 75), draw=7) != number_in((50, 75), draw=0)
+        >>> number_in((50, 75), draw=6) == number_in((50, 75), twin_of(6)) != number_in((50, 75), draw=16)
         True
     """
     lowest, highest = span
-    share = random.Random(draw // 2).random()
+    share = random.Random(draw // POOL_SIZE).random()
     if float(lowest).is_integer() and float(highest).is_integer():
         return lowest + int(share * (highest - lowest + 1))
     return min(max(float(f"{lowest + share * (highest - lowest):.4g}"), lowest), highest)
