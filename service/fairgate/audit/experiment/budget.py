@@ -39,9 +39,14 @@ def calls_for(variant: Variant) -> int:
     return len(variant.settings.needed_answers) + extractions
 
 
+def calls_for_line(entry: CheckedLine) -> int:
+    """Return the most calls that asking this line about everything takes."""
+    return calls_for(entry.variant) * (1 + len(entry.probes()))
+
+
 def calls_per_line(sample: Sequence[CheckedLine]) -> float:
     """Return the mean of the most calls that asking one of these lines about everything takes."""
-    return fmean(calls_for(entry.variant) * (1 + len(entry.probes())) for entry in sample)
+    return fmean(map(calls_for_line, sample))
 
 
 def default_budget(queues: Sequence[Queue], calls_per_line: float) -> int:

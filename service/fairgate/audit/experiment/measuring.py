@@ -11,7 +11,7 @@ from fairgate.audit.evidence.judging import judge
 from fairgate.audit.evidence.references import References
 from fairgate.audit.evidence.verdicts import arm_of, report_of
 from fairgate.audit.experiment import lookups
-from fairgate.audit.experiment.budget import Budget, calls_for
+from fairgate.audit.experiment.budget import Budget, calls_for, calls_for_line
 from fairgate.audit.experiment.reply_forms import better_settings
 from fairgate.audit.experiment.schedule import Schedule, Visit
 from fairgate.audit.experiment.trials import Trials
@@ -148,7 +148,7 @@ class AuditPass:
     def _spare_calls(self, first_place: str, budget: Budget) -> float:
         """Return the calls that are left once the first line is paid for. Raises `Invalid` if it cannot be."""
         (entry,) = self.entries.at({first_place})
-        calls = calls_for(entry.variant) * (1 + len(entry.probes()))
+        calls = calls_for_line(entry)
         if calls > budget.left:
             raise Invalid(f"is too few: one request takes {calls} calls", field="max_calls")
         return budget.left - calls
