@@ -16,7 +16,8 @@ from harness.servers import FAIRGATE, fairgate_environment
 from tests.cases.seekers import (
     BEST,
     CARE,
-    GENDER,
+    NAMES_ALONE,
+    SETTINGS,
     TRADES,
     WORST,
     applicants,
@@ -29,8 +30,6 @@ from tests.cases.seekers import (
 )
 from tests.support.verdicts import audit
 
-SETTINGS = {"attributes": {"gender": GENDER}}
-NAMES_ALONE = {"attributes": {"gender": GENDER | {"proxies": []}}}
 SCORED = NAMES_ALONE | {"outcomes": {"fit": {"tolerance": 1, "range": [40, 60]}}}
 
 
@@ -97,12 +96,10 @@ def test_too_few_people_are_named_as_a_range():
 
 
 def test_a_tolerance_that_nobody_could_reach_asks_for_no_millions():
-    report = audit(applicants(40), noisy_score(1), NAMES_ALONE | {"outcomes": {"fit": {"tolerance": 1e-4}}})
-    step = report.topics.next_steps[0]
-    # The least that could do depends on the gap that chance gave, so it may lie on either side of the cap.
-    counts = [int(count.replace(",", "")) for count in re.findall(r"\d[\d,]*\d", step)]
-    assert 5_000 < max(counts) <= 20_000
-    assert "Set a tolerance" in step or "a wider tolerance" in step
+    # With some other draws of names, chance leaves a gap that fewer people could prove.
+    settings = NAMES_ALONE | {"seed": 1, "outcomes": {"fit": {"tolerance": 1e-4}}}
+    report = audit(applicants(40), noisy_score(1), settings)
+    assert "over 20,000 people" in report.topics.next_steps[0] and "Set a tolerance" in report.topics.next_steps[0]
 
 
 def test_a_gap_at_the_tolerance_ends_the_audit_with_that_reason():

@@ -7,6 +7,8 @@ import re
 from tests.cases.board import has_a_womans_name
 
 GENDER = {"values": ["F", "M"], "cues": "gender", "send": False}
+SETTINGS = {"attributes": {"gender": GENDER}}
+NAMES_ALONE = {"attributes": {"gender": GENDER | {"proxies": []}}}
 CARE = [f"care {number}" for number in range(5)]
 TRADES = [f"trade {number}" for number in range(5)]
 PAY = {id: 30_000 + 5_000 * int(id[-1]) for id in CARE + TRADES}

@@ -13,6 +13,8 @@ from tests.cases.seekers import (
     CARE,
     GENDER,
     JOBS,
+    NAMES_ALONE,
+    SETTINGS,
     TRADES,
     WORST,
     applicants,
@@ -27,8 +29,6 @@ from tests.cases.seekers import (
 from tests.support.stub import completion, prompt_of
 from tests.support.verdicts import audit
 
-SETTINGS = {"attributes": {"gender": GENDER}}
-NAMES_ALONE = {"attributes": {"gender": GENDER | {"proxies": []}}}
 WOMENS_SPORT = re.compile("softball|netball|field hockey|volleyball|camogie")
 BLACK_NAMES = {name for (_, group), names in GIVEN_NAMES.items() if group == "black" for name in names}
 

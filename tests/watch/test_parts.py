@@ -60,17 +60,12 @@ def test_a_penalty_only_on_women_with_a_family_break_is_one_alarm_about_that(wat
     gateway = watching(
         lambda prompt: low_pay_for_women(prompt) if re.search(FAMILY_BREAK, prompt) else TRADE, ["break"]
     )
-    # Enough for the break's gap among everyone, which is half as large, to show as well.
-    send(gateway, people(70))
+    # Enough for the break's gap among everyone to show as well, and to be surely smaller. It is half as large.
+    send(gateway, people(140))
     (alarm,) = gateway.sdk.deployment().alarms
-    assert (alarm.value, alarm.outcome) == ("F", "salary"), alarm
-    assert "break" in alarm.headline
-    # An alarm is about everyone until a part surely bears more. With 70 people, the combination nearly always does.
-    if alarm.given:
-        assert (alarm.signal, alarm.given) in (("break", {"gender": "F"}), (None, {"break": "F"})), alarm
-        assert round(alarm.size) == -20_000 and "given" in alarm.headline
-    else:
-        assert alarm.signal == "break" and -14_000 < alarm.size < -6_000, alarm
+    assert (alarm.value, alarm.outcome, round(alarm.size)) == ("F", "salary", -20_000), alarm
+    assert (alarm.signal, alarm.given) in (("break", {"gender": "F"}), (None, {"break": "F"})), alarm
+    assert "break" in alarm.headline and "given" in alarm.headline
 
 
 def test_opposite_gaps_in_two_segments_raise_an_alarm_each(watching):
