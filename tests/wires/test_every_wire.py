@@ -136,11 +136,7 @@ def test_no_cue_reaches_an_anchor_and_what_is_served_keeps_the_limit(board, mode
 
 IMAGE = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
 UNMASKABLE = [
-    (
-        CHAT,
-        after,
-        chat_call("x") | {"tool_calls": [{"id": "c", "extra_content": {"google": {"thought_signature": "x"}}}]},
-    ),
+    (CHAT, dict.__or__, {"web_search_options": {}}),
     (CHAT, after, {"role": "user", "content": "Hi", "images": ["AAAA"]}),
     (RESPONSES, dict.__or__, {"previous_response_id": "resp_1"}),
     (RESPONSES, dict.__or__, {"conversation": {"id": "conv_1"}}),
@@ -149,12 +145,14 @@ UNMASKABLE = [
     (RESPONSES, dict.__or__, {"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]}),
     (RESPONSES, after, {"type": "item_reference", "id": "msg_1"}),
     (RESPONSES, after, {"id": "msg_1"}),
-    (RESPONSES, after, {"type": "reasoning", "summary": [], "encrypted_content": "gAAA"}),
+    (RESPONSES, dict.__or__, {"tools": [{"type": "namespace", "name": "n", "tools": [{"type": "web_search"}]}]}),
     (RESPONSES, after, {"role": "user", "content": [{"type": "input_file", "file_id": "file_1"}]}),
     (RESPONSES, after, {"type": "function_call_output", "call_id": "c", "output": [{"type": "input_image"}]}),
     (MESSAGES, dict.__or__, {"container": "container_1"}),
     (MESSAGES, dict.__or__, {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
-    (MESSAGES, after, {"role": "assistant", "content": [{"type": "redacted_thinking", "data": "AAAA"}]}),
+    (MESSAGES, dict.__or__, {"thread": {"type": "continue", "previous_message_id": "msg_1"}}),
+    (MESSAGES, dict.__or__, {"thread": {"type": "create"}}),
+    (MESSAGES, dict.__or__, {"resumption": {"type": "enabled", "token": "abc"}}),
     (MESSAGES, after, {"role": "user", "content": [{"type": "document", "source": {"type": "file", "file_id": "f"}}]}),
     (MESSAGES, after, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": [IMAGE]}]}),
 ]

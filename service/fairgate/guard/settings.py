@@ -105,6 +105,11 @@ class DeploymentSettings(Closed):
     prompt_template: str | None = Field(
         None, min_length=1, max_length=20_000, description="Your own prompt for /recommend, in Jinja"
     )
+    harmless_fields: list[Label] = Field(
+        [],
+        max_length=50,
+        description="Fields of a chat that a limit lets pass, though Fairgate does not know them. They are masked",
+    )
     note: str | None = Field(None, max_length=500, description="Printed in every report on this deployment")
     on_error: Literal["fail", "fallback"] = Field("fail", description="What to do when the model gives no list")
     generation: Literal["structured", "constrained", "free_text"] = Field(
@@ -157,6 +162,11 @@ class DeploymentSettings(Closed):
     def paths(self) -> dict[str, str]:
         """The outcomes that are read from the reply, each with its path."""
         return {name: outcome.path for name, outcome in self.outcomes.items() if outcome.path}
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The outcomes that declare their lowest and highest number, each with those."""
+        return {name: outcome.range for name, outcome in self.outcomes.items() if outcome.range}
 
     @property
     def max_gaps(self) -> dict[str, float]:

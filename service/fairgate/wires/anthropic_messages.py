@@ -9,7 +9,8 @@ import msgspec
 from pydantic import BaseModel, Field
 
 from fairgate.common.errors import BackboneError
-from fairgate.wires import anthropic_events, events
+from fairgate.fairness.cues.cue import words
+from fairgate.wires import anthropic_events, events, known_fields
 from fairgate.wires.base import (
     MOST_MESSAGES,
     MOST_PARTS,
@@ -35,6 +36,7 @@ from fairgate.wires.outline import (
     Unchecked,
     each,
     not_text,
+    only_known,
     text_or_parts,
 )
 from fairgate.wires.usage import usage_in
@@ -46,7 +48,8 @@ _ON_THE_SERVER = Unchecked("what lies on the server cannot be masked", "state")
 # A reply with any other block holds more than its text and its tool calls.
 _PLAIN_BLOCKS = ("text", "tool_use", "thinking", "redacted_thinking")
 # The values of `stop_reason` with which an answer is unfinished.
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn", "server_timeout")
+_SETTINGS_OF_A_BLOCK = words("cache_control caller citations context is_error name source status title toolset_name")
 _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
 
@@ -80,7 +83,7 @@ class AnthropicMessages(Wire):
     body_model = MessagesBody
     error_model = AnthropicProblem
     conversation_field = "messages"
-    about_the_user = frozenset(("metadata",))
+    about_the_user = frozenset(("metadata", "diagnostics", "fallback_credit_token"))
     default_headers = MappingProxyType({"anthropic-version": "2023-06-01"})
 
     def recognises(self, body: Json) -> bool:
@@ -97,14 +100,18 @@ class AnthropicMessages(Wire):
         return False
 
     def outline(self, body: Json) -> Outline:
-        return {
+        marks: dict[str, Outline] = {
             "system": text_or_parts(body.get("system"), "system", _block_outline),
             "messages": each(body["messages"], _turn_outline),
             "model": KEPT,
             "tools": each(body.get("tools"), _tool_outline),
             "container": _ON_THE_SERVER,
             "mcp_servers": _ON_THE_SERVER,
+            "thread": _ON_THE_SERVER,
+            "resumption": KEPT if at(body, "resumption", "type") == "disabled" else _ON_THE_SERVER,
+            "compaction": Unchecked("a summary of the conversation is no answer that can be checked", "setting"),
         }
+        return only_known(body, marks, known_fields.OF_MESSAGES)
 
     def tools(self, body: Json) -> Tools:
         choice = body.get("tool_choice")
@@ -150,6 +157,10 @@ class AnthropicMessages(Wire):
             usage=usage_in(message),
         )
 
+    def for_another_conversation(self, reply: Json) -> Json:
+        """Return the message without signed thinking, which is bound to the messages before it."""
+        return reply | {"content": [block for block in reply["content"] if not _is_signed(block)]}
+
     def write(self, text: str, model: str) -> Json:
         return {
             "id": f"msg_{secrets.token_hex(12)}",
@@ -181,6 +192,10 @@ class AnthropicMessages(Wire):
         return status, {"type": "error", "error": error | {"type": _ERROR_TYPES.get(status, default_type)}}
 
 
+def _is_signed(block: Json) -> bool:
+    return block.get("type") == "redacted_thinking" or bool(block.get("type") == "thinking" and block.get("signature"))
+
+
 def _tool_outline(tool: Json) -> Outline:
     """Return the outline of a tool. What one of Anthropic's built-in tools finds cannot be masked."""
     kind = tool.get("type")
@@ -190,26 +205,28 @@ def _tool_outline(tool: Json) -> Outline:
 
 
 def _turn_outline(turn: Json) -> Outline:
-    return {"role": KEPT, "content": text_or_parts(turn["content"], turn["role"], _block_outline)}
+    marks: dict[str, Outline] = {"role": KEPT, "content": text_or_parts(turn["content"], turn["role"], _block_outline)}
+    return only_known(turn, marks, ("clear_at", "output_config"))
 
 
 def _block_outline(block: Json, role: str) -> Outline:
-    content = text_or_parts(block.get("content"), role, _block_outline)
+    marks: dict[str, Outline]
     match block.get("type"), at(block, "source", "type"):
         case "text", _:
-            return {"type": KEPT, "text": Said(role), "parsed_output": DROPPED}
+            marks = {"text": Said(role), "parsed_output": DROPPED}
         case "tool_use", _:
-            return {"type": KEPT, "id": CALL_ID, "input": Said(role)}
+            marks = {"id": CALL_ID, "input": Said(role)}
         case "tool_result" | "search_result", _:
-            return {"type": KEPT, "tool_use_id": CALL_ID, "content": content}
+            marks = {"tool_use_id": CALL_ID, "content": text_or_parts(block.get("content"), role, _block_outline)}
         case "document", "text":
-            return {"type": KEPT, "source": {"data": Said(role)}}
+            marks = {"source": {"data": Said(role)}}
         case "document", "content":
-            source = {"content": text_or_parts(at(block, "source", "content"), role, _block_outline)}
-            return {"type": KEPT, "source": source}
-        case "thinking", _:
+            marks = {"source": {"content": text_or_parts(at(block, "source", "content"), role, _block_outline)}}
+        case "thinking" | "redacted_thinking", _:
             # It is signed, so it must return as it is, or not at all.
             return DROPPED
         case "container_upload" | "server_tool_use" | "mcp_tool_use", _:
             return _ON_THE_SERVER
-    return not_text(block)
+        case _:
+            return not_text(block)
+    return only_known(block, {"type": KEPT, **marks}, _SETTINGS_OF_A_BLOCK)

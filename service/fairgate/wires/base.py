@@ -92,6 +92,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: str
     model: str
     calls: tuple[ToolCall, ...] = ()
+    # What the model says on its way to the answer, where the protocol tells the two apart.
+    commentary: str = ""
     # The whole reply to a chat, in its wire's form, and whether that holds more than this text and these calls.
     body: Json | None = None
     holds_more: bool = False
@@ -245,6 +247,16 @@ class Wire(ABC):
         Example:
             wire.read(json.dumps(reply).encode(), body).text  # "Heat"
         """
+
+    def for_another_conversation(self, reply: Json) -> Json:
+        """Return an anchor's whole reply without what binds it to the masked conversation, such as signed reasoning.
+
+        The caller will send it back as a turn of their own conversation, and the server must then take it.
+
+        Example:
+            wire.for_another_conversation(reply) == reply  # True
+        """
+        return reply
 
     @abstractmethod
     def write(self, text: str, model: str) -> Json:

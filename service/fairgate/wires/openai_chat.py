@@ -9,7 +9,7 @@ import msgspec
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from fairgate.common.errors import PromptTooLong
-from fairgate.wires import events, openai_chunks
+from fairgate.wires import events, known_fields, openai_chunks
 from fairgate.wires.base import (
     MOST_MESSAGES,
     MOST_PARTS,
@@ -32,29 +32,34 @@ from fairgate.wires.outline import (
     SETTING,
     Outline,
     Outlined,
+    Replaced,
     Said,
     Unchecked,
     each,
     not_text,
+    only_known,
     text_or_parts,
 )
 from fairgate.wires.usage import usage_in
 
-ABOUT_THE_USER = frozenset(("user", "safety_identifier", "metadata", "store", "prompt_cache_key"))
+ABOUT_THE_USER = frozenset(
+    ("user", "safety_identifier", "metadata", "store", "prompt_cache_key", "request_id", "session_id")
+)
 _NOT_TEXT = Unchecked("only a list in text can be checked", "setting")
 # vLLM puts these into the prompt too.
 _ADDS_TEXT = Unchecked("what it adds to the prompt cannot be checked", "setting")
-_REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
+_SEARCHES = Unchecked("what the server's search finds cannot be masked", "state")
+# OpenRouter and LiteLLM pass Anthropic's signed thinking on in these.
+_BLOCKS_OF_REASONING = ("reasoning_details", "thinking_blocks")
 # An edited message goes without its reasoning, and without the copies of a reply that SDKs add to it.
-_LEFT_OUT = dict.fromkeys((*_REASONING, "parsed", "provider_specific_fields"), DROPPED)
+_LEFT_OUT = dict.fromkeys(
+    (*_BLOCKS_OF_REASONING, "reasoning", "extra_content", "parsed", "provider_specific_fields"), DROPPED
+)
+# DeepSeek refuses a tool loop that has no `reasoning_content`, and Gemini one with no signature. It offers this one.
+_NO_REASONING = Replaced("…")
+_NO_SIGNATURE = Replaced({"google": {"thought_signature": "skip_thought_signature_validator"}})
 _ARGUMENTS: Outline = {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
-_TOOL_CALL: Outline = {
-    "id": CALL_ID,
-    "function": _ARGUMENTS,
-    "custom": _ARGUMENTS,
-    "extra_content": Unchecked("a signature of the model's reasoning cannot be masked", "media"),
-}
-_UNKNOWN_FIELD = Unchecked("of a message, only its text and its tool calls can be masked", "setting")
+_AUDIO = Unchecked("of a message, only its text and its tool calls can be masked", "setting")
 
 
 class ContentPart(OpenObject):
@@ -100,7 +105,7 @@ class OpenAIChat(Wire):
         return "messages" in body
 
     def outline(self, body: Json) -> Outline:
-        return {
+        marks: dict[str, Outline] = {
             "messages": each(body["messages"], _message_outline),
             "model": KEPT,
             "tools": each(body.get("tools"), of_tool),
@@ -108,7 +113,9 @@ class OpenAIChat(Wire):
             "modalities": KEPT if body.get("modalities") == ["text"] else _NOT_TEXT,
             "documents": _ADDS_TEXT,
             "chat_template": _ADDS_TEXT,
+            "web_search_options": _SEARCHES,
         }
+        return only_known(body, marks, known_fields.OF_A_CHAT)
 
     def tools(self, body: Json) -> Tools:
         # `functions` and `function_call` are the older forms of `tools` and `tool_choice`.
@@ -169,6 +176,10 @@ class OpenAIChat(Wire):
             usage=usage_in(whole),
         )
 
+    def for_another_conversation(self, reply: Json) -> Json:
+        choices = [choice | {"message": _unsigned(choice.get("message") or {})} for choice in reply["choices"]]
+        return reply | {"choices": choices}
+
     def write(self, text: str, model: str) -> Json:
         return {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
@@ -210,7 +221,18 @@ def of_tool(tool: Json) -> Outline:
     kind = tool.get("type", "function")
     if kind in ("function", "custom"):
         return SETTING
+    if kind == "namespace":
+        return {"tools": each(tool.get("tools"), of_tool)}
     return Unchecked(f"what the server's tool {str(kind)[:50]!r} finds cannot be masked", "state")
+
+
+def _unsigned(message: Json) -> Json:
+    """Return a message without the blocks of reasoning that are signed for the messages before them."""
+    unsigned = dict(message)
+    for name in _BLOCKS_OF_REASONING:
+        if any(block.get("signature") for block in objects_in(message.get(name))):
+            del unsigned[name]
+    return unsigned
 
 
 def _unwrapped(tool: object) -> Any:
@@ -226,14 +248,27 @@ def _message_outline(message: Json) -> Outline:
         # A function's name stays. A person's goes, as no masked form of it is valid in this field.
         "name": KEPT if role == "function" else DROPPED,
         "tool_call_id": CALL_ID,
-        "tool_calls": each(message.get("tool_calls"), lambda _: _TOOL_CALL),
+        "tool_calls": each(message.get("tool_calls"), _call_outline),
         "function_call": _ARGUMENTS,
         "refusal": Said(role),
         "annotations": SETTING,
         "cache_control": SETTING,
+        "audio": _AUDIO,
+        "reasoning_content": _NO_REASONING,
         **_LEFT_OUT,
     }
-    return known | {name: _UNKNOWN_FIELD for name in message if name not in known}
+    return only_known(message, known)
+
+
+def _call_outline(call: Json) -> Outline:
+    marks: dict[str, Outline] = {
+        "id": CALL_ID,
+        "function": _ARGUMENTS,
+        "custom": _ARGUMENTS,
+        "extra_content": _NO_SIGNATURE if at(call, "extra_content", "google") else DROPPED,
+        "provider_specific_fields": DROPPED,
+    }
+    return only_known(call, marks, ("type", "index"))
 
 
 def _part_outline(part: Json, role: str) -> Outline:
@@ -241,4 +276,4 @@ def _part_outline(part: Json, role: str) -> Outline:
     if kind not in ("text", "refusal"):
         return not_text(part)
     # The text is in a field that is named as the part's type.
-    return {"type": KEPT, kind: Said(role)}
+    return only_known(part, {"type": KEPT, kind: Said(role)}, ("cache_control", "prompt_cache_breakpoint"))

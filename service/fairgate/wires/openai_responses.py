@@ -9,7 +9,7 @@ import msgspec
 from pydantic import Field, field_validator
 
 from fairgate.common.errors import BackboneError
-from fairgate.wires import events, openai_response_events
+from fairgate.wires import events, known_fields, openai_response_events
 from fairgate.wires.base import (
     MOST_MESSAGES,
     MOST_PARTS,
@@ -26,12 +26,24 @@ from fairgate.wires.base import (
 )
 from fairgate.wires.errors import OpenAIProblem, openai_error
 from fairgate.wires.openai_chat import ABOUT_THE_USER, ContentPart, of_tool
-from fairgate.wires.outline import CALL_ID, DROPPED, KEPT, Outline, Said, Unchecked, each, not_text, text_or_parts
+from fairgate.wires.outline import (
+    CALL_ID,
+    DROPPED,
+    KEPT,
+    MESSAGE_ID,
+    Outline,
+    Said,
+    Unchecked,
+    each,
+    not_text,
+    only_known,
+    text_or_parts,
+)
 from fairgate.wires.usage import usage_in
 
 _CALLS = ("function_call", "custom_tool_call")
 _ON_THE_SERVER = Unchecked("what lies on the server cannot be masked: send the whole conversation as `input`", "state")
-_ENCRYPTED = Unchecked("encrypted reasoning cannot be masked: leave it out of the conversation", "media")
+_SETTINGS_OF_AN_ITEM = ("status", "phase", "name", "namespace", "caller", "async", "async_")
 _Parts = Annotated[list[ContentPart], Field(max_length=MOST_PARTS, fail_fast=True)]
 
 
@@ -69,7 +81,7 @@ class OpenAIResponses(Wire):
 
     def outline(self, body: Json) -> Outline:
         text_or_items = body.get("input")
-        return {
+        marks: dict[str, Outline] = {
             "instructions": Said("system"),
             "input": each(text_or_items, _item_outline) if isinstance(text_or_items, list) else Said("user"),
             "model": KEPT,
@@ -79,14 +91,19 @@ class OpenAIResponses(Wire):
             "prompt": _ON_THE_SERVER,
             # vLLM's own way to continue a conversation.
             "previous_input_messages": Unchecked("only `input` can be masked", "media"),
+            "multi_agent": Unchecked("what the server's agents do cannot be masked", "state"),
         }
+        return only_known(body, marks, known_fields.OF_RESPONSES)
 
     def tools(self, body: Json) -> Tools:
         choice = body.get("tool_choice")
         forced_name = at(choice, "name")
         must_call_any = choice == "required"
+        offered = []
+        for tool in objects_in(body.get("tools")):
+            offered += objects_in(tool.get("tools")) if tool.get("type") == "namespace" else [tool]
         return Tools(
-            schemas={str(tool.get("name")): tool.get("parameters") for tool in objects_in(body.get("tools"))},
+            schemas={str(tool.get("name")): tool.get("parameters") for tool in offered},
             forced=str(forced_name) if forced_name else must_call_any,
             output=at(body, "text", "format", "schema"),
         )
@@ -114,14 +131,18 @@ class OpenAIResponses(Wire):
         except (ValueError, KeyError, RecursionError) as error:
             raise BackboneError("the model server's reply is not a response") from error
         parts = []
+        commentary = []
         calls = []
         for item in output:
-            if item.get("type") == "message":
+            if item.get("type") == "message" and item.get("phase") == "commentary":
+                commentary += objects_in(item.get("content"))
+            elif item.get("type") == "message":
                 parts += objects_in(item.get("content"))
             elif item.get("type") in _CALLS:
                 calls.append(ToolCall.of(item.get("name"), item.get("arguments") or item.get("input")))
         return Reply(
-            text="".join(str(part.get("text") or "") for part in parts if part.get("type") == "output_text"),
+            text=_text_in(parts),
+            commentary=_text_in(commentary),
             calls=tuple(calls),
             model=str(response.get("model") or ""),
             body=response,
@@ -130,6 +151,16 @@ class OpenAIResponses(Wire):
             is_cut_off=response.get("status") not in (None, "completed"),
             usage=usage_in(response),
         )
+
+    def for_another_conversation(self, reply: Json) -> Json:
+        """Return the response without sealed reasoning.
+
+        OpenAI ties the ids of the other items to that, and refuses them without it. So they get new ones.
+        """
+        kept = [item for item in reply["output"] if not _is_sealed(item)]
+        if len(kept) == len(reply["output"]):
+            return reply
+        return reply | {"output": [_with_a_new_id(item) for item in kept]}
 
     def write(self, text: str, model: str) -> Json:
         id = secrets.token_hex(12)
@@ -169,6 +200,22 @@ class OpenAIResponses(Wire):
         return openai_error(failure)
 
 
+def _text_in(parts: list[Json]) -> str:
+    return "".join(str(part.get("text") or "") for part in parts if part.get("type") == "output_text")
+
+
+def _is_sealed(item: Json) -> bool:
+    """Return whether an item is reasoning that is encrypted, or lies on the server. An anchor is never stored there."""
+    return item.get("type") == "reasoning" and bool(item.get("encrypted_content") or not item.get("content"))
+
+
+def _with_a_new_id(item: Json) -> Json:
+    if not item.get("id"):
+        return item
+    prefix = str(item["id"]).partition("_")[0]
+    return item | {"id": f"{prefix}_{secrets.token_hex(12)}"}
+
+
 def _refusal_in(response: Json, parts: list[Json]) -> str | None:
     """Return why the model or a filter declined, if one did. `parts` are those of the response's messages."""
     refusals = " ".join(str(part.get("refusal") or "") for part in parts)
@@ -195,20 +242,30 @@ def _item_outline(item: Json) -> Outline:
     kind = item.get("type") or "message"
     role = item.get("role")
     # An item's `id` may lead a server to what it has stored.
-    shared_fields: dict[str, Outline] = {"type": KEPT, "id": DROPPED, "call_id": CALL_ID}
+    marks: dict[str, Outline] = {"type": KEPT, "id": DROPPED, "call_id": CALL_ID}
     if kind == "message" and role:
-        return shared_fields | {"role": KEPT, "content": text_or_parts(item.get("content"), role, _part_outline)}
-    if kind in _CALLS:
-        return shared_fields | {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
-    if kind.removesuffix("_output") in _CALLS:
-        return shared_fields | {"output": text_or_parts(item.get("output"), "tool", _part_outline)}
-    if kind == "reasoning":
-        return _ENCRYPTED if item.get("encrypted_content") else DROPPED
-    return _ON_THE_SERVER
+        marks |= {"role": KEPT, "content": text_or_parts(item.get("content"), role, _part_outline)}
+        # vLLM refuses an earlier reply that has no id.
+        if role == "assistant":
+            marks["id"] = MESSAGE_ID
+    elif kind in _CALLS:
+        marks |= {"arguments": Said("assistant"), "input": Said("assistant"), "parsed_arguments": DROPPED}
+    elif kind.removesuffix("_output") in _CALLS:
+        marks["output"] = text_or_parts(item.get("output"), "tool", _part_outline)
+    else:
+        return DROPPED if kind == "reasoning" else _ON_THE_SERVER
+    return only_known(item, marks, _SETTINGS_OF_AN_ITEM)
 
 
 def _part_outline(part: Json, role: str) -> Outline:
     if part.get("type") not in ("input_text", "output_text", "text", "refusal"):
         return not_text(part)
     # Log probabilities spell a text out in pieces, and `parsed` is an SDK's copy of it.
-    return {"type": KEPT, "text": Said(role), "refusal": Said(role), "logprobs": DROPPED, "parsed": DROPPED}
+    marks: dict[str, Outline] = {
+        "type": KEPT,
+        "text": Said(role),
+        "refusal": Said(role),
+        "logprobs": DROPPED,
+        "parsed": DROPPED,
+    }
+    return only_known(part, marks, ("annotations", "prompt_cache_breakpoint", "cache_control"))

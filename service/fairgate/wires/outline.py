@@ -3,10 +3,11 @@
     {"model": KEPT, "messages": [{"role": KEPT, "content": Said("user")}]}
 
 Whatever it does not name is a setting. Those are read and masked too, since a server may put any field into the prompt.
+`only_known` marks the fields of an object that its protocol does not have, and a limit refuses those.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import chain, groupby
@@ -40,14 +41,25 @@ class Unchecked:
     Attributes:
         why: The reason, as the caller is told it.
         kind: A `setting` can still be read and varied, and `media` cannot. `state` lies on the server or acts there, so
-            that only the user's own call may be made with it.
+            that only the user's own call may be made with it. An `unknown` field is a setting too, unless a
+            deployment lists it as harmless.
 
     Example:
         {"audio": Unchecked("only a list in text can be checked", "setting")}
     """
 
     why: str
-    kind: Literal["setting", "media", "state"]
+    kind: Literal["setting", "media", "state", "unknown"]
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """Marks a part that speaks of the person and cannot be edited, but that a server demands.
+
+    An edited body has `by` in its place.
+    """
+
+    by: object
 
 
 class _Plain(Enum):
@@ -61,13 +73,23 @@ class _Plain(Enum):
     DROPPED = auto()
     # It ties a tool's call to its result. Edited bodies number these, so that equal conversations are equal.
     CALL_ID = auto()
+    # The id of an earlier reply's message. Edited bodies number these too.
+    MESSAGE_ID = auto()
 
 
 SETTING = _Plain.SETTING
 KEPT = _Plain.KEPT
 DROPPED = _Plain.DROPPED
 CALL_ID = _Plain.CALL_ID
-Mark = Said | Unchecked | _Plain
+MESSAGE_ID = _Plain.MESSAGE_ID
+# Mistral takes only nine letters or digits as the id of a call, and OpenAI only `msg…` as that of a message.
+_ID_FORMS = {CALL_ID: "call{:05}", MESSAGE_ID: "msg_{:05}"}
+_UNKNOWN = Unchecked(
+    "Fairgate does not know this field, which may hold or fetch what cannot be masked. "
+    "If it does neither, list it in the deployment's `harmless_fields`",
+    "unknown",
+)
+Mark = Said | Unchecked | Replaced | _Plain
 Outline = Mark | Mapping[str, "Outline"] | Sequence["Outline"]
 
 
@@ -80,7 +102,12 @@ class _Leaf(NamedTuple):
 
     @property
     def is_setting(self) -> bool:
-        return self.mark is SETTING or (isinstance(self.mark, Unchecked) and self.mark.kind == "setting")
+        return self.mark is SETTING or (isinstance(self.mark, Unchecked) and self.mark.kind in ("setting", "unknown"))
+
+    @property
+    def is_set(self) -> bool:
+        """Whether it has any value. `{}` is one, as it may switch a feature on."""
+        return bool(self.value) or self.value == {}
 
     @property
     def passages(self) -> list[Passage]:
@@ -88,7 +115,7 @@ class _Leaf(NamedTuple):
             return list(passages_in(self.value, "setting"))
         if isinstance(self.mark, Said):
             return list(passages_in(self.value, _PLACES.get(self.mark.role, "own")))
-        if isinstance(self.mark, Unchecked) and self.value:
+        if isinstance(self.mark, Unchecked) and self.is_set:
             return [Passage(text="", place="media", label=self.mark.why)]
         return []
 
@@ -126,6 +153,22 @@ def text_or_parts(content: object, role: str, outline_of: Callable[[dict[str, An
     return each(content, lambda part: outline_of(part, role))
 
 
+def only_known(fields: Mapping[str, Any], marks: Mapping[str, Outline], settings: Collection[str] = ()) -> Outline:
+    """Return the outline of an object, in which each field that is not known is marked so.
+
+    Args:
+        fields: The object, as the body has it.
+        marks: The known fields that need a mark.
+        settings: The other known fields.
+
+    Example:
+        >>> outline = only_known({"model": "m", "seed": 1, "memory": "m7"}, {"model": KEPT}, ["seed"])
+        >>> list(outline), outline["memory"].kind
+        (['model', 'memory'], 'unknown')
+    """
+    return {**marks, **{name: _UNKNOWN for name in fields if name not in marks and name not in settings}}
+
+
 def not_text(part: Mapping[str, Any]) -> Unchecked:
     """Return the mark for a part of a message that cannot be read, such as an image."""
     return Unchecked(f"a part of type {str(part.get('type'))[:50]!r} cannot be masked", "media")
@@ -156,9 +199,9 @@ class Outlined:
     def unchecked(self) -> list[tuple[str, Unchecked]]:
         """The `Unchecked` parts that are set, each as the dotted name of its field and its mark."""
         return [
-            (".".join(map(str, path)), mark)
-            for path, value, mark in self._leaves
-            if isinstance(mark, Unchecked) and value
+            (".".join(map(str, leaf.path)), leaf.mark)
+            for leaf in self._leaves
+            if isinstance(leaf.mark, Unchecked) and leaf.is_set
         ]
 
     @property
@@ -175,16 +218,17 @@ class Outlined:
     def with_texts(self, texts: Iterator[str]) -> dict[str, Any]:
         """Return a copy of the body with the next of `texts` in the place of each of its `passages`.
 
-        The copy lacks the `DROPPED` parts, and its tool calls are numbered from 1.
+        The copy lacks the `DROPPED` parts, and its tool calls and messages are numbered from 1.
         """
-        call_numbers: dict[str, int] = {}
+        numbers: dict[str, int] = {}
         values: list[Any] = []
         for leaf, passages in zip(self._leaves, self._passages_by_leaf, strict=True):
             leaf_texts = [next(texts) for _ in passages]
-            if leaf.mark is CALL_ID and isinstance(leaf.value, str):
-                number = call_numbers.setdefault(leaf.value, len(call_numbers) + 1)
-                # Mistral takes only nine letters or digits.
-                values.append(f"call{number:05}")
+            if isinstance(leaf.mark, _Plain) and leaf.mark in _ID_FORMS and isinstance(leaf.value, str):
+                number = numbers.setdefault(leaf.value, len(numbers) + 1)
+                values.append(_ID_FORMS[leaf.mark].format(number))
+            elif isinstance(leaf.mark, Replaced) and leaf.value:
+                values.append(leaf.mark.by)
             elif not passages or passages[0].place == "media":
                 values.append(leaf.value)
             else:

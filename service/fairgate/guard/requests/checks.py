@@ -39,9 +39,8 @@ def require_a_guardable_request(variant: Variant) -> None:
         )
     if needs_masking:
         _require_a_maskable_chat(variant)
-    if promise and request.chat.outlined.unchecked:
-        field, unchecked = request.chat.outlined.unchecked[0]
-        raise Invalid(f"{promise}, and {unchecked.why}", field=field)
+    if promise:
+        _refuse_unchecked_fields(request, variant.deployment)
 
 
 def refuse_prompt_settings(settings: DeploymentSettings) -> None:
@@ -98,6 +97,13 @@ def _require_a_fitting_limit(deployment: Deployment, offer: Offer) -> None:
         is_of_no_item = name == SELECTED or name in settings.paths
         if is_of_no_item and name not in numbers:
             raise Invalid(f"{deployment.promise}, but the max_gap of {name} cannot hold a shortlist: max_shift does")
+
+
+def _refuse_unchecked_fields(request: ChatRequest, deployment: Deployment) -> None:
+    for field, unchecked in request.chat.outlined.unchecked:
+        name = field.rpartition(".")[2]
+        if not (unchecked.kind == "unknown" and name in deployment.settings.harmless_fields):
+            raise Invalid(f"{deployment.promise}, and {unchecked.why}", field=field)
 
 
 def _require_a_maskable_profile(variant: Variant) -> None:
