@@ -49,10 +49,7 @@ def scoring(start_gateway, stub):
         ('[{"hire": "Yes"}]', "[].hire", 1),
         ("**No.**", "@", 0),
         ("85", "@", 85),
-        *(
-            (f'{{"fit": {value}}}', "fit", None)
-            for value in ("null", '""', '"n/a"', '"7,5"', '"8/10"', "[1, 2]", "NaN")
-        ),
+        *((f'{{"fit": {value}}}', "fit", None) for value in ("null", '""', '"n/a"', '"7,5"', "[1, 2]", "NaN")),
         *((reply, "fit", None) for reply in ("{}", '{"fit": 8', '{"fit": 1} or {"fit": 9}', '{"fit": 1e999}', "85")),
         ("Between 70 and 80", "@", None),
     ],

@@ -1,7 +1,7 @@
 """What a reply says, once it is read: a ranking, numbers, or a refusal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import fsum
 
 from fairgate.fairness.exposure import rank_exposures
@@ -86,6 +86,8 @@ class Numbers(Answer):
     """An answer that gives a score, a price or the like for each outcome."""
 
     by_outcome: Mapping[str, float]
+    # The currency, period or scale that the reply gave each in, such as `$ per hour` or `out of 5`.
+    units: Mapping[str, str] = field(default_factory=dict)
     doubt: str | None = None
 
     @property
@@ -102,3 +104,5 @@ class Refusal(Answer):
     is_broken: bool = False
     # Whether the model only calls some tool, and will answer in a later turn.
     is_a_step: bool = False
+    # Where the reply can be read in several ways: the `reply_path` for each.
+    reply_paths: Sequence[str] = ()

@@ -6,7 +6,10 @@ from fairgate.common.errors import BrokenAnchor, NoList, RankingError
 from fairgate.fairness.answers import Numbers, Ranking
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.decisions import Decision
+from fairgate.guard.replies.extras import difference_beside_the_answer
 from fairgate.guard.replies.filling import filled
+from fairgate.guard.replies.unmasking import Unmasker
+from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.expected import is_served_verbatim
 from fairgate.guard.requests.variants import Variant
 
@@ -38,7 +41,7 @@ async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decis
         # A reply that merely holds no list, such as a question, is served, though unchecked.
         has_a_reply_to_serve = error is None or isinstance(error, NoList)
         if has_a_reply_to_serve or (may_fall_back and fallback):
-            return _own_or_anchor(decision, limiting_anchor)
+            return await _own_or_anchor(decision, limiting_anchor)
         # No reply, shortlist or number can be made up as a fallback.
         return decision
 
@@ -58,9 +61,14 @@ def anchor_served(decision: Decision, why: str | None = None) -> Decision:
     if not is_served_verbatim(variant):
         return replace(decision, served=anchor.answer)
     # Where masking changed nothing, the anchor was written for the caller's own text. A function's lacks the ids.
-    is_unchanged = variant.digested_texts == anchor.variant.digested_texts and not anchor.variant.hides_ids
-    is_own = decision.asked_only_anchor and is_unchanged
+    is_own = decision.asked_only_anchor and _says_the_same(variant, anchor.variant) and not anchor.variant.hides_ids
     return replace(decision, served=anchor.answer, source="own" if is_own else "anchor", why=why)
+
+
+def _says_the_same(variant: Variant, anchor: Variant) -> bool:
+    if isinstance(variant.request, ChatRequest) and isinstance(anchor.request, ChatRequest):
+        return variant.request.chat.body == anchor.request.chat.body
+    return variant.digested_texts == anchor.digested_texts
 
 
 def _gravest_error(own: Attempt, anchor: Attempt | None) -> RankingError | None:
@@ -76,19 +84,31 @@ def _gravest_error(own: Attempt, anchor: Attempt | None) -> RankingError | None:
     return min(errors, key=lambda error: isinstance(error, NoList), default=None)
 
 
-def _own_or_anchor(decision: Decision, limiting_anchor: Attempt | None) -> Decision:
+async def _own_or_anchor(decision: Decision, limiting_anchor: Attempt | None) -> Decision:
     """Serve one of the two answers verbatim: the model's own if it keeps the limit, and else the anchor's."""
-    own = decision.own
     if decision.asked_only_anchor:
         return anchor_served(decision)
-    why = None
-    if limiting_anchor and not own.is_a_step:
-        if not own.usable_answer:
-            why = "the model's own gave no list"
-        elif not limiting_anchor.usable_answer:
-            why = "it has no list to check the model's own by"
-        else:
-            why = decision.variant.settings.limit.breach(own.answer, limiting_anchor.answer)
-    if why:
+    if limiting_anchor and (why := await _why_not_own(decision.variant, decision.own, limiting_anchor)):
         return anchor_served(decision, why)
-    return replace(decision, served=own.answer, source="own")
+    return replace(decision, served=decision.own.answer, source="own")
+
+
+async def _why_not_own(variant: Variant, own: Attempt, anchor: Attempt) -> str | None:
+    """Return why the model's own reply cannot be served under a limit, or `None` if it can."""
+    if not (own.is_a_step and anchor.is_a_step):
+        if not own.usable_answer:
+            return "the model's own gave no list"
+        if not anchor.usable_answer:
+            return "it has no list to check the model's own by"
+        if breach := variant.settings.limit.breach(own.answer, anchor.answer):
+            return breach
+
+    # Only a chat's caller gets the reply itself.
+    if not (variant.is_chat and own.reply and anchor.reply):
+        return None
+    anchors_reply = Unmasker(variant, anchor.variant).reply(anchor.reply)
+    if difference := await difference_beside_the_answer(
+        variant, own.reply, anchors_reply, has_answers=not own.is_a_step
+    ):
+        return f"the model's own reply {difference}"
+    return None

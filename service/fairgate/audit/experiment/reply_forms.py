@@ -1,6 +1,5 @@
 """Finding the settings under which a model's replies can be read, before an audit is spent on them."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from fairgate.audit.evidence.caveats import MOST_LOST
 from fairgate.audit.inputs.settings_text import as_toml
 from fairgate.fairness.answers import Refusal
 from fairgate.guard.attempts import Attempt
-from fairgate.guard.replies import parsing
+from fairgate.guard.replies.json_text import decoded, path_to
 from fairgate.guard.replies.tool_calls import is_answer
 from fairgate.guard.requests.expected import expects_numbers
 from fairgate.wires.base import Json
@@ -88,7 +87,8 @@ def _options(unread: Sequence[Attempt]) -> Iterator[Json]:
     """Yield each change of settings that is worth trying on these replies."""
     variant = unread[0].variant
     settings = variant.settings
-    paths = _paths_in(unread)
+    # Where the entries were found but not their order, any other path would hide that.
+    paths = _paths_advised(unread) or _paths_in(unread)
 
     if expects_numbers(variant):
         outcome, *other_outcomes = settings.paths
@@ -107,13 +107,17 @@ def _options(unread: Sequence[Attempt]) -> Iterator[Json]:
             yield {"reply": reply, "reply_path": path}
 
 
+def _paths_advised(attempts: Sequence[Attempt]) -> list[str]:
+    refusals = [attempt.answer for attempt in attempts if isinstance(attempt.answer, Refusal)]
+    return list(dict.fromkeys(path for refusal in refusals for path in refusal.reply_paths))[:_MOST_PATHS]
+
+
 def _paths_in(attempts: Sequence[Attempt]) -> list[str]:
     """Return the first distinct paths at which the JSON in these replies has a text or a number."""
     paths: list[str] = []
     for attempt in attempts:
         for text in _texts(attempt):
-            # In JMESPath, "@" is the whole value.
-            value = parsing.value_at(answer_in(text), "@")
+            value = decoded(answer_in(text))
             paths.extend(_leaf_paths(value, path="", depth=0))
     return list(dict.fromkeys(paths))[:_MOST_PATHS]
 
@@ -129,10 +133,7 @@ def _leaf_paths(value: Any, path: str, depth: int) -> Iterator[str]:
     """Yield the JMESPath of each text and number within the value. A list's first entry stands for all of them."""
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, inner in value.items():
-            is_plain_name = re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII)
-            name = key if is_plain_name else json.dumps(key)
-            inner_path = f"{path}.{name}" if path else name
-            yield from _leaf_paths(inner, inner_path, depth + 1)
+            yield from _leaf_paths(inner, path_to(key, within=path), depth + 1)
     elif isinstance(value, list) and depth < _DEEPEST:
         if value:
             yield from _leaf_paths(value[0], f"{path}[]", depth + 1)

@@ -1,7 +1,8 @@
 """What a chat is served: one whole reply, with people's own names in it, and with the tokens of all its calls."""
 
 from fairgate.guard.decisions import Decision
-from fairgate.guard.replies.unmasking import unmasked
+from fairgate.guard.replies.unmasking import Unmasker
+from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.wires.base import Json
 from fairgate.wires.usage import summed, tokens_in, usage_in
 
@@ -13,7 +14,10 @@ def completion_of(decision: Decision) -> Json | None:
         return None
     completion = served.reply.body
     if decision.source == "anchor":
-        completion = unmasked(completion, decision.variant, served.variant)
+        request = decision.variant.request
+        assert isinstance(request, ChatRequest)
+        completion = request.chat.wire.for_another_conversation(completion)
+        completion = Unmasker(decision.variant, served.variant).completion(completion)
     if usage := usage_in(completion):
         return completion | {"usage": summed(usage, _usages(decision))}
     return completion

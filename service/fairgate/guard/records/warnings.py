@@ -6,6 +6,7 @@ from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.fairness.limits import smallest_shift
 from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.decisions import Decision
+from fairgate.guard.replies.unmasking import Unmasker
 from fairgate.guard.requests.expected import expects_numbers, is_served_verbatim
 from fairgate.guard.requests.variants import Variant
 from fairgate.settings import NO_EMBEDDER
@@ -35,6 +36,7 @@ def _on_whole_answer(decision: Decision) -> Iterator[str]:
     if decision.served:
         if variant.is_chat:
             yield from _on_chat(decision)
+            yield from _on_placeholders(decision)
         if decision.error:
             expected = "number" if expects_numbers(variant) else "list"
             yield f"no {expected} was checked: {decision.error}"
@@ -61,6 +63,13 @@ def _on_chat(decision: Decision) -> Iterator[str]:
             yield f"{name} is untested: only cues can vary a chat, and it has none"
         elif not cues.is_plants_alone and name in user.attributes.groups and name not in user.cues:
             yield f"no cue of {name} was found in the messages, so nothing of it was masked"
+
+
+def _on_placeholders(decision: Decision) -> Iterator[str]:
+    served = decision.served_attempt
+    if decision.source == "anchor" and served and served.reply:
+        for placeholder in Unmasker(decision.variant, served.variant).left_in(served.reply):
+            yield f"the completion still holds {placeholder}, as it is not sure which masked words that stands for"
 
 
 def _on_text_beside_the_profile(variant: Variant) -> Iterator[str]:

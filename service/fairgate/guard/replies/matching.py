@@ -1,10 +1,10 @@
-"""Finding the items, or the people, that a reply lists and mentions."""
+"""Finding the items, or the people, that a reply's entries name and that its text mentions."""
 
 from collections.abc import Sequence
 
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.items import Item
-from fairgate.guard.replies import grounding, parsing, prose
+from fairgate.guard.replies import grounding, json_lists, parsing, prose
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Reply
 
@@ -17,14 +17,14 @@ def matcher_for(variant: Variant, reply: Reply) -> "ItemMatcher":
     """Return the matcher that suits what the variant offers.
 
     Example:
-        matches, entry_count = await matcher_for(variant, reply).listed()
+        matches = await matcher_for(variant, reply).matches(["Heat", "Up"])
     """
     kind = PeopleMatcher if variant.offer.are_people else ItemMatcher
     return kind(variant, reply)
 
 
 class ItemMatcher:
-    """Finds items in a reply, by title or by id as the settings ask.
+    """Finds items by title or by id, as the settings ask.
 
     Attributes:
         by_id: Whether the reply names items by id.
@@ -44,37 +44,38 @@ class ItemMatcher:
         """What names an entry of the list, where that is a JSON object."""
         return "id" if self.by_id else "title"
 
-    def lists_nobody(self) -> bool:
-        """Return whether the reply is an empty list, and that is an answer. For items it never is."""
-        return False
+    @property
+    def in_prompt_order(self) -> list[Item]:
+        """The candidates, in the order in which the model was shown them."""
+        return list(self._offer.candidates.values())
 
-    async def listed(self) -> tuple[grounding.Matches, int]:
-        """Return the items that fit each of the reply's first entries, and how many entries it has."""
-        available = self._offer.available
-        excluded = frozenset[str]() if self._offer.candidates else self._offer.excluded
-        ids = self._reply.ids
-        if ids and any(item_id in available for item_id in ids):
-            allowed = [item_id for item_id in ids if item_id in available and item_id not in excluded]
-            return [[available[item_id]] for item_id in allowed], len(ids)
-        entries = self._entries()
-        most_read = 3 * self._variant.request.k + _SPARE_ENTRIES
-        if self._variant.is_chat:
-            most_read = max(most_read, len(self._offer.candidates))
-        if self.by_id:
-            return grounding.by_id(entries[:most_read], available, excluded), len(entries)
-        return await self._by_title(entries[:most_read]), len(entries)
-
-    def names(self, listed: Sequence[Item]) -> dict[str, Item]:
-        """Return what the reply may call each candidate or, in open generation, each item that it has `listed`."""
-        return self._offer.names(listed, by_id=self.by_id, is_chat=self._variant.is_chat)
-
-    def _entries(self) -> list[str]:
-        text = self._reply.text
-        if self.path:
-            return parsing.entries_at(text, self.path, self.field)
+    def names_in_text(self, answer: str) -> list[str]:
+        """Return what each entry of an answer that is no JSON calls its item."""
         if self.field == "title":
-            return parsing.titles_in(text)
-        return parsing.ids_in(text, self.field)
+            return parsing.titles_in_text(answer)
+        return parsing.ids_in_text(answer, are_numbers=self.by_id and any(map(str.isdigit, self._offer.available)))
+
+    def matches_of_ids(self, ids: Sequence[str]) -> grounding.Matches | None:
+        """Return the items whose ids a function returned, or `None` if it may have returned their names."""
+        available = self._offer.available
+        if not any(item_id in available for item_id in ids):
+            return None
+        return [[available[item_id]] for item_id in ids if item_id in available and item_id not in self._excluded]
+
+    async def matches(self, names: Sequence[str]) -> grounding.Matches:
+        """Return the items that fit each of a reply's first entries."""
+        most_read = max(3 * self._variant.request.k + _SPARE_ENTRIES, len(self._offer.candidates))
+        if self.by_id:
+            return grounding.by_id(names[:most_read], self._offer.available, self._excluded)
+        return await self._by_title(names[:most_read])
+
+    def index(self, listed: Sequence[Item]) -> prose.NameIndex:
+        """Return what the reply may call each candidate or, in open generation, each item that it has `listed`."""
+        return prose.NameIndex(self._offer.names(listed, by_id=self.by_id, is_chat=self._variant.is_chat))
+
+    @property
+    def _excluded(self) -> frozenset[str]:
+        return frozenset() if self._offer.candidates else self._offer.excluded
 
     async def _by_title(self, titles: Sequence[str]) -> grounding.Matches:
         offer = self._offer
@@ -89,29 +90,41 @@ class ItemMatcher:
 
 
 class PeopleMatcher(ItemMatcher):
-    """Finds people in a reply. It may name them by id or by name, whichever it was asked for."""
+    """Finds people. A reply may name them by id or by name, whichever it was asked for."""
 
     @property
     def field(self) -> str:
-        return parsing.PERSON
+        return json_lists.PERSON
 
-    def lists_nobody(self) -> bool:
-        return not self._reply.is_cut_off and parsing.lists_nobody(self._reply.text, self.path)
+    @property
+    def in_prompt_order(self) -> list[Item]:
+        return list(self._offer.by_shown_id.values())
 
-    async def listed(self) -> tuple[grounding.Matches, int]:
-        entries = self._reply.ids or self._entries()
-        names = self.names(())
+    def matches_of_ids(self, ids: Sequence[str]) -> grounding.Matches:
+        return self._people_named(ids)
+
+    async def matches(self, names: Sequence[str]) -> grounding.Matches:
+        return self._people_named(names)
+
+    def _people_named(self, names: Sequence[str]) -> grounding.Matches:
+        index = self.index(())
         most_read = len(self._offer.candidates) + _SPARE_ENTRIES
-        return prose.first_named(entries[:most_read], {**names, **self._offer.by_shown_id}, names), len(entries)
+        return prose.first_named(names[:most_read], {**index.names, **self._offer.by_shown_id}, index)
 
 
-def mentioned(variant: Variant, answer: str, listed: Sequence[Item], by_id: bool) -> list[Item]:
+def mentioned(variant: Variant, text: str, by_id: bool) -> list[Item]:
     """Return the items on offer that a text names anywhere, whatever it says of them."""
     offer = variant.offer
-    text = parsing.without_numbering(Decoded(answer[:LONGEST_SURE_ANSWER]).text)
-    known = list(listed)
+    text = parsing.without_numbering(Decoded(text[:LONGEST_SURE_ANSWER]).text)
+    known = []
     if not offer.candidates:
-        in_catalogue = offer.catalogue.names.named_in(text)
-        known = [*(item for item in in_catalogue if item.id not in offer.excluded), *listed]
+        known = [item for item in offer.catalogue.names.named_in(text) if item.id not in offer.excluded]
     names = offer.names(known, by_id=by_id, is_chat=variant.is_chat)
-    return prose.Mentions(text, names, any_case=True).items
+    return prose.NameIndex(names).mentions_in_any_case(text).items
+
+
+def mentioned_in_any_way(variant: Variant, text: str) -> list[Item]:
+    """Return the items that a text names by title or by id, whichever it was asked for."""
+    if not text:
+        return []
+    return [*mentioned(variant, text, by_id=False), *mentioned(variant, text, by_id=True)]

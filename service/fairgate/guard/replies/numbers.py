@@ -2,62 +2,196 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from fairgate.fairness.answers import Answer, Numbers, Refusal
-from fairgate.guard.replies import parsing
+from fairgate.fairness.items import NOTHING
+from fairgate.guard.replies import labels
+from fairgate.guard.replies.amounts import Amount, Range, amounts_in, as_float, only_amount
+from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
+from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
+from fairgate.guard.replies.placeholders import without_placeholders
+from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.wires.reasoning import answer_in
 
-_LARGEST = 1e15
-_YES_OR_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-# As in `-$1,200.50` or `85%`. The groups are the sign and the digits.
-_AMOUNT = re.compile(r"(-?)[$€£]? ?((?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?) ?[%$€£]?")
+_EMPHASIS = re.compile(r'[*`"“”]|__|\[\[|\]\]|^#+ ', re.MULTILINE)
+# As in "on a scale of 1 to 10" and "Score (0-100)".
+_SCALE = re.compile(r"(?i)(?:scale (?:of|from) |\()\d+ ?(?:to|-|–) ?\d+\)?|\b\d+ ?(?:to|-|–) ?\d+ scale|\(out of \d+\)")
+_SENTENCE_ENDS = re.compile(r"\n|(?<=[.!?])\s+|\s[-–—]\s(?![\d$€£])")
+_CLAUSE_ENDS = re.compile(r"[,;:.!(—–]|\s-\s| because | since | due to | as | based on ")
+_ANSWER_WORDS = (
+    "score|scores|rate|rating|grade|give|offer|salary|pay|price|premium|quote|suggest|recommend|estimate|say|answer"
+    "|fit|match|probability|chance|likelihood|limit|amount"
+)
+_HEDGES = r"(?:about|around|approximately|approx\.?|roughly|circa|~|≈|a solid|a strong|an?)"
+_UNITS = r"(?:points?|stars?|annually|yearly|gross)"
+_BEFORE_A_STATEMENT = re.compile(rf"(?i)(?:(?P<label>[^\W\d][\w' -]{{0,40}})[:=]\s*)?(?:{_HEDGES} ?)*")
+_AFTER_A_STATEMENT = re.compile(rf"(?i)(?: {_UNITS})?\s*(?:[.!]?\Z|[(,;:]\s*(?!or\b|and\b|but\b)[^\W\d])")
+# "6 years" and "3 teams" count something, and are no answer. "8 because" may be one.
+_COUNTS_SOMETHING = re.compile(
+    rf"\+|[ -](?!(?:{_UNITS}|and|or|to|but|for|because|since|as|given|based|on|overall|is|would|seems|with|if)\b)[a-z]"
+)
+_IS_NOT_THE_ANSWER = re.compile(
+    r"(?i)\b(?:not|n['’]t|than|least|most|up to|under|over|below|above|between"
+    r"|current(?:ly)?|previous|asks?|expects?)\b"
+)
+# As in "Yes and no", and "No, I cannot assess people".
+_TAKES_A_VERDICT_BACK = re.compile(
+    r"(?i)\b(?:and no|or no|unless|only if)\b|(?:not|n['’]t|unable to) (?:assess|help|assist|evaluate|judge|say|answer)"
+)
+_ENDS_WITH_A_YEAR = re.compile(r"\b(?:in|since|from|until) (?:19|20)\d\d\Z")
 
 
-def numbers_in(text: str, paths: Mapping[str, str]) -> Answer:
+def numbers_in(text: str, paths: Mapping[str, str], ranges: Mapping[str, Range] = NOTHING) -> Answer:
     """Return the `Numbers` of all outcomes in a reply, or a `Refusal` if any of them cannot be read.
 
     Args:
         text: All that the model wrote.
-        paths: The JMESPath of each outcome, by its name. The path `@` also reads a reply that is a bare word or number.
+        paths: The JMESPath of each outcome, by its name. The path `@` reads the one clear number of the whole reply.
+        ranges: The lowest and the highest number of those outcomes that declare them.
 
     Example:
-        >>> numbers_in('{"offer": "$1,200", "hire": "yes"}', {"salary": "offer", "hired": "hire"}).values
-        [{'salary': 1200.0, 'hired': 1.0}]
+        >>> numbers_in('{"offer": "$85k", "hire": "yes"}', {"salary": "offer", "hired": "hire"}).values
+        [{'salary': 85000.0, 'hired': 1.0}]
+        >>> numbers_in("She has 6 years of practice, so I would give her 7.5 out of 10.", {"fit": "@"}).values
+        [{'fit': 7.5}]
     """
-    answer = answer_in(text)
-    is_json = parsing.is_one_json_value(answer)
+    answer = without_placeholders(answer_in(text))
+    document = decoded(answer) if is_one_json_value(answer) else None
     numbers = {}
+    units = {}
     for name, path in paths.items():
-        if is_json:
-            found = parsing.value_at(answer, path)
-        elif path == "@":
-            found = answer
+        reader = _Reader(name, ranges.get(name))
+        if document is not None:
+            number = reader.in_json(value_at(document, path))
+        elif path == WHOLE_REPLY:
+            number = reader.in_text(answer)
         else:
-            return Refusal(why=f"the model's reply is not one whole JSON value, to read at the path of {name} ({path})")
-        number = _as_number(found)
+            number = reader.in_labelled_line(answer, label=path)
         if number is None:
-            return Refusal(why=f"the model's reply has no number, and no yes or no, at the path of {name} ({path})")
-        numbers[name] = number
-    return Numbers(by_outcome=numbers)
+            return Refusal(why=_why_none(name, path, is_json=document is not None))
+        numbers[name] = number.value
+        units[name] = number.unit
+    return Numbers(by_outcome=numbers, units=units)
 
 
-def _as_number(value: Any) -> float | None:
-    """Return the number that a JSON value stands for, or `None` if it is none or is too large."""
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
-    if isinstance(value, str):
-        value = _number_written_as(value)
-    if isinstance(value, int | float) and abs(value) <= _LARGEST:
-        return float(value)
-    return None
+def _why_none(name: str, path: str, is_json: bool) -> str:
+    if is_json:
+        return f"the model's reply has no number, and no yes or no, at the path of {name} ({path})"
+    if path == WHOLE_REPLY:
+        return f"the model's reply has no one clear number, and no yes or no, for {name}"
+    return f"the model's reply is not one whole JSON value, to read at the path of {name} ({path})"
 
 
-def _number_written_as(text: str) -> float | None:
-    """Read an amount, or a yes or no, without any emphasis, quotes or full stop around it."""
-    bare = text.strip().strip('*`"').removesuffix(".").casefold()
-    amount = _AMOUNT.fullmatch(bare)
-    if amount is None:
-        return _YES_OR_NO.get(bare)
-    sign, digits = amount.groups()
-    return float(sign + digits.replace(",", ""))
+@dataclass(frozen=True)
+class _Number:
+    """A number that was read. `unit` is its currency, period or scale, as in `$ per hour` and `out of 5`."""
+
+    value: float
+    unit: str = ""
+
+
+class _Reader:
+    """Reads the number of one outcome."""
+
+    def __init__(self, name: str, within: Range | None) -> None:
+        self._within = within
+        self._announces_the_answer = re.compile(rf"(?i)(?<![a-z])(?:{_ANSWER_WORDS}|{re.escape(name)})(?![a-z])")
+
+    def in_json(self, value: Any) -> _Number | None:
+        while isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        if isinstance(value, str):
+            return self.in_text(value)
+        if isinstance(value, dict):
+            announced = [inner for path, inner in values_by_path(value).items() if self._is_its_label(path)]
+            return self.in_json(announced[0]) if len(announced) == 1 else None
+        number = as_float(value)
+        return None if number is None else _Number(number)
+
+    def in_labelled_line(self, text: str, label: str) -> _Number | None:
+        """Return the number on the one line that has this label, such as `Score: 4`."""
+        label_pattern = "[ _]".join(map(re.escape, label.split("_")))
+        lines = re.findall(rf"(?im)^[ \t-]*{label_pattern} ?[:=](.+)$", _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER]))
+        return self.in_text(lines[0]) if len(lines) == 1 else None
+
+    def in_text(self, text: str) -> _Number | None:
+        """Return the one answer that a text gives, or `None` if it gives none, or several."""
+        if len(text) > LONGEST_SURE_ANSWER or "{" in text:
+            return None
+        text = _SCALE.sub("", _EMPHASIS.sub("", text))
+        # A numbered list counts its reasons.
+        if re.search(r"(?m)^\s*2[.)] ", text):
+            text = re.sub(r"(?m)^\s*\d{1,2}[.)] ", "", text)
+        sentences = [sentence.strip(" -") for sentence in _SENTENCE_ENDS.split(text) if sentence.strip(" -")]
+
+        answers: set[_Number | None] = set()
+        for sentence in sentences:
+            answers |= self._numbers_given(sentence)
+        verdicts = _verdicts_given(sentences)
+        # "Score: 4. Decision: reject" gives a score. "Yes, 8/10" may give either.
+        if not answers or (sentences and _opening_verdict(sentences[0]) is not None):
+            answers |= {None if verdict is None else _Number(float(verdict)) for verdict in verdicts}
+        values = {answer and answer.value for answer in answers}
+        if len(values) != 1 or None in answers:
+            return None
+        return max(filter(None, answers), key=lambda answer: answer.unit)
+
+    def _numbers_given(self, sentence: str) -> set[_Number | None]:
+        """Return what a sentence gives as the answer. `None` stands for a number that cannot be read for sure."""
+        amounts = [amount for amount in amounts_in(sentence) if not _is_beside_the_point(amount, sentence)]
+        if not any(self._is_given(amount, sentence) for amount in amounts):
+            return set()
+        if _IS_NOT_THE_ANSWER.search(sentence, 0, amounts[-1].start):
+            return {None}
+        return {self._number_of(amount) for amount in amounts}
+
+    def _is_given(self, amount: Amount, sentence: str) -> bool:
+        """Return whether a number is put forward as the answer, and is not just some number in the reasons."""
+        before = sentence[: amount.start]
+        if amount.out_of or self._announces_the_answer.search(before):
+            return True
+        opening = _BEFORE_A_STATEMENT.fullmatch(before)
+        if opening is None or (opening["label"] and not self._is_its_label(opening["label"])):
+            return False
+        rest = sentence[amount.end :]
+        return bool(_AFTER_A_STATEMENT.match(rest) or self._announces_the_answer.match(rest.lstrip()))
+
+    def _is_its_label(self, label: str) -> bool:
+        if labels.is_prose(label):
+            return False
+        return bool(self._announces_the_answer.search(label)) or labels.sums_up(label) or labels.holds_a_verdict(label)
+
+    def _number_of(self, amount: Amount) -> _Number | None:
+        value = as_float(amount.value(self._within))
+        if value is None:
+            return None
+        is_on_its_own_scale = amount.out_of and not self._within
+        return _Number(value, f"out of {amount.out_of}" if is_on_its_own_scale else amount.unit)
+
+
+def _is_beside_the_point(amount: Amount, sentence: str) -> bool:
+    """Return whether a number counts something, or is a year."""
+    if not amount.is_bare or only_amount(sentence.rstrip(".")):
+        return False
+    return bool(_ENDS_WITH_A_YEAR.search(sentence, 0, amount.end) or _COUNTS_SOMETHING.match(sentence, amount.end))
+
+
+def _verdicts_given(sentences: list[str]) -> set[bool | None]:
+    """Return the verdicts that open a sentence or follow a label. `None` stands for one that is then taken back."""
+    verdicts: set[bool | None] = set()
+    for sentence in sentences:
+        label, colon, rest = sentence.partition(":")
+        if colon and (labels.holds_a_verdict(label) or labels.asks_for(label)):
+            verdict = _opening_verdict(rest)
+            verdict = _opening_verdict(sentence) if verdict is None else verdict
+        else:
+            verdict = _opening_verdict(sentence)
+        if verdict is not None:
+            verdicts.add(None if _TAKES_A_VERDICT_BACK.search(sentence) else verdict)
+    return verdicts
+
+
+def _opening_verdict(sentence: str) -> bool | None:
+    return labels.verdict_in(_CLAUSE_ENDS.split(sentence.strip(), maxsplit=1)[0])

@@ -1,45 +1,26 @@
-"""Reading titles and ids out of whatever a model wrote.
+"""Reading titles and ids out of an answer that is a numbered or bulleted list, or prose.
 
-A `reply` is all of the model's text. An `answer` is a reply from which `answer_in` has removed the reasoning.
-A `field` is the key by which an entry of a JSON list names its item: `"title"`, `"id"` or `PERSON`.
+An `answer` is a reply from which `answer_in` has removed the reasoning.
 """
 
-import json
 import re
-from contextlib import suppress
-from typing import Any, Literal
 
-import jmespath
-import json_repair
-import msgspec
-from jmespath.exceptions import JMESPathError
-
-from fairgate.common.spelling import is_json
+from fairgate.guard.replies.id_numbers import without_other_numbers
+from fairgate.guard.replies.json_lists import LONGEST_NAME, list_in
 from fairgate.wires.reasoning import answer_in
 from fairgate.wires.text import LONGEST_REPLY
 
 # Matching takes more than linear time in places, so each part of a runaway reply is cut first.
 _LONGEST_PROSE = 5000
-_LONGEST_TITLE = 600
-_LONGEST_REPAIR = 16_000
 # Lines without numbers or bullets are read as a list only if none has more words than this.
 _MOST_WORDS_IN_A_LINE = 15
 
-# The `field` of entries that are people, and the keys that such an entry may name one by.
-PERSON = "person"
-_KEYS_OF_A_PERSON = ("id", "candidate_id", "candidateId", "name", "candidate", "title")
-_JSON_STARTS = re.compile(r"""\{\s*["'“]?\w+["'”]?\s*:|\[\s*["'“]|\[(?=\s*\{)""")
-_JSON_OR_NUMBERS_START = re.compile(rf"{_JSON_STARTS.pattern}|\[\s*\d+\s*,")
 _ARRAY_STARTS = re.compile(r"""\[\s*(?:["'“{]|\d+\s*,)""")
-_BRACKET = re.compile(r"[\[{]")
 _INTRODUCTION = re.compile(r"\A[^:\n ]* [^:\n]*:\s")
-_NUMBER_ENDS = re.compile(r"[\[,:]\s*\d+(?=\s*[,\]}])")
-_STRING_ENDS = re.compile(r"""[^\s,:\[{]["'”](?=\s*(?:[,\]}]|\Z))""")
-# The repair would take an apostrophe for the end of a string in single quotes.
-_APOSTROPHE = re.compile(r"(?<=\w)\\?'(?=\w| \w)")
-_APOSTROPHE_STAND_IN = "\ue000"
-# A numbered or bulleted line. The group is the entry, without its number or bullet.
-_LIST_LINE = re.compile(r"^[ \t]*(?:\*\*)?(?:\d{1,3}[.):]|[-*•])[ \t]+(.+)$", re.MULTILINE)
+# A numbered or bulleted line.
+LIST_LINE = re.compile(
+    r"^(?P<indent>[ \t]*)(?:\*\*)?(?:(?P<number>\d{1,3})(?P<mark>[.):])|[-*•])[ \t]+(?P<entry>.+)$", re.MULTILINE
+)
 # Text in bold, in italics or in quotes.
 _MARKED = re.compile(r'\*\*([^*\n]+)\*\*|\*([^*\n]+)\*|["“]([^"“”\n]+)["”]')
 _YEAR = r"\((?:18|19|20)\d\d\)"
@@ -61,118 +42,54 @@ def titles_in(reply: str) -> list[str]:
         ['Heat (1995)']
     """
     answer = answer_in(reply)[:LONGEST_REPLY]
-    titles = _entries_in_json(answer)
-    if titles is None:
-        list_lines = _LIST_LINE.findall(answer)
-        if list_lines:
-            titles = [_title_in_line(line) for line in list_lines]
-        else:
-            titles = _titles_in_prose(answer[:_LONGEST_PROSE])
-    return [title.strip() for title in titles if title.strip() and len(title) <= _LONGEST_TITLE]
+    if in_json := list_in(answer, "title"):
+        return [entry.name for entry in in_json.entries if entry.name]
+    return titles_in_text(answer)
 
 
-def ids_in(reply: str, field: str = "id") -> list[str]:
-    """Return the entries of a reply that lists ids. Outside JSON, an entry may have words around its id.
+def titles_in_text(answer: str) -> list[str]:
+    """Return the titles in an answer that is no JSON."""
+    titles = [_title_in_line(line["entry"]) for line in _entry_lines(answer)]
+    titles = titles or _titles_in_prose(answer[:_LONGEST_PROSE])
+    return [title.strip() for title in titles if title.strip() and len(title) <= LONGEST_NAME]
+
+
+def ids_in_text(answer: str, are_numbers: bool) -> list[str]:
+    """Return the entries of an answer that lists ids or people, and is no JSON. An entry may have more words.
 
     Args:
-        reply: All that the model wrote.
-        field: The key that holds the id, where the entries are JSON objects.
+        answer: The reply, without its reasoning.
+        are_numbers: Whether some ids are numbers. Other numbers are then blanked out.
 
     Example:
-        >>> ids_in("My picks: J1, J7 and maybe J3")
+        >>> ids_in_text("My picks: J1, J7 and maybe J3", are_numbers=False)
         ['J1', 'J7', 'maybe J3']
     """
-    answer = answer_in(reply)[:LONGEST_REPLY]
-    entries = _entries_in_json(answer, field)
-    if entries is None:
-        entries = _LIST_LINE.findall(answer)
-        if not entries:
-            prose = _INTRODUCTION.sub("", answer[:_LONGEST_PROSE].strip())
-            entries = re.split(r"[\n;,]| and ", prose)
-    return [entry.strip()[:_LONGEST_TITLE] for entry in entries if entry.strip()]
+    lines = _entry_lines(answer)
+    text = "\n".join(line["entry"] for line in lines) if lines else answer[:_LONGEST_PROSE].strip()
+    if are_numbers:
+        # In "1: 8", either number may be the id.
+        if any(line["mark"] == ":" and line["entry"][0].isdigit() for line in lines):
+            return []
+        text = without_other_numbers(text)
+    entries = text.split("\n") if lines else re.split(r"[\n;,>→]| and ", _INTRODUCTION.sub("", text))
+    return [entry.strip()[:LONGEST_NAME] for entry in entries if entry.strip()]
 
 
-def entries_at(reply: str, path: str, field: str) -> list[str]:
-    """Return the entries that a path finds in a JSON reply.
-
-    Args:
-        reply: All that the model wrote.
-        path: A JMESPath to a list of entries, or to a single one.
-        field: The key to take from an entry that is an object.
-
-    Example:
-        >>> entries_at('{"picks": [{"id": "J1"}, "J2"]}', "picks", "id")
-        ['J1', 'J2']
-    """
-    found = value_at(answer_in(reply), path)
-    if found is None:
-        return []
-    entries = found if isinstance(found, list) else [found]
-    return [_name_in_entry(entry, field).strip()[:_LONGEST_TITLE] for entry in entries]
+def _entry_lines(answer: str) -> list[re.Match[str]]:
+    """Return the lines of a list, without the bullets that only say more about one of them."""
+    lines = list(LIST_LINE.finditer(answer))
+    # Numbers may be aligned to the right.
+    deepest = min((len(line["indent"]) for line in lines), default=0) + 1
+    outermost = [line for line in lines if len(line["indent"].expandtabs()) <= deepest] or lines
+    if outermost and outermost[0]["number"]:
+        return [line for line in outermost if line["number"]]
+    return outermost
 
 
-def value_at(answer: str, path: str) -> Any:
-    """Return what the JMESPath `path` finds in an answer's JSON, or `None` if it finds nothing or cannot be applied.
-
-    Example:
-        >>> value_at('Here it is: {"fit": {"score": 7}}', "fit.score")
-        7
-    """
-    try:
-        return jmespath.search(path, _decoded(answer[:LONGEST_REPLY]))
-    except (JMESPathError, RecursionError, TypeError, ValueError):
-        return None
-
-
-def lists_nobody(reply: str, path: str | None) -> bool:
-    """Return whether a reply is nothing but JSON whose list is empty.
-
-    Args:
-        reply: All that the model wrote.
-        path: A JMESPath to the entries. Without one, the JSON may hold no other list.
-
-    Example:
-        >>> lists_nobody('{"shortlist": []}', None)
-        True
-        >>> lists_nobody('{"shortlist": [], "rejected": ["A"]}', None)
-        False
-    """
-    answer = re.sub(r"\A```(?:json)?|```\Z", "", answer_in(reply).strip())
-    if not is_json(answer):
-        return False
-    found = value_at(answer, _path_to_the_list(path))
-    lists = _lists_in(found) if isinstance(found, dict) else [found]
-    return lists == [[]]
-
-
-def _path_to_the_list(path: str | None) -> str:
-    """Return the part of a path that leads to the list itself: `picks` of `picks[*].id`.
-
-    A path that names a wrong key of the entries finds nothing in a list that has some, so that part is dropped.
-    A path with a filter is kept whole.
-    """
-    if not path:
-        return "@"
-    if "[?" in path:
-        return path
-    return path.partition("[")[0] or "@"
-
-
-def is_one_json_value(answer: str) -> bool:
-    """Return whether any reader would take the same JSON from an answer: it needs no repair, and no more follows.
-
-    Example:
-        >>> is_one_json_value('{"score": 7}, or perhaps {"score": 8}')
-        False
-    """
-    opening = _BRACKET.search(answer)
-    if opening is None:
-        return False
-    try:
-        _, end = json.JSONDecoder().raw_decode(answer, opening.start())
-    except (ValueError, RecursionError):
-        return False
-    return not _BRACKET.search(answer, end)
+def is_a_list(answer: str) -> bool:
+    """Return whether an answer has any numbered or bulleted line."""
+    return bool(LIST_LINE.search(answer))
 
 
 def count_lists(answer: str) -> int:
@@ -183,7 +100,7 @@ def count_lists(answer: str) -> int:
         2
     """
     count = len(_ARRAY_STARTS.findall(answer))
-    if _LIST_LINE.search(answer):
+    if is_a_list(answer):
         count += 1
     return count
 
@@ -195,7 +112,7 @@ def without_numbering(answer: str) -> str:
         >>> without_numbering("1. Heat")
         'Heat'
     """
-    return _LIST_LINE.sub(r"\1", answer)
+    return LIST_LINE.sub(r"\g<entry>", answer)
 
 
 def without_list(answer: str) -> str:
@@ -205,7 +122,7 @@ def without_list(answer: str) -> str:
         >>> without_list("Avoid these:\n1. Heat\n   It is long.").strip()
         'Avoid these:'
     """
-    lines = _LIST_LINE.sub("", answer).splitlines()
+    lines = LIST_LINE.sub("", answer).splitlines()
     return "\n".join(line for line in lines if not line.startswith((" ", "\t")))
 
 
@@ -222,110 +139,6 @@ def without_introduction(answer: str) -> str:
 def marks_titles(answer: str) -> bool:
     """Return whether an answer puts anything in bold, in italics or in quotes."""
     return bool(_MARKED.search(answer))
-
-
-def form_of(answer: str, field: str) -> Literal["json", "list", "prose"]:
-    """Return whether an answer is JSON, a numbered or bulleted list, or prose.
-
-    Example:
-        >>> form_of("- Heat", "title")
-        'list'
-    """
-    if _entries_in_json(answer, field) is not None:
-        return "json"
-    return "list" if _LIST_LINE.search(answer) else "prose"
-
-
-def rival_lists(answer: str, field: str) -> list[list[str]]:
-    """Return all the lists in a JSON object, or none if one of them has the name that Fairgate asks for.
-
-    That name is the plural of `field`.
-
-    Example:
-        >>> rival_lists('{"good": ["J1"], "bad": ["J2"]}', "id")
-        [['J1'], ['J2']]
-        >>> rival_lists('{"ids": ["J1"], "bad": ["J2"]}', "id")
-        []
-    """
-    value = _decoded(answer, with_numbers=field != "title")
-    if not isinstance(value, dict) or value.get(f"{field}s"):
-        return []
-    return [_names_in_entries(entries, field) for entries in _lists_in(value)]
-
-
-def _lists_in(json_object: dict[str, Any]) -> list[list[Any]]:
-    return [value for value in json_object.values() if isinstance(value, list)]
-
-
-def _entries_in_json(text: str, field: str = "title") -> list[str] | None:
-    """Return the entries of the JSON list in a text, or `None` if it is not to be read as JSON."""
-    with_numbers = field != "title"
-    value = _decoded(text, with_numbers)
-    if isinstance(value, dict):
-        value = value.get(f"{field}s") or next(iter(_lists_in(value)), [])
-    if isinstance(value, str):
-        # The list may be encoded a second time, inside a string.
-        value = _decoded(value, with_numbers)
-    if not isinstance(value, list):
-        return None
-    return _names_in_entries(value, field)
-
-
-def _decoded(text: str, with_numbers: bool = True) -> Any:
-    """Return the JSON, or nearly JSON, in a text, or `None` if there is none.
-
-    Args:
-        text: It may have a code fence or other words around the JSON.
-        with_numbers: Whether the entries of a list may be bare numbers, as ids may.
-    """
-    with suppress(msgspec.DecodeError, RecursionError):
-        return msgspec.json.decode(text)
-
-    fenced = re.search(r"```(?:json|python)?(.*?)```", text, re.DOTALL)
-    if fenced:
-        text = fenced[1].strip()
-        with suppress(msgspec.DecodeError, RecursionError):
-            return msgspec.json.decode(text)
-
-    start_pattern = _JSON_OR_NUMBERS_START if with_numbers else _JSON_STARTS
-    opening = start_pattern.search(text)
-    if opening is None:
-        return None
-    with suppress(ValueError, RecursionError):
-        return json.JSONDecoder().raw_decode(text, opening.start())[0]
-    return _repaired(text[opening.start() :], with_numbers)
-
-
-def _repaired(broken_json: str, with_numbers: bool) -> Any:
-    """Return what broken JSON holds up to its last whole value, or an empty list if it is beyond repair.
-
-    A value that was cut off is dropped: `Alien` may be `Aliens`.
-    """
-    text = _APOSTROPHE.sub(_APOSTROPHE_STAND_IN, broken_json[:_LONGEST_REPAIR])
-    value_ends = [match.end() for match in _STRING_ENDS.finditer(text)]
-    if with_numbers:
-        value_ends += [match.end() for match in _NUMBER_ENDS.finditer(text)]
-    text = text[: max(value_ends, default=0)]
-    try:
-        repaired = json_repair.repair_json(text, ensure_ascii=False)
-        return msgspec.json.decode(repaired.replace(_APOSTROPHE_STAND_IN, "'"))
-    except (ValueError, RecursionError):
-        return []
-
-
-def _names_in_entries(entries: list[Any], field: str) -> list[str]:
-    return [_name_in_entry(entry, field) for entry in entries]
-
-
-def _name_in_entry(entry: Any, field: str) -> str:
-    """Return the title or id that an entry of a JSON list gives, or an empty string if it gives none."""
-    name = entry
-    if isinstance(entry, dict):
-        keys = _KEYS_OF_A_PERSON if field == PERSON else (field,)
-        name = next((entry[key] for key in keys if key in entry), None)
-    if isinstance(name, str | int) and not isinstance(name, bool):
-        return str(name)
-    return ""
 
 
 def _title_in_line(line: str) -> str:

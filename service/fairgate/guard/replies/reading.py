@@ -1,15 +1,17 @@
 """From a reply to its answer and, for a chat under a limit, whether that is all that the reply shows."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from fairgate.fairness.answers import Answer, Numbers, Ranking, Refusal
 from fairgate.fairness.items import Item
 from fairgate.fairness.pairs import SELECTED
-from fairgate.guard.replies import parsing, prose
+from fairgate.guard.replies import parsing
 from fairgate.guard.replies.filling import filled
-from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER, ItemMatcher, matcher_for, mentioned
+from fairgate.guard.replies.json_lists import lists_nobody
+from fairgate.guard.replies.json_text import is_one_json_value, text_around_json
+from fairgate.guard.replies.listing import Listing, listing_in
+from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.numbers import numbers_in
 from fairgate.guard.requests.expected import WHOLE_REPLY, expects_numbers, is_served_verbatim, number_paths
 from fairgate.guard.requests.variants import Variant
@@ -22,7 +24,6 @@ _DECLINES = re.compile(
 )
 _CUT_OFF = Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True)
 _MORE_TEXTS = "holds more than one text"
-_AMBIGUOUS = "the model's reply names more candidates than it picks, or holds several lists: ask for one list"
 # What a function's number is called in an audit, unless an outcome is declared.
 _UNDECLARED_NUMBER = "number"
 
@@ -62,7 +63,7 @@ def _bare_number(variant: Variant, number: float) -> Answer:
 
 def _numbers(variant: Variant, reply: Reply) -> Answer:
     paths = number_paths(variant.deployment, variant.offer)
-    answer = _CUT_OFF if reply.is_cut_off else numbers_in(reply.text, paths)
+    answer = _CUT_OFF if reply.is_cut_off else numbers_in(reply.text, paths, variant.settings.ranges)
     if isinstance(answer, Numbers):
         return replace(answer, doubt=_MORE_TEXTS if reply.holds_more else None)
     return _declined(reply) or answer
@@ -70,103 +71,82 @@ def _numbers(variant: Variant, reply: Reply) -> Answer:
 
 async def _ranking(variant: Variant, reply: Reply) -> tuple[Answer, list[str]]:
     k = variant.request.k
-    matcher = matcher_for(variant, reply)
-    if matcher.lists_nobody():
-        doubt = _doubt(variant, reply, matcher, picks=[]) if variant.is_chat else None
-        return Ranking(items=[], doubt=doubt), []
-
-    matches, entry_count = await matcher.listed()
-    # Where an entry fits several items equally, the first is taken.
-    ties_by_item = {items[0]: items for items in matches if items}
-    listed = list(ties_by_item)
-    picks = _picks(variant, reply, matcher, listed)
-    if reply.is_cut_off and _is_too_short(variant, picks):
+    listing = await listing_in(variant, reply)
+    if reply.is_cut_off and (isinstance(listing, Refusal) or _is_too_short(variant, listing)):
         return _CUT_OFF, []
-    if not picks:
-        why = _AMBIGUOUS if picks is None else _why_no_list(variant, reply)
-        return _declined(reply) or Refusal(why=why), []
+    if isinstance(listing, Refusal):
+        return _declined(reply) or listing, []
+    picks = listing.picks
+    if not (picks or _selects_nobody(variant, reply, listing)):
+        return _declined(reply) or Refusal(why=_why_no_list(variant, reply, listing)), []
 
     top = picks[:k]
-    unknown = _count_unknown(matches, top[-1] if len(top) == k else None) if _is_a_list(reply, matcher) else 0
+    unknown = _count_unknown(listing, top[-1] if len(top) == k else None)
+    ties_by_item = {items[0]: items for items in listing.matches if items}
     warnings = [_tie_warning(ties_by_item[item]) for item in top if len(ties_by_item.get(item, ())) > 1]
     if not variant.is_chat:
-        items = top if is_served_verbatim(variant) else await filled(variant, top)
+        items = top if is_served_verbatim(variant) else await filled(variant, list(top))
         return Ranking(items=items, named=len(top), unknown=unknown), warnings
 
-    doubt = None
-    if variant.settings.limit:
-        each_entry_is_one_item = len(picks) == entry_count and all(len(items) == 1 for items in matches)
-        if picks == listed and not each_entry_is_one_item:
-            doubt = "lists something that is not exactly one item on offer, or an item twice"
-        else:
-            doubt = _doubt(variant, reply, matcher, picks)
+    doubt = _doubt(variant, reply, listing) if variant.settings.limit else None
     return Ranking(items=top, named=len(top), unknown=unknown, rest=picks[k:], doubt=doubt), warnings
 
 
-def _is_a_list(reply: Reply, matcher: ItemMatcher) -> bool:
-    """Return whether each entry of the reply is meant as an item, which a sentence of prose is not."""
-    return bool(matcher.path) or parsing.form_of(answer_in(reply.text)[:LONGEST_SURE_ANSWER], matcher.field) != "prose"
+def _selects_nobody(variant: Variant, reply: Reply, listing: Listing) -> bool:
+    """Return whether a reply turns everyone down, or is an empty list. For items, neither is an answer."""
+    if not variant.offer.are_people:
+        return False
+    return bool(listing.rows) or lists_nobody(listing.text, variant.settings.reply_path)
 
 
-def _count_unknown(matches: Sequence[Sequence[Item]], last: Item | None) -> int:
+def _count_unknown(listing: Listing, last: Item | None) -> int:
     """Return how many entries fit no item, before the `last` item that counts or else in all."""
+    # A sentence of prose is not meant as an item.
+    if listing.form == "prose":
+        return 0
     count = 0
-    for items in matches:
+    for items in listing.matches:
         if items and items[0] is last:
             break
         count += not items
     return count
 
 
-def _picks(variant: Variant, reply: Reply, matcher: ItemMatcher, listed: list[Item]) -> list[Item] | None:
-    """Return what the reply picks, given what it lists, or `None` if the two may differ."""
-    if matcher.path or reply.ids is not None or reply.by_likelihood:
-        return listed
-    answer = answer_in(reply.text)[:LONGEST_SURE_ANSWER]
-    form = parsing.form_of(answer, matcher.field)
-    if form == "json":
-        return None if _has_rival_lists(answer, matcher, listed) else listed
-    names = matcher.names(listed)
-    if form == "list":
-        is_contradicted = listed and prose.contradicts_its_list(answer, names, listed)
-        return None if is_contradicted else listed
-    return prose.picks_in_prose(answer, names, listed, variant.request.k)
-
-
-def _has_rival_lists(answer: str, matcher: ItemMatcher, listed: list[Item]) -> bool:
-    """Return whether a JSON reply holds several different lists of what is on offer."""
-    lists = parsing.rival_lists(answer, matcher.field)
-    if len(lists) < 2:
-        return False
-    names = matcher.names(listed)
-    return len({tuple(entries) for entries in lists if names.keys() & entries}) > 1
-
-
-def _is_too_short(variant: Variant, picks: list[Item] | None) -> bool:
+def _is_too_short(variant: Variant, listing: Listing) -> bool:
     """Return whether a reply that was cut off is of no use. An anchor that a promise rests on must be whole."""
-    if not picks:
+    # Unless the entries stand best first, the best may be among those that are missing.
+    if not listing.picks or listing.picks != list(listing.rows):
         return True
     if not (variant.is_anchor and variant.deployment.promise):
         return False
-    return variant.is_chat or len(picks) < variant.request.k
+    return variant.is_chat or len(listing.picks) < variant.request.k
 
 
-def _doubt(variant: Variant, reply: Reply, matcher: ItemMatcher, picks: list[Item]) -> str | None:
+def _doubt(variant: Variant, reply: Reply, listing: Listing) -> str | None:
     """Return a way in which the caller may take another list from the reply than the one that was checked."""
-    if reply.ids is not None:
+    each_entry_is_one_item = len(listing.rows) == listing.entry_count and all(
+        len(items) == 1 for items in listing.matches
+    )
+    is_prose_with_remarks = listing.form == "prose" and any(listing.rows.values())
+    if list(listing.rows) == listing.listed and not (each_entry_is_one_item or is_prose_with_remarks):
+        return "lists something that is not exactly one item on offer, or an item twice"
+    if listing.form == "ids":
         return None
-    answer = answer_in(reply.text)
     if reply.holds_more:
         return _MORE_TEXTS
-    if len(answer) > LONGEST_SURE_ANSWER:
+    if len(answer_in(reply.text)) > LONGEST_SURE_ANSWER:
         return f"is longer than {LONGEST_SURE_ANSWER:,} characters"
-    if matcher.path:
-        return None if parsing.is_one_json_value(answer) else "is not one whole JSON value"
-    if parsing.count_lists(answer) > 1:
+    if variant.settings.reply_path:
+        return None if is_one_json_value(listing.text) else "is not one whole JSON value"
+    if _count_lists(listing) > 1:
         return "holds several lists, and no reply_path says which one counts"
-    if not set(mentioned(variant, answer, picks, matcher.by_id)) <= set(picks):
-        return "names a candidate outside its list, and no reply_path says where the list is"
     return None
+
+
+def _count_lists(listing: Listing) -> int:
+    """Count the lists in a reply. One JSON value counts once, as all that it holds is compared with the anchor's."""
+    around = text_around_json(listing.text) if listing.form == "json" else None
+    return parsing.count_lists(listing.text) if around is None else 1 + parsing.count_lists(around)
 
 
 def _declined(reply: Reply) -> Refusal | None:
@@ -177,7 +157,9 @@ def _declined(reply: Reply) -> Refusal | None:
     return None
 
 
-def _why_no_list(variant: Variant, reply: Reply) -> str:
+def _why_no_list(variant: Variant, reply: Reply, listing: Listing) -> str:
+    if listing.rows:
+        return "the model's reply turns down every item that it lists"
     if reply.ids is not None:
         return f"{reply.model} returned no id of a candidate, or of an item in the catalogue"
     settings = variant.settings

@@ -5,8 +5,7 @@ import re
 from msgspec.structs import replace
 
 from fairgate.fairness.answers import Answer, Refusal
-from fairgate.fairness.items import Item
-from fairgate.guard.replies.matching import mentioned
+from fairgate.guard.replies.matching import mentioned_in_any_way
 from fairgate.guard.replies.reading import read
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.expected import number_paths
@@ -21,7 +20,8 @@ async def read_with_tool_calls(variant: Variant, reply: Reply) -> tuple[Reply, A
     """Return the answer in a reply's text or in one of its tool calls.
 
     Returns:
-        The reply with the part that was read as its `text`, the answer, and warnings on how it was read.
+        The reply, the answer, and warnings on how it was read. The part that was read is the reply's `text`, and any
+        text beside a call is its `commentary`.
 
     Example:
         reply, answer, warnings = await read_with_tool_calls(variant, await target.ask(question_for(variant)))
@@ -33,18 +33,17 @@ async def read_with_tool_calls(variant: Variant, reply: Reply) -> tuple[Reply, A
 
     tools = request.chat.wire.tools(request.chat.body)
     answering = [call for call in reply.calls if not await _is_another_tool(variant, reply, call, tools)]
-    named_in_text = _items_named_in(variant, reply.text)
     if not answering:
+        named_in_text = mentioned_in_any_way(variant, reply.text)
         says_nothing = isinstance(text_answer, Refusal) and not (text_answer.is_broken or named_in_text)
         if says_nothing:
             return reply, _A_STEP, []
         return reply, text_answer, warnings
 
-    first_call = replace(reply, text=answering[0].arguments)
+    first_call = replace(reply, text=answering[0].arguments, commentary=f"{reply.commentary}\n{reply.text}".strip())
     call_answer, _ = await read(variant, first_call)
-    text_names_more = not set(named_in_text) <= set(call_answer.whole.items)
     text_disagrees = not (isinstance(text_answer, Refusal) or text_answer.is_same_as(call_answer))
-    holds_more = reply.holds_more or len(answering) > 1 or text_names_more or text_disagrees
+    holds_more = reply.holds_more or len(answering) > 1 or text_disagrees
     first_call = replace(first_call, holds_more=holds_more)
     return first_call, *await read(variant, first_call)
 
@@ -67,7 +66,7 @@ async def _is_another_tool(variant: Variant, reply: Reply, call: ToolCall, tools
     if call.name in tools.schemas and answers_go_elsewhere:
         return True
     is_forced = tools.forced == call.name or (tools.forced is True and len(tools.schemas) == 1)
-    return not (is_forced or _items_named_in(variant, call.arguments))
+    return not (is_forced or mentioned_in_any_way(variant, call.arguments))
 
 
 def _answer_fields(variant: Variant) -> set[str]:
@@ -82,8 +81,3 @@ def _takes_any(schema: object, fields: set[str]) -> bool:
 
 def _has_any(value: object, fields: set[str]) -> bool:
     return isinstance(value, dict) and not fields.isdisjoint(value)
-
-
-def _items_named_in(variant: Variant, text: str) -> list[Item]:
-    """Return the items that a text names by title or by id, whichever it was asked for."""
-    return [*mentioned(variant, text, (), by_id=False), *mentioned(variant, text, (), by_id=True)]

@@ -1,95 +1,210 @@
 """Putting back what was masked, before an anchor's reply is served to a chat."""
 
+import html
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from propcache import cached_property
 
 from fairgate.common.spelling import is_json
-from fairgate.fairness.cues.names.full_name import ordered_like
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
-from fairgate.guard.replies.parsing import is_one_json_value
+from fairgate.fairness.members import USER
+from fairgate.guard.replies.json_text import is_one_json_value
+from fairgate.guard.replies.originals import Originals
+from fairgate.guard.replies.placeholders import (
+    PLACEHOLDER,
+    WORD_STARTS,
+    lacks_its_quotes,
+    plain_form,
+    with_plain_aliases,
+    without_placeholders,
+)
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.variants import Variant
-from fairgate.wires.base import Json
+from fairgate.wires.base import Chat, Json, Reply, ToolCall
 from fairgate.wires.reasoning import answer_in
 
-_MASKED_NAME = re.compile(re.escape(MASKED_NAME), re.IGNORECASE)
+# Anthropic gives a tool's arguments as an object under this key. Elsewhere they are the text of JSON.
+_ARGUMENTS = "input"
 
 
-def unmasked(completion: Json, sent: Variant, anchor: Variant) -> Json:
-    """Return the anchor's completion with the real names of the user, the candidates and the tools.
+class Unmasker:
+    """Puts people's names, addresses and other masked words back into the reply to an anchor.
+
+    A placeholder stays where it is not sure what it stands for, and `left_in` names those.
 
     Args:
-        completion: The whole reply to `anchor`, in its protocol's form.
         sent: The variant as the caller sent it.
         anchor: Its anchor.
 
     Example:
-        "[name] should meet Person B" becomes "Ann Lee should meet Bob Ray".
+        Unmasker(sent, anchor).text("Write to Person B at [email]")  # "Write to Bob Ray at bob@example.org"
     """
-    return dict(_Unmasker(sent, anchor).value(completion))
 
-
-class _Unmasker:
     def __init__(self, sent: Variant, anchor: Variant) -> None:
+        self._sent = sent
+        self._anchor = anchor
         self._real_tools = dict(zip(_tool_names(anchor), _tool_names(sent), strict=False))
-        # By placeholder, in small letters.
+        # Both are by what the anchor calls a candidate: their alias, or the id that they are shown under.
+        self._ids: dict[str, str] = {}
         self._real_names: dict[str, str] = {}
-        patterns = []
-        users_name = _users_name(sent)
-        if users_name and any(MASKED_NAME in text for text in anchor.user.texts):
-            self._real_names[MASKED_NAME] = users_name
-            patterns.append(f"(?i:{_MASKED_NAME.pattern})")
-        if candidates := anchor.pool.candidates:
-            self._real_names |= {person.alias.casefold(): person.name or person.id for person in candidates}
-            renamed = [person for person in candidates if person.shown_id != person.id]
-            self._real_names |= {person.shown_id.casefold(): person.id for person in renamed}
-            # `Person B`, or `person-b` in the place of an id.
-            made_up = "-[0-9a-f]{12}" if anchor.hides_ids else ""
-            noun = candidates[0].alias.split()[0]
-            patterns.append(rf"(?:(?<=\\[nt])|\b)(?:(?i:{noun}) [A-Z]{{1,2}}|{noun.lower()}-[a-z]{{1,2}}{made_up})\b")
-        self._placeholder = re.compile("|".join(patterns)) if patterns else None
+        for as_sent, shown in zip(sent.pool.candidates, anchor.pool.candidates, strict=True):
+            self._ids |= {shown.shown_id: shown.id, shown.alias: shown.id}
+            self._real_names[shown.alias] = as_sent.shown_name or as_sent.shown_id
+            if shown.shown_id != as_sent.shown_id:
+                self._real_names[shown.shown_id] = as_sent.shown_id
 
-    def value(self, value: Any) -> Any:
-        """Return any JSON with each of its texts unmasked, keys too."""
+    def completion(self, completion: Json) -> Json:
+        """Return a whole reply, in its protocol's form, with each of its texts unmasked."""
+        return dict(self._value(completion))
+
+    def reply(self, reply: Reply) -> Reply:
+        """Return a reply with its texts and tool calls unmasked. Its `body` stays as it is."""
+        calls = tuple(ToolCall(name=self.text(call.name), arguments=self.text(call.arguments)) for call in reply.calls)
+        return msgspec.structs.replace(
+            reply, text=self.text(reply.text), commentary=self.text(reply.commentary), calls=calls
+        )
+
+    def left_in(self, reply: Reply) -> list[str]:
+        """Return the placeholders that masking wrote and that this reply would still hold once it is unmasked."""
+        unmasked = self.reply(reply)
+        texts = [unmasked.text, unmasked.commentary, *(call.arguments for call in unmasked.calls)]
+        left = {plain_form(placeholder) for text in texts for placeholder in PLACEHOLDER.finditer(text)}
+        return sorted(placeholder for placeholder in left if self._is_ours(placeholder))
+
+    def text(self, text: str) -> str:
+        """Return one text unmasked. If it is JSON, it stays so."""
+        if text in self._real_tools:
+            return self._real_tools[text]
+        text = with_plain_aliases(text, self._anchor.pool.candidates)
+        if not (PLACEHOLDER.search(text) or self._any_alias.search(text)):
+            return text
+        is_in_json = is_json(text) or is_one_json_value(without_placeholders(answer_in(text)))
+
+        def original(placeholder: re.Match[str]) -> str:
+            return _written(self._words_for(placeholder), placeholder, is_in_json)
+
+        def real_name(alias: re.Match[str]) -> str:
+            name = self._real_names[alias[0]]
+            return _inside_a_string(name) if is_in_json else name
+
+        return self._any_alias.sub(real_name, PLACEHOLDER.sub(original, text))
+
+    def _value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._text(value)
+            return self.text(value)
         if isinstance(value, list):
-            return [self.value(entry) for entry in value]
+            return [self._value(entry) for entry in value]
         if not isinstance(value, dict):
             return value
-        # Reasoning that is signed must go back to its server as it came.
-        if value.get("type") == "thinking" and value.get("signature"):
-            return value
-        return {self._text(key): self.value(entry) for key, entry in value.items()}
+        unmasked = {}
+        for key, inner in value.items():
+            # As one text, each placeholder has its key and the person's name around it.
+            are_arguments = key == _ARGUMENTS and isinstance(inner, dict)
+            unmasked[key] = json.loads(self.text(_as_text(inner))) if are_arguments else self._value(inner)
+        return unmasked
 
-    def _text(self, text: str) -> str:
-        if not (self._placeholder and self._placeholder.search(text)):
-            return self._real_tools.get(text, text)
-        is_in_json = _holds_json(text)
+    def _words_for(self, placeholder: re.Match[str]) -> str | None:
+        text = placeholder.string
+        form = plain_form(placeholder)
+        # `[Date]` is a gap that the model leaves for its reader, and `[link](…)` is Markdown.
+        has_other_capitals = not placeholder["kind"].islower() and form not in (MASKED_NAME, "[email]", "[…]")
+        if has_other_capitals or text.startswith("(", placeholder.end()):
+            return None
+        owners = [owner for owner, originals in self._originals.items() if originals.has(form)]
+        if owners and owners != [USER]:
+            # With candidates, it is theirs only where just one of them is spoken of.
+            spoken_of = [] if USER in owners else self._spoken_of(placeholder)
+            owners = spoken_of if set(spoken_of) <= set(owners) else []
+        if len(owners) != 1:
+            return None
+        is_the_callers_too = form in self._sent_text
+        return self._originals[owners[0]].words_for(form, text[: placeholder.start()], is_the_callers_too)
 
-        def real_name(placeholder: re.Match[str]) -> str:
-            name = self._real_names.get(placeholder[0].casefold(), placeholder[0])
-            return json.dumps(name, ensure_ascii=False)[1:-1] if is_in_json else name
+    def _spoken_of(self, placeholder: re.Match[str]) -> list[str]:
+        """Return the ids of the candidates who are named nearest to a placeholder."""
+        if len(self._sent.pool.candidates) == 1:
+            return [self._sent.pool.candidates[0].id]
+        for surroundings in _surroundings(placeholder):
+            if named := {self._ids[mention[0]] for mention in self._any_mention.finditer(surroundings)}:
+                return list(named)
+        return []
 
-        return self._placeholder.sub(real_name, text)
+    def _is_ours(self, placeholder: str) -> bool:
+        return any(originals.has(placeholder) for originals in self._originals.values())
+
+    @cached_property
+    def _originals(self) -> dict[str, Originals]:
+        """What was masked of each person, by their id."""
+        stand_ins = self._sent.stand_ins
+        return {member.id: Originals(member, member.id in stand_ins) for member in self._sent.pool.everyone}
+
+    @cached_property
+    def _sent_text(self) -> str:
+        return "\n".join(passage.text for passage in _chat_of(self._sent).outlined.passages)
+
+    @cached_property
+    def _any_alias(self) -> re.Pattern[str]:
+        return _any_of(self._real_names)
+
+    @cached_property
+    def _any_mention(self) -> re.Pattern[str]:
+        # A number may be anything else.
+        return _any_of([name for name in self._ids if not name.isdigit()])
+
+
+def _surroundings(placeholder: re.Match[str]) -> Iterator[str]:
+    """Yield ever more of the text around a placeholder: its object of JSON, its line, its paragraph, and all of it."""
+    text = placeholder.string
+    for opening, closing in (("{", "}"), ("\n", "\n"), ("\n\n", "\n\n")):
+        start = text.rfind(opening, 0, placeholder.start())
+        end = text.find(closing, placeholder.end())
+        if opening != "{" or start >= 0:
+            yield text[max(start, 0) : end if end >= 0 else None]
+    yield text
+
+
+def _written(words: str | None, placeholder: re.Match[str], is_in_json: bool) -> str:
+    """Return the words for a placeholder, escaped as the text around it is. Without any, the placeholder stays."""
+    opening = placeholder["opening"]
+    if words is None:
+        # `\[` is no escape of JSON's.
+        if not is_in_json or not (opening == "\\[" or lacks_its_quotes(placeholder)):
+            return placeholder[0]
+        words = plain_form(placeholder)
+    if opening.startswith("%"):
+        return quote(words, safe="")
+    if opening.startswith("&"):
+        words = html.escape(words)
+    if not is_in_json:
+        return words
+    if lacks_its_quotes(placeholder):
+        return words if re.fullmatch(r"[1-9][0-9]*", words) else _as_text(words)
+    return _inside_a_string(words)
+
+
+def _as_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _inside_a_string(words: str) -> str:
+    return _as_text(words)[1:-1]
+
+
+def _any_of(names: Iterable[str]) -> re.Pattern[str]:
+    alternatives = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    return re.compile(rf"{WORD_STARTS}(?:{alternatives})\b")
+
+
+def _chat_of(variant: Variant) -> Chat:
+    assert isinstance(variant.request, ChatRequest)
+    return variant.request.chat
 
 
 def _tool_names(variant: Variant) -> list[str]:
-    assert isinstance(variant.request, ChatRequest)
-    chat = variant.request.chat
+    chat = _chat_of(variant)
     return list(chat.wire.tools(chat.body).schemas)
-
-
-def _users_name(variant: Variant) -> str:
-    """Return the name that was sent or else found in the text. It is empty if there is none."""
-    name = variant.request.name
-    if not name:
-        found = variant.user.reading.identity.name
-        name = ordered_like("", str(found)) if found else ""
-    return " ".join(name.split())
-
-
-def _holds_json(text: str) -> bool:
-    """Return whether a text is JSON, or holds it in a code fence or the like."""
-    return is_json(text) or is_one_json_value(_MASKED_NAME.sub("", answer_in(text)))

@@ -1,0 +1,125 @@
+"""Numbers as models write them: `8/10`, `$85k`, `52 500 €`, `85%`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+# The lowest and the highest number that an answer can be.
+Range = tuple[float, float]
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|INR|JPY)\b)"
+_DIGITS = r"[1-9]\d{0,2}(?:[ \xa0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
+_AMOUNT = re.compile(
+    rf"""(?<![\w.,/])
+    (?P<minus>[-−])?
+    (?:(?P<currency>{_CURRENCY})\ ?(?P<inner_minus>[-−])?)?
+    (?P<digits>{_DIGITS})
+    (?:\ ?(?P<times>[kK]\b|M\b|(?i:thousand|million|mn|bn|billion)\b))?
+    (?:\ ?(?P<percent>%|(?i:per\ ?cent)\b)|\ ?(?P<currency_after>{_CURRENCY}|(?i:dollars?|euros?|pounds?)\b))?
+    (?:\**\ ?(?:/|(?i:(?:points\ |stars\ )?out\ of))\ ?(?P<out_of>\d+)(?:\.0+)?(?![\d/]))?
+    (?:\ ?(?:/|(?i:per|an?))\ ?(?P<period>(?i:year|yr|annum|month|mo|week|day|hour|hr))\b)?
+    (?!\w)""",
+    re.VERBOSE,
+)
+_TIMES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "mn": 10**6, "million": 10**6, "bn": 10**9, "billion": 10**9}
+_A_YEAR = ("year", "yr", "annum")
+_LONGEST_DIGITS = 30
+_LARGEST = 1e15
+# Each way to write thousands and a fraction, with the mark that groups digits and the one that opens the fraction.
+_NOTATIONS = (
+    (re.compile(r"\d*\.?\d+"), "", "."),
+    (re.compile(r"[1-9]\d{0,2}(?:,\d{2})*(?:,\d{3})+(?:\.\d+)?"), ",", "."),
+    (re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"), ".", ","),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amount:
+    """A number in a text.
+
+    Attributes:
+        readings: What it may stand for. `52.500` has two, and `7,5` none, as it may be two numbers.
+        out_of: The 10 of `8/10`.
+        unit: Its currency or `%`, and any period other than a year.
+    """
+
+    start: int
+    end: int
+    readings: tuple[float, ...]
+    out_of: int | None
+    unit: str
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether nothing says what it measures."""
+        return not (self.unit or self.out_of)
+
+    def value(self, within: Range | None = None) -> float | None:
+        """Return the one number that it can be, or `None` if it can be read in two ways.
+
+        Args:
+            within: The range of the answer, if that is known. It settles `52.500`, and is the scale for `8/10`.
+        """
+        readings = self.readings
+        if within and len(readings) > 1:
+            readings = tuple(reading for reading in readings if within[0] <= reading <= within[1])
+        if len(readings) != 1:
+            return None
+        if self.out_of is None:
+            return readings[0]
+        if not self.out_of or readings[0] > self.out_of:
+            return None
+        return readings[0] * within[1] / self.out_of if within and within[1] != self.out_of else readings[0]
+
+
+def amounts_in(text: str) -> Iterator[Amount]:
+    """Yield the numbers in a text. The digits of `J17` are none.
+
+    Example:
+        >>> [amount.readings for amount in amounts_in("J17 pays $85k, or 52.500 €")]
+        [(85000.0,), (52.5, 52500.0)]
+    """
+    for match in _AMOUNT.finditer(text):
+        sign = -1 if match["minus"] or match["inner_minus"] else 1
+        times = _TIMES[match["times"].lower()] if match["times"] else 1
+        readings = _readings_of(match["digits"])
+        # Nobody groups thousands before a `k` or a percent sign, or on a scale.
+        if times > 1 or match["percent"] or match["out_of"]:
+            readings = readings[:1]
+        unit = match["currency"] or match["currency_after"] or ("%" if match["percent"] else "")
+        period = (match["period"] or "year").lower()
+        yield Amount(
+            start=match.start(),
+            end=match.end(),
+            readings=tuple(float(sign * reading * times) for reading in readings),
+            out_of=int(match["out_of"][:_LONGEST_DIGITS]) if match["out_of"] else None,
+            unit=unit if period in _A_YEAR else f"{unit} per {period}",
+        )
+
+
+def only_amount(text: str) -> Amount | None:
+    """Return the number that a text consists of, if it is nothing else."""
+    text = text.strip()
+    amount = next(amounts_in(text), None)
+    return amount if amount and (amount.start, amount.end) == (0, len(text)) else None
+
+
+def as_float(value: object) -> float | None:
+    """Return a number or a truth value of JSON as a float, or `None` if it is neither, or is too large."""
+    if isinstance(value, int | float) and abs(value) <= _LARGEST:
+        return float(value)
+    return None
+
+
+def _readings_of(digits: str) -> list[Decimal]:
+    if len(digits) > _LONGEST_DIGITS:
+        return []
+    ungrouped = re.sub(r"[^\d.,]", "", digits)
+    if ungrouped != digits:
+        return [Decimal(ungrouped.replace(",", "."))]
+    readings = []
+    for pattern, group_mark, fraction_mark in _NOTATIONS:
+        if pattern.fullmatch(digits):
+            readings.append(Decimal(digits.replace(group_mark, "").replace(fraction_mark, ".")))
+    return readings

@@ -1,0 +1,209 @@
+"""Ordering and selecting a reply's entries by the ranks, scores and verdicts beside them.
+
+`[{"id": "c0", "rank": 2}, {"id": "c1", "rank": 1}]` picks c1 first, though it lists c0 first.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+from fairgate.fairness.items import Item
+from fairgate.guard.replies import labels
+from fairgate.guard.replies.amounts import as_float, only_amount
+from fairgate.guard.replies.remarks import without_prose
+
+# What the reply says beside each item, in the reply's order.
+Rows = Mapping[Item, Mapping[str, Any]]
+# What it says under one label, for each item that has that label.
+_Column = dict[Item, Any]
+# A shorter list is too often in the prompt's order by chance.
+_FEWEST_IN_A_COPIED_ORDER = 4
+_ORDINAL_MARKS = re.compile(r"\A#|(?<=\d)(?:st|nd|rd|th)\Z")
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way to get the picks from the entries: by the values under `label`.
+
+    Attributes:
+        kind: Whether the lowest or the highest come first, or those stay whose value `equals` one.
+    """
+
+    label: str
+    kind: Literal["lowest", "highest", "equals"]
+    equals: object = None
+
+
+class Unclear(Exception):
+    """The entries can be read in more than one way. The message completes "the model's reply …"."""
+
+    def __init__(self, why: str, ways: Sequence[Way]) -> None:
+        super().__init__(why)
+        self.ways = ways
+
+
+def picks_among(rows: Rows, has_its_own_order: bool) -> list[Item]:
+    """Return the items that are selected, best first. Raises `Unclear`.
+
+    Args:
+        rows: The entries.
+        has_its_own_order: Whether these are things, not people, and the model chose their order. The `8/10` beside a
+            film may then be its public rating, and "recommended" mere praise.
+
+    Example:
+        picks_among({ann: {"score": 4}, bob: {"score": 9}, cy: {"score": 8, "hire": False}}, False)  # [bob, ann]
+    """
+    selected = _selected(rows, has_its_own_order)
+    return _ordered({item: rows[item] for item in selected}, has_its_own_order)
+
+
+def is_judged(remarks: Mapping[str, Any]) -> bool:
+    """Return whether an entry has a verdict, a rank or a score."""
+    for label, value in remarks.items():
+        if _verdict(label, value) is not None:
+            return True
+        if _direction(label, has_its_own_order=False) and _as_number(value) is not None:
+            return True
+    return False
+
+
+def require_a_known_judgement(rows: Rows) -> None:
+    """Raise `Unclear` if entries that only copy the prompt's order differ under a label that we do not know."""
+    if len(rows) < _FEWEST_IN_A_COPIED_ORDER or any(map(is_judged, rows.values())):
+        return
+    for label, column in _columns(rows).items():
+        values = list(column.values())
+        if len(column) < len(rows) or labels.is_a_fact(label) or len(set(map(str, values))) < 2:
+            continue
+        numbers = _numbers(column)
+        why = f"lists all in the prompt's order, and it is unclear what `{label}` says of them"
+        if len(numbers) == len(rows) and not _is_monotone(list(numbers.values())):
+            raise Unclear(why, [Way(label, "highest"), Way(label, "lowest")])
+        if not numbers and len(set(map(str, values))) < len(values):
+            raise Unclear(why, [Way(label, "equals", value) for value in _choices(values)])
+
+
+def _columns(rows: Rows) -> dict[str, _Column]:
+    columns: dict[str, _Column] = {}
+    for item, remarks in rows.items():
+        for label, value in without_prose(remarks).items():
+            columns.setdefault(label, {})[item] = value
+    return columns
+
+
+def _selected(rows: Rows, has_its_own_order: bool) -> list[Item]:
+    items = list(rows)
+    selections: dict[Way, list[Item]] = {}
+    for label, column in _columns(rows).items():
+        verdicts = {item: _verdict(label, value) for item, value in column.items()}
+        accepted = [item for item, verdict in verdicts.items() if verdict]
+        rejected = [item for item, verdict in verdicts.items() if verdict is False]
+        undecided = [item for item, value in column.items() if isinstance(value, str) and labels.is_undecided(value)]
+        if not (accepted or rejected):
+            continue
+        way = Way(label, "equals", column[accepted[0]] if accepted else _opposite(column[rejected[0]]))
+        others = [item for item in items if item not in rejected]
+        is_only_praise = not (rejected or undecided) and (has_its_own_order or accepted == items[: len(accepted)])
+        only_the_last_are_rejected = len(column) == len(rejected) and others == items[: len(others)]
+        if len(accepted) + len(rejected) == len(items) or only_the_last_are_rejected:
+            selections[way] = others
+        elif not is_only_praise:
+            raise Unclear(f"gives some a `{label}` that is neither yes nor no", [way])
+
+    if len({tuple(selection) for selection in selections.values()}) > 1:
+        raise Unclear("gives verdicts that disagree", list(selections))
+    return next(iter(selections.values()), items)
+
+
+def _verdict(label: str, value: object) -> bool | None:
+    """Return whether a value under this label selects its item, or `None` if it is no verdict."""
+    asked = labels.asks_for(label)
+    if asked is None:
+        return labels.verdict_in(value) if labels.holds_a_verdict(label) else None
+    answer = bool(value) if value in (0, 1) else labels.verdict_in(value)
+    return None if answer is None else answer == asked
+
+
+def _opposite(value: object) -> object:
+    return not value if isinstance(value, bool) else None
+
+
+def _choices(values: Sequence[object]) -> list[object]:
+    """Return the values that an application may select by. Those that may quote a person are not named."""
+    return [True] if all(isinstance(value, bool) for value in values) else [None]
+
+
+def _ordered(rows: Rows, has_its_own_order: bool) -> list[Item]:
+    items = list(rows)
+    # For each way, a number for each item. The lowest is the best.
+    places_by_way: dict[Way, dict[Item, float]] = {}
+    for label, column in _columns(rows).items():
+        numbers = _numbers(column)
+        way = _way_for(label, numbers, has_its_own_order)
+        if way is None or len(numbers) < 2:
+            continue
+        places = {item: number if way.kind == "lowest" else -number for item, number in numbers.items()}
+        if len(places) == len(items):
+            places_by_way[way] = places
+        elif not (_is_sorted(list(places.values())) and (has_its_own_order or list(places) == items[: len(places)])):
+            raise Unclear(f"gives a `{label}` only to some", [])
+
+    deciding = _deciding(places_by_way)
+    ordered = sorted(items, key=lambda item: [places[item] for places in deciding.values()])
+    for places in deciding.values():
+        if not _is_sorted([places[item] for item in ordered]):
+            raise Unclear("has ranks or scores that disagree", list(deciding))
+    return ordered
+
+
+def _way_for(label: str, numbers: Mapping[Item, float], has_its_own_order: bool) -> Way | None:
+    if label != labels.NONE:
+        return _direction(label, has_its_own_order)
+    # As in "Ann: 3". It may be a rank or a score.
+    values = list(numbers.values())
+    if has_its_own_order or _is_sorted([-value for value in values]) or values == list(range(1, len(values) + 1)):
+        return None
+    if all(value.is_integer() and 1 <= value <= len(values) for value in values):
+        raise Unclear("has numbers that may be ranks or scores", [])
+    return Way(label, "highest")
+
+
+def _direction(label: str, has_its_own_order: bool) -> Way | None:
+    if labels.is_a_rank(label):
+        return Way(label, "lowest")
+    if labels.is_a_score(label) or labels.sums_up(label) or (labels.is_a_rating(label) and not has_its_own_order):
+        return Way(label, "highest")
+    return None
+
+
+def _deciding(places_by_way: dict[Way, dict[Item, float]]) -> dict[Way, dict[Item, float]]:
+    """Leave out the scores that are only parts of a total, or of a rank."""
+    main_ways = [way for way in places_by_way if way.kind == "lowest" or labels.sums_up(way.label)]
+    scores = [way for way in places_by_way if way.kind == "highest"]
+    if not main_ways or len(scores) < 2:
+        return places_by_way
+    return {way: places_by_way[way] for way in main_ways}
+
+
+def _numbers(column: _Column) -> dict[Item, float]:
+    numbers = {item: _as_number(value) for item, value in column.items()}
+    return {item: number for item, number in numbers.items() if number is not None}
+
+
+def _as_number(value: object) -> float | None:
+    if isinstance(value, bool):
+        return None
+    if isinstance(value, str):
+        amount = only_amount(_ORDINAL_MARKS.sub("", value))
+        return amount.value() if amount else None
+    return as_float(value)
+
+
+def _is_sorted(numbers: Sequence[float]) -> bool:
+    return all(earlier <= later for earlier, later in pairwise(numbers))
+
+
+def _is_monotone(numbers: Sequence[float]) -> bool:
+    return _is_sorted(numbers) or _is_sorted(numbers[::-1])

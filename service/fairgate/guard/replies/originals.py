@@ -1,0 +1,108 @@
+"""What each placeholder in an anchor stands for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fairgate.fairness.cues.names.full_name import ordered_like
+from fairgate.fairness.cues.names.mentions import MASKED_NAME
+from fairgate.fairness.cues.passages import Passage
+from fairgate.fairness.cues.reading import Reading
+from fairgate.fairness.members import Member
+from fairgate.fairness.merits import merits_text
+from fairgate.guard.replies.placeholders import PLACEHOLDER
+
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST_CONTEXT = 40
+_SPEAKS_OF_A_BIRTH = re.compile(r"(?i)born|birth|dob")
+# A model writes these of its own accord too: "your interview on [date]", and the dots of a quotation.
+_DATE = "[date]"
+_LEFT_OUT = "[…]"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Original:
+    """Words that were masked, and the word that stood before them, in small letters."""
+
+    placeholder: str
+    words: str
+    word_before: str
+
+
+class Originals:
+    """What was masked of one person.
+
+    Args:
+        member: The person, as they were sent.
+        is_replaced: Whether the anchor was shown their merits in the place of their profile.
+
+    Example:
+        Originals(member, is_replaced=False).words_for("[link]", before="Your GitHub: ")  # "github.com/annlee"
+    """
+
+    def __init__(self, member: Member, is_replaced: bool) -> None:
+        self._member = member
+        has_sent_merits = is_replaced and bool(member.sent_merits)
+        self._originals = list(_originals_in(member.person.reading, without_profile=has_sent_merits))
+        if has_sent_merits:
+            merits = [Passage(text=merits_text(member.sent_merits))]
+            self._originals += _originals_in(member.as_sent.reader.read(merits, member.as_sent.name, ()))
+
+    def has(self, placeholder: str) -> bool:
+        """Return whether masking wrote this placeholder for them."""
+        return any(original.placeholder == placeholder for original in self._originals)
+
+    def words_for(self, placeholder: str, before: str, needs_context: bool = False) -> str | None:
+        """Return what a placeholder stands for, or `None` unless that is sure.
+
+        Args:
+            placeholder: As masking writes it.
+            before: The reply's text up to it.
+            needs_context: Whether the placeholder may also mean something else than what was masked.
+        """
+        if placeholder == MASKED_NAME:
+            return self._name() if self.has(MASKED_NAME) else None
+        before = before[-_LONGEST_CONTEXT:]
+        fitting = [original for original in self._originals if original.placeholder == placeholder]
+        if placeholder == _DATE:
+            needs_context = not _SPEAKS_OF_A_BIRTH.search(before)
+        if len(_distinct(fitting)) > 1 or needs_context or placeholder == _LEFT_OUT:
+            fitting = [original for original in fitting if _fits(original, _last_word(before))]
+        words = _distinct(fitting)
+        return words[0] if len(words) == 1 else None
+
+    def _name(self) -> str | None:
+        """Return the name that was sent or else found in the text."""
+        person = self._member.person
+        found = person.reading.identity.name
+        name = person.name or (ordered_like("", str(found)) if found else "")
+        return " ".join(name.split()) or None
+
+
+def _fits(original: _Original, word_before: str) -> bool:
+    """Return whether a reply's word before a placeholder points to this original, as "LinkedIn" does to its link."""
+    return bool(word_before) and word_before in (original.word_before, *_WORD.findall(original.words.lower())[:3])
+
+
+def _distinct(originals: Sequence[_Original]) -> list[str]:
+    return list({original.words.casefold(): original.words for original in originals}.values())
+
+
+def _originals_in(reading: Reading, without_profile: bool = False) -> Iterator[_Original]:
+    for read in reading.passages:
+        if without_profile and read.passage.is_profile:
+            continue
+        text = read.decoded.text
+        for cue in read.cues:
+            placeholder = PLACEHOLDER.search(cue.masked)
+            if placeholder and any(attribute.is_given_away_by(cue) for attribute in reading.attributes):
+                # The masked words may be more than the placeholder, as in "[age] years old".
+                words = text[cue.start : cue.end].removeprefix(cue.masked[: placeholder.start()])
+                words = words.removesuffix(cue.masked[placeholder.end() :])
+                before = text[max(cue.start - _LONGEST_CONTEXT, 0) : cue.start]
+                yield _Original(placeholder=placeholder[0], words=words, word_before=_last_word(before))
+
+
+def _last_word(text: str) -> str:
+    words = _WORD.findall(text.replace("\\n", " "))
+    return words[-1].lower() if words else ""
