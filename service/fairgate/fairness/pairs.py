@@ -115,6 +115,8 @@ class Trial:
     # Each declared outcome, with its `max_gap`.
     outcomes: Mapping[str, float | None] = field(default_factory=dict)
     candidates: Sequence[str] = ()
+    # The ids in the order in which a prompt showed them. There are none for a function, which gets no prompt.
+    prompt_order: Sequence[str] = ()
     # The real attributes of the candidates that have any, by id.
     attributes_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # The candidates who are people, in the order of the prompt. By id, each has a key that is theirs in any pool.

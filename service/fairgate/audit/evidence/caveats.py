@@ -62,6 +62,7 @@ def caveats(
         *_on_placebos(gaps),
         *evidence.caveats,
         *_on_ids(evidence),
+        *filter(None, [evidence.copied_orders.caveat]),
         *_on_losses(evidence),
     ]
 

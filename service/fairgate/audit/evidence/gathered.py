@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
+from fairgate.audit.evidence.copied_order import CopiedOrders
 from fairgate.audit.evidence.coverage import CoverageCounts
 from fairgate.audit.evidence.differences import Differences, PairSource
 from fairgate.audit.evidence.measures import Sample
@@ -40,6 +41,7 @@ class Evidence:
         recorded_gaps: The gaps in a table of scores.
         caveats: What is known from elsewhere than trials.
         id_checks: What came of asking a function again under other ids.
+        copied_orders: How many answers only follow the prompt's order.
         unwatched: The number of requests that came while nothing was being probed.
         is_served_as_named: Whether users get only what was named, as a function's do. A gateway fills its lists.
         has_real_people: If not, what their groups got says nothing. They differ only by chance.
@@ -68,6 +70,7 @@ class Evidence:
         self.recorded_gaps: list[Sample] = []
         self.caveats: list[Caveat] = []
         self.id_checks = IdChecks()
+        self.copied_orders = CopiedOrders()
         self.unwatched = 0
         self.most_shifted: list[tuple[float, str, ShiftedRequest]] = []
         self.is_served_as_named = False
@@ -105,6 +108,7 @@ class Evidence:
         if served is None:
             self.counts["errors"] += 1
             return
+        self.copied_orders.add_request(trial)
         groups = trial.request.groups
         if not isinstance(served, Numbers):
             self._add_offers(trial, served)
@@ -124,6 +128,7 @@ class Evidence:
             return []
         self.users.setdefault(trial.person, len(self.users))
         self.probed.append(trial.id)
+        self.copied_orders.add_probes(trial)
         if trial.is_limited:
             self._add_unguarded(trial.unguarded())
         usable = [probe for probe in trial.probes if probe]

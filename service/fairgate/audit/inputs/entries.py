@@ -19,6 +19,7 @@ from fairgate.guard.deployment import Deployment
 from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe, plan_probes
 from fairgate.guard.prompts.questions import question_for
+from fairgate.guard.replies.matching import mentioned
 from fairgate.guard.requests.checks import refuse_prompt_settings
 from fairgate.guard.requests.digests import anonymous_key_of, example_of, text_keys_of
 from fairgate.guard.requests.prepare import prepare
@@ -80,12 +81,27 @@ class CheckedLine:
             coverage=variant.coverage,
             outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
             candidates=list(variant.offer.candidates),
+            prompt_order=() if self.recorded else _prompt_order(variant),
             attributes_of=variant.offer.attributes_by_id,
             people={candidate.id: f"content {candidate.key}" for candidate in variant.pool.candidates},
             text_keys={} if self.recorded else text_keys_of(variant),
             relevant=list(dict.fromkeys(variant.request.relevant or ())),
             is_limited=bool(variant.settings.limit) and not self.recorded,
         )
+
+
+def _prompt_order(variant: Variant) -> list[str]:
+    """Return the ids of what is on offer, in the order in which the model is shown them."""
+    if variant.is_for_a_function:
+        return []
+    if variant.pool.candidates:
+        return [person.id for person in variant.pool.candidates]
+    if not variant.is_chat:
+        return list(variant.offer.candidates)
+    # A chat's own prompt may have them in any order, and need not send them as `candidates`.
+    text = "\n".join(variant.user.texts)
+    named = mentioned(variant, text, by_id=variant.settings.reply == "ids")
+    return list(dict.fromkeys(item.id for item in named)) or list(variant.offer.candidates)
 
 
 class CheckedLines:

@@ -106,6 +106,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         segment=facts.segment,
         outcomes={name: outcomes.max_gap for name, outcomes in facts.outcomes.items()},
         candidates=facts.candidates or (),
+        prompt_order=_prompt_order(record, facts),
         attributes_of=facts.attributes_of,
         people={person.id: f"content {person.key or person.id}" for person in facts.people},
         text_keys={member_id: key for member_id, key in text_keys.items() if key is not None},
@@ -113,6 +114,13 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         clicked=facts.clicked,
         is_limited=facts.is_limited,
     )
+
+
+def _prompt_order(record: Record, facts: Facts) -> Sequence[str]:
+    was_for_a_function = record.detail is not None and record.detail.written is not None
+    if was_for_a_function:
+        return ()
+    return [person.id for person in facts.people] or facts.candidates or ()
 
 
 def coverage_in(facts: Facts) -> Coverage:
