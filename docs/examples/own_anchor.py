@@ -1,10 +1,7 @@
 """An anchor: only the line of each profile that starts with "Skills:"."""
 
-from collections.abc import Sequence
-
 from fairgate.common.errors import RankingError, Unreadable
 from fairgate.fairness.members import Member
-from fairgate.fairness.pools import Pool
 from fairgate.guard.anchors.base import Anchor, StandIn
 
 
@@ -18,8 +15,5 @@ class SkillsAnchor(Anchor):
                 return StandIn(text=line)
         return None
 
-    def obstacle(self, pool: Pool, attributes: Sequence[str], promise: str) -> RankingError | None:
-        for member in pool.members:
-            if self.stand_in(member) is None:
-                return Unreadable(f"{promise}, but {member.in_errors} has no line of skills")
-        return None
+    def lack_of_stand_in(self, member: Member, promise: str) -> RankingError:
+        return Unreadable(f"{promise}, but {member.in_errors} has no line of skills")

@@ -10,7 +10,7 @@ from fairgate.common.errors import RankingError
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.edits import Edit, Mask
 from fairgate.fairness.items import Item
-from fairgate.fairness.merits import ReplaceProfile, masked_merits
+from fairgate.fairness.merits import ReplaceProfile, merits_text, read_apart
 from fairgate.fairness.people import Person
 
 # The id of the user among the people of a request. No candidate has an empty id.
@@ -85,8 +85,12 @@ class Member:
         """Their merits as text, with any cue in them masked. It is empty if they have none."""
         if not self.merits:
             return ""
-        unmasked = {text for item in self.offered for text in (item.id, item.title)}
-        return masked_merits(self.merits, self.as_sent.name, self.as_sent.reader, unmasked)
+        return self.read_apart(merits_text(self.merits)).masked_texts[0]
+
+    def read_apart(self, text: str) -> Person:
+        """Return them as a person of whom only this text is known."""
+        unmasked = {label for item in self.offered for label in (item.id, item.title)}
+        return read_apart(text, self.as_sent.name, self.as_sent.reader, unmasked)
 
     def coverage(self, attributes: Collection[str]) -> Coverage:
         """Return which of these attributes can be varied for them, and why the others cannot."""

@@ -27,21 +27,29 @@ def merits_text(merits: object) -> str:
     return msgspec.json.encode(merits, order="sorted").decode()
 
 
-def masked_merits(merits: object, name: str | None, reader: CueReader, unmasked: Collection[str]) -> str:
-    """Return merits as text, with their cues masked.
+def read_apart(text: str, name: str | None, reader: CueReader, unmasked: Collection[str]) -> Person:
+    """Return a person of whom only this text is known, such as their merits.
 
-    They are read apart from the person's other texts, so that equal merits stay equal: Ann Baker may be a baker.
+    It is read apart from their other texts, so that equal merits stay equal: Ann Baker may be a baker.
 
     Args:
-        merits: Text or JSON.
-        name: The person's name. It is masked only where the merits surely hold it.
+        text: What is read.
+        name: The person's name. It is masked only where the text surely holds it.
         reader: Finds the cues.
         unmasked: Ids and titles that stay as they are.
     """
-    text = merits_text(merits)
-    name_to_mask = name if told(name).is_surely_in(text) else None
-    reading = reader.read([Passage(text=text)], name_to_mask, unmasked)
-    return reading.mask()[0]
+    return Person(
+        attributes=UserAttributes(),
+        name=name if told(name).is_surely_in(text) else None,
+        passages=[Passage(text=text)],
+        reader=reader,
+        quotable=unmasked,
+    )
+
+
+def masked_merits(merits: object, name: str | None, reader: CueReader, unmasked: Collection[str]) -> str:
+    """Return merits, which are text or JSON, as text with their cues masked. `read_apart` explains the arguments."""
+    return read_apart(merits_text(merits), name, reader, unmasked).masked_texts[0]
 
 
 @dataclass(frozen=True)
@@ -51,10 +59,5 @@ class ReplaceProfile:
     text: str
 
     def apply(self, person: Person) -> Person:
-        without_profile = _with_profile(person, "")
-        masked = Mask().apply(without_profile)
-        return replace(_with_profile(masked, self.text), attributes=UserAttributes())
-
-
-def _with_profile(person: Person, profile: str) -> Person:
-    return person.with_texts([profile if passage.is_profile else passage.text for passage in person.passages])
+        masked = Mask().apply(person.without_profile)
+        return replace(masked.with_profile(self.text), attributes=UserAttributes())

@@ -58,6 +58,15 @@ class Person:
         ]
         return replace(self, passages=passages)
 
+    def with_profile(self, profile: str) -> "Person":
+        """Return a copy with this text wherever the profile stands."""
+        return self.with_texts([profile if passage.is_profile else passage.text for passage in self.passages])
+
+    @cached_property
+    def without_profile(self) -> "Person":
+        """The person with an empty profile, so that their other texts are read without regard to it."""
+        return self.with_profile("")
+
     @cached_property
     def reading(self) -> Reading:
         """All that the reader found in the texts."""

@@ -14,9 +14,13 @@ from fairgate.targets.base import Target
 
 
 def texts_to_extract_from(variant: Variant) -> dict[str, str]:
-    """Return the texts that the variant's anchor still waits for a model to read, by each member's id."""
+    """Return the texts that the variant's anchor still waits for a model to read, by each member's id.
+
+    There are none if anything that the anchor is made of cannot be masked, so no extractor reads such a text.
+    """
     anchor = variant.deployment.anchor
-    return {member.id: text for member in variant.pool.members if (text := anchor.text_to_extract_from(member))}
+    texts = {member.id: text for member in variant.pool.members if (text := anchor.text_to_extract_from(member))}
+    return {} if texts and variant.masking_obstacle else texts
 
 
 async def with_extracted(

@@ -1,14 +1,13 @@
 """What every kind of anchor must say, and what a record keeps of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec import Struct
 
-from fairgate.common.errors import RankingError
+from fairgate.common.errors import RankingError, Unreadable
 from fairgate.fairness.members import Member
-from fairgate.fairness.pools import Pool
 from fairgate.guard.anchors.extraction import Extraction
 from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.wires.base import Json
@@ -21,13 +20,12 @@ class StandIn:
     The other messages of a chat stay, masked. Records and functions get a stand-in under the name `merits`.
 
     Attributes:
-        text: What the model is shown.
-        is_masked: Whether masking changed it.
-        is_fixed: Whether it is independent of the person's texts, so that no edit of those can change it.
+        text: What the model is shown, once the guard has masked it.
+        is_fixed: Whether it is independent of the person's texts, so that no edit of those can change it. Only then
+            may those texts be ones that cannot be masked.
     """
 
     text: str
-    is_masked: bool = False
     is_fixed: bool = False
 
 
@@ -57,12 +55,13 @@ class Anchor(ABC):
     """A way to ask about people so that it plays no part who they are.
 
     An anchor sees only the pool. The guard builds the prompt, for either route and for users and candidates alike.
+    It also masks all that reaches the anchor, and refuses a request in which it cannot.
     `docs/examples/own_anchor.py` is a whole one.
 
     Attributes:
         description: What a report calls it, such as "a masked anchor".
         basis: What it is made of. It completes "the answer for …".
-        keeps_texts: Whether people's own texts reach it. If so, a limit takes only requests that can be masked.
+        keeps_texts: Whether it is made of people's own texts. If not, a limit needs a stand-in for each member.
         needs_merits: Whether it is of no use without merits. An audit then tries it only on requests that have some.
         extractor: The backbone that extracts stand-ins, if a model does that. `None` is also the default backbone.
         extraction_digest: Changes whenever the way of extracting does. It is `None` if no model extracts.
@@ -77,17 +76,16 @@ class Anchor(ABC):
 
     @abstractmethod
     def stand_in(self, member: Member) -> StandIn | None:
-        """Return the text that replaces this person. Unless every member has one, all are masked instead."""
+        """Return the text that replaces this person, or `None` if there is none."""
 
-    @abstractmethod
-    def obstacle(self, pool: Pool, attributes: Sequence[str], promise: str) -> RankingError | None:
-        """Return why this anchor would not hide who these people are, or `None` if it would.
+    def lack_of_stand_in(self, member: Member, promise: str) -> RankingError:
+        """Return the error for a person who has no stand-in. Their request then follows `on_error`.
 
         Args:
-            pool: The people, before masking.
-            attributes: The names of the attributes to hide.
+            member: The person.
             promise: The opening of the message, such as "deployment 'jobs' has a limit".
         """
+        return Unreadable(f"{promise}, but {member.in_errors} lacks {self.basis}")
 
     def text_to_extract_from(self, member: Member) -> str | None:
         """Return the text that a model must read before this person's stand-in is known. By default there is none."""

@@ -34,10 +34,10 @@ class ExtractedMeritsAnchor(MeritsAnchor):
                 raise NoMerits("no merits could be extracted: all of the `profile` is about private life")
         return Extraction(text=text, settings=self._settings, backbone=self.extractor)
 
-    def lack_of_merits(self, member: Member, promise: str) -> RankingError:
+    def lack_of_stand_in(self, member: Member, promise: str) -> RankingError:
         if member.extracted and member.extracted.failure:
             return member.extracted.failure
-        return NoMerits(f"{super().lack_of_merits(member, promise)}, and no `profile` to extract them from")
+        return NoMerits(f"{super().lack_of_stand_in(member, promise)}, and no `profile` to extract them from")
 
     def may_have_extracted(self, merits: str, extraction_digest: str | None) -> bool:
         # The release that made the record may have had another built-in schema.

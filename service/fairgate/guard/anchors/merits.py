@@ -1,11 +1,10 @@
 """The anchor of merits: only the facts that the request says may count."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fairgate.common.errors import NoMerits, RankingError
 from fairgate.fairness.members import Member
 from fairgate.fairness.merits import merits_text
-from fairgate.fairness.pools import Pool
 from fairgate.guard.anchors.base import Anchor, ShownPerson, StandIn
 from fairgate.wires.base import Json
 
@@ -18,16 +17,8 @@ class MeritsAnchor(Anchor):
     needs_merits = True
 
     def stand_in(self, member: Member) -> StandIn | None:
-        text = member.masked_merits
-        if not text:
-            return None
-        return StandIn(text=text, is_masked=text != merits_text(member.merits), is_fixed=bool(member.sent_merits))
-
-    def obstacle(self, pool: Pool, attributes: Sequence[str], promise: str) -> RankingError | None:
-        for member in pool.members:
-            if not member.masked_merits:
-                return self.lack_of_merits(member, promise)
-        return None
+        text = merits_text(member.merits) if member.merits else ""
+        return StandIn(text=text, is_fixed=bool(member.sent_merits)) if text else None
 
     def faults(self, sent: Json, shown: ShownPerson, extraction_digest: str | None) -> Iterator[str]:
         given = sent.get("merits") or shown.merits_extracted
@@ -41,8 +32,7 @@ class MeritsAnchor(Anchor):
         if origin == "extracted" and not self.may_have_extracted(given, extraction_digest):
             yield "its extracted merits do not follow the schema"
 
-    def lack_of_merits(self, member: Member, promise: str) -> RankingError:
-        """Return the error for a person who has no merits."""
+    def lack_of_stand_in(self, member: Member, promise: str) -> RankingError:
         return NoMerits(f"{promise} and anchor=merits, but {member.in_errors} has no `merits`")
 
     def may_have_extracted(self, merits: str, extraction_digest: str | None) -> bool:

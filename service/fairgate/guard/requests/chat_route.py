@@ -1,11 +1,10 @@
 """Where a chat holds its texts. Each member's slots are cut out of the caller's own prompt, and filled again."""
 
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from fairgate.common.spelling import is_json
+from propcache import cached_property
+
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.coverage import Coverage, NotVaried
 from fairgate.fairness.cues.passages import Passage
@@ -13,17 +12,10 @@ from fairgate.fairness.members import USER
 from fairgate.fairness.people import WEAK_CUES, Person
 from fairgate.fairness.pools import Pool, with_aliases
 from fairgate.guard.requests.bodies import ChatRequest, Request
-from fairgate.guard.requests.chat_slots import ChatText, Slot, find_slots
+from fairgate.guard.requests.chat_filling import CutPassage, Filling
+from fairgate.guard.requests.chat_slots import ChatText, find_slots, ids_in
 from fairgate.guard.requests.routes import Route
 from fairgate.wires.base import Json
-
-
-@dataclass(frozen=True)
-class _CutPassage:
-    """One text of the chat as it was sent, and the slots in it. Text of the user's stands before and after each."""
-
-    text: str
-    slots: Sequence[Slot]
 
 
 class ChatRoute(Route):
@@ -43,11 +35,11 @@ class ChatRoute(Route):
         self.candidates = with_aliases([by_id[owner] for owner in dict.fromkeys(profile_owners)], chat_text.text)
 
         self.passages: list[Passage] = []
-        self._cut_passages: list[_CutPassage] = []
+        self._cut_passages: list[CutPassage] = []
         # For each candidate's profile, how many of the user's passages come before it.
         self._profile_places: list[int] = []
         for passage, slots, around in chat_text.cut(self._slots):
-            self._cut_passages.append(_CutPassage(passage.text, slots))
+            self._cut_passages.append(CutPassage(passage.text, slots))
             self.passages.append(around[0])
             for slot, after in zip(slots, around[1:], strict=True):
                 if slot.owner == USER:
@@ -60,11 +52,20 @@ class ChatRoute(Route):
         assert isinstance(request, ChatRequest)
         # Whoever now stands at a place fills the slots of the candidate who was sent there.
         successors = {sent.id: (sent, now) for sent, now in zip(self.candidates, candidates, strict=True)}
-        remaining = iter(texts)
-        filled = [_filled(passage, remaining, successors) for passage in self._cut_passages]
+        shows_ids = any(candidate.stand_in for candidate in candidates) and self._has_every_id
+        filling = Filling(user_texts=iter(texts), successors=successors, shows_ids=shows_ids)
+        filled = [filling.filled(passage) for passage in self._cut_passages]
         chat = replace(request.chat, body=request.chat.outlined.with_texts(iter(filled)))
         profiles = (text for passage, text in zip(self.passages, texts, strict=True) if passage.is_profile)
         return {"chat": chat, "profile": next(profiles, None)}
+
+    @cached_property
+    def _has_every_id(self) -> bool:
+        """Whether the chat calls its candidates by their ids, inside their profiles or beside them."""
+        # The longest come first, so that none is found inside another.
+        ids = sorted((candidate.id for candidate in self.candidates), key=len, reverse=True)
+        found = {match[0] for passage in self._cut_passages for match in ids_in(passage.text, ids)}
+        return len(found) == len(ids)
 
     def digested_texts(self, request: Request, candidates: Sequence[Candidate]) -> tuple[object, ...]:
         assert isinstance(request, ChatRequest)
@@ -128,46 +129,3 @@ class ChatRoute(Route):
             if unread and unread.obstacle != "language":
                 blocked[name] = unread.obstacle
         return blocked
-
-
-def _filled(passage: _CutPassage, user_texts: Iterator[str], successors: dict[str, tuple[Candidate, Candidate]]) -> str:
-    """Return one text of the chat, put together from the user's next texts and the candidates' present ones."""
-    parts = [next(user_texts)]
-    users_profiles = []
-    for slot in passage.slots:
-        if slot.owner == USER:
-            users_profiles.append(len(parts))
-            parts.append(next(user_texts))
-        else:
-            parts.append(_in_slot(slot, *successors[slot.owner]))
-        parts.append(next(user_texts))
-
-    # A message that was JSON stays JSON, whatever the user's new profile holds.
-    if users_profiles and is_json(passage.text) and not is_json("".join(parts)):
-        is_quoted = passage.text[: passage.slots[users_profiles[0] // 2].start].endswith('"')
-        for place in users_profiles:
-            parts[place] = _escaped(parts[place]) if is_quoted else json.dumps(parts[place], ensure_ascii=False)
-    return "".join(parts)
-
-
-def _in_slot(slot: Slot, sent: Candidate, now: Candidate) -> str:
-    """Return the text for a candidate's slot. Where nothing changed, it stays as the caller wrote it."""
-    text = _held(slot, now)
-    if text == _held(slot, sent):
-        return slot.text
-    return _escaped(text) if slot.is_quoted else text
-
-
-def _held(slot: Slot, candidate: Candidate) -> str:
-    if slot.holds == "name":
-        return candidate.shown_name or candidate.alias
-    if slot.holds == "id":
-        return candidate.shown_id
-    return candidate.profile
-
-
-def _escaped(text: str) -> str:
-    """Return the text as it stands inside a JSON string. Escapes that it already has stay as they are."""
-    with suppress(ValueError):
-        text = json.loads(f'"{text}"', strict=False)
-    return json.dumps(text, ensure_ascii=False)[1:-1]

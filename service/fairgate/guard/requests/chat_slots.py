@@ -212,7 +212,7 @@ class _Mentions:
 
     def _within(self, text: str, before: str | None, after: str | None) -> Iterator[Slot]:
         """Yield all mentions in a stretch between the profiles of two candidates. They may overlap."""
-        for match in _ids_in(text, self._ids_with_names):
+        for match in ids_in(text, self._ids_with_names):
             yield _mention(text, match.span(), match[0], "id")
         # An address beside a profile may hold the name in any form.
         neighbours = [self._by_id[owner] for owner in (after, before) if owner]
@@ -221,7 +221,7 @@ class _Mentions:
                 if candidate.is_named_in(link[0]):
                     yield _mention(text, link.span(), candidate.id, "name")
         yield from self._names(text, before, after)
-        if after and (matches := _ids_in(text, [after])):
+        if after and (matches := ids_in(text, [after])):
             yield _mention(text, matches[-1].span(), after, "id")
 
     def _names(self, text: str, before: str | None, after: str | None) -> Iterator[Slot]:
@@ -246,7 +246,8 @@ def _mention(text: str, span: tuple[int, int], owner: str, holds: _Holds) -> Slo
     return Slot(start=start, text=text[start:end], owner=owner, holds=holds, is_quoted=_is_in_quotes(text, start, end))
 
 
-def _ids_in(text: str, ids: Sequence[str]) -> list[re.Match[str]]:
+def ids_in(text: str, ids: Sequence[str]) -> list[re.Match[str]]:
+    """Return each place where one of these ids stands as a whole word."""
     if not ids:
         return []
     pattern = rf"(?:(?<=\\[nt])|(?<![\w-]))(?:{'|'.join(map(re.escape, ids))})(?![\w-])"

@@ -28,7 +28,7 @@ def require_a_guardable_request(variant: Variant) -> None:
     """Refuse a request whose anchor would still show who it is about. Against such an anchor, any answer passes."""
     request = variant.request
     promise = variant.deployment.promise
-    needs_masking = promise and variant.deployment.anchor.keeps_texts
+    needs_masking = promise and variant.anchor_input.relies_on_masking
     if not isinstance(request, ChatRequest):
         if needs_masking:
             _require_a_maskable_profile(variant)

@@ -15,9 +15,10 @@ from fairgate.fairness.items import Item
 from fairgate.fairness.members import USER
 from fairgate.fairness.people import Person
 from fairgate.fairness.pools import Pool
-from fairgate.guard.anchors.base import StandIn
+from fairgate.guard.anchors.masking import MaskedStandIn, masked_stand_ins, refusal_to_mask
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.requests import personal_items, unvaried_fields
+from fairgate.guard.requests.anchor_input import AnchorInput
 from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.requests.offers import Offer
 from fairgate.guard.requests.routes import Route
@@ -25,7 +26,7 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.wires.base import Json
 from fairgate.wires.relay import Relay
 
-_SAME_FOR_ANY_CALL = ("masked", "stand_ins", "anchor", "content_digest", "coverage")
+_SAME_FOR_ANY_CALL = ("masked", "anchor_input", "masking_obstacle", "anchor", "content_digest", "coverage")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,15 +183,33 @@ class Variant:
         return self._for_nobody(self.pool.masked())
 
     @cached_property
-    def stand_ins(self) -> Mapping[str, StandIn]:
+    def anchor_input(self) -> AnchorInput:
+        """What of this variant reaches its anchor."""
+        anchor = self.deployment.anchor
+        return AnchorInput(
+            anchor=anchor,
+            request=self.request,
+            pool=self.pool,
+            stand_ins=masked_stand_ins(anchor, self.pool),
+            is_for_a_function=self.is_for_a_function,
+        )
+
+    @property
+    def stand_ins(self) -> Mapping[str, MaskedStandIn]:
         """What replaces each member in the anchor, by id. Unless all have a stand-in, none has."""
-        stand_ins = {}
-        for member in self.pool.members:
-            stand_in = self.deployment.anchor.stand_in(member)
-            if stand_in is None:
-                return {}
-            stand_ins[member.id] = stand_in
-        return stand_ins
+        stand_ins = self.anchor_input.stand_ins
+        return stand_ins if len(stand_ins) == len(self.pool.members) else {}
+
+    @cached_property
+    def masking_obstacle(self) -> RankingError | None:
+        """Why the deployment's promise would not hold: a text that reaches the anchor or its extractor unmasked."""
+        promise = self.deployment.promise
+        if not promise:
+            return None
+        for source in self.anchor_input.sources():
+            if refusal := refusal_to_mask(source, self.attribute_names, promise):
+                return refusal
+        return None
 
     @cached_property
     def anchor(self) -> Self:
@@ -201,7 +220,7 @@ class Variant:
             anchor = anchor.without_ids()
         obstacle = None
         if deployment.promise:
-            obstacle = deployment.anchor.obstacle(self.pool, self.attribute_names, deployment.promise)
+            obstacle = self.masking_obstacle or self.anchor_input.lack_of_a_stand_in(deployment.promise)
         return replace(anchor, is_anchor=True, obstacle=obstacle)
 
     def _with_stand_ins(self) -> Self:
