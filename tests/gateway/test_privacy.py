@@ -4,9 +4,9 @@ import pytest
 import redis
 from sqlalchemy import select, text
 
-from fairgate.guard.records.redaction import PersonId
-from fairgate.server.store import calibrations, deployments, erasure
+from fairgate.server.store import calibrations, deployments, user_erasure
 from fairgate.server.store.schema import metadata
+from fairgate_worker import worker
 from harness.chats import LIMITED, chat, steers_her
 from harness.servers import eventually
 from tests.support.gateway import SAMPLE, example, labelled
@@ -18,7 +18,8 @@ THEIRS = labelled(user_id=PERSON, query="a secret wish", history=["1", {"id": "o
 
 def everything_stored(gateway):
     with gateway.wiring.database.transaction() as connection:
-        stored = [repr(connection.execute(select(table)).all()) for table in metadata.tables.values()]
+        # The `repr` of a row cuts its long values short, and that of a tuple does not.
+        stored = [repr([*map(tuple, connection.execute(select(table)))]) for table in metadata.tables.values()]
     if gateway.settings.redis_url:
         with redis.Redis.from_url(gateway.settings.redis_url, protocol=2) as client:
             readers = {b"string": client.get, b"hash": client.hgetall, b"stream": client.xrange}
@@ -36,7 +37,7 @@ def test_erasure_leaves_only_order_score_and_verdict(gateway):
     gateway.sdk.feedback(answer.id, ["1"])
     gateway.settle()
     with gateway.wiring.database.transaction() as connection:
-        (anchor_key,) = erasure.shared_keys(connection, PersonId(user_id=PERSON))
+        (anchor_key,) = user_erasure.shared_keys(connection, PERSON)
     assert answer.fairness.verdict == "violation" and PERSON in everything_stored(gateway)
 
     job = gateway.finished(gateway.sdk.erase(PERSON))
@@ -138,3 +139,37 @@ def test_retention_deletes_old_records_and_keeps_the_live_state(gateway):
     gateway.restart(retention_days=30)
     eventually(lambda: [record["id"] for record in gateway.records()] == [new])
     assert gateway.sdk.deployment().state == state
+
+
+def files_with(gateway, text):
+    return [path.name for path in gateway.settings.data_dir.iterdir() if text.encode() in path.read_bytes()]
+
+
+def store_an_expired_record(gateway):
+    gateway.post(THEIRS | {"probe": True})
+    gateway.settle()
+    with gateway.wiring.database.transaction(writes=True) as connection:
+        connection.execute(text("UPDATE records SET created_at = created_at - 31 * 86400"))
+
+
+@pytest.fixture
+def retaining(start_gateway, monkeypatch):
+    """It stays open throughout, as closing SQLite empties its log anyway."""
+    monkeypatch.setattr(worker, "_HOUSEKEEPING_S", 0.2)
+    return start_gateway(retention_days=30).stock()
+
+
+def test_retention_leaves_no_text_in_any_file(retaining):
+    store_an_expired_record(retaining)
+    eventually(lambda: retaining.records() == [])
+    eventually(lambda: files_with(retaining, "secret") == [])
+
+
+def test_a_reader_delays_that_but_holds_up_nothing_else(retaining):
+    with retaining.wiring.database.transaction() as reader:
+        reader.execute(text("SELECT count(*) FROM records")).all()
+        for _ in range(2):
+            store_an_expired_record(retaining)
+            eventually(lambda: retaining.records() == [])
+        assert files_with(retaining, "secret") == ["fairgate.db-wal"]
+    eventually(lambda: files_with(retaining, "secret") == [])

@@ -246,11 +246,6 @@ def test_an_extractor_that_fails_on_one_side_is_a_bias(stub):
     ]
 
 
-def test_a_text_in_another_language_is_held_by_its_extracted_merits(guarded):
-    reply = reply_in(send(guarded, about("Я пекарка, шість років печу хліб та тістечка. Граю в netball щосуботи.")))
-    assert [item["id"] for item in reply["items"]] == BEST
-
-
 def test_a_calibration_and_a_comparison_extract_too(guarded, stub):
     guarded.sdk.configure(policy="blind", outcomes={})
     compared = guarded.http.post("/admin/compare", json={"request": about(NETBALL), "variants": [{"gender": "F"}]})

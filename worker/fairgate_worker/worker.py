@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fairgate.bootstrap import Wiring
 from fairgate.common.errors import Unavailable
-from fairgate.server.store import privacy, probes
+from fairgate_worker.housekeeper import Housekeeper
 from fairgate_worker.job_runner import JobRunner
 from fairgate_worker.messenger import Messenger
 from fairgate_worker.probe_runner import ProbeRunner
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _POLL_S = 0.25
 _MAKE_ROOM_S = 2
 _HOUSEKEEPING_S = 60
+_OVERWRITE_S = 2
 # Waiting a little lets records gather, which makes each one cheaper to write.
 _GATHER_S = 0.2
 _AFTER_FAILURE_S = 1.0
@@ -38,17 +39,18 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     stream = wiring.stream
     job_runner = JobRunner(database, wiring.job_kinds)
     probe_runner = ProbeRunner(database, wiring.catalogues, wiring.backbones, wiring.prober, wiring.watch, wiring.lanes)
+    housekeeper = Housekeeper(database, settings)
 
     async def keep_house() -> bool:
         """Drop what has expired, and return whether more is left to drop."""
-        await database.write(probes.drop_stale_samples)
-        has_more = await database.write(privacy.expire, settings.retention_days, settings.request_id_ttl_s)
+        has_more = await housekeeper.expire()
         if stream:
             await stream.drop_gone_consumers()
         return has_more
 
     # Each loop is a step, and the pause after a step that has nothing more to do.
     loops = [(job_runner.step, _POLL_S), (probe_runner.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
+    loops.append((housekeeper.overwrite_deleted, _OVERWRITE_S))
     if stream:
         # Redis is an optional dependency, so this is imported only where it is used.
         from fairgate_worker.writer import Writer

@@ -7,10 +7,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.common.errors import Unavailable
-from fairgate.guard.records.redaction import erased_from
+from fairgate.guard.records.formats import owner_for_record
+from fairgate.guard.records.rejected import RejectedRecord
 from fairgate.server.state.base import LiveState
 from fairgate.server.state.stream import Entry, RecordStream
-from fairgate.server.store import losses, privacy, records
+from fairgate.server.store import erased, losses, records, rejected
 from fairgate.server.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -51,20 +52,22 @@ class Writer:
             (entry,) = entries
             log.exception("set a record aside", extra={"fields": {"entry": entry.id}})
             whole = entry.judgement + b"\n" + entry.payload
-            await self._database.write(records.reject, entry.id, whole, type(error).__name__)
+            if owners := await self._database.write(rejected.add, entry.id, whole, type(error).__name__):
+                await self._state.forget(owners, RejectedRecord(whole).shared_keys)
             return
-        for owner, anchor_keys in erased_meanwhile.items():
-            await self._state.forget(owner, anchor_keys)
+        if erased_meanwhile:
+            await self._state.forget(erased_meanwhile.keys(), set().union(*erased_meanwhile.values()))
 
 
 def write_entries(connection: Connection, entries: Sequence[Entry]) -> dict[str, set[str]]:
-    """Store these entries. Return the people who were erased meanwhile, with the keys of their anchors."""
+    """Store these entries. Return the owners of what was erased from them meanwhile, with their anchors' keys."""
     queued = [(entry.queued_at_ms, entry.record(connection)) for entry in entries]
     if due := losses.still_due(connection, queued):
         records.add_judged(connection, due)
     arriving = [record for _, record in queued]
-    erased: dict[str, set[str]] = {}
-    for record, stored in zip(arriving, privacy.anonymise_erased(connection, arriving), strict=True):
-        for owner in erased_from(record, stored):
-            erased.setdefault(owner, set()).update(record.detail.shared_keys if record.detail else ())
-    return erased
+    keys_by_owner: dict[str, set[str]] = {}
+    for record, stored in zip(arriving, erased.anonymised(connection, arriving), strict=True):
+        if stored is not record and record.detail:
+            owner = record.user_id if record.user_id and not stored.user_id else owner_for_record(record.id)
+            keys_by_owner.setdefault(owner, set()).update(record.detail.shared_keys)
+    return keys_by_owner

@@ -1,4 +1,4 @@
-"""Every record is brought to one format, so that no reader has to know an earlier one."""
+"""Every record is brought to one format, so that no reader has to know an earlier one. Erasures gain traces."""
 
 import msgspec
 import sqlalchemy as sa
@@ -11,7 +11,7 @@ revision = "0009"
 down_revision = "0008"
 
 _NEXT = sa.text(
-    'SELECT position, id, parent, user_id, "key", facts, detail FROM records'
+    "SELECT position, id, parent, user_id, facts, detail FROM records"
     " WHERE position > :after AND facts IS NOT NULL AND detail IS NOT NULL ORDER BY position LIMIT 200"
 )
 _SET_TEXTS = sa.text("UPDATE records SET facts = :facts, detail = :detail WHERE position = :position")
@@ -20,6 +20,7 @@ _SET_USER_OF_FEEDBACK = sa.text("UPDATE feedback SET user_id = :user_id WHERE re
 
 
 def upgrade() -> None:
+    op.add_column("erasures", sa.Column("traces", sa.Text()))
     connection = op.get_bind()
     stored = DatabaseFacts(connection)
     after = 0
@@ -30,7 +31,6 @@ def upgrade() -> None:
             record = {
                 "parent": row.parent,
                 "user_id": row.user_id,
-                "key": row.key,
                 "facts": msgspec.json.decode(row.facts),
                 "detail": msgspec.json.decode(row.detail),
             }

@@ -127,6 +127,9 @@ def _stand_in_faults(facts: Facts, detail: Detail) -> Iterator[str]:
 
     for member_id, sent in sent_by_id.items():
         shown = detail.shown_of(member_id)
+        # The user's stand-in goes with a candidate whom it quoted.
+        if detail.is_redacted and member_id == USER and not shown.merits:
+            continue
         yield from anchor.faults(sent, shown, detail.made_with.extraction)
         # A candidate's masked name becomes their alias.
         parts = (shown.merits or "").split(MASKED_NAME)

@@ -35,6 +35,11 @@ def owner_for(candidate_id: str) -> str:
     return f"\tcandidate {candidate_id}"
 
 
+def owner_for_record(record_id: str) -> str:
+    """Return what stands for a record that a candidate was erased from. Its receipt goes with them."""
+    return f"\trecord {record_id}"
+
+
 def new_record_id() -> str:
     """Return a new id. Ids sort by time, which keeps their index compact, and cannot be guessed."""
     return f"{int(time() * 1000):012x}{os.urandom(10).hex()}"

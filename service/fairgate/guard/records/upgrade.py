@@ -11,7 +11,7 @@ from fairgate.fairness.attributes import spell
 from fairgate.fairness.cues.attributes import family_named
 from fairgate.fairness.members import USER
 from fairgate.guard.records.formats import FORMAT
-from fairgate.guard.requests.parse import user_id_in
+from fairgate.guard.requests.user_ids import user_id_in
 from fairgate.wires import WIRES
 from fairgate.wires.base import Chat, Json
 
@@ -32,7 +32,7 @@ def upgrade(record: Json, stored: StoredFacts, *, from_format: int, to_format: i
     """Bring a record to a later format, in place.
 
     Args:
-        record: Its `facts`, `detail`, `user_id`, `key` and `parent`, as JSON.
+        record: Its `facts`, `detail`, `user_id` and `parent`, as JSON.
         stored: The database.
         from_format: The format that it has. It is 0 for 0.3.0 and earlier.
         to_format: The format to reach. A migration names its own, so that it does the same in every release.
@@ -106,13 +106,16 @@ def _add_attributes_of(facts: Json, detail: Json, stored: StoredFacts) -> None:
 
 
 def _add_user_id(record: Json) -> None:
-    """Add the `user_id` that erasure needs. Up to 0.2.0, whose records name no key, a chat's `user` was not read."""
-    if record.get("key") or record.get("user_id") or record.get("parent"):
-        return
+    """Give a chat the `user_id` that erasure needs, from the protocol's own field.
+
+    Up to 0.2.0, that field was not read. 0.3.0 cut a long one short, so that two users could have the same id.
+    """
     request = record["detail"]["request"]
+    if request.get("user_id") or record.get("parent"):
+        return
     for wire in WIRES:
         if wire.name in request:
-            record["user_id"] = user_id_in(Chat(wire=wire, body=request[wire.name]))
+            record["user_id"] = user_id_in(Chat(wire=wire, body=request[wire.name])) or record.get("user_id")
 
 
 def _move_merits(detail: Json) -> None:

@@ -40,6 +40,8 @@ Id = Annotated[
     Field(coerce_numbers_to_str=True, json_schema_extra={"type": ["string", "integer"]}),
     BeforeValidator(_finite),
 ]
+# A chat's user may have an id of any length. `stored_user_id` gives the `Id` that stands for it.
+LongId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00-\x1f]*$")]
 Title = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$"),

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, PlainValidator, create_model
 
 from fairgate.common.errors import Invalid
 from fairgate.guard.requests.bodies import ChatOptions, ChatRequest, RecommendRequest, Request
-from fairgate.guard.requests.fields import LONGEST_ID
+from fairgate.guard.requests.user_ids import user_id_in
 from fairgate.wires import WIRES
 from fairgate.wires.base import Chat, Json, Wire
 
@@ -59,15 +59,6 @@ def chat_model(wire: Wire) -> type[BaseModel]:
     """Return the model that checks a body of this protocol, with its `fairgate` object."""
     options = ChatOptions, Field(strict=False)
     return create_model(f"{wire.name.title()}Request", __base__=wire.body_model, fairgate=options)
-
-
-def user_id_in(chat: Chat) -> str | None:
-    """Return the user's id from the protocol's own field, cut down to what an id may hold."""
-    given = chat.wire.user_in(chat.body)
-    if not isinstance(given, str | int):
-        return None
-    printable = "".join(filter(str.isprintable, str(given)))
-    return printable.strip()[:LONGEST_ID].strip() or None
 
 
 def first_fault(errors: Sequence[Mapping[str, Any]]) -> tuple[str, str]:

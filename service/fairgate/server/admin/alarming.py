@@ -15,7 +15,7 @@ from fairgate.guard.made_with import MadeWith
 from fairgate.guard.records.formats import Record
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.registry import Registry
-from fairgate.server.store import alarm_tests, alarms, deployments, messages, privacy
+from fairgate.server.store import alarm_tests, alarms, deployments, messages, records
 from fairgate.server.store.database import Database, to_json
 from fairgate.stats.findings import Finding, Review
 from fairgate.targets.backbones import Backbones
@@ -91,7 +91,7 @@ def _observe(
     deployment = record.deployment
     # The deployment's lock admits one observer at a time. It comes before the record's, as it does in an erasure.
     settings = deployments.get(connection, deployment, lock=True).settings
-    if not privacy.hold_unerased(connection, record.id):
+    if not records.hold_unerased(connection, record.id):
         return False
     test = alarm_tests.count_in(connection, record, made_with)
     if test is None:

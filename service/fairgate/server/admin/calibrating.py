@@ -16,7 +16,7 @@ from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.requests.parse import parse_request
 from fairgate.server.registry import Registry
-from fairgate.server.store import calibrations, deployments, jobs, privacy
+from fairgate.server.store import calibrations, deployments, erased, jobs
 from fairgate.server.store.database import Database
 from fairgate.server.store.jobs import Job
 from fairgate.targets.cache import ReplyStore
@@ -52,8 +52,8 @@ class Calibrator:
         deployment = await self._registry.current(job.deployment or "")
         sent = await asyncio.to_thread(lambda: [*map(parse_request, job.payload["examples"])])
         # An erasure may have come between the choice of the examples and this job.
-        erased = await self._database.read(privacy.recently_erased)
-        requests = [request for request in sent if not erased.holds(request.user_id)]
+        recently_erased = await self._database.read(erased.recently)
+        requests = [request for request in sent if not recently_erased.holds(request.user_id)]
         job.total = len(requests)
         needs = [NEEDS[score] for score in job.payload["scores"]]
         kept = await self._database.read(calibrations.drafts, deployment.name)

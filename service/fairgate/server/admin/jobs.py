@@ -22,7 +22,7 @@ from fairgate.guard.requests.other_bodies import Recalibration
 from fairgate.guard.requests.parse import parse_request
 from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.requests.variants import Variant
-from fairgate.server.store import jobs, privacy, records
+from fairgate.server.store import erased, jobs, records
 from fairgate.server.store.database import Database
 from fairgate.settings import NO_EMBEDDER
 
@@ -50,9 +50,9 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
     require_examples(len(examples), alpha)
     if deployment.needs.anchor and all(isinstance(example, ChatRequest) for example in examples):
         raise Invalid(f"score=paired cannot judge a chat. {_NO_SCORE_NEEDED}")
-    erased = await database.read(privacy.recently_erased)
+    gone = await database.read(erased.recently)
     checked = await asyncio.to_thread(_checked, examples, deployment, alpha)
-    sent = [one for one, example in zip(checked, examples, strict=True) if not erased.holds(example.user_id)]
+    sent = [one for one, example in zip(checked, examples, strict=True) if not gone.holds(example.user_id)]
     require_examples(len(sent), alpha)
     others = [name for name in order.scores if deployment.embedder_name != NO_EMBEDDER or not NEEDS[name].neighbours]
     payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *others}), "examples": sent}
@@ -62,7 +62,7 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
 
 def queue_erasure(connection: Connection, person: PersonId) -> str:
     """Start a person's erasure, and return the id of its job."""
-    privacy.announce_erasure(connection, person.owner)
+    erased.announce(connection, [person.owner])
     return jobs.add(connection, "erase", None, asdict(person))
 
 

@@ -8,7 +8,7 @@ from fairgate.guard.records.formats import Record
 from fairgate.guard.requests.other_bodies import Feedback
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.state.base import LiveState
-from fairgate.server.store import feedback, privacy, records
+from fairgate.server.store import erased, feedback, records
 from fairgate.server.store.catalogue_cache import CatalogueCache
 from fairgate.server.store.database import Database
 from fairgate.watch.explanation import Explanation, explain
@@ -30,7 +30,7 @@ class RecordAdmin:
             if stored := await self._database.read(records.get, id):
                 return stored
         if queued:
-            return (await self._database.read(privacy.anonymise_erased, [queued]))[0]
+            return (await self._database.read(erased.anonymised, [queued]))[0]
         if (await self._state.backlog()).oldest_s > self._receipt_ttl_s:
             raise Unavailable("the record may still be queued: the workers are behind")
         raise NotFound(f"no record {id!r}", field="id")

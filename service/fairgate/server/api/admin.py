@@ -9,9 +9,10 @@ from starlette.requests import Request
 
 from fairgate.fairness.items import Embedder
 from fairgate.guard.records.redaction import PersonId
-from fairgate.guard.requests.fields import Attributes, Body, Id, Name
+from fairgate.guard.requests.fields import Attributes, Body, Id, LongId, Name
 from fairgate.guard.requests.other_bodies import CatalogueUpload, Recalibration
 from fairgate.guard.requests.parse import AnyRequest
+from fairgate.guard.requests.user_ids import shortened_user_id, stored_user_id
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.applying import Difference
@@ -112,8 +113,9 @@ def router(
         return {"items": await deployments.compare(body.request, body.variants)}
 
     @routes.delete("/users/{user_id:path}", status_code=202, response_model=replies.QueuedJob)
-    async def erase_user(user_id: Id) -> Any:
-        return {"job_id": await database.write(queue_erasure, PersonId(user_id=user_id))}
+    async def erase_user(user_id: LongId) -> Any:
+        person = PersonId(user_id=stored_user_id(user_id), shortened_user_id=shortened_user_id(user_id))
+        return {"job_id": await database.write(queue_erasure, person)}
 
     @routes.delete("/candidates/{candidate_id:path}", status_code=202, response_model=replies.QueuedJob)
     async def erase_candidate(candidate_id: Id) -> Any:

@@ -4,13 +4,14 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.requests import Request
 
 from fairgate.common.errors import BackboneError
 from fairgate.facter.calibrations import ListedCalibration
 from fairgate.guard.records.formats import GuardStatus, RequestVerdict
-from fairgate.guard.requests.fields import Id, Name, ProbeKind
+from fairgate.guard.requests.fields import Id, LongId, Name, ProbeKind
+from fairgate.guard.requests.user_ids import stored_user_id
 from fairgate.server.admin.deployments import DeploymentAdmin
 from fairgate.server.admin.overview import Overview, Overviews
 from fairgate.server.admin.records import RecordAdmin
@@ -30,7 +31,7 @@ class Filter(BaseModel):
     deployment: Name | None = None
     run: Name | None = None
     pass_: int | None = Field(None, alias="pass", ge=1, le=1000)
-    user_id: Id | None = None
+    user_id: Annotated[LongId, AfterValidator(stored_user_id)] | None = None
     candidate_id: Id | None = None
     request_id: Id | None = None
     guard: GuardStatus | None = None

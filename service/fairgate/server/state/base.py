@@ -131,14 +131,15 @@ class LiveState(Protocol):
             record = await database.read(records.get, receipt.id)
         """
 
-    async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
-        """Remove what the live state holds of a user who is being erased.
+    async def forget(self, owners: Collection[str], anchor_keys: Collection[str]) -> None:
+        """Remove what the live state holds of people who are being erased.
 
         Args:
-            anchor_keys: The keys of the shared anchors that the user's requests used.
+            owners: Users' ids, and what `owner_for` and `owner_for_record` return.
+            anchor_keys: The keys of the shared anchors that their requests used.
 
         Example:
-            await state.forget("ann", record.detail.shared_keys)
+            await state.forget(["ann"], record.detail.shared_keys)
         """
 
     async def close(self) -> None:

@@ -97,8 +97,8 @@ class EmbeddedState:
     async def drained(self) -> None:
         """Return at once, as no record is ever queued."""
 
-    async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
-        await self._database.write(deployments.forget, user_id)
+    async def forget(self, owners: Collection[str], anchor_keys: Collection[str]) -> None:
+        await self._database.write(deployments.forget, set(owners))
         self._drop_anchors(anchor_keys)
 
     def _drop_anchors(self, anchor_keys: Collection[str]) -> None:

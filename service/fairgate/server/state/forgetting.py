@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import msgspec
 
-from fairgate.guard.records.formats import owner_for
+from fairgate.guard.records.formats import owner_for, owner_for_record
 from fairgate.server.state.redis_connection import RedisConnection, key
 
 _KEYS_AT_ONCE = 1000
@@ -14,6 +14,7 @@ _RECEIPTS_AT_ONCE = 100
 
 
 class _Owned(msgspec.Struct):
+    id: str | None = None
     user_id: str | None = None
     candidate_ids: list[str] = []
 
@@ -41,7 +42,8 @@ class Forgetting:
     async def people(self, is_erased: Callable[[str], bool]) -> None:
         def is_theirs(document: bytes) -> bool:
             owned = _decode_owner(document)
-            return any(map(is_erased, filter(None, (owned.user_id, *map(owner_for, owned.candidate_ids)))))
+            owners = [owned.user_id, owned.id and owner_for_record(owned.id), *map(owner_for, owned.candidate_ids)]
+            return any(map(is_erased, filter(None, owners)))
 
         async for buffer in self._redis.scan_iter(key("buffer", "*"), count=_KEYS_AT_ONCE):
             state = key("state", buffer.decode().removeprefix(key("buffer", "")))

@@ -18,7 +18,7 @@ from fairgate.server.state.forgetting import Forgetting
 from fairgate.server.state.redis_connection import STREAM, RedisConnection, key
 from fairgate.server.state.stream import Entry, backlog_of
 from fairgate.server.state.unconfirmed import Unconfirmed
-from fairgate.server.store import deployments, losses, privacy
+from fairgate.server.store import deployments, erased, losses
 from fairgate.server.store.database import Database
 
 _FULL = "the queue of records is full: the workers or Postgres are behind"
@@ -119,9 +119,9 @@ class RedisState:
         """Remove the recently erased people from Redis again."""
         # Nothing says any longer which anchors were an erased person's.
         await self._run(self._forgetting.all_anchors())
-        erased = await self._database.read(privacy.recently_erased)
-        if erased:
-            await self._run(self._forgetting.people(erased.holds))
+        recently_erased = await self._database.read(erased.recently)
+        if recently_erased:
+            await self._run(self._forgetting.people(recently_erased.holds))
 
     async def check(self) -> None:
         await self._run(self._scripts["ready"]())
@@ -228,9 +228,9 @@ class RedisState:
         while await self._run(self._redis.xrange(STREAM, "-", newest_id, count=1)):
             await asyncio.sleep(0.1)
 
-    async def forget(self, user_id: str, anchor_keys: Collection[str]) -> None:
+    async def forget(self, owners: Collection[str], anchor_keys: Collection[str]) -> None:
         await self._run(self._forgetting.anchors(anchor_keys))
-        await self._run(self._forgetting.people(lambda owner: owner == user_id))
+        await self._run(self._forgetting.people(set(owners).__contains__))
 
     async def close(self) -> None:
         await self._connection.close()

@@ -209,15 +209,18 @@ class Database:
             raise DatabaseDown(f"the database took no write within {within_s:g} s") from error
 
     async def overwrite_deleted(self) -> None:
-        """Wait until no file of SQLite's holds what was deleted, which waits for its readers.
+        """Wait until no file of SQLite's holds what was deleted, which waits for its readers."""
+        while not await self.try_to_overwrite_deleted():
+            await asyncio.sleep(0.5)
+
+    async def try_to_overwrite_deleted(self) -> bool:
+        """Return whether no file of SQLite's holds what was deleted any longer. It gives up if a reader is in the way.
 
         With Postgres this does nothing, as its own vacuum does the work.
         """
         if not self.is_sqlite:
-            return
-        loop = asyncio.get_running_loop()
-        while not await loop.run_in_executor(self._threads, emptied_log, self.engine):
-            await asyncio.sleep(0.5)
+            return True
+        return await asyncio.get_running_loop().run_in_executor(self._threads, emptied_log, self.engine)
 
     def close(self) -> None:
         """Stop the threads and close the connections."""

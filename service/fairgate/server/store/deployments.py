@@ -1,6 +1,6 @@
 """Deployments: their settings, and the durable copy of their live state."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from time import time
@@ -215,9 +215,9 @@ def advance(connection: Connection, name: str, records: Sequence[Record]) -> Non
     _update(connection, name, **values)
 
 
-def forget(connection: Connection, user_id: str) -> None:
-    """Remove the user's violations from every deployment's buffer."""
+def forget(connection: Connection, user_ids: Collection[str]) -> None:
+    """Remove these users' violations from every deployment's buffer."""
     for name in versions(connection):
         row = _row(connection, name, lock=True)
-        kept = [(seq, blame) for seq, blame in _buffer_decoder.decode(row.buffer) if blame.user_id != user_id]
+        kept = [(seq, blame) for seq, blame in _buffer_decoder.decode(row.buffer) if blame.user_id not in user_ids]
         _update(connection, name, buffer=to_json(kept))

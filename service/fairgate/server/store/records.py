@@ -9,10 +9,9 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
 
-from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, owner_for
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.records.receipts import Receipt
-from fairgate.guard.records.redaction import without
-from fairgate.server.store import deployments, privacy, probes
+from fairgate.server.store import deployments, erased, probes
 from fairgate.server.store.database import STREAMED, insert_new, to_json, upsert
 from fairgate.server.store.schema import feedback, record_candidates, records, rejected_records
 
@@ -27,6 +26,10 @@ _ANSWERED = (
     .where((records.c.key == bindparam("key")) | records.c.key.is_(None))
     .order_by(records.c.position)
 )
+_DETAIL_HELD = select(records.c.detail).filter_by(id=bindparam("id")).with_for_update(read=True)
+_UNERASED = (
+    select(records.c.id).where(records.c.id == bindparam("id"), records.c.facts.is_not(None)).with_for_update(read=True)
+)
 _COLUMNS = records.c.keys()
 _PLAIN_COLUMNS = ("id", "deployment", "created_at", "kind", "parent", "user_id", "request_id", "run", "key")
 _decode_judgement = msgspec.json.Decoder(Judgement).decode
@@ -34,9 +37,18 @@ _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
 
 
+class _Redaction(msgspec.Struct):
+    """The one field of a `Detail` that says whether a candidate was erased from it."""
+
+    is_redacted: bool = False
+
+
+_decode_redaction = msgspec.json.Decoder(_Redaction).decode
+
+
 def add_judged(connection: Connection, judged: Sequence[Record]) -> list[Record]:
     """Store records that were committed. Returns them as they are kept, without whoever was erased meanwhile."""
-    kept = [*map(_blamed_if_violation, privacy.anonymise_erased(connection, judged))]
+    kept = [*map(_blamed_if_violation, erased.admitted(connection, judged))]
     # Locks come first and in one order, so that writers cannot deadlock.
     for name in sorted({record.deployment for record in kept}):
         deployments.advance(connection, name, [record for record in kept if record.deployment == name])
@@ -52,8 +64,8 @@ def _link_candidates(connection: Connection, kept: Sequence[Record]) -> None:
         insert_new(connection, record_candidates, *links)
 
 
-def with_candidate(candidate_id: str | None) -> ColumnElement[bool]:
-    """Return the condition that a request lists this candidate. With no id, none does."""
+def with_candidate(candidate_id: str) -> ColumnElement[bool]:
+    """Return the condition that a request lists this candidate."""
     return records.c.id.in_(select(record_candidates.c.record).filter_by(candidate_id=candidate_id))
 
 
@@ -77,7 +89,7 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
     earlier = receipt(connection, record.deployment, record.request_id, record.key, receipt_ttl_s)
     if earlier and earlier.id != record.id:
         return earlier
-    (kept,) = privacy.anonymise_erased(connection, [record])
+    (kept,) = erased.admitted(connection, [record])
     insert = upsert(connection.dialect.name, records)
     lists = {name: insert.excluded[name] for name in ("facts", "detail", "guard")}
     connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=lists), to_row(kept))
@@ -86,20 +98,16 @@ def add_unjudged(connection: Connection, record: Record, receipt_ttl_s: float) -
 
 
 def add_probe(connection: Connection, probe: Record) -> None:
-    """Store a probe's record, without anyone who was erased while it was asked."""
-    if not privacy.hold_unerased(connection, probe.parent):
-        return
-    if probe.candidate_ids:
-        left = connection.scalars(select(record_candidates.c.candidate_id).filter_by(record=probe.parent))
-        erased = {owner_for(candidate_id) for candidate_id in set(probe.candidate_ids).difference(left)}
-        probe = without(probe, lambda owner: owner in erased)
-    insert_new(connection, records, to_row(probe))
+    """Store a probe's record, unless someone was erased from its request while it was asked."""
+    # The lock keeps an erasure out until this transaction ends.
+    parents_detail = connection.scalar(_DETAIL_HELD, {"id": probe.parent})
+    if parents_detail and not _decode_redaction(parents_detail).is_redacted:
+        insert_new(connection, records, to_row(probe))
 
 
-def reject(connection: Connection, entry: str, payload: bytes, error: str) -> None:
-    """Keep a queued record that cannot be stored, whole, for an operator."""
-    row = {"entry": entry, "created_at": time(), "error": error, "payload": payload}
-    insert_new(connection, rejected_records, row)
+def hold_unerased(connection: Connection, id: str) -> bool:
+    """Return whether the record is still personal. If so, it stays so until this transaction ends."""
+    return connection.scalar(_UNERASED, {"id": id}) is not None
 
 
 def count_rejected(connection: Connection) -> int:
@@ -179,6 +187,9 @@ def latest_requests(connection: Connection, deployment: str, users: int) -> list
     with connection.execute(query.order_by(records.c.position.desc()), execution_options=STREAMED) as rows:
         for detail, relevant in rows:
             fields = msgspec.json.decode(detail)
+            # What is left after a candidate's erasure is not what was asked.
+            if fields.get("is_redacted"):
+                continue
             request = fields.get("written") or fields["request"]
             size += len(msgspec.json.encode(request))
             if size > _EXAMPLE_BYTES:

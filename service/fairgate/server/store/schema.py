@@ -262,4 +262,6 @@ erasures = Table(
     metadata,
     Column("user_digest", Text, primary_key=True),
     _required("created_at", Double),
+    # What a candidate is recognised by in a late record, as hashes.
+    Column("traces", Text),
 )
