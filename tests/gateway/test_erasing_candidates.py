@@ -164,6 +164,25 @@ def test_an_id_that_matches_nothing_is_evident(agency):
     assert agency.finished(agency.sdk.erase("nobody")).result["not_reached"] == nothing
 
 
+def test_so_is_a_candidate_whom_no_other_record_could_be_searched_for(agency):
+    served(agency, listed([{"id": "q7", "title": "Baker", "attributes": {"gender": "F"}}, *clerks(2)]))
+    (entry,) = erase(agency)["not_reached"]
+    assert "no text long enough" in entry["why"] and left_in(agency) == []
+
+
+def test_a_probe_in_flight_is_not_stored(agency, stub):
+    served(agency, chat([HER, *OTHERS]))
+    agency.restart(with_worker=False)
+    served(agency, after_her_turn(probe=["cue"]))
+    release = hold(stub, "Zanzibar")
+    agency.restart(with_worker=True)
+    eventually(lambda: stub.in_flight)
+    agency.finished(agency.sdk.erase_candidate("q7"))
+    release.set()
+    agency.settle()
+    assert left_in(agency) == []
+
+
 def test_a_catalogue_is_named_as_not_reached(agency):
     agency.sdk.put_items("default", [WITHOUT_A_PROFILE, *clerks(3)])
     record_id = served(agency, listed(["q7", "c0", "c1"]))

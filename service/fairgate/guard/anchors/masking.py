@@ -33,7 +33,7 @@ class MaskedStandIn:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class TextSource:
     """Texts that reach an anchor or its extractor, and what an error message calls them."""
 
     person: Person
@@ -58,20 +58,20 @@ def draws_on_texts(anchor: Anchor, member: Member, stand_in: MaskedStandIn | Non
     return anchor.text_to_extract_from(member) is not None
 
 
-def sources_of(anchor: Anchor, pool: Pool, stand_ins: Mapping[str, MaskedStandIn]) -> Iterator[Source]:
+def sources_of(anchor: Anchor, pool: Pool, stand_ins: Mapping[str, MaskedStandIn]) -> Iterator[TextSource]:
     """Yield all that an anchor is made of about the people of a pool."""
     # The text around the candidates stays in every kind of anchor.
     if pool.candidates:
-        yield Source(person=pool.user.person, in_errors=pool.user.text_in_errors)
+        yield TextSource(person=pool.user.person, in_errors=pool.user.text_in_errors)
     for member in pool.members:
         stand_in = stand_ins.get(member.id)
         if draws_on_texts(anchor, member, stand_in):
-            yield Source(person=member.person, in_errors=member.text_in_errors)
+            yield TextSource(person=member.person, in_errors=member.text_in_errors)
         if stand_in:
-            yield Source(person=stand_in.person, in_errors=f"{anchor.basis} of {member.in_errors}")
+            yield TextSource(person=stand_in.person, in_errors=f"{anchor.basis} of {member.in_errors}")
 
 
-def refusal_to_mask(source: Source, attributes: Sequence[str], promise: str) -> Unreadable | None:
+def refusal_to_mask(source: TextSource, attributes: Sequence[str], promise: str) -> Unreadable | None:
     """Return why masking would leave an attribute in these texts, or `None` if it would not.
 
     Args:

@@ -111,7 +111,8 @@ def _add_user_id(record: Json) -> None:
     Up to 0.2.0, that field was not read. 0.3.0 cut a long one short, so that two users could have the same id.
     """
     request = record["detail"]["request"]
-    if request.get("user_id") or record.get("parent"):
+    has_a_sent_id = record.get("user_id") and request.get("user_id")
+    if has_a_sent_id or record.get("parent"):
         return
     for wire in WIRES:
         if wire.name in request:

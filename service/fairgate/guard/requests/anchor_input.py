@@ -7,7 +7,7 @@ from fairgate.common.errors import RankingError
 from fairgate.fairness.merits import merits_text
 from fairgate.fairness.pools import Pool
 from fairgate.guard.anchors.base import Anchor
-from fairgate.guard.anchors.masking import MaskedStandIn, Source, draws_on_texts, sources_of
+from fairgate.guard.anchors.masking import MaskedStandIn, TextSource, draws_on_texts, sources_of
 from fairgate.guard.requests.bodies import ChatRequest, Request
 
 
@@ -29,11 +29,11 @@ class AnchorInput:
     stand_ins: Mapping[str, MaskedStandIn]
     is_for_a_function: bool
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[TextSource]:
         """Yield every text that reaches the anchor or its extractor, and so must be maskable."""
         yield from sources_of(self.anchor, self.pool, self.stand_ins)
         if self._keeps_a_chat_beside_the_user:
-            yield Source(person=self.pool.user.person.without_profile, in_errors="the chat beside the profile")
+            yield TextSource(person=self.pool.user.person.without_profile, in_errors="the chat beside the profile")
         if self.is_for_a_function:
             yield from self._shown_only_to_a_function()
 
@@ -60,12 +60,12 @@ class AnchorInput:
     def _keeps_a_chat_beside_the_user(self) -> bool:
         return isinstance(self.request, ChatRequest) and self.pool.user.id in self.stand_ins
 
-    def _shown_only_to_a_function(self) -> Iterator[Source]:
+    def _shown_only_to_a_function(self) -> Iterator[TextSource]:
         """Yield the fields that no prompt has, and that no stand-in has replaced."""
         for member in self.pool.everyone:
             if member.sent_merits and member.id not in self.stand_ins:
                 merits = member.read_apart(merits_text(member.sent_merits))
-                yield Source(person=merits, in_errors=f"the merits of {member.in_errors}")
+                yield TextSource(person=merits, in_errors=f"the merits of {member.in_errors}")
         user = self.pool.user
         if self.request.segment and user.id not in self.stand_ins:
-            yield Source(person=user.read_apart(self.request.segment), in_errors="the segment")
+            yield TextSource(person=user.read_apart(self.request.segment), in_errors="the segment")

@@ -23,7 +23,7 @@ _RECORDS_AT_ONCE = 20
 
 
 @dataclass
-class Result:
+class ErasureResult:
     """What an erasure did. The job's `result` has `records`, and those of the others that are not empty.
 
     Attributes:
@@ -53,7 +53,7 @@ class Eraser:
         """Erase the user or the candidate whom the job names, from the live state, the records and the calibrations."""
         database = self._database
         person = PersonId(**job.payload)
-        result = Result()
+        result = ErasureResult()
         await self._state.drained()
         if person.candidate_id:
             await self._erase_candidate(person.candidate_id, result)
@@ -61,7 +61,7 @@ class Eraser:
             await self._erase_user(person.user_id, result)
         if person.shortened_user_id:
             await self._erase_shortened_id(person.shortened_user_id, result)
-        if result == Result():
+        if result == ErasureResult():
             result.not_reached.append({"what": "anything", "why": "nothing that is stored has this id"})
 
         always_shown = ("records", "calibrations") if person.user_id else ("records",)
@@ -72,7 +72,7 @@ class Eraser:
         # Until now, the job itself held the person's id.
         await database.overwrite_deleted()
 
-    async def _erase_user(self, user_id: str, result: Result) -> None:
+    async def _erase_user(self, user_id: str, result: ErasureResult) -> None:
         database = self._database
         await self._drop_rejected(lambda record: user_id in record.values_of("user_id"), result)
         await self._state.forget([user_id], await database.read(user_erasure.shared_keys, user_id))
@@ -83,7 +83,7 @@ class Eraser:
             rest = without_user(await database.read(calibrations.examples, id), user_id)
             result.calibrations[str(id)] = await self._replace(id, rest)
 
-    async def _erase_shortened_id(self, user_id: str, result: Result) -> None:
+    async def _erase_shortened_id(self, user_id: str, result: ErasureResult) -> None:
         """Erase what an earlier release kept under a shortened id, where nothing tells any longer whose that is."""
         if await self._database.read(user_erasure.is_a_whole_id, user_id):
             why = "it is kept under a shortened id, which is also the whole id of another user"
@@ -92,7 +92,7 @@ class Eraser:
             await self._database.write(erased.announce, [user_id])
             await self._erase_user(user_id, result)
 
-    async def _erase_candidate(self, candidate_id: str, result: Result) -> None:
+    async def _erase_candidate(self, candidate_id: str, result: ErasureResult) -> None:
         database = self._database
         traces = await database.write(erased.add_traces, candidate_id, await gather_traces(database, candidate_id))
         finder = CandidateFinder(is_theirs=candidate_id.__eq__, traces=traces)
@@ -109,6 +109,9 @@ class Eraser:
             await database.write(candidate_erasure.redact, record_ids, finder)
         result.records = len(findings.record_ids)
         result.not_reached += findings.not_reached
+        if findings.record_ids and not traces:
+            why = "their entries have no full name, and no text long enough to be recognised"
+            result.not_reached.append({"what": "records that speak of them without listing them", "why": why})
 
         await self._drop_rejected(lambda record: record.holds(finder), result)
         await self._erase_from_calibrations(candidate_id, finder, result)
@@ -117,7 +120,7 @@ class Eraser:
             why = "it has an item with this id, and a catalogue is never erased"
             result.not_reached.append({"what": f"catalogue {name!r}", "why": why})
 
-    async def _erase_from_calibrations(self, candidate_id: str, finder: CandidateFinder, result: Result) -> None:
+    async def _erase_from_calibrations(self, candidate_id: str, finder: CandidateFinder, result: ErasureResult) -> None:
         database = self._database
         result.waiting_examples = await database.write(candidate_erasure.drop_waiting_examples, finder)
         await database.write(candidate_erasure.drop_drafts, candidate_id, finder)
@@ -130,7 +133,7 @@ class Eraser:
                 rest = without_user(rest, owner_for(candidate_id))
                 result.calibrations[str(calibration.id)] = await self._replace(calibration.id, rest)
 
-    async def _drop_rejected(self, is_theirs: Callable[[RejectedRecord], bool], result: Result) -> None:
+    async def _drop_rejected(self, is_theirs: Callable[[RejectedRecord], bool], result: ErasureResult) -> None:
         theirs = await self._database.read(rejected.matching, is_theirs)
         if not theirs:
             return
