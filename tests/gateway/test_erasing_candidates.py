@@ -2,7 +2,9 @@
 
 import json
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -264,3 +266,27 @@ def test_a_cv_that_0_3_0_stored_is_gone_from_a_later_chat_too(tmp_path, start_ga
     assert shown["name"] in str(gateway.sdk.record(later))
     erase(gateway, "c0")
     assert not any(shown["name"] in str(gateway.sdk.record(id)) for id in (later, decision["record"]))
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
+def test_a_request_that_a_release_stored_loses_what_quotes_them(release, tmp_path, start_gateway, stub):
+    """One request of each release, with its probes, is given her text as its `query`."""
+    unpack(release, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "fairgate.db")) as database, database:
+        probed = "SELECT max(parent) FROM records WHERE detail -> '$.request.chat' IS NULL"
+        (record_id,) = database.execute(probed).fetchone()
+        quote = "UPDATE records SET detail = json_set(detail, '$.request.query', ?) WHERE ? IN (id, parent)"
+        database.execute(quote, (STORY, record_id))
+    stub.script = echoes
+    gateway = start_gateway(data_dir=tmp_path)
+    gateway.sdk.configure("later", **LIMITED)
+    served(gateway, chat([HER, *OTHERS], deployment="later"))
+    assert erase(gateway) == {"records": 2} and left_in(gateway) == []
+    assert gateway.http.get(f"/admin/records/{record_id}/explanation").is_success and gateway.evaluate().arms
+
+
+def test_a_limit_on_an_outcome_is_still_verified_without_them(agency):
+    agency.sdk.configure(max_shift=None, outcomes={"rate": {"max_gap": 5}})
+    people = [person | {"values": {"rate": 20 + place}} for place, person in enumerate([WITHOUT_A_PROFILE, *clerks(3)])]
+    served(agency, listed(people, probe=True, attributes={"gender": "F"}))
+    assert erase(agency) == {"records": 1} and left_in(agency) == [] and agency.verify().bounded > 0
