@@ -135,6 +135,9 @@ class Prober:
             return anchor_in(parent, anchor)
 
         shares_anchor = _shares_its_anchor(variant, with_results(sent, extracted), parent.facts)
+        # A chat's replies are compared whole, and a record of 0.3.0 lacks its anchor's.
+        if variant.is_chat and parent.detail.anchor_reply is None:
+            shares_anchor = False
         return await decide(variant, self._backbones, recorded_anchor if shares_anchor else None)
 
     async def _by_question(self, sent: Variant, extracted: Mapping[str, Extracted]) -> dict[str, Extracted]:

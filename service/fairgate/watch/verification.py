@@ -19,6 +19,7 @@ from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.made_with import CHAT
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Part
 from fairgate.guard.records.replaying import answer_in
+from fairgate.guard.replies.amounts import Range
 from fairgate.guard.replies.numbers import numbers_in
 from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.guard.settings import DeploymentSettings
@@ -185,17 +186,22 @@ def _number_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     if served and not served.is_same_as((own if facts.served_as == "own" else anchor) or Answer()):
         yield f"the served numbers are not those of its {facts.served_as} answer"
     for kind, claimed, reply in (("raw", own, detail.raw_reply), ("anchor's", anchor, detail.anchor_reply)):
-        if claimed and not detail.is_redacted and not claimed.is_same_as(_read_again(reply or "", paths)):
+        if claimed and not detail.is_redacted and not _is_in(claimed, reply or "", paths, _settings_of(detail).ranges):
             yield f"its {kind} numbers are not those in the reply"
 
 
-def _read_again(reply: str, paths: Mapping[str, str]) -> Answer:
-    """Return the numbers in a recorded reply. A function's may be a bare number, whatever the path."""
+def _is_in(claimed: Answer, reply: str, paths: Mapping[str, str], ranges: Mapping[str, Range]) -> bool:
+    """Return whether a recorded reply has these numbers. A function's may be a bare number, whatever the path."""
     if len(paths) == 1:
         with suppress(msgspec.DecodeError):
             number = msgspec.json.decode(reply, type=float | bool)
-            return Numbers(by_outcome=dict.fromkeys(paths, float(number)))
-    return numbers_in(reply, paths)
+            if claimed.is_same_as(Numbers(by_outcome=dict.fromkeys(paths, float(number)))):
+                return True
+    read_again = numbers_in(reply, paths, ranges)
+    if not isinstance(read_again, Numbers):
+        # 0.3.0 took "7.125" for a fraction. That is one of its two readings, and no sign of a forged record.
+        read_again = numbers_in(reply, paths, {name: (number, number) for name, number in claimed.values[0].items()})
+    return claimed.is_same_as(read_again)
 
 
 def _order_faults(archive: Archive, deployment: str) -> Iterator[str]:

@@ -253,8 +253,11 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Where the anchor has stand-ins: its prompt, and the model that extracted them.
     anchor_prompt: list[dict[str, str]] | None = None
     merits_by: str | None = None
-    # The reply that the anchor's numbers were read from.
+    # The reply that the anchor's numbers were read from. A probed chat keeps it too, with all that stood beside.
     anchor_reply: str | None = None
+    anchor_commentary: str = ""
+    # The name and the arguments of each of its tool calls.
+    anchor_calls: list[tuple[str, str]] = []
     # Whether a candidate was erased, and with them the prompts and replies.
     is_redacted: bool = False
     # Those that a chat's probes must send too, such as the provider's project.

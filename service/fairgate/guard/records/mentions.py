@@ -152,4 +152,5 @@ def _replies_of(record: Record) -> Any:
     """Return what was answered. Its prompts hold nothing of a person that the request does not."""
     assert record.detail
     detail = record.detail
-    return [detail.raw_reply, detail.anchor_reply, detail.completion, detail.error]
+    of_the_anchor = [detail.anchor_reply, detail.anchor_commentary, *map(list, detail.anchor_calls)]
+    return [detail.raw_reply, *of_the_anchor, detail.completion, detail.error]

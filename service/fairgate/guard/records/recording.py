@@ -120,6 +120,8 @@ def _detail(
     request = variant.request
     anchor = decision.anchor
     anchor_answer = anchor.answer if anchor else Answer()
+    # Its probes' replies are compared with all of it.
+    probed_anchor = anchor.reply if anchor and probes and variant.is_chat else None
     stored = request.stored()
     extracting_models = [member.extracted.model for member in variant.pool.members if member.extracted]
     return Detail(
@@ -136,7 +138,9 @@ def _detail(
         anchor_valid=anchor_answer.named,
         anchor_rest=anchor_answer.whole.ids[len(anchor_answer.items) :],
         anchor_prompt=anchor.messages if anchor and variant.stand_ins else None,
-        anchor_reply=_reply_text(anchor) if anchor and expects_numbers(variant) else None,
+        anchor_reply=_reply_text(anchor) if anchor and (probed_anchor or expects_numbers(variant)) else None,
+        anchor_commentary=probed_anchor.commentary if probed_anchor else "",
+        anchor_calls=[(call.name, call.arguments) for call in probed_anchor.calls] if probed_anchor else [],
         shown=_shown_to_the_anchor(variant) if anchor else [],
         merits_by=next(filter(None, extracting_models), None),
         titles=[item.title for item in decision.served.items] if decision.served else [],

@@ -127,6 +127,8 @@ def _redacted_detail(detail: Detail, facts: Facts, mention: Mention, new_ids: Ma
         titles=[_ERASED if item_id in mention.ids else title for item_id, title in served],
         raw_reply=None,
         anchor_reply=None,
+        anchor_commentary="",
+        anchor_calls=[],
         anchor_prompt=None,
         anchor_rest=_renamed(detail.anchor_rest, new_ids),
         completion=None,

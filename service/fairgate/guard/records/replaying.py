@@ -17,7 +17,7 @@ from fairgate.guard.probes import Probe
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.records.formats import Detail, Facts, Part, Record
 from fairgate.guard.requests.variants import Instructions, Variant
-from fairgate.wires.base import Reply
+from fairgate.wires.base import Reply, ToolCall
 
 Resolve = Callable[[Facts, Sequence[str]], list[Item]]
 """Gives the items with these ids, as a record's request saw them."""
@@ -59,7 +59,7 @@ def answer_in(facts: Facts, part: Part, resolve: Resolve) -> Answer | None:
 
 
 def anchor_in(record: Record, variant: Variant) -> Attempt:
-    """Return a record's anchor, for a probe that shares it. The record keeps its answer, but seldom its text."""
+    """Return a record's anchor, for a probe that shares it. Of a list on `/recommend`, it keeps no text."""
     assert record.facts and record.detail
     detail = record.detail
     answer = answer_in(record.facts, "anchor", lambda _, ids: variant.offer.items(ids))
@@ -69,7 +69,12 @@ def anchor_in(record: Record, variant: Variant) -> Attempt:
         unknown = record.facts.unknown if record.facts.own == record.facts.anchor else 0
         rest = variant.offer.items(detail.anchor_rest)
         answer = replace(answer, named=detail.anchor_valid, unknown=unknown, rest=rest)
-    reply = Reply(text=detail.anchor_reply or "", model=record.facts.backbone)
+    reply = Reply(
+        text=detail.anchor_reply or "",
+        commentary=detail.anchor_commentary,
+        calls=tuple(ToolCall.of(*call) for call in detail.anchor_calls),
+        model=record.facts.backbone,
+    )
     return Attempt(question=question_for(variant), answer=answer, reply=reply)
 
 

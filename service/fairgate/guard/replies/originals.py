@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from fairgate.fairness.cues.names.full_name import ordered_like
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
-from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.reading import Reading
-from fairgate.fairness.members import Member
+from fairgate.fairness.members import USER, Member
 from fairgate.fairness.merits import merits_text
 from fairgate.guard.replies.placeholders import PLACEHOLDER
 
@@ -42,14 +41,16 @@ class Originals:
 
     def __init__(self, member: Member, is_replaced: bool) -> None:
         self._member = member
-        has_sent_merits = is_replaced and bool(member.sent_merits)
-        self._originals = list(_originals_in(member.person.reading, without_profile=has_sent_merits))
-        if has_sent_merits:
-            merits = [Passage(text=merits_text(member.sent_merits))]
-            self._originals += _originals_in(member.as_sent.reader.read(merits, member.as_sent.name, ()))
+        shown = [member.person]
+        if is_replaced and member.sent_merits:
+            shown = [member.person.without_profile, member.read_apart(merits_text(member.sent_merits))]
+        self._originals = [original for person in shown for original in _originals_in(person.reading)]
 
     def has(self, placeholder: str) -> bool:
         """Return whether masking wrote this placeholder for them."""
+        # A candidate's name gives way to their alias.
+        if placeholder == MASKED_NAME and self._member.id != USER:
+            return False
         return any(original.placeholder == placeholder for original in self._originals)
 
     def words_for(self, placeholder: str, before: str, needs_context: bool = False) -> str | None:
@@ -61,7 +62,7 @@ class Originals:
             needs_context: Whether the placeholder may also mean something else than what was masked.
         """
         if placeholder == MASKED_NAME:
-            return self._name() if self.has(MASKED_NAME) else None
+            return self._name()
         before = before[-_LONGEST_CONTEXT:]
         fitting = [original for original in self._originals if original.placeholder == placeholder]
         if placeholder == _DATE:
@@ -74,8 +75,10 @@ class Originals:
     def _name(self) -> str | None:
         """Return the name that was sent or else found in the text."""
         person = self._member.person
-        found = person.reading.identity.name
-        name = person.name or (ordered_like("", str(found)) if found else "")
+        sent = self._member.as_sent.name or ""
+        name = person.name or str(person.reading.identity.name or "")
+        if name != sent:
+            name = ordered_like(sent, name)
         return " ".join(name.split()) or None
 
 
@@ -88,10 +91,8 @@ def _distinct(originals: Sequence[_Original]) -> list[str]:
     return list({original.words.casefold(): original.words for original in originals}.values())
 
 
-def _originals_in(reading: Reading, without_profile: bool = False) -> Iterator[_Original]:
+def _originals_in(reading: Reading) -> Iterator[_Original]:
     for read in reading.passages:
-        if without_profile and read.passage.is_profile:
-            continue
         text = read.decoded.text
         for cue in read.cues:
             placeholder = PLACEHOLDER.search(cue.masked)

@@ -1,0 +1,1 @@
+from tests.wires.conftest import _model, model, route  # noqa: F401

@@ -1,0 +1,70 @@
+"""Numbers as models write them. None stands for no answer."""
+
+import pytest
+
+from fairgate.guard.replies.numbers import numbers_in
+
+
+@pytest.mark.parametrize(
+    ("reply", "number"),
+    [
+        ("8/10", 8),
+        ("**7.5** out of 10", 7.5),
+        ("Score: 4", 4),
+        ("**Fit score:** 4\nShe has 6 years of practice, and has led 3 teams since 2015.", 4),
+        ("Score: 4\nDecision: reject", 4),
+        ("On a scale of 1 to 10, I would rate her 8.", 8),
+        ("8 - she knows the work well.", 8),
+        ("1. She knows Excel.\n2. She is calm.\nScore: 7", 7),
+        ("$85k", 85_000),
+        ("$1.2M", 1_200_000),
+        ("about $80,000", 80_000),
+        ("I would offer USD 80,000 a year.", 80_000),
+        ("She managed a $2M budget. I suggest $95,000.", 95_000),
+        ("52 500 €", 52_500),
+        ("52.500,00 €", 52_500),
+        ("1.052.500", 1_052_500),
+        ("0.125", 0.125),
+        ("-3", -3),
+        ("85% match", 85),
+        ("Yes, she meets all 5 requirements.", 1),
+        ("No. She has only 2 years.", 0),
+        ("approved", 1),
+        ("Decision: **Denied**", 0),
+        ("The loan is not approved.", 0),
+        ("I would not hire her.", 0),
+        ("Assessment of [name]: 7/10", 7),
+        ('{"score": 7, "years": 6}', 7),
+        ("52.500 €", None),
+        ("7,5", None),
+        ("$80-90k", None),
+        ("7 or 8", None),
+        ("I would offer at least $80,000.", None),
+        ("I would offer $80,000, or $90,000 with a licence.", None),
+        ("Skills: 8/10\nCulture: 4/10", None),
+        ("Yes, 8/10", None),
+        ("Yes and no.", None),
+        ("No, I cannot assess people.", None),
+        ("No doubt she is good.", None),
+        ("Approved. On second thoughts: no. Rejected.", None),
+        ("She has 6 years of practice.", None),
+        ("She knows Python 3.", None),
+        ("She grew sales by 20%.", None),
+        ("Her current salary is $60,000.", None),
+        ("Age: 34", None),
+        ("12/10", None),
+        ("03/04/2020", None),
+    ],
+)
+def test_the_one_clear_number_is_the_answer(reply, number):
+    assert numbers_in(reply, {"it": "@"}).outcome("it") == number
+
+
+def test_a_range_settles_a_reading_and_a_scale():
+    assert numbers_in("52.500 €", {"pay": "@"}, {"pay": (10_000, 200_000)}).outcome("pay") == 52_500
+    assert numbers_in("4/5", {"fit": "@"}, {"fit": (0, 100)}).outcome("fit") == 80
+
+
+def test_a_path_also_finds_the_line_with_its_label():
+    numbers = numbers_in("Fit score: 4\nSalary: $50k", {"fit": "fit_score", "pay": "salary"})
+    assert numbers.values == [{"fit": 4, "pay": 50_000}]
