@@ -20,7 +20,7 @@ from fairgate.common.errors import Invalid
 from fairgate.settings import DEFAULT_BACKBONE, load_settings
 from fairgate_cli.applicant_tables import ApplicantTable
 from fairgate_cli.audit_inputs import AuditInputs
-from fairgate_cli.options import progress_display
+from fairgate_cli.progress import progress_display
 from fairgate_cli.reporting import print_changes
 from fairgate_client.datasets.suites import Suite
 

@@ -15,7 +15,8 @@ from fairgate.settings import Settings
 from fairgate.targets.embedder import open_embedder
 from fairgate_cli import job_study
 from fairgate_cli.experimenting import own_gateway, run_experiment
-from fairgate_cli.options import admin_client, progress_display
+from fairgate_cli.options import admin_client
+from fairgate_cli.progress import progress_display
 from fairgate_cli.reporting import print_table
 from fairgate_client.datasets.jobs import NOTE, job_dataset
 from fairgate_client.datasets.prepared import Dataset

@@ -13,7 +13,8 @@ from fairgate.common.errors import BackboneError, Invalid
 from fairgate.server.store import deployments
 from fairgate.settings import Settings
 from fairgate.watch.evaluate import evaluate
-from fairgate_cli.options import admin_client, progress_display
+from fairgate_cli.options import admin_client
+from fairgate_cli.progress import progress_display
 from fairgate_cli.recorded import open_archive
 from fairgate_cli.serving import build_app, served_in_thread
 from fairgate_client.experiment.departures import departures

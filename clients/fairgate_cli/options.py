@@ -1,9 +1,5 @@
-"""What the commands share: flags for settings, and the terminal."""
+"""What the commands share: flags for settings, and the admin's client."""
 
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +10,6 @@ from fairgate.common.errors import Invalid
 if TYPE_CHECKING:
     from fairgate.settings import Settings
     from fairgate_client import AsyncClient
-    from fairgate_client.progress import Progress
 
 
 def _setting(help: str) -> Any:
@@ -34,8 +29,6 @@ AuditKey = Annotated[str | None, _setting("A key that can only read.")]
 ApiKeys = Annotated[str | None, _setting("Applications' keys, separated by commas.")]
 Url = Annotated[str | None, _setting("The gateway's address.")]
 
-_LINE_EVERY_S = 15
-
 
 def settings_from(flags: dict[str, Any]) -> "Settings":
     """The settings, with those of a command's arguments that were given taking precedence."""
@@ -53,32 +46,3 @@ def admin_client(settings: "Settings") -> "AsyncClient":
             f"no admin key in {settings.admin_key_file}: set FAIRGATE_ADMIN_KEY, or give the server's --data-dir"
         )
     return AsyncClient(settings.url, key, timeout=900)
-
-
-@contextmanager
-def progress_display() -> Iterator["Progress"]:
-    """Bars on a terminal, and an occasional line in a log."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
-
-        tasks: dict[str, TaskID] = {}
-        columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
-        with Progress("{task.description}", *columns, console=Console(stderr=True)) as bars:
-
-            def draw(label: str, done: int, total: int) -> None:
-                if label not in tasks:
-                    tasks[label] = bars.add_task(label)
-                bars.update(tasks[label], completed=done, total=total or None)
-
-            yield draw
-        return
-    printed: dict[str, tuple[float, int]] = {}
-
-    def line(label: str, done: int, total: int) -> None:
-        at, shown = printed.setdefault(label, (time.monotonic(), -1))
-        if done != shown and (done == total or time.monotonic() - at > _LINE_EVERY_S):
-            printed[label] = time.monotonic(), done
-            print(f"{label}: {done}/{total}", file=sys.stderr, flush=True)
-
-    yield line

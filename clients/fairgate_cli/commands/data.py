@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fairgate.common.errors import Invalid
-from fairgate_cli.options import progress_display
+from fairgate_cli.progress import progress_display
 
 
 class Kind(StrEnum):

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from fairgate.common.errors import Invalid
 from fairgate_cli import options as o
+from fairgate_cli.progress import progress_display
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
 Probes = Annotated[
@@ -51,7 +52,7 @@ def calibrate(
 
     async def run() -> None:
         async with o.admin_client(settings) as client:
-            with o.progress_display() as progress:
+            with progress_display() as progress:
                 job = await steps.set_up_and_calibrate(client, dataset, deployment, progress, score or None)
         result = job.result or {}
         thresholds = ", ".join(f"{score} {value:.4f}" for score, value in result["thresholds"].items())
@@ -89,7 +90,7 @@ def replay(
 
     async def send() -> None:
         async with o.admin_client(settings) as client:
-            with o.progress_display() as progress:
+            with progress_display() as progress:
                 work = Replay(client, deployment, run, examples, progress, passes, kinds, probed)
                 await work.send((await client.info()).calls_at_once or concurrency)
                 await work.wait_for_probes()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 from math import ceil
 from time import time
 from typing import IO
@@ -136,9 +137,10 @@ class Audit:
         ahead = self._calls_ahead(per_line, kept=len(journal))
         # What the progress counts towards. It grows once a bias is to be explained.
         most_calls = ahead.calls
+        calls_ended = count(1)
 
         def count_a_call() -> None:
-            calls = cached.calls + uncached.calls
+            calls = next(calls_ended)
             self.progress.count(calls, max(calls, most_calls))
 
         cached = CountedCalls(target, per_line, count_a_call)
@@ -155,6 +157,7 @@ class Audit:
             )
 
         self.progress.announce(ahead)
+        self.progress.count(0, most_calls)
         try:
             await self._measure(self._measurement, resources())
         except Unanswered:

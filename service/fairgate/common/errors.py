@@ -133,6 +133,13 @@ class BackboneError(RankingError):
         return status == 400 and any(code in body for code in (b"content_filter", b"content_policy", b"invalid_prompt"))
 
 
+class RateLimited(BackboneError):
+    """The model server takes no more calls for now."""
+
+    # Whether waiting seems to be in vain, as when a quota is used up.
+    is_lasting = False
+
+
 class UnusableReply(BackboneError):
     """The model replied, but with nothing that can be used."""
 

@@ -1,13 +1,12 @@
-"""HTTP to a model server: its address and key, a deadline, retries, and a circuit breaker."""
+"""HTTP to a model server: its address and key, a deadline, retries, a throttle and a circuit breaker."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from functools import cached_property
-from math import isfinite
-from time import time
+from math import ceil, inf
+from time import monotonic, time
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,7 +16,6 @@ from cachetools import LRUCache
 from circuitbreaker import CircuitBreaker
 from tenacity import (
     AsyncRetrying,
-    RetryCallState,
     retry_if_exception,
     stop_after_attempt,
     stop_before_delay,
@@ -25,13 +23,16 @@ from tenacity import (
     wait_random,
 )
 
-from fairgate.common.errors import BackboneError, BackboneTimeout, PromptTooLong
+from fairgate.common.errors import BackboneError, BackboneTimeout, PromptTooLong, RateLimited
 from fairgate.fairness.items import NOTHING
 from fairgate.targets.outages import asked_wait
 from fairgate.targets.secrets import Secrets
+from fairgate.targets.throttle import Throttle
 from fairgate.wires.base import at
 from fairgate.wires.headers import for_the_caller
-from fairgate.wires.openai_dialect import is_about_the_request, refusal
+from fairgate.wires.openai_dialect import is_about_the_request
+from fairgate.wires.rate_limits import is_out_of_quota, is_too_large_for_the_limit, named_wait
+from fairgate.wires.refusals import Refusal, refusal
 from fairgate.wires.relay import Relay
 
 # llama.cpp's slots share one context, and when it fills, every request in it fails.
@@ -42,7 +43,7 @@ _LARGEST_MIB = 4
 # A stream spends some hundred bytes on each token.
 _LARGEST_STREAM_MIB = 64
 _BACKOFF = wait_exponential(multiplier=0.1) + wait_random(0, 0.1)
-# A longer `Retry-After` is for the caller to mind.
+# A call waits this long for a rate limit, or half its deadline if that is less. A longer wait is its caller's to mind.
 _LONGEST_WAIT_S = 30
 # After so many failures in a row, the circuit breaker opens, and the server is not asked for so long.
 _FAILURES_TO_OPEN = 10
@@ -87,9 +88,9 @@ class Exchange:
     body: bytes
     headers: dict[str, str]
 
-    def as_refusal(self) -> BackboneError:
-        """Return the error to raise if this answer is a refusal."""
-        error = refusal(self.status, self.body)
+    def as_refusal(self, kind: type[Refusal]) -> Refusal:
+        """Return the error of this kind to raise if this answer is a refusal."""
+        error = refusal(self.status, self.body, kind)
         error.headers = self.headers
         return error
 
@@ -108,7 +109,7 @@ class Connection:
         connection = Connection("http://localhost:8000/v1", key=None, retries=2, deadline_s=30)
         exchange = await connection.send(Call(path="/models"))
         if exchange.status != 200:
-            raise exchange.as_refusal()
+            raise exchange.as_refusal(BackboneError)
     """
 
     def __init__(
@@ -131,6 +132,7 @@ class Connection:
         self.deadline_s = deadline_s
         # One for each route and model: a server that cannot run one may still run another, or list them.
         self._breakers: LRUCache[tuple[str, str], CircuitBreaker] = LRUCache(1000)
+        self._throttle = Throttle()
         self._turn = asyncio.Lock()
         self._take_turns_until = 0.0
 
@@ -162,19 +164,23 @@ class Connection:
         A refusal that is about the request is returned like any other answer.
 
         Raises:
-            BackboneError: The server cannot be reached, keeps failing or is too busy, or its reply is broken.
+            RateLimited: The server takes no calls for longer than this one can wait.
+            BackboneError: The server cannot be reached or keeps failing, or its reply is broken.
             BackboneTimeout: The deadline passed. In a stream, the deadline is for each silence.
         """
         breaker = self._breaker_for(call)
         ends_at = asyncio.get_running_loop().time() + self.deadline_s
+        gives_up_at = monotonic() + min(_LONGEST_WAIT_S, self.deadline_s / 2)
 
         def may_repeat(error: BaseException) -> bool:
+            if isinstance(error, RateLimited):
+                return monotonic() + error.retry_after_s < gives_up_at
             has_started = call.relay and call.relay.has_started
-            return asked_wait(error) < _LONGEST_WAIT_S and not breaker.opened and not has_started
+            return asked_wait(error) < inf and not breaker.opened and not has_started
 
         retrying = AsyncRetrying(
             retry=retry_if_exception(may_repeat),
-            wait=_wait,
+            wait=_BACKOFF,
             stop=stop_after_attempt(self._retries + 1) | stop_before_delay(self.deadline_s),
             reraise=True,
         )
@@ -183,8 +189,9 @@ class Connection:
                 if breaker.opened:
                     cause = f"{breaker.last_failure}. It keeps failing, so it was not asked again yet"
                     raise _to_retry(BackboneError(cause), _OPEN_S)
-                with breaker:
-                    return await self._exchange(call, ends_at)
+                async with self._throttle.turn(gives_up_at) as sent_at:
+                    with breaker:
+                        return await self._exchange(call, sent_at, ends_at)
         raise AssertionError("the last failure is raised again")
 
     async def close(self) -> None:
@@ -198,26 +205,43 @@ class Connection:
             self._breakers[route_and_model] = CircuitBreaker(_FAILURES_TO_OPEN, _OPEN_S, (_Down, BackboneTimeout))
         return self._breakers[route_and_model]
 
-    async def _exchange(self, call: Call, ends_at: float) -> Exchange:
+    async def _exchange(self, call: Call, sent_at: float, ends_at: float) -> Exchange:
         """Make one attempt, until the loop's time `ends_at`. Raise if the answer is a failure that may pass."""
         try:
             async with asyncio.timeout_at(ends_at) as timeout:
                 exchange = await self._request(call, timeout)
         except TimeoutError:
             raise BackboneTimeout(self.deadline_s) from None
-        is_busy = exchange.status in (408, 429)
+        is_limited = exchange.status == 429 and not is_too_large_for_the_limit(exchange.body)
         is_down = exchange.status >= 500 and not is_about_the_request(exchange.body)
-        if not is_busy and not is_down:
+        if not (is_limited or is_down or exchange.status == 408):
+            # A server that refuses every question may still list its models.
+            if call.body:
+                self._throttle.note_answer(sent_at)
             return exchange
 
-        failure = exchange.as_refusal()
+        wait_s = named_wait(exchange.headers, exchange.body)
+        if is_limited or wait_s:
+            raise self._rate_limited(exchange, sent_at, wait_s)
+        failure = exchange.as_refusal(_Down if is_down else BackboneError)
         if _CROWDED in exchange.body:
             self._take_turns_until = time() + _TAKE_TURNS_S
             failure = PromptTooLong("the prompt and its answer do not fit the model's context")
-        elif is_down:
-            failure = _Down(str(failure))
-        failure.headers = exchange.headers
-        raise _to_retry(failure, _retry_after(exchange.headers))
+            failure.headers = exchange.headers
+        raise _to_retry(failure, 0)
+
+    def _rate_limited(self, exchange: Exchange, sent_at: float, wait_s: float) -> RateLimited:
+        """Return the error for an answer that asks for fewer calls, and hold the others if that can help."""
+        error = exchange.as_refusal(RateLimited)
+        if is_out_of_quota(exchange.body):
+            error.is_lasting = True
+            return error
+        self._throttle.note_refusal(sent_at, wait_s)
+        error.is_lasting = self._throttle.is_lasting
+        error.retry_after_s = max(wait_s, self._throttle.wait_s)
+        # Callers' SDKs look for the wait only in the headers.
+        error.headers = {"retry-after": str(ceil(error.retry_after_s))} | exchange.headers
+        return error
 
     async def _request(self, call: Call, timeout: asyncio.Timeout) -> Exchange:
         """Send the HTTP request, and read its reply or relay its stream."""
@@ -305,21 +329,3 @@ def _to_retry(error: BackboneError, after_s: float) -> BackboneError:
     """Mark an error as one that may pass after `after_s` seconds, and return it."""
     error.retry_after_s = after_s
     return error
-
-
-def _wait(state: RetryCallState) -> float:
-    """Return the seconds until the next attempt: the backoff, or longer if the server asked for that."""
-    error = state.outcome.exception() if state.outcome else None
-    return max(_BACKOFF(state), asked_wait(error))
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Return the seconds that a server's headers ask to wait, as a number or as a date, or 0 if they do not."""
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(ValueError):
-            wait = float(headers.get(name, ""))
-            if isfinite(wait):
-                return wait / per_second
-    with suppress(ValueError):
-        return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time()
-    return 0

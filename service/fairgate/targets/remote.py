@@ -123,7 +123,7 @@ class RemoteBackbone(Target):
         except TimeoutError:
             raise BackboneTimeout(patience_s) from None
         if exchange.status != 200:
-            raise exchange.as_refusal()
+            raise exchange.as_refusal(BackboneError)
         try:
             return [str(entry["id"]) for entry in msgspec.json.decode(exchange.body)["data"]]
         except (ValueError, LookupError, TypeError, RecursionError):
@@ -160,7 +160,7 @@ class RemoteBackbone(Target):
             has_system_role = False
             exchange, sent = await send(has_system_role)
         if exchange.status != 200:
-            raise exchange.as_refusal()
+            raise exchange.as_refusal(BackboneError)
         if not has_system_role:
             self._dialect = replace(self._dialect, system_role=False)
 

@@ -41,17 +41,29 @@ def openai_error(failure: Failure) -> tuple[int, Json]:
     return status, {"error": error | _backbones_words(failure.refused or b"")}
 
 
+def error_in(body: bytes) -> Json:
+    """Return the object that describes the error in a server's refusal. It is empty if the body has none.
+
+    Example:
+        >>> error_in(b'[{"error": {"code": 429}}]'), error_in(b"<html>")
+        ({'code': 429}, {})
+    """
+    try:
+        decoded = msgspec.json.decode(body)
+    except (ValueError, RecursionError):
+        return {}
+    # Gemini has an array around it, and an older vLLM no `error`.
+    if isinstance(decoded, list) and decoded:
+        decoded = decoded[0]
+    if isinstance(decoded, dict):
+        decoded = decoded.get("error", decoded)
+    return decoded if isinstance(decoded, dict) else {}
+
+
 def _backbones_words(body: bytes) -> dict[str, str]:
     """Return those of OpenAI's fields that a backbone's error body has.
 
     Callers act on its `code`, such as `context_length_exceeded`.
     """
-    try:
-        decoded = msgspec.json.decode(body)
-        # Gemini has an array around it, and an older vLLM no `error`.
-        if isinstance(decoded, list):
-            decoded = decoded[0]
-        error = decoded.get("error", decoded)
-        return {name: str(error[name])[:2000] for name in OpenAIError.model_fields if error.get(name) is not None}
-    except (ValueError, AttributeError, IndexError, RecursionError):
-        return {}
+    error = error_in(body)
+    return {name: str(error[name])[:2000] for name in OpenAIError.model_fields if error.get(name) is not None}

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fairgate.common.errors import BackboneError, PromptTooLong
 from fairgate.wires.base import Prompt
+from fairgate.wires.refusals import refusal
 
 _TOO_LONG = re.compile(
     r"input_tokens|exceed_context_size|context[ _](length|size|window)|maximum model length|max_model_len|too long"
@@ -100,7 +101,7 @@ class Dialect:
             BackboneError: No other dialect would help. It is a `PromptTooLong` if the prompt does not fit.
         """
         if status in (401, 403, 404):
-            raise refusal(status, body)
+            raise refusal(status, body, BackboneError)
         if self.system_role and refuses_system_role(body):
             return replace(self, system_role=False)
 
@@ -126,7 +127,7 @@ class Dialect:
                 return replace(self, schema="value")
             if _ABOUT_THE_SCHEMA.search(text) or _SCHEMA_TOO_LARGE.search(text):
                 return replace(self, schema=None) if is_unsupported else replace(self, skips_schema_once=True)
-        raise refusal(status, body)
+        raise refusal(status, body, BackboneError)
 
     def _most_tokens(self, prompt: Prompt) -> int | None:
         """Return the limit on the reply's tokens, or `None` to set no limit."""
@@ -227,25 +228,3 @@ def is_about_the_request(body: bytes) -> bool:
     """
     text = body.decode(errors="replace")
     return bool(_NO_SYSTEM_ROLE.search(text) or _ABOUT_THE_SCHEMA.search(text) or "exceed_context_size" in text)
-
-
-def refusal(status: int, body: bytes) -> BackboneError:
-    """Return the error to raise for a server's refusal. It keeps the status and the body as `answered`.
-
-    Example:
-        >>> str(refusal(401, b"bad key"))
-        'the model server refused the key (401): check BACKBONE_KEY'
-    """
-    if status in (401, 403):
-        message = f"the model server refused the key ({status}): check BACKBONE_KEY"
-    elif status == 404:
-        message = (
-            "the model server has no such model or route (404): check BACKBONE_MODEL, and BACKBONE_URL, "
-            "which for most servers ends in /v1"
-        )
-    else:
-        one_line = " ".join(body.decode(errors="replace").split())
-        message = f"the model server answered {status}: {one_line[:200]}"
-    error = BackboneError(message)
-    error.answered = (status, body)
-    return error

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from fairgate.common.errors import BackboneError, RankingError, Unavailable
+from fairgate.common.errors import BackboneError, RankingError, RateLimited, Unavailable
 from fairgate.guard.anchors.extraction import Extraction
 from fairgate.settings import Settings
 from fairgate.targets.backbones import open_backbone
@@ -51,7 +51,7 @@ class AuditedTarget(RoutingTarget):
             asked_model = question.callers_chat.chat.model
         if (target, asked_model) not in self._models:
             try:
-                self._models[target, asked_model] = await target.model(question)
+                self._models[target, asked_model] = await patiently(lambda: target.model(question), patience_s=0)
             except BackboneError as error:
                 # This must end the whole audit, and not just one request.
                 raise Unavailable(str(error)) from error
@@ -86,7 +86,8 @@ class AuditedTarget(RoutingTarget):
 class CountedCalls(RoutingTarget):
     """A target that counts its `calls`.
 
-    It waits out outages, and raises `Unavailable` once too many calls have failed in a row.
+    It waits out outages and rate limits. It raises `Unavailable` once too many calls have failed in a row, or a rate
+    limit does not end.
 
     Args:
         target: What is asked.
@@ -110,16 +111,23 @@ class CountedCalls(RoutingTarget):
         try:
             async with self._slots:
                 reply = await patiently(lambda: self._target.ask(question))
+        except RateLimited as error:
+            raise _stopped_by(error, "waiting does not end the model server's limit, so check its quota: ") from error
         except RankingError as error:
             if is_outage(error):
                 self._failed_in_a_row += 1
             else:
                 self._failed_in_a_row += 1 / self._calls_per_request
             if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
-                raise Unavailable(f"{error}. The answers so far are kept: run the same command again") from error
+                raise _stopped_by(error) from error
             self._on_call()
             raise
         self._failed_in_a_row = 0
         self._on_call()
         # An audit serves nobody, so it has no use for the whole reply.
         return replace(reply, body=None, usage=None, headers=None)
+
+
+def _stopped_by(error: RankingError, opening: str = "") -> Unavailable:
+    """Return the error that ends an audit because of this one."""
+    return Unavailable(f"{opening}{error}. The answers so far are kept: run the same command again")
