@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairgate.wires.base import Json
+import msgspec
+
+from fairgate.wires.base import Json, at, objects_in
 
 # Some servers repeat these in every delta.
 _SENT_WHOLE = ("role", "id", "type", "name", "finish_reason")
@@ -32,10 +34,13 @@ def _finished(choice: Json) -> Json:
 
 def _joined(name: str, so_far: Any, piece: Any) -> Any:
     """Return the value of the field `name` after one more piece of it has arrived."""
+    if name == "tool_calls" and isinstance(piece, list):
+        return _joined_calls(so_far if isinstance(so_far, list) else [], piece)
     if isinstance(so_far, str) and isinstance(piece, str) and name not in _SENT_WHOLE:
         return so_far + piece
-    if isinstance(so_far, dict) and isinstance(piece, dict):
-        return so_far | {key: _joined(key, so_far.get(key), value) for key, value in piece.items()}
+    if isinstance(piece, dict) and (so_far is None or isinstance(so_far, dict)):
+        fields = so_far or {}
+        return fields | {key: _joined(key, fields.get(key), value) for key, value in piece.items()}
     if isinstance(so_far, list) and isinstance(piece, list):
         return _joined_lists(name, so_far, piece)
     if so_far is None or piece:
@@ -52,6 +57,47 @@ def _joined_lists(name: str, so_far: list[Any], pieces: list[Any]) -> list[Any]:
         index = piece["index"]
         by_index[index] = _joined(name, by_index.get(index), piece)
     return list(by_index.values())
+
+
+def _joined_calls(calls: list[Json], pieces: list[Any]) -> list[Json]:
+    """Return the tool calls after these pieces of them. Some servers, such as Gemini's, give a piece no `index`."""
+    for piece in objects_in(pieces):
+        index = piece.get("index")
+        if not isinstance(index, int):
+            index = _index_of(piece, calls)
+        calls = _joined_lists("tool_call", calls, [piece | {"index": index}])
+    return calls
+
+
+def _index_of(piece: Json, calls: list[Json]) -> int:
+    """Return the index of the call that a piece without one belongs to, which may be a new call."""
+    candidates = calls
+    if piece.get("id"):
+        candidates = [call for call in calls if call.get("id") == piece["id"]]
+    if candidates and not _opens_another_call(piece, candidates[-1]):
+        return int(candidates[-1]["index"])
+    return max((int(call["index"]) for call in calls), default=-1) + 1
+
+
+def _opens_another_call(piece: Json, call: Json) -> bool:
+    """Return whether a piece cannot go on with this call. A name alone does not tell, as some servers repeat it."""
+    name = at(piece, "function", "name")
+    calls_name = at(call, "function", "name")
+    if not (name and calls_name):
+        return False
+    if name != calls_name:
+        return True
+    return bool(at(piece, "function", "arguments")) and _is_whole_json(at(call, "function", "arguments"))
+
+
+def _is_whole_json(arguments: object) -> bool:
+    if not isinstance(arguments, str):
+        return arguments is not None
+    try:
+        msgspec.json.decode(arguments)
+    except ValueError:
+        return False
+    return True
 
 
 def chunks_of(completion: Json, with_usage: bool) -> list[Json]:
