@@ -61,6 +61,9 @@ x-vllm: &vllm
     - ${FAIRGATE_BACKBONE_MODEL:-HuggingFaceTB/SmolLM2-1.7B-Instruct}
     # All that the default model has. Raise it for a model with more.
     - --max-model-len=${BACKBONE_CONTEXT:-8192}
+    # Without these two, vLLM refuses a chat that offers tools. The parser must be the one for the model's family.
+    - --enable-auto-tool-choice
+    - --tool-call-parser=${BACKBONE_TOOL_PARSER:-hermes}
     - '--structured-outputs-config={"backend":"xgrammar","disable_any_whitespace":true}'
   environment:
     <<: *outbound

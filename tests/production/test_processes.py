@@ -47,6 +47,11 @@ def test_every_image_is_pinned_or_built_and_every_lasting_service_has_a_health_c
     assert compose["vllm-cpu"]["cap_add"] == ["SYS_NICE"]
 
 
+def test_vllm_takes_chats_that_offer_tools(compose):
+    assert {"--enable-auto-tool-choice", "--tool-call-parser=hermes"} <= set(compose["vllm-gpu"]["command"])
+    assert "--tool-call-parser=mistral" in composed(BACKBONE_TOOL_PARSER="mistral")["vllm-cpu"]["command"]
+
+
 def test_compose_passes_every_setting_on_and_makes_none_up(compose):
     not_for_compose = {"data_dir", "url", "backbone_precision"}
     given = {f"FAIRGATE_{name.upper()}": name for name in Settings.model_fields.keys() - not_for_compose}
