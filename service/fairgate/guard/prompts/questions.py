@@ -13,7 +13,7 @@ from fairgate.guard.requests.chat_route import ChatRoute
 from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import CallersChat
 from fairgate.wires.base import Chat, Json, Messages, Prompt
-from fairgate.wires.headers import untraced
+from fairgate.wires.headers import anonymous_headers, lasting_headers
 
 
 def question_for(variant: Variant) -> "VariantQuestion":
@@ -130,7 +130,7 @@ class _ChatQuestion(VariantQuestion):
             lines = lines[1:]
         chat = self._chat
         if not variant.is_own_call:
-            chat = replace(chat, body=chat.wire.anonymous(chat.body))
+            chat = replace(chat, body=chat.wire.anonymous(chat.body), headers=anonymous_headers(chat))
         return CallersChat(chat=chat, instruction="\n".join(lines), relay=variant.relay)
 
     @property
@@ -146,7 +146,7 @@ class _ChatQuestion(VariantQuestion):
             return super().fingerprint(by_likelihood)
         wire = self._chat.wire
         body = wire.unstreamed(wire.anonymous(self._chat.body))
-        return digest(wire.name, body, untraced(self._chat.headers), self.callers_chat.instruction, self.variant.draw)
+        return digest(wire.name, body, lasting_headers(self._chat), self.callers_chat.instruction, self.variant.draw)
 
     def _messages(self, by_likelihood: bool, cut: int) -> Messages:
         if not self.callers_chat.instruction:

@@ -37,7 +37,7 @@ from fairgate.guard.requests.digests import anonymous_key_of, example_of, made_w
 from fairgate.guard.requests.expected import expects_numbers
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Json
-from fairgate.wires.headers import untraced
+from fairgate.wires.headers import lasting_headers
 
 _LONGEST_KEPT_REPLY = 100_000
 # A score may read this many of the latest history items.
@@ -128,7 +128,7 @@ def _detail(
         request=stored,
         written=request.as_written() if variant.deployment.serves_a_function else None,
         fingerprint=fingerprint(stored),
-        headers=untraced(request.chat.headers) if isinstance(request, ChatRequest) else {},
+        headers=lasting_headers(request.chat) if isinstance(request, ChatRequest) else {},
         settings=variant.deployment.recorded_settings(variant.is_chat),
         made_with=made_with,
         rules=list(decision.rules),
