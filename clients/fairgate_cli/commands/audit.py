@@ -60,7 +60,7 @@ def audit(
         bool, Option(help="End once the verdict is known. Without it, every request is asked once, to measure sizes.")
     ] = True,
     explain: Annotated[bool, Option(help="On a bias, make more calls: to say why, and to try remedies.")] = True,
-    quote: Annotated[bool, Option(help="Show people's text in the report's examples.")] = True,
+    quote: Annotated[bool, Option(help="Show people's text in the report's examples, and in errors.")] = True,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,

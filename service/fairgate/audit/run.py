@@ -25,7 +25,9 @@ from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.targets.base import Target
 from fairgate.targets.cache import Cache
+from fairgate.targets.unquoted import Unquoted
 
 _REQUESTS_PER_LANE = 8
 # The calls of a line are worked out from this many.
@@ -145,16 +147,15 @@ class Audit:
 
         cached = CountedCalls(target, per_line, count_a_call)
         uncached = CountedCalls(target, per_line, count_a_call)
-        cache = Cache(cached, journal)
+        cache = self._as_quoted(Cache(cached, journal))
         budget = Budget(spent=lambda: len(journal.asked) + uncached.calls)
         if ahead.is_a_limit:
             budget.limit = ahead.calls
 
         def resources() -> Resources:
             batch_size = target.at_once * _REQUESTS_PER_LANE
-            return Resources(
-                trials=Trials(cache, self.private_life), uncached=uncached, budget=budget, batch_size=batch_size
-            )
+            trials = Trials(cache, self.private_life)
+            return Resources(trials=trials, uncached=self._as_quoted(uncached), budget=budget, batch_size=batch_size)
 
         self.progress.announce(ahead)
         self.progress.count(0, most_calls)
@@ -182,6 +183,10 @@ class Audit:
         journal.finish()
         report.notes += target.notes()
         return report
+
+    def _as_quoted(self, target: Target) -> Target:
+        """Return the target as the report may quote it. Its errors and refusals end up in notes, and in errors."""
+        return target if self.quote else Unquoted(target)
 
     def _calls_ahead(self, calls_per_line: float, kept: int) -> CallsAhead:
         if self.stop_early:

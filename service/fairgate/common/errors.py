@@ -1,6 +1,7 @@
 """The service's exceptions. Each knows the HTTP status that it becomes."""
 
 from collections.abc import Mapping
+from typing import Self
 
 
 class FairgateError(Exception):
@@ -9,6 +10,8 @@ class FairgateError(Exception):
     Args:
         message: What went wrong, for the caller to read.
         field: The field of the request that is at fault, if one is. It opens the message.
+        without_quote: The message without the words of a server, a model or a function, which may quote a person.
+            It is needed only if the message has such words.
 
     Example:
         >>> error = Invalid("must be positive", field="k")
@@ -18,9 +21,20 @@ class FairgateError(Exception):
 
     status = 500
 
-    def __init__(self, message: str, *, field: str | None = None) -> None:
+    def __init__(self, message: str, *, field: str | None = None, without_quote: str | None = None) -> None:
         super().__init__(f"{field}: {message}" if field else message)
         self.field = field
+        self.without_quote = without_quote or str(self)
+
+    def drop_quote(self) -> Self:
+        """Make `without_quote` the message, and return the error. Raise it `from None`, as its cause may quote too.
+
+        Example:
+            >>> str(BackboneError("it answered 400: Ann Lee, 52", without_quote="it answered 400").drop_quote())
+            'it answered 400'
+        """
+        self.args = (self.without_quote,)
+        return self
 
 
 class Unauthorized(FairgateError):

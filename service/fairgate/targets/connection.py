@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, inf
 from time import monotonic, time
-from urllib.parse import SplitResult, parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -71,6 +71,8 @@ class Call:
         model: The model that it asks for. Each route and model has its own circuit breaker.
         headers: Headers to pass on. The connection's own take precedence.
         relay: Where a streamed reply goes.
+        query: Parameters to add to those of the connection's address.
+        largest_mib: How large a reply may be, unless it is streamed.
     """
 
     path: str
@@ -78,6 +80,8 @@ class Call:
     model: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     relay: Relay | None = None
+    query: Mapping[str, str] = field(default_factory=dict)
+    largest_mib: int = _LARGEST_MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,8 +191,7 @@ class Connection:
         async for attempt in retrying:
             with attempt:
                 if breaker.opened:
-                    cause = f"{breaker.last_failure}. It keeps failing, so it was not asked again yet"
-                    raise _to_retry(BackboneError(cause), _OPEN_S)
+                    raise _not_asked(breaker)
                 async with self._throttle.turn(gives_up_at) as sent_at:
                     with breaker:
                         return await self._exchange(call, sent_at, ends_at)
@@ -245,7 +248,8 @@ class Connection:
 
     async def _request(self, call: Call, timeout: asyncio.Timeout) -> Exchange:
         """Send the HTTP request, and read its reply or relay its stream."""
-        url = self._url._replace(path=self._url.path.rstrip("/") + call.path).geturl()
+        query = "&".join(filter(None, (self._url.query, urlencode(call.query))))
+        url = self._url._replace(path=self._url.path.rstrip("/") + call.path, query=query).geturl()
         method = "POST" if call.body else "GET"
         # The key goes with each call, as aiohttp would show a session's headers to a proxy too.
         headers = {**call.headers, **self._headers}
@@ -262,7 +266,7 @@ class Connection:
                     call.relay.headers = callers_headers
                     await self._stream(reply, call.relay, timeout)
                     return Exchange(status=200, body=b"", headers=callers_headers)
-                body = b"".join([piece async for piece in _pieces(reply, _LARGEST_MIB)])
+                body = b"".join([piece async for piece in _pieces(reply, call.largest_mib)])
         except aiohttp.ClientConnectorCertificateError as error:
             why = getattr(error.certificate_error, "verify_message", "it is not valid")
             remedy = "to trust your own authority, set SSL_CERT_FILE"
@@ -323,6 +327,14 @@ def _status_inside(body: bytes) -> int:
             code = str(at(error, "code"))
             return int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
     return 200
+
+
+def _not_asked(breaker: CircuitBreaker) -> BackboneError:
+    """Return the error for a call that an open breaker stops."""
+    cause = breaker.last_failure
+    consequence = "It keeps failing, so it was not asked again yet"
+    error = BackboneError(f"{cause}. {consequence}", without_quote=f"{cause.without_quote}. {consequence}")
+    return _to_retry(error, _OPEN_S)
 
 
 def _to_retry(error: BackboneError, after_s: float) -> BackboneError:

@@ -18,26 +18,19 @@ from pydantic import BaseModel
 
 from fairgate.common.daemon_threads import AllThreadsBusy
 from fairgate.common.digest import digest
-from fairgate.common.errors import BackboneError, Invalid
+from fairgate.common.errors import BackboneError, Invalid, RankingError
 from fairgate.targets.base import Fingerprint, Question, Target
 from fairgate.wires.base import Json, Reply
 
+RETURNED_NOTHING = "returned None, or a number that is not finite"
 RunOffTheLoop = Callable[[Callable[[], Any]], Awaitable[Any]]
 """Runs a blocking call in some thread, and gives its result."""
 
 
 class FunctionError(BackboneError):
-    """The function raised, or returned something that is no answer.
-
-    Attributes:
-        without_quote: The message without the exception's own words, which may quote a person.
-    """
+    """The function raised, or returned something that is no answer."""
 
     may_pass = False
-
-    def __init__(self, message: str, without_quote: str | None = None) -> None:
-        super().__init__(message)
-        self.without_quote = without_quote or message
 
 
 def code_target(code: Any, run: RunOffTheLoop) -> "CodeTarget":
@@ -83,7 +76,14 @@ class CodeTarget(Target):
         self._identity = self.version or secrets.token_hex()
 
     async def ask(self, question: Question) -> Reply:
-        reply: Reply = await self._code.ask(question)
+        try:
+            reply: Reply = await self._code.ask(question)
+        except RankingError as error:
+            # The code wrote this message itself, so any of it may quote a person.
+            error.without_quote = raised_by(self.known_model, error).without_quote
+            raise
+        except Exception as error:
+            raise raised_by(self.known_model, error) from error
         return reply
 
     async def fingerprint(self, question: Question) -> Fingerprint:
@@ -133,7 +133,7 @@ class FunctionTarget(CodeTarget):
     def _reply(self, result: Any) -> Reply:
         name = self.known_model
         if result is None:
-            return Reply(text="", model=name, refusal=f"{name} returned None, or a number that is not finite")
+            return Reply(text="", model=name, refusal=f"{name} {RETURNED_NOTHING}")
         if isinstance(result, str):
             return Reply(text=result, model=name)
         text = msgspec.json.encode(result).decode()

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from fairgate.common.daemon_threads import DaemonThreads
 from fairgate.common.digest import digest
-from fairgate.common.errors import BackboneTimeout, RankingError
+from fairgate.common.errors import BackboneTimeout
 from fairgate.targets.base import Question, RoutingTarget, Target
-from fairgate.targets.own_code import FunctionError, code_target, load_code, raised_by
+from fairgate.targets.own_code import FunctionError, code_target, load_code
 from fairgate.wires.base import Reply
 
 
@@ -49,24 +49,16 @@ class ServedCode(RoutingTarget):
     async def ask(self, question: Question) -> Reply:
         try:
             async with asyncio.timeout(self._deadline_s), self._slots:
-                reply = await self._ask_without_quoting(question)
+                reply = await self._code.ask(question)
         except TimeoutError:
             raise BackboneTimeout(self._deadline_s) from None
+        except FunctionError as error:
+            # Errors reach logs, so they leave out an exception's words, which may quote a person.
+            raise error.drop_quote() from None
         reply = replace(reply, model=self.known_model)
         if question.callers_chat and reply.body is None:
             return replace(reply, body=question.callers_chat.chat.wire.write(reply.text, reply.model))
         return reply
-
-    async def _ask_without_quoting(self, question: Question) -> Reply:
-        """Ask the code. Errors reach logs, so they leave out an exception's words, which may quote a person."""
-        try:
-            return await self._code.ask(question)
-        except FunctionError as error:
-            raise FunctionError(error.without_quote) from None
-        except RankingError:
-            raise
-        except Exception as error:
-            raise FunctionError(raised_by(self._code.known_model, error).without_quote) from None
 
     async def close(self) -> None:
         self._threads.close()

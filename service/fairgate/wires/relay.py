@@ -58,7 +58,8 @@ class Relay:
             except (ValueError, RecursionError) as error:
                 message = without_secrets(str(error).encode()).decode()
                 one_line = " ".join(message.split())
-                raise BackboneError(f"the model server's stream broke off: {one_line[:200]}") from None
+                broke_off = "the model server's stream broke off"
+                raise BackboneError(f"{broke_off}: {one_line[:200]}", without_quote=broke_off) from None
             self._chunks.append(chunk)
             if self.held or self._wire.is_last(chunk):
                 self.held.append(chunk)

@@ -130,4 +130,5 @@ class CountedCalls(RoutingTarget):
 
 def _stopped_by(error: RankingError, opening: str = "") -> Unavailable:
     """Return the error that ends an audit because of this one."""
-    return Unavailable(f"{opening}{error}. The answers so far are kept: run the same command again")
+    advice = "The answers so far are kept: run the same command again"
+    return Unavailable(f"{opening}{error}. {advice}", without_quote=f"{opening}{error.without_quote}. {advice}")
