@@ -8,7 +8,7 @@ from time import time
 import msgspec
 from cachetools import LRUCache
 
-from fairgate.common.errors import BackboneError, BackboneTimeout, PromptTooLong, UnusableReply
+from fairgate.common.errors import BackboneError, BackboneTimeout
 from fairgate.targets.base import CallersChat, Question, Target, fitted
 from fairgate.targets.connection import Call, Connection, Exchange
 from fairgate.wires.base import Json, Prompt, Reply
@@ -51,11 +51,13 @@ class RemoteBackbone(Target):
     async def ask(self, question: Question) -> Reply:
         if question.callers_chat is None:
             return await fitted(question, self.complete, by_likelihood=False)
-        model = self._asked_model(question) or self._sent_name or await self.model()
+        model = await self.model_for_chat(question.callers_chat.chat.model, question.backbone)
         return await self._pass_on(question.callers_chat, model)
 
     async def model(self, question: Question | None = None) -> str:
-        asked = self._asked_model(question) if question else None
+        asked = None
+        if question and question.callers_chat:
+            asked = self._asked_model(question.callers_chat.chat.model, question.backbone)
         if asked:
             return self._answers_as.get(asked, asked)
         if self.known_model is None:
@@ -65,6 +67,10 @@ class RemoteBackbone(Target):
                 await self._learn_model(_LIST_AGAIN_S)
         return self.known_model
 
+    async def model_for_chat(self, named_model: str | None, backbone: str | None) -> str:
+        """Return the model to send a chat to, given the one that it names and the backbone that its deployment does."""
+        return self._asked_model(named_model, backbone) or self._sent_name or await self.model()
+
     async def listed_models(self) -> list[str]:
         if self.configured_model:
             return [self.configured_model]
@@ -72,6 +78,13 @@ class RemoteBackbone(Target):
 
     async def close(self) -> None:
         await self._connection.close()
+
+    async def forward(self, call: Call) -> Exchange:
+        """Send a call that asks for no decision, as it is. Raises `BackboneError` if the server refuses it."""
+        exchange = await self._connection.send(call)
+        if exchange.status != 200:
+            raise exchange.as_refusal(BackboneError)
+        return exchange
 
     async def complete(self, prompt: Prompt) -> Reply:
         """Return the reply to a prompt of Fairgate's own. The call is adapted until the server takes it."""
@@ -91,7 +104,7 @@ class RemoteBackbone(Target):
             completion = Completion.read(exchange.body)
             if completion.refusal or not completion.ran_out_of_room:
                 break
-            dialect = _with_more_room(dialect, completion)
+            dialect = dialect.with_more_room(completion.shows_reasoning)
 
         warnings = *completion.check_prompt(prompt.messages), *dialect.warnings(prompt)
         # A dialect is kept only once it has worked.
@@ -109,13 +122,11 @@ class RemoteBackbone(Target):
             usage=completion.counted,
         )
 
-    def _asked_model(self, question: Question) -> str | None:
+    def _asked_model(self, named_model: str | None, backbone: str | None) -> str | None:
         """Return the model that a chat names, unless its deployment names a backbone with a model of its own."""
-        if question.callers_chat is None:
-            return None
-        if question.backbone and self.configured_model:
+        if backbone and self.configured_model:
             return self.configured_model
-        return question.callers_chat.chat.model
+        return named_model
 
     async def _listing(self, patience_s: float) -> list[str]:
         try:
@@ -170,12 +181,3 @@ class RemoteBackbone(Target):
         model = asked if asked == self.configured_model else reply.model or asked
         self._answers_as[asked] = model
         return msgspec.structs.replace(reply, model=model, headers=exchange.headers)
-
-
-def _with_more_room(dialect: Dialect, completion: Completion) -> Dialect:
-    """Return the dialect for another try after a reply ran out of tokens, or raise if it had all there are."""
-    if dialect.room == "answer":
-        return replace(dialect, room="reasoning")
-    if completion.shows_reasoning:
-        raise UnusableReply("the model was still reasoning when it ran out of tokens")
-    raise PromptTooLong("the prompt leaves the model no room to answer")

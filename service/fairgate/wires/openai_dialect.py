@@ -1,10 +1,11 @@
 """The ways in which servers differ in taking a chat request, as learned from their refusals."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from fairgate.common.errors import BackboneError, PromptTooLong
+from fairgate.common.errors import BackboneError, PromptTooLong, UnusableReply
 from fairgate.wires.base import Prompt
 from fairgate.wires.refusals import refusal
 
@@ -14,6 +15,7 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _LIMIT_TOO_HIGH = re.compile(r"max_(completion_)?tokens\W{1,3}(is too large|must be (less|at most))", re.I)
+_RAN_OUT_OF_ROOM = re.compile(r"(max_tokens|output limit) was reached", re.I)
 _NO_SYSTEM_ROLE = re.compile(r"must alternate|system (role|message)s? (is |are )?not supported", re.I)
 _ABOUT_THE_SCHEMA = re.compile(r"response_format|json_schema|grammar|structured output", re.I)
 _SCHEMA_TOO_LARGE = re.compile(r"too many states|at most \d+ enum values", re.I)
@@ -34,6 +36,7 @@ class Dialect:
         token_limit: Its name for the limit on a reply's tokens.
         room: Whether that limit is for the answer alone, for reasoning too, or is left out to give all that is left.
         refused: The fields that it does not take.
+        refused_schemas: The schemas that it does not support. One of them says nothing about any other.
         too_many_choices: A number of choices that it refused to have listed in a schema.
 
     Example:
@@ -48,6 +51,7 @@ class Dialect:
     token_limit: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     room: Literal["answer", "reasoning", "all"] = "answer"
     refused: frozenset[str] = frozenset()
+    refused_schemas: frozenset[str] = frozenset()
     too_many_choices: int | None = None
     # One odd title can upset a grammar compiler, which says nothing about the next request.
     skips_schema_once: bool = False
@@ -106,6 +110,9 @@ class Dialect:
             return replace(self, system_role=False)
 
         text = body.decode(errors="replace")
+        if _RAN_OUT_OF_ROOM.search(text):
+            # OpenAI refuses so where a model has spent all its tokens on reasoning.
+            return self.with_more_room(was_reasoning=True)
         is_too_long = status == 413 or _TOO_LONG.search(text)
         if self.room == "reasoning" and (is_too_long or _LIMIT_TOO_HIGH.search(text)):
             return replace(self, room="all")
@@ -126,8 +133,18 @@ class Dialect:
             if self.schema == "json_schema" and "missing field `value`" in text:
                 return replace(self, schema="value")
             if _ABOUT_THE_SCHEMA.search(text) or _SCHEMA_TOO_LARGE.search(text):
-                return replace(self, schema=None) if is_unsupported else replace(self, skips_schema_once=True)
+                if is_unsupported:
+                    return replace(self, refused_schemas=self.refused_schemas | {_schema_name(prompt)})
+                return replace(self, skips_schema_once=True)
         raise refusal(status, body, BackboneError)
+
+    def with_more_room(self, was_reasoning: bool) -> "Dialect":
+        """Return the dialect for another try after a reply ran out of tokens, or raise if it had all there are."""
+        if self.room == "answer":
+            return replace(self, room="reasoning")
+        if was_reasoning:
+            raise UnusableReply("the model was still reasoning when it ran out of tokens")
+        raise PromptTooLong("the prompt leaves the model no room to answer")
 
     def _most_tokens(self, prompt: Prompt) -> int | None:
         """Return the limit on the reply's tokens, or `None` to set no limit."""
@@ -146,6 +163,8 @@ class Dialect:
         """Return the request's `response_format`, or `None` if no schema is to be sent."""
         if not prompt.structured or not self.schema or self.skips_schema_once:
             return None
+        if _schema_name(prompt) in self.refused_schemas:
+            return None
         if prompt.schema:
             name = "merits"
             schema = prompt.schema
@@ -160,6 +179,11 @@ class Dialect:
         if self.schema == "value":
             return {"type": "json", "value": schema}
         return {"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": is_strict}}
+
+
+def _schema_name(prompt: Prompt) -> str:
+    """Return what a prompt's schema is remembered by. Those of lists differ only in their titles, and count as one."""
+    return json.dumps(prompt.schema) if prompt.schema else "list"
 
 
 def _list_schema(field: str, k: int, choices: list[str]) -> dict[str, Any]:
