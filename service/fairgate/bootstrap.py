@@ -20,7 +20,7 @@ from fairgate.server.admin.erasure import Eraser
 from fairgate.server.admin.overview import Overviews
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.anchors import SharedAnchors
-from fairgate.server.api import admin, applications, audit, chat, public
+from fairgate.server.api import admin, applications, audit, chat, forwarding, public
 from fairgate.server.api.answering import Answering, Slots
 from fairgate.server.api.app import create_app
 from fairgate.server.api.keys import Keys, Role
@@ -91,6 +91,7 @@ class Wiring:
         routers: list[tuple[Role, APIRouter]] = [
             ("application", applications.router(answering, records, Slots(settings.max_concurrency))),
             ("application", chat.router(answering, backbones)),
+            ("application", forwarding.router(answering, registry, backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
             ("audit", audit.router(database, state, backbone, about, deployments, records, overviews)),
             ("admin", admin.router(database, registry, self.embedder, deployments, self.watch)),

@@ -49,8 +49,9 @@ def test_every_route_answers_as_the_openapi_document_says(embedded, stub):
     document, without_key = embedded.http.get("/openapi.json").json(), set()
     for path, methods in document["paths"].items():
         id = {"/admin/records/{id}": ids[0], "/admin/jobs/{id}": job.id}.get(path, 1)
-        # The stub speaks neither, and `tests/wires` has them.
-        for method, operation in () if path in ("/v1/responses", "/v1/messages") else methods.items():
+        # The stub has none of these, and `tests/wires` has them.
+        is_elsewhere = path.startswith(("/v1/responses", "/v1/messages", "/v1/embeddings", "/v1/models/"))
+        for method, operation in () if is_elsewhere else methods.items():
             name = "chat" if method == "delete" else "default"
             url = path.format(name=name, id=id, user_id="nobody", candidate_id="nobody")
             response = embedded.http.request(method, url, json=None if method == "get" else bodies.get(path))

@@ -32,11 +32,11 @@ def refusals(method, path):
 
 def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_gateway):
     gateway = start_gateway(api_keys="app-1, app-2", audit_key="audit").stock()
-    for method, path in (("GET", "/new"), ("POST", "/v1/embeddings"), ("DELETE", "/feedback")):
+    for method, path in (("GET", "/new"), ("POST", "/v1/moderations"), ("DELETE", "/feedback")):
         gateway.app.add_api_route(path, lambda: "new", methods=[method])
     gateway.app.openapi_schema = None
     routes = [(method.upper(), path) for path, methods in gateway.app.openapi()["paths"].items() for method in methods]
-    assert len(routes) == 32 + 3
+    assert len(routes) == 36 + 3
     unlisted = (
         "/openapi.json",
         "/dashboard/{name}",

@@ -102,7 +102,7 @@ def test_anthropics_sdk(board, model, to, answer):
         of_anthropic(board).default_headers["anthropic-version"]
     }
     with pytest.raises(anthropic.NotFoundError, match="not supported") as raised:
-        messages.count_tokens(model="theirs", messages=MESSAGES)
+        messages.batches.list()
     assert (raised.value.body["type"], raised.value.body["error"]["type"]) == ("error", "not_found_error")
 
 

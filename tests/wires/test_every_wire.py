@@ -261,6 +261,6 @@ def test_the_address_names_the_deployment_and_an_unsupported_path_says_so(start_
     other = board.ask(CHAT, body_of(CHAT, CV, fairgate={"deployment": "watched"}))
     assert (other.status_code, other.json()["error"]["param"]) == (400, "fairgate.deployment")
     assert "no deployment 'films'" in board.ask(CHAT, body_of(CHAT, CV), "films").text
-    for path in ("/v1/embeddings", "/d/jobs/v1/responses/resp_1/cancel", "/d/jobs/v1/v1/messages"):
+    for path in ("/v1/moderations", "/d/jobs/v1/responses/resp_1/cancel", "/d/jobs/v1/v1/messages"):
         response = board.http.post(path, headers=key)
         assert response.status_code == 404 and "not supported" in response.json()["error"]["message"]

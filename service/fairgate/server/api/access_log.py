@@ -49,7 +49,7 @@ class AccessLog:
                 log.exception("unexpected error", extra={"fields": fields})
             reply_has_started = "status" in fields
             if not reply_has_started:
-                response = problem_response(error, scope["path"], fields.get("id"))
+                response = problem_response(error, scope, fields.get("id"))
                 await response(scope, receive, send_and_note_status)
         if scope["path"] not in _QUIET_ROUTES:
             # Log the route's pattern, since the path itself may hold a user's id.

@@ -125,8 +125,7 @@ def _require_permission(caller: Caller, body: Request) -> None:
         admin_fields = body.replay_fields()
         if admin_fields:
             raise Forbidden("needs the admin key", field=admin_fields[0])
-    if not caller.may_call(body.deployment):
-        raise Forbidden(f"the key {caller.name!r} may not call {body.deployment!r}", field="deployment")
+    caller.require_deployment(body.deployment)
 
 
 def headers_of(answered: Answered) -> dict[str, str]:

@@ -63,4 +63,4 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
 
 
 async def _as_problem(request: Request, error: Exception) -> Response:
-    return problem_response(error, request.scope["path"])
+    return problem_response(error, request.scope)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack
-from typing import Any
 
 import msgspec
 from fastapi import APIRouter
@@ -11,14 +10,15 @@ from pydantic import RootModel
 from starlette.requests import Request
 from starlette.responses import Response
 
-from fairgate.common.errors import BackboneError, Conflict, Invalid
+from fairgate.common.errors import BackboneError, Conflict
 from fairgate.guard.records.receipts import Receipt
 from fairgate.guard.requests.parse import chat_model, chat_request
 from fairgate.server.api import replies
+from fairgate.server.api.addresses import DEPLOYMENT_PREFIX, with_deployment
 from fairgate.server.api.answering import Answering, headers_of, reply_to
 from fairgate.server.api.bodies import documented, read_body
 from fairgate.server.api.delivery import PacedResponse
-from fairgate.server.api.problems import GUARD_HEADER, ID_HEADER, failure_of
+from fairgate.server.api.problems import GUARD_HEADER, ID_HEADER, error_responses, failure_of
 from fairgate.server.pipeline import Answered
 from fairgate.targets.backbones import Backbones
 from fairgate.wires import WIRES
@@ -26,8 +26,6 @@ from fairgate.wires.base import Chat, Json, Wire
 from fairgate.wires.headers import for_the_server
 from fairgate.wires.relay import Relay
 
-# A route with this prefix names its deployment, so its body needs no `fairgate` object.
-_DEPLOYMENT_PREFIX = "/d/{deployment}"
 _Body = RootModel[Json]
 # Without these, nginx and other proxies hold a stream back.
 _UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -40,7 +38,7 @@ def router(answering: Answering, backbones: Backbones) -> APIRouter:
         app.include_router(router(answering, backbones))
         # Serves POST /v1/chat/completions, POST /d/jobs/v1/chat/completions, and so on.
     """
-    routes = APIRouter(tags=["applications"], responses=_error_responses(WIRES[0]))
+    routes = APIRouter(tags=["applications"], responses=error_responses(WIRES[0]))
     for wire in WIRES:
         endpoint = _chat_endpoint(wire, answering)
         routes.add_api_route(
@@ -48,13 +46,13 @@ def router(answering: Answering, backbones: Backbones) -> APIRouter:
             endpoint,
             methods=["POST"],
             response_model=replies.ChatCompletion,
-            responses={200: {"content": {"text/event-stream": {}}}, **_error_responses(wire)},
+            responses={200: {"content": {"text/event-stream": {}}}, **error_responses(wire)},
             openapi_extra=documented(chat_model(wire)),
         )
-        routes.add_api_route(f"{_DEPLOYMENT_PREFIX}/v1{wire.path}", endpoint, methods=["POST"], include_in_schema=False)
+        routes.add_api_route(f"{DEPLOYMENT_PREFIX}/v1{wire.path}", endpoint, methods=["POST"], include_in_schema=False)
 
     @routes.get("/v1/models")
-    @routes.get(f"{_DEPLOYMENT_PREFIX}/v1/models", include_in_schema=False)
+    @routes.get(f"{DEPLOYMENT_PREFIX}/v1/models", include_in_schema=False)
     async def list_models() -> replies.ModelList:
         """Each model is `owned_by` its backbone. One that is down is left out, unless all are."""
         return replies.ModelList(data=await _listed_models(backbones))
@@ -80,11 +78,6 @@ async def _listed_models(backbones: Backbones) -> list[replies.ListedModel]:
     return models
 
 
-def _error_responses(wire: Wire) -> dict[int | str, dict[str, Any]]:
-    """Return how the API's schema describes this wire's errors."""
-    return {status: {"model": wire.error_model} for status in ("4XX", "5XX")}
-
-
 def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awaitable[Response]]:
     """Return the function that answers this wire's chats, whole or as a stream."""
 
@@ -94,7 +87,7 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
             # An error frees the slot here. Otherwise `pop_all` hands it to the response, which frees it once sent.
             slot.enter_context(answering.admitted())
             sent = await read_body(request, _Body)
-            addressed = _with_deployment(sent.root, request.path_params.get("deployment"))
+            addressed = with_deployment(sent.root, request.path_params.get("deployment"))
             body = chat_request(wire, addressed).with_headers(for_the_server(request.headers.items()))
 
             if not body.chat.is_streamed:
@@ -116,18 +109,6 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
             return PacedResponse(events, headers | _UNBUFFERED, "text/event-stream", slot.pop_all())
 
     return complete_chat
-
-
-def _with_deployment(body: Json, deployment: str | None) -> Json:
-    """Return the body with the deployment that the address names, if any, put into its `fairgate` object."""
-    options = body.get("fairgate")
-    if options is None:
-        options = {}
-    if deployment is None or not isinstance(options, dict):
-        return body
-    if options.get("deployment", deployment) != deployment:
-        raise Invalid("is not the one in the address", field="fairgate.deployment")
-    return body | {"fairgate": options | {"deployment": deployment}}
 
 
 def _fairgate_field(receipt: Receipt) -> Json:

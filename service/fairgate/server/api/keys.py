@@ -15,7 +15,6 @@ from fairgate.common.errors import Forbidden, Invalid, NotFound, Unauthorized
 from fairgate.guard.records.formats import Record
 from fairgate.server.api.problems import wire_at
 from fairgate.settings import Settings
-from fairgate.wires import WIRES
 
 Role = Literal["admin", "audit", "application", "anyone"]
 
@@ -36,6 +35,11 @@ class Caller:
 
     def may_call(self, deployment: str) -> bool:
         return self.deployments is None or deployment in self.deployments
+
+    def require_deployment(self, deployment: str) -> None:
+        """Raise `Forbidden` unless they may call this deployment."""
+        if not self.may_call(deployment):
+            raise Forbidden(f"the key {self.name!r} may not call {deployment!r}", field="deployment")
 
     def may_label(self, record: Record) -> bool:
         """Return whether they may send feedback on this record."""
@@ -193,8 +197,16 @@ class RequireKey:
         default_role: Role = "application" if is_for_sdks else "admin"
         scope["caller"] = self._keys.authorise(Headers(scope=scope), route_role or default_role, is_for_sdks)
         if is_for_sdks and route_role is None:
-            served = ", ".join(f"POST /v1{wire.path}" for wire in WIRES)
-            raise NotFound(f"this path is not supported. Fairgate serves {served} and GET /v1/models")
+            raise NotFound(f"this path is not supported. Fairgate serves {', '.join(self._routes_for_sdks())}")
+
+    def _routes_for_sdks(self) -> list[str]:
+        """Return each route under /v1, such as `GET /v1/models`."""
+        return [
+            f"{method} {route.path_format}"
+            for _, route in self._routes
+            for method in route.methods or ()
+            if route.path.startswith("/v1/")
+        ]
 
     def _role_of_route(self, method: str | None, path: str) -> Role | None:
         """Return the role that the matching route is open to, or None if no route matches."""

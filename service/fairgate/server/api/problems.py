@@ -2,12 +2,15 @@
 
 import re
 from http import HTTPStatus
+from typing import Any
 
 import msgspec
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.types import Scope
 
 from fairgate.common.errors import BackboneError, FairgateError, RankingError
 from fairgate.guard.requests.parse import first_fault
@@ -53,16 +56,32 @@ def wire_at(path: str) -> Wire | None:
     return WIRES[0]
 
 
-def problem_response(error: Exception, path: str, record_id: str | None = None) -> Response:
+def wire_for(scope: Scope) -> Wire | None:
+    """Return the wire that a request speaks, or None if it is not from an SDK.
+
+    Every protocol has the routes under /v1/models. There, a header such as `anthropic-version` tells which is meant.
+    """
+    if re.match(r"(/d/[^/]+)?/v1/models", scope["path"]):
+        headers = Headers(scope=scope)
+        return next((wire for wire in WIRES if any(name in headers for name in wire.default_headers)), WIRES[0])
+    return wire_at(scope["path"])
+
+
+def error_responses(wire: Wire) -> dict[int | str, dict[str, Any]]:
+    """Return how the API's schema describes this wire's errors."""
+    return {status: {"model": wire.error_model} for status in ("4XX", "5XX")}
+
+
+def problem_response(error: Exception, scope: Scope, record_id: str | None = None) -> Response:
     """Return the HTTP reply to an error.
 
     Args:
-        path: The request's path, which decides the shape of the reply.
+        scope: The request, which decides the shape of the reply.
         record_id: The id of the request's record. It is sent only with a `RankingError`, which is recorded.
 
     Example:
         >>> from fairgate.common.errors import NotFound
-        >>> response = problem_response(NotFound("no alarm 7"), "/admin/alarms/7")
+        >>> response = problem_response(NotFound("no alarm 7"), {"path": "/admin/alarms/7"})
         >>> response.status_code, response.media_type
         (404, 'application/problem+json')
     """
@@ -72,7 +91,7 @@ def problem_response(error: Exception, path: str, record_id: str | None = None) 
     if record_id and isinstance(error, RankingError):
         headers[ID_HEADER] = record_id
 
-    wire = wire_at(path)
+    wire = wire_for(scope)
     if wire is None:
         problem = _problem_of(error)
         headers = _HEADERS_BY_STATUS.get(problem.status, {}) | headers
