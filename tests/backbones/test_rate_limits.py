@@ -79,12 +79,12 @@ def audit_of(server, **options):
 def test_an_audit_within_a_limit_gives_the_report_of_one_without(serve, kind, refuse):
     unlimited = serve(Window(10**6, 1), refuse)
     expected = audit_of(unlimited)
-    server = serve(kind(30, 0.5), refuse)
+    server = serve(kind(15, 0.5), refuse)
     report = audit_of(server, process={"worker_concurrency": 32, "backbone_retries": 0})
     assert report.gaps == expected.gaps
     assert report.notes == expected.notes
     assert server.answered == unlimited.answered
-    assert 0 < server.refused < 1.5 * server.answered
+    assert 0 < server.refused < server.answered
 
 
 @pytest.mark.parametrize("refuse", [in_seconds, in_milliseconds, as_gemini])

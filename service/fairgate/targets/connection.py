@@ -32,7 +32,7 @@ from fairgate.wires.base import at
 from fairgate.wires.headers import for_the_caller
 from fairgate.wires.openai_dialect import is_about_the_request
 from fairgate.wires.rate_limits import is_out_of_quota, is_too_large_for_the_limit, named_wait
-from fairgate.wires.refusals import Refusal, refusal
+from fairgate.wires.refusals import ErrorKind, refusal
 from fairgate.wires.relay import Relay
 
 # llama.cpp's slots share one context, and when it fills, every request in it fails.
@@ -92,7 +92,7 @@ class Exchange:
     body: bytes
     headers: dict[str, str]
 
-    def as_refusal(self, kind: type[Refusal]) -> Refusal:
+    def as_refusal(self, kind: type[ErrorKind]) -> ErrorKind:
         """Return the error of this kind to raise if this answer is a refusal."""
         error = refusal(self.status, self.body, kind)
         error.headers = self.headers

@@ -6,12 +6,12 @@ from typing import TypeVar
 from fairgate.common.errors import BackboneError
 from fairgate.wires.errors import error_in
 
-Refusal = TypeVar("Refusal", bound=BackboneError)
+ErrorKind = TypeVar("ErrorKind", bound=BackboneError)
 # A name such as `context_length_exceeded`, `INVALID_ARGUMENT` or `BadRequestError`. Free text does not look so.
 _CODE = re.compile(r"[a-z]{1,20}(_[a-z]{1,20}){1,6}|[A-Z]{1,20}(_[A-Z]{1,20}){1,6}|[A-Za-z]{1,40}Error")
 
 
-def refusal(status: int, body: bytes, kind: type[Refusal]) -> Refusal:
+def refusal(status: int, body: bytes, kind: type[ErrorKind]) -> ErrorKind:
     """Return the error of this kind for a server's refusal. It keeps the status and the body as `answered`.
 
     Example:
