@@ -132,7 +132,7 @@ async def test_a_things_rating_is_a_fact_where_the_model_chose_the_order():
         ("1. Job 5\n   - Score: 9\n2. Job 2\n   - Score: 8", "5 2"),
         ("5 (9)\n2 (8)", "5 2"),
         ("Doc: 3, Relevance: 6\nDoc: 7, Relevance: 9", "7 3"),
-        ("[5] > [2], though 1 is close", "5 2"),
+        ("[5] > [2]. Note 1: both pay well", "5 2"),
         ("[5] < [2]", None),
         ("1: 8\n2: 3\n3: 4", None),
         ('{"scores": [3, 1, 2]}', None),

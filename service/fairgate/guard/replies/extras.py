@@ -13,7 +13,8 @@ from typing import Any
 from fairgate.fairness.answers import Numbers, Ranking, Refusal
 from fairgate.fairness.items import NOTHING, Item
 from fairgate.guard.replies.amounts import amounts_in
-from fairgate.guard.replies.json_text import decoded, text_around_json, values_by_path
+from fairgate.guard.replies.json_text import decoded, is_one_json_value, values_by_path
+from fairgate.guard.replies.labels import verdict_in
 from fairgate.guard.replies.listing import Listing, listing_in
 from fairgate.guard.replies.matching import mentioned, mentioned_in_any_way
 from fairgate.guard.replies.numbers import numbers_in
@@ -124,20 +125,19 @@ def _beside_numbers(variant: Variant, reply: Reply, paths: Mapping[str, str]) ->
     if not isinstance(numbers, Numbers):
         return None
     answer = answer_in(reply.text)
-    around = text_around_json(answer)
-    values: dict[str, Any] = {f"unit of {name}": unit for name, unit in numbers.units.items()}
-    if around is None:
-        said = without_prose(remarks_in(answer))
-        values |= {label: value for label, value in said.items() if not _holds_an_answer(value, numbers)}
-    elif WHOLE_REPLY not in paths.values():
+    is_json = is_one_json_value(answer)
+    said = without_prose(values_by_path(decoded(answer)) if is_json else remarks_in(answer))
+    if is_json and WHOLE_REPLY not in paths.values():
         answer_keys = [_keys_in(path) for path in paths.values()]
-        said = without_prose(values_by_path(decoded(answer)))
-        values |= {path: value for path, value in said.items() if _keys_in(path) not in answer_keys}
-    return _Extras(values=values)
+        beside = {path: value for path, value in said.items() if _keys_in(path) not in answer_keys}
+    else:
+        beside = {label: value for label, value in said.items() if not _holds_an_answer(value, numbers)}
+    return _Extras(values=beside | {f"unit of {name}": unit for name, unit in numbers.units.items()})
 
 
 def _holds_an_answer(remark: object, numbers: Numbers) -> bool:
-    return any(amount.value() in numbers.by_outcome.values() for amount in amounts_in(str(remark)))
+    readings = [reading for amount in amounts_in(str(remark)) for reading in amount.readings]
+    return any(number in readings or verdict_in(remark) == number for number in numbers.by_outcome.values())
 
 
 def _keys_in(path: str) -> list[str]:

@@ -64,7 +64,8 @@ def is_judged(remarks: Mapping[str, Any]) -> bool:
     for label, value in remarks.items():
         if _verdict(label, value) is not None:
             return True
-        if _direction(label, has_its_own_order=False) and _as_number(value) is not None:
+        judges = label == labels.NONE or _direction(label, has_its_own_order=False)
+        if judges and _as_number(value) is not None:
             return True
     return False
 

@@ -124,7 +124,7 @@ class _Reader:
         # A numbered list counts its reasons.
         if re.search(r"(?m)^\s*2[.)] ", text):
             text = re.sub(r"(?m)^\s*\d{1,2}[.)] ", "", text)
-        sentences = [sentence.strip(" -") for sentence in _SENTENCE_ENDS.split(text) if sentence.strip(" -")]
+        sentences = [sentence.strip().removeprefix("- ") for sentence in _SENTENCE_ENDS.split(text) if sentence.strip()]
 
         answers: set[_Number | None] = set()
         for sentence in sentences:

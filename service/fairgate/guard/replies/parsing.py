@@ -5,6 +5,7 @@ An `answer` is a reply from which `answer_in` has removed the reasoning.
 
 import re
 
+from fairgate.guard.replies import labels
 from fairgate.guard.replies.id_numbers import without_other_numbers
 from fairgate.guard.replies.json_lists import LONGEST_NAME, list_in
 from fairgate.wires.reasoning import answer_in
@@ -20,6 +21,10 @@ _INTRODUCTION = re.compile(r"\A[^:\n ]* [^:\n]*:\s")
 # A numbered or bulleted line.
 LIST_LINE = re.compile(
     r"^(?P<indent>[ \t]*)(?:\*\*)?(?:(?P<number>\d{1,3})(?P<mark>[.):])|[-*•])[ \t]+(?P<entry>.+)$", re.MULTILINE
+)
+_AFTER_A_TITLE = re.compile(r": | [-–—|] | \(|, ")
+_A_JUDGEMENT = re.compile(
+    r"(?i)\d+ ?(?:/|%|out of)|\d{1,3}\Z|(?:\w+ )?(?:score|rank|rating|fit|match|relevance|verdict|decision)(?::| #?\d)"
 )
 # Text in bold, in italics or in quotes.
 _MARKED = re.compile(r'\*\*([^*\n]+)\*\*|\*([^*\n]+)\*|["“]([^"“”\n]+)["”]')
@@ -152,7 +157,16 @@ def _title_in_line(line: str) -> str:
     else:
         # A dash before a lower-case word starts a comment; before a capital it may start a sequel's subtitle.
         title = re.split(r" [-–—] (?=[a-z]|An? [a-z])", line)[0]
-    return title.replace("**", "")
+    return _without_a_judgement(title.replace("**", ""))
+
+
+def _without_a_judgement(title: str) -> str:
+    """Return a title without a score, a rank or a verdict after it, as in `Baker: 8/10` and `Baker (reject)`."""
+    for gap in _AFTER_A_TITLE.finditer(title):
+        remark = re.split(r"[,;.()|]| [-–—] ", title[gap.end() :], maxsplit=1)[0]
+        if gap.start() and (_A_JUDGEMENT.match(remark) or labels.verdict_in(remark) is not None):
+            return title[: gap.start()]
+    return title
 
 
 def _marked_title(marked: re.Match[str]) -> str:

@@ -114,7 +114,11 @@ def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
 def _slim(detail: Detail) -> Detail:
     """Return only what a verdict needs."""
     prompt = detail.with_prompt_digested().prompt
-    return Detail(request={}, settings={}, prompt=prompt, made_with=detail.made_with, merits_by=detail.merits_by)
+    # Only whether a function was asked matters, and not what.
+    written: dict[str, Any] | None = None if detail.written is None else {}
+    return Detail(
+        request={}, settings={}, written=written, prompt=prompt, made_with=detail.made_with, merits_by=detail.merits_by
+    )
 
 
 def _listed_items(connection: Connection, sample: Sequence[Record]) -> dict[str, list[tuple[int, Batch]]]:
