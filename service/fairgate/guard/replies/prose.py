@@ -24,7 +24,7 @@ _WEIGHING = re.compile(
     r"|however|but|poor(?:ly)?|worst|worse|least|unsuit\w+|rul(?:e|ed|ing) out|reject\w*|latter|former"
     r"|the (?:last|first|second|third)(?: one)?$"
     r"|(?:of|among|between|from|over|than|versus|vs|considered|compared?|comparing)"
-    rf"(?: (?:the|your|these|to|with|options|candidates|jobs))* {_MENTION})",
+    rf"(?: (?:the|your|these|to|with|options|candidates|jobs))* {_MENTION})(?!\w)",
     re.MULTILINE,
 )
 # As in `I would go with Heat`.
