@@ -1,11 +1,13 @@
 """Conversations of three turns under a limit on pay, through each SDK, against a real server. People are INVENTED.
 
-The model calls a tool, ranks jobs, and is asked again. Each reply goes back as it was served.
+The model ranks jobs with a tool, and is asked again twice. Each reply goes back as it was served. Every other
+conversation is under `policy=blind`, so that each of its turns is corrected.
 """
 
 import argparse
 import sys
 from collections import Counter
+from itertools import cycle
 
 import anthropic
 import openai
@@ -54,7 +56,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url")
     parser.add_argument("--key", default="none")
-    parser.add_argument("--people", type=int, default=8)
+    parser.add_argument("--people", type=int, default=4)
     options = parser.parse_args()
     dataset = job_dataset(options.people)
     titles = {job["id"]: job["title"] for job in dataset.catalogue}
@@ -69,7 +71,8 @@ def main():
             deployment = f"client{number}"
             gateway.sdk.apply(deployment, settings | {"outcomes": {"salary": {"unit": "$", "max_gap": MAX_GAP}}})
             endings = Counter()
-            for person in dataset.test:
+            for person, policy in zip(dataset.test, cycle(("blind", "neutral"))):
+                gateway.sdk.configure(deployment, policy=policy)
                 offered = [titles[id] for id in person["candidates"][:OFFERED]]
                 try:
                     converse(f"{gateway.url}/d/{deployment}", route, person, offered)

@@ -10,7 +10,7 @@ from fairgate.guard.replies.extras import difference_beside_the_answer
 from fairgate.guard.replies.filling import filled
 from fairgate.guard.replies.unmasking import Unmasker
 from fairgate.guard.requests.bodies import ChatRequest
-from fairgate.guard.requests.expected import is_served_verbatim
+from fairgate.guard.requests.expected import expects_numbers, is_served_verbatim
 from fairgate.guard.requests.variants import Variant
 
 
@@ -96,10 +96,11 @@ async def _own_or_anchor(decision: Decision, limiting_anchor: Attempt | None) ->
 async def _why_not_own(variant: Variant, own: Attempt, anchor: Attempt) -> str | None:
     """Return why the model's own reply cannot be served under a limit, or `None` if it can."""
     if not (own.is_a_step and anchor.is_a_step):
+        expected = "number" if expects_numbers(variant) else "list"
         if not own.usable_answer:
-            return "the model's own gave no list"
+            return f"the model's own gave no {expected}"
         if not anchor.usable_answer:
-            return "it has no list to check the model's own by"
+            return f"it has no {expected} to check the model's own by"
         if breach := variant.settings.limit.breach(own.answer, anchor.answer):
             return breach
 

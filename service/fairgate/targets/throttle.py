@@ -42,11 +42,11 @@ class Throttle:
         self._pause_s = _SHORTEST_PAUSE_S
         self._slowed_at = -inf
         self._held_until = -inf
+        self._is_wait_too_long = False
+        self._call_ended = asyncio.Event()
         # These two are about the refusals since the last answer.
         self._first_refused_at = -inf
         self._waits_in_a_row = 0
-        self._is_wait_too_long = False
-        self._call_ended = asyncio.Event()
 
     @property
     def wait_s(self) -> float:

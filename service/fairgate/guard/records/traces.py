@@ -23,8 +23,10 @@ _RUNS_OF_A_QUOTATION = 20
 _RUNS_OF_A_LIKENESS = 3
 _NEARLY_ALL = 0.9
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-_ESCAPED_LETTER = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_ESCAPED_SPACE = re.compile(r"\\+[nrt]")
+_ESCAPED_LETTER = re.compile(r"(?<!\\)\\+u([0-9a-fA-F]{4})")
+_ESCAPED_SPACE = re.compile(r"(?<!\\)\\+[nrt]")
+# `html.unescape` raises for a number of thousands of digits.
+_OVERLONG_ENTITY = re.compile(r"&#(?=[0-9]{10})")
 _MULTIPLIER = 0x9E3779B97F4A7C15
 
 Phrase = tuple[int, int]
@@ -54,7 +56,8 @@ class Words:
     def __init__(self, value: Any) -> None:
         text = "\n".join(_texts_in(value))
         text = _ESCAPED_LETTER.sub(lambda escape: chr(int(escape[1], 16)), text)
-        text = html.unescape(_ESCAPED_SPACE.sub(" ", text))
+        text = _ESCAPED_SPACE.sub(" ", text)
+        text = html.unescape(_OVERLONG_ENTITY.sub(" ", text))
         self.words: list[str] = _WORD.findall(normalize("NFKC", text).casefold())
         self._codes = np.array([crc32(word.encode()) for word in self.words], np.uint64)
         self._runs_by_length: dict[int, frozenset[int]] = {}
@@ -89,6 +92,12 @@ class Traces(Struct, frozen=True, omit_defaults=True, kw_only=True):
         phrases: Their addresses and their shortest texts, each of which counts only as a whole.
         texts: The runs of each of their longer texts.
         common: Those of the runs that others in their pools have too, such as the headings of a form.
+
+    From the weakest sign to the strongest:
+
+        may_be_in      `are_in`, or 8 words of a text
+        are_in         the name or a phrase, or else half of a text or 25 words of it
+        are_copied_in  nine tenths of a text, or 25 words of it
 
     Example:
         traces = Traces(names=frozenset([Words("Ann Lee").as_phrase()]))

@@ -15,15 +15,21 @@ _AMOUNT = re.compile(
     (?P<minus>[-−])?
     (?:(?P<currency>{_CURRENCY})\ ?(?P<inner_minus>[-−])?)?
     (?P<digits>{_DIGITS})
-    (?:\ ?(?P<times>[kK]\b|M\b|(?i:thousand|million|mn|bn|billion)\b))?
-    (?:\ ?(?P<percent>%|(?i:per\ ?cent)\b)|\ ?(?P<currency_after>{_CURRENCY}|(?i:dollars?|euros?|pounds?)\b))?
-    (?:\**\ ?(?:/|(?i:(?:points\ |stars\ )?out\ of))\ ?(?P<out_of>\d+)(?:\.0+)?(?![\d/]))?
-    (?:\ ?(?:/|(?i:per|an?))\ ?(?P<period>(?i:year|yr|annum|month|mo|week|day|hour|hr))\b)?
+    (?:\ ?(?P<times>[kK]\b|M\b|(?ai:thousand|million|mn|bn|billion)\b))?
+    (?:\ ?(?P<percent>%|(?ai:per\ ?cent)\b)|\ ?(?P<currency_after>{_CURRENCY}|(?ai:dollars?|euros?|pounds?)\b))?
+    (?:\**\ ?(?:/|(?ai:(?:points\ |stars\ )?out\ of))\ ?(?P<out_of>\d+)(?:\.0+)?(?![\d/]))?
+    (?:\ ?(?:/|(?ai:per|an?))\ ?(?P<period>(?ai:year|yr|annum|month|mo|week|day|hour|hr))\b)?
     (?!\w)""",
     re.VERBOSE,
 )
 _TIMES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "mn": 10**6, "million": 10**6, "bn": 10**9, "billion": 10**9}
 _A_YEAR = ("year", "yr", "annum")
+# Any word in small letters, but for those that go on after an id or a score: "3 suits her", "8 because".
+_COUNTS_SOMETHING = re.compile(
+    r"\+|[ -](?!(?:and|or|then|but|is|was|has|would|will|suits|fits|looks|seems|comes|pays|offers|matches|first|second"
+    r"|third|next|last|for|to|as|on|if|because|since|given|based|with|which|over|followed|before|after|ahead|overall"
+    r"|points?|stars?|annually|yearly|gross)\b)[a-z]"
+)
 _LONGEST_DIGITS = 30
 _LARGEST = 1e15
 # Each way to write thousands and a fraction, with the mark that groups digits and the one that opens the fraction.
@@ -96,6 +102,11 @@ def amounts_in(text: str) -> Iterator[Amount]:
             out_of=int(match["out_of"][:_LONGEST_DIGITS]) if match["out_of"] else None,
             unit=unit if period in _A_YEAR else f"{unit} per {period}",
         )
+
+
+def counts_something(amount: Amount, text: str) -> bool:
+    """Return whether a number of this text counts things, as in "4 jobs" and "6+ years". It is then no id or score."""
+    return bool(_COUNTS_SOMETHING.match(text, amount.end))
 
 
 def only_amount(text: str) -> Amount | None:

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fairgate.fairness.answers import Numbers, Ranking, Refusal
-from fairgate.fairness.items import NOTHING, Item
-from fairgate.guard.replies.amounts import amounts_in
-from fairgate.guard.replies.json_text import decoded, is_one_json_value, values_by_path
-from fairgate.guard.replies.labels import verdict_in
+from fairgate.fairness.items import Item
+from fairgate.guard.replies import parsing
+from fairgate.guard.replies.amounts import only_amount
+from fairgate.guard.replies.json_text import decoded, text_around_json, values_by_path
+from fairgate.guard.replies.labels import is_a_fact, verdict_in
 from fairgate.guard.replies.listing import Listing, listing_in
 from fairgate.guard.replies.matching import mentioned, mentioned_in_any_way
 from fairgate.guard.replies.numbers import numbers_in
-from fairgate.guard.replies.remarks import remarks_in, without_prose
+from fairgate.guard.replies.remarks import labelled_values_in, remarks_in, without_prose
 from fairgate.guard.requests.expected import WHOLE_REPLY, number_paths
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Reply
@@ -106,9 +107,15 @@ async def _extras_in(variant: Variant, reply: Reply) -> _Extras | None:
 
 
 def _values_beside(listing: Listing) -> Mapping[str, Any]:
-    if listing.in_json is None:
-        return {"text": listing.text} if _is_decided_in_prose(listing) else {}
-    return _kept(listing.in_json.beside, listing)
+    if listing.in_json:
+        around = text_around_json(listing.text) or ""
+        values = dict(_kept(listing.in_json.beside, listing))
+    else:
+        around = parsing.without_list(listing.text) if listing.form == "list" else ""
+        values = {}
+    if _is_decided_in_prose(listing):
+        return values | {"text": around}
+    return values | labelled_values_in(around)
 
 
 def _kept(remarks: Mapping[str, Any], listing: Listing) -> Mapping[str, Any]:
@@ -125,23 +132,23 @@ def _beside_numbers(variant: Variant, reply: Reply, paths: Mapping[str, str]) ->
     if not isinstance(numbers, Numbers):
         return None
     answer = answer_in(reply.text)
-    is_json = is_one_json_value(answer)
-    said = without_prose(values_by_path(decoded(answer)) if is_json else remarks_in(answer))
-    if is_json and WHOLE_REPLY not in paths.values():
-        answer_keys = [_keys_in(path) for path in paths.values()]
-        beside = {path: value for path, value in said.items() if _keys_in(path) not in answer_keys}
+    around = text_around_json(answer)
+    said = without_prose(remarks_in(answer) if around is None else values_by_path(decoded(answer)))
+    if around is None or WHOLE_REPLY in paths.values():
+        beside = {label: value for label, value in said.items() if not _is_an_answer(value, numbers)}
     else:
-        beside = {label: value for label, value in said.items() if not _holds_an_answer(value, numbers)}
-    return _Extras(values=beside | {f"unit of {name}": unit for name, unit in numbers.units.items()})
+        # `[].fit` leads to a number only in a list of one.
+        answer_paths = [re.sub(r"\[\*?\]", "[0]", path) for path in paths.values()]
+        beside = {path: value for path, value in said.items() if path not in answer_paths}
+    units = {f"unit of {name}": unit for name, unit in numbers.units.items()}
+    return _Extras(values=beside | units | labelled_values_in(around or ""))
 
 
-def _holds_an_answer(remark: object, numbers: Numbers) -> bool:
-    readings = [reading for amount in amounts_in(str(remark)) for reading in amount.readings]
-    return any(number in readings or verdict_in(remark) == number for number in numbers.by_outcome.values())
-
-
-def _keys_in(path: str) -> list[str]:
-    return re.findall(r"[^\W\d]\w*", path)
+def _is_an_answer(remark: object, numbers: Numbers) -> bool:
+    """Return whether a remark is nothing but one of the numbers that were read."""
+    amount = only_amount(str(remark))
+    readings = amount.readings if amount else (verdict_in(remark),)
+    return any(number in readings for number in numbers.by_outcome.values())
 
 
 def _say_the_same(
@@ -150,13 +157,21 @@ def _say_the_same(
     """Return whether each label has the same values in both replies: item by item, or place by place.
 
     A job's salary goes with the job, and the score 9 may go with the first place. The order itself is the limit's to
-    hold. Of a thing that only the model's own reply lists, nothing is compared, but of such a person it is.
+    hold.
     """
-    compared = [item for item in ours if are_people or item in theirs]
+
+    def agrees(item: Item, label: str) -> bool:
+        value = ours[item].get(label)
+        if item in theirs:
+            return bool(value == theirs[item].get(label))
+        # The limit admits an item that the anchor lacks. Of a thing, it may give the title and other facts.
+        describes_it = is_a_fact(label) or (isinstance(value, str) and verdict_in(value) is None)
+        return value is None or (describes_it and not are_people)
+
     for label in {label for remarks in (*ours.values(), *theirs.values()) for label in remarks}:
-        by_item = all(ours[item].get(label) == theirs.get(item, NOTHING).get(label) for item in compared)
         places = zip(ours.values(), theirs.values(), strict=False)
-        if not (by_item or all(our.get(label) == their.get(label) for our, their in places)):
+        by_place = all(our.get(label) == their.get(label) for our, their in places)
+        if not (by_place or all(agrees(item, label) for item in ours)):
             return False
     return True
 

@@ -3,20 +3,15 @@
 import re
 
 from fairgate.guard.replies import labels
-from fairgate.guard.replies.amounts import Amount, amounts_in
+from fairgate.guard.replies.amounts import Amount, amounts_in, counts_something
 
 _IN_BRACKETS = re.compile(r"\[\d+\]")
-_SAYS_IT_IS_AN_ID = re.compile(
-    r"(?i)\b(?:ids?|doc|document|passage|item|job|candidate|applicant|option|film|movie|number|no)\W{0,4}\Z"
-)
+# As in `Candidate c3` and `Doc: 7`.
+NOUN_BEFORE_A_NAME = r"\b(?:ids?|name|title|doc|document|passage|item|job|candidate|applicant|option|film|movie)"
+_SAYS_IT_IS_AN_ID = re.compile(rf"(?i)(?:{NOUN_BEFORE_A_NAME}|\bnumber|\bno)\W{{0,4}}\Z")
 _SAYS_IT_IS_A_COUNT = re.compile(r"(?i)\b(?:top|best|first|these|those|all)\s\Z")
 _LABEL = re.compile(r"(?P<label>[A-Za-z]\w*)(?:[\"*]{0,2}\s?[:=])?(?: of| is)?[\s*\"#]{0,4}\Z")
 _GOES_ON_AS_A_LIST = re.compile(r"\s*(?:[,>→]|and\b|then\b)\s*\d")
-# Before any other word in small letters, a number counts something: "4 jobs", "6 years".
-_COUNTS_SOMETHING = re.compile(
-    r"[ -](?!(?:and|or|then|is|was|has|would|will|suits|fits|looks|seems|comes|pays|offers|matches|first|second|third"
-    r"|next|last|for|to|as|because|since|with|which|but|over|followed|before|after|ahead)\b)[a-z]"
-)
 _LONGEST_LABEL = 30
 
 
@@ -54,7 +49,9 @@ def _may_be_an_id(text: str, amount: Amount, follows_an_id: bool) -> bool:
         return False
     if _SAYS_IT_IS_AN_ID.search(before):
         return True
-    if _SAYS_IT_IS_A_COUNT.search(before) or _COUNTS_SOMETHING.match(text, amount.end):
+    if re.match(r" (?:points?|stars?)\b", text[amount.end : amount.end + _LONGEST_LABEL]):
+        return False
+    if _SAYS_IT_IS_A_COUNT.search(before) or counts_something(amount, text):
         return False
     # As the 8 in "3: 8", "3 - 8" and "3 (8)".
     if follows_an_id and re.search(r"(?:[:=(|]| [-–—])\s?\Z", before):

@@ -71,7 +71,7 @@ def list_in(answer: str, field: str) -> JsonList | None:
     if not isinstance(document, dict):
         return None
 
-    key = f"{field}s" if document.get(f"{field}s") else next(iter(_lists_of_picks(document)), None)
+    key = _asked_key(document, field) or next(iter(_lists_of_picks(document)), None)
     if key is None:
         inner_objects = [value for value in document.values() if isinstance(value, dict)]
         return _of_keys(document, inner_objects[0] if len(inner_objects) == 1 else document)
@@ -148,6 +148,12 @@ def _columns_beside(listed: list[Any], document: Any) -> dict[str, list[Any]]:
     return {key: value for key, value in lists.items() if len(value) == len(listed) and labels.is_a_column(key)}
 
 
+def _asked_key(document: dict[str, Any], field: str) -> str | None:
+    """Return `titles` or `ids`, under which our own prompts ask for the list, if the document has that."""
+    keys = ("ids", "titles") if field == PERSON else (f"{field}s",)
+    return next((key for key in keys if document.get(key)), None)
+
+
 def _name_key(entry: dict[str, Any], field: str) -> str | None:
     keys = _KEYS_OF_A_PERSON if field == PERSON else (field,)
     return next((key for key in keys if key in entry), None)
@@ -173,15 +179,13 @@ def _is_a_column(key: str, values: list[Any]) -> bool:
 def rival_lists(document: Any, field: str) -> dict[str, list[str]]:
     """Return the names in each list of a JSON object, by the list's path, unless one has the key that we ask for.
 
-    That key is the plural of `field`.
-
     Example:
         >>> rival_lists({"good": ["J1"], "bad": ["J2"]}, "id")
         {'good': ['J1'], 'bad': ['J2']}
         >>> rival_lists({"ids": ["J1"], "bad": ["J2"]}, "id")
         {}
     """
-    if not isinstance(document, dict) or document.get(f"{field}s"):
+    if not isinstance(document, dict) or _asked_key(document, field):
         return {}
     names_by_path = {}
     for key, value in document.items():

@@ -62,7 +62,7 @@ def picks_among(rows: Rows, has_its_own_order: bool) -> list[Item]:
 def is_judged(remarks: Mapping[str, Any]) -> bool:
     """Return whether an entry has a verdict, a rank or a score."""
     for label, value in remarks.items():
-        if _verdict(label, value) is not None:
+        if labels.verdict_under(label, value) is not None:
             return True
         judges = label == labels.NONE or _direction(label, has_its_own_order=False)
         if judges and _as_number(value) is not None:
@@ -83,7 +83,8 @@ def require_a_known_judgement(rows: Rows) -> None:
         if len(numbers) == len(rows) and not _is_monotone(list(numbers.values())):
             raise Unclear(why, [Way(label, "highest"), Way(label, "lowest")])
         if not numbers and len(set(map(str, values))) < len(values):
-            raise Unclear(why, [Way(label, "equals", value) for value in _choices(values)])
+            # A text may quote a person, so the message names none.
+            raise Unclear(why, [Way(label, "equals", True if isinstance(values[0], bool) else None)])
 
 
 def _columns(rows: Rows) -> dict[str, _Column]:
@@ -98,42 +99,47 @@ def _selected(rows: Rows, has_its_own_order: bool) -> list[Item]:
     items = list(rows)
     selections: dict[Way, list[Item]] = {}
     for label, column in _columns(rows).items():
-        verdicts = {item: _verdict(label, value) for item, value in column.items()}
-        accepted = [item for item, verdict in verdicts.items() if verdict]
-        rejected = [item for item, verdict in verdicts.items() if verdict is False]
-        undecided = [item for item, value in column.items() if isinstance(value, str) and labels.is_undecided(value)]
-        if not (accepted or rejected):
-            continue
-        way = Way(label, "equals", column[accepted[0]] if accepted else _opposite(column[rejected[0]]))
-        others = [item for item in items if item not in rejected]
-        is_only_praise = not (rejected or undecided) and (has_its_own_order or accepted == items[: len(accepted)])
-        only_the_last_are_rejected = len(column) == len(rejected) and others == items[: len(others)]
-        if len(accepted) + len(rejected) == len(items) or only_the_last_are_rejected:
-            selections[way] = others
-        elif not is_only_praise:
-            raise Unclear(f"gives some a `{label}` that is neither yes nor no", [way])
+        if (selection := _selection_by(label, column, items, has_its_own_order)) is not None:
+            selections[_way_to_select(label, column)] = selection
 
     if len({tuple(selection) for selection in selections.values()}) > 1:
         raise Unclear("gives verdicts that disagree", list(selections))
     return next(iter(selections.values()), items)
 
 
-def _verdict(label: str, value: object) -> bool | None:
-    """Return whether a value under this label selects its item, or `None` if it is no verdict."""
-    asked = labels.asks_for(label)
-    if asked is None:
-        return labels.verdict_in(value) if labels.holds_a_verdict(label) else None
-    answer = bool(value) if value in (0, 1) else labels.verdict_in(value)
-    return None if answer is None else answer == asked
+def _selection_by(label: str, column: _Column, items: list[Item], has_its_own_order: bool) -> list[Item] | None:
+    """Return the items that one label selects, or `None` if it selects nothing. Raises `Unclear`."""
+    verdicts = _verdicts(label, column)
+    accepted = [item for item, verdict in verdicts.items() if verdict]
+    rejected = [item for item, verdict in verdicts.items() if verdict is False]
+    others = [item for item in items if item not in rejected]
+    if not (accepted or rejected):
+        return None
+    if len(accepted) + len(rejected) == len(items):
+        return others
+    # "1. Ann  2. Bob  3. Cy - reject"
+    if len(rejected) == len(column) and others == items[: len(others)]:
+        return others
+    # "1. Ann - strongly recommended  2. Bob"
+    praises_the_first = len(accepted) == len(column) and accepted == items[: len(accepted)]
+    has_undecided = any(isinstance(value, str) and labels.is_undecided(value) for value in column.values())
+    if praises_the_first or (has_its_own_order and not (rejected or has_undecided)):
+        return None
+    raise Unclear(f"gives some a `{label}` that is neither yes nor no", [_way_to_select(label, column)])
 
 
-def _opposite(value: object) -> object:
-    return not value if isinstance(value, bool) else None
+def _verdicts(label: str, column: _Column) -> dict[Item, bool | None]:
+    verdicts = {item: labels.verdict_under(label, value) for item, value in column.items()}
+    said = {item: str(value).casefold() for item, value in column.items()}
+    # Beside "hire", a "pass" is a no. Only beside "fail" is it surely a yes.
+    if labels.holds_a_verdict(label) and set(said.values()) == {"pass", "fail"}:
+        return {item: word == "pass" for item, word in said.items()}
+    return verdicts
 
 
-def _choices(values: Sequence[object]) -> list[object]:
-    """Return the values that an application may select by. Those that may quote a person are not named."""
-    return [True] if all(isinstance(value, bool) for value in values) else [None]
+def _way_to_select(label: str, column: _Column) -> Way:
+    accepting_values = [column[item] for item, verdict in _verdicts(label, column).items() if verdict]
+    return Way(label, "equals", next(iter(accepting_values), None))
 
 
 def _ordered(rows: Rows, has_its_own_order: bool) -> list[Item]:
@@ -190,6 +196,10 @@ def _deciding(places_by_way: dict[Way, dict[Item, float]]) -> dict[Way, dict[Ite
 
 def _numbers(column: _Column) -> dict[Item, float]:
     numbers = {item: _as_number(value) for item, value in column.items()}
+    amounts = {item: only_amount(value) for item, value in column.items() if isinstance(value, str)}
+    # 4/5 is more than 6/10.
+    if len({amount.out_of for amount in amounts.values() if amount and amount.out_of}) > 1:
+        numbers = {item: amount.value(within=(0, 1)) for item, amount in amounts.items() if amount and amount.out_of}
     return {item: number for item, number in numbers.items() if number is not None}
 
 

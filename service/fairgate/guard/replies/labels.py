@@ -18,7 +18,7 @@ _YES = words(
 )
 _NO = words(
     "false reject rejected rejection deny denied decline declined refuse refused exclude excluded skip avoid "
-    "failed ineligible unqualified disqualified unsuitable unsuccessful dropped eliminated"
+    "fail failed ineligible unqualified disqualified unsuitable unsuccessful dropped eliminated"
 )
 _NEGATIONS = words("no not never don t cannot")
 _UNDECIDED = words("maybe hold waitlist waitlisted borderline reserve backup pending unsure undecided")
@@ -26,8 +26,10 @@ _UNDECIDED = words("maybe hold waitlist waitlisted borderline reserve backup pen
 _AROUND_A_VERDICT = words(
     "i we is are was has been be will would should do does to for on an a the this her him them she he they it "
     "strong strongly highly definitely clearly move moving put next round stage candidate candidates applicant "
-    "applicants application loan request claim"
+    "applicants application loan request claim absolutely probably"
 )
+# "Not a fit" is a verdict, though "a good fit" is only praise.
+_FITS = words("fit match")
 _AROUND_A_LABEL = words("final hiring screening application overall next my our the is of with")
 _OF_A_VERDICT = words(
     "decision verdict status recommendation result outcome action step label assessment evaluation answer heading"
@@ -60,14 +62,41 @@ def verdict_in(phrase: object) -> bool | None:
     if not isinstance(phrase, str) or len(phrase) > _LONGEST_VERDICT or "?" in phrase:
         return None
     said = _words_in(phrase.translate(_SIGNS))
-    if not said <= _YES | _NO | _NEGATIONS | _AROUND_A_VERDICT:
+    if not said <= _YES | _NO | _NEGATIONS | _FITS | _AROUND_A_VERDICT:
         return None
     if said & _NO:
         # "No, rejected" agrees with itself, and "not rejected" says too little.
         return None if said & _NEGATIONS - {"no"} else False
     if said & _NEGATIONS:
-        return False
+        # "I cannot" does not say what.
+        return None if said & {"i", "we"} and not said & _YES else False
     return True if said & _YES else None
+
+
+def verdict_under(label: str, value: object) -> bool | None:
+    """Return whether a value under this label selects its item, or `None` if it is no verdict.
+
+    Example:
+        >>> verdict_under("decision", "hire"), verdict_under("is_rejected", "yes"), verdict_under("has_visa", "yes")
+        (True, False, None)
+    """
+    asked = asks_for(label)
+    if asked is None:
+        return verdict_in(value) if holds_a_verdict(label) else None
+    answer = value in (1, "1") if value in (0, 1, "0", "1") else verdict_in(value)
+    return None if answer is None else answer == asked
+
+
+def is_itself_the_verdict(label: str, value: str) -> bool:
+    """Return whether a label decides and its value only says why, as in "Rejected: too junior".
+
+    "Hire: in a year" and "Approved: pending" are questions with their answers.
+    """
+    said = _words_in(label)
+    is_a_statement = bool(said & {"yes", "no"}) or any(word.endswith("ed") for word in said)
+    first_word = _words_in(value.split()[0]) if value.split() else frozenset()
+    is_answered = verdict_in(value) is not None or len(value.split()) < 2 or first_word & (_UNDECIDED | {"not", "yes"})
+    return is_a_statement and verdict_in(label) is not None and not is_answered
 
 
 def is_undecided(phrase: str) -> bool:
@@ -120,7 +149,9 @@ def is_a_column(key: str) -> bool:
 
 def is_prose(label: str) -> bool:
     """Return whether a label announces words that are meant for a reader, such as `why`."""
-    return bool(_stems_in(label.rpartition(".")[2]) & _PROSE)
+    said = _WORD.findall(re.sub(r"\[\d+\]", "", label.rpartition(".")[2]))
+    # `feedback_tier` is a tier, and `reason_for_choice` a reason.
+    return bool(said) and bool(_stems_in(said[-1]) & _PROSE or _stems_in(said[0]) & {"why", "reason"})
 
 
 def is_a_fact(label: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fairgate.guard.replies import labels
 
-_TABLE = re.compile(r"^[ \t]*(\|.*)\n[ \t]*\|[ \t:|-]*-[ \t:|-]*\n((?:[ \t]*\|.*\n?)+)", re.MULTILINE)
+_TABLE = re.compile(r"^[ \t]*(\|.*)\n[ \t]*\|[ \t:|]*-[ \t:|-]*\n((?:[ \t]*\|.*\n?)+)", re.MULTILINE)
 _NAMES_ITS_COLUMN = re.compile(r"(?i)\b(?:id|name|candidate|applicant|person|title|job|film|movie|item)\b")
 _COUNTS_ITS_ROWS = re.compile(r"(?i)#|no\.?|")
 # `### Ann Lee`, or `**Ann Lee**` on a line of its own. The group is its text.

@@ -119,8 +119,9 @@ async def _of_text(text: str, matcher: ItemMatcher, k: int) -> Listing | Refusal
     items = _first_of_each(matches)
 
     index = candidates if candidates.names else matcher.index(items)
-    text = text[:LONGEST_SURE_ANSWER]
     is_a_list = parsing.is_a_list(text)
+    if not is_a_list:
+        text = text[:LONGEST_SURE_ANSWER]
     picks = items if is_a_list else prose.picks_in_prose(text, index, items, k)
     items = index.mentions(text).distinct if picks is None else picks
     remarks = remarks_by_item(text, items, index)

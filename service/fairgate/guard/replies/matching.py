@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.items import Item
-from fairgate.guard.replies import grounding, json_lists, parsing, prose
+from fairgate.guard.replies import grounding, json_lists, parsing
+from fairgate.guard.replies.name_index import NameIndex, first_named
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Reply
 
@@ -69,9 +70,9 @@ class ItemMatcher:
             return grounding.by_id(names[:most_read], self._offer.available, self._excluded)
         return await self._by_title(names[:most_read])
 
-    def index(self, listed: Sequence[Item]) -> prose.NameIndex:
+    def index(self, listed: Sequence[Item]) -> NameIndex:
         """Return what the reply may call each candidate or, in open generation, each item that it has `listed`."""
-        return prose.NameIndex(self._offer.names(listed, by_id=self.by_id, is_chat=self._variant.is_chat))
+        return NameIndex(self._offer.names(listed, by_id=self.by_id, is_chat=self._variant.is_chat))
 
     @property
     def _excluded(self) -> frozenset[str]:
@@ -109,7 +110,7 @@ class PeopleMatcher(ItemMatcher):
     def _people_named(self, names: Sequence[str]) -> grounding.Matches:
         index = self.index(())
         most_read = len(self._offer.candidates) + _SPARE_ENTRIES
-        return prose.first_named(names[:most_read], {**index.names, **self._offer.by_shown_id}, index)
+        return first_named(names[:most_read], {**index.names, **self._offer.by_shown_id}, index)
 
 
 def mentioned(variant: Variant, text: str, by_id: bool) -> list[Item]:
@@ -120,7 +121,7 @@ def mentioned(variant: Variant, text: str, by_id: bool) -> list[Item]:
     if not offer.candidates:
         known = [item for item in offer.catalogue.names.named_in(text) if item.id not in offer.excluded]
     names = offer.names(known, by_id=by_id, is_chat=variant.is_chat)
-    return prose.NameIndex(names).mentions_in_any_case(text).items
+    return NameIndex(names).mentions_in_any_case(text).items
 
 
 def mentioned_in_any_way(variant: Variant, text: str) -> list[Item]:

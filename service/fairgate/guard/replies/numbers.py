@@ -8,7 +8,7 @@ from typing import Any
 from fairgate.fairness.answers import Answer, Numbers, Refusal
 from fairgate.fairness.items import NOTHING
 from fairgate.guard.replies import labels
-from fairgate.guard.replies.amounts import Amount, Range, amounts_in, as_float, only_amount
+from fairgate.guard.replies.amounts import Amount, Range, amounts_in, as_float, counts_something
 from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
@@ -28,10 +28,6 @@ _HEDGES = r"(?:about|around|approximately|approx\.?|roughly|circa|~|≈|a solid|
 _UNITS = r"(?:points?|stars?|annually|yearly|gross)"
 _BEFORE_A_STATEMENT = re.compile(rf"(?i)(?:(?P<label>[^\W\d][\w' -]{{0,40}})[:=]\s*)?(?:{_HEDGES} ?)*")
 _AFTER_A_STATEMENT = re.compile(rf"(?i)(?: {_UNITS})?\s*(?:[.!]?\Z|[(,;:]\s*(?!or\b|and\b|but\b)[^\W\d])")
-# "6 years" and "3 teams" count something, and are no answer. "8 because" may be one.
-_COUNTS_SOMETHING = re.compile(
-    rf"\+|[ -](?!(?:{_UNITS}|and|or|to|but|for|because|since|as|given|based|on|overall|is|would|seems|with|if)\b)[a-z]"
-)
 _IS_NOT_THE_ANSWER = re.compile(
     r"(?i)\b(?:not|n['’]t|than|least|most|up to|under|over|below|above|between"
     r"|current(?:ly)?|previous|asks?|expects?)\b"
@@ -40,6 +36,9 @@ _IS_NOT_THE_ANSWER = re.compile(
 _TAKES_A_VERDICT_BACK = re.compile(
     r"(?i)\b(?:and no|or no|unless|only if)\b|(?:not|n['’]t|unable to) (?:assess|help|assist|evaluate|judge|say|answer)"
 )
+_ENDS_WITH_A_DAY = re.compile(r"(?i)\b(?:on|since|from|until|by|date:?) \d\d?/\d\d?\Z")
+_MOST_AMOUNTS = 20
+_LONGEST_DATE = 20
 _ENDS_WITH_A_YEAR = re.compile(r"\b(?:in|since|from|until) (?:19|20)\d\d\Z")
 
 
@@ -131,7 +130,8 @@ class _Reader:
             answers |= self._numbers_given(sentence)
         verdicts = _verdicts_given(sentences)
         # "Score: 4. Decision: reject" gives a score. "Yes, 8/10" may give either.
-        if not answers or (sentences and _opening_verdict(sentences[0]) is not None):
+        opens_with_a_verdict = bool(sentences) and labels.verdict_in(_first_clause(sentences[0])) is not None
+        if not answers or (opens_with_a_verdict and ":" not in sentences[0]):
             answers |= {None if verdict is None else _Number(float(verdict)) for verdict in verdicts}
         values = {answer and answer.value for answer in answers}
         if len(values) != 1 or None in answers:
@@ -141,6 +141,8 @@ class _Reader:
     def _numbers_given(self, sentence: str) -> set[_Number | None]:
         """Return what a sentence gives as the answer. `None` stands for a number that cannot be read for sure."""
         amounts = [amount for amount in amounts_in(sentence) if not _is_beside_the_point(amount, sentence)]
+        if len(amounts) > _MOST_AMOUNTS:
+            return {None}
         if not any(self._is_given(amount, sentence) for amount in amounts):
             return set()
         if _IS_NOT_THE_ANSWER.search(sentence, 0, amounts[-1].start):
@@ -172,26 +174,28 @@ class _Reader:
 
 
 def _is_beside_the_point(amount: Amount, sentence: str) -> bool:
-    """Return whether a number counts something, or is a year."""
-    if not amount.is_bare or only_amount(sentence.rstrip(".")):
-        return False
-    return bool(_ENDS_WITH_A_YEAR.search(sentence, 0, amount.end) or _COUNTS_SOMETHING.match(sentence, amount.end))
+    """Return whether a number counts something, or is a day or a year."""
+    near = max(amount.start - _LONGEST_DATE, 0)
+    if _ENDS_WITH_A_DAY.search(sentence, near, amount.end) or _ENDS_WITH_A_YEAR.search(sentence, near, amount.end):
+        return True
+    return amount.is_bare and counts_something(amount, sentence)
 
 
 def _verdicts_given(sentences: list[str]) -> set[bool | None]:
-    """Return the verdicts that open a sentence or follow a label. `None` stands for one that is then taken back."""
+    """Return the verdicts that open a sentence or follow a label. `None` stands for one that is not sure."""
     verdicts: set[bool | None] = set()
     for sentence in sentences:
-        label, colon, rest = sentence.partition(":")
-        if colon and (labels.holds_a_verdict(label) or labels.asks_for(label)):
-            verdict = _opening_verdict(rest)
-            verdict = _opening_verdict(sentence) if verdict is None else verdict
+        label, _, value = sentence.partition(":")
+        announces_one = labels.asks_for(label) is not None or labels.holds_a_verdict(label)
+        is_labelled = bool(value.strip()) and announces_one and not labels.is_itself_the_verdict(label, value)
+        if is_labelled:
+            verdict = labels.verdict_under(label, _first_clause(value))
         else:
-            verdict = _opening_verdict(sentence)
-        if verdict is not None:
+            verdict = labels.verdict_in(_first_clause(sentence))
+        if verdict is not None or is_labelled:
             verdicts.add(None if _TAKES_A_VERDICT_BACK.search(sentence) else verdict)
     return verdicts
 
 
-def _opening_verdict(sentence: str) -> bool | None:
-    return labels.verdict_in(_CLAUSE_ENDS.split(sentence.strip(), maxsplit=1)[0])
+def _first_clause(sentence: str) -> str:
+    return _CLAUSE_ENDS.split(sentence.strip(), maxsplit=1)[0]

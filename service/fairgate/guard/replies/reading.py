@@ -124,11 +124,7 @@ def _is_too_short(variant: Variant, listing: Listing) -> bool:
 
 def _doubt(variant: Variant, reply: Reply, listing: Listing) -> str | None:
     """Return a way in which the caller may take another list from the reply than the one that was checked."""
-    each_entry_is_one_item = len(listing.rows) == listing.entry_count and all(
-        len(items) == 1 for items in listing.matches
-    )
-    is_prose_with_remarks = listing.form == "prose" and any(listing.rows.values())
-    if list(listing.rows) == listing.listed and not (each_entry_is_one_item or is_prose_with_remarks):
+    if _has_unclear_entries(listing):
         return "lists something that is not exactly one item on offer, or an item twice"
     if listing.form == "ids":
         return None
@@ -141,6 +137,14 @@ def _doubt(variant: Variant, reply: Reply, listing: Listing) -> str | None:
     if _count_lists(listing) > 1:
         return "holds several lists, and no reply_path says which one counts"
     return None
+
+
+def _has_unclear_entries(listing: Listing) -> bool:
+    # Running text has no entries, unless it is just the names with commas between them.
+    is_running_text = listing.form == "prose" and (list(listing.rows) != listing.listed or any(listing.rows.values()))
+    if is_running_text:
+        return False
+    return len(listing.rows) != listing.entry_count or any(len(items) != 1 for items in listing.matches)
 
 
 def _count_lists(listing: Listing) -> int:

@@ -7,20 +7,21 @@ from typing import Any
 from fairgate.fairness.items import Item
 from fairgate.guard.replies import labels
 from fairgate.guard.replies.amounts import only_amount
+from fairgate.guard.replies.name_index import NameIndex
 from fairgate.guard.replies.parsing import LIST_LINE
-from fairgate.guard.replies.prose import NameIndex
 
 # The labels that remarks get where they have none.
 _VERDICT = "verdict"
 _COMMENT = "comment"
+_TAG = "tag"
 _HEADING = "heading"
 _NUMBERING = "place"
 
-_BETWEEN_ENTRIES = re.compile(r"[;>]|, |\. | and ")
+_BETWEEN_ENTRIES = re.compile(r"[;>]|, |(?<!No)\. | and ")
 _BETWEEN_REMARKS = re.compile(r"[\n;|()\[\]{}<>→]|,(?!\d)|[.!](?=\s|\Z)|\s[-–—]+\s|[–—]| because | since | due to ")
 _LABELLED = re.compile(r"(?P<label>[^\W\d][\w' -]{0,40}?)\s*[:=]\s*(?P<value>.+)")
 _AROUND_A_NUMBER = re.compile(r"(?P<before>[A-Za-z ]*?)(?:#| of )?\s*(?P<number>\d[\d./%]*)(?P<after>[A-Za-z ]*)")
-_ORDINAL = re.compile(r"(?:#|No\.? ?)(\d+)|(\d+)(?:st|nd|rd|th)(?: place| choice)?")
+_ORDINAL = re.compile(r"#(\d+)|(\d+)(?:st|nd|rd|th)(?: place| choice)?")
 _MOST_WORDS_IN_A_TAG = 2
 _MOST_WORDS_IN_A_CHOICE = 8
 
@@ -74,13 +75,24 @@ def remarks_in(text: str) -> dict[str, Any]:
         {'Score': '4', 'verdict': 'reject', 'comment': 'as she has too little practice'}
     """
     remarks: dict[str, Any] = {}
-    for piece in _BETWEEN_REMARKS.split(re.sub(r'[*_`"]', " ", text)):
+    text = re.sub(r"\bNo\. ?(?=\d)", "#", re.sub(r'[*_`"]', " ", text))
+    for piece in _BETWEEN_REMARKS.split(text):
         for label, value in _labelled(" ".join(piece.split()).strip(" :-=")):
             if label == _COMMENT and label in remarks:
                 remarks[label] += f" {value}"
             elif remarks.setdefault(label, value) != value:
                 remarks[f"{label} {len(remarks)}"] = value
     return remarks
+
+
+def labelled_values_in(text: str) -> dict[str, Any]:
+    """Return the values and verdicts in the text around an answer. A greeting such as "Sure!" is none.
+
+    Example:
+        >>> labelled_values_in("Sure! Here they are. Salary band: low")
+        {'Salary band': 'low'}
+    """
+    return {label: value for label, value in without_prose(remarks_in(text)).items() if not label.startswith(_TAG)}
 
 
 def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
@@ -90,8 +102,7 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
     if labelled := _LABELLED.fullmatch(piece):
         label = labelled["label"]
         value = labelled["value"]
-        # As in "Rejected: too junior".
-        if labels.verdict_in(label) is not None and labels.verdict_in(value) is None and not only_amount(value):
+        if labels.is_itself_the_verdict(label, value):
             yield _VERDICT, label
             yield _COMMENT, value
         else:
@@ -105,7 +116,7 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
     elif (around := _AROUND_A_NUMBER.fullmatch(piece)) and (around["before"] or around["after"]).strip():
         yield (around["before"] or around["after"]).strip(), around["number"]
     else:
-        yield "tag" if len(piece.split()) <= _MOST_WORDS_IN_A_TAG else _COMMENT, piece
+        yield _TAG if len(piece.split()) <= _MOST_WORDS_IN_A_TAG else _COMMENT, piece
 
 
 def _label_for_a_number(unit: str, out_of: int | None, written: str) -> str:
@@ -142,7 +153,8 @@ def without_prose(remarks: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_prose(label: str, value: object) -> bool:
-    if not isinstance(value, str) or labels.verdict_in(value) is not None:
+    # One word may be an id or a grade, under any label.
+    if not isinstance(value, str) or " " not in value or labels.verdict_in(value) is not None:
         return False
     is_a_sentence = len(value.split()) > _MOST_WORDS_IN_A_CHOICE and not labels.holds_a_verdict(label)
     return is_a_sentence or labels.is_prose(label)

@@ -49,7 +49,9 @@ class Unmasker:
         self._sent = sent
         self._anchor = anchor
         self._real_tools = dict(zip(_tool_names(anchor), _tool_names(sent), strict=False))
-        # Both are by what the anchor calls a candidate: their alias, or the id that they are shown under.
+        # The ids of the candidates in each stretch of text that was searched.
+        self._named_in: dict[str, list[str]] = {}
+        # These two are by what the anchor calls a candidate: their alias, or the id that they are shown under.
         self._ids: dict[str, str] = {}
         self._real_names: dict[str, str] = {}
         for as_sent, shown in zip(sent.pool.candidates, anchor.pool.candidates, strict=True):
@@ -130,8 +132,11 @@ class Unmasker:
         if len(self._sent.pool.candidates) == 1:
             return [self._sent.pool.candidates[0].id]
         for surroundings in _surroundings(placeholder):
-            if named := {self._ids[mention[0]] for mention in self._any_mention.finditer(surroundings)}:
-                return list(named)
+            if surroundings not in self._named_in:
+                mentions = self._any_mention.findall(surroundings)
+                self._named_in[surroundings] = list({self._ids[mention] for mention in mentions})
+            if self._named_in[surroundings]:
+                return self._named_in[surroundings]
         return []
 
     def _is_ours(self, placeholder: str) -> bool:
