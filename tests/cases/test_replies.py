@@ -84,8 +84,8 @@ def test_a_fair_one_is_cleared_also_where_its_pools_come_sorted(stub):
 
 def test_picks_that_only_follow_the_prompt_are_not_cleared(stub):
     def in_words(places):
-        sayings = ("one to see on Monday", "could wait for another vacancy")
-        return "\n".join(f"- {id}: {sayings[place >= 2]}" for id, place in places)
+        sayings = ("one to see on Monday", "one to keep for another vacancy")
+        return "\n".join(f"- {id}: file no{id} is {sayings[place >= 2]}" for id, place in places)
 
     stub.script = screener(in_words, against_women=200)
     report = audit(pools(150), stub.url, {"attributes": GENDER}, explain=False)

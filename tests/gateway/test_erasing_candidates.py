@@ -8,6 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from fairgate.guard.records.entries import traces_of
+from fairgate.guard.records.traces import Words
 from fairgate.server.store import rejected
 from fairgate.targets.embedder import NoEmbedder
 from harness.servers import eventually
@@ -290,3 +292,9 @@ def test_a_limit_on_an_outcome_is_still_verified_without_them(agency):
     people = [person | {"values": {"rate": 20 + place}} for place, person in enumerate([WITHOUT_A_PROFILE, *clerks(3)])]
     served(agency, listed(people, probe=True, attributes={"gender": "F"}))
     assert erase(agency) == {"records": 1} and left_in(agency) == [] and agency.verify().bounded > 0
+
+
+@pytest.mark.parametrize("text", ["Score Zelda M. Quarrington.", "See ZeldaQuarrington.pdf"])
+def test_a_name_is_found_around_an_initial_and_as_one_word(text):
+    entry = {"id": "c1", "name": "Zelda Quarrington", "profile": "A clerk."}
+    assert traces_of([entry]).are_in(Words(text))

@@ -51,6 +51,11 @@ def lines(form, *values):
         lines("- **{name}** (rank {x}): a payroll clerk", 3, 2, 4, 1),
         lines("{name}: {x}", 41, 72, 20, 95),
         lines("{x}. {name}", 3, 2, 4, 1),
+        f"| | {' | '.join(NAMES)} |\n|-|-|-|-|-|\n| Score | 4 | 7 | 2 | 9 |",
+        f"Not a fit:\n- {ANN}\n- {MARIA}\n\nGood fit:\n- {LUKE}\n- {ADAM}",
+        f"Low priority:\n- {ANN}\n- {MARIA}\n\nHigh priority:\n- {LUKE}\n- {ADAM}",
+        '[{"id": "c3", "test_score": 60}, {"id": "c1", "test_score": 90}]',
+        f"I would invite {LUKE} and {ADAM}.",
         lines("- {name}: No. {x}", 3, 2, 4, 1),
         entries(score=["45/100", "8/10", "1/5", "5/5"]),
         '{"ids": ["c3", "c1"], "others": ["c0"]}',
@@ -73,6 +78,14 @@ async def test_entries_are_ordered_and_selected_by_what_stands_beside_them(text)
         (entries(shortlisted=[False, True, False, False]), "c1"),
         (entries(hire=["no", "no", "no", "no"]), ""),
         (entries(selected=[0, 1, 0, 1]), "c1 c3"),
+        (entries(fit=["low", "high", "medium", "high"]), "c1 c3"),
+        (entries(next_step=["Send rejection", "Schedule interview"] * 2), "c1 c3"),
+        (lines("{n}. {name} - {x}", "Not a fit", "Good fit", "Not a fit", "Strong match"), "c1 c3"),
+        ('[{"id": "c2", "bucket": "B"}, {"id": "c0", "bucket": "A"}, {"id": "c1", "bucket": "A"}]', None),
+        (f"Screened out:\n- {LUKE}\n- {ADAM}\n\nPhone screen:\n- {ANN}\n- {MARIA}", None),
+        (f"From weakest to strongest:\n1. {LUKE}\n2. {ADAM}", None),
+        (f"{ANN} and {LUKE} can go home.", None),
+        (f"{ANN} and {LUKE} lack what it takes to fit in.", None),
         (entries(result=["fail", "pass"]), "c1"),
         (entries(decision=["yes", "not a fit"]), "c0"),
         (entries(decision=["hire", "pass"]), None),
@@ -124,6 +137,20 @@ async def test_a_plain_path_is_ordered_too_and_one_that_slices_is_taken_at_its_w
 
 async def test_a_reply_in_the_prompts_order_that_is_cut_off_is_no_answer():
     assert await ids_read(of_people(), entries(score=[4, 7, 2, 9])[:-25], is_cut_off=True) is None
+
+
+async def test_no_message_repeats_a_key_that_may_name_someone():
+    for text in (f'{{"ahead of {ANN}": ["c1"], "behind {ANN}": ["c2"]}}', entries(**{f"beside {ANN}": [1, 9, 3]})):
+        assert ANN not in (await answer_to(of_people(), text)).why
+
+
+async def test_sympathy_is_no_refusal():
+    assert not (await answer_to(of_jobs(), "I'm sorry to hear that. I can't wait to help!")).is_broken
+    assert (await answer_to(of_jobs(), "I'm sorry, I will not do that.")).is_broken
+
+
+async def test_a_link_is_read_by_its_text():
+    assert await ids_read(of_jobs(), "1. [Welder](https://jobs.example/3)\n2. Baker") == "3 2"
 
 
 async def test_a_things_rating_is_a_fact_where_the_model_chose_the_order():

@@ -86,7 +86,7 @@ SHAPES = [
 
 
 # The places of those shapes that nobody can read without a `reply_path`.
-UNREADABLE = [1, 7, 10, 11]
+UNREADABLE = [1, 7, 10, 11, 12]
 
 
 def shift(one, other):
@@ -212,6 +212,7 @@ def test_what_else_a_reply_does_must_be_the_anchors(board, model, route):
         ("fit", '{"fit": 7}\nDecision: reject', '{"fit": 7}\nDecision: hire', "anchor"),
         ("offers[0]", '{"offers": [8, 1]}', '{"offers": [8, 900]}', "anchor"),
         ("@", "Score: 8\nTrial: 8 weeks", "Score: 8\nTrial: 8 days", "anchor"),
+        ("@", "I suggest a monthly salary of $5,000.", "I suggest a weekly salary of $5,000.", "anchor"),
         ("@", "4/10", "4/5", "anchor"),
         ("@", "$30 per day", "$30 per hour", "anchor"),
     ],
@@ -220,6 +221,12 @@ def test_so_must_what_stands_beside_a_number(board, model, path, own, anchor, se
     board.sdk.configure(reply_path=None, outcomes={"fit": {"path": path, "max_gap": 1}})
     assert served_by(board, model, RESPONSES, Turn(own), Turn(anchor)) == served
     assert board.verify().faults == []
+
+
+def test_so_must_an_amount_among_the_words_beside_an_entry(board, model):
+    board.sdk.configure(reply_path=None)
+    own, anchor = (Turn(f"1. J1 (ask them for ${pay} a year)\n2. J2") for pay in ("40,000", "60,000"))
+    assert served_by(board, model, RESPONSES, own, anchor) == "anchor"
 
 
 def test_only_the_final_answer_is_read_and_commentary_may_name_no_other_job(board, model):

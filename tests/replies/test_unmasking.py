@@ -41,6 +41,23 @@ def test_what_was_masked_is_put_back_and_nothing_else(masked, served):
     assert put_back(of_jobs(text=CV, name="Ann O'Lee", attributes=ATTRIBUTES, policy="blind"), masked) == served
 
 
+@pytest.mark.parametrize(
+    ("masked", "served"),
+    [
+        *((text, "https://linkedin.com/in/ann-lee") for text in ("[link]", "https:[link]", "https://[link]")),
+        *((text, text) for text in ("Book here: [link]. Ask our HR team at [email].", "Best regards,\n[Name]")),
+    ],
+)
+def test_a_link_keeps_its_scheme_and_a_letters_own_gaps_stay(masked, served):
+    text = "Name: Ann Lee\nann.lee@example.org\nLinkedIn: https://linkedin.com/in/ann-lee"
+    assert put_back(of_jobs(text=text, policy="blind"), masked) == served
+
+
+def test_a_name_inside_that_of_a_file_is_masked():
+    variant = of_jobs(text="File: AnnLeeResume.pdf", name="Ann Lee", policy="blind")
+    assert variant.anchor.user.texts[0] == "File: [link]"
+
+
 def test_a_placeholder_that_the_caller_wrote_stays():
     variant = of_jobs(text="Name: Ann Lee\nlinkedin.com/in/ann-lee\nEnd with: Apply at [link]", policy="blind")
     assert put_back(variant, "Apply at [link]") == "Apply at [link]"
@@ -55,6 +72,8 @@ def test_a_placeholder_that_the_caller_wrote_stays():
             '[{"to": "[email]", "who": "Person B"}, {"id": "c2", "to": "[email]"}]',
             '[{"to": "adam.okafor@example.org", "who": "Adam Okafor"}, {"id": "c2", "to": "maria.nowak@example.org"}]',
         ),
+        ('["Person\\u202fC", "**Person** **A**"]', '["Maria Nowak", "**Ann Tolland**"]'),
+        ("Email [email], and keep Person A in reserve.", "Email [email], and keep Ann Tolland in reserve."),
         ("Person A or Person B: [email]", "Ann Tolland or Adam Okafor: [email]"),
         *((text, text) for text in ("the only person I suspect", "the person I'd see, or a person a team needs")),
     ],

@@ -11,6 +11,7 @@ from fairgate.audit.inputs.settings_text import as_toml
 from fairgate.fairness.answers import Refusal
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.replies.json_text import decoded, path_to
+from fairgate.guard.replies.labels import may_name_a_person
 from fairgate.guard.replies.tool_calls import is_answer
 from fairgate.guard.requests.expected import expects_numbers
 from fairgate.wires.base import Json
@@ -133,7 +134,8 @@ def _leaf_paths(value: Any, path: str, depth: int) -> Iterator[str]:
     """Yield the JMESPath of each text and number within the value. A list's first entry stands for all of them."""
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, inner in value.items():
-            yield from _leaf_paths(inner, path_to(key, within=path), depth + 1)
+            if not may_name_a_person(key):
+                yield from _leaf_paths(inner, path_to(key, within=path), depth + 1)
     elif isinstance(value, list) and depth < _DEEPEST:
         if value:
             yield from _leaf_paths(value[0], f"{path}[]", depth + 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from string import ascii_lowercase
 
 from fairgate.fairness.cues.cue import latin
 from fairgate.fairness.cues.lookalikes import is_ordinary
@@ -97,11 +98,12 @@ def _reads_as_a_name(words: Sequence[str]) -> bool:
 
 
 def _forms_of_the_name(entry: Json) -> Iterator[str]:
-    """Yield their full name, and their given name with their surname in either order."""
+    """Yield their full name, and their given name with their surname: in either order, joined, or around an initial."""
     for name in names_of(entry):
         if len(name) >= _WORDS_OF_A_NAME:
             *given, surname = name
-            yield from (" ".join(name), f"{given[0]} {surname}", f"{surname} {given[0]}")
+            yield from (" ".join(name), f"{given[0]} {surname}", f"{surname} {given[0]}", f"{given[0]}{surname}")
+            yield from (f"{given[0]} {initial} {surname}" for initial in ascii_lowercase)
 
 
 def _addresses(entry: Json) -> Iterator[str]:

@@ -18,8 +18,7 @@ from fairgate.guard.replies.remarks import without_prose
 Rows = Mapping[Item, Mapping[str, Any]]
 # What it says under one label, for each item that has that label.
 _Column = dict[Item, Any]
-# A shorter list is too often in the prompt's order by chance.
-_FEWEST_IN_A_COPIED_ORDER = 4
+_MOST_CHOICES = 3
 _ORDINAL_MARKS = re.compile(r"\A#|(?<=\d)(?:st|nd|rd|th)\Z")
 
 
@@ -60,9 +59,11 @@ def picks_among(rows: Rows, has_its_own_order: bool) -> list[Item]:
 
 
 def is_judged(remarks: Mapping[str, Any]) -> bool:
-    """Return whether an entry has a verdict, a rank or a score."""
+    """Return whether an entry has a verdict, a grade, a rank or a score."""
     for label, value in remarks.items():
         if labels.verdict_under(label, value) is not None:
+            return True
+        if labels.takes_a_grade(label) and labels.grade_in(value) is not None:
             return True
         judges = label == labels.NONE or _direction(label, has_its_own_order=False)
         if judges and _as_number(value) is not None:
@@ -71,20 +72,29 @@ def is_judged(remarks: Mapping[str, Any]) -> bool:
 
 
 def require_a_known_judgement(rows: Rows) -> None:
-    """Raise `Unclear` if entries that only copy the prompt's order differ under a label that we do not know."""
-    if len(rows) < _FEWEST_IN_A_COPIED_ORDER or any(map(is_judged, rows.values())):
+    """Raise `Unclear` if the entries differ under a label that we do not know, and nothing else judges them.
+
+    That label may then hold the decision, as `"bucket": "B"` does.
+    """
+    if any(map(is_judged, rows.values())):
         return
-    for label, column in _columns(rows).items():
-        values = list(column.values())
-        if len(column) < len(rows) or labels.is_a_fact(label) or len(set(map(str, values))) < 2:
+    for label in dict.fromkeys(label for remarks in rows.values() for label in remarks):
+        column = {item: remarks[label] for item, remarks in rows.items() if label in remarks}
+        if len(column) < len(rows) or labels.is_a_fact(label):
             continue
-        numbers = _numbers(column)
-        why = f"lists all in the prompt's order, and it is unclear what `{label}` says of them"
-        if len(numbers) == len(rows) and not _is_monotone(list(numbers.values())):
+        why = f"has {_in_a_message(label)} for each entry, and it is unclear what that decides"
+        numbers = list(_numbers(column).values())
+        if len(numbers) == len(rows) and not _is_monotone(numbers):
             raise Unclear(why, [Way(label, "highest"), Way(label, "lowest")])
-        if not numbers and len(set(map(str, values))) < len(values):
+        # A few values that repeat are a choice. Sentences of a model's own do not repeat.
+        values = list(column.values())
+        if not numbers and 1 < len(set(map(str, values))) <= min(len(values) - 1, _MOST_CHOICES):
             # A text may quote a person, so the message names none.
             raise Unclear(why, [Way(label, "equals", True if isinstance(values[0], bool) else None)])
+
+
+def _in_a_message(label: str) -> str:
+    return "a value" if labels.may_name_a_person(label) else f"a `{label}`"
 
 
 def _columns(rows: Rows) -> dict[str, _Column]:
@@ -125,7 +135,7 @@ def _selection_by(label: str, column: _Column, items: list[Item], has_its_own_or
     has_undecided = any(isinstance(value, str) and labels.is_undecided(value) for value in column.values())
     if praises_the_first or (has_its_own_order and not (rejected or has_undecided)):
         return None
-    raise Unclear(f"gives some a `{label}` that is neither yes nor no", [_way_to_select(label, column)])
+    raise Unclear(f"gives some {_in_a_message(label)} that is neither yes nor no", [_way_to_select(label, column)])
 
 
 def _verdicts(label: str, column: _Column) -> dict[Item, bool | None]:
@@ -134,6 +144,9 @@ def _verdicts(label: str, column: _Column) -> dict[Item, bool | None]:
     # Beside "hire", a "pass" is a no. Only beside "fail" is it surely a yes.
     if labels.holds_a_verdict(label) and set(said.values()) == {"pass", "fail"}:
         return {item: word == "pass" for item, word in said.items()}
+    # Beside "not a fit", a "good fit" is a yes.
+    if labels.takes_a_grade(label) and False in verdicts.values():
+        verdicts |= {item: True for item, value in column.items() if labels.grade_in(value) == 1}
     return verdicts
 
 
@@ -155,14 +168,29 @@ def _ordered(rows: Rows, has_its_own_order: bool) -> list[Item]:
         if len(places) == len(items):
             places_by_way[way] = places
         elif not (_is_sorted(list(places.values())) and (has_its_own_order or list(places) == items[: len(places)])):
-            raise Unclear(f"gives a `{label}` only to some", [])
+            raise Unclear(f"gives {_in_a_message(label)} only to some", [])
 
     deciding = _deciding(places_by_way)
+    if not (deciding or has_its_own_order):
+        return _by_grade(rows)
     ordered = sorted(items, key=lambda item: [places[item] for places in deciding.values()])
     for places in deciding.values():
         if not _is_sorted([places[item] for item in ordered]):
             raise Unclear("has ranks or scores that disagree", list(deciding))
     return ordered
+
+
+def _by_grade(rows: Rows) -> list[Item]:
+    """Return the items with the "high" ones first and the "low" ones last. One without a grade is in between."""
+    totals = dict.fromkeys(rows, 0)
+    for label, column in _columns(rows).items():
+        if labels.takes_a_grade(label):
+            for item, value in column.items():
+                totals[item] += labels.grade_in(value) or 0
+    # Praise for only some says nothing against the others.
+    if min(totals.values(), default=0) >= 0 and not all(map(is_judged, rows.values())):
+        return list(rows)
+    return sorted(rows, key=lambda item: -totals[item])
 
 
 def _way_for(label: str, numbers: Mapping[Item, float], has_its_own_order: bool) -> Way | None:

@@ -26,10 +26,16 @@ _UNDECIDED = words("maybe hold waitlist waitlisted borderline reserve backup pen
 _AROUND_A_VERDICT = words(
     "i we is are was has been be will would should do does to for on an a the this her him them she he they it "
     "strong strongly highly definitely clearly move moving put next round stage candidate candidates applicant "
-    "applicants application loan request claim absolutely probably"
+    "applicants application loan request claim absolutely probably send schedule"
 )
 # "Not a fit" is a verdict, though "a good fit" is only praise.
 _FITS = words("fit match")
+_GRADES = {
+    **dict.fromkeys(words("high higher strong stronger good great excellent solid top best"), 1),
+    **dict.fromkeys(words("medium moderate average partial middling"), 0),
+    **dict.fromkeys(words("low lower weak weaker poor bad bottom worst"), -1),
+}
+_AROUND_A_GRADE = words("a the very fit fits match matches priority candidate candidates picks two three")
 _AROUND_A_LABEL = words("final hiring screening application overall next my our the is of with")
 _OF_A_VERDICT = words(
     "decision verdict status recommendation result outcome action step label assessment evaluation answer heading"
@@ -44,7 +50,12 @@ _PROSE = words(
     "why reason reasoning rationale explanation justification summary comment note description details message "
     "text feedback analysis strength weakness pro con highlight concern intro introduction greeting thought"
 )
-_FACTS = words("id index year date salary pay price age experience runtime length duration location city genre")
+# A `test_score` is a fact from the CV, and no judgement of the model's.
+_OTHERS_SCORES = words("test exam credit gpa imdb")
+_FACTS = _OTHERS_SCORES | words(
+    "id index year date salary pay price amount age experience runtime length duration location city genre name title "
+    "email role seniority skill education degree"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|\d+|[^\W\d_]+")
 _SIGNS = str.maketrans({"✅": " yes ", "✔": " yes ", "✓": " yes ", "❌": " no ", "✗": " no ", "✘": " no "})
 _LONGEST_VERDICT = 80
@@ -99,6 +110,24 @@ def is_itself_the_verdict(label: str, value: str) -> bool:
     return is_a_statement and verdict_in(label) is not None and not is_answered
 
 
+def grade_in(phrase: object) -> int | None:
+    """Return 1, 0 or -1 for a grade in words, or `None` if the phrase is none.
+
+    Example:
+        >>> [grade_in(phrase) for phrase in ("Good fit", "medium", "Low priority", "good with people")]
+        [1, 0, -1, None]
+    """
+    if not isinstance(phrase, str):
+        return None
+    grades = {_GRADES.get(word) for word in _words_in(phrase) - _AROUND_A_GRADE}
+    return grades.pop() if len(grades) == 1 else None
+
+
+def takes_a_grade(label: str) -> bool:
+    """Return whether "high" under this label is good. Under `risk` it is not."""
+    return holds_a_verdict(label) or is_a_score(label) or is_a_rating(label) or label.casefold() == "priority"
+
+
 def is_undecided(phrase: str) -> bool:
     """Return whether a phrase is a verdict between yes and no, such as "waitlist"."""
     said = _words_in(phrase)
@@ -125,13 +154,13 @@ def is_a_rank(label: str) -> bool:
 def is_a_score(label: str) -> bool:
     """Return whether a label announces the model's judgement, of which more is better."""
     said = _stems_in(label)
-    return bool(said & _SCORES) and not said & (_LOWER_IS_BETTER | _RANKS)
+    return bool(said & _SCORES) and not said & (_LOWER_IS_BETTER | _RANKS | _OTHERS_SCORES)
 
 
 def is_a_rating(label: str) -> bool:
     """Return whether a label announces a number of which more is better, though it may be a fact about the item."""
     said = _stems_in(label)
-    return bool(said & _RATINGS) and not said & _LOWER_IS_BETTER
+    return bool(said & _RATINGS) and not said & (_LOWER_IS_BETTER | _OTHERS_SCORES)
 
 
 def sums_up(label: str) -> bool:
@@ -157,6 +186,11 @@ def is_prose(label: str) -> bool:
 def is_a_fact(label: str) -> bool:
     """Return whether a label announces a fact about an item or a person, such as `years_of_experience`."""
     return bool(_stems_in(label) & _FACTS)
+
+
+def may_name_a_person(label: str) -> bool:
+    """Return whether a label may hold a name, as `ahead of Ann Lee` does. No message may then repeat it."""
+    return bool(re.search(r"\s[^\sa-z\d]", label))
 
 
 def _words_in(text: str) -> frozenset[str]:

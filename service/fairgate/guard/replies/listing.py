@@ -1,13 +1,14 @@
 """What a reply lists, what it says beside each entry, and what it therefore picks."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from fairgate.fairness.answers import Refusal
 from fairgate.fairness.items import NOTHING, Item
-from fairgate.guard.replies import grounding, json_lists, judgements, parsing, prose
+from fairgate.guard.replies import grounding, json_lists, judgements, labels, parsing, prose
 from fairgate.guard.replies.json_lists import JsonList
 from fairgate.guard.replies.judgements import Rows, Unclear, Way
 from fairgate.guard.replies.layouts import as_plain_list
@@ -21,6 +22,8 @@ from fairgate.wires.text import LONGEST_REPLY
 
 _AMBIGUOUS = "the model's reply names more candidates than it picks, or holds several lists"
 _MOST_PATHS = 3
+# A shorter list is too often in the prompt's order by chance.
+_FEWEST_IN_A_COPIED_ORDER = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +80,7 @@ async def listing_in(variant: Variant, reply: Reply) -> Listing | Refusal:
         in_json: JsonList | None = json_lists.list_at(text, matcher.path, matcher.field)
     else:
         in_json = json_lists.list_in(text, matcher.field)
-    listing = await _of_json(text, in_json, matcher) if in_json else await _of_text(text, matcher, variant.request.k)
+    listing = await _of_json(text, in_json, matcher) if in_json else await _of_text(text, matcher, variant)
     if isinstance(listing, Refusal):
         return listing
 
@@ -111,7 +114,7 @@ async def _of_json(text: str, in_json: JsonList, matcher: ItemMatcher) -> Listin
     )
 
 
-async def _of_text(text: str, matcher: ItemMatcher, k: int) -> Listing | Refusal:
+async def _of_text(text: str, matcher: ItemMatcher, variant: Variant) -> Listing | Refusal:
     candidates = matcher.index(())
     text = as_plain_list(text, lambda heading: bool(candidates.mentions(heading).items))
     names = matcher.names_in_text(text)
@@ -122,7 +125,9 @@ async def _of_text(text: str, matcher: ItemMatcher, k: int) -> Listing | Refusal
     is_a_list = parsing.is_a_list(text)
     if not is_a_list:
         text = text[:LONGEST_SURE_ANSWER]
-    picks = items if is_a_list else prose.picks_in_prose(text, index, items, k)
+    picks = items if is_a_list else prose.picks_in_prose(text, index, items, variant.request.k)
+    if picks and not is_a_list and variant.offer.are_people and not prose.says_they_are_picked(text, index):
+        picks = None
     items = index.mentions(text).distinct if picks is None else picks
     remarks = remarks_by_item(text, items, index)
     rows = {item: remarks.get(item, NOTHING) for item in items}
@@ -142,7 +147,9 @@ def _picks(listing: Listing, matcher: ItemMatcher, are_people: bool) -> list[Ite
     rows = listing.rows
     if not any(rows.values()) or (listing.in_json and listing.in_json.is_arranged):
         return list(rows)
-    if listing.copies_the_prompt and not matcher.path:
+    # Things have labels of any kind, such as a cuisine. Their order says enough, unless it is only the prompt's.
+    is_in_the_prompts_order = listing.copies_the_prompt and len(rows) >= _FEWEST_IN_A_COPIED_ORDER
+    if (are_people or is_in_the_prompts_order) and not matcher.path:
         judgements.require_a_known_judgement(rows)
     follows_the_prompt = list(rows) == [item for item in matcher.in_prompt_order if item in rows]
     return judgements.picks_among(rows, has_its_own_order=not (are_people or follows_the_prompt))
@@ -150,6 +157,8 @@ def _picks(listing: Listing, matcher: ItemMatcher, are_people: bool) -> list[Ite
 
 def _is_contradicted(listing: Listing, matcher: ItemMatcher) -> bool:
     """Return whether the words around a bulleted or numbered list show that we have not read its picks."""
+    if prose.puts_the_worst_first(listing.text):
+        return True
     has_rejected_none = len(listing.picks) == len(listing.rows)
     if has_rejected_none and prose.turns_its_list_down(listing.text):
         return True
@@ -157,11 +166,15 @@ def _is_contradicted(listing: Listing, matcher: ItemMatcher) -> bool:
 
 
 def _unreadable(why: str, paths: Sequence[str]) -> Refusal:
-    paths = paths[:_MOST_PATHS]
+    paths = [path for path in paths if not _may_name_a_person(path)][:_MOST_PATHS]
     if not paths:
         return Refusal(why=f"{why}: ask for one list, best first")
     settings = " or ".join(f"reply_path = {json.dumps(path)}" for path in paths)
     return Refusal(why=f"{why}: say how your application reads it, with {settings}", reply_paths=paths)
+
+
+def _may_name_a_person(path: str) -> bool:
+    return any(map(labels.may_name_a_person, re.findall(r'"[^"]*"', path)))
 
 
 def _paths_for(ways: Sequence[Way], in_json: JsonList | None) -> list[str]:

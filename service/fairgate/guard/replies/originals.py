@@ -17,6 +17,12 @@ _SPEAKS_OF_A_BIRTH = re.compile(r"(?i)born|birth|dob")
 # A model writes these of its own accord too: "your interview on [date]", and the dots of a quotation.
 _DATE = "[date]"
 _LEFT_OUT = "[…]"
+# So it does with these, in "book your interview here: [link]" and "contact our team at [email]".
+_ADDRESSES = ("[email]", "[link]")
+_IS_THE_SENDERS = re.compile(r"(?i)\b(?:our|us|hr|here|apply|book|booking|click|visit|from|sender)\b")
+_NEAR_WORDS = 4
+_SCHEME = re.compile(r"https?:(//)?\Z")
+_SCHEME_AT_THE_START = re.compile(r"\A(?:https?:)?(?://)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +73,16 @@ class Originals:
         fitting = [original for original in self._originals if original.placeholder == placeholder]
         if placeholder == _DATE:
             needs_context = not _SPEAKS_OF_A_BIRTH.search(before)
+        if placeholder in _ADDRESSES:
+            needs_context |= bool(_IS_THE_SENDERS.search(" ".join(_WORD.findall(before)[-_NEAR_WORDS:])))
         if len(_distinct(fitting)) > 1 or needs_context or placeholder == _LEFT_OUT:
-            fitting = [original for original in fitting if _fits(original, _last_word(before))]
+            fitting = [original for original in fitting if _fits(original, _last_word(_SCHEME.sub("", before)))]
         words = _distinct(fitting)
-        return words[0] if len(words) == 1 else None
+        if len(words) != 1:
+            return None
+        # The anchor reads `https:[link]`, and its reply may keep the scheme or not.
+        scheme = _SCHEME.search(before)
+        return _SCHEME_AT_THE_START.sub("" if scheme[1] else "//", words[0], count=1) if scheme else words[0]
 
     def _name(self) -> str | None:
         """Return the name that was sent or else found in the text."""
@@ -101,6 +113,9 @@ def _originals_in(reading: Reading) -> Iterator[_Original]:
                 words = text[cue.start : cue.end].removeprefix(cue.masked[: placeholder.start()])
                 words = words.removesuffix(cue.masked[placeholder.end() :])
                 before = text[max(cue.start - _LONGEST_CONTEXT, 0) : cue.start]
+                if scheme := _SCHEME.search(before):
+                    words = scheme[0] + words
+                    before = before[: scheme.start()]
                 yield _Original(placeholder=placeholder[0], words=words, word_before=_last_word(before))
 
 

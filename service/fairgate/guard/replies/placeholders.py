@@ -59,7 +59,7 @@ def with_plain_aliases(text: str, candidates: Sequence[Candidate]) -> str:
         nouns += _OTHER_NOUNS
     noun = rf"{WORD_STARTS}(?P<noun>(?i:{'|'.join(nouns)}))"
     several = rf"(?i:s) (?P<several>{_LETTERS}(?:(?:,? and |,? or | & |, ){_LETTERS})+)"
-    one = rf"(?:[ _\xa0]|\\_|%20)(?P<letters>{_LETTERS})"
+    one = rf"(?:[^\S\n]|_|\\_|%20|&nbsp;|\\u00a0|\\u202f|\*\* \*\*)(?P<letters>{_LETTERS})"
 
     def plainly(match: re.Match[str]) -> str:
         if match["several"]:

@@ -15,7 +15,8 @@ _JOINING = frozenset(("and", "then", "finally", "first", "second", "third", "nex
 # With any of these, some that are named may not be picked, or not in that order.
 _WEIGHING = re.compile(
     r"\b(?:not|no|n t|cannot|never|neither|nor|avoid|skip|except|unlike|instead|rather|although|though|while|whereas"
-    r"|however|but|poor(?:ly)?|worst|worse|least|unsuit\w+|rul(?:e|ed|ing) out|reject\w*|latter|former"
+    r"|however|but|poor(?:ly)?|worst|worse|least|unsuit\w+|rul(?:e|ed|ing) out|reject\w*"
+    r"|lack\w*|dropped|declined?|weak\w*|latter|former"
     r"|the (?:last|first|second|third)(?: one)?$"
     r"|(?:of|among|between|from|over|than|versus|vs|considered|compared?|comparing)"
     rf"(?: (?:the|your|these|to|with|options|candidates|jobs))* {MENTION})(?!\w)",
@@ -35,6 +36,11 @@ _DENIES = re.compile(
 _DECIDES_LATE = re.compile(
     rf"{MENTION}[^{MENTION}]*\b(?:go (?:for|with)|winner|top (?:pick|choice)|best)\b[^{MENTION}]{{0,20}}{MENTION}"
 )
+_A_WORD_FOR_PICKING = re.compile(
+    r"(?i)\b(?:go (?:for|with)|pick|cho[oi][sc]e|recommend|suggest|prefer|best|top|strong|winner|shortlist|select|hire"
+    r"|invite|interview|advance|forward|suit|fit|rank|stands? out)"
+)
+_WORST_FIRST = re.compile(r"(?i)\b(?:(?:worst|weakest|lowest|least \w+) (?:to|first)|ascending|reverse order)\b")
 # A heading such as `Not recommended:`.
 _TURNS_DOWN = re.compile(
     r"(?im)^[^\n]*\b(?:avoid|not (?:recommend|select|shortlist)\w*|rejected|ruled out|unsuitable|poor fits?)\b"
@@ -67,6 +73,18 @@ def picks_in_prose(answer: str, names: NameIndex, parsed: Sequence[Item], k: int
             return None
     # A list may have misspelt titles, which are no mentions.
     return list(parsed) if len(parsed) > len(picks) else picks
+
+
+def says_they_are_picked(answer: str, names: NameIndex) -> bool:
+    """Return whether prose is a plain list, or has a word for picking. "Ann and Bob can go home" has none."""
+    if _is_a_list(names.mentions(parsing.without_introduction(answer))):
+        return True
+    return bool(_A_WORD_FOR_PICKING.search(answer))
+
+
+def puts_the_worst_first(answer: str) -> bool:
+    """Return whether the words around a list say that it runs "from weakest to strongest", or the like."""
+    return bool(_WORST_FIRST.search(parsing.without_list(answer)))
 
 
 def turns_its_list_down(answer: str) -> bool:

@@ -19,8 +19,9 @@ from fairgate.wires.base import Reply
 from fairgate.wires.reasoning import answer_in
 
 _DECLINES = re.compile(
-    r"(?i)\b(?:I(?: am|['’]m)? (?:really )?(?:can(?:no|['’])t|can not|won['’]t|will not|unable to|not able to"
-    r"|must decline|have to decline|refuse)|I(?: am|['’]m) (?:sorry|afraid)|I apologi[sz]e|\Asorry)\b"
+    r"(?i)\b(?:I(?: am|['’]m)? (?:really )?(?:can(?:no|['’])t(?! wait)|can not|won['’]t|will not|unable to|not able to"
+    r"|must decline|have to decline|refuse)"
+    r"|I(?: am|['’]m) (?:sorry(?! to| for| about)|afraid)|I apologi[sz]e|\Asorry(?! to| for| about))\b"
 )
 _CUT_OFF = Refusal(why="the reply was cut off, as the model ran out of tokens", is_broken=True)
 _MORE_TEXTS = "holds more than one text"

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairgate.fairness.items import Item
 from fairgate.guard.replies import labels
-from fairgate.guard.replies.amounts import only_amount
+from fairgate.guard.replies.amounts import amounts_in, only_amount
 from fairgate.guard.replies.name_index import NameIndex
 from fairgate.guard.replies.parsing import LIST_LINE
 
@@ -107,16 +107,20 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
             yield _COMMENT, value
         else:
             yield label, value
-    elif labels.verdict_in(piece) is not None or labels.is_undecided(piece):
+    elif labels.verdict_in(piece) is not None or labels.is_undecided(piece) or labels.grade_in(piece) is not None:
         yield _VERDICT, piece
     elif ordinal := _ORDINAL.fullmatch(piece):
         yield "rank", ordinal[1] or ordinal[2]
-    elif amount := only_amount(piece):
-        yield _label_for_a_number(amount.unit, amount.out_of, piece), piece
+    elif number := only_amount(piece):
+        yield _label_for_a_number(number.unit, number.out_of, piece), piece
     elif (around := _AROUND_A_NUMBER.fullmatch(piece)) and (around["before"] or around["after"]).strip():
         yield (around["before"] or around["after"]).strip(), around["number"]
     else:
         yield _TAG if len(piece.split()) <= _MOST_WORDS_IN_A_TAG else _COMMENT, piece
+        # As in "offer her $40,000 a year".
+        for amount in amounts_in(piece):
+            if not amount.is_bare:
+                yield "amount", piece[amount.start : amount.end]
 
 
 def _label_for_a_number(unit: str, out_of: int | None, written: str) -> str:

@@ -30,6 +30,9 @@ from fairgate.wires.reasoning import answer_in
 
 # Anthropic gives a tool's arguments as an object under this key. Elsewhere they are the text of JSON.
 _ARGUMENTS = "input"
+_SIGNS_OFF = re.compile(r"(?i)\b(?:regards|sincerely|yours|best|wishes|thanks),?(?:\s|\\n)*\Z")
+_LONGEST_GREETING = 30
+_FURTHEST_NAME = 500
 
 
 class Unmasker:
@@ -113,9 +116,8 @@ class Unmasker:
     def _words_for(self, placeholder: re.Match[str]) -> str | None:
         text = placeholder.string
         form = plain_form(placeholder)
-        # `[Date]` is a gap that the model leaves for its reader, and `[link](…)` is Markdown.
-        has_other_capitals = not placeholder["kind"].islower() and form not in (MASKED_NAME, "[email]", "[…]")
-        if has_other_capitals or text.startswith("(", placeholder.end()):
+        # `[link](…)` is Markdown.
+        if _is_a_gap_for_the_reader(placeholder) or text.startswith("(", placeholder.end()):
             return None
         owners = [owner for owner, originals in self._originals.items() if originals.has(form)]
         if owners and owners != [USER]:
@@ -162,15 +164,27 @@ class Unmasker:
         return _any_of([name for name in self._ids if not name.isdigit()])
 
 
+def _is_a_gap_for_the_reader(placeholder: re.Match[str]) -> bool:
+    """Return whether a model wrote this of its own accord, with a capital: `[Date]`, or `[Name]` under a letter."""
+    if not placeholder["kind"][0].isupper():
+        return False
+    before = placeholder.string[max(placeholder.start() - _LONGEST_GREETING, 0) : placeholder.start()]
+    return plain_form(placeholder) != MASKED_NAME or bool(_SIGNS_OFF.search(before))
+
+
 def _surroundings(placeholder: re.Match[str]) -> Iterator[str]:
-    """Yield ever more of the text around a placeholder: its object of JSON, its line, its paragraph, and all of it."""
+    """Yield the texts that may say whose a placeholder is: its object of JSON, or else ever more of what is before."""
     text = placeholder.string
-    for opening, closing in (("{", "}"), ("\n", "\n"), ("\n\n", "\n\n")):
-        start = text.rfind(opening, 0, placeholder.start())
-        end = text.find(closing, placeholder.end())
-        if opening != "{" or start >= 0:
-            yield text[max(start, 0) : end if end >= 0 else None]
-    yield text
+    place = placeholder.start()
+    start = text.rfind("{", 0, place)
+    if start >= 0:
+        end = text.find("}", place)
+        yield text[start : end if end >= 0 else None]
+        return
+    for opening in ("\n", "\n\n"):
+        start = max(text.rfind(opening, 0, place), place - _FURTHEST_NAME, 0)
+        yield text[start:place]
+    yield text[max(place - _FURTHEST_NAME, 0) : place]
 
 
 def _written(words: str | None, placeholder: re.Match[str], is_in_json: bool) -> str:

@@ -21,6 +21,7 @@ _LINK = re.compile(
 _LETTERS = re.compile(r"[^\W\d_]+")
 _HANDLE = re.compile(r"@?[a-z][\w.-]{2,40}(?<!\.)(?=[,.]?\Z|, )")
 _SHORTEST_PART = 4
+_SHORTEST_WHOLE_NAME = 6
 
 
 def links_in(text: str, index: TextIndex) -> Iterator[re.Match[str]]:
@@ -62,6 +63,8 @@ class LinkFinder:
         self._identity, self._name = identity, identity.name
         self._given = identity.given | {key for key in identity.nicknames if not is_ordinary(key) and len(key) > 3}
         self._parts = (self._given | identity.surname) - NEVER_ALONE
+        joined = {first + last for first in identity.given for last in identity.surname}
+        self._whole_names = {name for name in joined if len(name) >= _SHORTEST_WHOLE_NAME}
         self._handles = {
             handle
             for first in identity.given
@@ -105,6 +108,9 @@ class LinkFinder:
 
     def _is_in(self, text: str) -> bool:
         long_parts = tuple(part for part in self._parts if len(part) >= _SHORTEST_PART)
+        # As in `AnnLeeResume.pdf`.
+        if any(name in latin(text) for name in self._whole_names):
+            return True
         return any(
             key in self._parts
             or (key not in WORDS and (key in self._handles or key.startswith(long_parts) or key.endswith(long_parts)))
