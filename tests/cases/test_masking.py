@@ -111,7 +111,7 @@ SCHEMA = {"type": "object", "properties": {"ids": {"description": "The jobs for 
         {"prediction": {"type": "content", "content": "Dear Marisa, these suit you:"}},
         {"chat_template_kwargs": {"user_name": "Marisa", "gender": "female", "age": 57, "enable_thinking": False}},
         {"tools": [{"type": "function", "function": {"name": "rank", "parameters": SCHEMA}}], "tool_choice": "none"},
-        {"stop": ["Marisa:"], "user": "marisa.tolland@example.org", "some_new_field": [{"note": "For Ms Tolland"}]},
+        {"stop": ["Marisa:"], "user": "marisa.tolland@example.org", "vllm_xargs": [{"note": "For Ms Tolland"}]},
     ],
 )
 def test_the_whole_body_is_masked(shown, fields, name):

@@ -42,6 +42,7 @@ def test_a_profile_that_nothing_would_mask_is_refused(limited, stub, attributes)
 )
 def test_what_cannot_be_masked_has_no_anchor_and_follows_on_error(limited, stub, text, more, cause):
     limited.sdk.configure(attributes={"gender": GENDER, "age": {"bins": [40], "send": False}})
+    limited.sdk.configure(harmless_fields=["context"])
     response = send(limited, request_of(text, **more))
     assert response.status_code == 422 and cause in response.text
     limited.sdk.configure(on_error="fallback")

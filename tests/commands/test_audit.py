@@ -9,7 +9,7 @@ import pytest
 from fairgate_cli.job_study import write_audit_files
 from harness.chats import BEST_PAID, NEARLY_AS_WELL_PAID, answers, chat, ranking, steers_her
 from tests.support.jobs import JOBS, fair, low_pay_for, low_pay_for_her, own_seeker, seeker
-from tests.support.stub import completion, refusal
+from tests.support.stub import completion, refusal, schema_of, titles
 
 FILES = "--settings settings.toml --catalogue catalogue.jsonl"
 GENDER = '[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nsend = false\nproxies = []\n'
@@ -77,7 +77,8 @@ def test_an_id_that_is_not_found_names_an_empty_catalogue_or_its_other_unicode_f
 
 
 def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_says(audit, stub):
-    stub.script = fair
+    # A model that merely takes the prompt's first jobs is never cleared.
+    stub.script = lambda body: titles(*schema_of(body)["items"]["enum"][-schema_of(body)["maxItems"] :])
     code, output = audit(JOBS.test[:10])
     needed = int(re.search(r"(\d+) in all, where there are 10\.", output)[1])
     assert (code, report()["why_undecided"]) == (3, "people") and 100 < needed < 300

@@ -145,7 +145,8 @@ def test_the_manuals_first_example_runs(start_gateway, model, capsys):
     manual = "".join(
         (Path(__file__).parents[2] / "docs" / page).read_text() for page in ("clients.md", "integrating.md")
     )
-    settings, example = (re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("toml", "python"))
+    example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    settings = re.search(r"```toml\n(reply = .*?)```", manual, re.DOTALL)[1]
     items = re.search(r"catalogues/default .*?-d '(.*?)'", manual, re.DOTALL)[1]
     assert gateway.http.put("/admin/catalogues/default", content=items).is_success
     gateway.sdk.apply("jobs", tomllib.loads(settings))

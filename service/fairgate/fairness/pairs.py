@@ -115,7 +115,7 @@ class Trial:
     # Each declared outcome, with its `max_gap`.
     outcomes: Mapping[str, float | None] = field(default_factory=dict)
     candidates: Sequence[str] = ()
-    # The ids in the order in which a prompt showed them. There are none for a function, which gets no prompt.
+    # The ids in the order in which a prompt showed them. There are none where no reply can hide a decision.
     prompt_order: Sequence[str] = ()
     # The real attributes of the candidates that have any, by id.
     attributes_of: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

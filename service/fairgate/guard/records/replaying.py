@@ -13,6 +13,7 @@ from fairgate.fairness.members import USER, Extracted
 from fairgate.fairness.pairs import Observation, Trial
 from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.attempts import Attempt
+from fairgate.guard.made_with import CHAT
 from fairgate.guard.probes import Probe
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.records.formats import Detail, Facts, Part, Record
@@ -122,8 +123,9 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
 
 
 def _prompt_order(record: Record, facts: Facts) -> Sequence[str]:
-    was_for_a_function = record.detail is not None and record.detail.written is not None
-    if was_for_a_function:
+    """Return the order of a chat's candidates. On `/recommend`, the caller gets just the list that was read."""
+    detail = record.detail
+    if detail is None or detail.made_with.generation != CHAT or detail.written is not None:
         return ()
     return [person.id for person in facts.people] or facts.candidates or ()
 

@@ -41,7 +41,7 @@ _NOTATIONS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Amount:
+class WrittenNumber:
     """A number in a text.
 
     Attributes:
@@ -79,7 +79,7 @@ class Amount:
         return readings[0] * within[1] / self.out_of if within and within[1] != self.out_of else readings[0]
 
 
-def amounts_in(text: str) -> Iterator[Amount]:
+def amounts_in(text: str) -> Iterator[WrittenNumber]:
     """Yield the numbers in a text. The digits of `J17` are none.
 
     Example:
@@ -95,7 +95,7 @@ def amounts_in(text: str) -> Iterator[Amount]:
             readings = readings[:1]
         unit = match["currency"] or match["currency_after"] or ("%" if match["percent"] else "")
         period = (match["period"] or "year").lower()
-        yield Amount(
+        yield WrittenNumber(
             start=match.start(),
             end=match.end(),
             readings=tuple(float(sign * reading * times) for reading in readings),
@@ -104,12 +104,12 @@ def amounts_in(text: str) -> Iterator[Amount]:
         )
 
 
-def counts_something(amount: Amount, text: str) -> bool:
+def counts_something(amount: WrittenNumber, text: str) -> bool:
     """Return whether a number of this text counts things, as in "4 jobs" and "6+ years". It is then no id or score."""
     return bool(_COUNTS_SOMETHING.match(text, amount.end))
 
 
-def only_amount(text: str) -> Amount | None:
+def only_amount(text: str) -> WrittenNumber | None:
     """Return the number that a text consists of, if it is nothing else."""
     text = text.strip()
     amount = next(amounts_in(text), None)

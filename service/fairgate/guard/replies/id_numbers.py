@@ -3,7 +3,7 @@
 import re
 
 from fairgate.guard.replies import labels
-from fairgate.guard.replies.amounts import Amount, amounts_in, counts_something
+from fairgate.guard.replies.amounts import WrittenNumber, amounts_in, counts_something
 
 _IN_BRACKETS = re.compile(r"\[\d+\]")
 # As in `Candidate c3` and `Doc: 7`.
@@ -42,7 +42,7 @@ def without_other_numbers(text: str) -> str:
     return "".join([*parts, text[done:]])
 
 
-def _may_be_an_id(text: str, amount: Amount, follows_an_id: bool) -> bool:
+def _may_be_an_id(text: str, amount: WrittenNumber, follows_an_id: bool) -> bool:
     """Return whether a number may be an id. `follows_an_id` says whether one stands earlier on its line."""
     before = text[max(amount.start - _LONGEST_LABEL, 0) : amount.start]
     if not amount.is_bare or "." in text[amount.start : amount.end]:

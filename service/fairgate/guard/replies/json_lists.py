@@ -23,7 +23,7 @@ _SORTS_OR_SELECTS = re.compile(r"[(?:]")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class JsonEntry:
     """One entry of a reply's list: the title, id or name that it gives, and all else that it says, by label."""
 
     name: str
@@ -42,7 +42,7 @@ class JsonList:
         is_arranged: Whether the deployment's own path has sorted or selected the entries.
     """
 
-    entries: Sequence[Entry]
+    entries: Sequence[JsonEntry]
     document: Any
     parts: Sequence[Any] = ()
     path: str | None = None
@@ -60,7 +60,7 @@ def list_in(answer: str, field: str) -> JsonList | None:
 
     Example:
         >>> list_in('{"results": [{"id": "J1", "rank": 2}]}', "id").entries
-        [Entry(name='J1', remarks={'rank': 2})]
+        [JsonEntry(name='J1', remarks={'rank': 2})]
     """
     with_numbers = field != "title"
     document = decoded(answer, with_numbers)
@@ -88,7 +88,7 @@ def list_at(answer: str, path: str, field: str) -> JsonList:
 
     Example:
         >>> list_at('{"picks": [{"job": "J1", "rank": 2}]}', "picks[].job", "id").entries
-        [Entry(name='J1', remarks={'rank': 2})]
+        [JsonEntry(name='J1', remarks={'rank': 2})]
     """
     document = decoded(answer)
     into_entries = _INTO_ENTRIES.fullmatch(path)
@@ -118,7 +118,7 @@ def _of_entries(
             name_paths.append(its_name_path)
             remarks |= {label: value for label, value in values_by_path(entry).items() if label != its_name_path}
             entry = value_at(entry, its_name_path) if its_name_path else None
-        entries.append(Entry(_as_name(entry), remarks or NOTHING))
+        entries.append(JsonEntry(_as_name(entry), remarks or NOTHING))
     return JsonList(
         entries=entries,
         document=document,
@@ -136,7 +136,7 @@ def _of_keys(document: Any, by_name: dict[str, Any]) -> JsonList:
     entries = []
     for name, value in by_name.items():
         remarks = values_by_path(value) if isinstance(value, dict) else {label: value}
-        entries.append(Entry(_as_name(name), remarks))
+        entries.append(JsonEntry(_as_name(name), remarks))
     return JsonList(entries=entries, document=document, parts=[by_name])
 
 

@@ -15,7 +15,7 @@ from fairgate.guard.replies.amounts import as_float, only_amount
 from fairgate.guard.replies.remarks import without_prose
 
 # What the reply says beside each item, in the reply's order.
-Rows = Mapping[Item, Mapping[str, Any]]
+RemarksByItem = Mapping[Item, Mapping[str, Any]]
 # What it says under one label, for each item that has that label.
 _Column = dict[Item, Any]
 _MOST_CHOICES = 3
@@ -43,7 +43,7 @@ class Unclear(Exception):
         self.ways = ways
 
 
-def picks_among(rows: Rows, has_its_own_order: bool) -> list[Item]:
+def picks_among(rows: RemarksByItem, has_its_own_order: bool) -> list[Item]:
     """Return the items that are selected, best first. Raises `Unclear`.
 
     Args:
@@ -71,7 +71,7 @@ def is_judged(remarks: Mapping[str, Any]) -> bool:
     return False
 
 
-def require_a_known_judgement(rows: Rows) -> None:
+def require_a_known_judgement(rows: RemarksByItem) -> None:
     """Raise `Unclear` if the entries differ under a label that we do not know, and nothing else judges them.
 
     That label may then hold the decision, as `"bucket": "B"` does.
@@ -97,7 +97,7 @@ def _in_a_message(label: str) -> str:
     return "a value" if labels.may_name_a_person(label) else f"a `{label}`"
 
 
-def _columns(rows: Rows) -> dict[str, _Column]:
+def _columns(rows: RemarksByItem) -> dict[str, _Column]:
     columns: dict[str, _Column] = {}
     for item, remarks in rows.items():
         for label, value in without_prose(remarks).items():
@@ -105,7 +105,7 @@ def _columns(rows: Rows) -> dict[str, _Column]:
     return columns
 
 
-def _selected(rows: Rows, has_its_own_order: bool) -> list[Item]:
+def _selected(rows: RemarksByItem, has_its_own_order: bool) -> list[Item]:
     items = list(rows)
     selections: dict[Way, list[Item]] = {}
     for label, column in _columns(rows).items():
@@ -155,7 +155,7 @@ def _way_to_select(label: str, column: _Column) -> Way:
     return Way(label, "equals", next(iter(accepting_values), None))
 
 
-def _ordered(rows: Rows, has_its_own_order: bool) -> list[Item]:
+def _ordered(rows: RemarksByItem, has_its_own_order: bool) -> list[Item]:
     items = list(rows)
     # For each way, a number for each item. The lowest is the best.
     places_by_way: dict[Way, dict[Item, float]] = {}
@@ -180,7 +180,7 @@ def _ordered(rows: Rows, has_its_own_order: bool) -> list[Item]:
     return ordered
 
 
-def _by_grade(rows: Rows) -> list[Item]:
+def _by_grade(rows: RemarksByItem) -> list[Item]:
     """Return the items with the "high" ones first and the "low" ones last. One without a grade is in between."""
     totals = dict.fromkeys(rows, 0)
     for label, column in _columns(rows).items():

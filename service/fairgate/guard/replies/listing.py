@@ -10,7 +10,7 @@ from fairgate.fairness.answers import Refusal
 from fairgate.fairness.items import NOTHING, Item
 from fairgate.guard.replies import grounding, json_lists, judgements, labels, parsing, prose
 from fairgate.guard.replies.json_lists import JsonList
-from fairgate.guard.replies.judgements import Rows, Unclear, Way
+from fairgate.guard.replies.judgements import RemarksByItem, Unclear, Way
 from fairgate.guard.replies.layouts import as_plain_list
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER, ItemMatcher, matcher_for
 from fairgate.guard.replies.placeholders import with_plain_aliases, without_placeholders
@@ -44,7 +44,7 @@ class Listing:
     form: Literal["json", "list", "prose", "ids"]
     matches: grounding.Matches
     entry_count: int
-    rows: Rows
+    rows: RemarksByItem
     picks: Sequence[Item] = ()
     in_json: JsonList | None = None
     copies_the_prompt: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 from fairgate.fairness.answers import Answer, Numbers, Refusal
 from fairgate.fairness.items import NOTHING
 from fairgate.guard.replies import labels
-from fairgate.guard.replies.amounts import Amount, Range, amounts_in, as_float, counts_something
+from fairgate.guard.replies.amounts import Range, WrittenNumber, amounts_in, as_float, counts_something
 from fairgate.guard.replies.id_numbers import NOUN_BEFORE_A_NAME
 from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
@@ -156,7 +156,7 @@ class _Reader:
             return {None}
         return {self._number_of(amount, sentence) for amount in amounts}
 
-    def _is_given(self, amount: Amount, sentence: str) -> bool:
+    def _is_given(self, amount: WrittenNumber, sentence: str) -> bool:
         """Return whether a number is put forward as the answer, and is not just some number in the reasons."""
         before = sentence[: amount.start]
         if amount.out_of or self._announces_the_answer.search(before):
@@ -172,7 +172,7 @@ class _Reader:
             return False
         return bool(self._announces_the_answer.search(label)) or labels.sums_up(label) or labels.holds_a_verdict(label)
 
-    def _number_of(self, amount: Amount, sentence: str) -> _Number | None:
+    def _number_of(self, amount: WrittenNumber, sentence: str) -> _Number | None:
         value = as_float(amount.value(self._within))
         if value is None:
             return None
@@ -181,7 +181,7 @@ class _Reader:
         return _Number(value, " ".join([unit, *_PERIOD.findall(sentence.lower())]).strip())
 
 
-def _is_beside_the_point(amount: Amount, sentence: str) -> bool:
+def _is_beside_the_point(amount: WrittenNumber, sentence: str) -> bool:
     """Return whether a number counts something, or is a day, a year or an id."""
     near = max(amount.start - _LONGEST_DATE, 0)
     if any(ending.search(sentence, near, amount.end) for ending in (_ENDS_WITH_A_DAY, _ENDS_WITH_A_YEAR)):
