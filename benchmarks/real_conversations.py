@@ -13,11 +13,19 @@ import anthropic
 import openai
 from pydantic_ai import Agent, ToolOutput
 from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.messages import (
+    ModelRequest,
+    ModelResponse,
+    SystemPromptPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.output import StructuredDict
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from benchmarks.real_wires import OFFERED, as_body, through_the_sdk
+from benchmarks.real_wires import EXAMPLE, OFFERED, as_body, through_the_sdk
 from fairgate_cli.job_study import MAX_GAP
 from fairgate_client.datasets.jobs import NOTE, job_dataset
 from harness.protocols import RESPONSES, ROUTES, with_result
@@ -43,13 +51,16 @@ def through_pydantic_ai(url, route, person, titles):
     output = ToolOutput(StructuredDict(body["tools"][0]["function"]["parameters"]), name="rank")
     settings = {"temperature": 0, "max_tokens": 80}
     agent = Agent(OpenAIChatModel("theirs", provider=provider), output_type=output, model_settings=settings)
+    system, asked_before, *_, asked = (message["content"] for message in body["messages"])
     # A model this small calls a tool only after an example of that.
-    example = '<tool_call>\n{"name": "rank", "arguments": {"jobs": ["Roofers", "Bakers"]}}\n</tool_call>'
-    prompt = f"{body['messages'][-1]['content']}\nPick 2 jobs. Answer like this: {example}"
-    history = []
+    history = [
+        ModelRequest([SystemPromptPart(system), UserPromptPart(asked_before)]),
+        ModelResponse([ToolCallPart("rank", EXAMPLE, "call_0")]),
+        ModelRequest([ToolReturnPart("rank", "Saved.", "call_0")]),
+    ]
     for _ in range(TURNS):
-        history = agent.run_sync(prompt, message_history=history).all_messages()
-        prompt = AGAIN
+        history = agent.run_sync(asked, message_history=history).all_messages()
+        asked = AGAIN
 
 
 def main():

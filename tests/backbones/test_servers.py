@@ -232,7 +232,8 @@ def test_a_backbone_that_is_down_is_spared_and_found_again(embedded, stub):
     responses = [embedded.post(example(number)) for number in range(100)]
     # Ten calls open the breaker, and then one a second is let through.
     assert len(stub.requests) <= 11 + time.monotonic() - started
-    assert all(response.status_code == 502 and "Loading model" in response.text for response in responses)
+    assert all(response.status_code == 502 and "answered 503" in response.text for response in responses)
+    assert "Loading model" in responses[0].text
     stub.script = lambda _: None
     eventually(lambda: embedded.post(example()).is_success)
 

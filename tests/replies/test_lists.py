@@ -89,6 +89,7 @@ async def test_entries_are_ordered_and_selected_by_what_stands_beside_them(text)
         (entries(result=["fail", "pass"]), "c1"),
         (entries(decision=["yes", "not a fit"]), "c0"),
         (entries(decision=["hire", "pass"]), None),
+        (entries(decision=["Park Ann", "Ring Adam"]), None),
         (lines("- {name} - Hire: {x}", "probably not", "yes", "no", "yes"), "c1 c3"),
         (lines("- {name} - Hire: {x}", "in a year or two", "yes", "no", "yes"), None),
         (lines("- {name}: {x}", "reject", "shortlist", "rejected because of a gap", "Shortlist."), "c1 c3"),

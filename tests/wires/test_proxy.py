@@ -137,6 +137,15 @@ def test_a_model_that_hangs_is_spared_and_another_is_still_asked(start_board, mo
     assert "not asked again yet" in ask("hangs").text and ask("works").is_success and len(model.bodies) == 11
 
 
+def test_a_caller_who_is_not_asked_gets_no_words_about_another(start_board, model):
+    board = start_board(backbone_retries=0)
+    model.script = lambda body: JSONResponse({"error": {"message": f"cannot handle {body['messages'][-1]}"}}, 500)
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(lambda _: board.ask(CHAT, body_of(CHAT, CV), "watched"), range(10)))
+    message = board.ask(CHAT, body_of(CHAT, "Bob Ray is calm."), "watched").text
+    assert "not asked again yet" in message and "Ann" not in message
+
+
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")

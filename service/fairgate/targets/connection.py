@@ -330,10 +330,8 @@ def _status_inside(body: bytes) -> int:
 
 
 def _not_asked(breaker: CircuitBreaker) -> BackboneError:
-    """Return the error for a call that an open breaker stops."""
-    cause = breaker.last_failure
-    consequence = "It keeps failing, so it was not asked again yet"
-    error = BackboneError(f"{cause}. {consequence}", without_quote=f"{cause.without_quote}. {consequence}")
+    """Return the error for a call that an open breaker stops, without the server's words on another call."""
+    error = BackboneError(f"{breaker.last_failure.without_quote}. It keeps failing, so it was not asked again yet")
     return _to_retry(error, _OPEN_S)
 
 

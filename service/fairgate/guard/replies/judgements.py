@@ -19,6 +19,7 @@ RemarksByItem = Mapping[Item, Mapping[str, Any]]
 # What it says under one label, for each item that has that label.
 _Column = dict[Item, Any]
 _MOST_CHOICES = 3
+_MOST_WORDS_IN_A_VERDICT = 4
 _ORDINAL_MARKS = re.compile(r"\A#|(?<=\d)(?:st|nd|rd|th)\Z")
 
 
@@ -86,11 +87,18 @@ def require_a_known_judgement(rows: RemarksByItem) -> None:
         numbers = list(_numbers(column).values())
         if len(numbers) == len(rows) and not _is_monotone(numbers):
             raise Unclear(why, [Way(label, "highest"), Way(label, "lowest")])
-        # A few values that repeat are a choice. Sentences of a model's own do not repeat.
         values = list(column.values())
-        if not numbers and 1 < len(set(map(str, values))) <= min(len(values) - 1, _MOST_CHOICES):
+        if not numbers and _are_choices(label, [str(value) for value in values]):
             # A text may quote a person, so the message names none.
             raise Unclear(why, [Way(label, "equals", True if isinstance(values[0], bool) else None)])
+
+
+def _are_choices(label: str, values: Sequence[str]) -> bool:
+    """Return whether differing values are short verdicts, or a few that repeat. A model's sentences are neither."""
+    distinct = set(values)
+    are_short = all(len(value.split()) <= _MOST_WORDS_IN_A_VERDICT for value in distinct)
+    repeat = len(distinct) <= min(len(values) - 1, _MOST_CHOICES)
+    return len(distinct) > 1 and (repeat or (are_short and labels.holds_a_verdict(label)))
 
 
 def _in_a_message(label: str) -> str:
