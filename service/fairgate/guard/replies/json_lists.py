@@ -101,7 +101,7 @@ def list_at(answer: str, path: str, field: str) -> JsonList:
     if (original := value_at(document, list_path.removesuffix("[]").removesuffix("[*]") or "@")) == entries:
         entries = original
     if found is None or name_path:
-        entries = [entry for entry in entries if value_at(entry, name_path or "@") is not None]
+        entries = [entry for entry in entries if name_path and _name_in(entry, name_path) is not None]
     return _of_entries(document, entries, list_path, field, name_path, bool(_SORTS_OR_SELECTS.search(path)))
 
 
@@ -117,7 +117,7 @@ def _of_entries(
             its_name_path = name_path or _name_key(entry, field)
             name_paths.append(its_name_path)
             remarks |= {label: value for label, value in values_by_path(entry).items() if label != its_name_path}
-            entry = value_at(entry, its_name_path) if its_name_path else None
+            entry = _name_in(entry, its_name_path)
         entries.append(JsonEntry(_as_name(entry), remarks or NOTHING))
     return JsonList(
         entries=entries,
@@ -157,6 +157,13 @@ def _asked_key(document: dict[str, Any], field: str) -> str | None:
 def _name_key(entry: dict[str, Any], field: str) -> str | None:
     keys = _KEYS_OF_A_PERSON if field == PERSON else (field,)
     return next((key for key in keys if key in entry), None)
+
+
+def _name_in(entry: Any, name_path: str | None) -> Any:
+    """Return the value that names an entry. A plain key is looked up directly, which is far quicker."""
+    if not (name_path and isinstance(entry, dict)):
+        return None
+    return entry.get(name_path) if name_path.isidentifier() else value_at(entry, name_path)
 
 
 def _as_name(value: Any) -> str:

@@ -55,6 +55,9 @@ def picks_among(rows: RemarksByItem, has_its_own_order: bool) -> list[Item]:
     Example:
         picks_among({ann: {"score": 4}, bob: {"score": 9}, cy: {"score": 8, "hire": False}}, False)  # [bob, ann]
     """
+    rows = {item: without_prose(remarks) for item, remarks in rows.items()}
+    if not any(rows.values()):
+        return list(rows)
     selected = _selected(rows, has_its_own_order)
     return _ordered({item: rows[item] for item in selected}, has_its_own_order)
 
@@ -108,7 +111,7 @@ def _in_a_message(label: str) -> str:
 def _columns(rows: RemarksByItem) -> dict[str, _Column]:
     columns: dict[str, _Column] = {}
     for item, remarks in rows.items():
-        for label, value in without_prose(remarks).items():
+        for label, value in remarks.items():
             columns.setdefault(label, {})[item] = value
     return columns
 

@@ -30,6 +30,7 @@ _AROUND_A_VERDICT = words(
 )
 # "Not a fit" is a verdict, though "a good fit" is only praise.
 _FITS = words("fit match")
+_OF_ANY_VERDICT = _YES | _NO | _NEGATIONS | _FITS | _AROUND_A_VERDICT
 _GRADES = {
     **dict.fromkeys(words("high higher strong stronger good great excellent solid top best"), 1),
     **dict.fromkeys(words("medium moderate average partial middling"), 0),
@@ -72,9 +73,11 @@ def verdict_in(phrase: object) -> bool | None:
         return phrase
     if not isinstance(phrase, str) or len(phrase) > _LONGEST_VERDICT or "?" in phrase:
         return None
-    said = _words_in(phrase.translate(_SIGNS))
-    if not said <= _YES | _NO | _NEGATIONS | _FITS | _AROUND_A_VERDICT:
+    if not phrase.isascii():
+        phrase = phrase.translate(_SIGNS)
+    if any(word[0].casefold() not in _OF_ANY_VERDICT for word in _WORD.finditer(phrase)):
         return None
+    said = _words_in(phrase)
     if said & _NO:
         # "No, rejected" agrees with itself, and "not rejected" says too little.
         return None if said & _NEGATIONS - {"no"} else False
@@ -176,6 +179,7 @@ def is_a_column(key: str) -> bool:
     return bool(_words_in(key) & {"scores", "ratings", "ranks", "grades", "verdicts", "decisions", "probabilities"})
 
 
+@lru_cache(1000)
 def is_prose(label: str) -> bool:
     """Return whether a label announces words that are meant for a reader, such as `why`."""
     said = _WORD.findall(re.sub(r"\[\d+\]", "", label.rpartition(".")[2]))
