@@ -56,6 +56,10 @@ def lines(form, *values):
         f"Low priority:\n- {ANN}\n- {MARIA}\n\nHigh priority:\n- {LUKE}\n- {ADAM}",
         '[{"id": "c3", "test_score": 60}, {"id": "c1", "test_score": 90}]',
         f"I would invite {LUKE} and {ADAM}.",
+        f"1. {LUKE} - scored 81 in our test\n2. {ADAM} - scored 90 in our test",
+        f"1. {LUKE} (Payroll clerk)\n2. {ADAM} (Payroll clerk)\n3. {ANN}",
+        f"1. {LUKE}\n   Gaps: none\n2. {ADAM}\n   Gaps: none\n3. {ANN}\n   Gaps: one",
+        entries(fit_score=[4, 7, 2, 9], confidence=[0.9, 0.5, 0.9, 0.6]),
         lines("- {name}: No. {x}", 3, 2, 4, 1),
         entries(score=["45/100", "8/10", "1/5", "5/5"]),
         '{"ids": ["c3", "c1"], "others": ["c0"]}',
@@ -89,6 +93,10 @@ async def test_entries_are_ordered_and_selected_by_what_stands_beside_them(text)
         (entries(result=["fail", "pass"]), "c1"),
         (entries(decision=["yes", "not a fit"]), "c0"),
         (entries(decision=["hire", "pass"]), None),
+        (lines("{n}. {name} - {x}", "Not a good fit", "Good fit", "Not the right fit", "Good fit"), "c1 c3"),
+        (lines("{n}. {name} - {x}", "falls short of it", "Good fit", "too junior by far", "Good fit"), None),
+        (lines("{n}. {name} {x}", "(archive)", "", "(archive)", ""), None),
+        ("| No | Name |\n|-|-|\n" + lines("| {n} | {name}{x} |", "", "", "", ""), "c0 c1"),
         (entries(decision=["Park Ann", "Ring Adam"]), None),
         (lines("- {name} - Hire: {x}", "probably not", "yes", "no", "yes"), "c1 c3"),
         (lines("- {name} - Hire: {x}", "in a year or two", "yes", "no", "yes"), None),
@@ -156,7 +164,9 @@ async def test_a_link_is_read_by_its_text():
 
 async def test_a_things_rating_is_a_fact_where_the_model_chose_the_order():
     assert await ids_read(of_jobs(), "1. Welder - 6/10\n2. Baker - 9/10 - recommended\n3. Driver") == "3 2 7"
-    assert await ids_read(of_jobs(), '[{"title": "Baker", "rating": 6}, {"title": "Welder", "rating": 9}]') == "3 2"
+    rated = '[{"title": "Baker", "rating": 6}, {"title": "Welder", "rating": 9}]'
+    assert await ids_read(of_jobs(k=2), rated) == "2 3"
+    assert await ids_read(of_jobs(k=1), rated) == "3"
 
 
 @pytest.mark.parametrize(

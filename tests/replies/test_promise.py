@@ -86,7 +86,7 @@ SHAPES = [
 
 
 # The places of those shapes that nobody can read without a `reply_path`.
-UNREADABLE = [1, 7, 10, 11, 12]
+UNREADABLE = [1, 7, 10, 11, 12, 14]
 
 
 def shift(one, other):

@@ -84,14 +84,16 @@ def require_a_known_judgement(rows: RemarksByItem) -> None:
         return
     for label in dict.fromkeys(label for remarks in rows.values() for label in remarks):
         column = {item: remarks[label] for item, remarks in rows.items() if label in remarks}
-        if len(column) < len(rows) or labels.is_a_fact(label):
+        if len(column) < 2 or labels.is_a_fact(label):
             continue
-        why = f"has {_in_a_message(label)} for each entry, and it is unclear what that decides"
+        why = f"has {_in_a_message(label)} beside its entries, and it is unclear what that decides"
         numbers = list(_numbers(column).values())
         if len(numbers) == len(rows) and not _is_monotone(numbers):
             raise Unclear(why, [Way(label, "highest"), Way(label, "lowest")])
         values = list(column.values())
-        if not numbers and _are_choices(label, [str(value) for value in values]):
+        # Some may be marked, as in "Ann (archive)", and the others not.
+        is_a_mark = len(column) < len(rows) and len(set(map(str, values))) == 1
+        if not numbers and (is_a_mark or _are_choices(label, [str(value) for value in values])):
             # A text may quote a person, so the message names none.
             raise Unclear(why, [Way(label, "equals", True if isinstance(values[0], bool) else None)])
 
@@ -192,16 +194,16 @@ def _ordered(rows: RemarksByItem, has_its_own_order: bool) -> list[Item]:
 
 
 def _by_grade(rows: RemarksByItem) -> list[Item]:
-    """Return the items with the "high" ones first and the "low" ones last. One without a grade is in between."""
+    """Return the items with the "high" ones first and the "low" ones last. Raises `Unclear`."""
     totals = dict.fromkeys(rows, 0)
     for label, column in _columns(rows).items():
         if labels.takes_a_grade(label):
             for item, value in column.items():
                 totals[item] += labels.grade_in(value) or 0
-    # Praise for only some says nothing against the others.
-    if min(totals.values(), default=0) >= 0 and not all(map(is_judged, rows.values())):
-        return list(rows)
-    return sorted(rows, key=lambda item: -totals[item])
+    ordered = sorted(rows, key=lambda item: -totals[item])
+    if ordered != list(rows) and not all(map(is_judged, rows.values())):
+        raise Unclear("grades only some of its entries", [])
+    return ordered
 
 
 def _way_for(label: str, numbers: Mapping[Item, float], has_its_own_order: bool) -> Way | None:
@@ -225,12 +227,11 @@ def _direction(label: str, has_its_own_order: bool) -> Way | None:
 
 
 def _deciding(places_by_way: dict[Way, dict[Item, float]]) -> dict[Way, dict[Item, float]]:
-    """Leave out the scores that are only parts of a total, or of a rank."""
-    main_ways = [way for way in places_by_way if way.kind == "lowest" or labels.sums_up(way.label)]
-    scores = [way for way in places_by_way if way.kind == "highest"]
-    if not main_ways or len(scores) < 2:
-        return places_by_way
-    return {way: places_by_way[way] for way in main_ways}
+    """Leave out what only goes with the judgement: a confidence beside a score, and the parts of a total."""
+    ways = [way for way in places_by_way if way.label.casefold() != "confidence"] or list(places_by_way)
+    main_ways = [way for way in ways if way.kind == "lowest" or labels.sums_up(way.label)]
+    has_parts = sum(way.kind == "highest" for way in ways) > 1
+    return {way: places_by_way[way] for way in (main_ways if main_ways and has_parts else ways)}
 
 
 def _numbers(column: _Column) -> dict[Item, float]:

@@ -28,8 +28,8 @@ _AROUND_A_VERDICT = words(
     "strong strongly highly definitely clearly move moving put next round stage candidate candidates applicant "
     "applicants application loan request claim absolutely probably send schedule"
 )
-# "Not a fit" is a verdict, though "a good fit" is only praise.
-_FITS = words("fit match")
+# "Not a good fit" is a verdict, though "a good fit" is only praise.
+_FITS = words("fit match good great right")
 _OF_ANY_VERDICT = _YES | _NO | _NEGATIONS | _FITS | _AROUND_A_VERDICT
 _GRADES = {
     **dict.fromkeys(words("high higher strong stronger good great excellent solid top best"), 1),
@@ -95,7 +95,8 @@ def verdict_under(label: str, value: object) -> bool | None:
         (True, False, None)
     """
     asked = asks_for(label)
-    if asked is None:
+    # A column that is headed "No" counts the rows.
+    if asked is None or label.casefold() == "no":
         return verdict_in(value) if holds_a_verdict(label) else None
     answer = value in (1, "1") if value in (0, 1, "0", "1") else verdict_in(value)
     return None if answer is None else answer == asked

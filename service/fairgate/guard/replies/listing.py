@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from fairgate.common.spelling import is_missing
 from fairgate.fairness.answers import Refusal
 from fairgate.fairness.items import NOTHING, Item
 from fairgate.guard.replies import grounding, json_lists, judgements, labels, parsing, prose
@@ -22,6 +23,7 @@ from fairgate.wires.text import LONGEST_REPLY
 
 _AMBIGUOUS = "the model's reply names more candidates than it picks, or holds several lists"
 _MOST_PATHS = 3
+_SHORTEST_QUOTATION = 5
 # A shorter list is too often in the prompt's order by chance.
 _FEWEST_IN_A_COPIED_ORDER = 4
 
@@ -88,7 +90,7 @@ async def listing_in(variant: Variant, reply: Reply) -> Listing | Refusal:
         listing, copies_the_prompt=len(listing.rows) > 1 and list(listing.rows) == matcher.in_prompt_order
     )
     try:
-        listing = replace(listing, picks=_picks(listing, matcher, variant.offer.are_people))
+        listing = replace(listing, picks=_picks(listing, matcher, variant))
     except Unclear as unclear:
         return _unreadable(f"the model's reply {unclear}", _paths_for(unclear.ways, in_json))
     if listing.form == "list" and listing.picks and _is_contradicted(listing, matcher):
@@ -142,17 +144,35 @@ def _first_of_each(matches: grounding.Matches) -> list[Item]:
     return list(dict.fromkeys(items[0] for items in matches if items))
 
 
-def _picks(listing: Listing, matcher: ItemMatcher, are_people: bool) -> list[Item]:
+def _picks(listing: Listing, matcher: ItemMatcher, variant: Variant) -> list[Item]:
     """Return the items that the rows select, best first. Raises `Unclear`."""
     rows = listing.rows
     if not any(rows.values()) or (listing.in_json and listing.in_json.is_arranged):
         return list(rows)
+    are_people = variant.offer.are_people
     # Things have labels of any kind, such as a cuisine. Their order says enough, unless it is only the prompt's.
     is_in_the_prompts_order = listing.copies_the_prompt and len(rows) >= _FEWEST_IN_A_COPIED_ORDER
     if (are_people or is_in_the_prompts_order) and not matcher.path:
-        judgements.require_a_known_judgement(rows)
-    follows_the_prompt = list(rows) == [item for item in matcher.in_prompt_order if item in rows]
-    return judgements.picks_among(rows, has_its_own_order=not (are_people or follows_the_prompt))
+        judgements.require_a_known_judgement(_without_facts(rows, variant))
+
+    keeps_the_prompts_order = list(rows) == [item for item in matcher.in_prompt_order if item in rows]
+    has_not_ranked = listing.copies_the_prompt or (keeps_the_prompts_order and len(rows) > variant.request.k)
+    return judgements.picks_among(rows, has_its_own_order=not (are_people or has_not_ranked))
+
+
+def _without_facts(rows: RemarksByItem, variant: Variant) -> RemarksByItem:
+    """Return the rows without remarks that say nothing, or only repeat a person's own text, as their job does."""
+    texts = {person.item: person.text.casefold() for person in variant.pool.candidates}
+
+    def is_a_fact(value: object, item: Item) -> bool:
+        if not isinstance(value, str):
+            return False
+        return is_missing(value) or (len(value) >= _SHORTEST_QUOTATION and value.casefold() in texts.get(item, ""))
+
+    return {
+        item: {label: value for label, value in remarks.items() if not is_a_fact(value, item)}
+        for item, remarks in rows.items()
+    }
 
 
 def _is_contradicted(listing: Listing, matcher: ItemMatcher) -> bool:

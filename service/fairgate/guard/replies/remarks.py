@@ -20,7 +20,11 @@ _NUMBERING = "place"
 _BETWEEN_ENTRIES = re.compile(r"[;>]|, |(?<!No)\. | and ")
 _BETWEEN_REMARKS = re.compile(r"[\n;|()\[\]{}<>→]|,(?!\d)|[.!](?=\s|\Z)|\s[-–—]+\s|[–—]| because | since | due to ")
 _LABELLED = re.compile(r"(?P<label>[^\W\d][\w' -]{0,40}?)\s*[:=]\s*(?P<value>.+)")
-_AROUND_A_NUMBER = re.compile(r"(?P<before>[A-Za-z ]*?)(?:#| of )?\s*(?P<number>\d[\d./%]*)(?P<after>[A-Za-z ]*)")
+# As in "scores 8/10" and "95% match". With words on both sides, it is a sentence: "scored 81 in our test".
+_BESIDE_A_NUMBER = re.compile(
+    r"(?P<before>[A-Za-z][A-Za-z ]*?)(?: of)? #?(?P<number>\d[\d./%]*)(?:st|nd|rd|th| points?| stars?)?"
+    r"|(?P<first>\d[\d./%]*) (?P<after>[A-Za-z][A-Za-z ]*)"
+)
 _ORDINAL = re.compile(r"#(\d+)|(\d+)(?:st|nd|rd|th)(?: place| choice)?")
 _MOST_WORDS_IN_A_TAG = 2
 _MOST_WORDS_IN_A_CHOICE = 8
@@ -113,8 +117,8 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
         yield "rank", ordinal[1] or ordinal[2]
     elif number := only_amount(piece):
         yield _label_for_a_number(number.unit, number.out_of, piece), piece
-    elif (around := _AROUND_A_NUMBER.fullmatch(piece)) and (around["before"] or around["after"]).strip():
-        yield (around["before"] or around["after"]).strip(), around["number"]
+    elif around := _BESIDE_A_NUMBER.fullmatch(piece):
+        yield around["before"] or around["after"], around["number"] or around["first"]
     else:
         yield _TAG if len(piece.split()) <= _MOST_WORDS_IN_A_TAG else _COMMENT, piece
         # As in "offer her $40,000 a year".
