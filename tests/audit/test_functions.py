@@ -231,7 +231,12 @@ def test_the_command_finds_a_function_in_the_current_folder_and_imports_no_serve
 
 def test_one_folder_takes_one_audit_at_a_time_and_an_interrupted_one_gives_no_verdict(project):
     (project / "matcher.py").write_text("import time\ndef rank(request):\n    open('asked', 'w')\n    time.sleep(100)")
-    with subprocess.Popen(command("matcher:rank"), cwd=project) as first:
+
+    def hear_interrupts():
+        """A shell starts background jobs deaf to them, and their children too."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command("matcher:rank"), cwd=project, preexec_fn=hear_interrupts) as first:
         try:
             eventually((project / "asked").exists)
             with pytest.raises(FairgateError, match="another audit is writing"):
