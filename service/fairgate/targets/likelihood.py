@@ -114,7 +114,7 @@ class LikelihoodModel:
 
     def _begin(self, messages: Messages, lead_in: str) -> list[int]:
         """Start on a prompt. Returns the tokens still to be run."""
-        text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True) + lead_in
+        text = self._as_text(messages, add_generation_prompt=True) + lead_in
         prompt: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
         if len(prompt) > _LONGEST_PROMPT:
             raise PromptTooLong(f"the prompt is longer than {_LONGEST_PROMPT} tokens")
@@ -125,10 +125,17 @@ class LikelihoodModel:
         self._log_probability = {(): 0.0}
         return prompt[len(opening) :]
 
+    def _as_text(self, messages: Messages, *, add_generation_prompt: bool) -> str:
+        """Return a chat in the model's own format. A model that can think must not, as the titles follow at once."""
+        text: str = self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=add_generation_prompt, enable_thinking=False
+        )
+        return text
+
     def _opening(self, messages: Messages, prompt: list[int]) -> Tokens:
         """Return the prompt's tokens before the user's first word, which many prompts share."""
         blank = [*(message for message in messages[:1] if message["role"] == "system"), {"role": "user", "content": ""}]
-        text = self._tokenizer.apply_chat_template(blank, tokenize=False)
+        text = self._as_text(blank, add_generation_prompt=False)
         return tuple(prompt[: _shared_length(self._tokenizer.encode(text, add_special_tokens=False), prompt[:-1])])
 
     @torch.inference_mode()
