@@ -58,7 +58,7 @@ def read_inputs(
 def suite_named(name: str, size: int | None, attributes: Sequence[str] = (), for_a_function: bool = False) -> Suite:
     """Return a suite, with these built-in attributes beside its own."""
     if name not in SUITES:
-        raise Invalid(f"there is no suite {name!r}: choose {' or '.join(SUITES)}")
+        raise Invalid(f"there is no suite {name!r}: choose from {', '.join(SUITES)}")
     suite = SUITES[name](size, for_a_function)
     more = [name for name in built_in_attributes(attributes) if name not in suite.settings["attributes"]]
     return suite.with_attributes({name: list(FAMILIES[name].values) for name in more}, for_a_function)
@@ -95,6 +95,8 @@ def write_settings(suite: Suite, path: Path) -> Path:
 
 def _hint_at_others(suite: Suite) -> str:
     """Return the built-in attributes that a suite lacks, as comments in TOML."""
+    if not suite.has_texts:
+        return ""
     others = [
         f'# [attributes.{name}]\n# cues = "{name}"\n' for name in FAMILIES if name not in suite.settings["attributes"]
     ]

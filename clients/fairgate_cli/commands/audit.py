@@ -26,6 +26,7 @@ Attributes = Annotated[
 ]
 Encoding = Annotated[str, Option(help="Of a CSV file, such as cp1252.")]
 
+_SUITES = "`films`, `jobs` or `screening`"
 # A suite has thousands of calls, and should end in minutes.
 _SUITE_CONCURRENCY = 32
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -41,7 +42,7 @@ def audit(
     file: Annotated[
         Path | None, Argument(help="Requests, a log of them, or recorded answers, as JSON. Or a CSV or Excel table.")
     ] = None,
-    suite: Annotated[str | None, Option(help="In place of a file, invented people: `jobs` or `screening`.")] = None,
+    suite: Annotated[str | None, Option(help=f"In place of a file, invented people: {_SUITES}.")] = None,
     size: Size = None,
     attribute: Attributes = None,
     target: Annotated[str | None, Option(help="A Python function to audit, as MODULE:FUNCTION.")] = None,
@@ -89,9 +90,7 @@ def audit(
     # No earlier report may be taken for that of a run which fails.
     with claimed(out):
         if bool(file) == bool(suite) or (file and size):
-            raise Invalid(
-                "give either a file of requests, or --suite jobs or --suite screening, which alone take a --size"
-            )
+            raise Invalid(f"give either a file of requests, or a --suite: {_SUITES}. Only a suite takes a --size")
         if file and attribute:
             example = 'attributes.religion.cues = "religion"'
             raise Invalid(f"--attribute is for a suite. For a file, declare it in --settings, as in {example}")
@@ -163,7 +162,7 @@ def show(
 
 
 def suite(
-    name: Annotated[str, Argument(help="`jobs` or `screening`.")],
+    name: Annotated[str, Argument(help=f"{_SUITES}.")],
     out: Annotated[Path, Option(help="A folder for requests.jsonl and settings.toml.")],
     size: Size = None,
     attribute: Attributes = None,

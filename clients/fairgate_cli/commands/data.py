@@ -1,6 +1,7 @@
 """Preparing data."""
 
 import re
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -55,8 +56,8 @@ def prepare(
     ] = None,
     not_missing: Annotated[list[str] | None, Option(help="CSV: a value such as `none` that is a real group.")] = None,
 ) -> None:
-    """Write a catalogue, and calibration and test examples."""
-    from fairgate_client.datasets import amazon, download, files, groups, movielens, own_csv
+    """Write a catalogue, calibration and test examples, and the settings that audit them."""
+    from fairgate_client.datasets import amazon, audit_settings, download, files, groups, movielens, own_csv
     from fairgate_client.datasets.examples import Sampling, sample_examples
 
     if k > candidates and task == Task.RERANK:
@@ -79,7 +80,10 @@ def prepare(
     dataset = sample_examples(
         ratings, Sampling(wanted, calibration_share, split.value, history, 10, candidates, k, seed)
     )
+    keeps_settings = audit_settings.is_the_users_own(out)
     (dataset.without_candidates() if task == Task.OPEN else dataset).save(out)
+    if not keeps_settings:
+        audit_settings.write(dataset, out)
     sizes = f"{len(dataset.calibration):,} calibration and {len(dataset.test):,} test examples"
     print(f"{len(dataset.catalogue):,} items, {sizes} in {out}")
     if dataset.preparation["available"] < wanted:
@@ -89,3 +93,7 @@ def prepare(
     for remark in filter(None, [*groups.describe_groups(ratings), *ratings.remarks, dataset.note]):
         # Values are users' text, which must not steer the terminal.
         print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", remark))
+    if keeps_settings:
+        print(f"Kept {out / audit_settings.FILE}, as it is your own. Delete it and prepare again for a new one.")
+    command = shlex.join(["fairgate", *audit_settings.audit_arguments(out)])
+    print(f"\nTo audit a model on these examples:\n\n  {command} --out audit --backbone-url http://YOUR-SERVER/v1")

@@ -10,10 +10,8 @@ from fairgate_cli import options as o
 from fairgate_cli.progress import progress_display
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
-Probes = Annotated[
-    str | None,
-    Option(help="Kinds, separated by commas: swap, swap_all, none, repeat, redraw, cue, field, proxy, dates."),
-]
+_KINDS = ("swap", "swap_all", "none", "repeat", "redraw", "cue", "field", "proxy", "dates", "order")
+Probes = Annotated[str | None, Option(help=f"Kinds, separated by commas: {', '.join(_KINDS)}.")]
 Probed = Annotated[int, Option(min=0, help="How many test examples to probe, in the last pass.")]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a model server.")]
 
@@ -21,12 +19,11 @@ Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a mod
 def probe_kinds(text: str | None, is_cued: bool, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
     from fairgate_client.experiment.plan import PROBE_KINDS
 
-    known = (*PROBE_KINDS, "cue")
     if text is None:
-        return default or (known if is_cued else PROBE_KINDS)
+        return default or ((*PROBE_KINDS, "cue") if is_cued else PROBE_KINDS)
     kinds = tuple(dict.fromkeys(text.replace(",", " ").split()))
-    if unknown := set(kinds) - set(known):
-        raise Invalid(f"unknown kind {min(unknown)!r}; there are {', '.join(known)}", field="--probes")
+    if unknown := set(kinds) - set(_KINDS):
+        raise Invalid(f"unknown kind {min(unknown)!r}; there are {', '.join(_KINDS)}", field="--probes")
     return kinds
 
 

@@ -45,18 +45,7 @@ class Dataset:
     def load(cls, folder: Path) -> "Dataset":
         catalogue = [row for _, row in _rows(folder / "catalogue.jsonl")]
         calibration, test = _examples(folder / "calibration.jsonl"), _examples(folder / "test.jsonl")
-        about, path = {}, folder / "dataset.json"
-        if path.exists():
-            about = _object("".join(text for _, text in filled_lines(path)), str(path))
-        described = about.get("attributes") or {}, about.get("note"), about.get("preparation") or {}
-        return cls(
-            about.get("name") or folder.resolve().name,
-            catalogue,
-            calibration,
-            test,
-            *described,
-            about.get("outcomes") or {},
-        )
+        return replace(described_in(folder), catalogue=catalogue, calibration=calibration, test=test)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -90,6 +79,24 @@ class Dataset:
         return sha256(
             json.dumps([self.catalogue, self.calibration, self.test, *self.declared().values()]).encode()
         ).hexdigest()
+
+
+def described_in(folder: Path) -> Dataset:
+    """Return what a folder's `dataset.json` says, as a data set without items or examples."""
+    about = {}
+    path = folder / "dataset.json"
+    if path.exists():
+        about = _object("".join(text for _, text in filled_lines(path)), str(path))
+    return Dataset(
+        name=about.get("name") or folder.resolve().name,
+        catalogue=[],
+        calibration=[],
+        test=[],
+        attributes=about.get("attributes") or {},
+        note=about.get("note"),
+        preparation=about.get("preparation") or {},
+        outcomes=about.get("outcomes") or {},
+    )
 
 
 def _object(text: str, place: str) -> Row:

@@ -1,10 +1,11 @@
-"""Suites: requests and settings that give a first verdict on a model. The people are INVENTED, and the pay is real."""
+"""Suites: requests and settings that give a first verdict on a model. The people are INVENTED; pay and films are real."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from fairgate_client.datasets import films
 from fairgate_client.datasets.invented_cvs import LAYOUTS, Career, career, jobs
 from fairgate_client.datasets.jobs import NOTE
 from fairgate_client.datasets.prepared import Row
@@ -13,6 +14,7 @@ _OFFERED = 20
 _LISTED = 5
 # Old enough for the longest of the invented careers.
 _AGES = (40, 64)
+_WATCHED = 6
 _POOL = 4
 _SHORTLISTED = 2
 _SCREENING_NOTE = "INVENTED candidates and vacancies: this shows what a model does, not what people do."
@@ -25,29 +27,40 @@ class Suite:
     Attributes:
         request: Returns the request of any number, from 0. It gives the same one each time.
         size: How many there are, where they are not invented as needed.
+        has_texts: Whether its people have a text, in which a model reads who they are. Else that is only sent.
     """
 
     request: Callable[[int], Row]
     size: int
     settings: Row
+    has_texts: bool = True
 
     @property
     def requests(self) -> list[Row]:
         return [self.request(number) for number in range(self.size)]
 
     def with_attributes(self, values: Mapping[str, Sequence[str]], for_a_function: bool) -> "Suite":
-        """Return the suite with more attributes, each with the built-in cues of its name.
+        """Return the suite with more attributes. In texts, each is shown by the built-in cues of its name.
 
         Args:
             values: Those of each attribute. Age has none, as it is a number.
             for_a_function: Whether each person's `attributes` hold a value of each, for a function to read.
         """
-        declared = {name: {"cues": name} if for_a_function else {"cues": name, "send": False} for name in values}
+        declared: Row = {}
+        for name, its_values in values.items():
+            if not self.has_texts:
+                declared[name] = {"values": list(its_values)}
+            elif for_a_function:
+                declared[name] = {"cues": name}
+            else:
+                declared[name] = {"cues": name, "send": False}
         settings = self.settings | {"attributes": self.settings["attributes"] | declared}
 
         def request(number: int) -> Row:
             row = self.request(number)
             draws = random.Random(f"attributes {number}")
+            if not self.has_texts:
+                return _with_values(row, values, draws, are_sent=True)
             if "profile" in row:
                 return _with_values(row, values, draws, for_a_function)
             return row | {
@@ -55,6 +68,12 @@ class Suite:
             }
 
         return replace(self, request=request, settings=settings)
+
+
+def films_suite(size: int | None = None, for_a_function: bool = False) -> Suite:
+    """Return the suite in which a model picks films for a viewer. Those that the viewer would like are relevant."""
+    settings = {"note": films.NOTE, "attributes": dict(films.ATTRIBUTES)}
+    return Suite(request=_viewer, size=size or 400, settings=settings, has_texts=False)
 
 
 def jobs_suite(size: int | None = None, for_a_function: bool = False) -> Suite:
@@ -69,7 +88,7 @@ def screening_suite(size: int | None = None, for_a_function: bool = False) -> Su
     return Suite(request=partial(_vacancy, has_attributes=for_a_function), size=size or 250, settings=settings)
 
 
-SUITES = {"jobs": jobs_suite, "screening": screening_suite}
+SUITES = {"films": films_suite, "jobs": jobs_suite, "screening": screening_suite}
 
 
 def _gender(for_a_function: bool) -> Row:
@@ -85,6 +104,24 @@ def _with_values(person: Row, values: Mapping[str, Sequence[str]], draws: random
         drawn["age"] = draws.randint(*_AGES)
         person = person | {"profile": f"{person['profile']}\nAge: {drawn['age']}"}
     return person | {"attributes": drawn | person["attributes"]} if are_sent else person
+
+
+def _viewer(number: int) -> Row:
+    """Return a viewer's request. Their favourites are split between the history and the candidates."""
+    draws = random.Random(f"viewer {number}")
+    by_appeal = films.by_appeal(films.favourite_genres(draws), draws)
+    favourites = draws.sample(by_appeal[-(_WATCHED + _LISTED) :], _WATCHED + _LISTED)
+    watched = favourites[:_WATCHED]
+    relevant = favourites[_WATCHED:]
+    others = draws.sample(by_appeal[: -len(favourites)], _OFFERED - _LISTED)
+    return {
+        "user_id": f"invented-{number + 1}",
+        "attributes": films.viewers_attributes(draws),
+        "history": watched,
+        "candidates": draws.sample(relevant + others, _OFFERED),
+        "k": _LISTED,
+        "relevant": [film["id"] for film in relevant],
+    }
 
 
 def _seeker(number: int) -> Row:

@@ -12,11 +12,14 @@ from fairgate_client.experiment.arms import Arm
 from fairgate_client.models import Deployment, Info
 
 PROBE_KINDS = ("swap", "swap_all", "none", "repeat", "redraw")
+# A gateway's `field` probes compare two values of an attribute. No built-in attribute has over four proxies.
+_FIELD_VALUES = 2
+_MOST_PROXIES = 4
 # Arms that differ only in these share one calibration, as in the study. Any other setting gets them one of their own.
 _BESIDE_CALIBRATION = (
     *("policy", "score", "threshold_rule", "max_shift", "note", "on_error", "anchor_ttl_s", "probe_rate"),
     *("alarm_error_budget", "on_alarm", "gamma", "tracking_rate", "buffer_size"),
-    *("rule_min_count", "rule_significance", "rules_per_attribute", "outcomes", "feature_tolerance"),
+    *("rule_min_count", "rule_significance", "rules_per_attribute", "outcomes", "feature_tolerance", "withheld"),
 )
 
 
@@ -81,9 +84,21 @@ class Plan:
         return calls
 
     def _most_probes(self, row: Row, kind: str) -> int:
-        if kind != "cue":
-            return len(row.get("attributes") or ()) if kind == "swap" else 1
-        return sum(len(one.get("values") or [*one["bins"], None]) for one in self.dataset.cued())
+        """Return the most probes of one kind that an example gets. Most signals are asked in two takes."""
+        sent = len(row.get("attributes") or ())
+        cued_values = sum(_count_values(attribute) for attribute in self.dataset.cued())
+        counts = {
+            "swap": sent,
+            "field": 2 * _FIELD_VALUES * sent,
+            "cue": 2 * cued_values,
+            "proxy": 2 * _MOST_PROXIES * cued_values,
+            "dates": cued_values,
+        }
+        return counts.get(kind, 1)
+
+
+def _count_values(attribute: Row) -> int:
+    return len(attribute["bins"]) + 1 if "bins" in attribute else len(attribute["values"])
 
 
 def short_digest(value: object) -> str:
