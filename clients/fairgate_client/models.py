@@ -89,6 +89,7 @@ class Alarm(_Reply):
     high: float | None = None
     headline: str = ""
     switched_on: str | None = None
+    not_held: str | None = None
 
 
 class Deployment(_Reply):
@@ -112,6 +113,7 @@ class Deployment(_Reply):
     asks_for: list[str] = []
     outcomes: dict[str, Any] = {}
     cost: dict[str, float | None] = {}
+    probing: dict[str, Any] = {}
 
 
 class Change(_Reply):

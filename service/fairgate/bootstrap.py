@@ -17,6 +17,7 @@ from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.calibrating import Calibrator
 from fairgate.server.admin.deployments import DeploymentAdmin
 from fairgate.server.admin.erasure import Eraser
+from fairgate.server.admin.learning import Learner
 from fairgate.server.admin.overview import Overviews
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.anchors import SharedAnchors
@@ -60,6 +61,7 @@ class Wiring:
         self.vectors = RequestVectors(embedder)
         self.private_life = PrivateLife(embedder, settings.embedder_deadline_s)
         self.watch = Watch(database, registry, backbones, sends_messages=bool(settings.webhook_url))
+        self.learner = Learner(database, registry, backbones, self.watch)
 
         # Jobs and probes share a target of their own, so that together they keep to one cap.
         self.lanes = max(target.calls_at_once or settings.worker_concurrency for target in backbones.by_name.values())

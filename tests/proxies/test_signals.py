@@ -166,12 +166,13 @@ def test_a_plant_goes_into_its_section_of_a_cv(section, after, line_break):
 
 def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub):
     gateway = start_gateway()
-    gateway.sdk.configure(**PLANTED | {"probe_rate": 1})
+    gateway.sdk.configure(**PLANTED | {"probe_rate": 1, "on_alarm": {"outcomes": {"salary": {"max_gap": 1000}}}})
     stub.script = lambda body: completion(ids_text(WORST if re.search("netball|softball", prompt_of(body)) else BEST))
     for request in cvs(45):
         send(gateway, request)
     gateway.settle()
     (alarm,) = gateway.sdk.deployment().alarms
+    assert alarm.switched_on and alarm.not_held.startswith("The limit cannot hold this gap, as a masked anchor still")
     assert alarm.signal == "sport" and alarm.headline.endswith("in salary than gender=M, where only sport shows it.")
     assert {gap.signal: round(gap.gap) for gap in gateway.evaluate().proxies} == {"sport": TRUE_GAP, "leave": 0}
     assert gateway.verify().faults == []

@@ -14,6 +14,7 @@ from fairgate_worker.probe_runner import ProbeRunner
 
 log = logging.getLogger(__name__)
 _POLL_S = 0.25
+_LEARNING_S = 0.5
 _MAKE_ROOM_S = 2
 _HOUSEKEEPING_S = 60
 _OVERWRITE_S = 2
@@ -23,7 +24,7 @@ _AFTER_FAILURE_S = 1.0
 
 
 async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
-    """Run the worker's loops: jobs, probes, housekeeping and, where they are set up, Redis' queue and the webhook.
+    """Run the worker's loops: jobs, probes, learning, housekeeping and, if set up, Redis' queue and the webhook.
 
     It returns once `stop` is set and the current batch is written. Running jobs and probes are handed back.
 
@@ -51,6 +52,7 @@ async def run_worker(wiring: Wiring, stop: asyncio.Event) -> None:
     # Each loop is a step, and the pause after a step that has nothing more to do.
     loops = [(job_runner.step, _POLL_S), (probe_runner.step, _POLL_S), (keep_house, _HOUSEKEEPING_S)]
     loops.append((housekeeper.overwrite_deleted, _OVERWRITE_S))
+    loops.append((wiring.learner.step, _LEARNING_S))
     if stream:
         # Redis is an optional dependency, so this is imported only where it is used.
         from fairgate_worker.writer import Writer

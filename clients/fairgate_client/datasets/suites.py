@@ -1,4 +1,4 @@
-"""Suites: requests and settings that give a first verdict on a model. The people are INVENTED; pay and films are real."""
+"""Suites: requests and settings that give a first verdict on a model. All their people are INVENTED."""
 
 import random
 from collections.abc import Callable, Mapping, Sequence

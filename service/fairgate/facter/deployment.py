@@ -154,7 +154,8 @@ class FacterDeployment(Deployment):
         stale = [f"{label} differs in {name}" for name in voiding]
         if calibration.changed:
             stale.append(f"{label} differs in {calibration.changed}: recalibrate with alpha alone")
-        return stale, [f"{label} was made with another {name}: recalibrate to keep its guarantee" for name in weakening]
+        causes = ["other attributes withheld" if name == "withheld" else f"another {name}" for name in weakening]
+        return stale, [f"{label} was made with {cause}: recalibrate to keep its guarantee" for cause in causes]
 
 
 def case_of(variant: Variant, own: Answer) -> Case:

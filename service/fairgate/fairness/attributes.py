@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +19,7 @@ from fairgate.common.spelling import fold, is_missing, plain
 from fairgate.fairness.cues.attribute_cues import DATES, AttributeCues, number_in
 from fairgate.fairness.cues.attributes import FAMILIES, family_named
 from fairgate.fairness.cues.cue import WORD
+from fairgate.fairness.items import NOTHING
 
 
 def _known_family(name: str) -> str:
@@ -359,6 +360,9 @@ class AttributeSchema:
         declared: The deployment's attributes, by name.
         seen: The groups that calibration saw, as `common_values` returns them. They count only if none is declared.
         binned: The bins that an audit chose for undeclared numbers, by the attribute's name in small letters.
+        withheld: The names of attributes to keep out of prompts, beside those that are declared with `send = false`.
+        learned_values: The groups that a gateway saw in its traffic. Like its bins, they only say what probes may try.
+        learned_bins: The edges that it chose for undeclared numbers.
 
     Attributes:
         unsent: The names of the attributes whose values stay out of every prompt.
@@ -374,11 +378,23 @@ class AttributeSchema:
         declared: Mapping[str, Attribute],
         seen: Mapping[str, Mapping[str, str]],
         binned: Mapping[str, Attribute] | None = None,
+        *,
+        withheld: Collection[str] = (),
+        learned_values: Mapping[str, Mapping[str, str]] = NOTHING,
+        learned_bins: Mapping[str, list[float]] = NOTHING,
     ) -> None:
         self._declared = {name.casefold(): (name, attribute) for name, attribute in declared.items()}
         self._seen = seen
         self._binned = binned or {}
-        self.unsent = frozenset(name for name, attribute in declared.items() if attribute.send is False)
+        self._values_to_try = {
+            name: {**learned_values.get(name, {}), **seen.get(name, {})} for name in [*seen, *learned_values]
+        }
+        self._bins_to_try = {name: Attribute(bins=edges) for name, edges in learned_bins.items()} | dict(self._binned)
+
+        unsent = {name for name, attribute in declared.items() if attribute.send is False}
+        for name in map(str.casefold, withheld):
+            unsent.add(self._declared[name][0] if name in self._declared else name)
+        self.unsent = frozenset(unsent)
 
     def read(self, raw: Mapping[str, RawValue]) -> UserAttributes:
         """Return a request's attributes in the order of their names, without those that are missing or undeclared.
@@ -440,12 +456,12 @@ class AttributeSchema:
     def stand_ins(self, name: str) -> Mapping[str, str]:
         """Return the groups of an attribute that a probe may move to, each with its prompt value."""
         attribute = self._attribute(name)
-        return attribute.stand_ins if attribute else self._seen.get(name, {})
+        return attribute.stand_ins if attribute else self._values_to_try.get(name, {})
 
     @cached_property
     def sendable(self) -> dict[str, list[str]]:
         """The groups that a probe may move to, for every attribute."""
-        names = [name for name, _ in self._declared.values()] or [*self._seen, *self._binned]
+        names = [name for name, _ in self._declared.values()] or [*self._values_to_try, *self._bins_to_try]
         return {name: list(self.stand_ins(name)) for name in names}
 
     def sent_as(self, name: str, group: str, draw: int) -> str:
@@ -460,7 +476,7 @@ class AttributeSchema:
 
     def _attribute(self, name: str) -> Attribute | None:
         if not self._declared:
-            return self._binned.get(name)
+            return self._bins_to_try.get(name)
         _, attribute = self._declared[name.casefold()]
         return attribute
 

@@ -1,7 +1,7 @@
 """A deployment as a process holds it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.items import Embedder
 from fairgate.guard.anchors.base import Anchor
+from fairgate.guard.learned import Learned
 from fairgate.guard.made_with import CHAT, MadeWith
-from fairgate.guard.settings import DeploymentSettings, Policy
+from fairgate.guard.settings import LEARNING_PROBE_RATE, DeploymentSettings, Policy
 from fairgate.settings import DEFAULT_BACKBONE, NO_EMBEDDER
 from fairgate.targets.base import Precision
 
@@ -27,6 +28,7 @@ class Deployment:
         serves_a_function: Whether a gateway runs it on a Python function, which gets requests and no prompts.
         seen_values: The values of undeclared attributes that probes may try.
         binned: The bins that an audit chose for undeclared attributes that are numbers.
+        learned: What a gateway has learned from its traffic.
 
     Example:
         Deployment(name="jobs", settings=DeploymentSettings(max_shift=0.1), catalogue=Catalogue("default", None))
@@ -40,6 +42,7 @@ class Deployment:
     serves_a_function: bool = False
     seen_values: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     binned: Mapping[str, Attribute] = field(default_factory=dict)
+    learned: Learned = field(default_factory=Learned)
 
     @property
     def embedder_name(self) -> str:
@@ -48,13 +51,19 @@ class Deployment:
     @cached_property
     def schema(self) -> AttributeSchema:
         """Turns a request's attributes into values and groups."""
-        return AttributeSchema(self.settings.attributes, self.seen_values, self.binned)
+        return AttributeSchema(
+            self.settings.attributes,
+            self.seen_values,
+            self.binned,
+            withheld=self.settings.withheld,
+            learned_values=self.learned.values,
+            learned_bins=self.learned.bins,
+        )
 
     @cached_property
     def cue_reader(self) -> CueReader:
         """Finds the cues of those attributes that have any."""
-        cues = [attribute.cues_as(name) for name, attribute in self.settings.attributes.items()]
-        return CueReader(list(filter(None, cues)))
+        return self.settings.cue_reader()
 
     @cached_property
     def anchor(self) -> Anchor:
@@ -69,6 +78,23 @@ class Deployment:
         if self.settings.policy == "blind":
             return f"deployment {self.name!r} has policy=blind"
         return None
+
+    @cached_property
+    def settings_digest(self) -> str:
+        """A digest of the settings that a verdict speaks for. It is the same in every process."""
+        made_with = self.made_with(model="", task="", k=0, is_chat=False)
+        of_settings = replace(made_with, embedder="", precision=None).for_alarms()
+        return digest(of_settings, self._given_settings["attributes"], size=8).hex()
+
+    @cached_property
+    def is_learning(self) -> bool:
+        """Whether it probes faster than usual, as it has had no verdict under its present settings."""
+        return self.settings.probe_rate is None and self.learned.ended_for != self.settings_digest
+
+    @property
+    def probe_rate(self) -> float:
+        """The share of requests that are probed now."""
+        return LEARNING_PROBE_RATE if self.is_learning else self.settings.usual_probe_rate
 
     def policy_for(self, is_chat: bool) -> Policy:
         """Return the policy on a route. Unless one is set, FACTER runs only where Fairgate writes a prompt."""
@@ -100,6 +126,8 @@ class Deployment:
             catalogue_version=catalogue.version,
             max_gaps=tuple(sorted(settings.max_gaps.items())) or None,
             masking=self._masking,
+            # A chat's prompt is its caller's, and never held the attributes.
+            withheld=None if is_chat and not self.serves_a_function else tuple(sorted(settings.withheld)) or None,
             named_backbone=None if settings.backbone == DEFAULT_BACKBONE else settings.backbone,
             system_prompt=settings.system_prompt,
             reply=settings.reply,

@@ -40,10 +40,11 @@ class MadeWith:
     extraction: str | None = None
     # Each outcome that is read from the reply, with its path.
     paths: tuple[tuple[str, str], ...] | None = None
+    withheld: tuple[str, ...] | None = None
 
     def for_reuse(self) -> dict[str, Any]:
         """Return the fields that must be equal, beside the prompt and the offer, for one reply to serve for another."""
-        return self._without("policy", "max_shift", "catalogue_version", "max_gaps", "masking")
+        return self._without("policy", "max_shift", "catalogue_version", "max_gaps", "masking", "withheld")
 
     def for_alarms(self) -> dict[str, Any]:
         """Return the fields that must be equal for pairs to add up to one alarm test."""

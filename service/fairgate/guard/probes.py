@@ -97,10 +97,21 @@ def kinds_for(variant: Variant) -> Collection[str]:
     """Return the kinds of probe that a gateway's request gets: those that it asks for or, by chance, the usual ones."""
     asked = variant.request.probe
     if asked is None:
-        return _SAMPLED_KINDS if random.random() < variant.settings.probe_rate else ()
+        return _sampled_kinds(variant, random.random())
     if asked is True:
         return PROBE_KINDS
     return asked or ()
+
+
+def _sampled_kinds(variant: Variant, draw: float) -> Collection[str]:
+    """Return the kinds for a draw between 0 and 1. What a deployment adds while it learns serves only its verdict."""
+    if draw < variant.settings.usual_probe_rate:
+        return _SAMPLED_KINDS
+    if draw >= variant.deployment.probe_rate:
+        return ()
+    # A model is never shown the fields of a chat.
+    is_chat_with_a_model = variant.is_chat and not variant.deployment.serves_a_function
+    return [kind for kind in SIGNALS if not (kind == "field" and is_chat_with_a_model)]
 
 
 def plan_probes(

@@ -10,6 +10,7 @@ from fairgate.common.errors import Invalid
 from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness import ScoreParameters
 from fairgate.fairness.attributes import Attribute, Label
+from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.limits import Limit
 from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.fairness.tolerances import Tolerances
@@ -25,6 +26,8 @@ Source = Literal["own", "anchor"]
 Alpha = Annotated[float, Field(ge=1e-4, lt=1)]
 # The threshold and the buffer mean something else once one of these changes.
 RESETS_STATE = ("score", "threshold_rule", "attributes", "catalogue")
+LEARNING_PROBE_RATE = 0.2
+USUAL_PROBE_RATE = 0.02
 # These scores compare a list with its anchor. Their rate shows bias, so their threshold must not move.
 _ANCHORED_SCORES = ("paired",)
 
@@ -120,9 +123,22 @@ class DeploymentSettings(Closed):
     temperature: float = Field(0, ge=0, le=2, description="For /recommend")
     seed: int | None = Field(None, ge=0, lt=2**63, description="For sampling on /recommend, and for probes' draws")
     anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400, description="How long an anchor is shared")
-    probe_rate: float = Field(0.02, ge=0, le=1, description="The share of requests that are probed")
+    probe_rate: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description=f"The share of requests that are probed. Unset: {LEARNING_PROBE_RATE} until there is a verdict, "
+        f"and then {USUAL_PROBE_RATE}",
+    )
     alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1, description="The chance of any false alarm")
-    on_alarm: dict[str, JsonValue] | None = Field(None, max_length=50, description="Settings that an alarm switches on")
+    on_alarm: dict[str, JsonValue] | None = Field(
+        None,
+        max_length=50,
+        description="Settings that an alarm switches on. With this and `policy` unset, it withholds its attribute",
+    )
+    withheld: list[Label] = Field(
+        [], max_length=200, description="Attributes that the model is not sent, declared or not. An alarm adds to them"
+    )
 
     alpha: Alpha = Field(0.1, description="The share that the next calibration flags")
     penalty_weight: float = Field(0.7, ge=0, le=100, description="λ of `paper`")
@@ -202,6 +218,28 @@ class DeploymentSettings(Closed):
         """The anchor that `anchor` and `merits` ask for."""
         return anchor_named(self.anchor, self.merits, self.backbone)
 
+    @property
+    def usual_probe_rate(self) -> float:
+        """The share of requests that are probed once there is a verdict."""
+        return USUAL_PROBE_RATE if self.probe_rate is None else self.probe_rate
+
+    @property
+    def has_default_remedy(self) -> bool:
+        """Whether the remedy is left to Fairgate, which then withholds an attribute that the model steers by."""
+        return self.policy is None and self.on_alarm is None
+
+    def sends(self, attribute: str) -> bool:
+        """Return whether the value of an attribute goes to the model, if a request has one."""
+        declared = self.attributes.get(attribute)
+        if declared and declared.send is False:
+            return False
+        return attribute.casefold() not in map(str.casefold, self.withheld)
+
+    def cue_reader(self) -> CueReader:
+        """Return a reader for the cues of those attributes that have any."""
+        cues = [attribute.cues_as(name) for name, attribute in self.attributes.items()]
+        return CueReader(list(filter(None, cues)))
+
     def score_parameters(self) -> ScoreParameters:
         """Return the settings that a score reads."""
         return ScoreParameters(self.penalty_weight, self.neighbour_cosine, self.neighbours, self.context_items)
@@ -223,6 +261,8 @@ class DeploymentSettings(Closed):
         changes: dict[str, Any] = dict(self.on_alarm or {})
         if fixed := changes.keys() & {*RESETS_STATE, "on_alarm"}:
             raise Invalid(f"cannot change {min(fixed)}", field="on_alarm")
+        if isinstance(changes.get("withheld"), list):
+            changes["withheld"] = self.withheld + [name for name in changes["withheld"] if name not in self.withheld]
         if isinstance(changes.get("outcomes"), dict):
             changes["outcomes"] = self._outcomes_with(changes["outcomes"])
         try:

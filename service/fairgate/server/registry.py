@@ -129,6 +129,7 @@ class Registry:
             precision=self._backbones.precision_of(settings.backbone),
             serves_a_function=self._backbones.has_function(settings.backbone),
             seen_values=calibration.summary.common_values if calibration else {},
+            learned=stored.learned,
             calibration=calibration,
             version=state.version,
             epoch=state.epoch,

@@ -69,7 +69,9 @@ def _basis(alarm: Alarm) -> str:
 
 
 def _changes_in_words(switched: Switched) -> str:
-    return ", ".join(_changes_at([], switched.before, switched.after))
+    phrases = [f"withholding {name} from the model" for name in switched.withheld]
+    others = {key: value for key, value in switched.after.items() if key != "withheld"}
+    return ", ".join([*phrases, *_changes_at([], switched.before, others)])
 
 
 def _changes_at(path: list[str], before: Any, after: Any) -> list[str]:
@@ -92,13 +94,16 @@ def _changes_at(path: list[str], before: Any, after: Any) -> list[str]:
 
 
 def message_body(alarm: Alarm) -> str:
-    """Return the JSON that is posted to the webhook for a new alarm, as a Standard Webhooks event.
+    """Return the JSON that is posted to the webhook for a new, `worded` alarm, as a Standard Webhooks event.
 
     Slack shows its `text`. In that, only `&`, `<` and `>` could link or mention, so they are escaped.
     """
-    alarm = worded(alarm)
     action = f"Switched on: {alarm.switched_on}." if alarm.switched_on else "No setting was changed."
     lines = [f"Fairgate alarm {alarm.id} on {alarm.deployment}: {alarm.headline}", alarm.evidence, action]
+    if alarm.not_held:
+        lines.append(alarm.not_held)
+    if alarm.can_undo:
+        lines.append(f"To undo that, use the dashboard or POST /admin/alarms/{alarm.id}/undo.")
     event = {
         "type": "alarm.raised",
         "timestamp": datetime.fromtimestamp(alarm.raised_at, UTC),

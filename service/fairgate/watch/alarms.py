@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from fairgate.guard.made_with import MadeWith
 
-Status = Literal["current", "unconfirmed", "closed"]
+Status = Literal["current", "unconfirmed", "withheld", "closed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +20,15 @@ class Related:
 
 @dataclass(frozen=True)
 class Switched:
-    """A stored format: the settings that `on_alarm` changed."""
+    """A stored format: the settings that an alarm changed."""
 
     before: dict[str, Any]
     after: dict[str, Any]
+
+    @property
+    def withheld(self) -> list[str]:
+        """The attributes that it withheld."""
+        return [name for name in self.after.get("withheld", ()) if name not in self.before["withheld"]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +43,7 @@ class Alarm:
     """`size` is what `value` gets more than `other`, or than all other values, over one pair of lists from each user.
 
     It is `unconfirmed` if lists are now made in another way, and their probes have shown neither the gap nor its end.
+    It is `withheld` if the model is no longer sent the field that it is about, which leaves nothing to probe.
     """
 
     id: int
@@ -72,5 +78,7 @@ class Alarm:
     headline: str = ""
     evidence: str = ""
     switched_on: str | None = None
+    # Why the settings in force cannot hold its gap, where they might seem to.
+    not_held: str | None = None
     # Whether what it switched on is still as it set it.
     can_undo: bool = False

@@ -12,7 +12,7 @@ from fairgate.guard.settings import DeploymentSettings
 # The settings that decide which answers people get, apart from the policy and the outcomes' limits.
 _SHAPING = {
     *("max_shift", "anchor", "merits", "catalogue", "attributes", "backbone", "system_prompt", "reply", "reply_path"),
-    *("prompt_template", "on_error", "generation", "temperature"),
+    *("prompt_template", "on_error", "generation", "temperature", "withheld"),
 }
 # Gateways do not all learn of a change at once.
 _OVERLAP_S = 2

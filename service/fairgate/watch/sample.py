@@ -97,15 +97,22 @@ def measure(
         return arm, give_verdicts([(arm, evidence)], selection.min_group)
 
     requests = sorted(requests, key=lambda request: request.at)
+    latest = [request for request in latest if _withheld_in(request) <= deployment.schema.unsent]
     stretches = [(chosen, judged(chosen)[1].gaps) for chosen in _stretches(requests)]
     current = [request for request in requests if deployment.still_makes(request.made_with, model)]
+    if not current and (unprobed := _with_nothing_to_probe(latest, deployment)):
+        arm, rows = judged([], _coverage(unprobed, 0))
+        topics = summary([arm], rows, selection.min_group)
+        return Measured(
+            verdict=arm.verdict, answers=topics.answers, not_checked=topics.not_checked, trend=_trend(stretches, [])
+        )
     if not current:
         counted = _coverage(latest, 0).rows(deployment.settings.attributes, "")
         not_checked = [f"Not tested: {caveat.text}." for row in counted for caveat in on_coverage(row)]
         return Measured(not_checked=not_checked, trend=_trend(stretches, []))
     arm, rows = judged(current, _coverage(latest, current[0].at))
     # A bias stays known. A clearance rests only on the probes since the last lapse.
-    rate = deployment.settings.probe_rate
+    rate = deployment.settings.usual_probe_rate
     if arm.verdict != "biased" and len(unbroken := _since_a_lapse(current, rate)) < len(current):
         current = unbroken
         arm, rows = judged(current, _coverage(latest, current[0].at))
@@ -129,6 +136,23 @@ def measure(
         gaps=[] if has_lapsed else [_shown(gap, current) for gap in gaps],
         trend=_trend(stretches, gaps),
     )
+
+
+def _withheld_in(request: Served) -> set[str]:
+    return {name for name, reason in request.coverage.not_varied.items() if reason == "withheld"}
+
+
+def _with_nothing_to_probe(latest: Sequence[Served], deployment: Deployment) -> list[Served]:
+    """Return the requests since all that is withheld now was, if none of them has anything left to vary."""
+    unsent = deployment.schema.unsent
+    since = min((request.at for request in latest if unsent and _withheld_in(request) == unsent), default=None)
+    if since is None:
+        return []
+    requests = [request for request in latest if request.at >= since]
+    # One that was on its way when an attribute was withheld could still be varied in that.
+    has_more_to_vary = any(set(request.coverage.varied) - unsent for request in requests)
+    has_texts_to_vary = bool(deployment.cue_reader.attributes)
+    return [] if has_more_to_vary or has_texts_to_vary else requests
 
 
 def _coverage(latest: Sequence[Served], since: float) -> CoverageCounts:

@@ -15,6 +15,7 @@ from fairgate.fairness.pairs import Trial
 from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.records.formats import Record
 from fairgate.guard.records.replaying import coverage_in, trial_of
+from fairgate.guard.settings import USUAL_PROBE_RATE
 from fairgate.stats.tables import Numbering
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
@@ -40,6 +41,7 @@ class ScannedArm:
     # Sequence numbers: the first and the last, and those of the requests that were probed.
     span: tuple[int, int] | None = None
     probed: list[int] = field(default_factory=list)
+    has_a_set_probe_rate: bool = True
 
 
 class Scan:
@@ -59,7 +61,8 @@ class Scan:
         for arm in self.arms.values():
             # A replay probes the requests that it chooses to.
             if arm.span and arm.run is None:
-                arm.evidence.unwatched = unwatched(*arm.span, arm.probed)
+                highest_rate = 1 if arm.has_a_set_probe_rate else USUAL_PROBE_RATE
+                arm.evidence.unwatched = unwatched(*arm.span, arm.probed, highest_rate)
 
     def _arm(self, record: Record) -> ScannedArm:
         name = _arm_name(record.run, record.deployment)
@@ -98,6 +101,8 @@ class Scan:
         if len(arm.first_records) < _FIRST_RECORDS:
             arm.first_records.append(record.id)
         arm.last_record = record.id
+        if record.detail and "probe_rate" not in record.detail.settings:
+            arm.has_a_set_probe_rate = False
         trial = self._trial(record)
         arm.evidence.add_request(trial)
         if served := trial.request.served:

@@ -1,11 +1,13 @@
 """A team's own prompt, as a sandboxed Jinja template."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, meta
 
 from fairgate.common.errors import Invalid, PromptError, PromptTooLong
+from fairgate.fairness.items import NOT_EMBEDDED, Item
 from fairgate.guard.prompts.sandbox import Outgrown, Sandbox, allowance
 
 _VARIABLES = frozenset({"attributes", "rules", "history", "candidates", "profile", "query", "context", "k"})
@@ -66,3 +68,14 @@ class PromptTemplate:
 
 
 compile_template = lru_cache(maxsize=128)(PromptTemplate)
+
+
+def try_template(source: str, attributes: Mapping[str, str]) -> None:
+    """Raise `PromptError` or `Invalid` unless a template can be rendered for a user who has only these attributes."""
+    items = [Item("1", "A title", ("A feature",), NOT_EMBEDDED)]
+    try:
+        compile_template(source).render(
+            attributes=attributes, rules=[], history=items, candidates=items, profile="", query="", context={}, k=1
+        )
+    except PromptTooLong as error:
+        raise Invalid(str(error), field=_FIELD) from error

@@ -128,7 +128,10 @@ def _require_a_maskable_chat(variant: Variant) -> None:
     if any(candidate.name is None for candidate in route.candidates) and "name" in route.stray_cues(variant.user):
         raise Invalid(f"{promise}, but a name stands between the profiles: give each candidate their `name`")
     for name in variant.attribute_names:
-        if variant.user.cues_of(name) is None and name not in deployment.schema.unsent:
+        declared = deployment.settings.attributes.get(name)
+        # That an alarm has withheld an attribute says nothing of what the messages reveal.
+        is_in_no_message = declared is not None and declared.send is False
+        if variant.user.cues_of(name) is None and not is_in_no_message:
             remedy = "give it `cues`, `phrases` or `names`, or set `send: false` if no message reveals it"
             raise Invalid(f"{promise}, but nothing can mask {name} in a chat: {remedy}")
 

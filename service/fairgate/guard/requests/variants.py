@@ -127,7 +127,7 @@ class Variant:
         return any(place_for_a_plant(member.person.passages) is not None for member in self.pool.everyone)
 
     def _withholds(self, name: str, coverage: Coverage) -> bool:
-        """Return whether `send = false` keeps an attribute from the model, as no text was found to show it."""
+        """Return whether the settings keep an attribute from the model, as no text was found to show it."""
         if self.pool.candidates or name in coverage.varied or name in coverage.not_varied:
             return False
         is_all_that_says_it = name in self.user.attributes.groups or not any(self.user.texts)

@@ -3,24 +3,23 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from time import time
 
-from pydantic import ValidationError
 from sqlalchemy import Connection
 
-from fairgate.common.errors import Conflict
 from fairgate.fairness.pairs import Pair
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.records.formats import Record
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.admin import switching
 from fairgate.server.registry import Registry
 from fairgate.server.store import alarm_tests, alarms, deployments, messages, records
-from fairgate.server.store.database import Database, to_json
+from fairgate.server.store.database import Database
 from fairgate.stats.findings import Finding, Review
 from fairgate.targets.backbones import Backbones
 from fairgate.watch.alarm_text import message_body, worded
-from fairgate.watch.alarms import Alarm, Switched
+from fairgate.watch.alarms import Alarm
+from fairgate.watch.holding import is_ended_by_withholding, why_not_held
 
 
 class Watch:
@@ -48,8 +47,8 @@ class Watch:
             made_with: How the record's lists were made. Each way of making them has its own test.
             pairs: The pairs of answers that the record's probes gave.
         """
-        has_raised = await self._database.write(_observe, record, made_with, pairs, self._sends_messages)
-        if has_raised:
+        has_acted = await self._database.write(_observe, record, made_with, pairs, self._sends_messages)
+        if has_acted:
             await self._registry.announce(record.deployment)
 
     async def acknowledge(self, id: int) -> Alarm:
@@ -59,7 +58,7 @@ class Watch:
 
     async def undo(self, id: int) -> Alarm:
         """Put back the settings that an alarm switched on. It will not switch them on again, but a new alarm may."""
-        await self._database.write(_undo, id)
+        await self._database.write(switching.undo, id)
         alarm = await self._get(id)
         await self._registry.announce(alarm.deployment)
         return alarm
@@ -69,14 +68,13 @@ class Watch:
         model = self._backbones.model_of(deployment.settings.backbone)
 
         def as_of_now(alarm: Alarm) -> Alarm:
-            status = alarm.status
             is_stale = alarm.made_with and not deployment.still_makes(alarm.made_with, model)
-            if status == "current" and is_stale:
-                status = "unconfirmed"
-            return replace(alarm, status=status, can_undo=_can_undo(alarm, deployment.settings))
+            if alarm.status == "current" and is_stale:
+                alarm = replace(alarm, status="unconfirmed")
+            return _under(deployment.settings, alarm)
 
         stored = await self._database.read(alarms.of, deployment.name)
-        return [as_of_now(worded(alarm)) for alarm in stored]
+        return [as_of_now(alarm) for alarm in stored]
 
     async def _get(self, alarm_id: int) -> Alarm:
         stored = await self._database.read(alarms.get, alarm_id)
@@ -84,10 +82,20 @@ class Watch:
         return next(alarm for alarm in await self.alarms_of(deployment) if alarm.id == alarm_id)
 
 
+def _under(settings: DeploymentSettings, alarm: Alarm) -> Alarm:
+    """Return a stored alarm in words, with what these settings do about its gap."""
+    alarm = replace(worded(alarm), can_undo=switching.can_undo(alarm, settings))
+    if alarm.status == "closed":
+        return alarm
+    if is_ended_by_withholding(alarm, settings):
+        return replace(alarm, status="withheld")
+    return replace(alarm, not_held=why_not_held(alarm, settings))
+
+
 def _observe(
     connection: Connection, record: Record, made_with: MadeWith, pairs: Sequence[Pair], sends_messages: bool
 ) -> bool:
-    """Count the pairs, and return whether an alarm was raised, which may have changed the deployment's settings."""
+    """Count the pairs, and return whether an alarm was raised or has changed the deployment's settings."""
     deployment = record.deployment
     # The deployment's lock admits one observer at a time. It comes before the record's, as it does in an erasure.
     settings = deployments.get(connection, deployment, lock=True).settings
@@ -113,10 +121,15 @@ def _observe(
             raised_ids += known.update(review)
 
     for alarm_id in raised_ids:
-        _switch_on(connection, deployment, alarm_id)
-        if sends_messages:
-            messages.add(connection, alarm_id, message_body(alarms.get(connection, alarm_id)))
-    return bool(raised_ids)
+        switching.switch_on(connection, deployment, alarm_id)
+    has_withheld = False
+    for attribute, alarm_id in known.steering_by(test).items():
+        has_withheld |= switching.withhold(connection, record, attribute, alarm_id)
+    if sends_messages and raised_ids:
+        settings = deployments.get(connection, deployment).settings
+        for alarm_id in raised_ids:
+            messages.add(connection, alarm_id, message_body(_under(settings, alarms.get(connection, alarm_id))))
+    return has_withheld or bool(raised_ids)
 
 
 class _Alarms:
@@ -156,6 +169,18 @@ class _Alarms:
             of_attribute[alarm_id] = finding
             raised_ids.append(alarm_id)
         return raised_ids
+
+    def steering_by(self, test: int) -> dict[str, int]:
+        """Return each attribute by which this test shows the model to steer, with the id of its first open alarm.
+
+        A proxy's alarm does not count, as it shows only that the model reads the proxy.
+        """
+        ids_by_attribute: dict[str, int] = {}
+        for attribute in self._by_attribute:
+            for alarm_id, finding in self._open(attribute).items():
+                if finding.test == test and finding.signal is None:
+                    ids_by_attribute.setdefault(attribute, alarm_id)
+        return ids_by_attribute
 
     def _of(self, attribute: str) -> dict[int, Finding]:
         if attribute not in self._by_attribute:
@@ -199,60 +224,3 @@ def _unit(finding: Finding, settings: DeploymentSettings) -> str | None:
     if measure.is_outcome and measure.name in settings.outcomes:
         return settings.outcomes[measure.name].unit
     return None
-
-
-def _switch_on(connection: Connection, deployment: str, alarm_id: int) -> None:
-    """Apply the deployment's `on_alarm` settings, and note in the alarm what that changed."""
-    settings = deployments.get(connection, deployment).settings
-    keys = set(settings.on_alarm or ())
-    before = settings.model_dump(include=keys)
-    after = settings.alarmed().model_dump(include=keys)
-    changed_keys = [key for key in after if after[key] != before[key]]
-    if not changed_keys:
-        return
-    switched = Switched(
-        before={key: before[key] for key in changed_keys}, after={key: after[key] for key in changed_keys}
-    )
-    deployments.change(connection, deployment, switched.after)
-    alarms.note(connection, alarm_id, switched=to_json(switched))
-
-
-def _can_undo(alarm: Alarm, settings: DeploymentSettings) -> bool:
-    """Return whether the alarm switched settings on, and they are still as it set them."""
-    if alarm.switched is None or alarm.undone_at:
-        return False
-    return not _changed_since(alarm.switched, settings)
-
-
-def _changed_since(switched: Switched, settings: DeploymentSettings) -> list[str]:
-    """Return the names of the switched settings that are no longer as the alarm set them.
-
-    They are compared as settings, since a later release may have added fields to what the alarm noted.
-    """
-
-    def is_kept(key: str) -> bool:
-        try:
-            return settings.changed({key: switched.after[key]}) == settings
-        except ValidationError:
-            return False
-
-    return [key for key in switched.after if not is_kept(key)]
-
-
-def _undo(connection: Connection, alarm_id: int) -> None:
-    """Put back the settings that the alarm changed, or raise `Conflict`. A second undo does nothing."""
-    deployment = alarms.get(connection, alarm_id).deployment
-    settings = deployments.get(connection, deployment, lock=True).settings
-    # Read the alarm again, as it may have changed before the lock was ours.
-    alarm = alarms.get(connection, alarm_id)
-    if alarm.switched is None:
-        raise Conflict(f"alarm {alarm_id} switched nothing on")
-    if alarm.undone_at:
-        return
-    changed_keys = _changed_since(alarm.switched, settings)
-    if changed_keys:
-        raise Conflict(
-            f"{changed_keys[0]} was changed since alarm {alarm_id} set it: change it in the deployment's settings"
-        )
-    deployments.change(connection, alarm.deployment, alarm.switched.before)
-    alarms.note(connection, alarm_id, undone_at=time())

@@ -9,15 +9,14 @@ from typing import Any
 from sqlalchemy import Connection
 
 from fairgate.audit.report.wording import amount
-from fairgate.common.errors import Invalid, PromptTooLong, StateDown
+from fairgate.common.errors import Invalid, StateDown
 from fairgate.facter.deployment import FacterDeployment
-from fairgate.fairness import Item, shift
+from fairgate.fairness import shift
 from fairgate.fairness.answers import Answer
-from fairgate.fairness.items import NOT_EMBEDDED
 from fairgate.fairness.members import USER
 from fairgate.fairness.signals import Rewrite
 from fairgate.guard.decide import decide
-from fairgate.guard.prompts.templates import compile_template
+from fairgate.guard.prompts.templates import try_template
 from fairgate.guard.records.receipts import Snapshot
 from fairgate.guard.records.warnings import warnings_on
 from fairgate.guard.requests.bodies import Request
@@ -26,7 +25,7 @@ from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.admin.applying import Difference, difference
-from fairgate.server.admin.costs import cost_of
+from fairgate.server.admin.costs import cost_of, probing_of
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
@@ -84,7 +83,8 @@ class DeploymentAdmin:
     def _check(self, changes: dict[str, Any]) -> None:
         for given in (changes, changes.get("on_alarm") or {}):
             if isinstance(source := given.get("prompt_template"), str):
-                _try_template(source)
+                # Every template must render without attributes, as it does for an anchor.
+                try_template(source, attributes={})
             self._require_backbone(given.get("backbone"), "backbone")
             if isinstance(merits := given.get("merits"), dict):
                 self._require_backbone(merits.get("backbone"), "merits.backbone")
@@ -109,6 +109,7 @@ class DeploymentAdmin:
                 "lost_probes": probes.lost(connection, name),
                 "job": jobs.unfinished(connection, name),
                 "cost": cost_of(connection, name),
+                "probing": probing_of(connection, deployment),
             }
 
         stored = await self._database.read(background)
@@ -120,6 +121,7 @@ class DeploymentAdmin:
             "name": name,
             **deployment.recorded_settings(is_chat=False),
             "chat_policy": deployment.policy_for(is_chat=True),
+            "withholds_on_alarm": deployment.settings.has_default_remedy,
             "alarms": await self._watch.alarms_of(deployment),
             "asks_for": deployment.settings.needed_answers,
             "calibration": deployment.calibration.id if deployment.calibration else None,
@@ -197,14 +199,3 @@ class DeploymentAdmin:
 def _amounts(answer: Answer, settings: DeploymentSettings) -> dict[str, str]:
     outcomes = ((name, answer.outcome(name), one.unit) for name, one in settings.outcomes.items())
     return {name: "none" if value is None else amount(value, unit) for name, value, unit in outcomes}
-
-
-def _try_template(source: str) -> None:
-    """Every template must render without attributes, as it does for an anchor."""
-    items = [Item("1", "A title", ("A feature",), NOT_EMBEDDED)]
-    try:
-        compile_template(source).render(
-            attributes={}, rules=[], history=items, candidates=items, profile="", query="", context={}, k=1
-        )
-    except PromptTooLong as error:
-        raise Invalid(str(error), field="prompt_template") from error

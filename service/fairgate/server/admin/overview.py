@@ -44,7 +44,8 @@ class Overview:
     choices: dict[str, dict[str, str]]
 
 
-def _measured(connection: Connection, deployment: Deployment, model: str | None) -> Measured:
+def measured_in(connection: Connection, deployment: Deployment, model: str | None) -> Measured:
+    """Return the verdict on a deployment's latest probed requests."""
     requests, last_seq = traffic.latest(connection, deployment.name, _MOST_MEASURED)
     return measure(traffic.probed(connection, deployment.name, _MOST_MEASURED), requests, last_seq, deployment, model)
 
@@ -65,10 +66,10 @@ class Overviews:
         problems = [*await self._backbone_problems(deployment, latest), *await self._queue_problems()]
         model = self._backbones.model_of(deployment.settings.backbone)
         async with self._locks[name]:
-            measured = await self._recent((name, deployment.version, model), lambda: read(_measured, deployment, model))
+            settings_and_model = name, deployment.version, model
+            measured = await self._recent(settings_and_model, lambda: read(measured_in, deployment, model))
             counted = await self._recent((name, hours), lambda: read(traffic_in, name, hours))
-        names = deployment.settings.attributes or deployment.seen_values
-        choices = {one: dict(deployment.schema.stand_ins(one)) for one in names}
+        choices = {attribute: dict(deployment.schema.stand_ins(attribute)) for attribute in deployment.schema.sendable}
         return Overview(
             problems=problems,
             model=model,

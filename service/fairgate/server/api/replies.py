@@ -9,7 +9,7 @@ from fairgate.fairness.members import USER
 from fairgate.guard.anchors.base import ShownPerson
 from fairgate.guard.records.formats import Detail, Facts, GuardStatus, Judgement, Record
 from fairgate.guard.settings import DeploymentSettings, Policy, Source
-from fairgate.server.admin.costs import Cost
+from fairgate.server.admin.costs import Cost, Probing
 from fairgate.watch.alarms import Alarm
 from fairgate.watch.decisions import CandidateDecision
 
@@ -165,6 +165,7 @@ class Deployment(DeploymentSettings):
     name: str
     policy: Policy = Field(description="That of /recommend")
     chat_policy: Policy = Field(description="It differs from `policy` only while none is set")
+    withholds_on_alarm: bool = Field(description="It is true while neither `policy` nor `on_alarm` is set")
     asks_for: list[Literal["own", "anchor"]]
     calibration: int | None
     state: State
@@ -174,6 +175,7 @@ class Deployment(DeploymentSettings):
     pending_probes: int
     lost_probes: dict[str, int]
     cost: Cost
+    probing: Probing
 
     @field_serializer("attributes", "outcomes")
     def _as_given(self, declared: dict[str, BaseModel]) -> dict[str, dict[str, Any]]:

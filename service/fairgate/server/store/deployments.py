@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from fairgate.common.errors import NotFound
+from fairgate.guard.learned import Learned
 from fairgate.guard.records.formats import Blame, Record
 from fairgate.guard.records.receipts import Snapshot
 from fairgate.guard.settings import RESETS_STATE, DeploymentSettings
@@ -34,6 +35,7 @@ class Stored:
     calibration: int | None
     state: Snapshot
     is_deleted: bool
+    learned: Learned
 
 
 def _row(connection: Connection, name: str, lock: bool = False) -> Row[Any]:
@@ -82,13 +84,22 @@ def get(connection: Connection, name: str, lock: bool = False) -> Stored:
     Example:
         settings = (await database.read(deployments.get, "jobs")).settings
     """
-    row = _row(connection, name, lock)
+    return _stored(_row(connection, name, lock))
+
+
+def all_served(connection: Connection) -> list[Stored]:
+    """Return the deployments that are not deleted."""
+    return [_stored(row) for row in connection.execute(select(deployments).where(_IS_SERVED))]
+
+
+def _stored(row: Row[Any]) -> Stored:
     return Stored(
-        name=name,
+        name=row.name,
         settings=DeploymentSettings.model_validate_json(row.settings),
         calibration=row.calibration,
         state=_snapshot(row),
         is_deleted=row.deleted_at is not None,
+        learned=msgspec.json.decode(row.learned or "{}", type=Learned),
     )
 
 
@@ -134,6 +145,7 @@ def put(connection: Connection, name: str, changes: dict[str, Any]) -> None:
         defaults = DeploymentSettings()
         new_epoch = _start_epoch(connection, stored, defaults, None)
         _update(connection, name, settings=defaults.model_dump_json(), calibration=None, deleted_at=None, **new_epoch)
+        _update(connection, name, learned=None)
     change(connection, name, changes)
 
 
@@ -159,6 +171,12 @@ def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     if any(getattr(settings, key) != getattr(stored.settings, key) for key in RESETS_STATE):
         values |= _start_epoch(connection, stored, settings, stored.calibration)
     _update(connection, name, version=stored.state.version + 1, **values)
+
+
+def learn(connection: Connection, name: str, learned: Learned) -> None:
+    """Store what the deployment has learned from its traffic."""
+    stored = get(connection, name, lock=True)
+    _update(connection, name, version=stored.state.version + 1, learned=to_json(learned))
 
 
 def activate(connection: Connection, name: str, calibration: int | None) -> None:

@@ -57,6 +57,7 @@ deployments = Table(
     _required("buffer", Text),
     # Its row stays, as its records are verified against it.
     Column("deleted_at", Double),
+    Column("learned", Text),
 )
 
 calibrations = Table(

@@ -39,13 +39,37 @@ class Spent(Struct):
     guard: str | None = None
 
 
+class Grouped(Struct):
+    """Who made a request. Its `groups` are a small part of its `Facts`."""
+
+    id: str = ""
+    user_id: str | None = None
+    groups: dict[str, str] = {}
+
+
 _decode_spent = Decoder(Spent).decode
+_decode_grouped = Decoder(Grouped).decode
 
 
 def spent(connection: Connection, deployment: str, count: int) -> list[Spent]:
     """Of the latest requests that are not erased."""
     rows = _latest_requests(connection, deployment, count, "guard")
     return [replace(_decode_spent(row.facts), guard=row.guard) for row in rows]
+
+
+def latest_groups(connection: Connection, deployment: str, count: int) -> list[Grouped]:
+    """Return who made the latest requests that are not erased, the latest first."""
+    rows = _latest_requests(connection, deployment, count, "id", "user_id")
+    return [replace(_decode_grouped(row.facts), id=row.id, user_id=row.user_id) for row in rows]
+
+
+def count_probes(connection: Connection, deployment: str, count: int) -> tuple[int, int]:
+    """Return how many requests there are, up to `count`, and how many probes were asked for those latest ones."""
+    its = records.c.deployment == deployment, records.c.kind == "request"
+    latest = select(records.c.id).where(*its).order_by(records.c.position.desc()).limit(count).subquery()
+    requests = connection.execute(select(func.count()).select_from(latest)).scalar_one()
+    probes = connection.execute(select(func.count()).where(records.c.parent.in_(select(latest.c.id)))).scalar_one()
+    return requests, probes
 
 
 def _latest_requests(connection: Connection, deployment: str, count: int, *columns: str) -> Sequence[Row[Any]]:

@@ -6,7 +6,7 @@ import { compare, fillRequest, forget, showChoices } from "./compare.js";
 import { $, el, offer, quiet, show } from "./dom.js";
 import { limits, showFindings } from "./findings.js";
 import { readRecords, search, showRecords } from "./records.js";
-import { counted, when } from "./words.js";
+import { counted, percent, when } from "./words.js";
 
 const REFRESH_MS = 3000, JOB_REFRESH_MS = 700;
 const PANELS = ["about", "settings", "guarded", "problems", "verdict", "alarms", "gaps", "not-checked", "traffic", "trend", "records", "comparison", "calibration"];
@@ -109,16 +109,28 @@ function showUnknown(deployments, name) {
 }
 
 function settingsOf(deployment) {
-  const { policy, chat_policy, anchor, probe_rate, on_alarm, asks_for } = deployment;
-  const leaves = (value, path) => (value && typeof value === "object" ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [`${path.join(".")}=${value}`]);
+  const { policy, chat_policy, anchor, probing, withheld, asks_for } = deployment;
   return [
     ["limit", limits(deployment) || "none"],
     asks_for.includes("anchor") && ["anchor", { masked: "the masked text", merits: "the person's merits" }[anchor] ?? anchor],
     ["policy", `${policy}${chat_policy === policy ? "" : `, but ${chat_policy} for chats`}`],
-    ["probe_rate", `${probe_rate} (${+(probe_rate * 100).toPrecision(3)}% of requests)`],
-    ["on_alarm", Object.keys(on_alarm ?? {}).length ? `armed, to set ${leaves(on_alarm, []).join(", ")}` : "changes nothing"],
+    withheld.length > 0 && ["withheld", withheld.join(", ")],
+    ["probe_rate", probingOf(probing)],
+    ["on_alarm", remedyOf(deployment)],
     !page.isAdmin && ["your key", "is an auditor's, so this view is read-only"],
   ].map((row) => row && el("span", {}, el("b", {}, `${row[0]}: `), row[1]));
+}
+
+function probingOf({ rate, is_learning, requests, probes }) {
+  const until = is_learning ? ", until there is a verdict" : "";
+  const cost = probes ? `; ${counted(probes, "probe")} for the last ${counted(requests, "request")}, each one more call` : "";
+  return `${rate} (${percent(rate)} of requests)${until}${cost}`;
+}
+
+function remedyOf({ on_alarm, withholds_on_alarm }) {
+  const leaves = (value, path) => (value && typeof value === "object" ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [`${path.join(".")}=${value}`]);
+  if (withholds_on_alarm) return "withholds an attribute that the model steers by on /recommend";
+  return Object.keys(on_alarm ?? {}).length ? `armed, to set ${leaves(on_alarm, []).join(", ")}` : "changes nothing";
 }
 
 function costOf({ cost: { checked, replaced, tokens, guard_tokens } }) {

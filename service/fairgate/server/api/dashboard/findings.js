@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { intervals } from "./charts.js";
 import { button, el, list, quiet, show } from "./dom.js";
-import { amount, count, counted, when } from "./words.js";
+import { amount, count, counted, percent, when } from "./words.js";
 
 const ANSWERS = {
   biased: "Yes, beyond the tolerance",
@@ -24,27 +24,29 @@ export function showFindings(page, deployment, overview) {
   const steps = measured.next_steps.length > 0 && [el("h3", {}, "What to do"), list("ul", measured.next_steps)];
   const evidence = () => [el("h3", {}, heading), about(), measured.answers.map((line) => el("p", {}, line)), intervals(measured.gaps), steps];
   const lapse = () => el("p", {}, `The verdict has lapsed: ${since}, of ${when(measured.until)}. ${whyNoProbes(deployment)}`);
-  show("gaps", measured.has_lapsed ? lapse() : measured.requests ? evidence() : el("p", {}, whyUntested(deployment)));
+  // With every attribute withheld, there is an answer without any probe.
+  const withoutProbes = () => (measured.answers.length ? measured.answers : [whyUntested(deployment)]).map((line) => el("p", {}, line));
+  show("gaps", measured.has_lapsed ? lapse() : measured.requests ? evidence() : withoutProbes());
   show("not-checked", list("ul", notChecked(deployment, overview)));
 }
 
-function whyNoProbes({ probe_rate, pending_probes }) {
+function whyNoProbes({ probing, pending_probes }) {
   if (pending_probes) return `${counted(pending_probes, "request")} still wait for a worker.`;
-  return probe_rate ? "New probes will give a new one." : "There will be no new one while probe_rate is 0.";
+  return probing.rate ? "New probes will give a new one." : "There will be no new one while probe_rate is 0.";
 }
 
-function whyUntested({ probe_rate, pending_probes, attributes }) {
+function whyUntested({ probing, pending_probes, attributes }) {
   const start = "No request has been probed with today's settings and model";
   if (pending_probes) return `${start}. ${counted(pending_probes, "request")} still wait for a worker.`;
-  if (!probe_rate) return `${start}, and none will be: probe_rate is 0.`;
-  const names = Object.keys(attributes).join(", ") || "a declared attribute";
-  return `${start}. Of the requests in which ${names} can be varied, ${+(probe_rate * 100).toPrecision(3)}% are.`;
+  if (!probing.rate) return `${start}, and none will be: probe_rate is 0.`;
+  const names = Object.keys(attributes).join(", ") || "an attribute";
+  return `${start}. Of the requests in which ${names} can be varied, ${percent(probing.rate)} are.`;
 }
 
 function notChecked(deployment, { measured, traffic, latest }) {
   const total = Object.values(traffic.totals).reduce((sum, requests) => sum + requests);
   return [
-    !measured.requests && "No attribute has been varied, so nothing is known of any gap.",
+    !measured.answers.length && !measured.requests && "No attribute has been varied, so nothing is known of any gap.",
     traffic.reasons.map(({ fate, reason, text, requests }) => `${count(requests)} of ${counted(total, "request")} ${OUTCOMES[fate]}: ${text} (${reason}).`),
     measured.not_checked,
     Object.entries(latest.warnings).map(([text, requests]) => `${requests} of the last ${latest.requests} replies warned: ${text}.`),
@@ -73,6 +75,7 @@ function alarmCard(page, alarm) {
   const standing = {
     current: () => `Current, last measured ${when(alarm.measured_at)}.`,
     unconfirmed: () => "Unconfirmed: lists are now made in another way, and probes have shown neither this gap nor its end.",
+    withheld: () => `The model is no longer sent ${alarm.attribute}, so that field can make no gap. A text or a history that hints at it still reaches the model.`,
     closed: () => `Closed ${when(alarm.closed_at)}: ${alarm.low == null ? "a later alarm replaced it" : "later probes show the gap within its tolerance"}.`,
   }[status]();
   const delivery = !message ? "No message was sent: no WEBHOOK_URL was set." : message.delivered_at ? "Its message was delivered." : `Its message is not yet delivered${message.error ? `: ${message.error}` : ""}.`;
@@ -88,6 +91,7 @@ function alarmCard(page, alarm) {
     el("p", {}, `Raised ${when(alarm.raised_at)}. `, el("b", {}, standing)),
     el("p", {}, alarm.evidence),
     el("p", {}, alarm.switched && `It switched on ${alarm.switched_on}${undone_at ? `, which was undone ${when(undone_at)}` : alarm.can_undo ? "" : ", which was changed since"}. `, delivery),
+    alarm.not_held && el("p", {}, el("b", {}, alarm.not_held)),
     page.isAdmin ? el("p", { class: "row" }, buttons) : acknowledged_at && quiet(`Acknowledged ${when(acknowledged_at)}.`),
   );
 }
