@@ -25,6 +25,8 @@ def print_report(report: Report) -> None:
     findings = [*report.findings, *(f"Why, for {one.gap.attribute}: {cause_in_words(one)}" for one in report.causes)]
     calls = [f"The verdict took {report.calls:,} calls."] if report.calls else []
     _print_lines(f"Verdict: {report.verdict}", *calls, *report.notes, "", *(f"- {finding}" for finding in findings), "")
+    if report.change:
+        _print_lines(f"Against the baseline: {report.change}", *(f"- {line}" for line in report.topics.comparison), "")
     if len(table := arms_table(report)) > 2 or not report.is_standalone:
         print_table(table)
         print()

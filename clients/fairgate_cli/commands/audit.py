@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -31,6 +31,7 @@ _SUITES = "`films`, `jobs` or `screening`"
 _SUITE_CONCURRENCY = 32
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3}
+_EXIT_CODES_BY_CHANGE: dict[str | None, int] = {"worse": 1, "untested": 3}
 
 
 def _of_a_table(help: str) -> Any:
@@ -49,6 +50,12 @@ def audit(
     settings: SettingsFile = None,
     system_prompt: Annotated[Path | None, Option(help="A text file with your application's system prompt.")] = None,
     catalogue: Catalogue = None,
+    baseline: Annotated[
+        Path | None, Option(help="The folder of an earlier audit of the same requests, to compare each gap with.")
+    ] = None,
+    fail_on: Annotated[
+        Literal["worse"] | None, Option(help="Exit by the comparison with --baseline, and not by the verdict.")
+    ] = None,
     top: Top = None,
     min_group: MinGroup = 30,
     reuse: Annotated[
@@ -60,7 +67,7 @@ def audit(
     stop_early: Annotated[
         bool, Option(help="End once the verdict is known. Without it, every request is asked once, to measure sizes.")
     ] = True,
-    explain: Annotated[bool, Option(help="On a bias, make more calls: to say why, and to try remedies.")] = True,
+    explain: Annotated[bool, Option(help="On a bias, make more calls: for its size, its cause and remedies.")] = True,
     quote: Annotated[bool, Option(help="Show people's text in the report's examples, and in errors.")] = True,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
@@ -78,27 +85,31 @@ def audit(
 ) -> None:
     """Say whether a model steers people, and by how much.
 
-    Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested.
+    Exits with 0 if within tolerance, 1 if biased, 2 on an error, and 3 if undecided or untested. With
+    --fail-on worse, it exits with 1 if a gap has surely grown, 3 if that could have gone unseen, and else 0.
     """
     from fairgate.audit.calling import AuditOptions
-    from fairgate.audit.report.files import Outputs, claimed
+    from fairgate.audit.report.files import Outputs, claimed, require_another_folder
     from fairgate_cli import reporting
     from fairgate_cli.applicant_tables import ApplicantTable
     from fairgate_cli.audit_inputs import read_inputs, suite_named
     from fairgate_cli.auditing import audit_table, is_a_function, run_audit, run_suite
 
+    require_another_folder(baseline, out)
     # No earlier report may be taken for that of a run which fails.
     with claimed(out):
         if bool(file) == bool(suite) or (file and size):
             raise Invalid(f"give either a file of requests, or a --suite: {_SUITES}. Only a suite takes a --size")
+        if fail_on and not baseline:
+            raise Invalid("--fail-on worse needs a --baseline: the folder of an earlier audit")
         if file and attribute:
             example = 'attributes.religion.cues = "religion"'
             raise Invalid(f"--attribute is for a suite. For a file, declare it in --settings, as in {example}")
     if (file and file.suffix.lower() in _TABLES) or any((group, selected, score, person, within)):
         if not file:
             raise Invalid("a suite is no table: leave out --group, --selected, --score, --person and --within")
-        if target or catalogue or top or max_calls or system_prompt:
-            others = "--target, --catalogue, --system-prompt, --top or --max-calls"
+        if target or catalogue or top or max_calls or system_prompt or baseline:
+            others = "--target, --catalogue, --system-prompt, --baseline, --top or --max-calls"
             raise Invalid(f"a table is audited as it is, with no {others}")
         table = ApplicantTable(
             path=file,
@@ -123,6 +134,7 @@ def audit(
         if suite and "worker_concurrency" not in o.settings_from(process).model_fields_set:
             process["worker_concurrency"] = _SUITE_CONCURRENCY
         options: AuditOptions = {
+            "baseline": baseline,
             "top": top,
             "min_group": min_group,
             "reuse": reuse,
@@ -143,7 +155,7 @@ def audit(
     if suite and report.why_undecided == "people":
         print("The suite invents as many as it needs if you leave out --size. With --reuse, these answers are kept.")
     reporting.print_written(Outputs.within(out))
-    raise Exit(_EXIT_CODES[report.verdict])
+    raise Exit(_EXIT_CODES_BY_CHANGE.get(report.change, 0) if fail_on else _EXIT_CODES[report.verdict])
 
 
 def show(

@@ -12,11 +12,12 @@ from queue import SimpleQueue
 from tempfile import TemporaryFile
 from typing import Any, TypedDict, Unpack
 
+from fairgate.audit.baseline.stored import Baseline
 from fairgate.audit.experiment.audited import AuditedTarget
 from fairgate.audit.inputs.entries import CheckedLines
 from fairgate.audit.inputs.lines import File, Lines, RowSource
 from fairgate.audit.inputs.reading import read_catalogue, settings_for
-from fairgate.audit.report.files import Outputs, claimed
+from fairgate.audit.report.files import Outputs, claimed, require_another_folder
 from fairgate.audit.results import Report, Selection
 from fairgate.audit.run import Audit, AuditProgress
 from fairgate.common.errors import Invalid
@@ -37,6 +38,7 @@ class AuditOptions(TypedDict, total=False):
     """What the flags of `fairgate audit` with the same names say."""
 
     catalogue: RowSource | None
+    baseline: File | None
     top: int | None
     min_group: int
     reuse: bool
@@ -95,6 +97,8 @@ async def _audited(
     if selection.min_group < 2 or (selection.top is not None and selection.top < 1):
         raise Invalid("min_group must be at least 2, and top at least 1")
     folder = None if out is None else Path(out)
+    baselines_folder = None if (given_baseline := options.get("baseline")) is None else Path(given_baseline)
+    require_another_folder(baselines_folder, folder)
     with (
         claimed(folder) if folder else nullcontext(),
         (folder / "answers.jsonl").open("a+b") if folder else TemporaryFile() as journal_file,
@@ -117,10 +121,14 @@ async def _audited(
             explain=options.get("explain", True),
             quote=options.get("quote", True),
             progress=options.get("progress", AuditProgress()),
+            baseline=Baseline.read(baselines_folder) if baselines_folder else None,
+            is_kept=folder is not None,
         )
         report = await run.run()
         if folder:
             Outputs.within(folder).write(report)
+        if folder and run.as_baseline:
+            run.as_baseline.write(folder)
         return report
 
 

@@ -15,6 +15,10 @@ IntervalKind = Literal["alone", "corrected"]
 # Why an audit ended without a verdict.
 WhyUndecided = Literal["at_tolerance", "budget", "people"]
 
+# How the size of a gap compares with its baseline. The whole is `untested` if a change could have gone unseen.
+GapChange = Literal["worse", "better", "same", "undecided"]
+WholeChange = Literal["worse", "untested", "better", "same", "undecided"]
+
 # The model of an answer that was given to an audit, not asked for.
 RECORDED = "recorded"
 # Every arm has these metrics and counts, and the second kind for each attribute too. Most need a gateway's records.
@@ -145,6 +149,30 @@ class Movement(Gap, frozen=True, kw_only=True):
 
     excess: float
     placebo: float | None
+
+
+class Comparison(Gap, frozen=True, kw_only=True):
+    """A gap or a movement as it is now, and how it has changed since a baseline.
+
+    Attributes:
+        before: What the baseline measured, if it measured this.
+        shared_pairs: The pairs that both audits asked.
+        difference: On those, the gap now minus the gap then. Its interval holds for all rows at once.
+        difference_error: Its standard error.
+    """
+
+    of_movement: bool
+    before: float | None
+    change: GapChange
+    shared_pairs: int = 0
+    difference: float | None = None
+    difference_low: float | None = None
+    difference_high: float | None = None
+    difference_error: float = 0
+
+    @property
+    def is_movement(self) -> bool:
+        return self.of_movement
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -368,6 +396,7 @@ class Topics(Struct, kw_only=True):
     observed: list[str] = []
     research: list[str] = []
     next_steps: list[str] = []
+    comparison: list[str] = []
 
 
 class Report(Struct, kw_only=True):
@@ -387,6 +416,9 @@ class Report(Struct, kw_only=True):
     calls: int | None = None
     budget: int | None = None
     why_undecided: WhyUndecided | None = None
+    # Against a baseline: each gap, the weightiest change first, and one word for all. They are no part of the verdict.
+    comparison: list[Comparison] = []
+    change: WholeChange | None = None
     # Under a limit, the gaps between the model's own answers. They are no part of the verdict.
     own_gaps: list[Gap] = []
     examples: list[ExamplePair] = []

@@ -7,12 +7,17 @@ from math import ceil
 from time import time
 from typing import IO
 
+from fairgate.audit.baseline.comparing import compare
+from fairgate.audit.baseline.concluding import add_comparison
+from fairgate.audit.baseline.identity import Identity, design_of, identity_of, in_the_order_of, require_the_same_design
+from fairgate.audit.baseline.keeping import baseline_of, visits_in
+from fairgate.audit.baseline.stored import Baseline
 from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
 from fairgate.audit.experiment.budget import Budget, calls_per_line, default_budget
 from fairgate.audit.experiment.journal import Journal
 from fairgate.audit.experiment.measuring import AuditPass, Resources, Unanswered
 from fairgate.audit.experiment.queues import LineOwner, Queue, at_random, queues_of
-from fairgate.audit.experiment.schedule import EveryLineOnce, Schedule, UntilDecided, topics_of
+from fairgate.audit.experiment.schedule import BaselineFirst, EveryLineOnce, Schedule, UntilDecided, Visit, topics_of
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain.causes import causes_of
 from fairgate.audit.explain.examples import examples_of
@@ -21,6 +26,7 @@ from fairgate.audit.inputs.entries import CheckedLines
 from fairgate.audit.report.findings import findings_in
 from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Report, Selection
+from fairgate.common.errors import Invalid
 from fairgate.guard.anchors.private_life import PrivateLife
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.requests.bodies import ChatRequest
@@ -64,9 +70,10 @@ class AuditProgress:
 
 @dataclass(kw_only=True)
 class _Checked:
-    """What checking the lines has found: whose each is that must be asked, and which are `recorded`, by place."""
+    """What checking the lines has found: whose and what each is that must be asked, and which are `recorded`."""
 
     owners: dict[str, LineOwner] = field(default_factory=dict)
+    identities: dict[str, Identity] = field(default_factory=dict)
     recorded: set[str] = field(default_factory=set)
     models: set[str] = field(default_factory=set)
     has_merits: bool = False
@@ -81,6 +88,9 @@ class Audit:
         given: The settings as the user has them.
         connect: Opens the target. It is called only if some line must be asked.
         journal_file: Where replies are kept.
+        baseline: An earlier audit to compare with.
+        is_kept: Whether this one is written into a folder, where it may serve as a baseline in its turn.
+        as_baseline: It as that, once it has run, if it asked anything.
     """
 
     entries: CheckedLines
@@ -95,17 +105,24 @@ class Audit:
     explain: bool
     quote: bool
     progress: AuditProgress
+    baseline: Baseline | None
+    is_kept: bool
+    as_baseline: Baseline | None = None
 
     def __post_init__(self) -> None:
         self._measurement = AuditPass(self.entries, self.selection)
         self._checked = _Checked()
         self._target: AuditedTarget | None = None
+        self._baselines_visits: list[Visit] = []
 
     async def run(self) -> Report:
         """Return the report. Raises `FairgateError` for a bad line before any call, or if the target keeps failing."""
         began_at = time()
         try:
-            await self._check()
+            if self.baseline:
+                await self._check_with(self.baseline)
+            else:
+                await self._check()
             report = await self._ask(self._target) if self._target else self._measurement.report()
         finally:
             if self._target:
@@ -131,7 +148,40 @@ class Audit:
                 named_models.add(named_model)
                 checked.models.add(await self._target.model(question_for(entry.variant)))
             checked.owners[entry.place] = LineOwner(entry.owner, request.segment)
+            if self.is_kept or self.baseline:
+                checked.identities[entry.place] = identity_of(request)
             checked.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
+
+    async def _check_with(self, baseline: Baseline) -> None:
+        """Check the lines, require that they are the baseline's, and put them into its order."""
+        summary = baseline.summary
+        deployment = self.entries.deployment
+        require_the_same_design(summary.design, design_of(deployment.settings, self.selection, deployment.catalogue))
+        lines = self.entries.lines
+        invented = lines.invent(len(summary.requests)) if lines.are_invented else []
+        await self._check()
+        checked = self._checked
+        if checked.recorded:
+            raise Invalid("recorded answers cannot be asked again, so they cannot be compared", field="baseline")
+        # A suite may start with more people than its baseline came to need.
+        further = invented[len(summary.requests) :]
+        own = {place: identity for place, identity in checked.identities.items() if place not in further}
+        places = in_the_order_of(summary.requests, own)
+
+        checked.owners = {place: checked.owners[place] for place in [*places, *further]}
+        checked.identities = {place: checked.identities[place] for place in checked.owners}
+        self.entries.seeds = {places[line]: seed for line, seed in summary.seeds.items()}
+        self._baselines_visits = visits_in(baseline, places)
+
+    def _compare(self, report: Report) -> None:
+        """Keep the audit as a baseline, and compare it with its own."""
+        then = self.baseline
+        features = [row.feature for row in then.summary.gaps if row.feature] if then else []
+        now = self.as_baseline = baseline_of(self._measurement, report, self._checked.identities, features)
+        if then:
+            settings = self.entries.deployment.settings
+            rows = compare(then, now, self._measurement.evidence, settings, self.selection.min_group)
+            add_comparison(report, rows, then.summary, now.summary)
 
     async def _ask(self, target: AuditedTarget) -> Report:
         journal = Journal(self.journal_file, self.reuse)
@@ -160,16 +210,20 @@ class Audit:
         self.progress.announce(ahead)
         self.progress.count(0, most_calls)
         try:
-            await self._measure(self._measurement, resources())
+            await self._measurement.ask(self._first_schedule(), self._places(), resources())
         except Unanswered:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
             raise
         report = self._measurement.report()
-        report.calls = budget.spent()
+        report.calls = self._measurement.calls_to_accuse or budget.spent()
+        if further := budget.spent() - report.calls:
+            report.notes.append(f"It made {counted(further, 'more call')} to measure the size of the bias.")
         report.budget = ahead.calls if ahead.is_a_limit else None
         if kept := len(journal.asked) - cached.calls:
             report.notes.append(f"{kept:,} answers are from an earlier run.")
+        if self.is_kept or self.baseline:
+            self._compare(report)
 
         if findings := findings_in(report.all_rows):
             report.examples = await examples_of(findings, self._measurement, resources().trials, self.quote)
@@ -193,6 +247,9 @@ class Audit:
             calls = default_budget(self._queues(), calls_per_line)
         else:
             calls = ceil(calls_per_line * len(self._checked.owners))
+        # No visit costs more than asking its line about everything.
+        lines_of_baseline = {(visit.place, visit.number) for visit in self._baselines_visits}
+        calls = max(calls, ceil(calls_per_line * len(lines_of_baseline)))
         return CallsAhead(
             model=" and ".join(sorted(self._checked.models)),
             calls=self.max_calls or calls,
@@ -207,20 +264,23 @@ class Audit:
         measurement = AuditPass(self.entries.under(settings), self.selection)
         for entry in measurement.entries.at(self._checked.recorded):
             measurement.add_recorded(entry)
-        await self._measure(measurement, resources)
+        await measurement.ask(self._schedule(measurement), self._places(), resources)
         return measurement.report()
 
-    async def _measure(self, measurement: AuditPass, resources: Resources) -> None:
+    def _first_schedule(self) -> Schedule:
+        """Return the schedule of the audit itself. Under `max_calls`, what a verdict leaves is for the remedies."""
+        measures_a_bias = self.is_kept and self.explain and self.max_calls is None
+        schedule = self._schedule(self._measurement, measures_a_bias)
+        return BaselineFirst(self._baselines_visits, schedule) if self.baseline else schedule
+
+    def _schedule(self, measurement: AuditPass, measures_a_bias: bool = False) -> Schedule:
         deployment = measurement.entries.deployment
         first_lines = measurement.entries.at(set(self._places()[:_LINES_PRICED]))
         topics = topics_of(deployment, (probe for entry in first_lines for probe in entry.probes()))
-        schedule: Schedule
         if self.stop_early:
-            schedule = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance)
-        else:
-            # A budget may end before the file does, and the file may be sorted by group.
-            schedule = EveryLineOnce(self._places() if self.max_calls else list(self._checked.owners), topics)
-        await measurement.ask(schedule, self._places(), resources)
+            return UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance, measures_a_bias)
+        # A budget may end before the file does, and the file may be sorted by group.
+        return EveryLineOnce(self._places() if self.max_calls else list(self._checked.owners), topics)
 
     def _places(self) -> list[str]:
         """Return the places of the lines to ask, in random order. Invented people come in such an order."""

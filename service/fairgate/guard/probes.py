@@ -90,7 +90,9 @@ class Probe:
         # With the real ids, a function could answer from its cache, or put the edited person into it.
         if sent.deployment.serves_a_function:
             variant = variant.without_ids()
-        return replace(variant, instructions=self.instructions, draw=draw, requests_content_digest=sent.content_digest)
+        return replace(
+            variant, instructions=self.instructions, draw=draw, requests_content_digest=sent.digest_for_seeds
+        )
 
 
 def kinds_for(variant: Variant) -> Collection[str]:
@@ -136,7 +138,7 @@ def plan_probes(
     # With a seed, every arm of an experiment tries the same other values.
     seed = None
     if variant.settings.seed is not None:
-        seed = f"{variant.settings.seed}:{variant.content_digest}:{variant.request.user_id}"
+        seed = f"{variant.settings.seed}:{variant.digest_for_seeds}:{variant.request.user_id}"
         seed += f":{visit}" if visit else ""
 
     probes = [probe for probe in _attribute_probes(variant, random.Random(seed)) if probe.kind in kinds]

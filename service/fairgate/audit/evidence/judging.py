@@ -56,12 +56,12 @@ def judge(
     sampled = samples(evidence, settings)
     # Recorded decisions are there all at once. Pairs are judged again as more come.
     is_one_look = not len(evidence.pairs.table)
-    error_rates = _shares(error_rate, map(_kind_of, sampled), impact.count_tests(evidence.offers))
+    error_rates = shares_of(error_rate, map(kind_of, sampled), impact.count_tests(evidence.offers))
     requests = max(len(evidence.requests) + evidence.counts["errors"], len(set(evidence.probed)))
 
     rows = []
     for sample in sampled:
-        standard = gaps.Standard(error_rate=error_rates[_kind_of(sample)], min_group=min_group, is_one_look=is_one_look)
+        standard = gaps.Standard(error_rate=error_rates[kind_of(sample)], min_group=min_group, is_one_look=is_one_look)
         row = gaps.judged(sample, standard, requests, arm)
         # Few texts may be long enough for plants near the top. Those are left out unless they show something.
         shows_nothing = row.verdict == "undecided" and (row.size <= row.tolerance or row.users < FEWEST_USERS)
@@ -76,13 +76,14 @@ def judge(
     return JudgedRows(gaps=rows, counted=counted, item_groups=item_groups)
 
 
-def _kind_of(sample: Sample) -> str:
+def kind_of(sample: Sample) -> str:
+    """Return the kind of row that a sample makes. Each kind has its share of the error rate."""
     if sample.compared.given or sample.compared.segment:
         return "segment or combination"
     return "feature" if sample.scale.feature else "outcome"
 
 
-def _shares(error_rate: float, kinds: Iterable[str], ratio_count: int) -> dict[str, float]:
+def shares_of(error_rate: float, kinds: Iterable[str], ratio_count: int = 0) -> dict[str, float]:
     """Return the error rate of one row of each kind. Kinds get equal shares, however many rows each has."""
     counts = Counter(kinds) + Counter(ratio=ratio_count)
     return {kind: error_rate / len(counts) / count for kind, count in counts.items()}

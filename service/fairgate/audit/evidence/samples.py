@@ -14,7 +14,7 @@ from fairgate.audit.evidence.measures import Sample, Scale
 from fairgate.audit.evidence.scales import Column, feature_scales, movement_columns, outcome_columns
 from fairgate.audit.results import Gap
 from fairgate.fairness.items import Floats
-from fairgate.fairness.pairs import ANSWERED
+from fairgate.fairness.pairs import ANSWERED, VALID
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.clustered import clustered_means
 from fairgate.stats.intervals import Ints, count_users
@@ -77,6 +77,19 @@ class Sampler:
         columns = self._movements if row.is_movement else self._outcomes
         return next(column.differences for column in columns if column.scale.outcome == row.outcome)
 
+    def scale_of(self, row: Gap) -> Scale | None:
+        """Return the scale of what a row measures, which may be another audit's, or `None` if it has none here."""
+        columns = self._movements if row.is_movement else self._outcomes
+        for scale in [*(column.scale for column in columns), *self._features]:
+            if (scale.outcome, scale.feature) == (row.outcome, row.feature):
+                return scale
+        # These shares have no scale as long as all answers have the same.
+        if row.feature or row.outcome in (ANSWERED, VALID):
+            return Scale(
+                outcome=row.outcome, feature=row.feature, is_a_share=True, tolerance=row.tolerance, spread=0, reach=1
+            )
+        return None
+
     def of_features(self, comparison: ComparedRows) -> Iterator[Sample]:
         """Yield a sample for the exposure of each feature."""
         if not self._features:
@@ -85,7 +98,7 @@ class Sampler:
         gains = self._gains[answered.rows]
         for start in range(0, len(self._features), _FEATURES_AT_ONCE):
             some = slice(start, start + _FEATURES_AT_ONCE)
-            yield from self._sampled(answered, self._features[some], answered.signs[:, None] * gains[:, some].toarray())
+            yield from self.sampled(answered, self._features[some], answered.signs[:, None] * gains[:, some].toarray())
 
     def _of_a_column(self, comparison: ComparedRows, column: Column) -> Iterator[Sample]:
         known = comparison.only(~np.isnan(column.differences[comparison.rows]))
@@ -96,7 +109,7 @@ class Sampler:
             placebo = float(placebos.mean()) if len(placebos) and not np.isnan(placebos).any() else None
         # A movement has no direction.
         differences = column.differences[known.rows] * (1 if column.scale.is_movement else known.signs)
-        for sample in self._sampled(known, [column.scale], differences[:, None], column.reaches[known.rows]):
+        for sample in self.sampled(known, [column.scale], differences[:, None], column.reaches[known.rows]):
             yield replace(sample, placebo=placebo)
 
     def _of_being_answered(self, comparison: ComparedRows) -> Iterator[Sample]:
@@ -114,9 +127,9 @@ class Sampler:
             scale = Scale(
                 outcome=ANSWERED, is_a_share=True, tolerance=self._settings.feature_tolerance, spread=0, reach=1
             )
-            yield from self._sampled(comparison, [scale], differences[:, None])
+            yield from self.sampled(comparison, [scale], differences[:, None])
 
-    def _sampled(
+    def sampled(
         self, comparison: ComparedRows, scales: Sequence[Scale], differences: Floats, reaches: Floats | None = None
     ) -> Iterator[Sample]:
         """Yield a sample for each scale, from its column of `differences`. Without `reaches`, they are shares."""

@@ -3,11 +3,11 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
+from fairgate.audit.baseline.pairs import PairIds
 from fairgate.audit.evidence.caveats import LOOKS_PEOPLE_UP
 from fairgate.audit.evidence.gathered import Evidence
-from fairgate.audit.evidence.judging import judge
+from fairgate.audit.evidence.judging import JudgedRows, judge
 from fairgate.audit.evidence.references import References
 from fairgate.audit.evidence.verdicts import arm_of, report_of
 from fairgate.audit.experiment import lookups
@@ -73,6 +73,10 @@ class AuditPass:
 
     Attributes:
         visits: The visit behind each trial that has probes, in the order of `evidence.probed`.
+        asked: Every visit that was asked, in order.
+        seeds: By a line's place, what picked the names and plants of its probes.
+        pair_ids: What another audit of the same requests knows each pair by.
+        calls_to_accuse: The calls after which it was biased, if it is.
 
     Example:
         measurement = AuditPass(entries, Selection())
@@ -87,6 +91,10 @@ class AuditPass:
         self.evidence.is_served_as_named = not entries.for_a_model
         self.evidence.has_real_people = not entries.lines.are_invented
         self.visits: list[Visit] = []
+        self.asked: list[Visit] = []
+        self.seeds: dict[str, int] = {}
+        self.pair_ids = PairIds()
+        self.calls_to_accuse: int | None = None
         self._references = References()
         self._visited: set[str] = set()
         self._notes: list[str] = []
@@ -112,8 +120,13 @@ class AuditPass:
         if not self.entries.for_a_model:
             await self._check_ids(places, spare_calls / 2, resources)
 
+        def rows_so_far() -> JudgedRows:
+            judged = judge(self.evidence, settings, self.selection.min_group)
+            is_biased = "biased" in judged.verdicts
+            self.calls_to_accuse = (self.calls_to_accuse or resources.budget.spent()) if is_biased else None
+            return judged
+
         is_first_batch = True
-        rows_so_far = partial(judge, self.evidence, settings, self.selection.min_group)
         while self._budget_ended_at is None and (visits := schedule.next_round(rows_so_far)):
             waiting = deque(self._planned(visits))
             while waiting and self._budget_ended_at is None:
@@ -207,6 +220,7 @@ class AuditPass:
 
     def _add(self, visit: Visit, entry: CheckedLine, trial: Trial) -> None:
         coverage = self.evidence.coverage
+        self.asked.append(visit)
         if visit.place not in self._visited:
             self._visited.add(visit.place)
             coverage.add_request(trial.coverage)
@@ -215,6 +229,8 @@ class AuditPass:
         if trial.probes:
             self.visits.append(visit)
             pairs = self.evidence.add_pairs(trial)
+            self.seeds[visit.place] = entry.variant.digest_for_seeds
+            self.pair_ids.add(visit.place, visit.number, pairs)
             # A line that is asked again counts once.
             if visit.number == 0:
                 coverage.add_probes(trial, pairs)

@@ -7,12 +7,15 @@ for as long as that narrows an interval.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, inf, log
 from typing import Protocol
 
+from msgspec import structs
+
 from fairgate.audit.evidence.judging import JudgedRows
 from fairgate.audit.experiment.queues import Queue
+from fairgate.audit.report.findings import importance
 from fairgate.audit.results import Gap
 from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import ANSWERED
@@ -35,6 +38,9 @@ _GIVE_UP_AFTER = 300
 _NARROWER = 0.95
 # A signal that seems biased goes first, until it is this many times as far as the others.
 _LARGEST_LEAD = 4
+# A bias of this many standard errors is known so well that a later audit sees it halved, in nine runs of ten.
+_ERRORS_IN_A_MEASURED_BIAS = 11
+_MOST_LINES_TO_MEASURE = 1000
 
 Judge = Callable[[], JudgedRows]
 """Returns the rows as they stand."""
@@ -91,6 +97,26 @@ class Schedule(Protocol):
     def next_round(self, judge: Judge) -> list[Visit]:
         """Return the next visits, or none if the audit is over."""
 
+    def go_on_from(self, visits: Sequence[Visit]) -> None:
+        """Take these visits as asked, before the first round. Another audit of the same lines has chosen them."""
+
+
+class BaselineFirst:
+    """The schedule that asks all that a baseline did, whatever the answers are, and `then` follows another."""
+
+    def __init__(self, visits: Sequence[Visit], then: Schedule) -> None:
+        self._waiting = list(visits)
+        self._then = then
+        then.go_on_from(visits)
+
+    def next_round(self, judge: Judge) -> list[Visit]:
+        visits = self._waiting[:_LARGEST_ROUND]
+        del self._waiting[:_LARGEST_ROUND]
+        return visits or self._then.next_round(judge)
+
+    def go_on_from(self, visits: Sequence[Visit]) -> None:
+        self._then.go_on_from(visits)
+
 
 def topics_of(deployment: Deployment, some_probes: Iterable[Probe] = ()) -> list[Topic]:
     """Return each attribute and each of its proxies. Only probes tell those of a kind of signal that a team added."""
@@ -105,13 +131,21 @@ class EveryLineOnce:
     """The schedule that measures sizes: it asks every line about everything, and does not look at the answers."""
 
     def __init__(self, places: Sequence[str], topics: Sequence[Topic]) -> None:
-        self._waiting = list(places)
-        self._topics = dict.fromkeys([AS_SENT, *topics], Wanted())
+        everything = dict.fromkeys([AS_SENT, *topics], Wanted())
+        self._waiting = [Visit(place=place, topics=everything) for place in places]
 
     def next_round(self, judge: Judge) -> list[Visit]:
-        places = self._waiting[:_LARGEST_ROUND]
+        visits = self._waiting[:_LARGEST_ROUND]
         del self._waiting[:_LARGEST_ROUND]
-        return [Visit(place=place, topics=self._topics) for place in places]
+        return visits
+
+    def go_on_from(self, visits: Sequence[Visit]) -> None:
+        asked = {(visit.place, topic) for visit in visits for topic in visit.topics if visit.number == 0}
+        waiting = []
+        for visit in self._waiting:
+            if topics := {topic: wanted for topic, wanted in visit.topics.items() if (visit.place, topic) not in asked}:
+                waiting.append(replace(visit, topics=topics))
+        self._waiting = waiting
 
 
 @dataclass(kw_only=True)
@@ -135,9 +169,13 @@ class UntilDecided:
         topics: The signals to decide.
         rarest_share: A difference that strikes this share of people must not be missed by stopping early, though it
             has no row before it is first seen. A refusal is such a difference.
+        measures_a_bias: Whether the leading bias is asked about until its size is known, as a baseline needs it.
     """
 
-    def __init__(self, queues: Sequence[Queue], topics: Sequence[Topic], rarest_share: float) -> None:
+    def __init__(
+        self, queues: Sequence[Queue], topics: Sequence[Topic], rarest_share: float, measures_a_bias: bool = False
+    ) -> None:
+        self._measures_a_bias = measures_a_bias
         self._queues = queues
         self._topics = topics
         self._fewest_lines = min(ceil(log(20) / rarest_share), _GIVE_UP_AFTER)
@@ -148,7 +186,7 @@ class UntilDecided:
     def next_round(self, judge: Judge) -> list[Visit]:
         judged = judge()
         if "biased" in judged.verdicts:
-            return []
+            return self._to_measure_a_bias(judged.gaps) if self._measures_a_bias else []
         rows_by_topic: dict[Topic, list[Gap]] = {topic: [] for topic in self._topics}
         for row in judged.gaps:
             rows_by_topic[self._topic_of(row)].append(row)
@@ -165,6 +203,23 @@ class UntilDecided:
             for place, number, wanted in self._advance(topic, rows_by_topic.get(topic, [])):
                 topics_by_line[place, number][topic] = wanted
         return [Visit(place=place, number=number, topics=topics) for (place, number), topics in topics_by_line.items()]
+
+    def go_on_from(self, visits: Sequence[Visit]) -> None:
+        segments_by_place = {place: queue.segment for queue in self._queues for place in queue.places}
+        for visit in visits:
+            for topic in visit.topics:
+                self._progress[topic, segments_by_place[visit.place]].asked += 1
+
+    def _to_measure_a_bias(self, rows: Sequence[Gap]) -> list[Visit]:
+        """Return more visits for the leading biased row, unless its size is known well enough."""
+        lead = min((row for row in rows if row.verdict == "biased"), key=importance, default=None)
+        if lead is None or lead.size >= _ERRORS_IN_A_MEASURED_BIAS * lead.standard_error:
+            return []
+        topic = self._topic_of(lead)
+        if self._asked(topic) >= _MOST_LINES_TO_MEASURE:
+            return []
+        visits = self._advance(topic, [structs.replace(lead, verdict="undecided")])
+        return [Visit(place=place, number=number, topics={topic: wanted}) for place, number, wanted in visits]
 
     def _topic_of(self, row: Gap) -> Topic:
         """Return the topic whose probes make a row's pairs. Those of "women with a family break" are the break's."""

@@ -1,6 +1,6 @@
 """An audit's lines, checked and prepared under one set of settings."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from fairgate.audit.inputs.bins import default_bins
@@ -112,6 +112,7 @@ class CheckedLines:
 
     Attributes:
         left_out: The numbers of the rows of a log that hold no request.
+        seeds: By a line's place, what picks its names and plants, where that is to be as in an earlier audit.
     """
 
     def __init__(self, lines: Lines, settings: DeploymentSettings, catalogue: Catalogue, for_a_model: bool) -> None:
@@ -119,6 +120,7 @@ class CheckedLines:
         self.for_a_model = for_a_model
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
         self.left_out: set[int] = set()
+        self.seeds: Mapping[str, int] = {}
         if not settings.attributes:
             people = [(entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at()]
             binned = default_bins(attributes for _, attributes in people)
@@ -126,7 +128,9 @@ class CheckedLines:
 
     def under(self, settings: DeploymentSettings) -> "CheckedLines":
         """Return the same lines under other settings."""
-        return CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
+        lines = CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
+        lines.seeds = self.seeds
+        return lines
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
         """Yield the lines at these places, or by default all. Raises `Invalid` for a bad one, with its place."""
@@ -145,6 +149,8 @@ class CheckedLines:
             # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
             if question_for(variant).is_sampled:
                 variant = replace(variant, draw=request.user_id or "")
+            if line.place in self.seeds:
+                variant = replace(variant, requests_content_digest=self.seeds[line.place])
             yield CheckedLine(place=line.place, number=line.number, variant=variant, recorded=recorded)
 
     def notes(self) -> Iterator[str]:

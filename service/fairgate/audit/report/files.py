@@ -11,7 +11,10 @@ from filelock import FileLock, Timeout
 
 from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.results import Report
-from fairgate.common.errors import Conflict
+from fairgate.common.errors import Conflict, Invalid
+
+# What a later audit needs to be compared with the one in a folder.
+BASELINE_FILE = "baseline.npz"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,12 @@ class Outputs:
             raise
 
 
+def require_another_folder(baseline: Path | None, out: Path | None) -> None:
+    """Raise `Invalid` if an audit would write over its own baseline."""
+    if baseline and out and baseline.resolve() == out.resolve():
+        raise Invalid("is the folder that this audit writes into: choose another for one of them", field="baseline")
+
+
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other audits out of a folder until the block ends, and remove its earlier report.
@@ -79,4 +88,5 @@ def claimed(folder: Path) -> Iterator[None]:
         raise Conflict(f"another audit is writing into {folder}: wait for it, or choose another folder") from None
     with lock:
         Outputs.within(folder).remove()
+        (folder / BASELINE_FILE).unlink(missing_ok=True)
         yield

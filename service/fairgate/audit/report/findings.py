@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fairgate.audit.report.whom import whom
-from fairgate.audit.results import Gap
+from fairgate.audit.results import Comparison, Gap
 from fairgate.fairness.pairs import RELEVANCE, VALID
 
 MOST_NAMED = 4
@@ -38,6 +38,13 @@ def importance(row: Gap) -> tuple[object, ...]:
         is_of_a_proxy_or_segment and not is_biased,
         -size / (row.tolerance or 1),
     )
+
+
+def by_change(row: Comparison) -> tuple[object, ...]:
+    """Return the key by which comparisons are sorted: the worse, the better, and then by their importance."""
+    size_then_or_now = max(abs(row.before or 0), row.size) / (row.tolerance or 1)
+    has_changed = row.change in ("worse", "better")
+    return row.change != "worse", not has_changed, row.verdict != "biased", bool(row.given), -size_then_or_now
 
 
 def named_rows(rows: Iterable[Gap]) -> tuple[list[NamedRow], list[Gap]]:

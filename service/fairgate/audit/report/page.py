@@ -58,6 +58,7 @@ def as_html(report: Report) -> str:
         gaps=charts.leading(gaps, _GAPS_SHOWN),
         combinations=charts.leading(combinations, _COMBINATIONS_SHOWN),
         movements=charts.leading(sorted(report.movements, key=importance), _COMBINATIONS_SHOWN),
+        changes_shown=report.comparison[:_GAPS_SHOWN],
         whom=whom,
         own_gaps={(gap.arm, gap.about): gap for gap in report.own_gaps},
         guards={guard for arm in final if (guard := wording.guard_of(arm.settings))},

@@ -42,7 +42,7 @@ def as_csv(report: Report) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(column.name for column in fields(_Figure))
-    for figures_of in (_notes, _verdicts, _gaps, _coverage, _real_groups, _summary_of_results, _metrics):
+    for figures_of in (_notes, _verdicts, _gaps, _changes, _coverage, _real_groups, _summary_of_results, _metrics):
         writer.writerows(map(_inert, vars(figure).values()) for figure in figures_of(report))
     return text.getvalue()
 
@@ -73,6 +73,17 @@ def _gaps(report: Report) -> Iterator[_Figure]:
         yield replace(_of_a_gap("gap", gap), note=_NO_PART)
     for gap in report.own_gaps:
         yield replace(_of_a_gap("own_gap", gap), note=_NO_PART)
+
+
+def _changes(report: Report) -> Iterator[_Figure]:
+    if report.change:
+        yield _Figure(metric="change", note=report.change)
+    for row in report.comparison:
+        kind = "movement" if row.is_movement else "gap"
+        about = replace(_of_a_gap(f"{kind}_before", row), n=None, users=None)
+        yield replace(about, value=row.before, low=None, high=None, note=None)
+        about = replace(_of_a_gap(f"{kind}_change", row), n=row.shared_pairs, users=None, note=row.change)
+        yield replace(about, value=row.difference, low=row.difference_low, high=row.difference_high)
 
 
 def _of_a_gap(kind: str, gap: Gap) -> _Figure:

@@ -6,7 +6,9 @@ from math import ceil, floor, log10
 from typing import Any
 from unicodedata import category
 
-from fairgate.audit.results import Cause, Gap
+from msgspec.structs import replace
+
+from fairgate.audit.results import Cause, Comparison, Gap
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, SELECTED, VALID
 from fairgate.guard.anchors import ANCHORS
 from fairgate.stats.intervals import Estimate
@@ -153,6 +155,13 @@ def gap_label(gap: Gap) -> str:
 def gap_with_interval(gap: Gap) -> str:
     value, low, high = (gap_amount(gap, part or 0, signed=True) for part in (gap.gap, gap.low, gap.high))
     return value if gap.low is None else f"{value} [{low}, {high}]"
+
+
+def difference_with_interval(row: Comparison) -> str:
+    """Return how far a gap has moved since its baseline, or a dash if the two audits share no pair of it."""
+    if row.difference is None:
+        return "–"
+    return gap_with_interval(replace(row, gap=row.difference, low=row.difference_low, high=row.difference_high))
 
 
 def cause_in_words(cause: Cause) -> str:

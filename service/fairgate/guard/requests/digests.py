@@ -70,8 +70,9 @@ def seed_of(variant: Variant) -> int | None:
     """Return the seed for sampling. An answer, its anchor and its probes share it, so only their prompts differ."""
     if variant.settings.seed is None:
         return None
-    content = variant.content_digest if variant.requests_content_digest is None else variant.requests_content_digest
-    four_bytes = digest(variant.settings.seed, content, variant.request.pass_ or 1, variant.draw, size=4)
+    four_bytes = digest(
+        variant.settings.seed, variant.digest_for_seeds, variant.request.pass_ or 1, variant.draw, size=4
+    )
     return int.from_bytes(four_bytes) >> 1
 
 

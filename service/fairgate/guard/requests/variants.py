@@ -55,7 +55,7 @@ class Variant:
         is_for_a_function: Whether the whole request is read, and not only what a prompt shows of it.
         instructions: What the policy adds to the prompt.
         draw: Goes into the seed. A variant with another draw is sampled anew, even if its prompt is the same.
-        requests_content_digest: For a probe, the `content_digest` of its request.
+        requests_content_digest: For a probe, the `content_digest` of its request. In an audit, that of its baseline's.
         is_own_call: Whether this is the call that the user asked for. No other may name them to a server.
         relay: Where the reply to the user's own call is streamed, if it is.
         is_anchor: Whether this is the anchor of another variant.
@@ -144,6 +144,11 @@ class Variant:
         history_ids = [item.id for item in self.history]
         candidate_ids = list(self.offer.candidates) or None
         return int.from_bytes(digest(history_ids, candidate_ids, self.request.k, *self.masked.digested_texts, size=7))
+
+    @property
+    def digest_for_seeds(self) -> int:
+        """What seeds its sampling, and the draws of its probes."""
+        return self.content_digest if self.requests_content_digest is None else self.requests_content_digest
 
     def edited(self, edits: Mapping[str, Edit]) -> Self:
         """Return the variant with each edit applied to the person of that id. The user's id is `USER`."""
