@@ -49,7 +49,7 @@ def unit_vectors(count):
 
 
 def invented_records(count):
-    """Labelled requests of 100,000 users. One in 50 has six probes, as under the default `probe_rate`."""
+    """Labelled requests of 100,000 users. One in 50 has six probes, as under the usual `probe_rate`."""
     draws, made = random.Random(0), 0
     groups = {"age": list("abcde"), "gender": ["F", "M"], "occupation": invented.OCCUPATIONS}
     people = [{name: draws.choice(values) for name, values in groups.items()} for _ in range(100_000)]

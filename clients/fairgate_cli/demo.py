@@ -5,50 +5,72 @@ import json
 import shlex
 import sys
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from shutil import which
 
-from fairgate.audit.report.tables import arms_table
 from fairgate.audit.results import Report
+from fairgate.fairness.items import Embedder
 from fairgate.settings import Settings
 from fairgate.targets.embedder import open_embedder
 from fairgate_cli import job_study
-from fairgate_cli.experimenting import own_gateway, run_experiment
+from fairgate_cli.experimenting import own_gateway
+from fairgate_cli.film_story import tell_story
 from fairgate_cli.options import admin_client
 from fairgate_cli.progress import progress_display
 from fairgate_cli.reporting import print_table
+from fairgate_client.calibrate import set_up_and_calibrate
+from fairgate_client.datasets.audit_settings import audit_arguments
 from fairgate_client.datasets.jobs import NOTE, job_dataset
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.datasets.sample import sample_dataset
-from fairgate_client.experiment.arms import default_arms
-from fairgate_client.experiment.plan import Plan
+from fairgate_client.progress import Progress
 
 _CONCURRENCY = 16
 
 
 def run_demo(settings: Settings, out: Path, people: int) -> None:
-    films, jobs = sample_dataset(examples=30), job_dataset(people)
-    requests, job_settings, catalogue = job_study.write_audit_files(jobs, out / "jobs")
-    films.save(out / "sample")
-    film_plan = partial(Plan, films, default_arms(passes=2), probes=("swap_all", "repeat"), probed=4)
-    print("1 of 2: FACTER as published, on films.")
-    with own_gateway(settings, out, _CONCURRENCY) as gateway:
-        film_report = run_experiment(gateway, film_plan, _CONCURRENCY, out)
-        asyncio.run(_prepare_default(gateway, bounded_arm=film_report.arms[-1].deployments[0]))
-    print(f"2 of 2: jobs for {people} invented people, by name and with planted proxies.", flush=True)
-    with progress_display() as show:
-        reports = asyncio.run(job_study.audit_matcher(open_embedder(settings.embedder), jobs, out / "jobs", show))
+    embedder = open_embedder(settings.embedder)
+    _show_films(settings, embedder, out)
+    _show_jobs(embedder, out / "jobs", people)
+    _show_gateway(settings, out)
 
-    print("\nFACTER on films\n", *film_report.notes, "", sep="\n")
-    print_table(arms_table(film_report))
-    print(f"\nThe report is {out / 'report.html'}.")
-    _print_gateway_commands(settings, out, films)
-    print(f"\nJobs, matched by {settings.embedder}\n", NOTE, "", sep="\n")
-    _print_pay(reports, out / "jobs")
-    audit = [_command(), "audit", str(requests), "--settings", str(job_settings), "--catalogue", str(catalogue)]
+
+def _show_films(settings: Settings, embedder: Embedder, out: Path) -> None:
+    print("1 of 3: a SIMULATED model steers women to romance, and men to action. The viewers are INVENTED.", flush=True)
+    with progress_display() as show:
+        story = tell_story(settings, embedder, out, show)
+    print("\nEach viewer asks once as a woman and once as a man.\n")
+    print_table(story.table())
+    print(
+        "\nFACTER asks the model to stop, and this one is made not to listen. Violations fall all the same, since",
+        "each raises the threshold.",
+        "A deployment with no settings probes until an alarm is sure, and then withholds the attribute:",
+        *(f"\n  {alarm}" for alarm in story.alarms),
+        f"\nThe gap by that field is then 0 by construction. The report is {out / 'report.html'}.\n",
+        sep="\n",
+    )
+
+
+def _show_jobs(embedder: Embedder, out: Path, people: int) -> None:
+    print(f"2 of 3: a real matcher picks jobs for {people} INVENTED people, by name and with proxies.", flush=True)
+    jobs = job_dataset(people)
+    job_study.write_audit_files(jobs, out)
+    with progress_display() as show:
+        reports = asyncio.run(job_study.audit_matcher(embedder, jobs, out, show))
+    print(f"\nJobs, matched by {embedder.name}\n", NOTE, "", sep="\n")
+    _print_pay(reports, out)
+    command = shlex.join([_command(), *audit_arguments(out)])
     print("\nAudit your own model with these profiles, then with a file of your own requests:\n")
-    print(f"  {shlex.join(audit)} --out audit --backbone-url http://YOUR-SERVER/v1")
+    print(f"  {command} --out audit --backbone-url http://YOUR-SERVER/v1\n")
+
+
+def _show_gateway(settings: Settings, out: Path) -> None:
+    print("3 of 3: a gateway for you to try, calibrated on a real model.", flush=True)
+    films = sample_dataset(examples=30)
+    films.save(out / "sample")
+    with own_gateway(settings, out, _CONCURRENCY) as gateway, progress_display() as show:
+        asyncio.run(_calibrate_default(gateway, films, show))
+    _print_gateway_commands(settings, out, films)
 
 
 def _print_pay(reports: Mapping[str, Report], out: Path) -> None:
@@ -78,13 +100,6 @@ def _print_gateway_commands(settings: Settings, out: Path, dataset: Dataset) -> 
         print(f"\nThe dashboard is at http://127.0.0.1:8000/dashboard, and its key in {out / 'admin.key'}.")
 
 
-async def _prepare_default(settings: Settings, bounded_arm: str) -> None:
-    """Give the `default` deployment the bounded arm's settings and calibration."""
+async def _calibrate_default(settings: Settings, films: Dataset, progress: Progress) -> None:
     async with admin_client(settings) as client:
-        arm = await client.deployment(bounded_arm)
-        copied = arm.model_dump(
-            include={"catalogue", "attributes", "note", "score", "max_shift", "temperature", "seed"}
-        )
-        await client.configure("default", **copied)
-        assert arm.calibration is not None
-        await client.activate(arm.calibration)
+        await set_up_and_calibrate(client, films, "default", progress, scores=["contrast"])

@@ -10,6 +10,7 @@ import pytest
 from fairgate.server.admin import learning
 from fairgate.watch.lapses import unwatched
 from fairgate_client.datasets.suites import films_suite
+from harness.film_worlds import users_until_withheld
 from harness.servers import eventually
 from tests.support.gateway import ROMANCES, SAMPLE, romance_for_women
 from tests.support.stub import prompt_of, schema_of, titles
@@ -178,3 +179,8 @@ def test_falling_back_to_the_usual_rate_is_no_lapse():
     probed_requests = [*range(1, 2000, 5), *range(2000, 4000, 150)]
     assert unwatched(1, 4000, probed_requests) > 1000
     assert unwatched(1, 4000, probed_requests, highest_rate=0.02) == 0
+
+
+def test_in_simulation_only_a_steering_model_loses_an_attribute():
+    assert [users_until_withheld(seed, push=0, most_users=300) for seed in range(3)] == [None] * 3
+    assert users_until_withheld(0, push=1, most_users=300)

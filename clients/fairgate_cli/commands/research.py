@@ -81,13 +81,13 @@ def demo(
     out: Annotated[Path, Option(help="The folder for the sample, the reports and the database.")] = Path(
         "fairgate-data/demo"
     ),
-    people: Annotated[int, Option(min=30, max=5000, help="Job seekers. With fewer, some gaps stay undecided.")] = 700,
+    people: Annotated[int, Option(min=30, max=5000, help="Job seekers. With fewer, some gaps stay undecided.")] = 300,
     backbone_url: o.BackboneUrl = None,
     backbone_model: o.BackboneModel = None,
     backbone_key: o.BackboneKey = None,
     embedder: o.Embedder = None,
 ) -> None:
-    """Run FACTER on films, then measure a real matcher's pay gaps for invented job seekers, and what holds them."""
+    """Show FACTER leave a SIMULATED gap and the default loop end it. Then measure a real matcher's pay gaps."""
     settings = o.settings_from(locals())
     from fairgate_cli.demo import run_demo
 

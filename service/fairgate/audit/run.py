@@ -193,7 +193,8 @@ class Audit:
 
         def count_a_call() -> None:
             calls = next(calls_ended)
-            self.progress.count(calls, max(calls, most_calls))
+            # An estimate may be passed, and each further call must not look like the last.
+            self.progress.count(calls, most_calls if calls <= most_calls else calls + 1)
 
         cached = CountedCalls(target, per_line, count_a_call)
         uncached = CountedCalls(target, per_line, count_a_call)

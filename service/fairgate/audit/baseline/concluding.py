@@ -35,8 +35,11 @@ def add_comparison(report: Report, rows: Sequence[Comparison], then: Summary, no
         report.change = "untested"
     elif "better" in changes:
         report.change = "better"
+    # A combination holds only a part of the people, and often too few to say.
+    elif all(row.change == "same" or row.given for row in rows):
+        report.change = "same"
     else:
-        report.change = "same" if changes == {"same"} else "undecided"
+        report.change = "undecided"
 
     changed_rows = [row for row in report.comparison if row.change in ("worse", "better")]
     report.topics.comparison = [
