@@ -13,6 +13,7 @@ from statistics import median
 
 from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
 from benchmarks.peers import LiteLLM, Portkey
+from fairgate.guard.settings import USUAL_PROBE_RATE
 from fairgate.wires.base import Prompt
 from fairgate.wires.openai_dialect import Dialect
 from fairgate_client import AsyncClient
@@ -74,7 +75,9 @@ def stocked_gateway(stack, **settings):
     """The upload loads the encoder, so the gateway that is measured is started again."""
     gateway = stocked(stack.gateway(**settings), invented.dataset(*SMALL))
     gateway.sdk.put_items("jobs", [*map(invented.job, range(JOBS))])
-    gateway.sdk.configure("jobs", **invented.JOB_BOARD)
+    # A new deployment probes faster for a while. This measures the time after that.
+    gateway.sdk.configure(probe_rate=USUAL_PROBE_RATE)
+    gateway.sdk.configure("jobs", **invented.JOB_BOARD | {"probe_rate": USUAL_PROBE_RATE})
     gateway.stop()
     return gateway.start()
 
