@@ -171,3 +171,13 @@ def test_a_probe_of_0_1_0_that_saw_a_later_catalogue_is_no_evidence(tmp_path, st
         database.execute("UPDATE records SET facts = json_set(facts, '$.catalogue_version', 9) WHERE kind = 'swap'")
     (arm,) = start_gateway(data_dir=tmp_path).evaluate().arms
     assert arm.counts["failed_probes"] > 0 and arm.metrics["cfr.gender"].n == 0
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_stored_deployment_gets_neither_the_default_loop_nor_faster_probing(tmp_path, start_gateway, release):
+    unpack(release, tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder())
+    stored = gateway.http.get("/admin/deployments").json()["items"]
+    assert stored and not any(old["withholds_on_alarm"] or old["probing"]["is_learning"] for old in stored)
+    upgraded = gateway.sdk.configure(policy=None, on_alarm=None, probe_rate=None)
+    assert upgraded.withholds_on_alarm and upgraded.probing["is_learning"]

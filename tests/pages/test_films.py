@@ -1,0 +1,34 @@
+"""What the pages say of a withheld attribute, and of a baseline. The models are SIMULATED."""
+
+from fairgate.audit import audit
+from harness.film_worlds import SUITE, ranker, viewers
+from tests.pages.conftest import look_at
+from tests.pages.test_dashboard import says, sign_in
+from tests.pages.test_report import open_report
+from tests.support.gateway import romance_for_women
+from tests.watch.test_default_loop import GENDER, only_gender, probed, send
+
+
+def test_the_dashboard_shows_what_is_withheld_and_undoes_it(page, start_gateway, stub):
+    gateway = start_gateway().stock(attributes=GENDER, probe_rate=None)
+    stub.script = romance_for_women
+    probed(gateway, range(45))
+    send(gateway, [only_gender(45)])
+    sign_in(page, gateway)
+    says(page, "settings", "withheld: gender", "probes for the last 46 requests", "withholds an attribute")
+    says(page, "alarms", "The model is no longer sent gender", "It switched on withholding gender from the model")
+    says(page, "gaps", "gender is withheld from the model, so its gap is 0 by construction")
+    look_at(page, "dashboard-withheld")
+
+    page.get_by_role("button", name="Undo what it switched on").click()
+    says(page, "alarms", "Nothing in force holds this gap")
+    says(page, "verdict", "Yes, beyond the tolerance")
+
+
+def test_the_report_shows_the_change_of_each_gap(page, tmp_path):
+    audit(viewers(), ranker(0, push=2), SUITE.settings, tmp_path, explain=False, stop_early=False)
+    report = audit(viewers(), ranker(1, push=0.7), SUITE.settings, baseline=tmp_path, explain=False, stop_early=False)
+    open_report(page, report, tmp_path)
+    says(page, "change", "Better")
+    says(page, "changes", "gender: F minus M, in exposure to Romance", "better", "undecided")
+    look_at(page, "report-baseline")
