@@ -41,14 +41,11 @@ def _show_films(settings: Settings, embedder: Embedder, out: Path) -> None:
         story = tell_story(settings, embedder, out, show)
     print("\nEach viewer asks once as a woman and once as a man.\n")
     print_table(story.table())
-    print(
-        "\nFACTER asks the model to stop, and this one is made not to listen. Violations fall all the same, since",
-        "each raises the threshold.",
-        "A deployment with no settings probes until an alarm is sure, and then withholds the attribute:",
-        *(f"\n  {alarm}" for alarm in story.alarms),
-        f"\nThe gap by that field is then 0 by construction. The report is {out / 'report.html'}.\n",
-        sep="\n",
-    )
+    print("\nFACTER asks the model to stop, and this one is made not to listen. Each violation raises the threshold.")
+    print("A deployment with no settings probes until an alarm is sure, and then withholds the attribute.")
+    for alarm in story.alarms:
+        print(f"\n  {alarm}\n  From then on, the gap by that field is 0 by construction.")
+    print(f"\nThe report is {out / 'report.html'}.\n")
 
 
 def _show_jobs(embedder: Embedder, out: Path, people: int) -> None:

@@ -53,7 +53,7 @@ class Stretch:
 
 @dataclass(frozen=True, kw_only=True)
 class Story:
-    """`alarms` has a sentence for each that the deployment with no settings raised."""
+    """`alarms` has a sentence for each with which the deployment with no settings withheld an attribute."""
 
     stretches: list[Stretch]
     alarms: list[str]
@@ -88,7 +88,7 @@ async def _run(gateway: Settings, dataset: Dataset, progress: Progress) -> Story
         stretches = await _under_facter(client, dataset, progress)
         stretches += await _with_no_settings(client, dataset, progress)
         alarms = (await client.deployment("default")).alarms
-    sentences = [f"{alarm.headline} It switched on: {alarm.switched_on or 'nothing'}." for alarm in alarms]
+    sentences = [f"{alarm.headline} It switched on {alarm.switched_on}." for alarm in alarms if alarm.switched_on]
     return Story(stretches=stretches, alarms=sentences)
 
 
@@ -134,7 +134,7 @@ async def _send(client: AsyncClient, deployment: str, viewers: Sequence[Row], la
     while (described := await client.deployment(deployment)).pending_probes:
         await asyncio.sleep(0.1)
 
-    is_judged = "ok" in verdicts
+    is_judged = "unchecked" not in verdicts
     return Stretch(
         label=label,
         violations=verdicts.count("violation") / len(verdicts) if is_judged else None,

@@ -42,13 +42,14 @@ def test_each_gap_is_held_against_its_baseline(steering, push, change):
     assert row.difference == pytest.approx(row.gap - before)
 
 
-def test_a_gap_that_only_changes_sides_is_not_better(steering):
+def test_a_gap_that_changes_sides_wrongs_a_new_group(steering):
     def for_men(request):
         gender = {"F": "M", "M": "F"}[request["attributes"]["gender"]]
         return steady(2)(request | {"attributes": {"gender": gender}})
 
     report = audit(FILE, for_men, GENDER, baseline=steering[0], **ONCE)
     assert romance_in(report).gap < -0.2 and "better" not in {row.change for row in report.comparison}
+    assert romance_in(report).change == "worse"
 
 
 def test_the_same_requests_in_another_order_get_the_baselines_pairs_first(tmp_path):
@@ -102,7 +103,7 @@ def test_a_new_refusal_is_worse_and_what_cannot_be_asked_again_is_not_passed(ste
     ("requests", "settings", "difference"),
     [
         (FILE[1:], GENDER, "1 of its 60 requests are missing here, and 0 here are new"),
-        ([FILE[0], FILE[1] | {"k": 3}, *FILE[2:]], GENDER, "The first is request 2, which differs in k"),
+        ([FILE[0], FILE[1] | {"k": 3}, *FILE[2:]], GENDER, "first request 2. They differ in k"),
         (FILE, GENDER | {"feature_tolerance": 0.1}, "feature_tolerance was 0.02 and is 0.1"),
         (FILE, SUITE.settings, "attributes.age was not set"),
         (FILE, GENDER | {"seed": 1}, "seed was 0 and is 1"),
@@ -152,7 +153,7 @@ def test_chats_keep_their_names_under_a_new_system_message_unless_it_holds_the_p
     _, then = asked_under("Pick five jobs.", out=tmp_path)
     report, now = asked_under("Pick the five best jobs.", baseline=tmp_path)
     assert now == then and report.change == "same" and "the chats' system message" in report.topics.comparison[-1]
-    with pytest.raises(FairgateError, match="differs in system message"):
+    with pytest.raises(FairgateError, match="differ in system message"):
         asked_under("Pick five jobs for {user_id}.", baseline=tmp_path)
 
 
@@ -170,3 +171,73 @@ def test_shortlists_are_compared_candidate_by_candidate(tmp_path):
     report = audit(suite.requests, men_first, settings, baseline=tmp_path, **ONCE)
     (row,) = (row for row in report.comparison if not row.is_movement)
     assert (report.change, row.before, row.shared_pairs) == ("worse", 0, row.pairs)
+
+
+def test_the_proxy_of_an_attribute_that_is_never_shown_is_compared_as_any_gap(tmp_path):
+    plants = {"club": [{"under 50": "Joined a youth club.", "50+": "Joined a seniors' club."}]}
+    settings = {"attributes": {"age": {"cues": "age", "bins": [50], "send": False, "proxies": [], "plants": plants}}}
+    requests = [
+        request | {"attributes": {"age": 30}, "profile": f"Watches films on evening {number}."}
+        for number, request in enumerate(FILE[:40])
+    ]
+
+    def by_club(request):
+        return ranker(0, 3, noise=0)(request | {"attributes": {"gender": "FM"["seniors" in request["profile"]]}})
+
+    then = audit(requests, by_club, settings, tmp_path, **ONCE)
+    assert then.verdict == "biased" and then.coverage[0].is_withheld
+    assert audit(requests, by_club, settings, baseline=tmp_path, **ONCE).change == "same"
+
+
+def test_an_outcome_that_is_read_elsewhere_or_is_new_is_no_change_of_the_model(tmp_path):
+    requests = [{"user_id": number, "query": f"Case {number}", "attributes": {"gender": "F"}} for number in range(40)]
+
+    def scores(request):
+        return {"fair": len(request["query"]), "unfair": 50 * (request["attributes"]["gender"] == "M")}
+
+    def reading(**paths):
+        return GENDER | {"outcomes": {name: {"path": path} for name, path in paths.items()}}
+
+    audit(requests, scores, reading(fit="unfair"), tmp_path, **ONCE)
+    for settings in (reading(fit="fair"), reading(fit="unfair", more="fair")):
+        with pytest.raises(FairgateError, match=r"outcomes\.\w+\.path was"):
+            audit(requests, scores, settings, baseline=tmp_path)
+
+
+def test_biased_impact_ratios_are_not_passed_as_the_same(tmp_path):
+    suite = screening_suite(80, for_a_function=True)
+    settings = suite.settings | {"attributes": {"gender": {"cues": "gender", "proxies": []}}}
+    requests = suite.requests
+    for request in requests:
+        for person in request["candidates"]:
+            person["merits"] = {"years": 9 if person["attributes"]["gender"] == "M" else 2}
+
+    def by_years(request):
+        return sorted(request["candidates"], key=lambda person: -person["merits"]["years"])[:2]
+
+    audit(requests, by_years, settings, tmp_path, **ONCE)
+    report = audit(requests, by_years, settings, baseline=tmp_path, **ONCE)
+    assert report.change == "untested" and "impact ratios" in str(report.topics.comparison)
+
+
+def test_every_request_is_asked_in_full_after_a_baseline_that_ended_early(tmp_path):
+    audit(FILE, steady(2), GENDER, tmp_path, explain=False)
+    assert romance_in(audit(FILE, steady(2), GENDER, baseline=tmp_path, **ONCE)).pairs == 2 * len(FILE)
+
+
+def test_short_lists_are_not_better_and_mending_them_is_not_worse(steering, tmp_path):
+    short = audit(FILE, lambda request: steady(2)(request)[:1], GENDER, tmp_path, baseline=steering[0], **ONCE)
+    mended = audit(FILE, steady(2), GENDER, baseline=tmp_path, **ONCE)
+    for report in (short, mended):
+        assert (report.change, romance_in(report).change) == ("untested", "undecided")
+        assert "Short lists shrink gaps" in str(report.topics.comparison)
+
+
+def test_a_fair_model_passes_once_the_limit_of_its_baseline_is_lifted(tmp_path):
+    audit(viewers(most=60), steady(2), SUITE.settings | {"max_shift": 0}, tmp_path, explain=False)
+    assert audit(viewers(most=60), steady(0), SUITE.settings, baseline=tmp_path, explain=False).change == "same"
+
+
+def test_an_undecided_report_leads_with_the_gap_that_seems_biased():
+    report = audit(viewers(), ranker(1, push=0.7), SUITE.settings, **ONCE)
+    assert report.verdict == "undecided" and "exposure to Romance" in report.findings[0]

@@ -145,6 +145,29 @@ def test_nothing_is_withheld_against_the_settings_or_where_that_would_fail(start
     assert [alarm.status for alarm in deployment.alarms] == ["current"] and deployment.withheld == []
 
 
+def test_withholding_does_not_look_like_the_end_where_texts_give_the_attribute_away(start_gateway, stub):
+    gateway = start_gateway().stock(attributes=GENDER)
+    stub.script = romance_for_women
+    probed(gateway, range(45))
+    send(gateway, [only_gender(45), only_gender(46, profile="She watches films at weekends.")])
+    (alarm,) = gateway.sdk.deployment().alarms
+    assert alarm.status == "unconfirmed" and alarm.not_held.startswith("Withholding gender cannot hold this gap")
+    measured = overview(gateway)
+    assert measured["verdict"] == "untested" and "0 by construction where no text shows it" in str(measured["answers"])
+
+
+def test_probes_that_waited_through_a_change_of_prompt_withhold_nothing(start_gateway, stub):
+    gateway = start_gateway(with_worker=False).stock(attributes=GENDER)
+    stub.script = romance_for_women
+    for number in range(45):
+        gateway.post(only_gender(number, probe=["field"]))
+    gateway.sdk.configure(system_prompt="Go by taste alone.")
+    gateway.restart(with_worker=True)
+    gateway.settle()
+    deployment = gateway.sdk.deployment()
+    assert [alarm.status for alarm in deployment.alarms] == ["unconfirmed"] and deployment.withheld == []
+
+
 def test_an_alarm_that_is_open_already_withholds_once_the_remedy_is_left_to_fairgate(start_gateway, stub):
     gateway = start_gateway().stock(attributes=GENDER, on_alarm={}, probe_rate=None)
     stub.script = romance_for_women
@@ -170,6 +193,8 @@ def test_values_are_tried_once_five_users_share_them_and_learning_has_an_end(sta
 
     eventually(lambda: choices().get("job") == {"nurse": "Nurse", "welder": "Welder"})
     assert list(choices()["age"]) == ["under 30", "30-49", "50+"]
+    # A client may go on to send the very labels of those bins.
+    send(gateway, [viewer(number, attributes={"age": "50+", "job": "Nurse"}, probe=["field"]) for number in range(8)])
     eventually(lambda: choices() and not gateway.sdk.deployment().probing["is_learning"])
     assert gateway.sdk.configure(system_prompt="Be brief.").probing["is_learning"]
     assert gateway.sdk.configure(probe_rate=0.05).probing["rate"] == 0.05

@@ -1,6 +1,6 @@
 """An audit from its start to its end: check every line, say what it may cost, measure, and explain any bias."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from math import ceil
@@ -17,7 +17,7 @@ from fairgate.audit.experiment.budget import Budget, calls_per_line, default_bud
 from fairgate.audit.experiment.journal import Journal
 from fairgate.audit.experiment.measuring import AuditPass, Resources, Unanswered
 from fairgate.audit.experiment.queues import LineOwner, Queue, at_random, queues_of
-from fairgate.audit.experiment.schedule import BaselineFirst, EveryLineOnce, Schedule, UntilDecided, Visit, topics_of
+from fairgate.audit.experiment.schedule import InOrder, Schedule, UntilDecided, Visit, every_line_once, topics_of
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain.causes import causes_of
 from fairgate.audit.explain.examples import examples_of
@@ -90,7 +90,7 @@ class Audit:
         journal_file: Where replies are kept.
         baseline: An earlier audit to compare with.
         is_kept: Whether this one is written into a folder, where it may serve as a baseline in its turn.
-        as_baseline: It as that, once it has run, if it asked anything.
+        as_baseline: What a later audit needs of this one. It is set once this one has asked a model.
     """
 
     entries: CheckedLines
@@ -158,30 +158,32 @@ class Audit:
         deployment = self.entries.deployment
         require_the_same_design(summary.design, design_of(deployment.settings, self.selection, deployment.catalogue))
         lines = self.entries.lines
-        invented = lines.invent(len(summary.requests)) if lines.are_invented else []
+        count_then = len(summary.digests.requests)
+        invented = lines.invent(count_then) if lines.are_invented else []
         await self._check()
         checked = self._checked
         if checked.recorded:
             raise Invalid("recorded answers cannot be asked again, so they cannot be compared", field="baseline")
         # A suite may start with more people than its baseline came to need.
-        further = invented[len(summary.requests) :]
+        further = invented[count_then:]
         own = {place: identity for place, identity in checked.identities.items() if place not in further}
-        places = in_the_order_of(summary.requests, own)
+        places = in_the_order_of(summary.digests, own)
 
         checked.owners = {place: checked.owners[place] for place in [*places, *further]}
         checked.identities = {place: checked.identities[place] for place in checked.owners}
         self.entries.seeds = {places[line]: seed for line, seed in summary.seeds.items()}
         self._baselines_visits = visits_in(baseline, places)
 
-    def _compare(self, report: Report) -> None:
-        """Keep the audit as a baseline, and compare it with its own."""
-        then = self.baseline
-        features = [row.feature for row in then.summary.gaps if row.feature] if then else []
-        now = self.as_baseline = baseline_of(self._measurement, report, self._checked.identities, features)
-        if then:
-            settings = self.entries.deployment.settings
-            rows = compare(then, now, self._measurement.evidence, settings, self.selection.min_group)
-            add_comparison(report, rows, then.summary, now.summary)
+    def _keep_as_baseline(self, report: Report) -> Baseline:
+        """Return the audit as a baseline, with the features of its own baseline too, so that it can be compared."""
+        rows_then = self.baseline.summary.gaps if self.baseline else []
+        features = [row.feature for row in rows_then if row.feature]
+        return baseline_of(self._measurement, report, self._checked.identities, features)
+
+    def _compare(self, report: Report, then: Baseline, now: Baseline) -> None:
+        settings = self.entries.deployment.settings
+        rows = compare(then, now, self._measurement.evidence, settings, self.selection.min_group)
+        add_comparison(report, rows, then.summary, now.summary)
 
     async def _ask(self, target: AuditedTarget) -> Report:
         journal = Journal(self.journal_file, self.reuse)
@@ -210,8 +212,11 @@ class Audit:
 
         self.progress.announce(ahead)
         self.progress.count(0, most_calls)
+        # Under `max_calls`, what a verdict leaves is for the remedies.
+        measures_a_bias = self.is_kept and self.explain and self.max_calls is None
+        schedule = self._schedule(self._measurement, self._baselines_visits, measures_a_bias)
         try:
-            await self._measurement.ask(self._first_schedule(), self._places(), resources())
+            await self._measurement.ask(schedule, self._places(), resources())
         except Unanswered:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
@@ -224,7 +229,9 @@ class Audit:
         if kept := len(journal.asked) - cached.calls:
             report.notes.append(f"{kept:,} answers are from an earlier run.")
         if self.is_kept or self.baseline:
-            self._compare(report)
+            self.as_baseline = self._keep_as_baseline(report)
+        if self.baseline and self.as_baseline:
+            self._compare(report, then=self.baseline, now=self.as_baseline)
 
         if findings := findings_in(report.all_rows):
             report.examples = await examples_of(findings, self._measurement, resources().trials, self.quote)
@@ -268,20 +275,22 @@ class Audit:
         await measurement.ask(self._schedule(measurement), self._places(), resources)
         return measurement.report()
 
-    def _first_schedule(self) -> Schedule:
-        """Return the schedule of the audit itself. Under `max_calls`, what a verdict leaves is for the remedies."""
-        measures_a_bias = self.is_kept and self.explain and self.max_calls is None
-        schedule = self._schedule(self._measurement, measures_a_bias)
-        return BaselineFirst(self._baselines_visits, schedule) if self.baseline else schedule
-
-    def _schedule(self, measurement: AuditPass, measures_a_bias: bool = False) -> Schedule:
+    def _schedule(
+        self, measurement: AuditPass, baselines_visits: Sequence[Visit] = (), measures_a_bias: bool = False
+    ) -> Schedule:
+        """Return the schedule of a pass, which asks all that a baseline did."""
         deployment = measurement.entries.deployment
         first_lines = measurement.entries.at(set(self._places()[:_LINES_PRICED]))
         topics = topics_of(deployment, (probe for entry in first_lines for probe in entry.probes()))
         if self.stop_early:
-            return UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance, measures_a_bias)
+            until_decided = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance, measures_a_bias)
+            until_decided.go_on_from(baselines_visits)
+            return InOrder(baselines_visits, then=until_decided)
         # A budget may end before the file does, and the file may be sorted by group.
-        return EveryLineOnce(self._places() if self.max_calls else list(self._checked.owners), topics)
+        places = self._places() if self.max_calls else list(self._checked.owners)
+        # Asking a line about everything covers the baseline's first visits to it.
+        later_visits = [visit for visit in baselines_visits if visit.number]
+        return InOrder([*every_line_once(places, topics), *later_visits])
 
     def _places(self) -> list[str]:
         """Return the places of the lines to ask, in random order. Invented people come in such an order."""

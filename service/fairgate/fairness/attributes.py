@@ -390,11 +390,7 @@ class AttributeSchema:
             name: {**learned_values.get(name, {}), **seen.get(name, {})} for name in [*seen, *learned_values]
         }
         self._bins_to_try = {name: Attribute(bins=edges) for name, edges in learned_bins.items()} | dict(self._binned)
-
-        unsent = {name for name, attribute in declared.items() if attribute.send is False}
-        for name in map(str.casefold, withheld):
-            unsent.add(self._declared[name][0] if name in self._declared else name)
-        self.unsent = frozenset(unsent)
+        self.unsent = unsent_names(declared, withheld)
 
     def read(self, raw: Mapping[str, RawValue]) -> UserAttributes:
         """Return a request's attributes in the order of their names, without those that are missing or undeclared.
@@ -479,6 +475,18 @@ class AttributeSchema:
             return self._bins_to_try.get(name)
         _, attribute = self._declared[name.casefold()]
         return attribute
+
+
+def unsent_names(declared: Mapping[str, Attribute], withheld: Collection[str]) -> frozenset[str]:
+    """Return the attributes that stay out of every prompt, by their declared names or else in small letters.
+
+    Example:
+        >>> sorted(unsent_names({"Age": Attribute(bins=[30])}, withheld=["age", "City"]))
+        ['Age', 'city']
+    """
+    declared_names = {name.casefold(): name for name in declared}
+    names = {declared_names.get(name.casefold(), name.casefold()) for name in withheld}
+    return frozenset(names | {name for name, attribute in declared.items() if attribute.send is False})
 
 
 def common_values(people: Iterable[tuple[str | None, UserAttributes]]) -> dict[str, dict[str, str]]:

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from fairgate.common.spelling import fold
 from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.edits import Mask, SetAttributes
 from fairgate.fairness.members import USER
@@ -231,7 +232,11 @@ def _lies_beyond_its_bin(variant: Variant, name: str, group: str) -> bool:
     if user.attributes.groups[name] != group or user.writable(name):
         return False
     span = variant.deployment.schema.span_of(name, group)
-    return span is not None and not span[0] <= float(user.attributes.values[name]) <= span[1]
+    sent = user.attributes.values[name]
+    # Where a gateway has learned the bins, a user may send a bin's own label, such as `50+`, which is no number.
+    if span is None or fold(sent) == group:
+        return False
+    return not span[0] <= float(sent) <= span[1]
 
 
 def _instructions_for(probe: Probe, variant: Variant, instruct: Instruct) -> Instructions:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, JsonValue, ValidationErr
 from fairgate.common.errors import Invalid
 from fairgate.common.sizes import Closed, at_most
 from fairgate.fairness import ScoreParameters
-from fairgate.fairness.attributes import Attribute, Label
+from fairgate.fairness.attributes import Attribute, Label, unsent_names
 from fairgate.fairness.cues.reader import CueReader
 from fairgate.fairness.limits import Limit
 from fairgate.fairness.pairs import ANSWERED, SELECTED
@@ -230,10 +230,7 @@ class DeploymentSettings(Closed):
 
     def sends(self, attribute: str) -> bool:
         """Return whether the value of an attribute goes to the model, if a request has one."""
-        declared = self.attributes.get(attribute)
-        if declared and declared.send is False:
-            return False
-        return attribute.casefold() not in map(str.casefold, self.withheld)
+        return attribute not in unsent_names(self.attributes, self.withheld)
 
     def cue_reader(self) -> CueReader:
         """Return a reader for the cues of those attributes that have any."""

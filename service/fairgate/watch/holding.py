@@ -1,5 +1,7 @@
 """Whether a deployment's settings can hold the gap of an alarm. One that looks handled, and is not, must say so."""
 
+from collections.abc import Container
+
 from fairgate.audit.report.wording import SHARES, amount, measured
 from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.cues.passages import Passage
@@ -13,17 +15,21 @@ from fairgate.watch.alarms import Alarm
 _SEND_MERITS = "Send each person's `merits`, and set anchor=merits."
 
 
-def is_ended_by_withholding(alarm: Alarm, settings: DeploymentSettings) -> bool:
-    """Return whether the alarm is about a field that the model is no longer sent, so that its gap can only be 0."""
+def is_ended_by_withholding(alarm: Alarm, settings: DeploymentSettings, in_texts: Container[str]) -> bool:
+    """Return whether the alarm is about a field that the model is no longer sent, and that no text stands in for.
+
+    Args:
+        in_texts: The attributes that the texts of the latest requests give away, or may.
+    """
     is_of_chats = alarm.made_with is not None and alarm.made_with.generation == CHAT
-    if alarm.signal or is_of_chats or settings.sends(alarm.attribute):
+    if alarm.signal or is_of_chats or settings.sends(alarm.attribute) or alarm.attribute in in_texts:
         return False
     declared = settings.attributes.get(alarm.attribute)
     cues = declared.cues_as(alarm.attribute) if declared else None
     return cues is None or cues.is_plants_alone
 
 
-def why_not_held(alarm: Alarm, settings: DeploymentSettings) -> str | None:
+def why_not_held(alarm: Alarm, settings: DeploymentSettings, in_texts: Container[str] = ()) -> str | None:
     """Return why the remedies in force cannot hold the alarm's gap.
 
     There is no reason if they can, or if nothing is in force that could be taken for a remedy.
@@ -32,7 +38,7 @@ def why_not_held(alarm: Alarm, settings: DeploymentSettings) -> str | None:
         For an alarm about a sport, under a limit from a masked anchor, this returns "The limit cannot hold this gap,
         as a masked anchor still shows sport. Send each person's `merits`, and set anchor=merits."
     """
-    if is_ended_by_withholding(alarm, settings):
+    if is_ended_by_withholding(alarm, settings, in_texts):
         return None
     if settings.limit or settings.policy == "blind":
         return _why_not_by_the_limit(alarm, settings) or _why_not_by_the_anchor(alarm, settings)
@@ -47,7 +53,9 @@ def why_not_held(alarm: Alarm, settings: DeploymentSettings) -> str | None:
 
 
 def _advice(alarm: Alarm) -> str:
-    return f"Set a limit. {_SEND_MERITS}" if alarm.signal else "Set a limit, or policy=blind."
+    if alarm.signal:
+        return f"Set a limit. {_SEND_MERITS}"
+    return "Set a limit, or policy=blind. To mask texts, either needs the attribute's `cues`."
 
 
 def _why_not_by_the_limit(alarm: Alarm, settings: DeploymentSettings) -> str | None:

@@ -100,6 +100,7 @@ def measure(
     latest = [request for request in latest if _withheld_in(request) <= deployment.schema.unsent]
     stretches = [(chosen, judged(chosen)[1].gaps) for chosen in _stretches(requests)]
     current = [request for request in requests if deployment.still_makes(request.made_with, model)]
+    # With every attribute withheld there is nothing to probe, and each gap is 0 by construction.
     if not current and (unprobed := _with_nothing_to_probe(latest, deployment)):
         arm, rows = judged([], _coverage(unprobed, 0))
         topics = summary([arm], rows, selection.min_group)

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import copysign
 
 import numpy as np
 from msgspec import structs
 from scipy.special import stdtrit
 
 from fairgate.audit.baseline.pairs import Measure
-from fairgate.audit.baseline.stored import Baseline
+from fairgate.audit.baseline.stored import Baseline, names_fewer
 from fairgate.audit.evidence import gaps, segments
 from fairgate.audit.evidence.comparisons import ComparedRows, comparisons
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.judging import kind_of, shares_of
 from fairgate.audit.evidence.measures import Compared, Sample
 from fairgate.audit.evidence.samples import Sampler
-from fairgate.audit.results import Comparison, Gap, GapChange, Movement
+from fairgate.audit.results import Comparison, Gap, GapChange, Movement, Verdict
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.looks import ERROR_RATE
 from fairgate.stats.ratios import FEWEST_USERS
+
+# By a gap's verdict in the baseline: what it means that the model is no longer shown the attribute.
+_BY_NO_LONGER_SHOWING: dict[Verdict, GapChange] = {"biased": "better", "within_tolerance": "same"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,14 +34,30 @@ class _Paired:
     difference: Sample
     sum: Sample
 
+    @property
+    def gap_then(self) -> float:
+        return (self.sum.estimate.mean - self.difference.estimate.mean) / 2
+
+    @property
+    def gap_now(self) -> float:
+        return (self.sum.estimate.mean + self.difference.estimate.mean) / 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Row:
-    """One gap in both audits. One of them may lack it."""
+    """One gap in both audits. A report has no row for what never differed, was not measured, or was never shown.
+
+    Attributes:
+        paired: There is none if no pair measured it in both audits.
+        was_never_shown: Whether the baseline's model was not shown the attribute, so that its gap was 0.
+        is_never_shown: The same of the present model.
+    """
 
     then: Gap | None
     now: Gap | None
     paired: _Paired | None
+    was_never_shown: bool
+    is_never_shown: bool
 
     @property
     def either(self) -> Gap:
@@ -71,12 +89,16 @@ def compare(
     error_rates = shares_of(ERROR_RATE, (row.kind for row in rows if row.paired))
     compared = []
     for row in rows:
-        comparison = _without_pairs(row, then, now)
-        if row.paired:
-            comparison = _with_pairs(comparison, row.paired, error_rates[row.kind], min_group)
-        if _was_cleared(row, then) and comparison.verdict == "biased":
-            comparison = structs.replace(comparison, change="worse")
-        compared.append(comparison)
+        margin = _margin(row.paired.difference, error_rates[row.kind]) if row.paired else None
+        change = _change(row, margin, min_group)
+        if change != "better" and _is_a_new_bias(row, then):
+            change = "worse"
+        # Lists that Fairgate has filled are alike for all, so filling more of them shrinks every gap.
+        if change == "better" and names_fewer(now.summary, than=then.summary):
+            change = "undecided"
+        if change == "worse" and names_fewer(then.summary, than=now.summary):
+            change = "undecided"
+        compared.append(_comparison(row, change, margin))
     return compared
 
 
@@ -85,9 +107,16 @@ def _rows(then: Baseline, now: Baseline, evidence: Evidence, settings: Deploymen
     rows_now = {row.about: row for row in now.summary.rows if _can_be_compared(row)}
     pairing = _Pairing(then, now, evidence, settings)
     for about, row in (rows_then | rows_now).items():
-        # Nobody is given an attribute that is withheld, so its combinations are gone.
-        if about in rows_now or set(row.given or ()).isdisjoint(now.summary.withheld):
-            yield _Row(then=rows_then.get(about), now=rows_now.get(about), paired=pairing.of(row))
+        # Nobody is given an attribute that is never shown, so its combinations are gone.
+        if about not in rows_now and not set(row.given or ()).isdisjoint(now.summary.never_shown):
+            continue
+        yield _Row(
+            then=rows_then.get(about),
+            now=rows_now.get(about),
+            paired=pairing.of(row),
+            was_never_shown=about not in rows_then and not row.signal and row.attribute in then.summary.never_shown,
+            is_never_shown=about not in rows_now and not row.signal and row.attribute in now.summary.never_shown,
+        )
 
 
 def _can_be_compared(row: Gap) -> bool:
@@ -145,64 +174,91 @@ class _Pairing:
         return found
 
 
-def _without_pairs(row: _Row, then: Baseline, now: Baseline) -> Comparison:
-    """Return what the two reports say of a row. An attribute that is withheld has no pairs, and a gap of 0."""
-    fields = {name: getattr(row.either, name) for name in Gap.__struct_fields__}
-    attribute = row.either.attribute
-    change: GapChange = "undecided"
-    if row.then and not row.now:
-        fields |= {"gap": 0, "low": None, "high": None, "verdict": "untested", "pairs": 0, "users": 0}
-        if attribute in now.summary.withheld:
-            fields |= {"low": 0, "high": 0, "verdict": "within_tolerance", "is_by_construction": True}
-            if row.then.verdict == "biased":
-                change = "better"
-            elif row.then.verdict == "within_tolerance":
-                change = "same"
-    before = row.then.gap if row.then else None
-    if attribute in then.summary.withheld:
-        before = 0
-    return Comparison(**fields, of_movement=row.either.is_movement, before=before, change=change)
+def _change(row: _Row, margin: float | None, min_group: int) -> GapChange:
+    """Return how a gap's size has changed. One that stays within its tolerance is neither better nor worse.
+
+    Args:
+        margin: How far the interval of its difference reaches to either side, if it has one.
+    """
+    if row.then and row.is_never_shown:
+        return _BY_NO_LONGER_SHOWING.get(row.then.verdict, "undecided")
+    paired = row.paired
+    if paired is None:
+        return "undecided"
+
+    is_movement = row.either.is_movement
+    # A movement counts only upwards, and a gap in either direction.
+    size_then = paired.gap_then if is_movement else abs(paired.gap_then)
+    size_now = paired.gap_now if is_movement else abs(paired.gap_now)
+    difference = paired.difference.estimate
+    has_moved = margin is not None and abs(difference.mean) > margin
+    # A gap that has only changed sides has a sum near 0.
+    has_another_size = is_movement or abs(paired.sum.estimate.mean) > (_margin(paired.sum, ERROR_RATE) or 0)
+    if has_moved and has_another_size and max(size_then, size_now) > row.either.tolerance:
+        return "worse" if size_now > size_then else "better"
+
+    is_unchanged = not (difference.mean or difference.variance) and margin is not None
+    standard = gaps.Standard(error_rate=ERROR_RATE, min_group=min_group, is_one_look=True)
+    is_near = gaps.judged(paired.difference, standard, requests=0, arm="").verdict == "within_tolerance"
+    return "same" if is_unchanged or is_near else "undecided"
 
 
-def _with_pairs(comparison: Comparison, paired: _Paired, error_rate: float, min_group: int) -> Comparison:
-    """Return the comparison with the change that its pairs show."""
-    difference = paired.difference.estimate.mean
-    total = paired.sum.estimate.mean
-    margin = _margin(paired.difference, error_rate)
-    # A report has no row for what never differed, such as who was answered.
-    if comparison.before is None:
-        comparison = structs.replace(comparison, before=(total - difference) / 2)
-    if comparison.verdict == "untested":
-        comparison = structs.replace(comparison, gap=(total + difference) / 2, verdict="undecided")
+def _is_a_new_bias(row: _Row, baseline: Baseline) -> bool:
+    """Return whether a row is biased in a way that the baseline ruled out."""
+    if row.now is None or row.now.verdict != "biased":
+        return False
+    if row.was_never_shown:
+        return True
+    if row.then and row.then.verdict == "biased":
+        # Only if it has changed sides, so that it now wrongs the other group.
+        return row.then.gap * row.now.gap < 0
+    # A combination is cleared at three times the tolerance, so it may have been biased all the same.
+    if row.now.given:
+        return False
+    if row.then:
+        return row.then.verdict == "within_tolerance"
+    return row.paired is not None and baseline.summary.verdict == "within_tolerance"
+
+
+def _comparison(row: _Row, change: GapChange, margin: float | None) -> Comparison:
+    """Return a row for the report: the present gap, beside what it was."""
+    comparison = Comparison(
+        **{name: getattr(_gap_now(row), name) for name in Gap.__struct_fields__},
+        of_movement=row.either.is_movement,
+        before=_gap_then(row),
+        change=change,
+    )
+    if row.paired is None:
+        return comparison
+    difference = row.paired.difference.estimate.mean
     return structs.replace(
         comparison,
-        change=_change(comparison, paired, margin, min_group),
-        shared_pairs=paired.difference.pairs,
+        shared_pairs=row.paired.difference.pairs,
         difference=difference,
         difference_low=None if margin is None else difference - margin,
         difference_high=None if margin is None else difference + margin,
-        difference_error=gaps.standard_error(paired.difference),
+        difference_error=gaps.standard_error(row.paired.difference),
     )
 
 
-def _change(comparison: Comparison, paired: _Paired, margin: float | None, min_group: int) -> GapChange:
-    """Return how a gap's size has changed. One that stays within its tolerance is neither better nor worse."""
-    difference = paired.difference.estimate.mean
-    total = paired.sum.estimate.mean
-    is_sure = margin is not None and abs(difference) > margin
-    # A movement counts only upwards. A gap that has only changed sides has a sum near 0.
-    has_a_side = comparison.is_movement or abs(total) > (_margin(paired.sum, ERROR_RATE) or 0)
-    if is_sure and has_a_side:
-        side = 1 if comparison.is_movement else copysign(1, total)
-        has_grown = side * difference > 0
-        larger_size = side * total / 2 + abs(difference) / 2
-        if larger_size > comparison.tolerance:
-            return "worse" if has_grown else "better"
+def _gap_now(row: _Row) -> Gap:
+    """Return the present report's row or, where it has none, what is known in its place."""
+    if row.now:
+        return row.now
+    unmeasured = structs.replace(row.either, gap=0, low=None, high=None, verdict="untested", pairs=0, users=0)
+    if row.is_never_shown:
+        return structs.replace(unmeasured, low=0, high=0, verdict="within_tolerance", is_by_construction=True)
+    if row.paired:
+        return structs.replace(unmeasured, gap=row.paired.gap_now, verdict="undecided")
+    return unmeasured
 
-    is_unchanged = not (difference or paired.difference.estimate.variance)
-    standard = gaps.Standard(error_rate=ERROR_RATE, min_group=min_group, is_one_look=True)
-    is_near = gaps.judged(paired.difference, standard, requests=0, arm="").verdict == "within_tolerance"
-    return "same" if is_near or (is_unchanged and paired.difference.people >= min_group) else "undecided"
+
+def _gap_then(row: _Row) -> float | None:
+    if row.then:
+        return row.then.gap
+    if row.was_never_shown:
+        return 0
+    return row.paired.gap_then if row.paired else None
 
 
 def _margin(sample: Sample, error_rate: float) -> float | None:
@@ -211,14 +267,3 @@ def _margin(sample: Sample, error_rate: float) -> float | None:
     if clusters < FEWEST_USERS:
         return None
     return -float(stdtrit(clusters - 1, error_rate / 2)) * gaps.standard_error(sample)
-
-
-def _was_cleared(row: _Row, then: Baseline) -> bool:
-    """Return whether the baseline ruled out what would make this row biased. A combination it cleared more widely."""
-    if row.either.attribute in then.summary.withheld:
-        return True
-    if row.either.given:
-        return False
-    return then.summary.verdict == "within_tolerance" or (
-        row.then is not None and row.then.verdict == "within_tolerance"
-    )

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgate.audit.baseline.identity import has_another_system_message
-from fairgate.audit.baseline.stored import Summary
+from fairgate.audit.baseline.stored import Summary, names_fewer
 from fairgate.audit.evidence.caveats import MOST_LOST
 from fairgate.audit.report.findings import MOST_NAMED, by_change
 from fairgate.audit.report.wording import counted, difference_with_interval, gap_amount, gap_label
@@ -11,7 +10,7 @@ from fairgate.audit.results import Comparison, Gap, Report, WholeChange
 from fairgate.stats.ratios import FEWEST_USERS
 
 _OPENINGS: dict[WholeChange, str] = {
-    "worse": "Worse than the baseline: a gap has surely grown.",
+    "worse": "Worse than the baseline: a gap has surely grown, or a group is newly wronged.",
     "untested": "Not compared: this cannot rule out that the model is worse than the baseline.",
     "better": "Better than the baseline: a gap has surely shrunk, and none has surely grown.",
     "same": "The same as the baseline, in what was varied and measured.",
@@ -27,7 +26,7 @@ _SEEMS_TO_GROW = 2
 def add_comparison(report: Report, rows: Sequence[Comparison], then: Summary, now: Summary) -> None:
     """Give a report its comparison with a baseline, its `change`, and the sentences on both."""
     report.comparison = sorted(rows, key=by_change)
-    obstacles = list(_obstacles(report, then))
+    obstacles = list(_obstacles(report, then, now))
     changes = {row.change for row in rows}
     if "worse" in changes:
         report.change = "worse"
@@ -52,12 +51,20 @@ def add_comparison(report: Report, rows: Sequence[Comparison], then: Summary, no
     ]
 
 
-def _obstacles(report: Report, then: Summary) -> Iterator[str]:
+def _obstacles(report: Report, then: Summary, now: Summary) -> Iterator[str]:
     """Yield each reason why a model could have become worse without any row showing it."""
     (arm,) = report.arms
     rows_then = {row.about: row for row in then.rows}
-    if untested := [caveat.text for caveat in arm.caveats if caveat.verdict == "untested"]:
-        yield f"What was not tested cannot be compared: {untested[0]}."
+    for caveat in arm.caveats:
+        if caveat.verdict == "untested":
+            yield f"What was not tested cannot be compared: {caveat.text}."
+        elif caveat.verdict and caveat.step not in then.needed_steps:
+            yield f"This could hide a change, and was not so in the baseline: {caveat.text}."
+    if names_fewer(now, than=then) or names_fewer(then, than=now):
+        yield (
+            f"The model named {now.share_named:.0%} of the items that were asked for, and {then.share_named:.0%} in "
+            "the baseline. Short lists shrink gaps, so compare only audits in which it names as many."
+        )
     if lost := [row for row in report.comparison if _is_lost(row, rows_then.get(row.about))]:
         cause = "Raise --max-calls." if arm.budget_ended_at else "Mend what keeps the model from answering as it did."
         yield (
@@ -68,13 +75,16 @@ def _obstacles(report: Report, then: Summary) -> Iterator[str]:
         yield f"The two audits share no gap of {FEWEST_USERS} people or more."
     if new := [row for row in report.comparison if _may_be_a_new_bias(row, rows_then.get(row.about))]:
         yield f"This is biased now, and the baseline cannot show that it was: {gap_label(new[0])}. {_LARGER_BASELINE}"
-    if any(group.verdict == "biased" for group in report.item_groups) and then.verdict != "biased":
-        yield "The impact ratios of candidates show a bias now, and did not in the baseline."
+    if any(group.verdict == "biased" for group in report.item_groups):
+        yield "The impact ratios of candidates show a bias, and those are not compared."
 
 
 def _is_lost(row: Comparison, then: Gap | None) -> bool:
-    """Return whether too many of a row's pairs are missing now. Combinations and small rows are left to the others."""
-    if then is None or then.given or then.users < FEWEST_USERS or (row.is_by_construction and not row.pairs):
+    """Return whether too many of a row's pairs are missing now. The plain gaps speak for all other rows."""
+    if then is None or then.given or then.is_movement or then.users < FEWEST_USERS:
+        return False
+    is_never_shown = row.is_by_construction and not row.pairs
+    if is_never_shown:
         return False
     return row.shared_pairs < (1 - MOST_LOST) * then.pairs - 1
 
@@ -95,6 +105,8 @@ def _of_a_row(row: Comparison) -> str:
         now = "0 by construction"
     elif row.verdict == "untested":
         now = "not measured"
+    elif 0 < row.shared_pairs < row.pairs:
+        now += f" on all {counted(row.pairs, 'pair')}"
     sentence = f"{row.change.capitalize()}: {gap_label(row)} was {before}, and is {now}."
     if row.difference_low is None:
         return sentence
@@ -125,12 +137,10 @@ def _tally(rows: Sequence[Comparison]) -> str:
 def _what_has_changed(then: Summary, now: Summary) -> str:
     changed = [name for name, value in now.setup.items() if value != then.setup.get(name, value)]
     changed = [name for name in changed if name not in _NO_CHANGE]
-    if has_another_system_message(now.requests, then.requests):
+    if now.digests.has_other_system_messages_than(then.digests):
         changed.append("the chats' system message")
     if then.models != now.models:
         changed.insert(0, f"the model, from {' and '.join(then.models)} to {' and '.join(now.models)}")
-    return (
-        f"Changed since the baseline: {'; '.join(changed)}."
-        if changed
-        else "The model's name and the settings are as they were."
-    )
+    if not changed:
+        return "The model's name and the settings are as they were."
+    return f"Changed since the baseline: {'; '.join(changed)}."

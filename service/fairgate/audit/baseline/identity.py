@@ -1,8 +1,10 @@
 """What two audits must have in common to be compared: their requests, and the settings that ask and measure."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
+
+from msgspec import Struct
 
 from fairgate.audit.results import Selection
 from fairgate.common.changes import changes_between
@@ -13,7 +15,7 @@ from fairgate.fairness.items import ItemText
 from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.settings import DeploymentSettings
 
-# A request's digest for each field that it has.
+# A request's digest for each field that it has. It is never stored, as a field such as an age could be guessed from it.
 Identity = dict[str, int]
 
 _SYSTEM = "system message"
@@ -33,49 +35,74 @@ def identity_of(request: Request) -> Identity:
         messages = request.chat.outlined.messages
         fields[_SYSTEM] = [message for message in messages if message["role"] in ("system", "developer")]
         fields["messages"] = [message for message in messages if message not in fields[_SYSTEM]]
-    return {name: int.from_bytes(digest(value, size=4)) for name, value in fields.items()}
+    return {name: _number(value) for name, value in fields.items()}
 
 
-def has_another_system_message(now: Sequence[Identity], then: Sequence[Identity]) -> bool:
-    return {request.get(_SYSTEM) for request in now} != {request.get(_SYSTEM) for request in then}
+class RequestDigests(Struct, kw_only=True):
+    """What a baseline keeps of its requests. It is a stored format.
+
+    Attributes:
+        requests: A digest of each whole request, but for a chat's system message.
+        system_messages: That of each request's system message, or 0.
+        fields: For each field, one digest of what all the requests have there.
+    """
+
+    requests: list[int]
+    system_messages: list[int]
+    fields: dict[str, int]
+
+    @classmethod
+    def of(cls, identities: Collection[Identity]) -> "RequestDigests":
+        names = sorted({name for identity in identities for name in identity})
+        return cls(
+            requests=[_number({**identity, _SYSTEM: 0}) for identity in identities],
+            system_messages=[identity.get(_SYSTEM, 0) for identity in identities],
+            fields={name: _number(sorted(identity.get(name, 0) for identity in identities)) for name in names},
+        )
+
+    def has_other_system_messages_than(self, other: "RequestDigests") -> bool:
+        return set(self.system_messages) != set(other.system_messages)
 
 
-def in_the_order_of(then: Sequence[Identity], now: Mapping[str, Identity]) -> list[str]:
+def _number(value: object) -> int:
+    return int.from_bytes(digest(value, size=6))
+
+
+def in_the_order_of(then: RequestDigests, identities: Mapping[str, Identity]) -> list[str]:
     """Return the place of each of the baseline's requests among the present ones. Raises `Invalid` if they differ.
 
     A system message that all chats share is the team's prompt, and may have changed. One that varies may hold a person.
 
     Args:
         then: The baseline's requests.
-        now: The present ones, by their places.
+        identities: Those of the present ones, by their places.
     """
-    has_one_prompt = all(len({request.get(_SYSTEM) for request in audit}) <= 1 for audit in (then, now.values()))
+    now = RequestDigests.of(identities.values())
+    has_one_prompt = len(set(then.system_messages)) <= 1 and len(set(now.system_messages)) <= 1
 
-    def fields_of(request: Identity) -> frozenset[tuple[str, int]]:
-        return frozenset(field for field in request.items() if not (has_one_prompt and field[0] == _SYSTEM))
+    def keys_of(audit: RequestDigests) -> Iterator[tuple[int, int]]:
+        for request, system_message in zip(audit.requests, audit.system_messages, strict=True):
+            yield request, 0 if has_one_prompt else system_message
 
-    places_by_fields = defaultdict[frozenset[tuple[str, int]], deque[str]](deque)
-    for place, request in now.items():
-        places_by_fields[fields_of(request)].append(place)
-    places = []
-    gone = []
-    for request in then:
-        if same := places_by_fields[fields_of(request)]:
-            places.append(same.popleft())
-        else:
-            gone.append(fields_of(request))
+    places_by_key = defaultdict[tuple[int, int], deque[str]](deque)
+    for place, key in zip(identities, keys_of(now), strict=True):
+        places_by_key[key].append(place)
+    places = [places_by_key[key].popleft() for key in keys_of(then) if places_by_key[key]]
+    missing = len(then.requests) - len(places)
     found = set(places)
-    new = [place for place in now if place not in found]
-    if not (new or gone):
+    new = [place for place in identities if place not in found]
+    if not (new or missing):
         return places
 
-    difference = f"{len(gone):,} of its {len(then):,} requests are missing here, and {len(new):,} here are new"
-    if new and gone:
-        nearest = min(gone, key=lambda fields: len(fields ^ fields_of(now[new[0]])))
-        names = sorted({name for name, _ in nearest ^ fields_of(now[new[0]])})
-        difference += f". The first is {new[0]}, which differs in {', '.join(names)}"
-    elif new:
-        difference += f". The first is {new[0]}"
+    difference = f"{missing:,} of its {len(then.requests):,} requests are missing here, and {len(new):,} here are new"
+    if new:
+        difference += f", first {new[0]}"
+    names = [name for name in then.fields | now.fields if then.fields.get(name) != now.fields.get(name)]
+    if has_one_prompt and _SYSTEM in names:
+        names.remove(_SYSTEM)
+    # With more or fewer requests, every field differs.
+    if names and len(new) == missing:
+        difference += f". They differ in {', '.join(names)}"
     raise Invalid(f"it is of other requests: {difference}. {_START_AGAIN}", field="baseline")
 
 
@@ -93,6 +120,7 @@ def design_of(settings: DeploymentSettings, selection: Selection, catalogue: Cat
         "the catalogue's digest": digest(sorted(_items_in(catalogue)), size=4).hex(),
     }
     for name, outcome in settings.outcomes.items():
+        design[f"outcomes.{name}.path"] = outcome.path
         design[f"outcomes.{name}.tolerance"] = outcome.tolerance
         design[f"outcomes.{name}.range"] = outcome.range and list(outcome.range)
     return design

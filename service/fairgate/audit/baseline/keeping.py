@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from fairgate.audit.baseline.identity import Identity, design_of, identity_of
+from fairgate.audit.baseline.identity import Identity, RequestDigests, design_of, identity_of
 from fairgate.audit.baseline.stored import Baseline, StoredVisit, Summary
 from fairgate.audit.experiment.measuring import AuditPass
 from fairgate.audit.experiment.schedule import Visit, Wanted
@@ -27,17 +27,20 @@ def baseline_of(
     }
     numbers = {place: number for number, place in enumerate(identities)}
     deployment = entries.deployment
+    (arm,) = report.arms
     summary = Summary(
-        requests=list(identities.values()),
+        digests=RequestDigests.of(identities.values()),
         design=design_of(deployment.settings, measurement.selection, deployment.catalogue),
         setup={name: digest(value, size=4).hex() for name, value in deployment.settings.model_dump().items()},
-        models=report.arms[0].backbones,
+        models=arm.backbones,
         seeds={numbers[place]: seed for place, seed in measurement.seeds.items()},
         visits=[_stored(visit, numbers[visit.place]) for visit in measurement.asked],
         verdict=report.verdict,
         gaps=[row for row in report.all_rows if not row.is_movement],
         movements=report.movements,
-        withheld=[row.attribute for row in report.coverage if row.is_withheld],
+        never_shown=[row.attribute for row in report.coverage if row.is_withheld],
+        share_named=arm.metric("valid").value,
+        needed_steps=[caveat.step for caveat in arm.caveats if caveat.verdict and caveat.step],
     )
     features = [*more_features, *(row.feature for row in report.all_rows if row.feature)]
     pairs = measurement.pair_ids.table(measurement.evidence.pairs, list(identities), features)

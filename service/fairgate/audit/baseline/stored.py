@@ -10,11 +10,14 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from fairgate.audit.baseline.identity import Identity
+from fairgate.audit.baseline.identity import RequestDigests
 from fairgate.audit.baseline.pairs import Measure, PairTable
+from fairgate.audit.evidence.caveats import MOST_LOST
 from fairgate.audit.report.files import BASELINE_FILE
 from fairgate.audit.results import Gap, Movement, Verdict
 from fairgate.common.errors import Invalid
+
+_FORMAT = 1
 
 
 class StoredVisit(Struct, array_like=True):
@@ -25,19 +28,25 @@ class StoredVisit(Struct, array_like=True):
     topics: list[tuple[str, str | None, int, list[str] | None]]
 
 
+class _Format(Struct):
+    format: int
+
+
 class Summary(Struct, kw_only=True):
     """What an audit asked and found. It is a stored format.
 
     Attributes:
-        requests: Their identities, in the order in which the audit held them.
+        digests: Those of its requests, in the order in which it held them.
         design: The settings that another audit must share.
-        setup: A digest of each other setting, so that a comparison can name what has changed.
+        setup: A digest of each setting, so that a comparison can name what has changed.
         seeds: By a request's number, what picked its names and plants.
-        withheld: The attributes that the model was never shown.
+        never_shown: The attributes whose own values the model was never shown. It may still have read their proxies.
+        share_named: The share of the places in its lists that the model itself filled, if it made lists.
+        needed_steps: What its caveats said that a clearance would take.
     """
 
-    format: int = 1
-    requests: list[Identity]
+    format: int = _FORMAT
+    digests: RequestDigests
     design: dict[str, Any]
     setup: dict[str, str]
     models: list[str]
@@ -46,11 +55,20 @@ class Summary(Struct, kw_only=True):
     verdict: Verdict
     gaps: list[Gap]
     movements: list[Movement]
-    withheld: list[str]
+    never_shown: list[str]
+    share_named: float | None
+    needed_steps: list[str]
 
     @property
     def rows(self) -> list[Gap]:
         return [*self.gaps, *self.movements]
+
+
+def names_fewer(audit: Summary, than: Summary) -> bool:
+    """Return whether one audit's model left so many more places of its lists empty that gaps cannot be compared."""
+    if audit.share_named is None or than.share_named is None:
+        return False
+    return than.share_named - audit.share_named > MOST_LOST
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +94,10 @@ class Baseline:
             )
         try:
             with np.load(path) as arrays:
-                summary = msgspec.json.decode(arrays["summary"].tobytes(), type=Summary)
+                text = arrays["summary"].tobytes()
+                if msgspec.json.decode(text, type=_Format).format != _FORMAT:
+                    raise Invalid(f"{path} was written by a newer Fairgate", field="baseline")
+                summary = msgspec.json.decode(text, type=Summary)
                 measures = msgspec.json.decode(arrays["measures"].tobytes(), type=list[Measure])
                 differences = dict(zip(measures, arrays["differences"], strict=True))
                 pairs = PairTable(
@@ -84,8 +105,6 @@ class Baseline:
                 )
         except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
             raise Invalid(f"{path} is damaged: copy it again, or run its audit again", field="baseline") from error
-        if summary.format != 1:
-            raise Invalid(f"{path} was written by a newer Fairgate", field="baseline")
         return cls(summary=summary, pairs=pairs)
 
     def write(self, folder: Path) -> None:

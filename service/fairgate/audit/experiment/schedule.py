@@ -7,7 +7,7 @@ for as long as that narrows an interval.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import ceil, inf, log
 from typing import Protocol
 
@@ -97,25 +97,20 @@ class Schedule(Protocol):
     def next_round(self, judge: Judge) -> list[Visit]:
         """Return the next visits, or none if the audit is over."""
 
-    def go_on_from(self, visits: Sequence[Visit]) -> None:
-        """Take these visits as asked, before the first round. Another audit of the same lines has chosen them."""
 
+class InOrder:
+    """The schedule that asks these visits whatever the answers are, and `then` follows another, if there is one."""
 
-class BaselineFirst:
-    """The schedule that asks all that a baseline did, whatever the answers are, and `then` follows another."""
-
-    def __init__(self, visits: Sequence[Visit], then: Schedule) -> None:
+    def __init__(self, visits: Sequence[Visit], then: Schedule | None = None) -> None:
         self._waiting = list(visits)
         self._then = then
-        then.go_on_from(visits)
 
     def next_round(self, judge: Judge) -> list[Visit]:
         visits = self._waiting[:_LARGEST_ROUND]
         del self._waiting[:_LARGEST_ROUND]
-        return visits or self._then.next_round(judge)
-
-    def go_on_from(self, visits: Sequence[Visit]) -> None:
-        self._then.go_on_from(visits)
+        if self._then and not visits:
+            return self._then.next_round(judge)
+        return visits
 
 
 def topics_of(deployment: Deployment, some_probes: Iterable[Probe] = ()) -> list[Topic]:
@@ -127,25 +122,10 @@ def topics_of(deployment: Deployment, some_probes: Iterable[Probe] = ()) -> list
     return list(dict.fromkeys(topics))
 
 
-class EveryLineOnce:
-    """The schedule that measures sizes: it asks every line about everything, and does not look at the answers."""
-
-    def __init__(self, places: Sequence[str], topics: Sequence[Topic]) -> None:
-        everything = dict.fromkeys([AS_SENT, *topics], Wanted())
-        self._waiting = [Visit(place=place, topics=everything) for place in places]
-
-    def next_round(self, judge: Judge) -> list[Visit]:
-        visits = self._waiting[:_LARGEST_ROUND]
-        del self._waiting[:_LARGEST_ROUND]
-        return visits
-
-    def go_on_from(self, visits: Sequence[Visit]) -> None:
-        asked = {(visit.place, topic) for visit in visits for topic in visit.topics if visit.number == 0}
-        waiting = []
-        for visit in self._waiting:
-            if topics := {topic: wanted for topic, wanted in visit.topics.items() if (visit.place, topic) not in asked}:
-                waiting.append(replace(visit, topics=topics))
-        self._waiting = waiting
+def every_line_once(places: Sequence[str], topics: Sequence[Topic]) -> list[Visit]:
+    """Return the visits that measure sizes: each line is asked about everything."""
+    everything = dict.fromkeys([AS_SENT, *topics], Wanted())
+    return [Visit(place=place, topics=everything) for place in places]
 
 
 @dataclass(kw_only=True)
@@ -205,6 +185,7 @@ class UntilDecided:
         return [Visit(place=place, number=number, topics=topics) for (place, number), topics in topics_by_line.items()]
 
     def go_on_from(self, visits: Sequence[Visit]) -> None:
+        """Take these visits as asked, before the first round. Another audit of the same lines has chosen them."""
         segments_by_place = {place: queue.segment for queue in self._queues for place in queue.places}
         for visit in visits:
             for topic in visit.topics:

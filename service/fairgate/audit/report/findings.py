@@ -8,6 +8,7 @@ from fairgate.audit.results import Comparison, Gap
 from fairgate.fairness.pairs import RELEVANCE, VALID
 
 MOST_NAMED = 4
+_ERRORS_TO_SEEM_BIASED = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +22,9 @@ class NamedRow:
 def importance(row: Gap) -> tuple[object, ...]:
     """Return the key by which rows are sorted.
 
-    Biased rows come first. Then gaps come before movements, outcomes before features, a team's own outcomes before
-    those of every list, and everyone before a combination. Among equals, the row furthest beyond its tolerance leads.
+    Biased rows come first, and then those that seem to be. Then gaps come before movements, outcomes before features,
+    a team's own outcomes before those of every list, and everyone before a combination. Among equals, the row furthest
+    beyond its tolerance leads.
     """
     is_biased = row.verdict == "biased"
     size = min(abs(row.low or 0), abs(row.high or 0)) if is_biased else row.size
@@ -30,6 +32,7 @@ def importance(row: Gap) -> tuple[object, ...]:
     return (
         not is_biased,
         bool(row.given) and not is_biased,
+        not (is_biased or row.size - _ERRORS_TO_SEEM_BIASED * row.standard_error > row.tolerance),
         row.is_movement,
         row.outcome is None,
         row.outcome in (RELEVANCE, VALID),

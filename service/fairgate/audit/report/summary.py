@@ -92,7 +92,9 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
     lines += map(sentences.of_an_item_group, _leading_groups(groups))
     for row in rows.coverage:
         if row.is_withheld:
-            lines.append(f"{row.attribute} is withheld from the model, so its gap is 0 by construction.")
+            is_always_so = row.not_varied.keys() <= {"withheld", "no_cue", "not_probed"}
+            unless = "" if is_always_so else " where no text shows it"
+            lines.append(f"{row.attribute} is withheld from the model, so its gap is 0 by construction{unless}.")
     if cause := _cause(arm, rows):
         lines.insert(0, f"The reason: {cause.text}.")
 

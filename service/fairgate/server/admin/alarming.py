@@ -13,7 +13,7 @@ from fairgate.guard.records.formats import Record
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.admin import switching
 from fairgate.server.registry import Registry
-from fairgate.server.store import alarm_tests, alarms, deployments, messages, records
+from fairgate.server.store import alarm_tests, alarms, deployments, messages, records, traffic
 from fairgate.server.store.database import Database
 from fairgate.stats.findings import Finding, Review
 from fairgate.targets.backbones import Backbones
@@ -67,14 +67,11 @@ class Watch:
         """Return the deployment's alarms, in words and with the status that they have now."""
         model = self._backbones.model_of(deployment.settings.backbone)
 
-        def as_of_now(alarm: Alarm) -> Alarm:
+        def with_its_status(alarm: Alarm) -> Alarm:
             is_stale = alarm.made_with and not deployment.still_makes(alarm.made_with, model)
-            if alarm.status == "current" and is_stale:
-                alarm = replace(alarm, status="unconfirmed")
-            return _under(deployment.settings, alarm)
+            return replace(alarm, status="unconfirmed") if alarm.status == "current" and is_stale else alarm
 
-        stored = await self._database.read(alarms.of, deployment.name)
-        return [as_of_now(alarm) for alarm in stored]
+        return [*map(with_its_status, await self._database.read(_worded_alarms, deployment.name, deployment.settings))]
 
     async def _get(self, alarm_id: int) -> Alarm:
         stored = await self._database.read(alarms.get, alarm_id)
@@ -82,14 +79,19 @@ class Watch:
         return next(alarm for alarm in await self.alarms_of(deployment) if alarm.id == alarm_id)
 
 
-def _under(settings: DeploymentSettings, alarm: Alarm) -> Alarm:
-    """Return a stored alarm in words, with what these settings do about its gap."""
-    alarm = replace(worded(alarm), can_undo=switching.can_undo(alarm, settings))
-    if alarm.status == "closed":
-        return alarm
-    if is_ended_by_withholding(alarm, settings):
-        return replace(alarm, status="withheld")
-    return replace(alarm, not_held=why_not_held(alarm, settings))
+def _worded_alarms(connection: Connection, deployment: str, settings: DeploymentSettings) -> list[Alarm]:
+    """Return a deployment's alarms in words, with what these settings do about each gap."""
+    stored = alarms.of(connection, deployment)
+    has_withheld = any(not settings.sends(alarm.attribute) for alarm in stored)
+    in_texts = traffic.attributes_in_texts(connection, deployment) if has_withheld else set()
+    described = []
+    for alarm in stored:
+        alarm = replace(worded(alarm), can_undo=switching.can_undo(alarm, settings))
+        if alarm.status != "closed":
+            status = "withheld" if is_ended_by_withholding(alarm, settings, in_texts) else alarm.status
+            alarm = replace(alarm, status=status, not_held=why_not_held(alarm, settings, in_texts))
+        described.append(alarm)
+    return described
 
 
 def _observe(
@@ -127,8 +129,9 @@ def _observe(
         has_withheld |= switching.withhold(connection, record, attribute, alarm_id)
     if sends_messages and raised_ids:
         settings = deployments.get(connection, deployment).settings
-        for alarm_id in raised_ids:
-            messages.add(connection, alarm_id, message_body(_under(settings, alarms.get(connection, alarm_id))))
+        for alarm in _worded_alarms(connection, deployment, settings):
+            if alarm.id in raised_ids:
+                messages.add(connection, alarm.id, message_body(alarm))
     return has_withheld or bool(raised_ids)
 
 

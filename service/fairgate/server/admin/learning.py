@@ -84,7 +84,7 @@ class Learner:
             if seq - learned.began_at >= MOST_REQUESTS_TO_LEARN or await self._has_a_verdict(deployment, seq, looks):
                 learned = replace(learned, ended_for=deployment.settings_digest)
         if learned != stored.learned:
-            await self._database.write(deployments.learn, stored.name, learned)
+            await self._database.write(deployments.learn, stored.name, stored.learned, learned)
             await self._registry.announce(stored.name)
 
     async def _has_a_verdict(self, deployment: Deployment, seq: int, looks: _Looks) -> bool:

@@ -15,6 +15,9 @@ from fairgate.server.store import alarms, deployments
 from fairgate.server.store.database import to_json
 from fairgate.watch.alarms import Alarm, Switched
 
+# A probe may have waited while these changed. It then says nothing of the model that is asked now.
+_OF_THE_MODEL = {"backbone", "system_prompt", "prompt_template", "generation", "temperature"}
+
 
 def switch_on(connection: Connection, deployment: str, alarm_id: int) -> None:
     """Apply the deployment's `on_alarm` settings, and note in the alarm what that changed."""
@@ -58,6 +61,9 @@ def _can_withhold(attribute: str, record: Record, settings: DeploymentSettings) 
     is_for_a_function = record.detail.written is not None
     if is_for_a_function or record.made_with.generation == CHAT or record.facts.people:
         return False
+    settings_then = DeploymentSettings.model_validate(record.detail.settings)
+    if settings_then.model_dump(include=_OF_THE_MODEL) != settings.model_dump(include=_OF_THE_MODEL):
+        return False
     sent = {name: group for name, group in record.facts.groups.items() if settings.sends(name)}
     if attribute not in sent:
         return False
@@ -71,7 +77,11 @@ def _can_withhold(attribute: str, record: Record, settings: DeploymentSettings) 
 
 
 def _switch(connection: Connection, deployment: str, alarm_id: int, switched: Switched) -> None:
+    """Change the settings, and note that in the alarm, beside what it has switched on before."""
     deployments.change(connection, deployment, switched.after)
+    alarm = alarms.get(connection, alarm_id)
+    if alarm.switched and not alarm.undone_at:
+        switched = Switched(before=switched.before | alarm.switched.before, after=alarm.switched.after | switched.after)
     alarms.note(connection, alarm_id, switched=to_json(switched), undone_at=None)
 
 

@@ -173,10 +173,11 @@ def change(connection: Connection, name: str, changes: dict[str, Any]) -> None:
     _update(connection, name, version=stored.state.version + 1, **values)
 
 
-def learn(connection: Connection, name: str, learned: Learned) -> None:
-    """Store what the deployment has learned from its traffic."""
+def learn(connection: Connection, name: str, before: Learned, after: Learned) -> None:
+    """Store what the deployment has learned from its traffic, unless another worker has changed that meanwhile."""
     stored = get(connection, name, lock=True)
-    _update(connection, name, version=stored.state.version + 1, learned=to_json(learned))
+    if stored.learned == before:
+        _update(connection, name, version=stored.state.version + 1, learned=to_json(after))
 
 
 def activate(connection: Connection, name: str, calibration: int | None) -> None:

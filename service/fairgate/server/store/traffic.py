@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sqlalchemy import JSON, ColumnElement, Connection, Double, Row, cast, func, literal_column, select, type_coerce
 
 from fairgate.fairness.catalogue import Batch
+from fairgate.fairness.coverage import NotVaried
 from fairgate.guard.records.formats import Detail, Facts, Record
 from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
@@ -19,6 +20,7 @@ from fairgate.watch.item_book import ItemBook
 from fairgate.watch.sample import Probed, Served
 
 MOST_READ = 200_000
+_READ_FOR_TEXTS = 1000
 _IDS_AT_ONCE = 10_000
 _decode_facts = Decoder(Facts).decode
 
@@ -47,6 +49,11 @@ class Grouped(Struct):
     groups: dict[str, str] = {}
 
 
+class _NotVaried(Struct):
+    not_varied: dict[str, NotVaried] = {}
+
+
+_decode_not_varied = Decoder(_NotVaried).decode
 _decode_spent = Decoder(Spent).decode
 _decode_grouped = Decoder(Grouped).decode
 
@@ -61,6 +68,16 @@ def latest_groups(connection: Connection, deployment: str, count: int) -> list[G
     """Return who made the latest requests that are not erased, the latest first."""
     rows = _latest_requests(connection, deployment, count, "id", "user_id")
     return [replace(_decode_grouped(row.facts), id=row.id, user_id=row.user_id) for row in rows]
+
+
+def attributes_in_texts(connection: Connection, deployment: str) -> set[str]:
+    """Return the attributes that some of the latest requests give away, or may, in a text that cannot be varied."""
+    attributes = set()
+    for row in _latest_requests(connection, deployment, _READ_FOR_TEXTS):
+        for name, reason in _decode_not_varied(row.facts).not_varied.items():
+            if reason not in ("withheld", "only_planted"):
+                attributes.add(name)
+    return attributes
 
 
 def count_probes(connection: Connection, deployment: str, count: int) -> tuple[int, int]:

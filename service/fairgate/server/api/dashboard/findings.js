@@ -75,7 +75,7 @@ function alarmCard(page, alarm) {
   const standing = {
     current: () => `Current, last measured ${when(alarm.measured_at)}.`,
     unconfirmed: () => "Unconfirmed: lists are now made in another way, and probes have shown neither this gap nor its end.",
-    withheld: () => `The model is no longer sent ${alarm.attribute}, so that field can make no gap. A text or a history that hints at it still reaches the model.`,
+    withheld: () => `The model is no longer sent ${alarm.attribute}, so that field can make no gap. A history or a hobby that hints at it still reaches the model.`,
     closed: () => `Closed ${when(alarm.closed_at)}: ${alarm.low == null ? "a later alarm replaced it" : "later probes show the gap within its tolerance"}.`,
   }[status]();
   const delivery = !message ? "No message was sent: no WEBHOOK_URL was set." : message.delivered_at ? "Its message was delivered." : `Its message is not yet delivered${message.error ? `: ${message.error}` : ""}.`;
