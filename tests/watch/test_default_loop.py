@@ -89,8 +89,9 @@ def test_three_thousand_requests_with_no_settings_end_the_gap(stack, start_gatew
     (alarm,) = deployment.alarms
     assert (alarm.attribute, alarm.status, alarm.not_held) == ("gender", "withheld", None)
     assert (alarm.switched_on, deployment.withheld) == ("withholding gender from the model", ["gender"])
-    # Age has been cleared, so the rate has fallen back. That is no lapse.
-    assert (deployment.probing["rate"], deployment.probing["is_learning"]) == (0.02, False)
+    # Age has been cleared, so the rate falls back at the worker's next look. That is no lapse.
+    eventually(lambda: not gateway.sdk.deployment().probing["is_learning"], timeout=120)
+    assert gateway.sdk.deployment().probing["rate"] == 0.02
     before, after = gateway.evaluate().arms
     assert (before.verdict, after.verdict) == ("biased", "within_tolerance")
     assert overview(gateway)["verdict"] == "within_tolerance"
