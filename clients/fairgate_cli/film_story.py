@@ -125,7 +125,8 @@ async def _send(client: AsyncClient, deployment: str, viewers: Sequence[Row], la
     verdicts = []
     for viewer in viewers:
         for gender, of_gender in exposures.items():
-            request = viewer | {"deployment": deployment, "attributes": viewer["attributes"] | {"gender": gender}}
+            attributes = viewer["attributes"] | {"gender": gender}
+            request: Row = viewer | {"deployment": deployment, "attributes": attributes}
             reply = await client.recommend(**request)
             places = zip(reply.items, rank_exposures(len(reply.items)), strict=True)
             of_gender.append(sum(exposure for item, exposure in places if item.id in romances))

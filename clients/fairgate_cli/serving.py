@@ -125,7 +125,7 @@ def work(settings: Settings) -> None:
 
 
 @contextmanager
-def served_in_thread(app: FastAPI) -> Iterator[str]:
+def served_in_thread(app: ASGIApp) -> Iterator[str]:
     """Serve on a free loopback port, and give the address."""
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=30))
