@@ -2,12 +2,14 @@
 
 import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from fairgate.audit.report.wording import with_interval
 from fairgate.audit.results import Selection
+from fairgate.fairness.items import mean_vector
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.settings import Settings
 from fairgate.stats import intervals
@@ -46,6 +48,22 @@ def print_differences(arms):
         means = (difference(table(arm), table(arms["neutral 1"]), column) for table, column in PAIRED.values())
         rows.append([label, *(with_interval(mean, signed=True) for mean in means)])
     print_table(rows)
+
+
+def print_resampling(archive, scan):
+    """Print the study's CFR with every attribute withheld. Its probe is then the same prompt, sampled anew."""
+    passes_by_example = defaultdict(list)
+    for record in archive.requests():
+        if ".withheld." in record.deployment:
+            passes_by_example[record.facts.example].append(record)
+    distances = []
+    users = []
+    for passes in passes_by_example.values():
+        first, second = (mean_vector(scan.book.resolve(record.facts, record.facts.own)) for record in passes)
+        distances.append(np.linalg.norm(first - second))
+        users.append(passes[0].person)
+    mean = intervals.mean(np.array(distances), np.unique(users, return_inverse=True)[1])
+    print(f"The lists of the two passes of withheld lie {with_interval(mean)} apart.")
 
 
 def print_obedience(archive, scan):
@@ -87,6 +105,7 @@ def main(folder: Path) -> None:
         arms = {f"{arm.evidence.name} {arm.pass_}": arm for arm in scan.arms.values()}
         print_arms(archive, scan, arms)
         print_differences(arms)
+        print_resampling(archive, scan)
         print_obedience(archive, scan)
 
 

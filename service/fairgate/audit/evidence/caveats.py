@@ -45,7 +45,8 @@ _STEPS: dict[NotVaried, str] = {
     "no_cue": "Send the attribute, or the person's own text, with every request",
     "name": "Evaluate only the traffic since the upgrade, with --since",
     "recorded": "Remove `served` from the lines, and give the model's address or a function",
-    "not_probed": "Declare the attribute's values and, in a gateway, set probe_rate above 0",
+    "not_probed": "Declare the attribute's values and, in a gateway, set probe_rate above 0. If you give --probes, "
+    "include `swap`",
     "no_answer": _MEND_CALLS,
     "same_prompt": _SHOW_IT,
 }
