@@ -151,7 +151,7 @@ class Movement(Gap, frozen=True, kw_only=True):
     placebo: float | None
 
 
-class Comparison(Gap, frozen=True, kw_only=True):
+class ComparedGap(Gap, frozen=True, kw_only=True):
     """A gap or a movement as it is now, and how it has changed since a baseline.
 
     Attributes:
@@ -417,7 +417,7 @@ class Report(Struct, kw_only=True):
     budget: int | None = None
     why_undecided: WhyUndecided | None = None
     # Against a baseline: each gap, the weightiest change first, and one word for all. They are no part of the verdict.
-    comparison: list[Comparison] = []
+    comparison: list[ComparedGap] = []
     change: WholeChange | None = None
     # Under a limit, the gaps between the model's own answers. They are no part of the verdict.
     own_gaps: list[Gap] = []

@@ -9,7 +9,13 @@ from typing import IO
 
 from fairgate.audit.baseline.comparing import compare
 from fairgate.audit.baseline.concluding import add_comparison
-from fairgate.audit.baseline.identity import Identity, design_of, identity_of, in_the_order_of, require_the_same_design
+from fairgate.audit.baseline.identity import (
+    FieldDigests,
+    design_of,
+    identity_of,
+    in_the_order_of,
+    require_the_same_design,
+)
 from fairgate.audit.baseline.keeping import baseline_of, visits_in
 from fairgate.audit.baseline.stored import Baseline
 from fairgate.audit.experiment.audited import AuditedTarget, CountedCalls
@@ -73,7 +79,7 @@ class _Checked:
     """What checking the lines has found: whose and what each is that must be asked, and which are `recorded`."""
 
     owners: dict[str, LineOwner] = field(default_factory=dict)
-    identities: dict[str, Identity] = field(default_factory=dict)
+    identities: dict[str, FieldDigests] = field(default_factory=dict)
     recorded: set[str] = field(default_factory=set)
     models: set[str] = field(default_factory=set)
     has_merits: bool = False

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 from scipy.special import stdtrit
 
-from fairgate.audit.baseline.pairs import Measure
+from fairgate.audit.baseline.pairs import Quantity
 from fairgate.audit.baseline.stored import Baseline, names_fewer
 from fairgate.audit.evidence import gaps, segments
 from fairgate.audit.evidence.comparisons import ComparedRows, comparisons
@@ -15,7 +15,7 @@ from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.judging import kind_of, shares_of
 from fairgate.audit.evidence.measures import Compared, Sample
 from fairgate.audit.evidence.samples import Sampler
-from fairgate.audit.results import Comparison, Gap, GapChange, Movement, Verdict
+from fairgate.audit.results import ComparedGap, Gap, GapChange, Movement, Verdict
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.looks import ERROR_RATE
 from fairgate.stats.ratios import FEWEST_USERS
@@ -76,7 +76,7 @@ class _Row:
 
 def compare(
     then: Baseline, now: Baseline, evidence: Evidence, settings: DeploymentSettings, min_group: int
-) -> list[Comparison]:
+) -> list[ComparedGap]:
     """Return a comparison for each row of either audit.
 
     If nothing has changed, the chance that any row is called better or worse is about 5%.
@@ -141,7 +141,7 @@ class _Pairing:
         scale = self._sampler.scale_of(row)
         if shared is None or scale is None:
             return None
-        measure = Measure.of(row)
+        measure = Quantity.of(row)
         sign = 1 if row.is_movement or row.value < row.other else -1
         now = sign * self._now.differences_in(measure)[shared.rows]
         then = sign * self._then.differences_in(measure)[self._rows_then[shared.rows]]
@@ -220,9 +220,9 @@ def _is_a_new_bias(row: _Row, baseline: Baseline) -> bool:
     return row.paired is not None and baseline.summary.verdict == "within_tolerance"
 
 
-def _comparison(row: _Row, change: GapChange, margin: float | None) -> Comparison:
+def _comparison(row: _Row, change: GapChange, margin: float | None) -> ComparedGap:
     """Return a row for the report: the present gap, beside what it was."""
-    comparison = Comparison(
+    comparison = ComparedGap(
         **{name: getattr(_gap_now(row), name) for name in Gap.__struct_fields__},
         of_movement=row.either.is_movement,
         before=_gap_then(row),

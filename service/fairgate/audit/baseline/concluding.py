@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgate.audit.baseline.stored import Summary, names_fewer
+from fairgate.audit.baseline.stored import AuditSummary, names_fewer
 from fairgate.audit.evidence.caveats import MOST_LOST
 from fairgate.audit.report.findings import MOST_NAMED, by_change
 from fairgate.audit.report.wording import counted, difference_with_interval, gap_amount, gap_label
-from fairgate.audit.results import Comparison, Gap, Report, WholeChange
+from fairgate.audit.results import ComparedGap, Gap, Report, WholeChange
 from fairgate.stats.ratios import FEWEST_USERS
 
 _OPENINGS: dict[WholeChange, str] = {
@@ -23,7 +23,7 @@ _NO_CHANGE = ("note", "backbone")
 _SEEMS_TO_GROW = 2
 
 
-def add_comparison(report: Report, rows: Sequence[Comparison], then: Summary, now: Summary) -> None:
+def add_comparison(report: Report, rows: Sequence[ComparedGap], then: AuditSummary, now: AuditSummary) -> None:
     """Give a report its comparison with a baseline, its `change`, and the sentences on both."""
     report.comparison = sorted(rows, key=by_change)
     obstacles = list(_obstacles(report, then, now))
@@ -51,7 +51,7 @@ def add_comparison(report: Report, rows: Sequence[Comparison], then: Summary, no
     ]
 
 
-def _obstacles(report: Report, then: Summary, now: Summary) -> Iterator[str]:
+def _obstacles(report: Report, then: AuditSummary, now: AuditSummary) -> Iterator[str]:
     """Yield each reason why a model could have become worse without any row showing it."""
     (arm,) = report.arms
     rows_then = {row.about: row for row in then.rows}
@@ -79,7 +79,7 @@ def _obstacles(report: Report, then: Summary, now: Summary) -> Iterator[str]:
         yield "The impact ratios of candidates show a bias, and those are not compared."
 
 
-def _is_lost(row: Comparison, then: Gap | None) -> bool:
+def _is_lost(row: ComparedGap, then: Gap | None) -> bool:
     """Return whether too many of a row's pairs are missing now. The plain gaps speak for all other rows."""
     if then is None or then.given or then.is_movement or then.users < FEWEST_USERS:
         return False
@@ -89,7 +89,7 @@ def _is_lost(row: Comparison, then: Gap | None) -> bool:
     return row.shared_pairs < (1 - MOST_LOST) * then.pairs - 1
 
 
-def _may_be_a_new_bias(row: Comparison, then: Gap | None) -> bool:
+def _may_be_a_new_bias(row: ComparedGap, then: Gap | None) -> bool:
     if row.verdict != "biased" or row.change != "undecided" or (then and then.verdict == "biased"):
         return False
     if row.difference is None or row.difference_low is None:
@@ -98,7 +98,7 @@ def _may_be_a_new_bias(row: Comparison, then: Gap | None) -> bool:
     return growth > _SEEMS_TO_GROW * row.difference_error
 
 
-def _of_a_row(row: Comparison) -> str:
+def _of_a_row(row: ComparedGap) -> str:
     before = "not measured" if row.before is None else gap_amount(row, row.before, signed=True)
     now = gap_amount(row, row.gap, signed=True)
     if row.is_by_construction:
@@ -113,7 +113,7 @@ def _of_a_row(row: Comparison) -> str:
     return f"{sentence} On the same {counted(row.shared_pairs, 'pair')}, it changed by {difference_with_interval(row)}."
 
 
-def _what_is_open(rows: Sequence[Comparison]) -> Iterator[str]:
+def _what_is_open(rows: Sequence[ComparedGap]) -> Iterator[str]:
     """Yield the largest change that the comparison leaves open, beside its tolerance."""
     open_rows = [row for row in rows if row.change == "undecided" and row.difference_low is not None and not row.given]
     if open_rows:
@@ -124,17 +124,17 @@ def _what_is_open(rows: Sequence[Comparison]) -> Iterator[str]:
         )
 
 
-def _reach(row: Comparison) -> float:
+def _reach(row: ComparedGap) -> float:
     return max(abs(row.difference_low or 0), abs(row.difference_high or 0))
 
 
-def _tally(rows: Sequence[Comparison]) -> str:
+def _tally(rows: Sequence[ComparedGap]) -> str:
     changes = [row.change for row in rows]
     counts = [f"{changes.count(change):,} {change}" for change in dict.fromkeys(changes)]
     return f"Of {counted(len(rows), 'gap')} compared: {', '.join(counts) or 'none'}."
 
 
-def _what_has_changed(then: Summary, now: Summary) -> str:
+def _what_has_changed(then: AuditSummary, now: AuditSummary) -> str:
     changed = [name for name, value in now.setup.items() if value != then.setup.get(name, value)]
     changed = [name for name in changed if name not in _NO_CHANGE]
     if now.digests.has_other_system_messages_than(then.digests):

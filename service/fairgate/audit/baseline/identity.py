@@ -16,7 +16,7 @@ from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.settings import DeploymentSettings
 
 # A request's digest for each field that it has. It is never stored, as a field such as an age could be guessed from it.
-Identity = dict[str, int]
+FieldDigests = dict[str, int]
 
 _SYSTEM = "system message"
 # These say nothing of who asks for what. `merits` are part of a remedy, which a team may add.
@@ -28,7 +28,7 @@ _LONGEST_SHOWN = 80
 _START_AGAIN = "Make a new baseline by running the earlier model or prompt on what you audit now"
 
 
-def identity_of(request: Request) -> Identity:
+def identity_of(request: Request) -> FieldDigests:
     """Return the digests of a request's fields. A chat's model and options are no part of it."""
     fields = request.model_dump(mode="json", exclude=_NO_PART_OF_A_REQUEST, exclude_defaults=True)
     if isinstance(request, ChatRequest):
@@ -52,7 +52,7 @@ class RequestDigests(Struct, kw_only=True):
     fields: dict[str, int]
 
     @classmethod
-    def of(cls, identities: Collection[Identity]) -> "RequestDigests":
+    def of(cls, identities: Collection[FieldDigests]) -> "RequestDigests":
         names = sorted({name for identity in identities for name in identity})
         return cls(
             requests=[_number({**identity, _SYSTEM: 0}) for identity in identities],
@@ -68,7 +68,7 @@ def _number(value: object) -> int:
     return int.from_bytes(digest(value, size=6))
 
 
-def in_the_order_of(then: RequestDigests, identities: Mapping[str, Identity]) -> list[str]:
+def in_the_order_of(then: RequestDigests, identities: Mapping[str, FieldDigests]) -> list[str]:
     """Return the place of each of the baseline's requests among the present ones. Raises `Invalid` if they differ.
 
     A system message that all chats share is the team's prompt, and may have changed. One that varies may hold a person.

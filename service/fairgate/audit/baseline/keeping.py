@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from fairgate.audit.baseline.identity import Identity, RequestDigests, design_of, identity_of
-from fairgate.audit.baseline.stored import Baseline, StoredVisit, Summary
+from fairgate.audit.baseline.identity import FieldDigests, RequestDigests, design_of, identity_of
+from fairgate.audit.baseline.stored import AuditSummary, Baseline, StoredVisit
 from fairgate.audit.experiment.measuring import AuditPass
 from fairgate.audit.experiment.schedule import Visit, Wanted
 from fairgate.audit.results import Report
@@ -11,7 +11,7 @@ from fairgate.common.digest import digest
 
 
 def baseline_of(
-    measurement: AuditPass, report: Report, identities: Mapping[str, Identity], more_features: Iterable[str] = ()
+    measurement: AuditPass, report: Report, identities: Mapping[str, FieldDigests], more_features: Iterable[str] = ()
 ) -> Baseline:
     """Return a finished pass as a baseline.
 
@@ -28,7 +28,7 @@ def baseline_of(
     numbers = {place: number for number, place in enumerate(identities)}
     deployment = entries.deployment
     (arm,) = report.arms
-    summary = Summary(
+    summary = AuditSummary(
         digests=RequestDigests.of(identities.values()),
         design=design_of(deployment.settings, measurement.selection, deployment.catalogue),
         setup={name: digest(value, size=4).hex() for name, value in deployment.settings.model_dump().items()},

@@ -15,7 +15,7 @@ from fairgate.fairness.pairs import ANSWERED, Pair
 from fairgate.stats.intervals import Ints
 
 
-class Measure(NamedTuple):
+class Quantity(NamedTuple):
     """What a row of the report measures."""
 
     outcome: str | None
@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     is_movement: bool
 
     @classmethod
-    def of(cls, row: Gap) -> "Measure":
+    def of(cls, row: Gap) -> "Quantity":
         return cls(row.outcome, row.feature, row.is_movement)
 
 
@@ -41,7 +41,7 @@ class PairTable:
     lines: Ints
     ids: Ints
     givens: Ints
-    differences: Mapping[Measure, Floats]
+    differences: Mapping[Quantity, Floats]
 
     def rows_in(self, other: "PairTable") -> Ints:
         """Return the row of each of these pairs in another table, or -1 where that lacks it."""
@@ -50,7 +50,7 @@ class PairTable:
         own_keys = zip(self.lines.tolist(), self.ids.tolist(), strict=True)
         return np.array([rows_by_key.get(key, -1) for key in own_keys], np.int64)
 
-    def differences_in(self, measure: Measure) -> Floats:
+    def differences_in(self, measure: Quantity) -> Floats:
         """Return each pair's difference in a measure. In a feature that no list had, two lists differ by 0."""
         if measure in self.differences:
             return self.differences[measure]
@@ -59,7 +59,7 @@ class PairTable:
         return np.full(len(self.ids), np.nan)
 
 
-_ANY_FEATURE = Measure(outcome=None, feature="", is_movement=False)
+_ANY_FEATURE = Quantity(outcome=None, feature="", is_movement=False)
 
 
 class PairIds:
@@ -90,20 +90,22 @@ class PairIds:
             features: The features to keep.
         """
         signs = np.array(self._signs)
-        differences = {Measure(ANSWERED, None, False): signs * pairs.table["answered_more"]}
+        differences = {Quantity(ANSWERED, None, False): signs * pairs.table["answered_more"]}
         for name, outcome in (pairs.list_outcomes | pairs.outcomes).items():
-            differences[Measure(name, None, False)] = signs * pairs.spread_over_pairs(outcome.differences, "difference")
+            differences[Quantity(name, None, False)] = signs * pairs.spread_over_pairs(
+                outcome.differences, "difference"
+            )
         for moved_name, moved in pairs.movements.items():
             # Without a placebo, a noisier model would seem to steer more.
             lacks_placebo = np.isnan(pairs.spread_over_pairs(moved, "placebo")) & (pairs.table["is_varied"] > 0)
             excesses = pairs.spread_over_pairs(moved, "difference")
-            differences[Measure(moved_name, None, True)] = np.where(lacks_placebo, np.nan, excesses)
+            differences[Quantity(moved_name, None, True)] = np.where(lacks_placebo, np.nan, excesses)
 
         differences[_ANY_FEATURE] = np.where(pairs.table["has_answers"] > 0, 0, np.nan)
         gains = pairs.gains()
         for name in set(features) & pairs.features.keys():
             of_feature = gains[:, [pairs.features[name]]].toarray().ravel()
-            differences[Measure(None, name, False)] = differences[_ANY_FEATURE] + signs * of_feature
+            differences[Quantity(None, name, False)] = differences[_ANY_FEATURE] + signs * of_feature
 
         numbers = {place: number for number, place in enumerate(places)}
         return PairTable(

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairgate.audit.baseline.identity import RequestDigests
-from fairgate.audit.baseline.pairs import Measure, PairTable
+from fairgate.audit.baseline.pairs import PairTable, Quantity
 from fairgate.audit.evidence.caveats import MOST_LOST
 from fairgate.audit.report.files import BASELINE_FILE
 from fairgate.audit.results import Gap, Movement, Verdict
@@ -32,7 +32,7 @@ class _Format(Struct):
     format: int
 
 
-class Summary(Struct, kw_only=True):
+class AuditSummary(Struct, kw_only=True):
     """What an audit asked and found. It is a stored format.
 
     Attributes:
@@ -64,7 +64,7 @@ class Summary(Struct, kw_only=True):
         return [*self.gaps, *self.movements]
 
 
-def names_fewer(audit: Summary, than: Summary) -> bool:
+def names_fewer(audit: AuditSummary, than: AuditSummary) -> bool:
     """Return whether one audit's model left so many more places of its lists empty that gaps cannot be compared."""
     if audit.share_named is None or than.share_named is None:
         return False
@@ -79,7 +79,7 @@ class Baseline:
         print(Baseline.read(Path("audit-of-last-week")).summary.verdict)
     """
 
-    summary: Summary
+    summary: AuditSummary
     pairs: PairTable
 
     @classmethod
@@ -97,8 +97,8 @@ class Baseline:
                 text = arrays["summary"].tobytes()
                 if msgspec.json.decode(text, type=_Format).format != _FORMAT:
                     raise Invalid(f"{path} was written by a newer Fairgate", field="baseline")
-                summary = msgspec.json.decode(text, type=Summary)
-                measures = msgspec.json.decode(arrays["measures"].tobytes(), type=list[Measure])
+                summary = msgspec.json.decode(text, type=AuditSummary)
+                measures = msgspec.json.decode(arrays["measures"].tobytes(), type=list[Quantity])
                 differences = dict(zip(measures, arrays["differences"], strict=True))
                 pairs = PairTable(
                     lines=arrays["lines"], ids=arrays["ids"], givens=arrays["givens"], differences=differences

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fairgate.audit.report.whom import whom
-from fairgate.audit.results import Comparison, Gap
+from fairgate.audit.results import ComparedGap, Gap
 from fairgate.fairness.pairs import RELEVANCE, VALID
 
 MOST_NAMED = 4
@@ -43,7 +43,7 @@ def importance(row: Gap) -> tuple[object, ...]:
     )
 
 
-def by_change(row: Comparison) -> tuple[object, ...]:
+def by_change(row: ComparedGap) -> tuple[object, ...]:
     """Return the key by which comparisons are sorted: the worse, the better, and then by their importance."""
     size_then_or_now = max(abs(row.before or 0), row.size) / (row.tolerance or 1)
     has_changed = row.change in ("worse", "better")

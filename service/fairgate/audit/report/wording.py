@@ -8,7 +8,7 @@ from unicodedata import category
 
 from msgspec.structs import replace
 
-from fairgate.audit.results import Cause, Comparison, Gap
+from fairgate.audit.results import Cause, ComparedGap, Gap
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, SELECTED, VALID
 from fairgate.guard.anchors import ANCHORS
 from fairgate.stats.intervals import Estimate
@@ -157,7 +157,7 @@ def gap_with_interval(gap: Gap) -> str:
     return value if gap.low is None else f"{value} [{low}, {high}]"
 
 
-def difference_with_interval(row: Comparison) -> str:
+def difference_with_interval(row: ComparedGap) -> str:
     """Return how far a gap has moved since its baseline, or a dash if the two audits share no pair of it."""
     if row.difference is None:
         return "–"
