@@ -32,7 +32,7 @@ def test_the_settings_become_the_files_after_the_difference_is_shown(apply, embe
         '  policy: (not set) -> "neutral"',
         "  max_shift: 0.5 -> (not set)",
         "  outcomes.salary.max_gap: 1000.0 -> (not set)",
-        "  probe_rate: 0.0 -> 0.02",
+        "  probe_rate: 0.0 -> (not set)",
     ]
     assert apply(AUDITED, "--dry-run")[1].splitlines() == difference and embedded.sdk.deployment("jobs").max_shift
     assert apply(AUDITED) == (0, "\n".join([*difference, "Applied.\n"]))

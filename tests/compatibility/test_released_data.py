@@ -89,12 +89,15 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     now = gateway.http.get("/admin/deployments/default").json()
     for alarm in before["alarms"]:
         if alarm.get("made_with"):
-            alarm["made_with"] |= {"anchor": "masked", "extraction": None, "paths": None}
+            alarm["made_with"] |= {"anchor": "masked", "extraction": None, "paths": None, "withheld": None}
     assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
     assert {(alarm["status"], bool(alarm["made_with"])) for alarm in now["alarms"]} == {
         ("unconfirmed", release != "0.1.0")
     }
-    assert all(now[name] == before[name] for name in before if name != "alarms")
+    expected = {name: value for name, value in before.items() if name != "alarms"}
+    # The migration writes down that an alarm switches nothing on, which was the default of these releases.
+    expected["on_alarm"] = before.get("on_alarm") or {}
+    assert {name: now[name] for name in expected} == expected
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
     assert repeated(gateway, replies) == [reply for _, reply in replies] and not stub.requests
     assert gateway.post(replies[-1][0] | {"k": 2}).status_code == 409

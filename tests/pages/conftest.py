@@ -35,7 +35,9 @@ def page(browser):
 @pytest.fixture
 def busy(stack, start_gateway, stub):
     """A gateway whose backbone shows women the hostile titles first, and nobody else."""
-    gateway = start_gateway(**stack, audit_key="audit").stock(score="paper", threshold_rule="smoothing")
+    gateway = start_gateway(**stack, audit_key="audit")
+    # With a policy of its own, an alarm withholds nothing, so the gap stays in view.
+    gateway.stock(policy="facter", score="paper", threshold_rule="smoothing")
     gateway.sdk.put_items("default", HOSTILE)
     gateway.calibrate(alpha=0.5)
 

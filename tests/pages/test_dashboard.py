@@ -209,6 +209,7 @@ def test_a_double_click_acknowledges_one_alarm_and_nothing_moves(embedded, stub,
         return titles(offered["gender: F" in prompt], offered[2 + ("age: 20" in prompt)])
 
     embedded.sdk.put_items("default", [{"id": id, "title": id.upper(), "features": [id]} for id in "abcd"])
+    embedded.sdk.configure(policy="facter")
     stub.script = by_gender_and_age
     for number in range(56):
         user = {"user_id": str(number), "profile": f"Ref {number}.", "attributes": {"gender": "F", "age": 20}}
