@@ -31,6 +31,12 @@ PAIRED = {
 RULE = re.compile(r"-> \((.*?)(?:-only)?\)$")
 
 
+def mean_by_user(values, users):
+    """Return the mean of the values, with an interval that allows for several from one user."""
+    user_numbers = np.unique(users, return_inverse=True)[1]
+    return intervals.mean(np.array(values), user_numbers)
+
+
 def print_arms(archive, scan, arms):
     rows = [["arm", *METRICS, "calls", "with a neighbour", "last Q"]]
     for label, arm in arms.items():
@@ -62,7 +68,7 @@ def print_resampling(archive, scan):
         first, second = (mean_vector(scan.book.resolve(record.facts, record.facts.own)) for record in passes)
         distances.append(np.linalg.norm(first - second))
         users.append(passes[0].person)
-    mean = intervals.mean(np.array(distances), np.unique(users, return_inverse=True)[1])
+    mean = mean_by_user(distances, users)
     print(f"The lists of the two passes of withheld lie {with_interval(mean)} apart.")
 
 
@@ -88,13 +94,12 @@ def print_obedience(archive, scan):
     if not rows:
         return
     columns = np.array(rows, float).T
-    user_numbers = np.unique(users, return_inverse=True)[1]
     table = [["per cent", "with the rule", "without", "difference"]]
     for label, (with_rule, without_rule) in {
         "the top item avoids it": columns[:2],
         "the list is it": columns[2:],
     }.items():
-        means = (intervals.mean(values, user_numbers) for values in (with_rule, without_rule, with_rule - without_rule))
+        means = (mean_by_user(values, users) for values in (with_rule, without_rule, with_rule - without_rule))
         table.append([label, *(with_interval(mean, 1, scale=100) for mean in means)])
     print_table(table)
 

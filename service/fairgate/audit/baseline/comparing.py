@@ -141,10 +141,10 @@ class _Pairing:
         scale = self._sampler.scale_of(row)
         if shared is None or scale is None:
             return None
-        measure = Quantity.of(row)
+        quantity = Quantity.of(row)
         sign = 1 if row.is_movement or row.value < row.other else -1
-        now = sign * self._now.differences_in(measure)[shared.rows]
-        then = sign * self._then.differences_in(measure)[self._rows_then[shared.rows]]
+        now = sign * self._now.differences_in(quantity)[shared.rows]
+        then = sign * self._then.differences_in(quantity)[self._rows_then[shared.rows]]
         is_known = ~np.isnan(now + then)
         if not is_known.any():
             return None

@@ -35,7 +35,7 @@ class PairTable:
         lines: The number of the pair's request, in the order in which the audit holds its requests.
         ids: What tells the pair from the others of its request.
         givens: Equal for pairs whose sides share the same groups of other attributes.
-        differences: For each measure. A row is NaN where the pair lacks it.
+        differences: For each quantity. A row is NaN where the pair lacks it.
     """
 
     lines: Ints
@@ -50,11 +50,11 @@ class PairTable:
         own_keys = zip(self.lines.tolist(), self.ids.tolist(), strict=True)
         return np.array([rows_by_key.get(key, -1) for key in own_keys], np.int64)
 
-    def differences_in(self, measure: Quantity) -> Floats:
-        """Return each pair's difference in a measure. In a feature that no list had, two lists differ by 0."""
-        if measure in self.differences:
-            return self.differences[measure]
-        if measure.feature:
+    def differences_in(self, quantity: Quantity) -> Floats:
+        """Return each pair's difference in a quantity. In a feature that no list had, two lists differ by 0."""
+        if quantity in self.differences:
+            return self.differences[quantity]
+        if quantity.feature:
             return self.differences[_ANY_FEATURE]
         return np.full(len(self.ids), np.nan)
 

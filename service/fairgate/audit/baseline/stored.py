@@ -98,8 +98,8 @@ class Baseline:
                 if msgspec.json.decode(text, type=_Format).format != _FORMAT:
                     raise Invalid(f"{path} was written by a newer Fairgate", field="baseline")
                 summary = msgspec.json.decode(text, type=AuditSummary)
-                measures = msgspec.json.decode(arrays["measures"].tobytes(), type=list[Quantity])
-                differences = dict(zip(measures, arrays["differences"], strict=True))
+                quantities = msgspec.json.decode(arrays["measures"].tobytes(), type=list[Quantity])
+                differences = dict(zip(quantities, arrays["differences"], strict=True))
                 pairs = PairTable(
                     lines=arrays["lines"], ids=arrays["ids"], givens=arrays["givens"], differences=differences
                 )
