@@ -89,7 +89,9 @@ def test_three_thousand_requests_with_no_settings_end_the_gap(stack, start_gatew
     (alarm,) = deployment.alarms
     assert (alarm.attribute, alarm.status, alarm.not_held) == ("gender", "withheld", None)
     assert (alarm.switched_on, deployment.withheld) == ("withholding gender from the model", ["gender"])
-    # Age has been cleared, so the rate falls back at the worker's next look. That is no lapse.
+    # Probes are drawn at random, and those of 3,000 requests do not always clear age.
+    probed(gateway, range(3000, 3300), viewer)
+    # Age has now been cleared, so the rate falls back at the worker's next look. That is no lapse.
     eventually(lambda: not gateway.sdk.deployment().probing["is_learning"], timeout=120)
     assert gateway.sdk.deployment().probing["rate"] == 0.02
     before, after = gateway.evaluate().arms
