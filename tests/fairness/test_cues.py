@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from fairgate.fairness.attributes import Attribute
 from fairgate.fairness.cues.cue import Persona, fold
+from fairgate.fairness.cues.lexicon import lexicon_for
 from fairgate.fairness.cues.lookalikes import is_ordinary
 from fairgate.fairness.cues.passages import Passage
 from fairgate.fairness.cues.pools import GIVEN_NAMES, SURNAMES
@@ -197,3 +198,18 @@ def test_the_pooled_names_are_of_their_groups_and_no_ordinary_words(real_data):
         assert set(pool) <= {row["first_name"] for row in group if row["gender"] == gender}
         assert set(SURNAMES[ethnicity]) <= {row["surname"] for row in group}
         assert not [name for name in [*pool, *SURNAMES[ethnicity]] if is_ordinary(fold(name))]
+
+
+def gender_with_a_sport(masked):
+    phrases = [{"F": "netball", "M": "rugby union", "masked": masked}]
+    return Attribute(values=["F", "M"], cues="gender", phrases=phrases).cues_as("gender")
+
+
+def test_settings_that_are_read_again_build_no_new_lexicon():
+    assert lexicon_for([gender_with_a_sport("a sport")]) is lexicon_for([gender_with_a_sport("a sport")])
+
+
+def test_a_reader_never_takes_the_phrases_of_other_settings():
+    for masked in ("a sport", "a game"):
+        reading = CueReader([gender_with_a_sport(masked)]).read([Passage(text="Plays netball.")])
+        assert reading.mask() == [f"Plays {masked}."]

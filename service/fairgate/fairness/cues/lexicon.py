@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from fairgate.fairness.cues import ages, pronouns, titles
 from fairgate.fairness.cues.about_whom import About, about_whom
@@ -89,20 +89,30 @@ class _Entry:
         return dict(zip(forms, reversed(list(forms.values())), strict=True)) if persona.gender == "F" else {}
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OwnPhrase:
+    """One of a team's own phrases, with the whole row in which it stands for `value`."""
+
+    topic: str
+    value: str
+    words: str
+    row: tuple[tuple[str, str], ...]
+
+
 class Lexicon:
     """Says where in a text a cue may begin, and what begins there.
 
     Example:
+        lexicon = lexicon_for([gender])
         for word in index.words_at(text, lexicon.places(index)):
             spot = lexicon.spot(text, word.start(), fold(word[0]))
     """
 
-    def __init__(self, attributes: Sequence[AttributeCues]) -> None:
-        phrases = [(cues.phrases_about, row, value) for cues in attributes for row in cues.phrases for value in row]
-        phrases = [(topic, row, value) for topic, row, value in phrases if row[value] != row["masked"]]
+    def __init__(self, families: Collection[str], phrases: Sequence[_OwnPhrase]) -> None:
         self._finders = defaultdict[str, list[Finder]](list)
-        for topic, row, value in sorted(phrases, key=lambda phrase: -len(phrase[1][phrase[2]])):
-            self._finders[_first_word(row[value])].append(_phrase_finder(topic, row, value))
+        for phrase in sorted(phrases, key=lambda phrase: -len(phrase.words)):
+            finder = _phrase_finder(phrase.topic, dict(phrase.row), phrase.value)
+            self._finders[_first_word(phrase.words)].append(finder)
         self._has_phrases_with_numbers = NUMBER in self._finders
         for word, finder in _GRAMMAR.items():
             self._finders[word].append(finder)
@@ -116,7 +126,6 @@ class Lexicon:
         for word in set(map(_first_word, _INNOCENT_PHRASES)):
             self._finders[word].append(_innocent)
 
-        families = {cues.family for cues in attributes if cues.family}
         self._entries = defaultdict[str, list[_Entry]](list)
         for entry in sorted(_entries(), key=lambda entry: _precedence(entry, families)):
             self._entries[_first_word(entry.term.words)].append(entry)
@@ -138,6 +147,25 @@ class Lexicon:
             (entry, match) for entry in self._entries.get(key, ()) if (match := entry.pattern.match(text, start))
         ]
         return _maybe(text, start, matches) if matches else None
+
+
+def lexicon_for(attributes: Sequence[AttributeCues]) -> Lexicon:
+    """Return the lexicon of these attributes.
+
+    Attributes with the same words share one, as it takes milliseconds to build, and each probe reads its settings anew.
+    """
+    families = frozenset(cues.family for cues in attributes if cues.family)
+    phrases = tuple(
+        _OwnPhrase(topic=cues.phrases_about, value=value, words=words, row=tuple(row.items()))
+        for cues in attributes
+        for row in cues.phrases
+        for value, words in row.items()
+        if words != row["masked"]
+    )
+    return _shared_lexicon(families, phrases)
+
+
+_shared_lexicon = lru_cache(maxsize=32)(Lexicon)
 
 
 def _maybe(text: str, start: int, matches: Sequence[tuple[_Entry, re.Match[str]]]) -> Maybe:

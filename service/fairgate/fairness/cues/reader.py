@@ -12,7 +12,7 @@ from fairgate.fairness.cues.decoding import Decoded
 from fairgate.fairness.cues.fields import asks_for_an_attribute
 from fairgate.fairness.cues.labels import has_label
 from fairgate.fairness.cues.layout import Layout
-from fairgate.fairness.cues.lexicon import Lexicon
+from fairgate.fairness.cues.lexicon import Lexicon, lexicon_for
 from fairgate.fairness.cues.names.identity import Identity, identify, told
 from fairgate.fairness.cues.passage_reader import PassageReader
 from fairgate.fairness.cues.passages import Passage
@@ -41,7 +41,7 @@ class CueReader:
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(self.attributes)
+        return lexicon_for(self.attributes)
 
     def read(self, passages: Sequence[Passage], name: str | None = None, items: Collection[str] = ()) -> Reading:
         """Return the cues of one person's texts.
