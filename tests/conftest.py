@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -16,6 +17,9 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
 )
 hypothesis.settings.load_profile("seeded")
+
+# At Python's own threshold of 700 objects, collecting garbage takes about a tenth of the tests' time.
+gc.set_threshold(50_000)
 
 REAL_DATA = os.environ.get("FAIRGATE_TEST_DATA")
 # The developer's settings must not reach the tests, but pytest's worker processes inherit the data folder from here.
