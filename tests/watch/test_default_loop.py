@@ -17,6 +17,7 @@ from tests.support.stub import prompt_of, schema_of, titles
 
 FILMS = films_suite()
 GENDER = {"gender": {"values": ["F", "M"]}}
+TELLING_PROFILE = "She watches films at weekends."
 
 
 def viewer(number, **changes):
@@ -148,15 +149,18 @@ def test_nothing_is_withheld_against_the_settings_or_where_that_would_fail(start
     assert [alarm.status for alarm in deployment.alarms] == ["current"] and deployment.withheld == []
 
 
-def test_withholding_does_not_look_like_the_end_where_texts_give_the_attribute_away(start_gateway, stub):
+@pytest.mark.parametrize("profiles", [(None, TELLING_PROFILE), (TELLING_PROFILE, None)])
+def test_withholding_does_not_look_like_the_end_where_texts_give_the_attribute_away(start_gateway, stub, profiles):
     gateway = start_gateway().stock(attributes=GENDER)
     stub.script = romance_for_women
     probed(gateway, range(45))
-    send(gateway, [only_gender(45), only_gender(46, profile="She watches films at weekends.")])
+    for number, profile in enumerate(profiles, start=45):
+        send(gateway, [only_gender(number, profile=profile)])
     (alarm,) = gateway.sdk.deployment().alarms
     assert alarm.status == "unconfirmed" and alarm.not_held.startswith("Withholding gender cannot hold this gap")
     measured = overview(gateway)
     assert measured["verdict"] == "untested" and "0 by construction where no text shows it" in str(measured["answers"])
+    assert "gender was not varied in 1 of 2 requests" in str(measured["not_checked"])
 
 
 def test_probes_that_waited_through_a_change_of_prompt_withhold_nothing(start_gateway, stub):

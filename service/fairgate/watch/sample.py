@@ -146,10 +146,13 @@ def _withheld_in(request: Served) -> set[str]:
 def _with_nothing_to_probe(latest: Sequence[Served], deployment: Deployment) -> list[Served]:
     """Return the requests since all that is withheld now was, if none of them has anything left to vary."""
     unsent = deployment.schema.unsent
-    since = min((request.at for request in latest if unsent and _withheld_in(request) == unsent), default=None)
-    if since is None:
+    first_withheld = min((request.at for request in latest if unsent and _withheld_in(request) == unsent), default=None)
+    if first_withheld is None:
         return []
-    requests = [request for request in latest if request.at >= since]
+    # A request whose text may show an attribute is never marked `withheld`. So count from the last that surely sent it.
+    sent_at = [request.at for request in latest if unsent.intersection(request.coverage.varied)]
+    last_sent = max((at for at in sent_at if at < first_withheld), default=0)
+    requests = [request for request in latest if request.at > last_sent]
     # One that was on its way when an attribute was withheld could still be varied in that.
     has_more_to_vary = any(set(request.coverage.varied) - unsent for request in requests)
     has_texts_to_vary = bool(deployment.cue_reader.attributes)
