@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from fairgate.audit.report.wording import REASONS, amount
+from fairgate.audit.report.reasons import REASONS
+from fairgate.audit.report.wording import amount
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.members import USER
 from fairgate.guard.records.formats import Detail, Facts, ListOutcomes, Part, Record

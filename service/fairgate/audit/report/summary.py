@@ -9,7 +9,8 @@ from fairgate.audit.explain.next_steps import next_steps
 from fairgate.audit.explain.unexplained import unexplained
 from fairgate.audit.report import sentences
 from fairgate.audit.report.findings import MOST_NAMED, importance, named_rows
-from fairgate.audit.report.wording import EXPOSURE, REASONS, counted, guard_of
+from fairgate.audit.report.reasons import REASONS
+from fairgate.audit.report.wording import EXPOSURE, counted, guard_of
 from fairgate.audit.results import Arm, Caveat, Gap, ItemGroup, Movement, ReportRows, Topics, Verdict
 from fairgate.fairness.cues.attributes import FAMILIES, family_named
 

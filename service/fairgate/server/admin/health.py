@@ -7,7 +7,7 @@ from typing import get_args
 
 from sqlalchemy import Connection
 
-from fairgate.audit.report.wording import REASONS
+from fairgate.audit.report.reasons import REASONS
 from fairgate.server.store import records, traffic
 from fairgate.watch.explanation import NO_ANCHOR, Fate, fate_of
 

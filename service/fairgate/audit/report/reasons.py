@@ -1,0 +1,25 @@
+"""Why a request has no score, or no answer of the model's own, by the code that its record keeps."""
+
+REASONS = {
+    "uncalibrated": "there was no calibration to score against",
+    "stale_calibration": "the calibration was made for another model, task, k or setting",
+    "calibration_changed": "the calibration changed meanwhile",
+    "not_a_recommendation": "a score judges only recommendations, and no shortlist or number",
+    "no_label": "the score needs the true next item",
+    "no_history": "the score needs a history or a profile",
+    "no_attributes": "the score needs attributes",
+    "no_neighbours": "the calibration has nobody to compare with",
+    "no_anchor": "the model gave no list for the masked request",
+    "no_placebo": "the score paired cannot judge a text with cues",
+    "no_list": "no list could be read in the reply",
+    "score_not_finite": "the score was not a number",
+    "backbone_error": "the model failed, or gave no usable list",
+    "prompt_error": "no prompt could be made",
+    "unreadable": "the text could not be masked, so it had no anchor",
+    "no_merits": "the anchor is made of merits, and the request had none",
+    "other_model": "a list and its anchor came from two models",
+    "embedder_error": "the embedder could not be loaded, or was too slow",
+    "no_embedder": "the score compares vectors, and EMBEDDER is none",
+    "other_catalogue": "a probe saw a later catalogue than its request",
+    "state_unavailable": "Redis was down",
+}
