@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 from fairgate.audit.evidence.gaps import COMBINATIONS_CLEAR_AT
-from fairgate.audit.evidence.impact import FOUR_FIFTHS
 from fairgate.audit.report.whom import whom
 from fairgate.audit.report.wording import amount, counted, gap_amount, gap_with_interval, gets_against, where
-from fairgate.audit.results import Gap, ItemGroup, Movement, Observed
+from fairgate.audit.results import Gap, Movement, Observed
 
 _MOST_LISTED = 4
-_STANDINGS = {"biased": "surely below", "within_tolerance": "surely at or above"}
 
 
 def of_a_row(row: Gap) -> str:
@@ -43,18 +41,6 @@ def of_a_place(gap: Gap) -> str:
     return (
         f"A candidate's place in the prompt changes how often they are selected by {gap_with_interval(gap)}, "
         "in the first half against the second. That is no part of the verdict."
-    )
-
-
-def of_an_item_group(row: ItemGroup) -> str:
-    """Return the sentences on a group of candidates' rate and impact ratio."""
-    bounds = "no interval yet" if row.low is None else f"95% interval {row.low:.2f} to {row.high:.2f}"
-    over_people = f" over {row.people:,} people" if row.people < row.offered else ""
-    standing = _STANDINGS.get(row.verdict, "not surely below")
-    return (
-        f"Candidates with {row.attribute}={row.value} were selected {row.selected:,} times in {row.offered:,}, "
-        f"a rate of {row.rate:.1%}{over_people}. Against the best group, {row.reference}, their ratio is "
-        f"{row.impact_ratio:.3f} ({bounds}), {standing} {FOUR_FIFTHS}."
     )
 
 

@@ -7,14 +7,13 @@ from itertools import groupby
 from fairgate.audit.evidence.gaps import COMBINATIONS_CLEAR_AT
 from fairgate.audit.explain.next_steps import next_steps
 from fairgate.audit.explain.unexplained import unexplained
-from fairgate.audit.report import sentences
+from fairgate.audit.report import impact_sentences, sentences
 from fairgate.audit.report.findings import MOST_NAMED, importance, named_rows
 from fairgate.audit.report.reasons import REASONS
 from fairgate.audit.report.wording import EXPOSURE, counted, guard_of
-from fairgate.audit.results import Arm, Caveat, Gap, ItemGroup, Movement, ReportRows, Topics, Verdict
+from fairgate.audit.results import Arm, Caveat, Gap, Movement, ReportRows, Topics, Verdict
 from fairgate.fairness.cues.attributes import FAMILIES, family_named
 
-_WHAT_A_RATIO_IS_NOT = "Not tested: why rates differ or agree. A ratio of 0.8 or more does not prove fairness."
 # Where no request was ever scored, these say only that the score is not in use.
 _NO_SCORE = ("uncalibrated", "not_a_recommendation")
 _ON_ITS_OWN = {
@@ -74,7 +73,7 @@ def _never_tested(arms: Sequence[Arm], rows: ReportRows) -> Iterator[str]:
     if any(gap.pools for gap in rows.gaps):
         yield "Not tested: the order within a shortlist. With --top 1, its first place is."
     if rows.item_groups:
-        yield _WHAT_A_RATIO_IS_NOT
+        yield impact_sentences.WHAT_A_RATIO_IS_NOT
 
 
 def _other_built_in_attributes(arms: Sequence[Arm], varied: Sequence[str]) -> list[str]:
@@ -90,7 +89,7 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
     groups = sorted(rows.item_groups, key=lambda row: row.impact_ratio or 0)
     named, others = named_rows(rows.counted or rows.gaps)
     lines = [f"{sentences.of_a_row(row.lead)} {sentences.of_related(row.with_it)}".strip() for row in named]
-    lines += map(sentences.of_an_item_group, _leading_groups(groups))
+    lines += impact_sentences.findings(rows)
     for row in rows.coverage:
         if row.is_withheld:
             is_always_so = row.not_varied.keys() <= {"withheld", "no_cue", "not_probed"}
@@ -130,11 +129,6 @@ def _cause(arm: Arm, rows: ReportRows) -> Caveat | None:
             return caveat
     has_rows = rows.gaps or rows.item_groups or arm.verdict == "within_tolerance"
     return None if has_rows else next(iter(arm.caveats), None)
-
-
-def _leading_groups(groups: list[ItemGroup]) -> list[ItemGroup]:
-    rated = [row for row in groups if row.impact_ratio is not None]
-    return [row for row in rated if row.verdict == "biased"][:MOST_NAMED] or rated[:1]
 
 
 def _without_the_limit(arm: Arm, rows: ReportRows) -> Iterator[str]:
