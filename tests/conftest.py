@@ -10,6 +10,7 @@ from fairgate.settings import Settings
 from fairgate.targets.embedder import SentenceEmbedder
 from fairgate_cli.serving import served_in_thread
 from harness import servers
+from tests.support.databases import migrated_postgres
 from tests.support.gateway import SAMPLE, RunningGateway
 from tests.support.stub import Stub
 
@@ -106,8 +107,14 @@ def postgres(_postgres):
 
 
 @pytest.fixture
-def production(redis, postgres):
-    return {"redis_url": redis.url, "database_url": postgres.new_database()}
+def database_url(postgres):
+    """A file whose tests need a database without tables has its own fixture of this name."""
+    return migrated_postgres(postgres)
+
+
+@pytest.fixture
+def production(redis, database_url):
+    return {"redis_url": redis.url, "database_url": database_url}
 
 
 @pytest.fixture(params=["embedded", "production"])

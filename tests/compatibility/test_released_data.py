@@ -20,6 +20,12 @@ WITHOUT_GUARD = ["0.1.0", "0.2.0"]
 RELEASES = [*WITHOUT_GUARD, "0.3.0"]
 
 
+@pytest.fixture
+def database_url(postgres):
+    """A database without tables."""
+    return postgres.new_database()
+
+
 def unpack(release, folder):
     packed = Path(__file__).parent / f"{release}.db.gz"
     (folder / "fairgate.db").write_bytes(gzip.decompress(packed.read_bytes()))

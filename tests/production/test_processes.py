@@ -24,6 +24,12 @@ COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 PASSWORD = "p@ss/w:rd#?%41"
 
 
+@pytest.fixture
+def database_url(postgres):
+    """A database without tables."""
+    return postgres.new_database()
+
+
 def composed(**variables):
     has_plugin = (
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode

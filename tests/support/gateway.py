@@ -6,7 +6,6 @@ import httpx
 
 from fairgate.audit.results import Selection
 from fairgate.bootstrap import Wiring
-from fairgate.server.store import migrations
 from fairgate.server.store.archive import StoredArchive
 from fairgate.server.store.database import Database
 from fairgate.settings import Settings
@@ -17,6 +16,7 @@ from fairgate_client import Client
 from fairgate_client.datasets.sample import sample_dataset
 from fairgate_worker.worker import run_worker
 from harness.servers import eventually
+from tests.support.databases import provide_tables
 from tests.support.stub import prompt_of, schema_of, titles
 
 ADMIN_KEY = "admin-key-for-tests"
@@ -45,8 +45,7 @@ class RunningGateway:
     def __init__(self, embedder, with_worker=True, **settings):
         self.settings = Settings(**{"admin_key": ADMIN_KEY, **settings})
         self.embedder, self.with_worker = embedder, with_worker
-        with closing(Database(self.settings.database())) as database:
-            migrations.upgrade(database)
+        provide_tables(self.settings)
         self.start()
 
     def start(self):

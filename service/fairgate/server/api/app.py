@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -21,14 +22,19 @@ _PROBLEM = {
     "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}},
 }
 
+_ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {"default": _PROBLEM, 422: _PROBLEM}
+
 
 class _Gateway(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Return the API's schema, with the request bodies and the bearer key added.
+        """Return the API's schema, with the errors, the request bodies and the bearer key added.
 
         It is made when it is first asked for, so that no start waits for it.
         """
         if self.openapi_schema is None:
+            for route in self.routes:
+                if isinstance(route, APIRoute):
+                    route.responses = _ERROR_RESPONSES | route.responses
             document = super().openapi()
             document["components"]["schemas"] |= body_schemas(Problem)
             document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -52,11 +58,11 @@ def create_app(routers: Sequence[tuple[Role, APIRouter]], keys: Keys, lifespan: 
         version=version("fairgate"),
         lifespan=lifespan,
         openapi_url=None,
-        responses={"default": _PROBLEM, 422: _PROBLEM},
         exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
     )
     for _, router in routers:
-        app.include_router(router)
+        # `include_router` would build each route a second time, which takes a third of a gateway's start.
+        app.router.routes.extend(router.routes)
     app.add_middleware(RequireKey, keys, routers)
     app.add_middleware(AccessLog)
     return app

@@ -1,8 +1,9 @@
 """Bringing the tables up to date. Alembic is imported only when it is needed."""
 
+from functools import cache
 from importlib.resources import files
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import ProgrammingError
 
 from fairgate.common.errors import Unavailable
@@ -26,7 +27,8 @@ def upgrade(database: Database) -> None:
             connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         config.attributes["connection"] = connection
         try:
-            command.upgrade(config, "head")
+            if _revision_of(connection) != _latest_revision():
+                command.upgrade(config, "head")
         except ProgrammingError as error:
             if getattr(error.orig, "sqlstate", None) not in _NO_SCHEMA_OF_ITS_OWN:
                 raise
@@ -40,12 +42,23 @@ def upgrade(database: Database) -> None:
 
 
 def require_current(database: Database) -> None:
-    from alembic.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-
-    head = ScriptDirectory(str(files("fairgate_migrations"))).get_current_head()
+    head = _latest_revision()
     with database.transaction() as connection:
-        revision = MigrationContext.configure(connection).get_current_revision()
+        revision = _revision_of(connection)
     if revision != head:
         found = f"is at revision {revision}, not {head}" if revision else "has no Fairgate tables"
         raise Unavailable(f"the database {found}: run `fairgate migrate`")
+
+
+def _revision_of(connection: Connection) -> str | None:
+    from alembic.migration import MigrationContext
+
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+@cache
+def _latest_revision() -> str | None:
+    """To find it, Alembic loads every migration."""
+    from alembic.script import ScriptDirectory
+
+    return ScriptDirectory(str(files("fairgate_migrations"))).get_current_head()
