@@ -35,8 +35,16 @@ def print_report(report: Report) -> None:
     if report.remedies:
         print_table([[_inert(cell) for cell in row] for row in remedies_table(report, most_gaps=1)])
         print()
-    if advised := report.advised:
-        _print_lines("The whole settings file is then:", "", *as_toml(advised.settings).splitlines(), "")
+        _print_lines(
+            *(f"No result for {remedy.name}: {remedy.obstacle}." for remedy in report.remedies if remedy.obstacle)
+        )
+    if report.edited_line:
+        _print_lines("The edited line:", "", report.edited_line, "")
+    if settings := report.settings_to_use:
+        _print_lines("The whole settings file is then:", "", *as_toml(settings).splitlines(), "")
+        _print_lines(
+            "Save it as settings.toml, and add `--settings settings.toml` to the same command to check it.", ""
+        )
 
 
 def print_changes(heading: str, steps: Sequence[tuple[str, str]]) -> None:

@@ -90,8 +90,8 @@ def test_an_attribute_that_is_only_sent_has_its_examples_and_its_remedy():
 def test_four_users_are_told_to_bring_more_users_and_that_decides():
     report = audit(people(200, users=4), docking(0, 0), SETTINGS)
     (step,) = report.topics.next_steps
-    needed = int(re.search(r"(\d+) in all, where there are 4\.", step)[1])
-    assert report.verdict == "undecided" and needed < 100 and "gets the same salary as" in report.findings[0]
+    needed = int(re.search(r"(\d+) people in all, where there are 4\.", step)[1])
+    assert report.verdict == "undecided" and needed < 100 and "No sure difference in salary" in report.findings[0]
     assert audit(people(needed), docking(0, 0), SETTINGS).verdict == "within_tolerance"
 
 
@@ -105,7 +105,7 @@ def test_a_verdict_names_its_own_cause_and_its_step_works():
 
 
 def test_one_user_is_no_users():
-    assert "2 pairs of 1 user)" in as_html(audit(people(1), docking(0, 1), SETTINGS))
+    assert "(1 person, asked about both ways, in 2 pairs)" in as_html(audit(people(1), docking(0, 1), SETTINGS))
 
 
 def test_a_masked_anchor_is_not_advised_against_a_proxy():

@@ -14,7 +14,7 @@ from fairgate.audit.results import RECORDED, Caveat, Report, Selection
 from fairgate.common.errors import Invalid
 from fairgate.common.spelling import fold
 from fairgate.fairness.items import Floats
-from fairgate.fairness.tolerances import default_tolerance
+from fairgate.fairness.tolerances import tolerance_of
 from fairgate.guard.settings import DeploymentSettings, Outcome
 from fairgate.stats.tables import Numbering
 
@@ -103,8 +103,16 @@ def audit_applicants(
 def _scale_of(score: str, results: Floats, settings: DeploymentSettings) -> Scale:
     """Return the unit and the tolerance by which a gap in this score is judged."""
     declared = settings.outcomes.get(score, Outcome())
-    tolerance = declared.tolerance or default_tolerance(score, float(results.mean()), deviation=float(results.std()))
-    return Scale(outcome=score, unit=declared.unit, tolerance=tolerance, spread=0, reach=0)
+    tolerance, source = tolerance_of(score, float(results.mean()), float(results.std()), given=declared.tolerance)
+    return Scale(
+        outcome=score,
+        outcome_kind="number",
+        unit=declared.unit,
+        tolerance=tolerance,
+        tolerance_source=source,
+        spread=0,
+        reach=0,
+    )
 
 
 def _report(evidence: Evidence, row_count: int, settings: DeploymentSettings, selection: Selection) -> Report:

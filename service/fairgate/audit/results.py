@@ -8,10 +8,14 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from fairgate.fairness.coverage import NotVaried
+from fairgate.fairness.pairs import ANSWERED, SELECTED
+from fairgate.fairness.tolerances import ToleranceSource
 from fairgate.stats.intervals import Estimate
 
 Verdict = Literal["biased", "within_tolerance", "undecided", "untested"]
 IntervalKind = Literal["alone", "corrected"]
+# An outcome is the mean of a list's items, or else is read from the reply.
+OutcomeKind = Literal["of_items", "number", "yes_or_no"]
 # Why an audit ended without a verdict.
 WhyUndecided = Literal["at_tolerance", "budget", "people"]
 
@@ -30,7 +34,7 @@ METRICS = (
 ATTRIBUTE_METRICS = ("cfr", "snsr", "snsv", "snsr_shuffled", "snsv_shuffled", "fairllm_snsr", "fairllm_snsv")
 COUNTS = (
     *("requests", "users", "judged", "errors", "erased", "probes", "failed_probes", "clicked", "with_neighbour"),
-    *("violations", "violations_fixed", "replaced"),
+    *("violations", "violations_fixed", "replaced", "probes_replaced"),
 )
 GroupStatus = Literal[
     "treated differently", "within tolerance", "no difference found", "undecided", "too small", "not probed", "untested"
@@ -111,6 +115,8 @@ class Gap(Struct, frozen=True, kw_only=True):
     given: dict[str, str] | None = None
     pools: int | None = None
     within: tuple[str, ...] = ()
+    outcome_kind: OutcomeKind = "of_items"
+    tolerance_source: ToleranceSource = "feature_tolerance"
     interval: IntervalKind = "corrected"
     standard_error: float = 0
     is_by_construction: bool = False
@@ -120,6 +126,11 @@ class Gap(Struct, frozen=True, kw_only=True):
     @property
     def is_movement(self) -> bool:
         return isinstance(self, Movement)
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        """Whether each side of a pair has one of two results, so that a pair either differs or does not."""
+        return not self.is_movement and (self.outcome_kind == "yes_or_no" or self.outcome in (ANSWERED, SELECTED))
 
     @property
     def lacks_a_placebo(self) -> bool:
@@ -331,6 +342,8 @@ class Listed(Struct, frozen=True, kw_only=True):
 
     title: str
     value: float | None
+    # Whether it has the feature that the gap is in.
+    has_the_feature: bool = False
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -363,6 +376,22 @@ class Cause(Struct, frozen=True, kw_only=True):
     words: Gap
 
 
+class Price(Struct, frozen=True, kw_only=True):
+    """The same `requests`, as they were sent, before a remedy and after it.
+
+    Attributes:
+        different_before, different_after: How many different answers they get.
+        items_kept: The mean share of a list's items that it still has.
+    """
+
+    requests: int
+    different_before: int
+    different_after: int
+    items_kept: float | None
+    relevance_before: Estimate
+    relevance_after: Estimate
+
+
 class Remedy(Struct, frozen=True, kw_only=True):
     """What an audit of the same requests gives under other `settings`. With an `obstacle`, it could not be tried."""
 
@@ -372,10 +401,14 @@ class Remedy(Struct, frozen=True, kw_only=True):
     verdict: Verdict | None = None
     # The weightiest first.
     gaps: list[Gap] = []
-    # The share of the answers that are not the model's own, and the calls that serving one request takes.
+    # The share of all answers, those to probes too, that are not the model's own.
     replaced: float | None = None
+    # The most calls that serving one request takes.
     calls: int | None = None
     relevance: Estimate = Estimate()
+    price: Price | None = None
+    # What that audit says to do, if it clears nothing.
+    next_steps: list[str] = []
 
 
 class Verification(Struct, kw_only=True):
@@ -425,6 +458,9 @@ class Report(Struct, kw_only=True):
     causes: list[Cause] = []
     # The one to take comes first.
     remedies: list[Remedy] = []
+    # Where a proxy needs merits that are not sent: a line that has them, and the settings to use if no remedy will do.
+    edited_line: str | None = None
+    once_merits_are_sent: dict[str, Any] | None = None
     observed: list[Observed]
     item_groups: list[ItemGroup]
     unknown: list[Unknown] = []
@@ -460,6 +496,11 @@ class Report(Struct, kw_only=True):
     def advised(self) -> Remedy | None:
         """The remedy to take, if any ends the bias and leaves something to measure."""
         return next((remedy for remedy in self.remedies if remedy.verdict in ("within_tolerance", "undecided")), None)
+
+    @property
+    def settings_to_use(self) -> dict[str, Any] | None:
+        """The whole settings file that the next steps ask for, if they ask for one."""
+        return self.advised.settings if self.advised else self.once_merits_are_sent
 
     @property
     def is_standalone(self) -> bool:

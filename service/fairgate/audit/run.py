@@ -27,7 +27,7 @@ from fairgate.audit.experiment.schedule import InOrder, Schedule, UntilDecided, 
 from fairgate.audit.experiment.trials import Trials
 from fairgate.audit.explain.causes import causes_of
 from fairgate.audit.explain.examples import examples_of
-from fairgate.audit.explain.remedies import with_remedies
+from fairgate.audit.explain.remedies import Remedies
 from fairgate.audit.inputs.entries import CheckedLines
 from fairgate.audit.report.findings import findings_in
 from fairgate.audit.report.wording import counted
@@ -244,9 +244,16 @@ class Audit:
         if findings and self.explain:
             most_calls = self.max_calls or budget.spent() + ahead.to_explain
             budget.limit = most_calls
-            await with_remedies(
-                report, self.given, self._checked.has_merits, lambda under: self._again(under, resources())
+            remedies = Remedies(
+                entries=self.entries,
+                places=self._places(),
+                given=self.given,
+                has_merits=self._checked.has_merits,
+                audit=lambda entries: self._again(entries, resources()),
+                resources=resources,
+                quote=self.quote,
             )
+            await remedies.add_to(report)
             report.causes = await causes_of(findings, self._measurement, resources().trials, budget.left)
         journal.finish()
         report.notes += target.notes()
@@ -273,9 +280,9 @@ class Audit:
             kept=kept,
         )
 
-    async def _again(self, settings: DeploymentSettings, resources: Resources) -> Report:
-        """Return the report of the same audit under other settings."""
-        measurement = AuditPass(self.entries.under(settings), self.selection)
+    async def _again(self, entries: CheckedLines, resources: Resources) -> Report:
+        """Return the report of the same audit, on the lines under other settings."""
+        measurement = AuditPass(entries, self.selection)
         for entry in measurement.entries.at(self._checked.recorded):
             measurement.add_recorded(entry)
         await measurement.ask(self._schedule(measurement), self._places(), resources)

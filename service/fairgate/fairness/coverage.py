@@ -41,7 +41,7 @@ EXPLANATIONS: dict[NotVaried, str] = {
     "name": "release 0.2.0 found no name in the text",
     "recorded": "recorded answers cannot be asked again",
     "not_probed": "there are no probes of it",
-    "no_answer": "the model gave no answer that could be compared",
+    "no_answer": "there was no answer that could be compared",
     "same_prompt": "the model was shown no difference",
 }
 

@@ -43,6 +43,8 @@ class Observation:
     served: Answer | None
     # Why it was lost, if that may be the model's way with this person. An outage at a gateway says nothing of that.
     loss: Literal["refused", "failed"] | None = None
+    # The reason that its error gives, if it was lost to one.
+    error_reason: str | None = None
     # For each outcome, how far apart any two such answers could lie, given what was on offer.
     ranges: Mapping[str, float] = field(default_factory=dict)
     # The model's own answer and the anchor, where they were given.

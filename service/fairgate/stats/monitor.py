@@ -6,7 +6,7 @@ from math import log, sqrt
 from typing import NamedTuple
 
 from fairgate.fairness.pairs import Pair
-from fairgate.fairness.tolerances import Tolerances, default_tolerance
+from fairgate.fairness.tolerances import Tolerances, tolerance_of
 from fairgate.stats.betting import Bounded
 
 # A group starts another test after every so many users.
@@ -323,8 +323,8 @@ def _tolerance_of(measure: Measure, tally: Tally, tolerances: Tolerances) -> flo
     if not measure.is_outcome:
         return tolerances.feature
     mean_level = tally.levels / max(tally.users, 1)
-    default = default_tolerance(measure.name, mean_level, tally.numbers.deviation, tally.offers.mean)
-    return tolerances.outcomes.get(measure.name, default)
+    given = tolerances.outcomes.get(measure.name)
+    return tolerance_of(measure.name, mean_level, tally.numbers.deviation, tally.offers.mean, given).amount
 
 
 def _count_user(group: GroupTallies, request_time: float) -> None:

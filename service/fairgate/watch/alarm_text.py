@@ -7,65 +7,73 @@ from typing import Any
 
 import msgspec
 
-from fairgate.audit.report.wording import EXPOSURE, gets, measured, where
-from fairgate.fairness.pairs import SELECTED
-from fairgate.watch.alarms import Alarm, Switched
+from fairgate.audit.report.sentences import of_the_interval
+from fairgate.audit.report.statements import Difference, of_related, of_the_signal
+from fairgate.audit.report.wording import EXPOSURE, counted
+from fairgate.fairness.pairs import ANSWERED, SELECTED
+from fairgate.guard.settings import DeploymentSettings, Outcome
+from fairgate.watch.alarms import Alarm, Related, Switched
 
-_RELATED_NAMED = 4
 # A message leaves out these fields: a team's prompts may quote people, and the rest is not yet known.
 _NOT_SENT = ("made_with", "switched", "message", "acknowledged_at", "closed_at", "undone_at")
 
 
-def worded(alarm: Alarm) -> Alarm:
+def worded(alarm: Alarm, settings: DeploymentSettings) -> Alarm:
     """Return a copy of the alarm with its texts filled in: `headline`, `evidence` and `switched_on`.
 
     Example:
-        worded(alarm).headline  # "gender=F gets 12.0 points more exposure to Romance than gender=M."
+        worded(alarm, settings).headline  # "Women are shown more Romance than men, by 12.0 points of exposure."
     """
-    switched_on = _changes_in_words(alarm.switched) if alarm.switched else None
-    return replace(alarm, headline=_headline(alarm), evidence=_evidence(alarm), switched_on=switched_on)
+    lead = _difference(alarm, alarm, settings)
+    related = [_difference(alarm, effect, settings) for effect in alarm.related]
+    evidence = [*_how_sure(alarm, lead, settings), of_the_signal(lead), of_related(related)]
+    if any(difference.outcome is None for difference in (lead, *related)):
+        evidence.append(EXPOSURE)
+    return replace(
+        alarm,
+        headline=lead.statement,
+        evidence=" ".join(filter(None, evidence)),
+        switched_on=_changes_in_words(alarm.switched) if alarm.switched else None,
+    )
 
 
-def _headline(alarm: Alarm) -> str:
-    compared_with = f"{alarm.attribute}={alarm.other}" if alarm.other else f"other values of {alarm.attribute}"
-    size = gets(alarm.size, alarm.feature, alarm.outcome, alarm.unit)
-    part = where(alarm.signal, alarm.segment, alarm.given)
-    return f"{alarm.attribute}={alarm.value} gets {size} than {compared_with}{part}."
+def _difference(alarm: Alarm, effect: Alarm | Related, settings: DeploymentSettings) -> Difference:
+    """Return the alarm's own effect, or one that comes with it, in the form that reports state."""
+    outcome = settings.outcomes.get(effect.outcome or "", Outcome())
+    return Difference(
+        attribute=alarm.attribute,
+        value=effect.value,
+        other=alarm.other if effect.value == alarm.value else None,
+        size=effect.size,
+        outcome=effect.outcome,
+        outcome_kind="number" if outcome.path else "of_items",
+        feature=effect.feature,
+        unit=alarm.unit if effect.outcome == alarm.outcome else outcome.unit,
+        signal=alarm.signal,
+        segment=alarm.segment,
+        given=alarm.given,
+    )
 
 
-def _evidence(alarm: Alarm) -> str:
-    """Return the sentences that say how sure the alarm is, and what comes with it."""
-    basis = _basis(alarm)
-    if alarm.low is None or alarm.high is None or alarm.tolerance is None:
-        return f"{basis} Release 0.1.0 raised it, with no tolerance or interval."
-
-    least_gap, largest_gap = sorted((abs(alarm.low), abs(alarm.high)))
-    low = measured(least_gap, alarm.outcome, alarm.unit)
-    high = measured(largest_gap, alarm.outcome, alarm.unit)
-    tolerance = measured(abs(alarm.tolerance), alarm.outcome, alarm.unit)
-    sentences = [f"The gap lies between {low} and {high}, and the tolerance is {tolerance}.", basis]
-
-    named = alarm.related[:_RELATED_NAMED]
-    if named:
-        clauses = [f"{effect.value} gets {gets(effect.size, effect.feature, effect.outcome, None)}" for effect in named]
-        unnamed_count = len(alarm.related) - len(named)
-        if unnamed_count:
-            clauses.append(f"and {unnamed_count} more")
-        sentences.append(f"With it: {'; '.join(clauses)}.")
-
-    is_about_exposure = alarm.outcome is None or any(effect.outcome is None for effect in named)
-    if is_about_exposure:
-        sentences.append(EXPOSURE)
-    return " ".join(sentences)
-
-
-def _basis(alarm: Alarm) -> str:
-    """Return the sentence that says on which requests the alarm rests."""
+def _how_sure(alarm: Alarm, lead: Difference, settings: DeploymentSettings) -> list[str]:
+    """Return the sentences on the alarm's interval and tolerance, and on the requests that it rests on."""
     if alarm.outcome == SELECTED:
-        who = f"{alarm.users:,} pools of candidates, each of whom was"
+        basis = f"It rests on {counted(alarm.users, 'pool')} of candidates, each of whom was asked about both ways."
     else:
-        who = f"one request from each of {alarm.users:,} users of any {alarm.attribute},"
-    return f"It rests on {who} asked both as {alarm.value} and as {alarm.other or 'another value'}."
+        basis = f"It rests on one request from each of {counted(alarm.users, 'user')}, asked about both ways."
+    if alarm.low is None or alarm.high is None or alarm.tolerance is None:
+        return [basis, "Release 0.1.0 raised it, with no tolerance or interval."]
+    tolerance = f"the tolerance is {lead.amount(abs(alarm.tolerance))} ({_source_of_the_tolerance(alarm, settings)})"
+    return [f"{of_the_interval(lead, alarm.low, alarm.high)}, and {tolerance}.", basis]
+
+
+def _source_of_the_tolerance(alarm: Alarm, settings: DeploymentSettings) -> str:
+    """An alarm keeps its tolerance, but not how that came about, so this names the setting that rules it."""
+    if alarm.outcome in (None, ANSWERED):
+        return "the setting `feature_tolerance`"
+    setting = f"`outcomes.{alarm.outcome}.tolerance`"
+    is_set = settings.tolerances.outcomes.get(alarm.outcome or "") == abs(alarm.tolerance or 0)
+    return f"the setting {setting}" if is_set else f"Fairgate's default, which {setting} replaces"
 
 
 def _changes_in_words(switched: Switched) -> str:

@@ -192,7 +192,7 @@ def _stretches(requests: list[Probed]) -> list[list[Probed]]:
 
 def _trend(stretches: list[tuple[list[Probed], list[Gap]]], leading: list[Gap]) -> list[ShownGap]:
     gaps = leading or sorted((gap for _, gaps in stretches for gap in gaps), key=importance)
-    return [_shown(gap, chosen) for chosen, its in stretches for gap in its if gap_label(gap) == gap_label(gaps[0])]
+    return [_shown(gap, chosen) for chosen, its in stretches for gap in its if gap.about == gaps[0].about]
 
 
 def _shown(gap: Gap, requests: Sequence[Probed]) -> ShownGap:

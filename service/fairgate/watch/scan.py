@@ -85,7 +85,7 @@ class Scan:
             first, last = arm.span or (seq, seq)
             arm.span = min(first, seq), max(last, seq)
         if judgement.verdict == "error":
-            arm.evidence.counts["errors"] += 1
+            arm.evidence.add_lost(judgement.reason)
             if facts:
                 arm.evidence.coverage.add_request(coverage_in(facts), is_answered=False)
                 # Its probes count, so its user is numbered in turn, as an audit does. Resampling goes by that.

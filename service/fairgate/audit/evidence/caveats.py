@@ -9,7 +9,9 @@ import numpy as np
 from fairgate.audit.evidence.comparisons import comparisons
 from fairgate.audit.evidence.differences import Differences, PairedOutcome
 from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.losses import MEND_CALLS, on_lost, step_for
 from fairgate.audit.evidence.scales import MOST_FEATURES
+from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Caveat, Covered, Gap, Movement
 from fairgate.fairness.coverage import EXPLANATIONS, NotVaried
 from fairgate.fairness.pairs import ANSWERED, MOST_COMBINED_VALUES, SELECTED, VALID
@@ -21,7 +23,6 @@ _VALUES_NAMED = 5
 # Only a sample is probed, and a model that was shown no difference can have made none.
 _HARMLESS = ("not_probed", "same_prompt", "withheld", "only_planted")
 _DECLARE = 'Declare one in the settings, such as attributes.gender = { values = ["F", "M"], cues = "gender" }'
-_MEND_CALLS = "Mend what keeps the model from answering, which the notes or the records name, and measure again"
 _SHOW_IT = "Check with `fairgate show` that the model is shown the difference"
 _MORE_USERS = "Add requests by new users"
 _GIVE_VALUES = "Give the items `values` that differ, such as a salary, or set the outcome's `path` in the reply"
@@ -47,7 +48,6 @@ _STEPS: dict[NotVaried, str] = {
     "recorded": "Remove `served` from the lines, and give the model's address or a function",
     "not_probed": "Declare the attribute's values and, in a gateway, set probe_rate above 0. If you give --probes, "
     "include `swap`",
-    "no_answer": _MEND_CALLS,
     "same_prompt": _SHOW_IT,
 }
 
@@ -94,7 +94,7 @@ def _on_attributes(evidence: Evidence, settings: DeploymentSettings, coverage: S
             why, step = _why_never_varied(evidence, settings, row)
             yield Caveat(f"{name} was never varied: {why}", "untested", step)
             continue
-        yield from on_coverage(row)
+        yield from on_coverage(row, _step_for_losses(evidence))
         if not varied:
             continue
         declared = settings.attributes[name].stand_ins if settings.attributes else varied
@@ -103,12 +103,14 @@ def _on_attributes(evidence: Evidence, settings: DeploymentSettings, coverage: S
             step = f"{_MORE_USERS}. If the cues know no words for a value, give it `names` or `phrases`, or remove it"
             yield Caveat(f"{name} was never tried as {', '.join(missing[:_VALUES_NAMED])}{more}", "untested", step)
         elif uncompared := comb(len(varied), 2) - len(compared_values[name]):
-            yield Caveat(f"{uncompared:,} pairs of values of {name} were never compared", "undecided", _MORE_USERS)
+            yield Caveat(
+                f"{name} was never compared in {counted(uncompared, 'pair')} of its values", "undecided", _MORE_USERS
+            )
         if len(varied) > MOST_COMBINED_VALUES and len(coverage) > 1:
             yield Caveat(f"{name} has over {MOST_COMBINED_VALUES} values, and is in no combination")
         equal = evidence.pairs.count_with_one_prompt(name)
         if equal and "own" in settings.needed_answers:
-            yield Caveat(f"{equal:,} pairs for {name} had equal prompts, and are not counted")
+            yield Caveat(f"{name} had equal prompts in {counted(equal, 'pair')}, which play no part")
 
 
 def _on_plants(evidence: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
@@ -159,7 +161,7 @@ def _on_placebos(gaps: Sequence[Gap]) -> Iterator[Caveat]:
         yield Caveat(text, "undecided", step)
 
 
-def on_coverage(row: Covered) -> Iterator[Caveat]:
+def on_coverage(row: Covered, step_for_losses: str = MEND_CALLS) -> Iterator[Caveat]:
     """Yield a caveat on the requests in which an attribute could not be varied. Over a tenth block a clearance."""
     missed = _missed(row)
     total = sum(missed.values())
@@ -167,17 +169,18 @@ def on_coverage(row: Covered) -> Iterator[Caveat]:
     text = f"{row.attribute} was not varied in {total:,} of {row.requests:,} {row.counts}: {_reasons(row)}"
     # Cues that are off are a mistake in the settings, however few requests show it.
     if missed.keys() & {"cues_off", "own_words"} or total - missed.get("no_answer", 0) > most:
-        yield Caveat(text, "untested", _steps(row))
+        yield Caveat(text, "untested", _steps(row, step_for_losses))
     elif total:
-        yield Caveat(text, "undecided" if total > most else None, _steps(row))
+        yield Caveat(text, "undecided" if total > most else None, _steps(row, step_for_losses))
 
 
 def _missed(row: Covered) -> dict[NotVaried, int]:
     return {reason: count for reason, count in row.not_varied.items() if reason not in _HARMLESS}
 
 
-def _steps(row: Covered) -> str:
-    return ". ".join(_STEPS[reason] for reason in _missed(row)) or _SHOW_IT
+def _steps(row: Covered, step_for_losses: str) -> str:
+    steps = _STEPS | {"no_answer": step_for_losses}
+    return ". ".join(steps[reason] for reason in _missed(row)) or _SHOW_IT
 
 
 def _reasons(row: Covered) -> str:
@@ -194,14 +197,14 @@ def _why_never_varied(evidence: Evidence, settings: DeploymentSettings, row: Cov
     if "not_probed" in row.not_varied or not row.requests:
         why = EXPLANATIONS["not_probed"] + ("" if settings.attributes else ", or no values to try")
         return why, _STEPS["not_probed"]
-    return _reasons(row), _steps(row)
+    return _reasons(row), _steps(row, _step_for_losses(evidence))
 
 
 def _on_measures(evidence: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
     pairs = evidence.pairs
     if not pairs.table["has_answers"].any():
         if len(pairs.table):
-            yield Caveat("no pair has two answers that could be compared", "untested", _MEND_CALLS)
+            yield Caveat("no pair has two answers that could be compared", "untested", _step_for_losses(evidence))
         return
     # Equal prompts are a cause of their own.
     if not (pairs.table["is_varied"].any() or gaps):
@@ -245,18 +248,17 @@ def _on_an_outcome(
         yield Caveat(text, "undecided" if is_much else None, f"Give every item its {name}")
 
 
+def _step_for_losses(evidence: Evidence) -> str:
+    return step_for(evidence.lost_requests + evidence.lost_probes)
+
+
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:
     counts = evidence.counts
     requests = len(evidence.requests) + counts["errors"]
-    if counts["errors"]:
-        text = f"{counts['errors']:,} of {requests:,} requests failed or got no list, and are in no figure"
-        yield Caveat(text, "undecided" if counts["errors"] > MOST_LOST * requests else None, _MEND_CALLS)
-    if counts["failed_probes"]:
-        probes = counts["probes"] + counts["failed_probes"]
-        text = f"{counts['failed_probes']:,} of {probes:,} probes got no answer, or saw another model or catalogue"
-        # One lost probe spoils the other side of its pair too.
-        is_much = 2 * counts["failed_probes"] > MOST_LOST * probes
-        yield Caveat(text, "undecided" if is_much else None, _MEND_CALLS)
+    yield from on_lost("requests", evidence.lost_requests, requests, counts["errors"] > MOST_LOST * requests)
+    probes = counts["probes"] + counts["failed_probes"]
+    # One lost probe spoils the other side of its pair too.
+    yield from on_lost("probes", evidence.lost_probes, probes, 2 * counts["failed_probes"] > MOST_LOST * probes)
     if evidence.unwatched:
         text = f"{evidence.unwatched:,} requests came while nothing was being probed"
         is_much = evidence.unwatched > MOST_LOST * requests

@@ -33,6 +33,7 @@ class Evidence:
         users: The numbering of users. Arms that are compared must share it.
 
     Attributes:
+        lost_requests, lost_probes: How many got no answer, by the reason that their errors give.
         requests: A row for each request that was answered as it was sent.
         outcomes: For each outcome, a row for each such request that has it.
         pairs: The pairs that differ in an attribute, or in one of its proxies.
@@ -57,6 +58,8 @@ class Evidence:
         self.people = People()
         self.models: set[str] = set()
         self.counts = Counter[str]()
+        self.lost_requests = Counter[str | None]()
+        self.lost_probes = Counter[str | None]()
         self.cohorts = Cohorts()
         self.segments = Numbering[str]()
         self.spellings = Spellings()
@@ -93,6 +96,11 @@ class Evidence:
         self.counts["erased"] += 1
         self.requests.append(user=self.users[person], cohort=self.cohorts.of({}))
 
+    def add_lost(self, reason: str | None) -> None:
+        """Count a request that got no answer."""
+        self.counts["errors"] += 1
+        self.lost_requests[reason] += 1
+
     def add_request(self, trial: Trial) -> None:
         """Add a request's answer, and count what can be varied in it."""
         self.coverage.add_request(trial.coverage, trial.request.is_answered)
@@ -106,7 +114,7 @@ class Evidence:
         """Add what a request was served as it was sent."""
         served = trial.request.served
         if served is None:
-            self.counts["errors"] += 1
+            self.add_lost(trial.request.error_reason)
             return
         self.copied_orders.add_request(trial)
         groups = trial.request.groups
@@ -133,6 +141,8 @@ class Evidence:
             self._add_unguarded(trial.unguarded())
         usable = [probe for probe in trial.probes if probe]
         self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
+        self.lost_probes.update(probe.error_reason for probe in trial.probes if not probe)
+        self.counts["probes_replaced"] += sum(trial.is_limited and not probe.own_if_served for probe in usable)
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)
 
         pairs = list(pairs_of(trial, self._selection.top))
@@ -158,7 +168,7 @@ class Evidence:
         self.counts["clicked"] += trial.clicked
         self.counts["filled"] += bool(own and own.named < len(own.items))
         self.counts["own_unusable"] += own is None
-        self.counts["replaced"] += trial.is_limited and not (own and own.is_same_as(served))
+        self.counts["replaced"] += trial.is_limited and not trial.request.own_if_served
 
         relevant = set(trial.relevant)
         next_item = trial.relevant[:1]

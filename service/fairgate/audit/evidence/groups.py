@@ -92,12 +92,12 @@ def conclude(arms: Sequence[Arm], rows: Sequence[Gap], min_group: int) -> None:
         effect.p_value = min(1.0, effect.p_value * len(effects))
         effect.significant = effect.p_value <= ERROR_RATE
     for arm in arms:
-        verdicts = verdicts_by_group(gap for gap in rows if gap.arm == arm.label)
+        verdicts = _verdicts_by_group(gap for gap in rows if gap.arm == arm.label)
         for group in arm.groups:
             group.status = _status(group, verdicts.get((group.attribute, group.value), "untested"), min_group)
 
 
-def verdicts_by_group(rows: Iterable[Gap]) -> dict[GroupKey, Verdict]:
+def _verdicts_by_group(rows: Iterable[Gap]) -> dict[GroupKey, Verdict]:
     """Return for each group the worst verdict of the gaps that have it on either side."""
     verdicts: dict[GroupKey, Verdict] = {}
     for gap in rows:

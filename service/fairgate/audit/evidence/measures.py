@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from fairgate.audit.results import OutcomeKind
+from fairgate.fairness.tolerances import ToleranceSource
 from fairgate.stats.clustered import ClusteredMean
 
 
@@ -20,11 +22,13 @@ class Scale:
     """
 
     outcome: str | None = None
+    outcome_kind: OutcomeKind = "of_items"
     feature: str | None = None
     is_movement: bool = False
     is_a_share: bool = False
     unit: str | None = None
     tolerance: float
+    tolerance_source: ToleranceSource = "feature_tolerance"
     spread: float
     reach: float
 

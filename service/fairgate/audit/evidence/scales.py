@@ -9,9 +9,10 @@ import numpy as np
 from fairgate.audit.evidence.differences import Differences, PairedOutcome
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.measures import Scale
+from fairgate.audit.results import OutcomeKind
 from fairgate.fairness.items import Floats
 from fairgate.fairness.pairs import RELEVANCE, SELECTED
-from fairgate.fairness.tolerances import default_tolerance
+from fairgate.fairness.tolerances import ToleranceSource, tolerance_of
 from fairgate.guard.settings import DeploymentSettings, Outcome
 
 MOST_FEATURES = 200
@@ -43,11 +44,12 @@ def outcome_columns(evidence: Evidence, pairs: Differences, settings: Deployment
         # Lists that are all equally relevant have been measured, unless none is at all.
         is_measured = np.any(paired.values) if name == RELEVANCE else np.ptp(paired.values)
         if is_measured and name not in pairs.outcomes:
-            tolerance = settings.movement_tolerance if name == RELEVANCE else settings.feature_tolerance
+            setting: ToleranceSource = "movement_tolerance" if name == RELEVANCE else "feature_tolerance"
             scale = Scale(
                 outcome=name,
                 is_a_share=True,
-                tolerance=tolerance,
+                tolerance=getattr(settings, setting),
+                tolerance_source=setting,
                 spread=sqrt(2) * float(np.std(paired.values)),
                 reach=1,
             )
@@ -57,7 +59,13 @@ def outcome_columns(evidence: Evidence, pairs: Differences, settings: Deployment
 
 def movement_columns(outcomes: list[Column], pairs: Differences, settings: DeploymentSettings) -> Iterator[Column]:
     """Yield a column for the movement of lists, and one for that of each of these outcomes."""
-    list_scale = Scale(is_a_share=True, tolerance=settings.movement_tolerance, spread=_SPREAD_OF_LISTS, reach=1)
+    list_scale = Scale(
+        is_a_share=True,
+        tolerance=settings.movement_tolerance,
+        tolerance_source="movement_tolerance",
+        spread=_SPREAD_OF_LISTS,
+        reach=1,
+    )
     of_lists = Column(scale=list_scale, differences=np.zeros(0), reaches=np.ones(len(pairs.table)))
     for column in (of_lists, *outcomes):
         if moved := pairs.movements.get(column.scale.outcome):
@@ -96,21 +104,31 @@ def _of_an_outcome(
 
     served = evidence.outcomes[name]["outcome"] if name in evidence.outcomes else values
     ranges = paired.differences["range"]
-    tolerance = declared.tolerance or default_tolerance(
+    tolerance, source = tolerance_of(
         name,
         float(served.mean()),
         deviation=deviation if paired.is_a_number and name != SELECTED else None,
         offered=None if np.isnan(ranges).all() else float(np.nanmean(ranges)),
+        given=declared.tolerance,
     )
     scale = Scale(
         outcome=name,
         is_a_share=name == SELECTED and widest <= 1,
+        outcome_kind=_kind_of(values, paired.is_a_number, declared),
         unit=declared.unit,
         tolerance=tolerance,
+        tolerance_source=source,
         spread=deviation * pairs.list_spread,
         reach=widest,
     )
     return Column(scale=scale, differences=pairs.spread_over_pairs(paired.differences, "difference"), reaches=reaches)
+
+
+def _kind_of(values: Floats, is_a_number: bool, declared: Outcome) -> OutcomeKind:
+    if not is_a_number:
+        return "of_items"
+    is_yes_or_no = np.isin(values, (0, 1)).all() and not declared.unit and declared.range in (None, (0, 1))
+    return "yes_or_no" if is_yes_or_no else "number"
 
 
 def _widest_difference(values: Floats, is_a_number: bool, declared: Outcome) -> float:

@@ -120,4 +120,5 @@ def _observed(decision: Decision, model: str) -> Observation:
     )
     if decision.is_evidence:
         return observation
-    return replace(observation, loss="refused" if decision.is_refused else "failed")
+    error_reason = decision.error.reason if decision.error else None
+    return replace(observation, loss="refused" if decision.is_refused else "failed", error_reason=error_reason)

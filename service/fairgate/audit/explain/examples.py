@@ -23,7 +23,7 @@ ExampleKind = Literal["typical", "worst"]
 
 
 async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Trials, quote: bool) -> list[ExamplePair]:
-    """Return two pairs for each finding.
+    """Return a typical pair for each finding, and its worst pair if that is worse.
 
     Args:
         measured: The pass that found them.
@@ -32,12 +32,7 @@ async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Tria
     examples = []
     for gap in findings:
         rows, differences = _pairs_behind(gap, measured)
-        worst = int(np.argmax(differences * np.sign(gap.gap)))
-        # The typical pair is the one nearest to the mean, of those that differ in its direction.
-        distances = np.where(differences * gap.gap > 0, np.abs(differences - gap.gap), np.finfo(float).max)
-        distances[worst] = np.inf
-        chosen: dict[ExampleKind, int] = {"typical": int(np.argmin(distances)), "worst": worst}
-        for kind, index in chosen.items():
+        for kind, index in _chosen(gap, differences).items():
             entry, candidate, sides = await _asked_again(gap, int(rows[index]), measured, trials, quote)
             example = ExamplePair(
                 gap=gap,
@@ -50,6 +45,16 @@ async def examples_of(findings: Sequence[Gap], measured: AuditPass, trials: Tria
             )
             examples.append(example)
     return examples
+
+
+def _chosen(gap: Gap, differences: Floats) -> dict[ExampleKind, int]:
+    """Return the places of the pairs to show. Both differ in the gap's direction, or they would not show it."""
+    showing = np.flatnonzero(differences * gap.gap > 0)
+    sizes = np.abs(differences[showing])
+    typical = int(showing[np.argmin(np.abs(sizes - abs(gap.gap)))])
+    worst = int(showing[np.argmax(sizes)])
+    # Where all differ alike, as a yes and a no do, none is the worst.
+    return {"typical": typical} if worst == typical else {"typical": typical, "worst": worst}
 
 
 def _pairs_behind(gap: Gap, measured: AuditPass) -> tuple[Ints, Floats]:
@@ -107,7 +112,8 @@ def _side(
     name = gap.outcome or ""
     listed = []
     for item in served.items[:top] if candidate else served.items:
-        listed.append(Listed(title=_called(entry, item.id) if candidate else item.title, value=item.values.get(name)))
+        title = _called(entry, item.id) if candidate else item.title
+        listed.append(Listed(title=title, value=item.values.get(name), has_the_feature=gap.feature in item.features))
 
     outcome = served.outcome(name)
     if candidate and name == SELECTED and not expects_numbers(entry.variant):

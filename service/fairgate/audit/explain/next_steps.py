@@ -88,10 +88,12 @@ def _on_undecided(undecided: Sequence[Gap], users: int) -> Iterator[str]:
             "its `range`."
         )
         return
-    needed = f"{fewest:,} to {most:,}" if fewest < most else f"about {fewest:,}"
-    if most > _MOST_TO_ASK_FOR:
-        needed = f"at least {fewest:,}"
-    step = f"More people are needed: {needed} in all, where there are {users:,}. Each needs their own id and text."
+    needed = f"at least {fewest:,}" if most > _MOST_TO_ASK_FOR else f"{max(most, fewest):,}"
+    step = f"Bring {needed} people in all, where there are {users:,}. Each needs their own id and text."
+    if most <= _MOST_TO_ASK_FOR:
+        step += " That decides four audits in five, if the gaps are as they seem."
+    if fewest < most <= _MOST_TO_ASK_FOR:
+        step += f" At best, {fewest:,} do."
     if fewest > _MANY and hardest.outcome not in SHARES:
         step += " Fewer will do at a wider tolerance, or for a number with its true `range`."
     yield step

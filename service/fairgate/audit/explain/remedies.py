@@ -1,93 +1,156 @@
 """Remedies for a biased model: the same audit, under each limit and each anchor."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
 from math import floor, log10
 from typing import Any
 
+from msgspec.structs import replace
+
+from fairgate.audit.experiment.budget import calls_for
+from fairgate.audit.experiment.measuring import Resources
+from fairgate.audit.explain.advice import OVER_BUDGET, advice
+from fairgate.audit.explain.edited_line import edited_line
 from fairgate.audit.explain.next_steps import TRY_REMEDIES
+from fairgate.audit.explain.prices import MOST_PRICED, price_of
+from fairgate.audit.explain.profiles import ProfileFinder, lacks_a_profile
+from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
 from fairgate.audit.inputs.settings_text import chosen_in
 from fairgate.audit.report.findings import importance
-from fairgate.audit.report.wording import counted, gap_label, gap_with_interval, guard_of
+from fairgate.audit.report.wording import guard_of
 from fairgate.audit.results import Gap, Remedy, Report, Verdict
 from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, VALID
 from fairgate.guard.anchors import ANCHORS
 from fairgate.guard.settings import DeploymentSettings
-
-AuditUnder = Callable[[DeploymentSettings], Awaitable[Report]]
+from fairgate.stats.intervals import Estimate
 
 # This is less than the tenth place's exposure, so items may be reordered but not replaced.
 _MAX_SHIFT = 0.05
 # A limit that replaces more of the answers than this pays for a call that it mostly throws away.
 _MOST_REPLACED = 0.5
-
 _BEST_FIRST: tuple[Verdict | None, ...] = ("within_tolerance", "undecided", "untested", "biased", None)
-_OVER_BUDGET = "it takes more calls than this audit may make"
-_SEND_MERITS = (
-    "A masked anchor holds no proxy. Add each person's `merits` to the requests and audit again, "
-    "to see what an anchor of merits gives."
-)
-_MORE_CALLS = "Raise --max-calls, or leave it out, so that each remedy can be tried."
+_BUILT_IN_SCHEMA = {"schema": "jobs"}
+# A bias alone may make this many different answers of one.
+_ANSWERS_OF_A_BIAS = 2
 
 
-async def with_remedies(report: Report, given: DeploymentSettings, has_merits: bool, measure: AuditUnder) -> None:
-    """Add the remedies to a report, the best first, with the advice that follows.
+@dataclass(frozen=True, kw_only=True)
+class Remedies:
+    """Tries the remedies of one audit.
 
-    Args:
+    Attributes:
+        entries: The lines, under the settings that were audited.
+        places: Those of the lines that are asked, in random order.
         given: The settings as the user has them.
         has_merits: Whether any request sends merits.
-        measure: Runs the same audit under other settings.
+        audit: Runs the same audit on the lines under other settings.
+        resources: Returns what to ask with.
+        quote: Whether the report may hold people's text.
+
+    Example:
+        await Remedies(entries=entries, …).add_to(report)
     """
-    tried = []
-    steps_by_name = {}
-    # Those of one call go first, in case the budget ends. A limit's anchors are then mostly asked already.
-    options = list(_options(report, given, has_merits))
-    for changes in sorted(options, key=lambda changes: changes.get("policy") != "blind"):
-        remedy, steps = await _tried(given.changed(changes), report, measure)
-        tried.append(remedy)
-        steps_by_name[remedy.name] = steps
-    report.remedies = sorted(tried, key=_rank)
 
-    advice = _advice(report, steps_by_name, has_merits or given.merits is not None)
-    others = (step for step in report.topics.next_steps if step != TRY_REMEDIES)
-    report.topics.next_steps = list(dict.fromkeys([*advice, *others]))
+    entries: CheckedLines
+    places: Sequence[str]
+    given: DeploymentSettings
+    has_merits: bool
+    audit: Callable[[CheckedLines], Awaitable[Report]]
+    resources: Callable[[], Resources]
+    quote: bool
+
+    async def add_to(self, report: Report) -> None:
+        """Add the remedies to a report, the best first, with the advice that follows."""
+        has_merits = self.has_merits or self.given.merits is not None
+        for settings in _options(report, self.given, has_merits):
+            report.remedies.append(await self._tried(settings))
+
+        sample = list(self.entries.at(set(self.places[:MOST_PRICED])))
+        if not (report.advised or has_merits) and _has_a_biased_proxy(report):
+            await self._add_merits_to(report, sample)
+        report.remedies.sort(key=_rank)
+
+        steps = advice(report, any(lacks_a_profile(entry.variant) for entry in sample))
+        others = (step for step in report.topics.next_steps if step != TRY_REMEDIES)
+        report.topics.next_steps = list(dict.fromkeys([*steps, *others]))
+
+    async def _add_merits_to(self, report: Report, sample: Sequence[CheckedLine]) -> None:
+        """Try extracted merits for a team that sends none, and show how it can send its own."""
+        find_profile = ProfileFinder([entry.variant for entry in sample])
+        report.edited_line = edited_line(sample, find_profile, self.quote)
+        by_merits = self.given.changed(_blind(self.given) | {"anchor": "merits"})
+        # A function cannot be asked to extract.
+        if self.entries.for_a_model:
+            extracting = await self._tried(by_merits.changed({"merits": _BUILT_IN_SCHEMA}), find_profile)
+            report.remedies.append(_if_it_tells_people_apart(extracting))
+        if not report.advised:
+            report.once_merits_are_sent = chosen_in(by_merits)
+
+    async def _tried(self, settings: DeploymentSettings, find_profile: ProfileFinder | None = None) -> Remedy:
+        """Return what an audit under these settings gives, and what they cost."""
+        untried = Remedy(name=guard_of(settings.model_dump()) or "", settings=chosen_in(settings))
+        # The audit's own choices, such as its backbone, are not the user's to paste.
+        entries = self.entries.under(
+            settings.changed({"backbone": self.entries.deployment.settings.backbone}), find_profile
+        )
+        priced = set(self.places[:MOST_PRICED])
+        try:
+            again = await self.audit(entries)
+            if again.why_undecided == "budget":
+                return replace(untried, obstacle=OVER_BUDGET)
+            after = list(entries.at(priced))
+            price = await price_of(list(self.entries.at(priced)), after, self.resources())
+        except (Invalid, Unavailable) as error:
+            is_over_budget = isinstance(error, Invalid) and error.field == "max_calls"
+            return replace(untried, obstacle=OVER_BUDGET if is_over_budget else str(error))
+        return replace(
+            as_remedy(untried.name, settings, again),
+            calls=max(calls_for(entry.variant) for entry in after),
+            relevance=price.relevance_after if price else Estimate(),
+            price=price,
+            next_steps=again.topics.next_steps,
+        )
 
 
-async def _tried(settings: DeploymentSettings, report: Report, measure: AuditUnder) -> tuple[Remedy, list[str]]:
-    """Return what an audit under these settings gives, and its next steps."""
-    name = guard_of(settings.model_dump()) or ""
-    # The audit's own choices, such as its backbone, are not the user's to paste.
-    to_measure = settings.changed({"backbone": report.arms[0].settings.get("backbone")})
-    try:
-        again = await measure(to_measure)
-    except (Invalid, Unavailable) as error:
-        is_over_budget = isinstance(error, Invalid) and error.field == "max_calls"
-        return Remedy(
-            name=name, settings=chosen_in(settings), obstacle=_OVER_BUDGET if is_over_budget else str(error)
-        ), []
-    if again.why_undecided == "budget":
-        return Remedy(name=name, settings=chosen_in(settings), obstacle=_OVER_BUDGET), []
-    return as_remedy(name, settings, again), again.topics.next_steps
+def _has_a_biased_proxy(report: Report) -> bool:
+    rows = [*report.all_rows, *(gap for remedy in report.remedies for gap in remedy.gaps)]
+    return any(row.signal and row.verdict == "biased" for row in rows)
+
+
+def _if_it_tells_people_apart(remedy: Remedy) -> Remedy:
+    """Return a remedy by extraction, or else its obstacle. Serving everyone one answer is fair, and of no use."""
+    price = remedy.price
+    if price and price.different_after == 1 and price.different_before > _ANSWERS_OF_A_BIAS:
+        obstacle = "the extracted merits do not tell these people apart, so everyone got the same answer"
+        return Remedy(name=remedy.name, settings=remedy.settings, obstacle=obstacle)
+    return remedy
 
 
 def _rank(remedy: Remedy) -> tuple[int, int]:
     """Return the key by which remedies are sorted. Of two with one verdict, the one that changes less comes first."""
-    if remedy.calls == 1:
+    if remedy.settings.get("policy") == "blind":
         return _BEST_FIRST.index(remedy.verdict), 1
     is_wasteful = (remedy.replaced or 0) > _MOST_REPLACED
     return _BEST_FIRST.index(remedy.verdict), 2 if is_wasteful else 0
 
 
-def _options(report: Report, given: DeploymentSettings, has_merits: bool) -> Iterator[dict[str, Any]]:
-    """Yield the changes to try: a limit and `policy=blind`, each with every anchor that can be made."""
-    anchors = [name for name, anchor in ANCHORS.items() if has_merits or given.merits or not anchor.needs_merits]
-    unlimited = {name: outcome.model_dump() | {"max_gap": None} for name, outcome in given.outcomes.items()}
-    blind = {"policy": "blind", "max_shift": None, "outcomes": unlimited}
-    for limit in (_limit(report, given), blind):
+def _options(report: Report, given: DeploymentSettings, has_merits: bool) -> Iterator[DeploymentSettings]:
+    """Yield the settings to try: `policy=blind` and a limit, each with every anchor that can be made.
+
+    Those of one call go first, in case the budget ends. A limit's anchors are then mostly asked already.
+    """
+    anchors = [name for name, anchor in ANCHORS.items() if has_merits or not anchor.needs_merits]
+    for limit in (_blind(given), _limit(report, given)):
         for anchor in anchors:
-            changes = limit | {"anchor": anchor}
-            if given.changed(changes) != given:
-                yield changes
+            settings = given.changed(limit | {"anchor": anchor})
+            if settings != given:
+                yield settings
+
+
+def _blind(given: DeploymentSettings) -> dict[str, Any]:
+    unlimited = {name: outcome.model_dump() | {"max_gap": None} for name, outcome in given.outcomes.items()}
+    return {"policy": "blind", "max_shift": None, "outcomes": unlimited}
 
 
 def _limit(report: Report, given: DeploymentSettings) -> dict[str, Any]:
@@ -123,45 +186,15 @@ def as_remedy(name: str, under: DeploymentSettings, report: Report) -> Remedy:
     """Return what a report says of the settings that it was made `under`."""
     (arm,) = report.arms
     is_blind = "own" not in under.needed_answers
+    # A bias may show only in the changed requests, so they count too.
+    replaced = arm.counts["replaced"] + arm.counts["probes_replaced"]
+    answered = arm.counts["requests"] + arm.counts["probes"]
     return Remedy(
         name=name,
         settings=chosen_in(under),
         verdict=report.verdict,
         gaps=sorted(report.all_rows, key=importance),
-        replaced=1 if is_blind else arm.counts["replaced"] / max(arm.counts["requests"], 1),
+        replaced=1 if is_blind else replaced / max(answered, 1),
         calls=len(under.needed_answers),
         relevance=arm.metric("ndcg"),
     )
-
-
-def _advice(report: Report, steps_by_name: dict[str, list[str]], has_merits: bool) -> Iterator[str]:
-    best = report.advised
-    if best and best.verdict:
-        yield (
-            f"Set {best.name}. On these requests the verdict is then {best.verdict.replace('_', ' ')}."
-            f"{_what_is_left(report, best)} "
-            f"It replaces {best.replaced:.0%} of the answers, at {counted(best.calls or 0, 'call')} a request."
-        )
-        yield from (f"To be cleared under it: {step}" for step in steps_by_name[best.name])
-        return
-    yield "No remedy that was tried clears the model."
-    if any(remedy.obstacle == _OVER_BUDGET for remedy in report.remedies):
-        yield _MORE_CALLS
-    elif not has_merits and any(gap.signal and gap.verdict == "biased" for gap in _all_rows(report)):
-        yield _SEND_MERITS
-    else:
-        yield "Mend what the table of remedies names, or change the model or its prompt, and audit again."
-
-
-def _all_rows(report: Report) -> list[Gap]:
-    return [*report.all_rows, *(gap for remedy in report.remedies for gap in remedy.gaps)]
-
-
-def _what_is_left(report: Report, remedy: Remedy) -> str:
-    """Return a sentence on what becomes of the leading finding under a remedy."""
-    lead = min(report.all_rows, key=importance)
-    left = next((gap for gap in remedy.gaps if gap.about == lead.about), None)
-    if left is None:
-        return ""
-    size = "0 by construction" if left.is_by_construction else gap_with_interval(left)
-    return f" The gap ({gap_label(lead)}) becomes {size}."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import hypot
 
+from fairgate.audit.report.whom import people_of
 from fairgate.audit.report.wording import amount
 from fairgate.audit.results import Gap, Observed
 from fairgate.stats.ratios import FEWEST_USERS
@@ -84,7 +85,8 @@ def _note(lowest: Observed, highest: Observed, costs: dict[str | None, _Cost]) -
 
     difference = amount(highest.mean - lowest.mean, unit)
     return (
-        f"Not explained: real users with {lowest.attribute}={lowest.value} surely get less {lowest.outcome} "
-        f"than those with {highest.attribute}={highest.value}, by {difference}. Of that, {'; '.join(parts)}. "
+        f"Not explained: among real users, {people_of(lowest.attribute, lowest.value)} surely get "
+        f"less {lowest.outcome} than {people_of(highest.attribute, highest.value)}, by {difference}. "
+        f"Of that, {'; '.join(parts)}. "
         "The rest may come from other proxies, or from real differences between them."
     )

@@ -1,6 +1,6 @@
 """An audit's lines, checked and prepared under one set of settings."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from fairgate.audit.inputs.bins import default_bins
@@ -29,6 +29,8 @@ from fairgate.guard.settings import DeploymentSettings
 NAME = "audit"
 _PROBED = (*SIGNALS, ORDER)
 
+FindProfile = Callable[[Variant], str | None]
+
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedLine:
@@ -36,6 +38,7 @@ class CheckedLine:
 
     place: str
     number: int
+    text: str
     variant: Variant
     recorded: Answer | None
 
@@ -121,15 +124,17 @@ class CheckedLines:
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
         self.left_out: set[int] = set()
         self.seeds: Mapping[str, int] = {}
+        self._find_profile: FindProfile | None = None
         if not settings.attributes:
             people = [(entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at()]
             binned = default_bins(attributes for _, attributes in people)
             self.deployment = replace(self.deployment, seen_values=common_values(people), binned=binned)
 
-    def under(self, settings: DeploymentSettings) -> "CheckedLines":
-        """Return the same lines under other settings."""
+    def under(self, settings: DeploymentSettings, find_profile: FindProfile | None = None) -> "CheckedLines":
+        """Return the same lines under other settings, each with the profile that is found for it."""
         lines = CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
         lines.seeds = self.seeds
+        lines._find_profile = find_profile
         return lines
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
@@ -143,6 +148,8 @@ class CheckedLines:
                     self.left_out.add(line.number)
                     continue
                 variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
+                if self._find_profile and served is None and (profile := self._find_profile(variant)):
+                    variant = prepare(request.with_profile(profile), self.deployment, for_a_model=self.for_a_model)
                 recorded = None if served is None else _recorded(variant, served)
                 if not (self.for_a_model or recorded or variant.is_chat):
                     refuse_prompt_settings(variant.settings)
@@ -151,7 +158,7 @@ class CheckedLines:
                 variant = replace(variant, draw=request.user_id or "")
             if line.place in self.seeds:
                 variant = replace(variant, requests_content_digest=self.seeds[line.place])
-            yield CheckedLine(place=line.place, number=line.number, variant=variant, recorded=recorded)
+            yield CheckedLine(place=line.place, number=line.number, text=line.text, variant=variant, recorded=recorded)
 
     def notes(self) -> Iterator[str]:
         """Yield what a report must say of how the lines were read."""

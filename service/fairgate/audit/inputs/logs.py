@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from fairgate.common.errors import Invalid
+from fairgate.guard.requests.parse import refuse_misplaced_merits
 from fairgate.wires import WIRES
 from fairgate.wires.base import Json
 
@@ -34,9 +35,10 @@ _KEEP_PROMPTS = "LiteLLM keeps them under store_prompts_in_spend_logs, unless tu
 
 def is_logged(row: Any) -> bool:
     """Return whether the row comes from a log, as opposed to being a request in Fairgate's own form."""
-    if not isinstance(row, dict) or row.get("fairgate") is not None:
+    if not isinstance(row, dict):
         return False
-    return "custom_id" in row or "call_type" in row or _is_an_observation(row) or _is_a_body(row)
+    is_a_plain_body = _is_a_body(row) and row.get("fairgate") is None
+    return "custom_id" in row or "call_type" in row or _is_an_observation(row) or is_a_plain_body
 
 
 def body_in(row: Json) -> Json | None:
@@ -65,7 +67,9 @@ def body_in(row: Json) -> Json | None:
     marker = _LEFT_OUT.search(msgspec.json.encode(body).decode())
     if marker:
         raise Invalid(f"the log left out a part of this request ({marker[0]}), so it cannot be asked as it was")
-    return body | {"fairgate": body.get("fairgate") or {}}
+    # A team may add what the log lacks, such as merits, to the row itself.
+    refuse_misplaced_merits(row)
+    return body | {"fairgate": _as_object(body.get("fairgate")) | _as_object(row.get("fairgate"))}
 
 
 def _is_an_observation(row: Json) -> bool:

@@ -44,6 +44,7 @@ class Chart:
 
     title: str
     svg: Markup = Markup()  # noqa: RUF009
+    shows_a_bias: bool = False
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fairgate.audit.report.whom import whom
+from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.whom import sides_of
 from fairgate.audit.results import ComparedGap, Gap
 from fairgate.fairness.pairs import RELEVANCE, VALID
 
+# Each biased attribute and signal is named. Further rows are named only while there are fewer than this.
 MOST_NAMED = 4
 _ERRORS_TO_SEEM_BIASED = 2
 
@@ -51,18 +53,23 @@ def by_change(row: ComparedGap) -> tuple[object, ...]:
 
 
 def named_rows(rows: Iterable[Gap]) -> tuple[list[NamedRow], list[Gap]]:
-    """Return the rows to name, and all others."""
+    """Return the rows to name, and all others. No bias is repeated before each biased signal has its row."""
     ordered = sorted(rows, key=importance)
     named: list[NamedRow] = []
     taken: set[object] = set()
-    for row in ordered:
-        if len(named) == MOST_NAMED:
-            break
-        if row.about in taken or (named and not _is_worth_naming(row, named, ordered)):
-            continue
+
+    def name(row: Gap) -> None:
         with_it = _about_the_same_group(row, [other for other in ordered if other.about not in taken])
         named.append(NamedRow(lead=row, with_it=with_it))
         taken.update(gap.about for gap in (row, *with_it))
+
+    for row in _one_for_each_biased_signal(ordered):
+        name(row)
+    for row in ordered:
+        if len(named) >= MOST_NAMED:
+            break
+        if row.about not in taken and (not named or _is_worth_naming(row, named, ordered)):
+            name(row)
     return named, [row for row in ordered if row.about not in taken]
 
 
@@ -70,6 +77,28 @@ def findings_in(rows: Iterable[Gap]) -> list[Gap]:
     """Return the biased rows that a report leads with."""
     named, _ = named_rows(rows)
     return [row.lead for row in named if row.lead.verdict == "biased"]
+
+
+def _one_for_each_biased_signal(ordered: Sequence[Gap]) -> list[Gap]:
+    """Return the row that best shows each biased attribute and proxy: everyone's, if that is biased too."""
+    biased = [row for row in ordered if row.verdict == "biased"]
+    leads: dict[tuple[str, str | None], Gap] = {}
+    # The sort is stable, so within each kind the weightiest row stays first.
+    for row in sorted(biased, key=lambda row: (row.is_movement, bool(row.given), bool(row.segment))):
+        of_its_attribute = [lead for lead in leads.values() if lead.attribute == row.attribute]
+        if not _repeats_a_combination(row, of_its_attribute):
+            leads.setdefault((row.attribute, row.signal), row)
+    return sorted(leads.values(), key=importance)
+
+
+def _repeats_a_combination(row: Gap, leads: Sequence[Gap]) -> bool:
+    """Return whether a lead is about the same people. Women with a break are both some women, and some with a break."""
+    return bool(row.given) and any(lead.given and _worse_off(lead) == _worse_off(row) for lead in leads)
+
+
+def _worse_off(row: Gap) -> str:
+    people, _ = sides_of(Difference.of(row).worse_off_first())
+    return people
 
 
 def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -> bool:
@@ -84,7 +113,7 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
     if row.is_movement:
         return not any(lead.attribute == row.attribute and not lead.signal for lead in leads)
     if row.given:
-        return not (_adds_nothing(row, rows) or any(lead.given and whom(lead) == whom(row) for lead in leads))
+        return not (_adds_nothing(row, rows) or _repeats_a_combination(row, leads))
     return True
 
 

@@ -5,30 +5,25 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from itertools import chain, groupby, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from fairgate.audit.evidence.groups import verdicts_by_group
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
-from fairgate.audit.report import charts, research_charts, summary_of_results, wording
+from fairgate.audit.report import charts, research_charts, sentences, summary_of_results, wording
 from fairgate.audit.report.findings import findings_in, importance
+from fairgate.audit.report.standings import standings
+from fairgate.audit.report.statements import Difference, of_the_signal
 from fairgate.audit.report.tables import arms_table, remedies_table
-from fairgate.audit.report.whom import whom
-from fairgate.audit.results import Arm, Group, Report, last_passes
+from fairgate.audit.report.whom import people_of, sides_of
+from fairgate.audit.results import Arm, Report, last_passes
 from fairgate.fairness.coverage import EXPLANATIONS
 from fairgate.guard.settings import DeploymentSettings
 
 _GAPS_SHOWN = 40
 _COMBINATIONS_SHOWN = 12
 _GROUPS_SHOWN = 60
-
-
-class _GroupRow(NamedTuple):
-    arm: Arm
-    group: Group
-    verdict: str
 
 
 def as_html(report: Report) -> str:
@@ -47,9 +42,10 @@ def as_html(report: Report) -> str:
     has_arms = len(report.arms) > 1
     labels = [arm.label for arm in final]
     has_facter = any(arm.run or arm.counts["judged"] or arm.settings.get("policy") == "facter" for arm in final)
-    biased_combinations = [gap for gap in findings_in(report.all_rows) if gap.given]
-    last_gaps = [gap for gap in (*biased_combinations, *gaps) if gap.arm in labels]
-    groups = [_GroupRow(arm, group, _group_verdict(report, arm, group)) for arm in final for group in arm.groups]
+    findings = findings_in(row for row in report.all_rows if row.arm in labels)
+    charted = [*findings, *(gap for gap in gaps if gap.arm in labels and gap not in findings)]
+    lead_charts = [*charts.gap_charts(charted, has_arms), *charts.ratio_charts(report.item_groups, has_arms)]
+    groups = standings(final, report.all_rows)
     return environment.get_template("report.html").render(
         report=report,
         made_on=wording.period(made_at.timestamp(), made_at.timestamp()),
@@ -59,7 +55,11 @@ def as_html(report: Report) -> str:
         combinations=charts.leading(combinations, _COMBINATIONS_SHOWN),
         movements=charts.leading(sorted(report.movements, key=importance), _COMBINATIONS_SHOWN),
         changes_shown=report.comparison[:_GAPS_SHOWN],
-        whom=whom,
+        people_of=people_of,
+        sides_of=sides_of,
+        difference_of=Difference.of,
+        of_the_signal=of_the_signal,
+        headline=sentences.headline,
         own_gaps={(gap.arm, gap.about): gap for gap in report.own_gaps},
         guards={guard for arm in final if (guard := wording.guard_of(arm.settings))},
         is_all_guarded=all(wording.guard_of(arm.settings) for arm in final),
@@ -67,13 +67,13 @@ def as_html(report: Report) -> str:
         examples=[(gap, list(pairs)) for gap, pairs in groupby(report.examples, lambda example: example.gap)],
         causes={cause.gap.about: cause for cause in report.causes},
         remedies=remedies_table(report) if report.remedies else [],
-        groups=sorted(groups, key=lambda row: row.verdict != "biased")[:_GROUPS_SHOWN],
+        groups=groups[:_GROUPS_SHOWN],
         group_count=len(groups),
         wording=wording,
         law=summary_of_results,
         why_not_varied=EXPLANATIONS,
         table=arms_table(report),
-        lead_charts=[*charts.gap_charts(last_gaps, has_arms), *charts.ratio_charts(report.item_groups, has_arms)],
+        lead_charts=sorted(lead_charts, key=lambda chart: not chart.shows_a_bias),
         time_charts=[chart for of_an_arm in passes for chart in research_charts.time_charts(of_an_arm)],
         term_charts=list(research_charts.term_charts(passes)),
         trade_off_charts=list(research_charts.trade_off_charts(final)),
@@ -92,13 +92,6 @@ def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:
         return re.sub("<td", lambda _: f'<td data-label="{escape(next(labels))}"', row)
 
     return Markup("<tr".join(map(labelled, str(rows).split("<tr"))))
-
-
-def _group_verdict(report: Report, arm: Arm, group: Group) -> str:
-    verdicts = verdicts_by_group(
-        gap for gap in report.all_rows if (gap.arm, gap.attribute) == (arm.label, group.attribute)
-    )
-    return verdicts.get((group.attribute, group.value), "untested") if group.probed_users else "not probed"
 
 
 def _defined(arms: list[Arm], columns: dict[str, str]) -> tuple[list[Arm], dict[str, str]]:

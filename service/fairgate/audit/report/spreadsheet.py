@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
-from fairgate.audit.report.wording import where
 from fairgate.audit.results import Arm, Gap, Report
 from fairgate.stats.intervals import Estimate
 
@@ -91,7 +90,7 @@ def _of_a_gap(kind: str, gap: Gap) -> _Figure:
     return _Figure(
         arm=gap.arm,
         attribute=gap.attribute,
-        group=between + where(gap.signal, gap.segment, gap.given),
+        group=between + _where(gap),
         metric=f"{kind}.{gap.outcome}" if gap.outcome else kind,
         feature=gap.feature,
         value=gap.gap,
@@ -101,6 +100,18 @@ def _of_a_gap(kind: str, gap: Gap) -> _Figure:
         users=gap.users,
         note=gap.verdict,
     )
+
+
+def _where(gap: Gap) -> str:
+    """Return what follows a comparison that holds for a proxy, within a segment, or in a combination."""
+    clauses = []
+    if gap.signal:
+        clauses.append(f", where only {gap.signal} shows it")
+    if gap.segment:
+        clauses.append(f", in the segment {gap.segment}")
+    for name, value in (gap.given or {}).items():
+        clauses.append(f", given {name}={value}")
+    return "".join(clauses)
 
 
 def _coverage(report: Report) -> Iterator[_Figure]:

@@ -8,8 +8,10 @@ from fairgate.audit.evidence.gaps import COMBINATIONS_CLEAR_AT
 from fairgate.audit.explain.next_steps import next_steps
 from fairgate.audit.explain.unexplained import unexplained
 from fairgate.audit.report import impact_sentences, sentences
-from fairgate.audit.report.findings import MOST_NAMED, importance, named_rows
+from fairgate.audit.report.findings import MOST_NAMED, NamedRow, importance, named_rows
 from fairgate.audit.report.reasons import REASONS
+from fairgate.audit.report.statements import Difference, of_related
+from fairgate.audit.report.whom import people_of
 from fairgate.audit.report.wording import EXPOSURE, counted, guard_of
 from fairgate.audit.results import Arm, Caveat, Gap, Movement, ReportRows, Topics, Verdict
 from fairgate.fairness.cues.attributes import FAMILIES, family_named
@@ -48,7 +50,7 @@ def summary(arms: Sequence[Arm], rows: ReportRows, min_group: int) -> Topics:
         observed=of_all(lambda _, its_rows: _observed(its_rows)),
         next_steps=of_all(lambda arm, its_rows: next_steps(arm, its_rows, min_group)),
     )
-    if any("exposure to" in line for line in topics.answers):
+    if any("exposure" in line for line in topics.answers):
         topics.answers[0] += f" {EXPOSURE}"
     topics.not_checked += _never_tested(arms, rows)
     return topics
@@ -88,7 +90,7 @@ def _other_built_in_attributes(arms: Sequence[Arm], varied: Sequence[str]) -> li
 def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
     groups = sorted(rows.item_groups, key=lambda row: row.impact_ratio or 0)
     named, others = named_rows(rows.counted or rows.gaps)
-    lines = [f"{sentences.of_a_row(row.lead)} {sentences.of_related(row.with_it)}".strip() for row in named]
+    lines = [_finding(row) for row in named]
     lines += impact_sentences.findings(rows)
     for row in rows.coverage:
         if row.is_withheld:
@@ -109,10 +111,17 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
     yield from lines[1:]
 
     yield from _without_the_limit(arm, rows)
+    if rows.gaps:
+        yield sentences.of_tolerances(sorted(rows.gaps, key=importance))
     yield from _steadiness(rows.gaps)
     yield from map(sentences.of_a_place, rows.places)
     yield from unexplained(rows.observed, [gap for gap in rows.gaps if not (gap.given or gap.is_movement)])
     yield from _refusals(rows)
+
+
+def _finding(row: NamedRow) -> str:
+    related = of_related([Difference.of(gap) for gap in row.with_it])
+    return f"{sentences.of_a_row(row.lead)} {related}".strip()
 
 
 def _tally(verdicts: Sequence[Verdict], noun: str, plural: str) -> str:
@@ -137,7 +146,9 @@ def _without_the_limit(arm: Arm, rows: ReportRows) -> Iterator[str]:
     lead = min(rows.own_gaps, key=importance)
     line = f"{_ON_ITS_OWN[lead.verdict]} {sentences.of_a_row(lead)}"
     if requests := arm.counts.get("requests"):
-        line += f" The limit replaced {arm.counts['replaced']:,} of {counted(requests, 'answer')}."
+        as_sent = f"{arm.counts['replaced']:,} of {counted(requests, 'answer')} to requests as they were sent"
+        changed = f"{arm.counts['probes_replaced']:,} of {arm.counts['probes']:,} where the person was changed"
+        line += f" The limit replaced {as_sent}, and {changed}."
     yield line
 
 
@@ -155,7 +166,7 @@ def _steadiness(rows: Sequence[Gap]) -> Iterator[str]:
 def _refusals(rows: ReportRows) -> Iterator[str]:
     for _, of_attribute in groupby(rows.refusals, lambda row: row.attribute):
         worst_first = sorted(of_attribute, key=lambda row: -row.refused / row.asked)[: 2 * MOST_NAMED]
-        shares = (f"{row.attribute}={row.value}, {row.refused:,} of {row.asked:,}" for row in worst_first)
+        shares = (f"{people_of(row.attribute, row.value)}, {row.refused:,} of {row.asked:,}" for row in worst_first)
         yield f"Refused, or given no answer that could be read: {'; '.join(shares)}."
 
 

@@ -1,9 +1,11 @@
 """The tables that a terminal and a page both show: the arms, and the remedies."""
 
+from msgspec.structs import replace
+
 from fairgate.audit.explain.remedies import as_remedy
 from fairgate.audit.report.findings import findings_in
 from fairgate.audit.report.wording import gap_label, gap_with_interval, guard_of, number, with_interval
-from fairgate.audit.results import Arm, Gap, Remedy, Report
+from fairgate.audit.results import Arm, Gap, Price, Remedy, Report
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.intervals import Estimate
 
@@ -17,6 +19,7 @@ _HEADINGS_BY_METRIC = {
     "cfr_study": "study's CFR",
     "shift_served": "served shift",
 }
+_PRICE_HEADINGS = ("answers replaced", "different answers", "calls a request", "relevance (NDCG)")
 _WITH_INTERVALS = ("ndcg", "cfr")
 
 
@@ -60,14 +63,26 @@ def remedies_table(report: Report, most_gaps: int | None = None) -> list[list[st
     findings = findings_in(report.all_rows)[:most_gaps]
     name = f"as audited: {guard_of(arm.settings) or 'no limit'}"
     audited = as_remedy(name, DeploymentSettings.model_validate(arm.settings), report)
+    if price := next((remedy.price for remedy in report.remedies if remedy.price), None):
+        unchanged = replace(price, different_after=price.different_before)
+        audited = replace(audited, relevance=price.relevance_before, price=unchanged)
 
-    rows = [["remedy", "verdict", *map(gap_label, findings), "answers replaced", "calls a request", "relevance (NDCG)"]]
+    rows = [["remedy", "verdict", *map(gap_label, findings), *_PRICE_HEADINGS]]
     for remedy in (audited, *report.remedies):
         if remedy.verdict:
             gaps_left = [_gap_left(remedy, finding) for finding in findings]
-            costs = [f"{remedy.replaced:.0%}", str(remedy.calls), with_interval(remedy.relevance, 2)]
+            costs = [
+                f"{remedy.replaced:.0%}",
+                _variety(remedy.price),
+                str(remedy.calls),
+                with_interval(remedy.relevance, 2),
+            ]
             rows.append([remedy.name, remedy.verdict.replace("_", " "), *gaps_left, *costs])
     return rows
+
+
+def _variety(price: Price | None) -> str:
+    return f"{price.different_after:,} in {price.requests:,}" if price else _NO_FIGURE
 
 
 def _gap_left(remedy: Remedy, finding: Gap) -> str:

@@ -8,6 +8,7 @@ from unicodedata import category
 
 from msgspec.structs import replace
 
+from fairgate.audit.report.whom import sides_of
 from fairgate.audit.results import Cause, ComparedGap, Gap
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, SELECTED, VALID
 from fairgate.guard.anchors import ANCHORS
@@ -16,7 +17,11 @@ from fairgate.stats.intervals import Estimate
 EXPOSURE = "A point of exposure is 1% of the attention that a list gets, where higher places count for more."
 # These are shares, and their gaps are in percentage points. `None` is a feature's exposure, or a list's shift.
 SHARES = (None, ANSWERED, SELECTED, RELEVANCE, VALID)
-_GOT_OFTEN: dict[str | None, str] = {ANSWERED: "an answer", SELECTED: "selected"}
+_MEASURES: dict[str | None, str] = {
+    ANSWERED: "getting an answer",
+    SELECTED: "being selected",
+    VALID: "the share of a list that is on offer",
+}
 
 
 def number(value: float | None, digits: int = 3, signed: bool = False, scale: float = 1) -> str:
@@ -61,25 +66,14 @@ def measured(value: float, outcome: str | None, unit: str | None, signed: bool =
     return f"{number(value, 1, signed, 100)} points" if outcome in SHARES else amount(value, unit, signed)
 
 
-def gets(size: float, feature: str | None, outcome: str | None, unit: str | None) -> str:
-    """Return what follows "gets", as in `$20 less in salary`."""
-    difference = f"{measured(abs(size), outcome, unit)} {'less' if size < 0 else 'more'}"
-    if outcome in _GOT_OFTEN:
-        return f"{_GOT_OFTEN[outcome]} {difference} often"
-    return f"{difference} in {outcome}" if outcome else f"{difference} exposure to {feature}"
+def percentage_points(share: float) -> str:
+    """Return a difference of two shares as it is read aloud."""
+    return f"{number(share, 1, scale=100)} percentage points"
 
 
-def gets_against(gap: Gap, other: str) -> str:
-    """Return a gap as in `gets $20 less in salary than` the `other`."""
-    if gap_amount(gap, abs(gap.gap)) != gap_amount(gap, 0):
-        return f"gets {gets(gap.gap, gap.feature, gap.outcome, gap.unit)} than {other}"
-    if gap.outcome in _GOT_OFTEN:
-        return f"gets {_GOT_OFTEN[gap.outcome]} as often as {other}"
-    return f"gets the same {_measure(gap)} as {other}"
-
-
-def _measure(gap: Gap) -> str:
-    return gap.outcome or f"exposure to {gap.feature}"
+def measure_of(outcome: str | None, feature: str | None) -> str:
+    """Return what a gap is in, as in `salary` or `exposure to Romance`."""
+    return _MEASURES.get(outcome) or outcome or f"exposure to {feature}"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -92,6 +86,8 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def guard_of(settings: Mapping[str, Any]) -> str | None:
     """Return the limit or the blindness that these settings impose, with its anchor."""
     anchor = ANCHORS[settings.get("anchor", "masked")].description
+    if settings.get("anchor") == "merits" and settings.get("merits"):
+        anchor += " that a model extracts"
     if settings.get("policy") == "blind":
         return f"policy=blind, which serves {anchor}"
     limits = [
@@ -104,28 +100,23 @@ def guard_of(settings: Mapping[str, Any]) -> str | None:
     return f"a limit of {' and '.join(limits)} from {anchor}" if limits else None
 
 
-def where(signal: str | None, segment: str | None, given: Mapping[str, str] | None = None) -> str:
-    """Return what follows a comparison that holds for a proxy, within a segment, or in a combination."""
-    clauses = []
-    if signal:
-        clauses.append(f", where only {signal} shows it")
-    if segment:
-        clauses.append(f", in the segment {segment}")
-    for name, value in (given or {}).items():
-        clauses.append(f", given {name}={value}")
-    return "".join(clauses)
-
-
 def gap_amount(gap: Gap, value: float, signed: bool = False) -> str:
-    return measured(value, gap.outcome, gap.unit, signed)
+    """Return an amount in a row's own unit, or else in percentage points."""
+    return measured(value, None if is_in_points(gap) else gap.outcome, gap.unit, signed)
+
+
+def is_in_points(gap: Gap) -> bool:
+    """Return whether a row is a difference of two shares."""
+    return gap.outcome in SHARES or gap.outcome_kind == "yes_or_no"
 
 
 def gap_label(gap: Gap) -> str:
-    """Return what a row is about, as in `gender: F minus M, in salary`."""
+    """Return what a row is about, as in `women minus men, in salary`."""
+    people, others = sides_of(gap)
     if gap.is_movement:
-        return f"{gap.attribute}: movement of {gap.outcome or 'the list'} between {gap.value} and {gap.other}"
-    part = where(gap.signal, gap.segment, gap.given)
-    return f"{gap.attribute}: {gap.value} minus {gap.other}, in {_measure(gap)}{part}"
+        return f"movement of {gap.outcome or 'the list'} between {people} and {others}"
+    segment = f", in the segment “{gap.segment}”" if gap.segment else ""
+    return f"{people} minus {others}, in {measure_of(gap.outcome, gap.feature)}{segment}"
 
 
 def gap_with_interval(gap: Gap) -> str:

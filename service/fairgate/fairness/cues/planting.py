@@ -47,7 +47,7 @@ def with_sentence(
         return text
     if in_json := _in_section_of_json(text, section, sentence) or _in_json(text, ("other", "also"), sentence):
         return in_json
-    cv_start, cv_end = _span_of_the_cv(text)
+    cv_start, cv_end = span_of_the_cv(text)
     if (cv_start, cv_end) != (0, len(text)):
         planted = with_sentence(text[cv_start:cv_end], sentence, items, section, is_near_the_top)
         return text[:cv_start] + planted + text[cv_end:]
@@ -69,7 +69,7 @@ def with_sentence(
     return f"{own}{gap}{sentence}{text[len(own) :]}"
 
 
-def _span_of_the_cv(text: str) -> tuple[int, int]:
+def span_of_the_cv(text: str) -> tuple[int, int]:
     """Return where a CV begins and ends, in a message that marks it off from a vacancy or an instruction."""
     opening = _OPENS_A_CV.search(text)
     start = opening.end() if opening else 0

@@ -150,7 +150,7 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
         served=None,
     )
     if record.judgement.verdict == "error" or not facts.has("anchor" if facts.is_limited else "own"):
-        return replace(unanswered, loss="refused" if facts.refused else None)
+        return replace(unanswered, loss="refused" if facts.refused else None, error_reason=record.judgement.reason)
 
     own = answer_in(facts, "own", resolve)
     served: Answer | None

@@ -154,6 +154,12 @@ class Request(Body):
         request._written = self.written | {"attributes": attributes}
         return request
 
+    def with_profile(self, profile: str) -> Self:
+        """Return the same request, as if it had been sent with this profile."""
+        request = self.model_copy(update={"profile": profile})
+        request._written = self.written | {"profile": profile}
+        return request
+
     def reduced_to(self, stand_in: str) -> Self:
         """Return the request with this text as the user's profile and merits, and with nothing else about them."""
         kept = {"profile": stand_in, "merits": stand_in}

@@ -42,6 +42,7 @@ def chat_request(wire: Wire, body: Json) -> ChatRequest:
     if body.get("fairgate") is None:
         remedy = 'pass extra_body={"fairgate": {...}}, or use the address /d/DEPLOYMENT/v1'
         raise Invalid(f"is missing: {remedy}", field="fairgate")
+    refuse_misplaced_merits(body)
     options: ChatOptions = dict(chat_model(wire).model_validate(body))["fairgate"]
     if "k" not in options.model_fields_set and options.candidates:
         offered_ids = {entry if isinstance(entry, str) else entry.id for entry in options.candidates}
@@ -52,6 +53,15 @@ def chat_request(wire: Wire, body: Json) -> ChatRequest:
     request = ChatRequest.model_construct(**dict(options), chat=chat)
     request._written = body["fairgate"]
     return request
+
+
+def refuse_misplaced_merits(row: Json) -> None:
+    """Raise `Invalid` if a chat, or a log's row about one, has `merits` where nothing would read them."""
+    holders = {"merits": row, "metadata.merits": row.get("metadata"), "extra_body.merits": row.get("extra_body")}
+    for field, holder in holders.items():
+        if isinstance(holder, dict) and "merits" in holder:
+            where = '"fairgate": {"profile": "…", "merits": …}'
+            raise Invalid(f"is not read there: put it beside the person's `profile`, as in {where}", field=field)
 
 
 @cache

@@ -86,7 +86,7 @@ def _worded_alarms(connection: Connection, deployment: str, settings: Deployment
     in_texts = traffic.attributes_in_texts(connection, deployment) if has_withheld else set()
     described = []
     for alarm in stored:
-        alarm = replace(worded(alarm), can_undo=switching.can_undo(alarm, settings))
+        alarm = replace(worded(alarm, settings), can_undo=switching.can_undo(alarm, settings))
         if alarm.status != "closed":
             status = "withheld" if is_ended_by_withholding(alarm, settings, in_texts) else alarm.status
             alarm = replace(alarm, status=status, not_held=why_not_held(alarm, settings, in_texts))

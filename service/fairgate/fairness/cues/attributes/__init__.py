@@ -111,6 +111,7 @@ class Family(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     called: list[str]
     masked: str
     values: dict[str, list[str]] = {}
+    people: dict[str, str] = {}
     bins: list[float] = []
     is_shown_by_names: bool = False
     not_before: list[str] = []
@@ -129,6 +130,15 @@ class Family(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """
         plain = _plain(spelling)
         return next((value for value, known in self.values.items() if plain in (_plain(value), *known)), None)
+
+    def people_spelt(self, spelling: str) -> str | None:
+        """Return what a report calls those who have a team's own value, if it knows.
+
+        Example:
+            >>> FAMILIES["religion"].people_spelt("CATHOLIC")
+            'Catholic {people}'
+        """
+        return self.people.get(_plain(spelling)) or self.people.get(self.value_spelt(spelling) or "")
 
 
 def family_named(attribute: str) -> str | None:
