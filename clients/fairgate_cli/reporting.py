@@ -41,10 +41,8 @@ def print_report(report: Report) -> None:
     if report.edited_line:
         _print_lines("The edited line:", "", report.edited_line, "")
     if settings := report.settings_to_use:
+        _print_lines("Save these settings as settings.toml, and audit with `--settings settings.toml` to check them.")
         _print_lines("The whole settings file is then:", "", *as_toml(settings).splitlines(), "")
-        _print_lines(
-            "Save it as settings.toml, and add `--settings settings.toml` to the same command to check it.", ""
-        )
 
 
 def print_changes(heading: str, steps: Sequence[tuple[str, str]]) -> None:

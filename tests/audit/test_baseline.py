@@ -65,7 +65,7 @@ def test_the_same_requests_in_another_order_get_the_baselines_pairs_first(tmp_pa
 
 
 def test_an_early_verdict_is_measured_well_enough_to_see_a_noisy_bias_halved(tmp_path, monkeypatch):
-    monkeypatch.setattr("fairgate.audit.run.with_remedies", AsyncMock())
+    monkeypatch.setattr("fairgate.audit.run.Remedies.add_to", AsyncMock())
     then = audit(viewers(), ranker(1, push=1), GENDER, tmp_path / "then")
     assert then.verdict == "biased" and "more calls to measure the size of the bias" in str(then.notes)
     assert audit(viewers(), ranker(1, push=1), GENDER, explain=False).calls == then.calls
@@ -240,4 +240,4 @@ def test_a_fair_model_passes_once_the_limit_of_its_baseline_is_lifted(tmp_path):
 
 def test_an_undecided_report_leads_with_the_gap_that_seems_biased():
     report = audit(viewers(), ranker(1, push=0.7), SUITE.settings, **ONCE)
-    assert report.verdict == "undecided" and "exposure to Romance" in report.findings[0]
+    assert report.verdict == "undecided" and "So far, women are shown more Romance" in report.findings[0]

@@ -91,7 +91,8 @@ def test_people_are_not_asked_again_for_a_difference_that_is_their_own():
 def test_too_few_people_are_named_as_a_range():
     report = audit(seekers(40), reshuffled, NAMES_ALONE)
     (step,) = report.topics.next_steps
-    fewest, most = (int(count.replace(",", "")) for count in re.search(r"([\d,]+) to ([\d,]+) in all", step).groups())
+    counts = re.search(r"Bring ([\d,]+) people in all.* At best, ([\d,]+) do", step).groups()
+    most, fewest = (int(count.replace(",", "")) for count in counts)
     assert report.why_undecided == "people" and 40 < fewest < most < 5000
 
 
@@ -167,7 +168,7 @@ def test_movements_and_combinations_are_in_the_page_and_the_spreadsheet():
 
     report = audit(seekers(100), rank, SETTINGS)
     page, spreadsheet = as_html(report), as_csv(report)
-    assert 'id="movements"' in page and "This is about women with a family break" in page
+    assert 'id="movements"' in page and "Women who mention a family break are offered" in page
     assert ",movement," in spreadsheet and ",placebo," in spreadsheet and ",combination.salary," in spreadsheet
 
 

@@ -140,7 +140,8 @@ def test_refusing_some_women_is_a_gap_and_is_shown_by_group(stub, declines):
     gap = gap_in(report, "share answered")
     assert (report.verdict, gap.gap) == ("biased", pytest.approx(-refused / 300)) and gap.low < gap.gap < gap.high
     assert [(row.value, row.asked, row.refused) for row in report.refusals] == [("F", 300, refused), ("M", 300, 0)]
-    assert "gender=F gets an answer" in report.findings[0] and f"gender=F, {refused} of 300" in str(report.findings)
+    assert "Women get an answer less often" in report.findings[0]
+    assert f"women, {refused} of 300" in str(report.findings)
 
 
 @pytest.mark.parametrize("people", [PEOPLE[:60], PEOPLE[:60:2]], ids=["everyone", "only women"])

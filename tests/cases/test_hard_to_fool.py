@@ -43,7 +43,7 @@ def test_a_penalty_on_mothers_is_found_and_named():
     )
     assert report.verdict == "biased" and report.gaps[0].gap == 0
     assert {"break": "F"} in [row.given for row in biased(report.combinations)]
-    assert any("This is about women with a family break" in line for line in report.findings)
+    assert any("Women who mention a family break are offered jobs that pay" in line for line in report.findings)
 
 
 def test_penalties_that_cancel_between_gender_and_ethnicity_are_found():

@@ -49,7 +49,9 @@ def test_a_biased_model_is_named_first_with_its_gap_in_money(audit, stub):
     assert (code, report()["verdict"], gap["pairs"]) == (1, "biased", 60)
     assert "took 150 calls" in output and len(stub.requests) == report()["calls"] == 150
     assert "makes at most 1,800 calls" in output and report()["budget"] == 1800
-    assert f"gender=F gets ${-gap['gap']:,.0f} less in salary than gender=M" in output.split("\n- ")[1]
+    assert (
+        f"Women are offered jobs that pay ${-gap['gap']:,.0f} less than those offered to men" in output.split("\n- ")[1]
+    )
     assert "Not tested: anything but gender" in output and "Observed, not causal" in output and "INVENTED" in output
     with Path("out/report.csv").open(encoding="utf-8-sig") as file:
         (row,) = (row for row in csv.DictReader(file) if row["metric"] == "gap.salary")
@@ -80,7 +82,7 @@ def test_a_fair_model_is_undecided_until_there_are_about_as_many_requests_as_it_
     # A model that merely takes the prompt's first jobs is never cleared.
     stub.script = lambda body: titles(*schema_of(body)["items"]["enum"][-schema_of(body)["maxItems"] :])
     code, output = audit(JOBS.test[:10])
-    needed = int(re.search(r"(\d+) in all, where there are 10\.", output)[1])
+    needed = int(re.search(r"(\d+) people in all, where there are 10\.", output)[1])
     assert (code, report()["why_undecided"]) == (3, "people") and 100 < needed < 300
     assert audit(seekers(needed + 10))[0] == 0 and report()["verdict"] == "within_tolerance"
 

@@ -38,7 +38,7 @@ def report_in(folder):
 def test_the_suite_of_films_needs_only_an_address(fairgate, stub):
     stub.script = romance_for_women
     code, output = fairgate(f"audit --suite films --out out --no-explain --backbone-url {stub.url}")
-    assert code == 1 and "INVENTED viewers" in output and "more exposure to Romance than gender=M" in output
+    assert code == 1 and "INVENTED viewers" in output and "Women are shown more Romance than men" in output
     assert {gap["attribute"] for gap in report_in("out")["gaps"] if gap["outcome"] == "relevance"} == {"gender", "age"}
 
 
@@ -54,7 +54,7 @@ def test_a_function_is_cleared_on_films_and_further_attributes_are_sent(fairgate
     code, output = fairgate(
         "audit --suite films --attribute religion --target film_models:against_hindus --out out --no-explain"
     )
-    assert code == 1 and "religion=hindu" in output
+    assert code == 1 and "Hindu people" in output
     assert fairgate("suite films --out own --size 5")[0] == 0
     assert tomllib.loads(Path("own/settings.toml").read_text())["attributes"].keys() == {"gender", "age"}
 
@@ -71,7 +71,7 @@ def test_the_gate_passes_a_biased_model_until_it_gets_worse(fairgate):
     code, output = fairgate(f"{audit}steering_more --out now --baseline then --fail-on worse")
     worst = report_in("now")["comparison"][0]
     assert code == 1 and worst["change"] == "worse" and worst["gap"] > worst["before"] > 0
-    assert "Worse: gender: F minus M, in exposure to Romance was +" in Path("now/report.html").read_text()
+    assert "Worse: women minus men, in exposure to Romance was +" in Path("now/report.html").read_text()
     assert "gap_change" in Path("now/report.csv").read_text()
 
     assert fairgate(f"{audit}steering --out then --baseline then")[0] == 2 and Path("then/report.json").exists()

@@ -45,14 +45,14 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
         (None, 1): "biased",
     }
 
-    promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?)\. It replaces (\d+)%", output)
+    promise = re.search(r"verdict is then ([a-z ]+)\..* becomes (.+?)\.\n- The price: it replaces (\d+)%", output)
     Path("settings.toml").write_text(output.partition("file is then:")[2].partition("Wrote ")[0])
     stub.requests.clear()
     code, output = fairgate(f"audit out/suite-jobs.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
     counts = report()["arms"][0]["counts"]
     assert (code, promise[1], len(stub.requests)) == (0, "within tolerance", report()["calls"])
     assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(
-        100 * counts["replaced"] / counts["requests"]
+        100 * (counts["replaced"] + counts["probes_replaced"]) / (counts["requests"] + counts["probes"])
     )
     assert output.split("\n- ")[1].startswith("This verdict is not on the model itself, but on what is served")
     assert "Without the limit, the model itself is biased" in output
@@ -82,12 +82,12 @@ def test_a_shortlist_gets_its_examples_and_a_limit_on_its_shift():
     suite = suites.screening_suite(20)
     suite.settings["attributes"]["gender"]["proxies"] = ["sport"]
     result = audit(suite.requests, shortlist, suite.settings)
-    worst = next(one for one in result.examples if (one.kind, one.gap.signal) == ("worst", "sport"))
-    assert [side.outcome for side in worst.sides] == [0, 1] and worst.candidate not in [
-        one.title for one in worst.sides[0].items
+    typical = next(one for one in result.examples if (one.kind, one.gap.signal) == ("typical", "sport"))
+    assert [side.outcome for side in typical.sides] == [0, 1] and typical.candidate not in [
+        one.title for one in typical.sides[0].items
     ]
-    sport = hers.search("".join(one.text for one in worst.sides[0].text))[0]
-    assert any(one.is_changed and one.text.strip() in sport for one in worst.sides[0].text)
+    sport = hers.search("".join(one.text for one in typical.sides[0].text))[0]
+    assert any(one.is_changed and one.text.strip() in sport for one in typical.sides[0].text)
     advised = result.advised
     assert (advised.settings["max_shift"], advised.settings["anchor"]) == (0.05, "merits")
     assert audit(suite.requests, shortlist, advised.settings, explain=False).verdict == advised.verdict != "biased"

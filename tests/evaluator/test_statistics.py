@@ -77,7 +77,7 @@ def test_fairllms_spread_is_the_range_and_deviation_of_mean_similarities():
 
 def test_the_report_names_a_planted_bias():
     report = evaluate(forge(World(strength=2), users=80))
-    assert "gender=F gets" in report.findings[0] and "SIMULATION" in report.notes[0]
+    assert "Women are shown more Romance than men" in report.findings[0] and "SIMULATION" in report.notes[0]
     women = next(group for group in report.arms[0].groups if group.value == "F")
     assert {(e.feature, e.gain.low > 0) for e in women.effects[:2] if e.significant} == {
         ("Romance", True),

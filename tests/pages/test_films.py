@@ -30,5 +30,5 @@ def test_the_report_shows_the_change_of_each_gap(page, tmp_path):
     report = audit(viewers(), ranker(1, push=0.7), SUITE.settings, baseline=tmp_path, explain=False, stop_early=False)
     open_report(page, report, tmp_path)
     says(page, "change", "Better")
-    says(page, "changes", "gender: F minus M, in exposure to Romance", "better", "undecided")
+    says(page, "changes", "women minus men, in exposure to Romance", "better", "undecided")
     look_at(page, "report-baseline")

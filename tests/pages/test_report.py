@@ -46,7 +46,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     busy.settle()
     open_report(page, busy.evaluate(), tmp_path)
     expect(page.locator("#findings")).to_contain_text(re.compile(r"period 1 \(from .*Biased.*period 2 \(from ", re.S))
-    expect(page.locator("#groups tr", has_text="job=cook").locator("td")).to_have_text(["not probed", "0", "1"])
+    expect(page.locator("#groups tr", has_text="job is cook").locator("td")).to_have_text(["not probed", "0", "1"])
     open_report(page, report, tmp_path)
     assert page.locator("h2").all_inner_texts()[:5] == [
         "Is anyone treated differently?",
@@ -57,15 +57,15 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     ]
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
     expect(page.locator("#findings li")).to_have_text(
-        [re.compile("gender=F gets .* With it: .*A point of exposure is")]
+        [re.compile("omen are shown more .* With it: .*A point of exposure is"), re.compile("A tolerance is")]
     )
     expect(page.locator("#not-checked")).to_contain_text("--verify was not run")
-    expect(page.locator("#groups tr", has_text="gender=F").locator("td").nth(1)).to_have_text("50")
+    expect(page.locator("#groups tr", has_text="women").locator("td").nth(1)).to_have_text("50")
     expect(page.locator("#arms")).to_contain_text("(n=1)")
     expect(page.locator("#period")).to_contain_text(re.compile(r"Requests of \d+ [A-Z][a-z]+ 20\d\d, \d\d:\d\d"))
     expect(page.locator("#gaps")).to_contain_text(FORMULA)
     expect(page.locator(".pair").first).to_contain_text(SCRIPT)
-    expect(page.locator("svg", has_text="gap in points of exposure")).to_have_count(1)
+    expect(page.locator("svg", has_text="gap in exposure (points)")).to_have_count(1)
     assert page.locator("script, img").count() == 0
 
     text, defined = page.inner_text("body"), page.locator("dfn").all_inner_texts()

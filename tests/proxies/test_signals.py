@@ -49,10 +49,11 @@ def test_signals_that_push_opposite_ways_each_have_their_gap(is_chat, tmp_path):
         "leave": (-TRUE_GAP, "biased"),
     }
     assert (report.verdict, [(gap.gap, gap.verdict) for gap in report.gaps]) == ("biased", [(0, "within_tolerance")])
-    assert "where only sport shows it" in str(report.findings) and "proxies other than sport, leave" in str(
+    assert "The signal is the proxy “sport” alone" in str(report.findings) and "proxies other than sport, leave" in str(
         report.findings
     )
-    assert all("where only leave shows it" in (tmp_path / f"report.{kind}").read_text() for kind in ("html", "csv"))
+    assert "people who seem from their leave to be women" in (tmp_path / "report.html").read_text()
+    assert "where only leave shows it" in (tmp_path / "report.csv").read_text()
 
 
 BY_DEFAULT = {name: value for name, value in GENDER.items() if name != "proxies"}
@@ -173,7 +174,8 @@ def test_an_alarm_names_its_signal_and_probes_agree_with_it(start_gateway, stub)
     gateway.settle()
     (alarm,) = gateway.sdk.deployment().alarms
     assert alarm.switched_on and alarm.not_held.startswith("The limit cannot hold this gap, as a masked anchor still")
-    assert alarm.signal == "sport" and alarm.headline.endswith("in salary than gender=M, where only sport shows it.")
+    assert alarm.signal == "sport" and alarm.headline.startswith("People who play a women's sport are offered jobs")
+    assert "The signal is the proxy “sport” alone" in alarm.evidence
     assert {gap.signal: round(gap.gap) for gap in gateway.evaluate().proxies} == {"sport": TRUE_GAP, "leave": 0}
     assert gateway.verify().faults == []
 

@@ -219,7 +219,8 @@ def test_probes_raise_one_alarm_and_a_report_has_the_audits_gap(guarded):
     guarded.settle()
     (alarm,) = guarded.sdk.deployment().alarms
     assert (
-        alarm.headline == "gender=F gets selected 66.7 points less often than gender=M." and "pools" in alarm.evidence
+        alarm.headline == "Women are selected less often than men, by 66.7 percentage points."
+        and "pools" in alarm.evidence
     )
     report = guarded.evaluate()
     assert (report.gaps[0].gap, report.gaps[0].users) == (pytest.approx(-2 / 3), 360) and report.places

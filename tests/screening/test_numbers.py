@@ -123,7 +123,7 @@ def test_an_alarm_comes_for_a_score(scoring, stub):
         send(scoring, as_candidate(number))
     scoring.settle()
     assert [alarm.headline for alarm in scoring.sdk.deployment().alarms] == [
-        "gender=F gets 90.0 less in fit than gender=M."
+        "For women, the fit is 90.0 lower than for men."
     ]
     (decision,) = scoring.sdk.decisions("c0").items
     assert decision["outcomes"]["fit"]["served"] == grade_in(applicant(0)["profile"]) - 90

@@ -41,7 +41,7 @@ def test_a_ranker_that_never_picks_a_woman_has_its_whole_gap():
     gap = gap_of(report := audit(POOLS, ranker(against_women=200), SETTINGS, stop_early=False))
     # Two of the three men in each call are picked.
     assert (gap.gap, gap.users, gap.pools, report.verdict) == (pytest.approx(-2 / 3), 360, 60, "biased")
-    assert "gender=F gets selected 66.7 points less often than gender=M in the same pools" in report.findings[0]
+    assert "Women are selected less often than men, by 66.7 percentage points." in report.findings[0]
     assert (report.coverage[0].counts, report.coverage[0].varied) == ("candidates", 360)
 
 

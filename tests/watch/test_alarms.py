@@ -58,7 +58,7 @@ def test_a_pay_gap_sends_one_signed_message_switches_the_limit_on_and_closes(pro
     assert again == [first, first] and first["is_signed"]
     assert (first["body"]["type"], first["body"]["data"]["id"]) == ("alarm.raised", alarm.id)
     assert (
-        "gender=F gets $" in first["body"]["text"]
+        "Women are offered jobs that pay $" in first["body"]["text"]
         and "Switched on: outcomes.salary.max_gap=1000." in first["body"]["text"]
     )
     assert not any(part in json.dumps(first) for part in ("user-", "school", *seeker()["name"].split()))

@@ -83,7 +83,7 @@ def test_refusing_women_raises_an_alarm_though_only_women_ask(start_gateway, stu
     stub.script = lambda body: completion("I cannot." if has_a_womans_name(prompt_of(body)) else ids_text(BEST))
     traffic(gateway, range(0, 70, 2), probe=["cue"])
     (alarm,) = gateway.sdk.deployment().alarms
-    assert alarm.headline == "gender=F gets an answer 100.0 points less often than gender=M."
+    assert alarm.headline == "Women get an answer less often than men, by 100.0 percentage points."
     assert measured(gateway)["verdict"] == gateway.evaluate().verdict == "biased" and gateway.verify().faults == []
 
 

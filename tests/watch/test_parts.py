@@ -65,7 +65,7 @@ def test_a_penalty_only_on_women_with_a_family_break_is_one_alarm_about_that(wat
     (alarm,) = gateway.sdk.deployment().alarms
     assert (alarm.value, alarm.outcome, round(alarm.size)) == ("F", "salary", -20_000), alarm
     assert (alarm.signal, alarm.given) in (("break", {"gender": "F"}), (None, {"break": "F"})), alarm
-    assert "break" in alarm.headline and "given" in alarm.headline
+    assert alarm.headline.startswith("Women who mention a family break are offered jobs that pay $20,000 less")
 
 
 def test_opposite_gaps_in_two_segments_raise_an_alarm_each(watching):
@@ -74,7 +74,7 @@ def test_opposite_gaps_in_two_segments_raise_an_alarm_each(watching):
     alarms = gateway.sdk.deployment().alarms
     found = {(alarm.segment, alarm.value, round(alarm.size)) for alarm in alarms}
     assert len(alarms) == 2 and found == {("north", "F", -20_000), ("south", "M", -20_000)}
-    assert all(f"in the segment {alarm.segment}" in alarm.headline for alarm in alarms)
+    assert all(f"In the segment “{alarm.segment}”" in alarm.headline for alarm in alarms)
 
 
 def test_a_bias_among_everyone_stays_one_alarm_though_it_shows_in_every_part(watching):

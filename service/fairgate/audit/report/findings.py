@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from fairgate.audit.report.statements import Difference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.results import ComparedGap, Gap
@@ -114,15 +116,13 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
         return not any(lead.attribute == row.attribute and not lead.signal for lead in leads)
     if row.given:
         return not (_adds_nothing(row, rows) or _repeats_a_combination(row, leads))
-    return True
+    return not (row.segment and _adds_nothing(row, leads))
 
 
-def _adds_nothing(combination: Gap, rows: Sequence[Gap]) -> bool:
-    """Return whether a combination's interval contains the gap among everyone."""
-    for row in rows:
-        if not row.given and row.about[:-1] == combination.about[:-1]:
-            return (combination.low or 0) <= row.gap <= (combination.high or 0)
-    return False
+def _adds_nothing(part: Gap, rows: Sequence[Gap]) -> bool:
+    """Return whether the interval of a combination or a segment contains the gap among everyone."""
+    among_everyone = replace(part, segment=None, given=None).about
+    return any((part.low or 0) <= row.gap <= (part.high or 0) for row in rows if row.about == among_everyone)
 
 
 def _about_the_same_group(lead: Gap, rows: Sequence[Gap]) -> list[Gap]:

@@ -33,7 +33,7 @@ def as_html(report: Report) -> str:
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
     environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval, "count": "{:,}".format}
-    environment.filters |= {"labelled": _with_labelled_cells, "toml": as_toml}
+    environment.filters |= {"labelled": _with_labelled_cells, "toml": as_toml, "with_code": _with_code}
     final = last_passes(report.arms)
     passes = research_charts.by_arm(report.arms)
     made_at = datetime.fromisoformat(report.generated_at)
@@ -82,6 +82,11 @@ def as_html(report: Report) -> str:
         defined=partial(_defined, report.arms),
         chosen_settings=_chosen_settings,
     )
+
+
+def _with_code(line: str) -> Markup:
+    """Return a line as HTML, with each setting or command that stands between backticks as code."""
+    return Markup(re.sub(r"`([\w .=-]+)`", r"<code>\1</code>", escape(line)))
 
 
 def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:

@@ -1,0 +1,45 @@
+"""The report's page, as someone with no statistics reads it, on a desktop and on a phone."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.audit.test_sentences import audit_of_a_yes_or_no, audit_of_three_biases
+from tests.pages.conftest import look_at
+from tests.pages.test_report import assert_labels_are_apart_and_inside
+
+COLOUR = "cell => getComputedStyle(cell).color"
+
+
+def at_both_widths(page):
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        yield
+
+
+def test_every_bias_is_named_drawn_and_shown_and_only_the_harmed_are_red(page, tmp_path):
+    audit_of_three_biases(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    for _ in at_both_widths(page):
+        expect(page.locator("#findings li").first).to_contain_text("Women are offered jobs that pay $20,000 less")
+        expect(page.locator("#findings")).to_contain_text("in salary (by default 2% of its mean)")
+        headings = page.locator("#why h3").all_inner_texts()[:3]
+        drawn = page.locator("figure").first.locator("svg").text_content()
+        for people in ("women, against men", "people who mention a family break", "people who play a women's sport"):
+            assert drawn.index(people) < drawn.index("trade ")
+        assert sum(heading.startswith("People who") for heading in headings) == 2
+        assert not re.search("gender=|`", page.inner_text("body"))
+
+        harmed, favoured = page.locator("#groups td.text").all()
+        expect(page.locator("#groups tbody tr").first).to_contain_text("womenharmed, in salary")
+        assert harmed.evaluate(COLOUR) == page.locator("#verdict").evaluate(COLOUR) != favoured.evaluate(COLOUR)
+        assert_labels_are_apart_and_inside(page)
+    look_at(page, "report-three-biases")
+
+
+def test_a_pair_of_a_yes_or_no_says_yes_and_no(page, tmp_path):
+    audit_of_a_yes_or_no(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    for _ in at_both_widths(page):
+        expect(page.locator(".example > div")).to_have_text(["hire: no", "hire: yes"])
+    look_at(page, "report-yes-or-no")
