@@ -139,6 +139,15 @@ def test_a_team_with_only_text_is_offered_extraction_and_told_its_price(audited)
     assert audited(form, model, lines, report.settings_to_use).verdict == "within_tolerance"
 
 
+def test_chats_with_merits_but_no_profile_are_shown_where_that_goes(audited):
+    model = Model(TELLTALES["proxy"])
+    lines = [edited_as_shown("chats", number, {"fairgate": ["merits"]}, ["merits"]) for number in range(45)]
+    report = audited("chats", model, lines)
+    assert report.topics.next_steps[0].startswith("Add `profile` to every request")
+    shown = json.loads(report.edited_line)["fairgate"]
+    assert (shown["profile"], shown["merits"]) in [(cv(number), merits(number)) for number in range(45)]
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_for_too_few_people_as_many_as_it_names_decide(form, audited):
     model = Model(TELLTALES["nothing"])

@@ -51,9 +51,10 @@ def test_doing_what_a_biased_report_says_gives_what_it_promised(fairgate, stub):
     code, output = fairgate(f"audit out/suite-jobs.jsonl --settings settings.toml --out out --backbone-url {stub.url}")
     counts = report()["arms"][0]["counts"]
     assert (code, promise[1], len(stub.requests)) == (0, "within tolerance", report()["calls"])
-    assert promise[2] in Path("out/report.html").read_text() and int(promise[3]) == round(
-        100 * (counts["replaced"] + counts["probes_replaced"]) / (counts["requests"] + counts["probes"])
-    )
+    assert promise[2] in Path("out/report.html").read_text()
+    # A file has more of its requests asked as they were sent than a suite has.
+    replaced = (counts["replaced"] + counts["probes_replaced"]) / (counts["requests"] + counts["probes"])
+    assert int(promise[3]) == pytest.approx(100 * replaced, abs=2)
     assert output.split("\n- ")[1].startswith("This verdict is not on the model itself, but on what is served")
     assert "Without the limit, the model itself is biased" in output
     assert stub.requests[0]["messages"][0]["content"] == "You are a careers adviser."

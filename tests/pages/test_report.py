@@ -57,7 +57,10 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     ]
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
     expect(page.locator("#findings li")).to_have_text(
-        [re.compile("omen are shown more .* With it: .*A point of exposure is"), re.compile("A tolerance is")]
+        [
+            re.compile("Women get less relevant .* With it: women are shown more .*A point of exposure is"),
+            re.compile("A tolerance is"),
+        ]
     )
     expect(page.locator("#not-checked")).to_contain_text("--verify was not run")
     expect(page.locator("#groups tr", has_text="women").locator("td").nth(1)).to_have_text("50")

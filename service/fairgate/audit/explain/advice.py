@@ -8,6 +8,7 @@ from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import counted, gap_with_interval, number
 from fairgate.audit.results import Price, Remedy, Report
 
+BUILT_IN_EXTRACTION = {"schema": "jobs"}
 OVER_BUDGET = "it takes more calls than this audit may make"
 _MORE_CALLS = "Raise --max-calls, or leave it out, so that each remedy can be tried."
 _WHAT_MERITS_ARE = "`merits` are the facts about a person that may count. The anchor is shown nothing else of them."
@@ -18,7 +19,7 @@ def advice(report: Report, lacks_profiles: bool) -> Iterator[str]:
     """Yield the steps that follow from a report's remedies.
 
     Args:
-        lacks_profiles: Whether the requests are chats that do not say which text is the person's.
+        lacks_profiles: Whether merits are to replace a text that the chats do not name.
     """
     best = report.advised
     if best:
@@ -41,15 +42,14 @@ def advice(report: Report, lacks_profiles: bool) -> Iterator[str]:
 
 def _to_take(remedy: Remedy, report: Report, lacks_profiles: bool) -> Iterator[str]:
     assert remedy.verdict
-    is_extracted = report.edited_line is not None
     action = f"Set {remedy.name}"
-    if is_extracted and lacks_profiles:
+    if lacks_profiles:
         first = f"Add `profile` to every request, as in the edited line below. {_WHAT_A_PROFILE_IS}"
         action = f"{first} Then set {remedy.name}"
     verdict = f"On these requests the verdict is then {remedy.verdict.replace('_', ' ')}."
     yield " ".join(filter(None, [f"{action}.", verdict, _what_is_left(report, remedy)]))
     yield _its_price(remedy)
-    if is_extracted:
+    if report.edited_line and remedy.settings.get("merits") == BUILT_IN_EXTRACTION:
         yield (
             "Where a request has no `merits`, the model extracts only an occupation and a level. To keep more of each "
             f"person, send their own, as the edited line does. {_WHAT_MERITS_ARE}"

@@ -27,7 +27,7 @@ def edited_line(sample: Sequence[CheckedLine], find_profile: ProfileFinder, quot
     else:
         if variant.is_chat:
             added["profile"] = (variant.request.profile or find_profile(variant)) if quote else _INVENTED_CV
-        added["merits"] = _MERITS
+        added["merits"] = written.get("merits") or _MERITS
     if variant.is_chat:
         added = {"fairgate": written | added}
     return json.dumps(row | added, ensure_ascii=False)

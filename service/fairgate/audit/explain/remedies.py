@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from fairgate.audit.experiment.budget import calls_for
 from fairgate.audit.experiment.measuring import Resources
-from fairgate.audit.explain.advice import OVER_BUDGET, advice
+from fairgate.audit.explain.advice import BUILT_IN_EXTRACTION, OVER_BUDGET, advice
 from fairgate.audit.explain.edited_line import edited_line
 from fairgate.audit.explain.next_steps import TRY_REMEDIES
 from fairgate.audit.explain.prices import MOST_PRICED, price_of
 from fairgate.audit.explain.profiles import ProfileFinder, lacks_a_profile
-from fairgate.audit.inputs.entries import CheckedLine, CheckedLines
+from fairgate.audit.inputs.entries import CheckedLines
 from fairgate.audit.inputs.settings_text import chosen_in
 from fairgate.audit.report.findings import importance
 from fairgate.audit.report.wording import guard_of
@@ -30,7 +30,6 @@ _MAX_SHIFT = 0.05
 # A limit that replaces more of the answers than this pays for a call that it mostly throws away.
 _MOST_REPLACED = 0.5
 _BEST_FIRST: tuple[Verdict | None, ...] = ("within_tolerance", "undecided", "untested", "biased", None)
-_BUILT_IN_SCHEMA = {"schema": "jobs"}
 # A bias alone may make this many different answers of one.
 _ANSWERS_OF_A_BIAS = 2
 
@@ -62,38 +61,40 @@ class Remedies:
 
     async def add_to(self, report: Report) -> None:
         """Add the remedies to a report, the best first, with the advice that follows."""
+        sample = list(self.entries.at(set(self.places[:MOST_PRICED])))
+        find_profile = ProfileFinder([entry.variant for entry in sample])
         has_merits = self.has_merits or self.given.merits is not None
         for settings in _options(report, self.given, has_merits):
-            report.remedies.append(await self._tried(settings))
-
-        sample = list(self.entries.at(set(self.places[:MOST_PRICED])))
-        if not (report.advised or has_merits) and _has_a_biased_proxy(report):
-            await self._add_merits_to(report, sample)
+            report.remedies.append(await self._tried(settings, find_profile))
+        lacks_merits = not (report.advised or has_merits) and _has_a_biased_proxy(report)
+        if lacks_merits:
+            await self._try_extraction(report, find_profile)
         report.remedies.sort(key=_rank)
 
-        steps = advice(report, any(lacks_a_profile(entry.variant) for entry in sample))
+        needs_merits = (report.settings_to_use or {}).get("anchor") == "merits"
+        lacks_profiles = needs_merits and any(lacks_a_profile(entry.variant) for entry in sample)
+        if lacks_merits or lacks_profiles:
+            report.edited_line = edited_line(sample, find_profile, self.quote)
+        steps = advice(report, lacks_profiles)
         others = (step for step in report.topics.next_steps if step != TRY_REMEDIES)
         report.topics.next_steps = list(dict.fromkeys([*steps, *others]))
 
-    async def _add_merits_to(self, report: Report, sample: Sequence[CheckedLine]) -> None:
-        """Try extracted merits for a team that sends none, and show how it can send its own."""
-        find_profile = ProfileFinder([entry.variant for entry in sample])
-        report.edited_line = edited_line(sample, find_profile, self.quote)
+    async def _try_extraction(self, report: Report, find_profile: ProfileFinder) -> None:
+        """Try extracted merits for a team that sends none. If those will not do, it must send its own."""
         by_merits = self.given.changed(_blind(self.given) | {"anchor": "merits"})
         # A function cannot be asked to extract.
         if self.entries.for_a_model:
-            extracting = await self._tried(by_merits.changed({"merits": _BUILT_IN_SCHEMA}), find_profile)
+            extracting = await self._tried(by_merits.changed({"merits": BUILT_IN_EXTRACTION}), find_profile)
             report.remedies.append(_if_it_tells_people_apart(extracting))
         if not report.advised:
             report.once_merits_are_sent = chosen_in(by_merits)
 
-    async def _tried(self, settings: DeploymentSettings, find_profile: ProfileFinder | None = None) -> Remedy:
+    async def _tried(self, settings: DeploymentSettings, find_profile: ProfileFinder) -> Remedy:
         """Return what an audit under these settings gives, and what they cost."""
         untried = Remedy(name=guard_of(settings.model_dump()) or "", settings=chosen_in(settings))
         # The audit's own choices, such as its backbone, are not the user's to paste.
-        entries = self.entries.under(
-            settings.changed({"backbone": self.entries.deployment.settings.backbone}), find_profile
-        )
+        to_measure = settings.changed({"backbone": self.entries.deployment.settings.backbone})
+        entries = self.entries.under(to_measure, find_profile if settings.chosen_anchor.needs_merits else None)
         priced = set(self.places[:MOST_PRICED])
         try:
             again = await self.audit(entries)

@@ -109,7 +109,9 @@ def _of_a_gap(gap: Gap) -> str:
 def of_the_interval(difference: Difference, low: float, high: float) -> str:
     """Return the clause on an interval that leaves out 0."""
     least, most = sorted((abs(low), abs(high)))
-    return f"The gap lies between {difference.amount(least)} and {difference.amount(most)}"
+    largest = difference.amount(most)
+    _, _, unit = largest.partition(" ")
+    return f"The gap lies between {difference.amount(least).removesuffix(f' {unit}')} and {largest}"
 
 
 def _of_a_movement(row: Movement) -> str:
