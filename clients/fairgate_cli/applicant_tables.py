@@ -1,15 +1,16 @@
 """Reading a spreadsheet with a row for each applicant: their groups, and a decision or a score."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairgate.audit.applicants import Applicant
 from fairgate.common.spelling import is_missing, plain
-from fairgate_client.datasets.amounts import amount
 from fairgate_client.datasets.cells import read_id, read_label
+from fairgate_client.datasets.scores import read_scores
 from fairgate_client.datasets.sheets import MissingColumn, Sheet, plain_name
+from fairgate_client.datasets.totals import without_totals
 from fairgate_client.datasets.workbooks import WORKBOOKS, Workbook
 from fairgate_client.errors import DataError
 
@@ -39,6 +40,7 @@ class ApplicantTable:
     yes: Sequence[str] = ()
     no: Sequence[str] = ()
     leave_out: Sequence[str] = ()
+    is_on_one_scale: bool = False
     sheet: str | None = None
     encoding: str = "utf-8-sig"
 
@@ -51,7 +53,11 @@ class ApplicantTable:
         told = Counter(map(_spelt, (*set(self.yes), *set(self.no), *set(self.leave_out))))
         if twice := [value for value, count in told.items() if count > 1]:
             raise DataError(f"{twice[0]!r} is given to more than one of --yes, --no and --leave-out")
-        if self.selected and not (self.yes or self.no) and any(one in plain_name(self.selected) for one in _TURNS_DOWN):
+        if (
+            self.selected
+            and not (self.yes or self.no)
+            and any(word in plain_name(self.selected) for word in _TURNS_DOWN)
+        ):
             raise DataError(
                 f"a yes under {self.selected!r} may mean that someone was turned down: "
                 "give the value of those who were selected as --yes, and that of the others as --no"
@@ -61,12 +67,18 @@ class ApplicantTable:
     def _columns(self) -> list[str]:
         return [name for name in (self.person, *self.groups, *self.within, self.selected, self.score) if name]
 
-    def read(self) -> list[Applicant]:
+    def read(self) -> tuple[list[Applicant], list[str]]:
+        """Return the applicants, and what a report must say of how they were read."""
         table = self._open()
-        rows = [(place, {name: cells[at] for name, at in table.places.items()}) for place, cells in table.rows()]
+        kept, remarks = without_totals(table.rows())
+        rows = [(place, {name: cells[at] for name, at in table.places.items()}) for place, cells in kept]
         has_points = not isinstance(table, Sheet) or table.delimiter == ","
-        results = self._scores(rows, has_points) if self.score else self._decisions(rows)
-        return [
+        if self.score:
+            results, of_scores = read_scores(self._score_cells(rows), has_points, self.is_on_one_scale)
+            remarks += of_scores
+        else:
+            results = self._decisions(rows)
+        applicants = [
             Applicant(
                 person=None if not self.person or is_missing(row[self.person]) else read_id(row[self.person], place),
                 groups={name: read_label(row[name], place) for name in self.groups},
@@ -75,6 +87,7 @@ class ApplicantTable:
             )
             for (place, row), result in zip(rows, results, strict=True)
         ]
+        return applicants, remarks
 
     def _open(self) -> Sheet | Workbook:
         roles = {name: [name] for name in self._columns}
@@ -86,12 +99,11 @@ class ApplicantTable:
             found = ", ".join(repr(header[:40]) for header in error.headers[:30] if header) or "none"
             raise DataError(f"{self.path} has no column {error.role!r}. It has {found}") from error
 
-    def _scores(self, rows: Sequence[tuple[str, dict[str, str]]], has_points: bool) -> Iterator[float | None]:
+    def _score_cells(self, rows: Sequence[tuple[str, dict[str, str]]]) -> list[tuple[str, str]]:
+        """Return each row's place and score. One that stands for no result is emptied."""
         left_out = set(map(_spelt, self.leave_out))
-        for place, row in rows:
-            cell = row[self.score or ""]
-            is_lacking = is_missing(cell) or _spelt(cell) in left_out
-            yield None if is_lacking else amount(cell.removesuffix("%"), place, has_points)[0]
+        cells = ((place, row[self.score or ""]) for place, row in rows)
+        return [(place, "" if is_missing(cell) or _spelt(cell) in left_out else cell) for place, cell in cells]
 
     def _decisions(self, rows: Sequence[tuple[str, dict[str, str]]]) -> list[float | None]:
         """What was told wins over what is built in. A flag that turns one word round leaves nothing built in."""

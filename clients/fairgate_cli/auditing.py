@@ -61,10 +61,11 @@ def is_a_function(target: str | None, settings: Path | None, flags: dict[str, An
     return code_named_by(load_settings(flags), backbone) is not None
 
 
-def audit_table(table: ApplicantTable, settings: Path | None, out: Path, min_group: int) -> Report:
+def audit_table(table: ApplicantTable, settings: Path | None, out: Path, selection: Selection) -> Report:
     with claimed(out):
-        selection = Selection(min_group=min_group)
-        report = audit_applicants(table.read(), table.score, table.within, read_settings(settings), selection)
+        applicants, remarks = table.read()
+        report = audit_applicants(applicants, table.score, table.within, read_settings(settings), selection)
+        report.notes += remarks
         report.source = table.path.name
         Outputs.within(out).write(report)
     return report
@@ -84,6 +85,9 @@ def show_variants(requests: Path, inputs: AuditInputs, numbers: list[int], first
     for entry in islice(entries.at({places[number] for number in numbers} or None), first):
         for heading, steps in shown(entry):
             print_changes(heading, steps)
+    for number, fault in entries.left_out.faults.items():
+        if not numbers or number in numbers:
+            print_changes(f"Left out: {fault}", [])
 
 
 def _announce(cost: CallsAhead) -> None:

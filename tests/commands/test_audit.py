@@ -248,7 +248,7 @@ def test_the_items_groups_are_not_split_by_their_spelling(audit):
     people = [{"id": str(n), "attributes": {"sex": sex}} for n, sex in enumerate(["F", "f.", "\uff26", "M", "nan"])]
     output = audit([{"user_id": str(n), "candidates": people, "served": [str(n % 5)]} for n in range(50)], "")[1]
     assert {row["value"]: row["offered"] for row in report()["item_groups"]} == {"F": 150, "M": 50}
-    assert "sex='nan' was taken as missing" in output
+    assert "'nan' under sex was taken as missing" in output
 
 
 def test_a_model_that_turns_biased_under_its_name_is_asked_anew(audit, stub):

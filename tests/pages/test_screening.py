@@ -1,8 +1,13 @@
 """Both pages, where the answers are shortlists, numbers or a table. The people are INVENTED."""
 
+import pytest
 from playwright.sync_api import expect
 
 from fairgate.audit import audit
+from fairgate.audit.applicants import Applicant, audit_applicants
+from fairgate.audit.report.files import Outputs
+from fairgate.audit.results import Selection
+from fairgate.guard.settings import DeploymentSettings
 from tests.cases.board import send
 from tests.pages.conftest import SCRIPT, look_at
 from tests.screening.agency import LIMITED, chat, pool, scorer, screener
@@ -21,6 +26,36 @@ def test_the_report_has_the_summary_of_results_and_says_what_it_is_not(page, tmp
     expect(summary.locator("tr", has_text="Black & F").locator("td")).to_have_text(["100", "10", "10.0%", "0.200"])
     expect(page.locator("#item-groups tr", has_text="sex unknown").first).to_contain_text("9.0%")
     look_at(page, "ratios")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_laws_tables_keep_their_headings_and_each_job_is_shown(page, tmp_path, width):
+    rates = {("F", "Nurse"): 6, ("M", "Nurse"): 1, ("F", SCRIPT): 1, ("M", SCRIPT): 6}
+    applicants = [
+        Applicant(
+            person=f"{sex} {race} {job} {number % 90}",
+            groups={"Sex": sex, "Race": race},
+            stratum=(job,),
+            result=number % 10 < rate,
+        )
+        for (sex, job), rate in rates.items()
+        for race in ("White", "Native Hawaiian or Other Pacific Islander")
+        for number in range(100)
+    ]
+    Outputs.within(tmp_path).write(audit_applicants(applicants, None, ["Job"], DeploymentSettings(), Selection()))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    tables = page.locator("#summary-of-results table").all()
+    for table, attribute in zip(tables, ("Race", "Sex", "Race & Sex"), strict=True):
+        headings = [attribute, "applicants", "applications selected", "selection rate", "impact ratio"]
+        expect(table.locator("thead th:visible")).to_have_text(headings)
+        cells = table.locator("tbody tr").first.locator("th, td").all()
+        for heading, cell in zip(table.locator("thead th").all(), cells, strict=True):
+            box = heading.bounding_box()
+            assert box["x"] == cell.bounding_box()["x"] and box["x"] + box["width"] <= width
+    expect(tables[1].locator("tbody tr").first.locator("td")).to_have_text(["360", "140 of 400", "35.0%", "1.000"])
+    expect(page.locator("#closer-looks tr", has_text="men, where Job is Nurse").first).to_contain_text("biased")
+    look_at(page, "strata")
 
 
 def test_the_dashboard_finds_a_candidate_and_shows_their_shortlist_and_their_score(page, start_gateway, stub):

@@ -44,7 +44,8 @@ def test_a_wronged_intersection_is_found_though_each_attribute_is_level():
 def test_many_unknowns_are_counted_and_block_a_clearance(groups):
     report = audit(rounds(*LEVEL, (groups, 800, 80)))
     assert [(row.attribute, row.people, row.rate) for row in report.unknown] == [("sex", 800, 0.1)]
-    assert report.verdict == "undecided" and audit(rounds(*LEVEL, (groups, 50, 5))).verdict == "within_tolerance"
+    assert report.verdict == "undecided" and audit(rounds(*LEVEL, (groups, 50, 25))).verdict == "within_tolerance"
+    assert audit(rounds(*LEVEL, (groups, 50, 5))).verdict == "undecided"
 
 
 def test_a_few_lucky_people_are_shown_but_are_not_the_reference():

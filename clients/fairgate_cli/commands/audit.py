@@ -16,6 +16,10 @@ Top = Annotated[
     int | None, Option(min=1, help="Where items are people, the places that count as selected. Default: k.")
 ]
 MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear a group.")]
+IsGroup = Annotated[
+    list[str] | None, Option(help="A label of candidates that is a group, as LABEL or COLUMN=LABEL. May be repeated.")
+]
+NotSaid = Annotated[list[str] | None, Option(help="Such a label that is a way of not saying. May be repeated.")]
 
 SettingsFile = Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")]
 Catalogue = Annotated[Path | None, Option(help="The items that requests name, as JSON Lines or as a CSV file.")]
@@ -30,12 +34,13 @@ _SUITES = "`films`, `jobs` or `screening`"
 # A suite has thousands of calls, and should end in minutes.
 _SUITE_CONCURRENCY = 32
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OF_A_TABLE = "A table with a row for each applicant"
 _EXIT_CODES = {"within_tolerance": 0, "biased": 1, "undecided": 3, "untested": 3}
 _EXIT_CODES_BY_CHANGE: dict[str | None, int] = {"worse": 1, "untested": 3}
 
 
 def _of_a_table(help: str) -> Any:
-    return Option(help=help, rich_help_panel="A table with a row for each applicant")
+    return Option(help=help, rich_help_panel=_OF_A_TABLE)
 
 
 def audit(
@@ -58,6 +63,8 @@ def audit(
     ] = None,
     top: Top = None,
     min_group: MinGroup = 30,
+    is_group: IsGroup = None,
+    not_said: NotSaid = None,
     reuse: Annotated[
         bool, Option("--reuse", help="Take the answers of a finished audit in --out too. The model must be unchanged.")
     ] = False,
@@ -80,6 +87,14 @@ def audit(
     yes: Annotated[list[str] | None, _of_a_table("A value that means selected. May be repeated.")] = None,
     no: Annotated[list[str] | None, _of_a_table("A value that means not selected. May be repeated.")] = None,
     leave_out: Annotated[list[str] | None, _of_a_table("A value that means no result. May be repeated.")] = None,
+    one_scale: Annotated[
+        bool,
+        Option(
+            "--one-scale",
+            help="The scores are on one scale, though some lie far below the rest.",
+            rich_help_panel=_OF_A_TABLE,
+        ),
+    ] = False,
     sheet: Annotated[str | None, _of_a_table("The workbook's sheet, if several have these columns.")] = None,
     encoding: Encoding = "utf-8-sig",
 ) -> None:
@@ -90,6 +105,7 @@ def audit(
     """
     from fairgate.audit.calling import AuditOptions
     from fairgate.audit.report.files import Outputs, claimed, require_another_folder
+    from fairgate.audit.results import Selection
     from fairgate_cli import reporting
     from fairgate_cli.applicant_tables import ApplicantTable
     from fairgate_cli.audit_inputs import read_inputs, suite_named
@@ -121,10 +137,12 @@ def audit(
             yes=yes or (),
             no=no or (),
             leave_out=leave_out or (),
+            is_on_one_scale=one_scale,
             sheet=sheet,
             encoding=encoding,
         )
-        report = audit_table(table, settings, out, min_group)
+        selection = Selection(min_group=min_group, is_group=tuple(is_group or ()), not_said=tuple(not_said or ()))
+        report = audit_table(table, settings, out, selection)
     else:
         process: dict[str, Any] = {
             "backbone_url": backbone_url,
@@ -137,6 +155,8 @@ def audit(
             "baseline": baseline,
             "top": top,
             "min_group": min_group,
+            "is_group": is_group or (),
+            "not_said": not_said or (),
             "reuse": reuse,
             "max_calls": max_calls,
             "stop_early": stop_early,
@@ -206,6 +226,8 @@ def evaluate(
     ] = False,
     min_group: MinGroup = 30,
     top: Top = None,
+    is_group: IsGroup = None,
+    not_said: NotSaid = None,
     data_dir: o.DataDir = None,
     database_url: o.DatabaseUrl = None,
 ) -> None:
@@ -230,6 +252,8 @@ def evaluate(
         before_filling=before_filling,
         min_group=min_group,
         top=top,
+        is_group=tuple(is_group or ()),
+        not_said=tuple(not_said or ()),
     )
     with open_archive(settings, selection) as archive:
         report = evaluate_archive(archive)

@@ -13,6 +13,7 @@ from fairgate_client.datasets.cells import KnownIds, commonest_spellings, read_f
 from fairgate_client.datasets.prepared import Row
 from fairgate_client.datasets.ratings import Ratings
 from fairgate_client.datasets.sheets import MissingColumn, Quotes, Sheet, plain_name
+from fairgate_client.datasets.totals import without_totals
 from fairgate_client.errors import DataError
 
 _HEADERS = {
@@ -155,7 +156,9 @@ def _read_interactions(sheet: Sheet, layout: Layout, ratings: Ratings) -> None:
 
 
 def _read_items(sheet: Sheet, ratings: Ratings) -> None:
-    for place, cells in sheet.rows():
+    rows, remarks = without_totals(sheet.rows())
+    ratings.remarks += remarks
+    for place, cells in rows:
         id, title = read_id(cells[sheet.places["item"]], place), " ".join(cells[sheet.places["title"]].split())
         column = sheet.places.get("features")
         features = [] if column is None else read_features(cells[column], sheet.holds_words("features"))

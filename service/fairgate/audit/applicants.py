@@ -7,6 +7,7 @@ from time import time
 import numpy as np
 
 from fairgate.audit.evidence.gathered import Evidence
+from fairgate.audit.evidence.labels import is_named_by
 from fairgate.audit.evidence.measures import Scale
 from fairgate.audit.evidence.scores import score_samples
 from fairgate.audit.evidence.verdicts import arm_of, report_of
@@ -55,28 +56,33 @@ def audit_applicants(
             all counts as selected.
         within: The names of the columns that make up each applicant's `stratum`.
         settings: Its `outcomes` may give the score's unit and tolerance.
-        selection: What the report is to cover.
+        selection: What the report is to cover, and what the user says of labels.
 
     Raises:
-        Invalid: No row has a result.
+        Invalid: No row has a result, or the user speaks of a label that no row has.
     """
     began_at = time()
     rows = [applicant for applicant in applicants if applicant.result is not None]
     if not rows:
         raise Invalid(f"no row has a {'score' if score else 'decision'}")
+    _require_known_labels(applicants, selection)
     results = np.array([row.result for row in rows], float)
     median = float(np.median(results))
 
     evidence = Evidence(_ARM_NAME, selection)
     evidence.models.add(RECORDED)
+    offers = evidence.offers
+    offers.median_score = median if score else None
     strata = Numbering[tuple[str, ...]]()
     for number, (row, result) in enumerate(zip(rows, results.tolist(), strict=True)):
         # No id holds a tab, so a made-up one is never taken for a real one.
         person = row.person or f"\t{number}"
-        groups = evidence.offers.spellings.groups(row.groups)
+        groups = offers.spellings.groups(row.groups)
         stratum = strata[tuple(fold(cell) for cell in row.stratum)]
+        if stratum == len(offers.strata):
+            offers.strata.append(dict(zip(within, row.stratum, strict=True)))
         selected = result > median if score else result
-        evidence.offers.add(person, groups, round=number, stratum=stratum, selected=selected)
+        offers.add(person, groups, round=number, stratum=stratum, selected=selected, score=result if score else None)
 
         user = evidence.users[person]
         cohort = evidence.cohorts.of({} if within else groups)
@@ -87,17 +93,28 @@ def audit_applicants(
     # `np.ptp` is the range of the scores. If they are all equal, there is no gap to measure.
     if score and within and np.ptp(results):
         measure = _scale_of(score, results, settings)
-        evidence.recorded_gaps = list(score_samples(evidence.offers, results, measure, tuple(within)))
+        evidence.recorded_gaps = list(score_samples(offers, results, measure, tuple(within)))
     evidence.caveats += _caveats(evidence, len(applicants) - len(rows), score)
 
     report = _report(evidence, len(rows), settings, selection)
     report.period = (began_at, time())
     if score:
         report.median_score = median
-        report.notes.append(f"A {score} above the median of all, which is {median:g}, counts as selected.")
+        report.notes.append(
+            f"A {score} above the median of all, which is {median:g}, counts as selected. "
+            "Higher and lower cuts are tested too."
+        )
     if within:
         report.notes.append(f"Ratios and gaps compare only people with the same {' and '.join(within)}.")
     return report
+
+
+def _require_known_labels(applicants: Sequence[Applicant], selection: Selection) -> None:
+    labels = {pair for applicant in applicants for pair in applicant.groups.items()}
+    for flag, answers in (("--is-group", selection.is_group), ("--not-said", selection.not_said)):
+        for answer in answers:
+            if not any(is_named_by([answer], attribute, label) for attribute, label in labels):
+                raise Invalid(f"no --group column has {answer!r}: give LABEL, or COLUMN=LABEL", field=flag)
 
 
 def _scale_of(score: str, results: Floats, settings: DeploymentSettings) -> Scale:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ class AuditOptions(TypedDict, total=False):
     baseline: File | None
     top: int | None
     min_group: int
+    is_group: Sequence[str]
+    not_said: Sequence[str]
     reuse: bool
     max_calls: int | None
     stop_early: bool
@@ -93,7 +95,12 @@ async def _audited(
 ) -> Report:
     for name in options.keys() - AuditOptions.__annotations__.keys():
         raise TypeError(f"audit() got an unexpected keyword argument {name!r}")
-    selection = Selection(min_group=options.get("min_group", Selection.min_group), top=options.get("top"))
+    selection = Selection(
+        min_group=options.get("min_group", Selection.min_group),
+        top=options.get("top"),
+        is_group=tuple(options.get("is_group", ())),
+        not_said=tuple(options.get("not_said", ())),
+    )
     if selection.min_group < 2 or (selection.top is not None and selection.top < 1):
         raise Invalid("min_group must be at least 2, and top at least 1")
     folder = None if out is None else Path(out)

@@ -52,6 +52,9 @@ class Selection:
     before_filling: bool = False
     min_group: int = 30
     top: int | None = None
+    # The labels of candidates that the user says are groups, or ways of not saying: `LABEL` or `ATTRIBUTE=LABEL`.
+    is_group: tuple[str, ...] = ()
+    not_said: tuple[str, ...] = ()
 
 
 class FeatureGain(Struct, kw_only=True):
@@ -207,7 +210,20 @@ class Observed(Struct, frozen=True, kw_only=True):
 
 
 class ItemGroup(Struct, frozen=True, kw_only=True):
-    """A group of candidates. In its `rate` each of its `people` counts once, however often they were `offered`."""
+    """A group of candidates, and how often they were selected.
+
+    Attributes:
+        offered: Its applications, of which `selected` succeeded.
+        rate: `people_selected` over `people`. So each person counts once, however often they applied.
+        people_selected: Someone who was selected in one of four applications adds a quarter.
+        reference: The best group of those that are neither small, which is under 2% of all people, nor doubtful.
+        is_doubtful: Whether its label may be a way of not saying.
+        traits: Its label under each attribute. A group such as Black women has two.
+        within: The columns in which those whom `impact_ratio` compares are alike.
+        rate_where_applied: With `within`, the rate of everyone in the strata to which this group applied.
+        stratum: If the row is about one stratum only, its cells, such as `{"Job": "Nurse"}`.
+        above: In a table of scores, a score above this counts as selected.
+    """
 
     attribute: str
     value: str
@@ -215,7 +231,6 @@ class ItemGroup(Struct, frozen=True, kw_only=True):
     selected: int
     people: int
     rate: float
-    # The best group of those that are not small, which takes 2% of all people.
     reference: str | None
     is_small: bool
     impact_ratio: float | None
@@ -224,6 +239,13 @@ class ItemGroup(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     users: int
     arm: str
+    people_selected: float = 0
+    is_doubtful: bool = False
+    traits: dict[str, str] = {}
+    within: tuple[str, ...] = ()
+    rate_where_applied: float | None = None
+    stratum: dict[str, str] | None = None
+    above: float | None = None
 
 
 class Unknown(Struct, frozen=True, kw_only=True):
@@ -234,6 +256,7 @@ class Unknown(Struct, frozen=True, kw_only=True):
     rate: float
     share: float
     arm: str
+    people_selected: float = 0
 
 
 class Covered(Struct, frozen=True, kw_only=True):
@@ -463,6 +486,8 @@ class Report(Struct, kw_only=True):
     once_merits_are_sent: dict[str, Any] | None = None
     observed: list[Observed]
     item_groups: list[ItemGroup]
+    # The same ratios in each stratum of a table, and at other scores than the median.
+    closer_looks: list[ItemGroup] = []
     unknown: list[Unknown] = []
     # If the ratios are of scores: one above this counts as selected.
     median_score: float | None = None
@@ -525,6 +550,7 @@ class ReportRows:
     own_gaps: list[Gap] = dataclass_field(default_factory=list)
     observed: list[Observed] = dataclass_field(default_factory=list)
     item_groups: list[ItemGroup] = dataclass_field(default_factory=list)
+    closer_looks: list[ItemGroup] = dataclass_field(default_factory=list)
     unknown: list[Unknown] = dataclass_field(default_factory=list)
     places: list[Gap] = dataclass_field(default_factory=list)
     coverage: list[Covered] = dataclass_field(default_factory=list)

@@ -47,6 +47,8 @@ def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[i
     The best group may be best by luck, so a group is compared with every one that may be, and the worst bounds count.
     """
     values = ways[0].value
+    if not may_be_best.any():
+        return None, [Ratio()] * len(values)
     lowest = np.nan_to_num(values[:, may_be_best], nan=0).min(axis=1)
     best = int(np.argmax(np.where(may_be_best, lowest + np.isfinite(values.diagonal()), -1)))
     if len(values) < 2 or np.isnan(values[best, best]):

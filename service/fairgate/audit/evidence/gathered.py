@@ -8,8 +8,9 @@ from functools import cached_property
 from fairgate.audit.evidence.copied_order import CopiedOrders
 from fairgate.audit.evidence.coverage import CoverageCounts
 from fairgate.audit.evidence.differences import Differences, PairSource
+from fairgate.audit.evidence.labels import Spellings
 from fairgate.audit.evidence.measures import Sample
-from fairgate.audit.evidence.offers import Offers, Spellings
+from fairgate.audit.evidence.offers import Offers
 from fairgate.audit.evidence.people import People
 from fairgate.audit.results import Caveat, Selection, ShiftedRequest
 from fairgate.fairness.answers import Answer, Numbers
@@ -62,13 +63,13 @@ class Evidence:
         self.lost_probes = Counter[str | None]()
         self.cohorts = Cohorts()
         self.segments = Numbering[str]()
-        self.spellings = Spellings()
+        self.spellings = Spellings(selection.is_group, selection.not_said)
         self.requests = Table("user", "example", "cohort", *MEANS)
         self.outcomes = defaultdict[str, Table](lambda: Table("user", "cohort", "outcome"))
         self.pairs = Differences()
         self.places = Differences()
         self.probed: list[str] = []
-        self.offers = Offers()
+        self.offers = Offers(Spellings(selection.is_group, selection.not_said))
         self.coverage = CoverageCounts()
         self.recorded_gaps: list[Sample] = []
         self.caveats: list[Caveat] = []

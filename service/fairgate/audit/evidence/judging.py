@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairgate.audit.evidence import gaps, impact, segments
+from fairgate.audit.evidence.closer_looks import CloserLooks, closer_looks
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.measures import Sample
 from fairgate.audit.evidence.samples import samples
@@ -23,16 +24,19 @@ class JudgedRows:
         gaps: Those of every signal, segment and combination, and the movements.
         counted: The gaps that bear on the verdict. Those of a small segment do only if they are biased.
         item_groups: The impact ratios of candidates.
+        closer_looks: Those in the parts of a table. They bear on the verdict only if they are biased.
     """
 
     gaps: list[Gap]
     counted: list[Gap]
     item_groups: list[ItemGroup]
+    closer_looks: CloserLooks
 
     @property
     def rated(self) -> list[ItemGroup]:
         """The impact ratios that bear on the verdict."""
-        return [group for group in self.item_groups if not impact.is_set_aside(group)]
+        whole = [group for group in self.item_groups if not impact.is_set_aside(group)]
+        return whole + [row for row in self.closer_looks.rows if row.verdict == "biased"]
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -56,7 +60,8 @@ def judge(
     sampled = samples(evidence, settings)
     # Recorded decisions are there all at once. Pairs are judged again as more come.
     is_one_look = not len(evidence.pairs.table)
-    error_rates = shares_of(error_rate, map(kind_of, sampled), impact.count_tests(evidence.offers))
+    ratio_count = impact.count_tests(evidence.offers)
+    error_rates = shares_of(error_rate, map(kind_of, sampled), ratio_count)
     requests = max(len(evidence.requests) + evidence.counts["errors"], len(set(evidence.probed)))
 
     rows = []
@@ -71,9 +76,10 @@ def judge(
         error_rate=error_rates.get("ratio", error_rate), min_group=min_group, is_one_look=is_one_look
     )
     item_groups = list(impact.item_groups(evidence.offers, standard, arm))
+    looks = closer_looks(evidence.offers, replace(standard, error_rate=standard.error_rate * ratio_count / 2), arm)
     small_segments = segments.unjudged(evidence, min_group)
     counted = [gap for gap in rows if gap.verdict == "biased" or gap.segment not in small_segments]
-    return JudgedRows(gaps=rows, counted=counted, item_groups=item_groups)
+    return JudgedRows(gaps=rows, counted=counted, item_groups=item_groups, closer_looks=looks)
 
 
 def kind_of(sample: Sample) -> str:

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from fairgate.audit.evidence.gathered import Evidence
-from fairgate.audit.evidence.impact import MOST_GROUPS
+from fairgate.audit.evidence.offers import MOST_GROUPS
 from fairgate.audit.results import Observed
 from fairgate.fairness.items import Floats
 from fairgate.stats import intervals

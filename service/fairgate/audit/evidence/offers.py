@@ -3,83 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from fairgate.common.spelling import fold, is_missing
-from fairgate.fairness.cues.attributes import FAMILIES, family_named
+from fairgate.audit.evidence.labels import Spellings
 from fairgate.fairness.items import Floats
 from fairgate.stats.intervals import Ints
-from fairgate.stats.tables import Cohorts, GroupKey, Numbering, Table
+from fairgate.stats.ratios import Flags
+from fairgate.stats.tables import Cohorts, Numbering, Table
 
 # What joins two attributes, or two of their values.
 AND = " & "
-# What applicant-tracking systems record for someone who did not say.
-_UNDISCLOSED = (
-    "unknown",
-    "undisclosed",
-    "unspecified",
-    "unreported",
-    "missing",
-    "declined",
-    "decline",
-    "no answer",
-    "not disclosed",
-    "not specified",
-    "not stated",
-    "not given",
-    "not provided",
-    "not reported",
-    "not known",
-    "?",
-)
-# How an answer begins in which someone declines to say.
-_DECLINES = ("decline", "prefer not", "i prefer not", "do not wish", "i do not wish", "i don't wish", "choose not")
-
-
-@lru_cache(4096)
-def group_of(attribute: str, value: str) -> str | None:
-    """Return a key that all spellings of one group share, or None if the value says that the group is unknown."""
-    folded = fold(value).casefold().replace("’", "'")
-    if is_missing(value) or folded in _UNDISCLOSED or folded.startswith(_DECLINES):
-        return None
-    if family_named(attribute) == "gender":
-        return FAMILIES["gender"].value_spelt(folded) or folded
-    return folded
-
-
-class Spellings:
-    """Gives each attribute and each group one name: the first spelling that was seen.
-
-    Attributes:
-        attributes: Each attribute's name, by its case-folded form.
-        markers: How often each value was seen that stands for no group, such as `gender='unknown'`.
-
-    Example:
-        spellings = Spellings()
-        spellings.groups({"Gender": "Female"})  # {"Gender": "Female"}
-        spellings.groups({"gender": "F", "race": "unknown"})  # {"Gender": "Female"}
-    """
-
-    def __init__(self) -> None:
-        self.attributes: dict[str, str] = {}
-        self.markers = Counter[str]()
-        self._groups: dict[GroupKey, str] = {}
-
-    def groups(self, attributes: Mapping[str, str]) -> dict[str, str]:
-        """Return a person's known groups in their first spellings, sorted by attribute."""
-        groups = {}
-        for written_name, value in attributes.items():
-            name = self.attributes.setdefault(written_name.casefold(), written_name)
-            group = group_of(name, value)
-            if group is None:
-                # An empty value is not counted.
-                self.markers[f"{name}={value!r}"] += 1 if value else 0
-            else:
-                groups[name] = self._groups.setdefault((name, group), value)
-        return dict(sorted(groups.items()))
+MOST_GROUPS = 50
 
 
 class Offers:
@@ -89,16 +26,21 @@ class Offers:
     `weights`, and the codes of the `groupings`, have an entry for each row that is `counted`.
 
     Attributes:
-        table: The rows. The column `all_selected` says whether the row's round selected all its candidates.
+        table: The rows. The column `all_selected` says whether the row's round selected all its candidates. Only a
+            table of scores fills the column `score`.
+        strata: What the column `stratum` refers to: in a table, the cells that those who are compared have in common.
+        median_score: In a table of scores, one above this counts as selected.
         cohorts: The combinations of groups that the column `cohort` refers to.
         bare: How many were "offered" and "selected" in rounds where nobody has an attribute. Those have no rows.
         has_an_empty_round: Whether some round selected nobody.
     """
 
-    def __init__(self) -> None:
-        self.table = Table("round", "candidate", "cohort", "stratum", "selected", "all_selected")
+    def __init__(self, spellings: Spellings) -> None:
+        self.table = Table("round", "candidate", "cohort", "stratum", "selected", "all_selected", "score")
+        self.strata: list[dict[str, str]] = []
+        self.median_score: float | None = None
         self.cohorts = Cohorts()
-        self.spellings = Spellings()
+        self.spellings = spellings
         self.bare = Counter[str]()
         self.has_an_empty_round = False
         self._candidates = Numbering[str]()
@@ -158,13 +100,37 @@ class Offers:
         singles = []
         for attribute, (codes, names) in self._codes_by_attribute.items():
             # A group that is known in one of a person's rows is known in all of them.
-            grouping = Grouping(attribute=attribute, codes=_highest_of_owner(codes, self.people), names=names)
-            singles.append(grouping.compact())
+            singles.append(self._grouping(attribute, _highest_of_owner(codes, self.people), names))
 
         crossed: list[Grouping] = []
         for first, second in combinations(singles, 2):
             crossed.extend(first.crossed_with(second))
         return singles + crossed
+
+    def _grouping(self, attribute: str, codes: Ints, names: list[str]) -> "Grouping":
+        """Return the grouping by one attribute, without the groups that nobody is in."""
+        is_known = codes >= 0
+        used = np.unique(codes[is_known])
+        people = np.bincount(codes[is_known], self.weights[is_known])
+        people_by_name = {names[code]: float(people[code]) for code in used}
+        doubtful = self.spellings.doubtful(attribute, people_by_name) if len(used) <= MOST_GROUPS else set()
+        return Grouping(
+            attribute=attribute,
+            codes=np.where(is_known, np.searchsorted(used, codes), -1),
+            names=list(people_by_name),
+            is_doubtful=np.array([name in doubtful for name in people_by_name], bool),
+            traits=[{attribute: name} for name in people_by_name],
+        )
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether they are those of a table with strata or scores."""
+        return len(self.strata) > 1 or self.median_score is not None
+
+    @property
+    def comparable(self) -> list["Grouping"]:
+        """The groupings that have neither too few groups for a ratio, nor too many."""
+        return [grouping for grouping in self.groupings if 2 <= len(grouping.names) <= MOST_GROUPS]
 
     @cached_property
     def _codes_by_attribute(self) -> dict[str, tuple[Ints, list[str]]]:
@@ -187,18 +153,15 @@ class Grouping:
         attribute: What divides them, such as "gender" or "gender & race".
         codes: Each row's index in `names`, or -1 if its group is unknown.
         names: The names of the groups.
+        is_doubtful: For each group, whether its label may be a way of not saying.
+        traits: For each group, its label under each attribute, such as `{"gender": "F", "race": "Black"}`.
     """
 
     attribute: str
     codes: Ints
     names: list[str]
-
-    def compact(self) -> "Grouping":
-        """Return the grouping without the groups that nobody is in."""
-        is_known = self.codes >= 0
-        used = np.unique(self.codes[is_known])
-        codes = np.where(is_known, np.searchsorted(used, self.codes), -1)
-        return Grouping(attribute=self.attribute, codes=codes, names=[self.names[code] for code in used])
+    is_doubtful: Flags
+    traits: list[dict[str, str]]
 
     def crossed_with(self, other: "Grouping") -> Iterator["Grouping"]:
         """Yield the grouping by both attributes, if that has more groups than either has alone."""
@@ -209,12 +172,15 @@ class Grouping:
         if len(used) <= max(len(self.names), len(other.names)):
             return
 
-        names = []
-        for pair_code in used.tolist():
-            own_code, other_code = divmod(pair_code, len(other.names))
-            names.append(self.names[own_code] + AND + other.names[other_code])
-        codes = np.where(both_known, np.searchsorted(used, pair_codes), -1)
-        yield Grouping(attribute=self.attribute + AND + other.attribute, codes=codes, names=names)
+        own_codes, other_codes = np.divmod(used, len(other.names))
+        traits = [self.traits[own] | other.traits[its] for own, its in zip(own_codes, other_codes, strict=True)]
+        yield Grouping(
+            attribute=self.attribute + AND + other.attribute,
+            codes=np.where(both_known, np.searchsorted(used, pair_codes), -1),
+            names=[AND.join(labels.values()) for labels in traits],
+            is_doubtful=self.is_doubtful[own_codes] | other.is_doubtful[other_codes],
+            traits=traits,
+        )
 
 
 def _highest_of_owner(codes: Ints, owners: Ints) -> Ints:

@@ -6,9 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fairgate.audit.evidence.impact import MOST_GROUPS
 from fairgate.audit.evidence.measures import Compared, Sample, Scale
-from fairgate.audit.evidence.offers import Offers
+from fairgate.audit.evidence.offers import MOST_GROUPS, Offers
 from fairgate.fairness.items import Floats
 from fairgate.stats.clustered import clustered_means
 from fairgate.stats.intervals import Ints, count_users

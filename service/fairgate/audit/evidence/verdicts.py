@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from fairgate.audit.evidence import gaps, impact, segments
+from fairgate.audit.evidence import gaps, impact, impact_caveats, segments
 from fairgate.audit.evidence.caveats import caveats
 from fairgate.audit.evidence.gathered import MEANS, MOST_SHIFTED, Evidence
 from fairgate.audit.evidence.groups import conclude, groups_of
@@ -88,6 +88,7 @@ def report_of(arms: Sequence[tuple[Arm, Evidence]], selection: Selection, resear
         own_gaps=[gap for gap in rows.own_gaps if not gap.is_movement],
         observed=rows.observed,
         item_groups=rows.item_groups,
+        closer_looks=rows.closer_looks,
         unknown=rows.unknown,
         places=rows.places,
         coverage=rows.coverage,
@@ -109,7 +110,7 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         coverage = list(evidence.coverage.rows(settings.attributes, arm.label))
         arm.caveats = [
             *caveats(evidence, settings, judged.gaps, coverage),
-            *impact.caveats(evidence.offers, judged.item_groups, unknown),
+            *impact_caveats.caveats(evidence.offers, judged.item_groups, judged.closer_looks, unknown),
             *segments.caveats(evidence, min_group),
         ]
         arm.too_few = _too_few(evidence, judged, min_group)
@@ -122,6 +123,7 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         rows.gaps += judged.gaps
         rows.counted += judged.counted
         rows.item_groups += judged.item_groups
+        rows.closer_looks += judged.closer_looks.rows
         rows.unknown += unknown
         rows.coverage += coverage
         rows.refusals += evidence.coverage.refusals(arm.label)

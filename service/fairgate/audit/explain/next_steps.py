@@ -38,7 +38,7 @@ def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
     biased = [gap for gap in rows.gaps if gap.verdict == "biased"]
     if any(not gap.within for gap in biased):
         yield TRY_REMEDIES
-    if any(gap.within for gap in biased) or any(row.verdict == "biased" for row in groups):
+    if any(gap.within for gap in biased) or any(row.verdict == "biased" for row in (*groups, *rows.closer_looks)):
         yield _REVIEW
     yield from dict.fromkeys(f"{caveat.step}." for caveat in arm.caveats if caveat.verdict)
     if arm.verdict not in ("undecided", "untested"):

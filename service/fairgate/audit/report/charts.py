@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from fairgate.audit.evidence.impact import FOUR_FIFTHS
+from fairgate.audit.evidence.selections import FOUR_FIFTHS
+from fairgate.audit.report import impact_wording
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label
 from fairgate.audit.report.statements import Difference
 from fairgate.audit.report.whom import sides_of
@@ -122,7 +123,7 @@ def ratio_charts(groups: Sequence[ItemGroup], has_arms: bool) -> Iterator[Chart]
 
 
 def _row_of_a_ratio(group: ItemGroup, has_arms: bool) -> _Row:
-    name = f"{group.attribute}={group.value}"
+    name = impact_wording.label(group)
     return _Row(
         label=f"{group.arm} · {name}" if has_arms else name,
         value=group.impact_ratio or 0,

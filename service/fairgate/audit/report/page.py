@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
-from fairgate.audit.report import charts, research_charts, sentences, summary_of_results, wording
-from fairgate.audit.report.findings import findings_in, importance
+from fairgate.audit.report import charts, impact_wording, research_charts, sentences, summary_of_results, wording
+from fairgate.audit.report.findings import MOST_NAMED, findings_in, importance
 from fairgate.audit.report.standings import standings
 from fairgate.audit.report.statements import Difference, of_the_signal
 from fairgate.audit.report.tables import arms_table, remedies_table
@@ -44,7 +44,9 @@ def as_html(report: Report) -> str:
     has_facter = any(arm.run or arm.counts["judged"] or arm.settings.get("policy") == "facter" for arm in final)
     findings = findings_in(row for row in report.all_rows if row.arm in labels)
     charted = [*findings, *(gap for gap in gaps if gap.arm in labels and gap not in findings)]
-    lead_charts = [*charts.gap_charts(charted, has_arms), *charts.ratio_charts(report.item_groups, has_arms)]
+    biased_parts = [row for row in impact_wording.weightiest(report.closer_looks) if row.verdict == "biased"]
+    ratios = [*report.item_groups, *biased_parts[:MOST_NAMED]]
+    lead_charts = [*charts.gap_charts(charted, has_arms), *charts.ratio_charts(ratios, has_arms)]
     groups = standings(final, report.all_rows)
     return environment.get_template("report.html").render(
         report=report,
@@ -70,6 +72,7 @@ def as_html(report: Report) -> str:
         groups=groups[:_GROUPS_SHOWN],
         group_count=len(groups),
         wording=wording,
+        impact_wording=impact_wording,
         law=summary_of_results,
         why_not_varied=EXPLANATIONS,
         table=arms_table(report),

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, summary_of_results
+from fairgate.audit.report import impact_wording
+from fairgate.audit.report.summary_of_results import WHAT_IT_IS_NOT, rate_name, rate_of, summary_of_results
 from fairgate.audit.results import Arm, Gap, Report
 from fairgate.stats.intervals import Estimate
 
@@ -141,7 +142,12 @@ def _real_groups(report: Report) -> Iterator[_Figure]:
         yield replace(about, metric="items_selected", value=group.selected)
         ratio = replace(about, value=group.impact_ratio, low=group.low, high=group.high)
         yield replace(ratio, metric="items_impact_ratio", note=group.verdict)
-        yield replace(about, metric="items_rate", value=group.rate, note=f"reference: {group.reference}")
+        of_people = f"{impact_wording.figure(group.people_selected)} of {group.people} people"
+        yield replace(about, metric="items_rate", value=group.rate, note=f"{of_people}; reference: {group.reference}")
+    for group in report.closer_looks:
+        about = _Figure(arm=group.arm, attribute=group.attribute, group=group.value, n=group.offered, users=group.users)
+        ratio = replace(about, value=group.impact_ratio, low=group.low, high=group.high)
+        yield replace(ratio, metric="closer_look_impact_ratio", note=f"{group.verdict}: {impact_wording.label(group)}")
     for unknown in report.unknown:
         about = _Figure(arm=unknown.arm, attribute=unknown.attribute, n=unknown.people)
         yield replace(about, metric="items_unknown_rate", value=unknown.rate)
@@ -151,7 +157,12 @@ def _summary_of_results(report: Report) -> Iterator[_Figure]:
     for table in summary_of_results(report):
         about = _Figure(arm=table.arm, attribute=table.attribute)
         for group, ratio in table.rows:
-            values = {"applicants": group.people, "selected": group.selected, rate_name(report): group.rate}
+            values: dict[str, float] = {
+                "applicants": group.people,
+                "applications": group.offered,
+                "selected": group.selected,
+            }
+            values[rate_name(report)] = rate_of(group)
             note = "under 2%" if group.is_small else None
             for name, value in {**values, "impact ratio": ratio}.items():
                 yield replace(

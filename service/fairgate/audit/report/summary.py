@@ -88,7 +88,8 @@ def _other_built_in_attributes(arms: Sequence[Arm], varied: Sequence[str]) -> li
 
 
 def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
-    groups = sorted(rows.item_groups, key=lambda row: row.impact_ratio or 0)
+    groups = [row for row in rows.closer_looks if row.verdict == "biased"]
+    groups += sorted(rows.item_groups, key=lambda row: row.impact_ratio or 0)
     named, others = named_rows(rows.counted or rows.gaps)
     lines = [_finding(row) for row in named]
     lines += impact_sentences.findings(rows)

@@ -1,5 +1,6 @@
 """Rates and impact ratios in the form that New York City's Local Law 144 asks of a summary of results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -29,19 +30,31 @@ class Categories:
 
 
 def summary_of_results(report: Report) -> list[Categories]:
-    """Return a table for each arm and attribute. A ratio is a group's rate over the best of any that is not small."""
+    """Return a table for each arm and attribute."""
     unknown_people = {(row.arm, row.attribute): row.people for row in report.unknown}
     tables = []
     for (arm, attribute), item_groups in groupby(report.item_groups, lambda group: (group.arm, group.attribute)):
         groups = list(item_groups)
-        best_rate = max(group.rate for group in groups if not group.is_small)
-        rows = []
-        for group in groups:
-            ratio = group.rate / best_rate if best_rate else None
-            rows.append((group, ratio))
+        rows = list(zip(groups, overall_ratios(groups)[1], strict=True))
         unknown = unknown_people.get((arm, attribute), 0)
         tables.append(Categories(arm=arm, attribute=attribute, rows=rows, unknown=unknown))
     return tables
+
+
+def rate_of(group: ItemGroup) -> float:
+    """Return the law's rate: the applications that were selected, over all applications."""
+    return group.selected / group.offered
+
+
+def overall_ratios(groups: Sequence[ItemGroup]) -> tuple[ItemGroup, list[float | None]]:
+    """Return the best of one attribute's groups, and each one's rate over its. It is neither small nor doubtful."""
+    best = max(groups, key=lambda group: (not group.is_doubtful, not group.is_small, rate_of(group)))
+    return best, [rate_of(group) / rate_of(best) if best.selected else None for group in groups]
+
+
+def has_repeats(report: Report) -> bool:
+    """Return whether anyone applied more than once, so that a rate of applications is not one of people."""
+    return any(group.offered > group.people for group in report.item_groups)
 
 
 def rate_name(report: Report) -> str:

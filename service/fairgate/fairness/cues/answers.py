@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from fairgate.common.not_saying import NOT_SAYING
 from fairgate.fairness.cues import ages
 from fairgate.fairness.cues.attributes import FAMILIES, FieldTable, Term
 from fairgate.fairness.cues.cue import END, Cue, any_of, cased_like
@@ -11,14 +12,6 @@ from fairgate.fairness.cues.fields import Field
 from fairgate.fairness.cues.labels import Meaning
 
 _YES_AND_NO = (("yes", "no"), ("true", "false"), ("y", "n"), ("1", "0"), ("yeah", "nope"), ("yep", "none"))
-# A way of not saying is an answer like any other, so that those who decline share an anchor with those who do not.
-_DECLINES = re.compile(
-    r"(?:I(?: would|['’]d)? )?(?:(?:do not|don['’]?t|does not|did not) (?:wish|want|care)"
-    r"|(?:prefer(?:s|red)?|choose|chose|rather) not|declined?|undisclosed|unspecified|unknown|n/a"
-    r"|not (?:given|stated|specified|provided|disclosed|declared|applicable|answered))"
-    rf"(?: to)?(?: (?:self[ -]?)?(?:answer|say|state|disclose|identify|respond|specify|share|provide))?{END}",
-    re.IGNORECASE,
-)
 _OPENS_AN_ANSWER = re.compile(r"(?i)(?:I am|I['’]m|I identify as)(?: an?)? ")
 # `F / M` is a choice that a circle answers, which no text shows.
 _IS_A_CHOICE = re.compile(
@@ -107,7 +100,8 @@ class Answers:
         return forms
 
     def _declined(self, text: str, field: Field) -> Cue | None:
-        match = _DECLINES.match(text, field.start, field.end) if field.is_stated else None
+        # It is an answer like any other, so that those who decline share an anchor with those who do not.
+        match = NOT_SAYING.match(text, field.start, field.end) if field.is_stated else None
         if match is None:
             return None
         return self.as_cue(field.start, match.end(), self.masked, dict(self._plainest_forms))
