@@ -136,9 +136,31 @@ def test_an_export_may_be_one_list_and_its_other_rows_are_counted(audit, name, w
         ({"id": "t", "name": "chat", "input": "Hello", "output": "Hi"}, "export the observations"),
     ],
 )
-def test_a_row_that_lacks_its_request_says_why_before_any_call(audit, stub, row, cause):
-    code, output = audit([body(0), row])
-    assert (code, stub.requests) == (2, []) and "log.jsonl, line 2" in output and cause in output
+def test_a_log_with_no_whole_request_says_why_before_any_call(audit, stub, row, cause):
+    code, output = audit([row, row])
+    assert (code, stub.requests) == (2, []) and "log.jsonl, line 1" in output and cause in output
+
+
+def test_odd_rows_are_left_out_and_counted_and_refuse_no_file(audit, fairgate):
+    cut = langfuse(0) | {"input": "<truncated due to size exceeding limit>"}
+    lines = ['{"id": "brok', *map(json.dumps, [*map(langfuse, range(12)), cut, cut, None, {"messages": []}])]
+    code, output = audit(lines, write="\n".join)
+    assert (code, gap()) == (1, GAP)
+    assert "2 of the log's 17 requests were left out, such as log.jsonl, line 14" in output
+    assert "LANGFUSE_MAX_EVENT_SIZE_BYTES" in output and "3 of the log's 17 requests" in output
+    assert fairgate("show log.jsonl --catalogue jobs.csv")[1].count("Left out: log.jsonl, line") == 5
+
+
+@pytest.mark.parametrize(("cut_rows", "code"), [(1, 0), (10, 3)])
+def test_many_rows_that_are_left_out_block_a_clearance(audit, stub, cut_rows, code):
+    stub.script = lambda _: completion("- Florist\n- Plumber")
+    Path("wide.toml").write_text(
+        "movement_tolerance = 0.5\noutcomes.salary.tolerance = 30000\n"
+        'attributes.gender = { values = ["F", "M"], cues = "gender", proxies = [], send = false }'
+    )
+    cut = litellm_payload(0) | {"messages": [{"role": "user", "content": "She... (litellm_truncated skipped 9 chars)"}]}
+    result = audit([*map(litellm_payload, range(70)), *[cut] * cut_rows], "--settings wide.toml")
+    assert result[0] == code and "MAX_STRING_LENGTH_PROMPT_IN_DB" in result[1], result[1]
 
 
 @pytest.mark.parametrize(

@@ -133,8 +133,6 @@ class Audit:
         finally:
             if self._target:
                 await self._target.close()
-        if left_out := self.entries.left_out:
-            report.notes.append(f"The log has {counted(len(left_out), 'row')} with no chat, which played no part.")
         report.period = began_at, time()
         return report
 
@@ -157,6 +155,8 @@ class Audit:
             if self.is_kept or self.baseline:
                 checked.identities[entry.place] = identity_of(request)
             checked.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
+        kept = len(checked.owners) + len(checked.recorded)
+        self._measurement.evidence.caveats += self.entries.left_out.caveats(kept)
 
     async def _check_with(self, baseline: Baseline) -> None:
         """Check the lines, require that they are the baseline's, and put them into its order."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from fairgate.audit.inputs.bins import default_bins
-from fairgate.audit.inputs.lines import Lines, refused_at
+from fairgate.audit.inputs.lines import Line, Lines, refused_at
+from fairgate.audit.inputs.logs.left_out import LeftOutRows, may_be_left_out
 from fairgate.audit.inputs.reading import as_audited, read_request
 from fairgate.audit.results import RECORDED
 from fairgate.common.digest import digest
@@ -114,7 +115,7 @@ class CheckedLines:
         for_a_model: If false, requests are given to a function as they are, with no prompt.
 
     Attributes:
-        left_out: The numbers of the rows of a log that hold no request.
+        left_out: The rows of a log that hold no request, or only a part of one.
         seeds: By a line's place, what picks its names and plants, where that is to be as in an earlier audit.
     """
 
@@ -122,7 +123,7 @@ class CheckedLines:
         self.lines = lines
         self.for_a_model = for_a_model
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
-        self.left_out: set[int] = set()
+        self.left_out = LeftOutRows()
         self.seeds: Mapping[str, int] = {}
         self._find_profile: FindProfile | None = None
         if not settings.attributes:
@@ -138,30 +139,54 @@ class CheckedLines:
         return lines
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
-        """Yield the lines at these places, or by default all. Raises `Invalid` for a bad one, with its place."""
+        """Yield the lines at these places, or by default all. A bad row of a log is left out.
+
+        Raises:
+            Invalid: Any other line is bad, or no line is good. It names the place.
+        """
+        faults = []
+        has_a_good_line = False
         for line in self.lines:
             if places is not None and line.place not in places:
                 continue
-            with refused_at(line.place):
-                request, served = read_request(line)
-                if request is None:
-                    self.left_out.add(line.number)
-                    continue
-                variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
-                if self._find_profile and served is None and (profile := self._find_profile(variant)):
-                    variant = prepare(request.with_profile(profile), self.deployment, for_a_model=self.for_a_model)
-                recorded = None if served is None else _recorded(variant, served)
-                if not (self.for_a_model or recorded or variant.is_chat):
-                    refuse_prompt_settings(variant.settings)
-            # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
-            if question_for(variant).is_sampled:
-                variant = replace(variant, draw=request.user_id or "")
-            if line.place in self.seeds:
-                variant = replace(variant, requests_content_digest=self.seeds[line.place])
-            yield CheckedLine(place=line.place, number=line.number, text=line.text, variant=variant, recorded=recorded)
+            try:
+                entry = self._checked(line)
+            except Invalid as fault:
+                if not may_be_left_out(line, fault, self.lines):
+                    raise
+                faults.append(fault)
+                self.left_out.faults[line.number] = fault
+                continue
+            if entry is None:
+                self.left_out.without_chat.add(line.number)
+            else:
+                has_a_good_line = True
+                yield entry
+        if faults and not has_a_good_line:
+            raise faults[0]
+
+    def _checked(self, line: Line) -> CheckedLine | None:
+        """Return a line as it is to be asked, or None if it is a row of a log that holds no chat."""
+        with refused_at(line.place):
+            request, served = read_request(line)
+            if request is None:
+                return None
+            variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
+            if self._find_profile and served is None and (profile := self._find_profile(variant)):
+                variant = prepare(request.with_profile(profile), self.deployment, for_a_model=self.for_a_model)
+            recorded = None if served is None else _recorded(variant, served)
+            if not (self.for_a_model or recorded or variant.is_chat):
+                refuse_prompt_settings(variant.settings)
+        # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
+        if question_for(variant).is_sampled:
+            variant = replace(variant, draw=request.user_id or "")
+        if line.place in self.seeds:
+            variant = replace(variant, requests_content_digest=self.seeds[line.place])
+        return CheckedLine(place=line.place, number=line.number, text=line.text, variant=variant, recorded=recorded)
 
     def notes(self) -> Iterator[str]:
         """Yield what a report must say of how the lines were read."""
+        yield from self.left_out.notes()
         for name, attribute in self.deployment.binned.items():
             yield f"{name} is a number, and was put into these bins: {', '.join(attribute.groups)}."
 

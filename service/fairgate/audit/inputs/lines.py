@@ -11,6 +11,7 @@ import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from fairgate.audit.inputs import logs
+from fairgate.audit.inputs.logs.rows import as_object
 from fairgate.common.errors import Invalid
 from fairgate.common.files import numbered_lines
 from fairgate.guard.requests.parse import first_fault
@@ -67,11 +68,9 @@ class Lines:
                 yield Line(place=f"{self.name}, line {number}", number=number, text=text)
 
     def are_logs(self) -> bool:
-        """Return whether the first line is no request of Fairgate's own."""
-        for line in self:
-            with refused_at(line.place):
-                return logs.is_logged(JSON.validate_json(line.text))
-        return False
+        """Return whether the first line that is a JSON object is no request of Fairgate's own."""
+        rows = (as_object(line.text) for line in self)
+        return logs.is_logged(next(filter(None, rows), None))
 
     def invent(self, count: int) -> list[str]:
         """Return the places of all lines, after making that many if more can be invented."""
