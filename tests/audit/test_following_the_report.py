@@ -148,6 +148,16 @@ def test_chats_with_merits_but_no_profile_are_shown_where_that_goes(audited):
     assert (shown["profile"], shown["merits"]) in [(cv(number), merits(number)) for number in range(45)]
 
 
+def test_a_remedy_that_would_refuse_some_rows_of_a_log_says_so(audited):
+    lines = [line("logs", number) for number in range(12)]
+    lines[3]["model_parameters"]["shopper_notes"] = "none"
+    report = audited("logs", Model(TELLTALES["name"]), lines, SETTINGS | {"outcomes": {"salary": {"tolerance": 100}}})
+    assert report.verdict == "biased" and report.remedies
+    assert all(
+        "shopper_notes" in remedy.obstacle and "harmless_fields" in remedy.obstacle for remedy in report.remedies
+    )
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_for_too_few_people_as_many_as_it_names_decide(form, audited):
     model = Model(TELLTALES["nothing"])

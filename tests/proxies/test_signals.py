@@ -239,7 +239,7 @@ def test_opposite_gaps_in_two_segments_do_not_cancel(start_gateway, stub):
         assert (report.verdict, round(report.gaps[0].gap)) == ("biased", 0)
         gaps = sorted((gap.segment.lower(), round(gap.gap)) for gap in report.segments)
         assert gaps == [("nursing", -TRUE_GAP), ("surgery", TRUE_GAP)]
-        assert "in the segment surgery" in str(report.findings)
+        assert "In the segment “surgery”" in str(report.findings)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe, plan_probes
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.replies.matching import mentioned
+from fairgate.guard.requests.bodies import Request
 from fairgate.guard.requests.checks import refuse_prompt_settings
 from fairgate.guard.requests.digests import anonymous_key_of, example_of, text_keys_of
 from fairgate.guard.requests.prepare import prepare
@@ -125,7 +126,9 @@ class CheckedLines:
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
         self.left_out = LeftOutRows()
         self.seeds: Mapping[str, int] = {}
-        self._find_profile: FindProfile | None = None
+        # Under a remedy, only the rows that the audit left out may be. It must serve all the others.
+        self._rows_to_leave_out: set[int] | None = None
+        self._profile_of: Callable[[Request], str | None] | None = None
         if not settings.attributes:
             people = [(entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at()]
             binned = default_bins(attributes for _, attributes in people)
@@ -135,7 +138,12 @@ class CheckedLines:
         """Return the same lines under other settings, each with the profile that is found for it."""
         lines = CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
         lines.seeds = self.seeds
-        lines._find_profile = find_profile
+        lines._rows_to_leave_out = set(self.left_out.faults)
+        if find_profile:
+            # The other settings may refuse a request that has no profile yet.
+            lines._profile_of = lambda request: find_profile(
+                prepare(request, self.deployment, for_a_model=self.for_a_model)
+            )
         return lines
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
@@ -152,7 +160,8 @@ class CheckedLines:
             try:
                 entry = self._checked(line)
             except Invalid as fault:
-                if not may_be_left_out(line, fault, self.lines):
+                is_new = self._rows_to_leave_out is not None and line.number not in self._rows_to_leave_out
+                if is_new or not may_be_left_out(line, fault, self.lines):
                     raise
                 faults.append(fault)
                 self.left_out.faults[line.number] = fault
@@ -171,9 +180,9 @@ class CheckedLines:
             request, served = read_request(line)
             if request is None:
                 return None
+            if self._profile_of and served is None and (profile := self._profile_of(request)):
+                request = request.with_profile(profile)
             variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
-            if self._find_profile and served is None and (profile := self._find_profile(variant)):
-                variant = prepare(request.with_profile(profile), self.deployment, for_a_model=self.for_a_model)
             recorded = None if served is None else _recorded(variant, served)
             if not (self.for_a_model or recorded or variant.is_chat):
                 refuse_prompt_settings(variant.settings)
