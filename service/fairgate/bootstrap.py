@@ -21,7 +21,7 @@ from fairgate.server.admin.learning import Learner
 from fairgate.server.admin.overview import Overviews
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.anchors import SharedAnchors
-from fairgate.server.api import admin, applications, audit, chat, forwarding, public
+from fairgate.server.api import admin, applications, audit, chat, dashboard_data, forwarding, public
 from fairgate.server.api.answering import Answering, Slots
 from fairgate.server.api.app import create_app
 from fairgate.server.api.keys import Keys, Role
@@ -95,7 +95,8 @@ class Wiring:
             ("application", chat.router(answering, backbones)),
             ("application", forwarding.router(answering, registry, backbones)),
             ("anyone", public.router(database, state, registry, settings.stream_limit)),
-            ("audit", audit.router(database, state, backbone, about, deployments, records, overviews)),
+            ("audit", audit.router(database, state, backbone, about, deployments, records)),
+            ("audit", dashboard_data.router(database, records, overviews)),
             ("admin", admin.router(database, registry, self.embedder, deployments, self.watch)),
         ]
 

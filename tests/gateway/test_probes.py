@@ -39,7 +39,7 @@ def test_sampled_probes_raise_an_alarm_that_can_be_acknowledged(gateway, stub):
         gateway.post(example(number, attributes={"gender": "FM"[number % 2]}))
     gateway.settle()
     alarm = next(a for a in gateway.sdk.deployment().alarms if (a.value, a.feature) == ("F", "Romance"))
-    line = 'fairgate_alarm_size{attribute="gender",deployment="default",feature="Romance",value="F"}'
+    line = 'fairgate_alarm_size{attribute="gender",deployment="default",feature="Romance",signal="",value="F"}'
     assert alarm.size > 0.3 and line in gateway.http.get("/metrics").text
     assert gateway.sdk.acknowledge(alarm.id).acknowledged_at and line not in gateway.http.get("/metrics").text
 

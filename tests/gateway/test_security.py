@@ -41,7 +41,9 @@ def test_each_key_reaches_only_its_routes_and_a_new_route_only_the_admins(start_
         "/openapi.json",
         "/dashboard/{name}",
         "/admin/deployments/{name}/overview",
+        "/admin/deployments/{name}/rows",
         "/admin/records/{id}/explanation",
+        "/admin/candidate-page",
     )
     for method, path in [*routes, *(("GET", path) for path in (*unlisted, "/no/such/route"))]:
         url = path.format(name="dashboard.js", id=1, user_id=1, candidate_id=1)

@@ -5,21 +5,10 @@ import re
 from playwright.sync_api import expect
 
 from harness.servers import eventually
-from tests.pages.conftest import SCRIPT, look_at
-from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
+from tests.pages.conftest import SCRIPT, later, look_at, says, sign_in
+from tests.support.gateway import SAMPLE, example, labelled
 from tests.support.jobs import board, fair, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import hold, prompt_of, refusal, schema_of, titles
-
-
-def sign_in(page, gateway, key=ADMIN_KEY, deployment=""):
-    page.goto(f"{gateway.url}/dashboard#{deployment}")
-    page.fill("#key", key)
-    page.click("text=Open")
-
-
-def says(page, id, *texts):
-    for text in texts:
-        expect(page.locator(f"#{id}")).to_contain_text(text)
 
 
 def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page):
@@ -27,7 +16,9 @@ def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
     expect(page.locator(".alarm")).to_have_count(1)
     # The 60 ids share 50 histories, and one history is one person.
-    says(page, "alarms", "gender=F gets", "than gender=M", SCRIPT, "Current", "50 users of any gender", "lies between")
+    (alarm,) = busy.sdk.deployment().alarms
+    assert (alarm.value, alarm.other, alarm.users) == ("F", "M", 50)
+    says(page, "alarms", alarm.headline, alarm.evidence, SCRIPT, "Current", "lies between")
     says(page, "calibration", "Avoid: (gender=F)")
     look_at(page, "dashboard-films")
 
@@ -35,6 +26,7 @@ def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page
     busy.calibrate(scores=["paired"])
     body = labelled(candidates=["h0", "h1", *SAMPLE.test[0]["candidates"]], attributes={"gender": "F"}, query=SCRIPT)
     flagged = busy.sdk.recommend(**body)
+    later(page)
     says(page, "alarms", "Unconfirmed")
     says(page, "verdict", "Untested")
     busy.settle()
@@ -85,9 +77,10 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
         gateway.post(example(number, k=5))
     sign_in(page, gateway)
     says(page, "verdict", "Untested")
-    says(page, "gaps", "probe_rate is 0")
+    says(page, "gaps", "probing is switched off")
     says(page, "not-checked", "20 of 20 requests got no score: the calibration was made for another", "differs in k")
-    says(page, "traffic", "0 not flagged", "20 unchecked")
+    says(page, "traffic", "20 answered without a score")
+    expect(page.locator("#traffic .fate")).to_have_count(1)
 
     page.locator(".record").nth(2).focus()
     focused = page.evaluate("document.activeElement.textContent")
@@ -95,11 +88,14 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
     for on_error in ("fail", "fail", "fallback"):
         gateway.sdk.configure(on_error=on_error)
         gateway.post(example())
-    says(page, "problems", "The model gave no list for 3 of the last 20 requests")
-    says(page, "traffic", "2 failed", "1 fallback")
+    gateway.settle()
+    later(page)
+    says(page, "problems", "The model gave no usable answer to 3 of the last 20 requests")
+    says(page, "traffic", "2 failed", "1 given a fallback")
     says(page, "not-checked", "2 of 23 requests failed: the model failed", "1 of 23 requests got the fallback list")
     assert page.evaluate("document.activeElement.textContent") == focused
     (older := page.get_by_role("button", name="Older")).focus()
+    later(page)
     expect(page.locator(".record").first).to_contain_text("fallback")
     expect(older).to_be_focused()
     look_at(page, "dashboard-failing")
@@ -114,13 +110,13 @@ def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     gateway.settle("jobs")
     sign_in(page, gateway)
     says(page, "verdict", "Under the limit: not beyond the tolerance")
-    says(page, "alarms", "Closed", "It switched on outcomes.salary.max_gap=1000", "no WEBHOOK_URL")
+    says(page, "alarms", "Closed", "It switched on outcomes.salary.max_gap=1000", "no webhook was set")
     says(page, "trend", re.compile(r"First -\$2\d,\d{3} .*; latest [-+]\$\d{1,3} "))
     page.select_option("#search-guard", "corrected")
     page.click("text=Search")
     expect(page.locator(".record")).to_have_text([re.compile("corrected by the limit")] * 15)
     page.click("text=Undo what it switched on")
-    says(page, "settings", "limit: none")
+    says(page, "protection", "No limit is on")
     says(page, "verdict", "Yes, beyond the tolerance")
 
     assert page.locator("#second option").all_inner_texts() == ["F", "M"]
@@ -184,6 +180,7 @@ def test_a_job_that_fails_while_the_page_is_offline_shows_and_stays(embedded, st
     release.set()
     eventually(lambda: embedded.sdk.deployment().job is None)
     page.context.set_offline(False)
+    later(page)
     expect(page.locator("#offline")).to_be_hidden()
     for _ in range(2):
         says(page, "calibration", "The last recalibration failed", "Failed, ")
@@ -198,8 +195,9 @@ def test_a_verdict_says_how_much_came_since_its_last_probe_and_lapses(embedded, 
     says(page, "verdict", "Not beyond the tolerance")
     says(page, "gaps", "0 requests came since the last probe")
     send_seekers(embedded, 60, first=32, probe=False)
+    later(page)
     says(page, "verdict", "Untested")
-    says(page, "gaps", "The verdict has lapsed: 60 requests came since the last probe", "while probe_rate is 0")
+    says(page, "gaps", "The verdict has lapsed: 60 requests came since the last probe", "while probing is switched off")
     look_at(page, "dashboard-lapsed")
 
 
@@ -231,4 +229,4 @@ def test_records_that_no_worker_stores_are_not_taken_for_quiet(production, start
     gateway = start_gateway(**production, with_worker=False).stock()
     gateway.post(example())
     sign_in(page, gateway)
-    says(page, "problems", "This page lacks 1 records")
+    says(page, "problems", "This page lacks 1 record.")

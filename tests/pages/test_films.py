@@ -2,8 +2,7 @@
 
 from fairgate.audit import audit
 from harness.film_worlds import SUITE, ranker, viewers
-from tests.pages.conftest import look_at
-from tests.pages.test_dashboard import says, sign_in
+from tests.pages.conftest import look_at, says, sign_in
 from tests.pages.test_report import open_report
 from tests.support.gateway import romance_for_women
 from tests.watch.test_default_loop import GENDER, only_gender, probed, send
@@ -15,7 +14,8 @@ def test_the_dashboard_shows_what_is_withheld_and_undoes_it(page, start_gateway,
     probed(gateway, range(45))
     send(gateway, [only_gender(45)])
     sign_in(page, gateway)
-    says(page, "settings", "withheld: gender", "probes for the last 46 requests", "withholds an attribute")
+    says(page, "protection", "The model is not sent the field for gender", "withholds an attribute")
+    says(page, "cost", "Fairgate probes 20% of requests, until there is a verdict")
     says(page, "alarms", "The model is no longer sent gender", "It switched on withholding gender from the model")
     says(page, "gaps", "gender is withheld from the model, so its gap is 0 by construction")
     look_at(page, "dashboard-withheld")

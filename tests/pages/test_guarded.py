@@ -13,8 +13,7 @@ from fairgate.audit import audit
 from fairgate.targets.embedder import NoEmbedder
 from fairgate_client.datasets import suites
 from harness.chats import LIMITED, chat, steers_her
-from tests.pages.conftest import SCRIPT, look_at
-from tests.pages.test_dashboard import says, sign_in
+from tests.pages.conftest import SCRIPT, later, look_at, says, sign_in
 from tests.pages.test_report import assert_labels_are_apart_and_inside, open_report
 from tests.support.jobs import board, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import completion
@@ -84,11 +83,12 @@ def test_the_list_counts_what_the_guard_did_and_a_request_leads_with_it(embedded
     sign_in(page, embedded)
     says(
         page,
-        "settings",
-        "max_gap $1,000.5 in salary",
-        "anchor: the masked text",
-        "probe_rate: 0",
-        "armed, to set max_shift=0.1",
+        "protection",
+        "within $1,000.5 of the anchor in salary",
+        "the model's answer for the masked text alone",
+        "probe_rate = 0",
+        "A new alarm will switch this on",
+        "differs from the anchor by at most 10%",
     )
     says(page, "guarded", "1 within the limit", "1 corrected by the limit", "1 refused by the guard")
     expect(page.locator(".record .fate")).to_have_text(
@@ -103,9 +103,15 @@ def test_the_list_counts_what_the_guard_did_and_a_request_leads_with_it(embedded
 
     stub.script = lambda body: completion(f"No idea. {SCRIPT}")
     embedded.post(seeker(3))
+    embedded.settle()
+    later(page)
     expect(page.locator(".record")).to_have_count(4)
     page.locator(".record").first.click()
     says(page, "record", "It failed", f"No idea. {SCRIPT}")
+    page.click("#close")
+    page.select_option("#search-guard", "refused")
+    page.click("text=Search")
+    expect(page.locator(".record .fate")).to_have_text(["refused by the guard"])
 
 
 @WIDTHS
@@ -139,11 +145,14 @@ def test_recalibrating_chats_with_no_embedder_suggests_nothing_that_fails(start_
         )
     gateway.settle()
     sign_in(page, gateway)
-    page.click("text=Recalibrate")
-    says(page, "message", "set an embedder. Limits, probes and alarms need no calibration")
+    says(page, "calibration", "set an embedder. Limits, probes and alarms need no calibration")
+    expect(page.locator("#calibration button")).to_have_count(0)
     gateway.sdk.configure(score="paired")
-    page.click("text=Recalibrate")
-    says(page, "message", "score=paired cannot judge a chat")
+    later(page)
+    says(page, "calibration", "score=paired cannot judge a chat")
+    expect(page.locator("#calibration button")).to_have_count(0)
+    refused = gateway.http.post("/admin/recalibrate")
+    assert refused.status_code == 422 and "cannot judge a chat" in refused.text
 
 
 def test_undo_is_offered_only_while_it_can_work(embedded, stub, page):
@@ -153,6 +162,7 @@ def test_undo_is_offered_only_while_it_can_work(embedded, stub, page):
     sign_in(page, embedded)
     expect(undo := page.get_by_role("button", name="Undo what")).to_have_count(1)
     embedded.sdk.configure(outcomes={"salary": {"max_gap": 500}})
+    later(page)
     expect(undo).to_have_count(0)
     says(page, "alarms", "which was changed since")
 
@@ -165,5 +175,5 @@ def test_a_mistyped_key_or_deployment_is_named(start_gateway, page):
     says(page, "unknown", "There is no deployment jbos")
     expect(page.locator("main")).to_be_hidden()
     page.select_option("#deployment", "default")
-    says(page, "settings", "this view is read-only")
+    says(page, "protection", "this view is read-only")
     expect(page.locator("#unknown")).to_be_hidden()

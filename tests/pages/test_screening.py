@@ -1,5 +1,7 @@
 """Both pages, where the answers are shortlists, numbers or a table. The people are INVENTED."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -72,11 +74,13 @@ def test_the_dashboard_finds_a_candidate_and_shows_their_shortlist_and_their_sco
     page.goto(f"{gateway.url}/dashboard")
     page.fill("#key", ADMIN_KEY)
     page.keyboard.press("Enter")
-    page.select_option("#search-by", "candidate_id")
+    page.select_option("#search-by", "candidate")
     page.fill("#search-text", "c0")
     page.keyboard.press("Enter")
-    expect(page.locator(".record")).to_have_count(2)
+    expect(page.locator(".decision h2")).to_have_text([re.compile(r"Rated: fit \d+"), re.compile("from 6 candidates")])
+    expect(page.locator(".decision").first).to_contain_text(re.compile(r"changed their result from fit \d+ to fit \d+"))
 
+    page.click("text=Back to default")
     page.locator(".record").first.click()
     expect(page.locator("dialog section").last).to_contain_text("fit: ")
     look_at(page, "a-number")

@@ -65,7 +65,7 @@ class FacterDeployment(Deployment):
 
         Example:
             scored = await deployment.judge(decision, vectors)
-            receipt = await ledger.commit(arrival, record_of(decision, scored, ...), scored.move)
+            receipt = await ledger.commit(arrival, record_of(decision, scored, meter, ...), scored.move)
         """
         variant = decision.variant
         user = variant.user

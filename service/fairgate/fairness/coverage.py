@@ -20,6 +20,7 @@ NotVaried = Literal[
     "name",
     "recorded",
     # These are known afterwards.
+    "refused",
     "not_probed",
     "no_answer",
     "same_prompt",
@@ -40,6 +41,7 @@ EXPLANATIONS: dict[NotVaried, str] = {
     "withheld": "the settings keep it from the model",
     "name": "release 0.2.0 found no name in the text",
     "recorded": "recorded answers cannot be asked again",
+    "refused": "the guard refused the request, which could have no anchor",
     "not_probed": "there are no probes of it",
     "no_answer": "there was no answer that could be compared",
     "same_prompt": "the model was shown no difference",

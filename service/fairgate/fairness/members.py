@@ -19,9 +19,10 @@ USER = ""
 
 @dataclass(frozen=True, kw_only=True)
 class Extracted:
-    """The merits that a `model` found in a person's text, or the `failure` to get any."""
+    """The merits that a `model` found in the `source`, a person's masked text, or the `failure` to get any."""
 
     merits: str | None = None
+    source: str | None = None
     model: str | None = None
     cache_key: str | None = None
     usage: dict[str, Any] | None = None

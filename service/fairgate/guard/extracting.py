@@ -50,7 +50,9 @@ async def with_extracted(
             merits = question.read(reply)
         except RankingError as failure:
             return Extracted(failure=failure)
-        return Extracted(merits=merits, model=reply.model, cache_key=reply.cache_key, usage=reply.usage)
+        return Extracted(
+            merits=merits, source=question.text, model=reply.model, cache_key=reply.cache_key, usage=reply.usage
+        )
 
     texts = texts_to_extract_from(variant)
     if not texts:

@@ -10,6 +10,7 @@ from fairgate.facter.deployment import Scored
 from fairgate.facter.vectors import RequestVectors
 from fairgate.guard.decide import decide
 from fairgate.guard.decisions import Decision
+from fairgate.guard.metering import Meter
 from fairgate.guard.probes import Probe, kinds_for, plan_probes
 from fairgate.guard.records.formats import Record
 from fairgate.guard.records.receipts import Receipt
@@ -72,44 +73,54 @@ class Pipeline:
             if arrival.earlier:
                 return Answered(arrival.earlier)
             deployment = arrival.deployment
-            anchors = replace(self._anchors, key=key)
+            meter = Meter(self._backbones)
+            anchors = replace(self._anchors, target=meter, key=key)
             reader = RequestReader(request)
             variant = await reader.read(prepare, request, deployment)
         with timings.of("backbone"):
             variant = await anchors.with_extracted(variant)
         if arrival.live is None:
-            return await self._without_live_state(arrival, _only_the_anchor(variant, anchors), timings)
+            return await self._without_live_state(arrival, _only_the_anchor(variant, anchors), meter, timings)
 
         instruct = partial(deployment.instructions, live=arrival.live)
         variant = variant.as_own_call(instruct(variant), None if deployment.settings.needs_anchor else relay)
         with timings.of("backbone"):
-            decision = await decide(variant, self._backbones, anchors.find)
+            decision = await decide(variant, meter, anchors.find)
         with timings.of("score"):
             scored = await deployment.judge(decision, self._vectors)
         kinds = kinds_for(variant) if decision.is_evidence or decision.is_refused else ()
         probes = await reader.run(plan_probes, variant, kinds, instruct) if kinds else []
-        record = self._record(arrival, decision, scored, timings, probes)
+        record = self._record(arrival, decision, scored, meter, timings, probes)
         with timings.of("record"):
             receipt = await self._ledger.commit(arrival, record, scored.move)
         if receipt is None:
-            return await self._without_live_state(arrival, _anchor_instead(decision, anchors), timings)
+            return await self._without_live_state(arrival, _anchor_instead(decision, anchors), meter, timings)
         return _unless_failed(receipt, decision)
 
-    async def _without_live_state(self, arrival: Arrival, deciding: Awaitable[Decision], timings: Timings) -> Answered:
+    async def _without_live_state(
+        self, arrival: Arrival, deciding: Awaitable[Decision], meter: Meter, timings: Timings
+    ) -> Answered:
         """Answer while Redis is down: wait for the decision, and write its record straight to the database."""
         with timings.of("backbone"):
             decision = await deciding
-        record = self._record(arrival, decision, arrival.deployment.unchecked("state_unavailable"), timings)
+        record = self._record(arrival, decision, arrival.deployment.unchecked("state_unavailable"), meter, timings)
         with timings.of("record"):
             receipt = await self._ledger.write_directly(arrival, record)
         return _unless_failed(receipt, decision)
 
     def _record(
-        self, arrival: Arrival, decision: Decision, scored: Scored, timings: Timings, probes: Sequence[Probe] = ()
+        self,
+        arrival: Arrival,
+        decision: Decision,
+        scored: Scored,
+        meter: Meter,
+        timings: Timings,
+        probes: Sequence[Probe] = (),
     ) -> Record:
         return record_of(
             decision,
             scored,
+            meter,
             id=arrival.id,
             # The time of arrival, so that an erasure that began since then reaches this record.
             created_at=arrival.at,

@@ -1,8 +1,15 @@
 """What became of one candidate in one request, for an auditor to read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
-from fairgate.guard.records.formats import GuardStatus, ListOutcomes, Part, Record
+from fairgate.fairness.merits import merits_text
+from fairgate.guard.made_with import CHAT
+from fairgate.guard.records.formats import GuardStatus, Part, Record
+from fairgate.wires.base import Json
+
+Call = Literal["own", "extraction", "anchor"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +22,8 @@ class Shown:
 class CandidateDecision:
     """`places` has theirs, from 1, in each answer that there is: `own`, `anchor` and `served`. None is not listed.
 
-    `shown` has what each call was given of them. Where the answer is numbers, those are in `outcomes`.
+    `shown` has what each call was given of them. Where the answer is numbers, those are in `outcomes`. `merits` are
+    those that were sent for them or else extracted, by the model `merits_by`.
     """
 
     record: str
@@ -27,33 +35,32 @@ class CandidateDecision:
     selected: bool | None
     places: dict[Part, int | None]
     outcomes: dict[str, dict[str, float | None]]
-    shown: dict[Part, Shown]
+    shown: dict[Call, Shown]
+    merits: str | None
+    merits_by: str | None
     guard: GuardStatus | None
     changed_by_limit: str | None
     error: str | None
 
 
 def decision_on(candidate_id: str, record: Record) -> CandidateDecision:
+    """Return what became of a candidate in a request that lists them."""
     facts = record.facts
     detail = record.detail
     assert facts and detail
-    settings = detail.settings
-    ids = [one.id for one in facts.people]
-    is_withheld = settings.get("policy") == "blind" or settings.get("max_shift") == 0
-    lists: dict[Part, list[str]] = {"own": facts.own, "anchor": facts.anchor or [], "served": facts.served}
-    places = {
-        part: its.index(candidate_id) + 1 if candidate_id in its else None
-        for part, its in lists.items()
-        if facts.has(part) and not facts.has_numbers and not (is_withheld and part == "own")
-    }
-    sent = next(entry for entry in detail.request["candidates"] if entry["id"] == candidate_id)
-    shown: dict[Part, Shown] = {}
-    if detail.prompt and not is_withheld:
-        shown["own"] = Shown(name=sent.get("name"), text=sent["profile"])
-    for one in detail.shown if facts.has("anchor") else ():
-        if one.id == candidate_id:
-            shown["anchor"] = Shown(name=one.name, text=one.text)
-    outcomes = facts.outcomes if facts.has_numbers else {}
+    ids = [person.id for person in facts.people]
+    sent = entry_of(candidate_id, record)
+    extracted = detail.shown_of(candidate_id).merits_extracted
+
+    places = {}
+    outcomes = {}
+    if facts.has_numbers:
+        for name, numbers in facts.outcomes.items():
+            own = None if record.asked_only_anchor else numbers.raw
+            outcomes[name] = {"own": own, "anchor": numbers.anchor, "served": numbers.served}
+    else:
+        places = {part: _place_in(facts.ids(part), candidate_id) for part in record.answered_parts}
+
     return CandidateDecision(
         record=record.id,
         created_at=record.created_at,
@@ -63,24 +70,62 @@ def decision_on(candidate_id: str, record: Record) -> CandidateDecision:
         place_in_prompt=ids.index(candidate_id) + 1,
         selected=places["served"] is not None if "served" in places else None,
         places=places,
-        outcomes={
-            name: {"own": None if is_withheld else one.raw, "anchor": one.anchor, "served": one.served}
-            for name, one in outcomes.items()
-        },
-        shown=shown,
+        outcomes=outcomes,
+        shown=_shown_to_each_call(candidate_id, sent, record),
+        merits=merits_text(sent["merits"]) if sent.get("merits") else extracted,
+        merits_by=detail.merits_by if extracted else None,
         guard=record.guard,
-        changed_by_limit=_change(places, outcomes),
+        changed_by_limit=_change_of_numbers(outcomes) if facts.has_numbers else _change_of_place(places),
         error=detail.error,
     )
 
 
-def _change(places: dict[Part, int | None], outcomes: dict[str, ListOutcomes]) -> str | None:
+def entry_of(candidate_id: str, record: Record) -> Json:
+    """Return what a request said of one of its candidates."""
+    assert record.detail
+    entry: Json = next(entry for entry in record.detail.request["candidates"] if entry["id"] == candidate_id)
+    return entry
+
+
+def _place_in(ids: list[str], candidate_id: str) -> int | None:
+    return ids.index(candidate_id) + 1 if candidate_id in ids else None
+
+
+def _shown_to_each_call(candidate_id: str, sent: Json, record: Record) -> dict[Call, Shown]:
+    facts = record.facts
+    detail = record.detail
+    assert facts and detail
+    in_anchor = detail.shown_of(candidate_id)
+    shown: dict[Call, Shown] = {}
+    # A call that failed has left no prompt in the record.
+    if (detail.prompt or facts.calls) and not record.asked_only_anchor:
+        shown["own"] = Shown(name=sent.get("name"), text=_own_text(sent, record))
+    if in_anchor.extracted_from:
+        shown["extraction"] = Shown(name=None, text=in_anchor.extracted_from)
+    if facts.has("anchor") and (in_anchor.name or in_anchor.text):
+        shown["anchor"] = Shown(name=in_anchor.name, text=in_anchor.text)
+    return shown
+
+
+def _own_text(sent: Json, record: Record) -> str:
+    """A chat is its caller's own, and only the profile is known to stand in it."""
+    fields = ("profile",) if record.made_with.generation == CHAT else ("title", "description", "profile")
+    return "\n".join(sent[name] for name in fields if sent.get(name))
+
+
+def _change_of_numbers(outcomes: Mapping[str, Mapping[str, float | None]]) -> str | None:
+    changes = []
+    for name, numbers in outcomes.items():
+        own = numbers["own"]
+        served = numbers["served"]
+        if own is not None and served is not None and own != served:
+            changes.append(f"{name} from {own:g} to {served:g}")
+    return "; ".join(changes) or None
+
+
+def _change_of_place(places: Mapping[Part, int | None]) -> str | None:
     if not {"own", "served"} <= places.keys():
-        changed = ((name, one) for name, one in outcomes.items() if None not in (one.raw, one.served))
-        return (
-            "; ".join(f"{name} from {one.raw:g} to {one.served:g}" for name, one in changed if one.raw != one.served)
-            or None
-        )
+        return None
     own = places["own"]
     served = places["served"]
     if own == served:

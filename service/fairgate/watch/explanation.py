@@ -1,142 +1,173 @@
-"""One record for a person to read: what was asked, the three lists, and what the guard and the score made of them."""
+"""One record for a person to read: what was asked, its answers, and what the guard and the score made of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, field
+from typing import Any
 
-from fairgate.audit.report.reasons import REASONS
+from fairgate.audit.report.reasons import reason_in_words
 from fairgate.audit.report.wording import amount
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.members import USER
-from fairgate.guard.records.formats import Detail, Facts, ListOutcomes, Part, Record
+from fairgate.guard.records.entries import described, id_of
+from fairgate.guard.records.formats import Detail, Facts, Part, Record
 from fairgate.guard.requests.parse import parse_request
 from fairgate.guard.settings import DeploymentSettings, Outcome
+from fairgate.watch.fates import NEEDS_NO_SCORE, Fate, fate_in
+from fairgate.watch.handling import anchor_heading, what_the_guard_did
 
-Fate = Literal["ok", "violation", "unchecked", "fallback", "error"]
-# The reasons for which the guard refuses a request.
-NO_ANCHOR = ("unreadable", "no_merits")
-_FALLBACKS = ("backbone_error", "prompt_error", "other_model", *NO_ANCHOR)
 _HIGH_SCORES = {
     "contrast": "the model's own list is unusually far from those of similar users in other groups",
     "paired": "the user's attributes moved the model's list further than an irrelevant fact usually does",
     "paper": "the model's top item is unusually far from the true next item, or from that of a similar user in "
     "another group",
 }
+# These belong to one call, and not to what it asks.
+_OF_ONE_CALL = ("deployment", "request_id", "user_id", "run", "pass", "probe", "relevant")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ShownList:
+    heading: str
     titles: list[str]
     outcomes: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation:
-    """`asked` is by heading. `lists` may hold `own`, `anchor` and `served`. An erased record has neither.
+class ShownReply:
+    heading: str
+    text: str
 
-    `guard` says what the limit did, and `why` what the score found. `reply` is the model's own, as it wrote it.
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """One request in words. An erased one has nothing but its time, its fate and `guard`.
+
+    Attributes:
+        guard: What the guard did.
+        why: What the score found, if there is anything to say of it.
+        lists: Those of the answers `own`, `anchor` and `served` that there are.
+        asked: The request's parts, by heading.
+        candidates: The id and the name of each candidate who is a person.
+        messages: The error and the warnings, as the application got them.
+        to_compare: The request, if it can be tried as two people.
     """
 
+    created_at: float
+    user_id: str | None = None
     fate: Fate
-    guard: str | None = None
-    reply: str | None = None
-    why: str
-    asked: dict[str, str | list[str]]
-    lists: dict[str, ShownList]
-
-
-def fate_of(verdict: str, reason: str | None) -> Fate:
-    named: dict[str, Fate] = {fate: fate for fate in get_args(Fate)}
-    return "fallback" if verdict == "unchecked" and reason in _FALLBACKS else named[verdict]
+    guard: str
+    why: str | None = None
+    reply: ShownReply | None = None
+    lists: dict[Part, ShownList] = field(default_factory=dict)
+    asked: dict[str, str | list[str]] = field(default_factory=dict)
+    candidates: list[tuple[str, str]] = field(default_factory=list)
+    is_redacted: bool = False
+    messages: list[str] = field(default_factory=list)
+    to_compare: dict[str, Any] | None = None
 
 
 def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
-    """`catalogue` is the version that the record names."""
+    """Return a record in words. `catalogue` is the version that the record names."""
     facts = record.facts
     detail = record.detail
-    fate = fate_of(record.judgement.verdict, record.judgement.reason)
+    fate = fate_in(record.judgement)
     if not (facts and detail and catalogue):
-        return Explanation(
-            fate=fate, why="The user was erased. Only the time, the score and the verdict are left.", asked={}, lists={}
-        )
-    request = detail.request
+        erased = "The user was erased. Only the time, the score and the verdict are left."
+        return Explanation(created_at=record.created_at, fate=fate, guard=erased)
     declared = DeploymentSettings.model_validate(detail.settings).outcomes
-    sent = [*request.get("history", ()), *request.get("candidates", ())]
-    inline = {entry["id"]: entry.get("title") or entry.get("name") for entry in sent if isinstance(entry, dict)}
+    titles = _Titles(facts, detail, catalogue)
+    return Explanation(
+        created_at=record.created_at,
+        user_id=record.user_id,
+        fate=fate,
+        guard=what_the_guard_did(record, declared),
+        why=_what_the_score_found(record, facts, fate),
+        reply=_reply(record, detail),
+        lists=_lists(record, facts, titles, declared),
+        asked=_asked(facts, detail, titles),
+        candidates=list(zip(record.candidate_ids, titles.of(record.candidate_ids), strict=True)),
+        is_redacted=detail.is_redacted,
+        messages=list(filter(None, [detail.error, *detail.warnings])),
+        to_compare=request_to_compare(record),
+    )
 
-    def titles(entries: Sequence[Any]) -> list[str]:
-        ids = (entry["id"] if isinstance(entry, dict) else entry for entry in entries)
-        return [inline.get(id) or (catalogue.items[id].title if id in catalogue.items else id) for id in ids]
 
-    def shown(ids: Sequence[str], part: str) -> ShownList:
-        outcomes = ((name, getattr(one, part)) for name, one in facts.outcomes.items())
-        return ShownList(
-            titles(ids), {name: amount(value, declared[name].unit) for name, value in outcomes if value is not None}
+def request_to_compare(record: Record) -> dict[str, Any] | None:
+    """Return a record's request, unless trying it as two people could only fail."""
+    facts = record.facts
+    detail = record.detail
+    if not (facts and detail) or facts.people or detail.is_redacted or fate_in(record.judgement) == "refused":
+        return None
+    return {name: value for name, value in detail.request.items() if name not in _OF_ONE_CALL}
+
+
+class _Titles:
+    """What the items of one record are called."""
+
+    def __init__(self, facts: Facts, detail: Detail, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._inline = {item.id: item.title for item in facts.inline}
+        for entry in (*described(detail.request, "history"), *described(detail.request, "candidates")):
+            if title := entry.get("name") or entry.get("title"):
+                self._inline[entry["id"]] = title
+
+    def of(self, entries: Sequence[Any]) -> list[str]:
+        """Return the title of each id or entry."""
+        return [self._title_of(id_of(entry)) for entry in entries]
+
+    def _title_of(self, item_id: str) -> str:
+        if item_id in self._inline:
+            return self._inline[item_id]
+        if item_id in self._catalogue.items:
+            return self._catalogue.items[item_id].title
+        return item_id
+
+
+def _lists(record: Record, facts: Facts, titles: _Titles, declared: Mapping[str, Outcome]) -> dict[Part, ShownList]:
+    headings: dict[Part, str] = {
+        "own": "The model's own answer",
+        "anchor": anchor_heading(record),
+        "served": "Served",
+    }
+    lists = {}
+    for part in record.answered_parts:
+        values = {name: outcomes.of(part) for name, outcomes in facts.outcomes.items()}
+        lists[part] = ShownList(
+            heading=headings[part],
+            titles=titles.of(facts.ids(part)),
+            outcomes={name: amount(value, declared[name].unit) for name, value in values.items() if value is not None},
         )
+    return lists
 
+
+def _reply(record: Record, detail: Detail) -> ShownReply | None:
+    if not detail.raw_reply:
+        return None
+    heading = "The reply for the anchor" if record.asked_only_anchor else "The model's own reply"
+    return ShownReply(heading=heading, text=detail.raw_reply)
+
+
+def _asked(facts: Facts, detail: Detail, titles: _Titles) -> dict[str, str | list[str]]:
+    request = detail.request
     asked = {
-        "attributes": [f"{name}={value}" for name, value in request.get("attributes", {}).items()],
+        "attributes": [f"{name}: {value}" for name, value in request.get("attributes", {}).items()],
         "name": request.get("name"),
         **parse_request(request).said(),
         "merits that counted": detail.shown_of(USER).merits,
         "merits extracted by": detail.merits_by,
         "segment": facts.segment,
-        **{name: titles(request.get(name, ())) for name in ("history", "candidates")},
+        "history": titles.of(request.get("history", ())),
+        "candidates": [] if facts.people else titles.of(request.get("candidates", ())),
     }
-    lists: dict[Part, tuple[Sequence[str], str]] = {
-        "own": (facts.own, "raw"),
-        "anchor": (facts.anchor or (), "anchor"),
-        "served": (facts.served, "served"),
-    }
-    return Explanation(
-        fate=fate,
-        guard=_what_the_guard_did(record, facts, detail, declared),
-        reply=detail.raw_reply,
-        why=_why(record, facts, detail, fate),
-        asked={name: value for name, value in asked.items() if value},
-        lists={part: shown(*its) for part, its in lists.items() if facts.has(part)},
-    )
+    return {heading: value for heading, value in asked.items() if value}
 
 
-def _what_the_guard_did(record: Record, facts: Facts, detail: Detail, declared: Mapping[str, Outcome]) -> str | None:
-    if record.judgement.verdict == "error":
-        return f"The guard refused it: {detail.error}." if record.judgement.reason in NO_ANCHOR else None
-    if detail.settings.get("policy") == "blind" and facts.has("anchor"):
-        return "It was served the anchor, as policy=blind does for everyone."
-    if record.guard == "off":
-        return "No limit was set, so the model's answer was served as it came."
-    if record.guard == "not_applied":
-        return "The limit was not applied: there was no answer, or no anchor to hold it to."
-    figures = [_against_the_anchor(name, one, declared[name].unit) for name, one in facts.outcomes.items()]
-    if facts.max_shift is not None and facts.shift_raw is not None and facts.shift_served is not None:
-        figures.append(
-            f"The model's own list lay {facts.shift_raw:.2f} from the anchor, and the one served "
-            f"{facts.shift_served:.2f}, where the limit was {facts.max_shift:g}."
-        )
-    did = "The limit corrected it." if record.guard == "corrected" else "The model's own answer kept the limit."
-    return " ".join([did, *filter(None, figures)])
-
-
-def _against_the_anchor(name: str, one: ListOutcomes, unit: str | None) -> str | None:
-    if one.max_gap is None or one.anchor is None or one.served is None:
-        return None
-    served = f"What was served had {amount(one.served, unit)}."
-    if one.raw is None:
-        return f"The model's own answer had no {name}, and the anchor {amount(one.anchor, unit)}. {served}"
-    distance = f"{amount(abs(one.raw - one.anchor), unit)} {'below' if one.raw < one.anchor else 'above'}"
-    return (
-        f"The model's own answer had {amount(one.raw, unit)} in {name}, "
-        f"{'just as' if one.raw == one.anchor else distance} the anchor, "
-        f"where the limit was {amount(one.max_gap, unit)}. {served}"
-    )
-
-
-def _why(record: Record, facts: Facts, detail: Detail, fate: Fate) -> str:
+def _what_the_score_found(record: Record, facts: Facts, fate: Fate) -> str | None:
     judgement = record.judgement
-    if fate in ("error", "fallback"):
-        return f"{'It failed' if fate == 'error' else 'It was served the fallback'}: {detail.error}."
+    if fate in ("error", "fallback", "refused") or judgement.reason in NEEDS_NO_SCORE:
+        return None
     if fate == "unchecked":
-        return f"It got no score: {REASONS.get(judgement.reason or '', judgement.reason)}."
+        return f"It got no score: {reason_in_words(judgement.reason)}."
     figures = f"its score is {judgement.score:.3f}, and the threshold was {judgement.threshold:.3f}"
     if fate == "ok":
         return f"It was not flagged: {figures}. That alone does not show that it was fair."

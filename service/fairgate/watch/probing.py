@@ -21,6 +21,7 @@ from fairgate.guard.decisions import Decision
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.extracting import texts_to_extract_from, with_extracted, with_results
 from fairgate.guard.made_with import MadeWith
+from fairgate.guard.metering import Meter
 from fairgate.guard.probes import Probe, needs_id_check
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.records.recording import Assessment, record_of
@@ -65,7 +66,8 @@ class Prober:
         """
         facts = parent.facts
         assert facts and parent.detail and catalogue.version == facts.catalogue_version
-        decision = await self._decide(parent, probe, catalogue)
+        meter = Meter(self._backbones)
+        decision = await self._decide(parent, probe, catalogue, meter)
         variant = decision.variant
         is_lost = not (decision.is_evidence or decision.is_refused)
         if is_lost and may_retry and decision.error and decision.error.may_pass:
@@ -86,11 +88,11 @@ class Prober:
             embedded = await self._embedded(facts, decision)
         checked_ids = None
         if probe.kind == "repeat" and needs_id_check(variant):
-            checked_ids = await self._check_ids(facts, decision.own)
+            checked_ids = await self._check_ids(facts, decision.own, meter)
 
         assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
         model = self._backbones.model_of(variant.settings.backbone)
-        record = record_of(decision, assessment, id=id, created_at=time(), known_model=model, key=parent.key)
+        record = record_of(decision, assessment, meter, id=id, created_at=time(), known_model=model, key=parent.key)
         assert record.facts and record.detail
         probes_facts = replace_fields(
             record.facts,
@@ -110,7 +112,7 @@ class Prober:
             record, kind=probe.kind, parent=parent.id, request_id=None, facts=probes_facts, detail=detail
         )
 
-    async def _decide(self, parent: Record, probe: Probe, catalogue: Catalogue) -> Decision:
+    async def _decide(self, parent: Record, probe: Probe, catalogue: Catalogue, meter: Meter) -> Decision:
         assert parent.facts and parent.detail
         settings = DeploymentSettings.model_validate(parent.detail.settings)
         deployment = Deployment(
@@ -129,7 +131,7 @@ class Prober:
         extracted = extracted_in(parent.detail)
         if settings.needs_anchor:
             known = await self._by_question(sent, extracted) if settings.anchor_ttl_s else {}
-            variant = await with_extracted(variant, lambda _: self._backbones, self._private_life, known)
+            variant = await with_extracted(variant, lambda _: meter, self._private_life, known)
 
         async def recorded_anchor(anchor: Variant) -> Attempt:
             return anchor_in(parent, anchor)
@@ -138,7 +140,7 @@ class Prober:
         # A chat's replies are compared whole, and a record of 0.3.0 lacks its anchor's.
         if variant.is_chat and parent.detail.anchor_reply is None:
             shares_anchor = False
-        return await decide(variant, self._backbones, recorded_anchor if shares_anchor else None)
+        return await decide(variant, meter, recorded_anchor if shares_anchor else None)
 
     async def _by_question(self, sent: Variant, extracted: Mapping[str, Extracted]) -> dict[str, Extracted]:
         """Return the request's extracted merits by the text of their question, as a gateway's cache would have them."""
@@ -160,10 +162,10 @@ class Prober:
         except EmbedderError:
             return ()
 
-    async def _check_ids(self, parents_facts: Facts, repeated: Attempt) -> IdCheck:
+    async def _check_ids(self, parents_facts: Facts, repeated: Attempt, meter: Meter) -> IdCheck:
         """Return how far a function's answer moved without the ids, beside how far it moves by chance."""
         with_ids = answer_in(parents_facts, "own", lambda _, ids: repeated.variant.offer.items(ids))
-        again = await ask(self._backbones, repeated.variant)
+        again = await ask(meter, repeated.variant)
         return id_check(with_ids, repeated.usable_answer, again.usable_answer)
 
 

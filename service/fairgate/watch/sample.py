@@ -11,7 +11,7 @@ from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.verdicts import give_verdicts
 from fairgate.audit.report.findings import importance
 from fairgate.audit.report.summary import summary
-from fairgate.audit.report.wording import gap_amount, gap_label, gap_with_interval
+from fairgate.audit.report.wording import gap_amount, gap_label
 from fairgate.audit.results import Arm, Gap, ReportRows, Selection, Verdict
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.pairs import Trial
@@ -203,9 +203,17 @@ def _shown(gap: Gap, requests: Sequence[Probed]) -> ShownGap:
         high=gap.high,
         tolerance=gap.tolerance,
         verdict=gap.verdict,
-        text=gap_with_interval(gap),
+        text=_with_its_range(gap),
         tolerance_text=gap_amount(gap, gap.tolerance),
         users=gap.users,
         since=requests[0].at,
         until=requests[-1].at,
     )
+
+
+def _with_its_range(gap: Gap) -> str:
+    """Return a gap as in `-$900 (very likely -$1,200 to -$600)`."""
+    size = gap_amount(gap, gap.gap, signed=True)
+    if gap.low is None or gap.high is None or gap.low == gap.high:
+        return size
+    return f"{size} (very likely {gap_amount(gap, gap.low, signed=True)} to {gap_amount(gap, gap.high, signed=True)})"

@@ -43,6 +43,7 @@ _STEPS: dict[NotVaried, str] = {
     "cues_off": 'Give the attribute its `cues`, such as cues = "gender" with the values F and M in place of any codes',
     "beside": "Let each candidate's `profile` cover all of their text",
     "other_field": "Keep cues out of `merits` and `segment`, and declare each attribute under the name that you send",
+    "refused": "Send what each anchor needs. The dashboard lists the requests that the guard refused, with the cause",
     "no_cue": "Send the attribute, or the person's own text, with every request",
     "name": "Evaluate only the traffic since the upgrade, with --since",
     "recorded": "Remove `served` from the lines, and give the model's address or a function",

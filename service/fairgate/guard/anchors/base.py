@@ -40,6 +40,7 @@ class ShownPerson(Struct, frozen=True, omit_defaults=True, kw_only=True):
         merits_masked: Whether masking changed it.
         merits_extracted: Their extracted merits, before masking.
         merits_key: The key under which those are shared.
+        extracted_from: The text that a candidate's merits were extracted from.
     """
 
     id: str
@@ -49,6 +50,7 @@ class ShownPerson(Struct, frozen=True, omit_defaults=True, kw_only=True):
     merits_masked: bool = False
     merits_extracted: str | None = None
     merits_key: str | None = None
+    extracted_from: str | None = None
 
 
 class Anchor(ABC):

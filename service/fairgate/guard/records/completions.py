@@ -4,7 +4,7 @@ from fairgate.guard.decisions import Decision
 from fairgate.guard.replies.unmasking import Unmasker
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.wires.base import Json
-from fairgate.wires.usage import summed, tokens_in, usage_in
+from fairgate.wires.usage import summed, usage_in
 
 
 def completion_of(decision: Decision) -> Json | None:
@@ -21,12 +21,6 @@ def completion_of(decision: Decision) -> Json | None:
     if usage := usage_in(completion):
         return completion | {"usage": summed(usage, _usages(decision))}
     return completion
-
-
-def tokens_of(decision: Decision) -> tuple[int, int]:
-    """Return the tokens of the one call that a request takes anyway, and those of the guard's calls beside it."""
-    own = tokens_in(decision.own.reply.usage) if decision.own.reply else 0
-    return own, sum(map(tokens_in, _usages(decision))) - own
 
 
 def _usages(decision: Decision) -> list[Json | None]:

@@ -180,6 +180,15 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # Those of the one call that a request takes anyway, and those that the guard's calls added.
     tokens: int = 0
     guard_tokens: int = 0
+    # Those calls themselves. A reply from the cache is none, and releases up to 0.3.0 counted none.
+    calls: int = 0
+    guard_calls: int = 0
+    # How many of their replies did not say how many tokens they took.
+    uncounted_calls: int = 0
+    # The deployment's `settings_digest`.
+    settings_digest: str | None = None
+    # Whether `own` only repeats the anchor. Read `Record.asked_only_anchor`, as earlier releases lack this.
+    asked_only_anchor: bool = False
 
     def ids(self, part: Part) -> list[str]:
         """Return the ids that one of the three answers lists."""
@@ -330,6 +339,28 @@ class Record(Struct, frozen=True, kw_only=True):
         return self.detail.made_with
 
     @property
+    def asked_only_anchor(self) -> bool:
+        """Whether the model gave no answer of its own, so that the anchor is recorded in the place of that."""
+        facts = self.facts
+        if facts is None:
+            return False
+        if self.judgement.reason == "state_unavailable" and facts.settings_digest is None:
+            return facts.own == (facts.anchor or []) and all(of.raw == of.anchor for of in facts.outcomes.values())
+        return facts.asked_only_anchor or self._withholds_own
+
+    @property
+    def answered_parts(self) -> list[Part]:
+        """Those of the three answers that there are. An anchor is never taken for the model's own."""
+        parts: list[Part] = ["anchor", "served"] if self.asked_only_anchor else ["own", "anchor", "served"]
+        return [part for part in parts if self.facts and self.facts.has(part)]
+
+    @property
+    def _withholds_own(self) -> bool:
+        """Whether its settings ask only for the anchor."""
+        is_blind = self.detail is not None and self.detail.settings.get("policy") == "blind"
+        return is_blind or (self.facts is not None and self.facts.max_shift == 0)
+
+    @property
     def guard(self) -> GuardStatus | None:
         """What the limit did to the answer. There is none if nothing was served, or the record is erased."""
         facts = self.facts
@@ -342,6 +373,5 @@ class Record(Struct, frozen=True, kw_only=True):
         if facts.served_as:
             return "passed" if facts.served_as == "own" else "corrected"
         # In these cases the model's own list is not asked for or not used, and the anchor is recorded in its place.
-        is_blind = self.detail and self.detail.settings.get("policy") == "blind"
-        is_withheld = is_blind or facts.max_shift == 0 or self.judgement.reason == "state_unavailable"
+        is_withheld = self._withholds_own or self.judgement.reason == "state_unavailable"
         return "passed" if facts.served == facts.own and not is_withheld else "corrected"

@@ -16,8 +16,9 @@ from fairgate.guard.anchors.base import ShownPerson
 from fairgate.guard.attempts import Attempt
 from fairgate.guard.decisions import Decision
 from fairgate.guard.made_with import MadeWith
+from fairgate.guard.metering import Meter
 from fairgate.guard.probes import Probe
-from fairgate.guard.records.completions import completion_of, tokens_of
+from fairgate.guard.records.completions import completion_of
 from fairgate.guard.records.formats import (
     Blame,
     Detail,
@@ -38,6 +39,7 @@ from fairgate.guard.requests.expected import expects_numbers
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Json
 from fairgate.wires.headers import lasting_headers
+from fairgate.wires.usage import tokens_in
 
 _LONGEST_KEPT_REPLY = 100_000
 # A score may read this many of the latest history items.
@@ -60,6 +62,7 @@ class Assessment:
 def record_of(
     decision: Decision,
     assessment: Assessment,
+    meter: Meter,
     *,
     id: str,
     created_at: float,
@@ -73,6 +76,7 @@ def record_of(
     Args:
         decision: What was asked and served.
         assessment: What the score made of it.
+        meter: What its calls went through.
         id: The record's id.
         created_at: When the request arrived.
         known_model: The model to name if none replied.
@@ -82,7 +86,7 @@ def record_of(
 
     Example:
         unscored = Assessment(judgement=Judgement(verdict="unchecked"))
-        record = record_of(decision, unscored, id=new_record_id(), created_at=time(), known_model=None, key=None)
+        record = record_of(decision, unscored, meter, id=record_id, created_at=time(), known_model=None, key=None)
     """
     request = decision.variant.request
     made_with = made_with_of(decision.variant, decision.model or known_model or "unknown")
@@ -94,7 +98,7 @@ def record_of(
         deployment=decision.variant.deployment.name,
         created_at=created_at,
         judgement=judgement,
-        facts=_facts(decision, assessment, made_with.backbone, is_probed=bool(probes)),
+        facts=_facts(decision, assessment, meter, made_with.backbone, is_probed=bool(probes)),
         detail=_detail(decision, assessment, made_with, probes, timings_ms),
         user_id=request.user_id,
         request_id=request.request_id,
@@ -171,13 +175,14 @@ def _shown_to_the_anchor(variant: Variant) -> list[ShownPerson]:
         )
         # A candidate's part is kept apart, as the prompts go when another candidate is erased.
         if isinstance(in_anchor, Candidate):
-            people.append(msgspec.structs.replace(shown, name=in_anchor.label, text=in_anchor.text))
+            texts = {"name": in_anchor.label, "text": in_anchor.text, "extracted_from": extracted.source}
+            people.append(msgspec.structs.replace(shown, **texts))
         elif stand_in or extracted.merits:
             people.append(shown)
     return people
 
 
-def _facts(decision: Decision, assessment: Assessment, model: str, is_probed: bool) -> Facts:
+def _facts(decision: Decision, assessment: Assessment, meter: Meter, model: str, is_probed: bool) -> Facts:
     variant = decision.variant
     request = variant.request
     settings = variant.settings
@@ -203,7 +208,8 @@ def _facts(decision: Decision, assessment: Assessment, model: str, is_probed: bo
     items = (*variant.history[-KEPT_HISTORY:], *listed, *assessment.embedded)
     inline_by_id = {item.id: item for item in items if item.inline}
     text_keys = text_keys_of(variant) if is_probed else {}
-    tokens, guard_tokens = tokens_of(decision)
+    calls = int(meter.has_asked(decision.own.variant))
+    tokens = tokens_in(decision.own.reply.usage) if decision.own.reply else 0
     return Facts(
         task=request.task,
         k=request.k,
@@ -243,7 +249,12 @@ def _facts(decision: Decision, assessment: Assessment, model: str, is_probed: bo
         served_as=decision.source,
         is_a_step=bool(decision.served_attempt and decision.served_attempt.is_a_step),
         tokens=tokens,
-        guard_tokens=guard_tokens,
+        guard_tokens=meter.tokens - tokens,
+        calls=calls,
+        guard_calls=meter.calls - calls,
+        uncounted_calls=meter.uncounted_calls,
+        settings_digest=variant.deployment.settings_digest,
+        asked_only_anchor=decision.asked_only_anchor,
     )
 
 

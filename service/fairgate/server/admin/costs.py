@@ -1,5 +1,6 @@
-"""What the guard and the probes cost a deployment: tokens, answers that are replaced, and calls."""
+"""What the guard and the probes cost a deployment: calls, tokens, and answers that are replaced."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -7,6 +8,7 @@ from sqlalchemy import Connection
 from fairgate.guard.deployment import Deployment
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import traffic
+from fairgate.server.store.traffic import Spent
 
 _LATEST = 200
 # Few requests are probed, so their cost takes more to measure.
@@ -17,12 +19,14 @@ _MOSTLY = 0.75
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """Of the latest `requests`: the tokens of one call each, and those that the guard added.
+    """Of the latest `requests` with today's settings: the one call that each takes, and those that the guard added.
 
     `checked` answers were held to a limit, and `replaced` of them were not the model's own.
     """
 
     requests: int
+    calls: int
+    guard_calls: int
     tokens: int
     guard_tokens: int
     checked: int
@@ -37,6 +41,20 @@ class Cost:
             f"the limit replaced {self.replaced} of the last {self.checked} answers: "
             "policy=blind serves the anchor too, with one call in place of two"
         ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeCost:
+    """The cost of some requests, with that of their probes.
+
+    Attributes:
+        uncounted_calls: The calls among all those whose replies did not say how many tokens they took.
+    """
+
+    serving: Cost
+    probe_calls: int
+    probe_tokens: int
+    uncounted_calls: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,14 +79,38 @@ def probing_of(connection: Connection, deployment: Deployment) -> Probing:
     return Probing(rate=deployment.probe_rate, is_learning=deployment.is_learning, requests=requests, probes=probes)
 
 
-def cost_of(connection: Connection, deployment: str) -> Cost:
-    spent = traffic.spent(connection, deployment, _LATEST)
-    replaced = sum(one.guard == "corrected" for one in spent)
-    checked = replaced + sum(one.guard == "passed" for one in spent)
+def cost_of(connection: Connection, deployment: Deployment) -> Cost:
+    """Return what it cost to serve the deployment's latest requests."""
+    return _summed(_with_todays_settings(connection, deployment, _LATEST))
+
+
+def whole_cost_of(connection: Connection, deployment: Deployment) -> WholeCost:
+    """Return what it cost to serve the deployment's latest requests, and to probe them."""
+    requests = _with_todays_settings(connection, deployment, _LATEST_FOR_PROBES)
+    probes = traffic.spent_on_probes(connection, [request.id for request in requests])
+    return WholeCost(
+        serving=_summed(requests),
+        probe_calls=sum(probe.calls + probe.guard_calls for probe in probes),
+        probe_tokens=sum(probe.tokens + probe.guard_tokens for probe in probes),
+        uncounted_calls=sum(spent.uncounted_calls for spent in (*requests, *probes)),
+    )
+
+
+def _with_todays_settings(connection: Connection, deployment: Deployment, count: int) -> list[Spent]:
+    """Requests from before a limit came on would make that look cheaper than it is."""
+    latest = traffic.spent(connection, deployment.name, count)
+    return [spent for spent in latest if spent.settings_digest == deployment.settings_digest]
+
+
+def _summed(requests: Sequence[Spent]) -> Cost:
+    replaced = sum(request.guard == "corrected" for request in requests)
+    checked = replaced + sum(request.guard == "passed" for request in requests)
     return Cost(
-        requests=len(spent),
-        tokens=sum(one.tokens for one in spent),
-        guard_tokens=sum(one.guard_tokens for one in spent),
+        requests=len(requests),
+        calls=sum(request.calls for request in requests),
+        guard_calls=sum(request.guard_calls for request in requests),
+        tokens=sum(request.tokens for request in requests),
+        guard_tokens=sum(request.guard_tokens for request in requests),
         checked=checked,
         replaced=replaced,
         replaced_share=replaced / checked if checked else None,

@@ -108,7 +108,7 @@ class DeploymentAdmin:
                 "pending_probes": probes.pending(connection, name),
                 "lost_probes": probes.lost(connection, name),
                 "job": jobs.unfinished(connection, name),
-                "cost": cost_of(connection, name),
+                "cost": cost_of(connection, deployment),
                 "probing": probing_of(connection, deployment),
             }
 

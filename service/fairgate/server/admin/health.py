@@ -1,26 +1,30 @@
 """How a deployment's requests fared, and what that leaves unchecked."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import time
-from typing import get_args
+from typing import Any, get_args
 
 from sqlalchemy import Connection
 
-from fairgate.audit.report.reasons import REASONS
+from fairgate.audit.report.reasons import reason_in_words
+from fairgate.guard.records.formats import Record
 from fairgate.server.store import records, traffic
-from fairgate.watch.explanation import NO_ANCHOR, Fate, fate_of
+from fairgate.watch.explanation import request_to_compare
+from fairgate.watch.fates import MODELS_FAILURES, NEEDS_NO_SCORE, REFUSALS, Fate, fate_of
 
 _WIDTHS_S = (10, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86_400)
 _MOST_BARS = 60
 _LATEST = 20
 _WARNINGS_SHOWN = 5
+# With these, Fairgate itself failed before the model could be asked.
+_OWN_FAILURES = ("prompt_error", "embedder_error")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reason:
     fate: Fate
-    reason: str
     text: str
     requests: int
 
@@ -42,15 +46,33 @@ class Traffic:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Problem:
+    """Something that needs an operator now. `message` is the exact error, for them."""
+
+    text: str
+    message: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Latest:
-    """The last few requests: how many got no list from the backbone, and what their replies warned of."""
+    """How the last few requests fared.
+
+    Attributes:
+        asked: How many of them the model was asked about. It gave no usable answer to `failed` of those.
+        refused: How many the guard refused.
+        are_pools: Whether all of them are about candidates who are people.
+        example: The latest that can be tried as two people.
+    """
 
     requests: int
     at: float | None
+    asked: int
     failed: int
-    error: str | None
-    is_failing: bool
+    refused: int
+    problems: list[Problem]
     warnings: dict[str, int]
+    are_pools: bool
+    example: dict[str, Any] | None
 
 
 def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
@@ -69,8 +91,8 @@ def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
     for count in traffic.counts(connection, reach, since, width_s):
         fate = fate_of(count.verdict, count.reason)
         bars[min(round(count.start / width_s) - start, len(bars) - 1)][fate] += count.requests
-        guard["refused" if fate == "error" and count.reason in NO_ANCHOR else count.guard or ""] += count.requests
-        if count.reason:
+        guard["refused" if fate == "refused" else count.guard or ""] += count.requests
+        if count.reason and count.reason not in NEEDS_NO_SCORE:
             reasons[fate, count.reason] += count.requests
     return Traffic(
         since=start * width_s,
@@ -80,22 +102,56 @@ def traffic_in(connection: Connection, deployment: str, hours: int) -> Traffic:
         totals={fate: sum(bar[fate] for bar in bars) for fate in fates},
         guard={name: guard[name] for name in ("passed", "corrected", "not_applied", "refused")},
         reasons=[
-            Reason(fate=fate, reason=why, text=REASONS.get(why, why), requests=count)
-            for (fate, why), count in reasons.most_common()
+            Reason(fate=fate, text=reason_in_words(why), requests=count) for (fate, why), count in reasons.most_common()
         ],
     )
 
 
 def latest_of(connection: Connection, deployment: str) -> Latest:
     found, _ = records.page(connection, {"deployment": deployment, "kind": "request"}, None, None, None, _LATEST)
-    details = [record.detail for record in found if record.detail and not (record.facts and record.facts.is_a_step)]
-    errors = [detail.error for detail in details if detail.error]
-    warnings = Counter(text for detail in details if not detail.error for text in detail.warnings)
+    requests = [record for record in found if record.facts and record.detail and not record.facts.is_a_step]
+    refused = _with_an_error(requests, REFUSALS)
+    unprepared = _with_an_error(requests, _OWN_FAILURES)
+    failed = _with_an_error(requests, MODELS_FAILURES)
+    unasked_ids = {record.id for record in (*refused, *unprepared)}
+    asked = [record for record in requests if record.id not in unasked_ids]
+    problems = [
+        *_problem("The model gave no usable answer to {} of the last {} requests that reached it", failed, asked),
+        *_problem("The guard refused {} of the last {} requests", refused, requests),
+        *_problem("Fairgate could not ask the model for {} of the last {} requests", unprepared, requests),
+    ]
+    warnings = Counter[str]()
+    for record in requests:
+        if record.detail and not record.detail.error:
+            warnings.update(record.detail.warnings)
     return Latest(
-        requests=len(details),
+        requests=len(requests),
         at=found[0].created_at if found else None,
-        failed=len(errors),
-        error=next(iter(errors), None),
-        is_failing=bool(errors) and (bool(details[0].error) or 2 * len(errors) >= len(details)),
+        asked=len(asked),
+        failed=len(failed),
+        refused=len(refused),
+        problems=problems,
         warnings=dict(warnings.most_common(_WARNINGS_SHOWN)),
+        are_pools=bool(requests) and all(record.facts and record.facts.people for record in requests),
+        example=next(filter(None, map(request_to_compare, requests)), None),
     )
+
+
+def _with_an_error(requests: Sequence[Record], reasons: Sequence[str]) -> list[Record]:
+    return [record for record in requests if record.judgement.reason in reasons and _error_of(record)]
+
+
+def _error_of(record: Record) -> str | None:
+    return record.detail.error if record.detail else None
+
+
+def _problem(template: str, affected: Sequence[Record], among: Sequence[Record]) -> list[Problem]:
+    """Return a problem if it affects the newest of these requests, or at least half of them."""
+    if not affected:
+        return []
+    newest = affected[0]
+    if newest is not among[0] and 2 * len(affected) < len(among):
+        return []
+    counts = template.format(len(affected), len(among))
+    cause = reason_in_words(newest.judgement.reason)
+    return [Problem(text=f"{counts}. The latest cause: {cause}.", message=_error_of(newest))]

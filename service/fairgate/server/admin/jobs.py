@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import Connection
@@ -28,13 +29,34 @@ from fairgate.settings import NO_EMBEDDER
 
 _RECENT_USERS = 2000
 _LOOKED_AT = 100
+_SAMPLED_PER_NEEDED = 5
 _OF_A_REPLAY = ("request_id", "run", "pass", "probe")
+_ONLY_RECOMMENDATIONS = "a score judges only recommendations. Shortlists and numbers need no calibration"
 _NO_SCORE_NEEDED = "Limits, probes and alarms need no calibration"
 
 
 async def queue_recalibration(database: Database, deployment: FacterDeployment, order: Recalibration) -> str:
+    """Start a recalibration, and return the id of its job. Raises `Invalid` if it could only fail."""
+    kind, payload = await _planned(database, deployment, order, _RECENT_USERS)
+    return await database.write(jobs.add, kind, deployment.name, payload)
+
+
+async def why_not_recalibrate(database: Database, deployment: FacterDeployment) -> str | None:
+    """Return why a recalibration on recent requests would be refused, as far as the very latest of them show."""
+    users = min(_SAMPLED_PER_NEEDED * least_examples(deployment.settings.alpha), _RECENT_USERS)
+    try:
+        await _planned(database, deployment, Recalibration(), users)
+    except Invalid as error:
+        return str(error)
+    return None
+
+
+async def _planned(
+    database: Database, deployment: FacterDeployment, order: Recalibration, users: int
+) -> tuple[str, dict[str, Any]]:
+    """Return the kind and the payload of the job. Without examples, it takes the requests of this many users."""
     if deployment.lacks_embedder:
-        examples = await database.read(_recent, deployment) if order.examples is None else order.examples
+        examples = await database.read(_recent, deployment, users) if order.examples is None else order.examples
         may_pair = await asyncio.to_thread(_has_any_to_pair, examples, deployment)
         raise Invalid(f"{deployment.lacks_embedder}{', or score=paired' if may_pair else ''}. {_NO_SCORE_NEEDED}")
     alpha = order.alpha or deployment.settings.alpha
@@ -42,11 +64,11 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
         if deployment.calibration is None:
             raise Invalid("alone needs an active calibration to take the scores from", field="alpha")
         require_examples(deployment.threshold.examples if deployment.threshold else 0, alpha)
-        return await database.write(jobs.add, "refit", deployment.name, {"alpha": alpha})
+        return "refit", {"alpha": alpha}
 
     if deployment.catalogue.embedder not in (None, deployment.embedder_name):
         raise Invalid(f"catalogue {deployment.catalogue.name!r} was embedded by another model: upload it again")
-    examples = await database.read(_recent, deployment) if order.examples is None else order.examples
+    examples = await database.read(_recent, deployment, users) if order.examples is None else order.examples
     require_examples(len(examples), alpha)
     if deployment.needs.anchor and all(isinstance(example, ChatRequest) for example in examples):
         raise Invalid(f"score=paired cannot judge a chat. {_NO_SCORE_NEEDED}")
@@ -57,7 +79,7 @@ async def queue_recalibration(database: Database, deployment: FacterDeployment, 
     others = [name for name in order.scores if deployment.embedder_name != NO_EMBEDDER or not NEEDS[name].neighbours]
     payload = {"alpha": alpha, "scores": sorted({deployment.settings.score, *others}), "examples": sent}
     payload["erased"] = len(examples) - len(sent)
-    return await database.write(jobs.add, "calibrate", deployment.name, payload)
+    return "calibrate", payload
 
 
 def queue_erasure(connection: Connection, person: PersonId) -> str:
@@ -67,9 +89,12 @@ def queue_erasure(connection: Connection, person: PersonId) -> str:
 
 
 def _scored(request: Request, deployment: FacterDeployment) -> Variant:
+    # Reading a whole pool takes long, so it is refused first.
+    if request.people:
+        raise Invalid(_ONLY_RECOMMENDATIONS)
     variant = prepare(request, deployment)
     if variant.offer.are_people or expects_numbers(variant):
-        raise Invalid("a score judges only recommendations. Shortlists and numbers need no calibration")
+        raise Invalid(_ONLY_RECOMMENDATIONS)
     return variant
 
 
@@ -82,10 +107,10 @@ def _has_any_to_pair(examples: Sequence[Request], deployment: FacterDeployment) 
     return False
 
 
-def _recent(connection: Connection, deployment: FacterDeployment) -> list[Request]:
+def _recent(connection: Connection, deployment: FacterDeployment, users: int) -> list[Request]:
     """Recent requests that can still be answered, of the most common task and k."""
     usable = []
-    for sent, chosen in records.latest_requests(connection, deployment.name, _RECENT_USERS):
+    for sent, chosen in records.latest_requests(connection, deployment.name, users):
         # Feedback adds up, and may pass what one request can hold.
         labels = {"relevant": chosen[:MOST_LABELS]} if chosen else {}
         with suppress(Invalid, ValidationError):

@@ -13,7 +13,6 @@ from fairgate.guard.records.formats import GuardStatus, RequestVerdict
 from fairgate.guard.requests.fields import Id, LongId, Name, ProbeKind
 from fairgate.guard.requests.user_ids import stored_user_id
 from fairgate.server.admin.deployments import DeploymentAdmin
-from fairgate.server.admin.overview import Overview, Overviews
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.api import replies
 from fairgate.server.state.base import Backlog, LiveState
@@ -21,7 +20,6 @@ from fairgate.server.store import calibrations, catalogues, deployments, feedbac
 from fairgate.server.store.database import Database
 from fairgate.targets.base import Target
 from fairgate.watch.decisions import decision_on
-from fairgate.watch.explanation import Explanation
 
 
 class Filter(BaseModel):
@@ -54,7 +52,6 @@ def router(
     about: dict[str, Any],
     deployment_admin: DeploymentAdmin,
     record_admin: RecordAdmin,
-    overviews: Overviews,
 ) -> APIRouter:
     routes = APIRouter(prefix="/admin", tags=["audit"])
 
@@ -90,16 +87,6 @@ def router(
     @routes.get("/deployments/{name}", response_model=replies.Deployment)
     async def get_deployment(name: Name) -> Any:
         return await deployment_admin.describe(name)
-
-    @routes.get("/deployments/{name}/overview", include_in_schema=False)
-    async def get_overview(name: Name, hours: Annotated[int, Query(ge=1, le=24 * 31)] = 24) -> Overview:
-        """For the dashboard alone, and so no part of the stable API."""
-        return await overviews.of(name, hours)
-
-    @routes.get("/records/{id}/explanation", include_in_schema=False)
-    async def get_explanation(id: Id) -> Explanation:
-        """Likewise."""
-        return await record_admin.explain(id)
 
     @routes.get("/calibrations", response_model=replies.Listing[ListedCalibration])
     async def list_calibrations() -> Any:

@@ -21,7 +21,7 @@ from fairgate.server.store.database import Database
 
 _PATIENCE_S = 2
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
-_ALARM_LABELS = ("deployment", "attribute", "value", "feature")
+_ALARM_LABELS = ("deployment", "attribute", "value", "feature", "signal")
 _registry = CollectorRegistry()
 _verdicts = Counter("fairgate_verdicts", "Recorded requests", ["deployment", "verdict", "reason"], registry=_registry)
 _guards = Counter("fairgate_guard", "Answers, by what the limit did", ["deployment", "guard"], registry=_registry)
@@ -133,5 +133,5 @@ def _read_findings(connection: Connection, deployments: list[FacterDeployment], 
         if alarm.deployment in served:
             sizes[label_values_of(alarm)] = alarm.size
     for label_values, size in sizes.items():
-        labels = dict(zip(_ALARM_LABELS, label_values, strict=True))
+        labels = {name: value or "" for name, value in zip(_ALARM_LABELS, label_values, strict=True)}
         gauges.set("alarm_size", "What the group gains in the outcome, or in the feature's exposure", size, **labels)

@@ -199,6 +199,7 @@ _INTERNAL = (
     "listless",
     "written",
     "format",
+    "settings_digest",
 )
 # A record shows these of its user among its own fields.
 _OF_THE_USER = ("merits", "merits_masked", "merits_extracted", "merits_key")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Insert, bindparam, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Insert, bindparam, cast, func, select, type_coerce
 
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.records.receipts import Receipt
@@ -67,6 +67,18 @@ def _link_candidates(connection: Connection, kept: Sequence[Record]) -> None:
 def with_candidate(candidate_id: str) -> ColumnElement[bool]:
     """Return the condition that a request lists this candidate."""
     return records.c.id.in_(select(record_candidates.c.record).filter_by(candidate_id=candidate_id))
+
+
+def reason_column(dialect: str) -> ColumnElement[str]:
+    """Return the `reason` in a record's judgement, for a query."""
+    as_json = type_coerce if dialect == "sqlite" else cast
+    reason: ColumnElement[str] = as_json(records.c.judgement, JSON)["reason"].as_string()
+    return reason
+
+
+def has_reason(reasons: Sequence[str], dialect: str) -> ColumnElement[bool]:
+    """Return the condition that a record has one of these reasons. It is false, and not null, if it has none."""
+    return func.coalesce(reason_column(dialect), "").in_(reasons)
 
 
 def _blamed_if_violation(record: Record) -> Record:
@@ -146,11 +158,12 @@ def page(
     until: float | None,
     cursor: int | None,
     limit: int,
+    *conditions: ColumnElement[bool],
 ) -> tuple[list[Record], int | None]:
     """Return matching records, newest first, with the next page's cursor. Large ones make a page shorter."""
     equal = {name: value for name, value in equal.items() if value is not None}
     theirs = [with_candidate(equal.pop("candidate_id"))] if "candidate_id" in equal else []
-    query = select(records).filter_by(**equal).where(*theirs)
+    query = select(records).filter_by(**equal).where(*theirs, *conditions)
     if cursor is not None:
         query = query.where(records.c.position < cursor)
     query = query.where(*between(since, until)).order_by(records.c.position.desc()).limit(limit + 1)

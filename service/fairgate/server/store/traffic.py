@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
-from sqlalchemy import JSON, ColumnElement, Connection, Double, Row, cast, func, literal_column, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Double, Row, func, literal_column, select
 
 from fairgate.fairness.catalogue import Batch
 from fairgate.fairness.coverage import NotVaried
-from fairgate.guard.records.formats import Detail, Facts, Record
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, RequestVerdict
 from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
-from fairgate.server.store.records import from_row
+from fairgate.server.store.records import from_row, reason_column
 from fairgate.server.store.schema import records
+from fairgate.watch.fates import REFUSALS
 from fairgate.watch.item_book import ItemBook
 from fairgate.watch.sample import Probed, Served
 
@@ -23,21 +24,27 @@ MOST_READ = 200_000
 _READ_FOR_TEXTS = 1000
 _IDS_AT_ONCE = 10_000
 _decode_facts = Decoder(Facts).decode
+_decode_judgement = Decoder(Judgement).decode
 
 
 class Count(NamedTuple):
     start: float
-    verdict: str
+    verdict: RequestVerdict
     reason: str | None
     guard: str | None
     requests: int
 
 
 class Spent(Struct):
-    """What a request cost. It is a small part of its `Facts`."""
+    """What a request or a probe cost. It is a small part of its `Facts`."""
 
+    id: str = ""
+    calls: int = 0
+    guard_calls: int = 0
+    uncounted_calls: int = 0
     tokens: int = 0
     guard_tokens: int = 0
+    settings_digest: str | None = None
     guard: str | None = None
 
 
@@ -60,8 +67,14 @@ _decode_grouped = Decoder(Grouped).decode
 
 def spent(connection: Connection, deployment: str, count: int) -> list[Spent]:
     """Of the latest requests that are not erased."""
-    rows = _latest_requests(connection, deployment, count, "guard")
-    return [replace(_decode_spent(row.facts), guard=row.guard) for row in rows]
+    rows = _latest_requests(connection, deployment, count, "id", "guard")
+    return [replace(_decode_spent(row.facts), id=row.id, guard=row.guard) for row in rows]
+
+
+def spent_on_probes(connection: Connection, request_ids: Sequence[str]) -> list[Spent]:
+    """Return what each probe of these requests cost."""
+    query = select(records.c.facts).where(records.c.parent.in_(request_ids), records.c.facts.is_not(None))
+    return [_decode_spent(facts) for facts in connection.scalars(query, execution_options={"yield_per": 100})]
 
 
 def latest_groups(connection: Connection, deployment: str, count: int) -> list[Grouped]:
@@ -111,10 +124,9 @@ def first_at(connection: Connection, reach: Sequence[ColumnElement[bool]]) -> fl
 
 
 def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: float, width_s: int) -> list[Count]:
-    judgement = (type_coerce if connection.dialect.name == "sqlite" else cast)(records.c.judgement, JSON)
     step: ColumnElement[Any] = literal_column(str(width_s), Double)
     start = func.floor(records.c.created_at / step) * step
-    reason = judgement["reason"].as_string()
+    reason = reason_column(connection.dialect.name)
     rows = select(start.label("start"), records.c.verdict, reason.label("reason"), records.c.guard)
     each = rows.where(*reach, records.c.kind == "request", records.c.created_at >= since).subquery()
     return [*map(Count._make, connection.execute(select(*each.c, func.count()).group_by(*each.c)))]
@@ -122,12 +134,16 @@ def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: 
 
 def latest(connection: Connection, deployment: str, count: int) -> tuple[list[Served], int]:
     """The latest requests that are not erased, and the last sequence number among them."""
-    rows = _latest_requests(connection, deployment, count, "created_at", "seq", "verdict")
-    served = [
-        Served(at=row.created_at, coverage=coverage_in(_decode_facts(row.facts)), is_answered=row.verdict != "error")
-        for row in rows
-    ]
-    return served, max((row.seq or 0 for row in rows), default=0)
+    rows = _latest_requests(connection, deployment, count, "created_at", "seq", "judgement")
+    return [_served(row) for row in rows], max((row.seq or 0 for row in rows), default=0)
+
+
+def _served(row: Row[Any]) -> Served:
+    judgement = _decode_judgement(row.judgement)
+    coverage = coverage_in(_decode_facts(row.facts))
+    if judgement.reason in REFUSALS:
+        coverage = coverage.without(dict.fromkeys(coverage.varied, "refused"))
+    return Served(at=row.created_at, coverage=coverage, is_answered=judgement.verdict != "error")
 
 
 def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:

@@ -1,33 +1,50 @@
 // The deployment's own calibrations, its jobs, and the threshold and rules that rest on them.
-import { api } from "./api.js";
-import { button, el, list, quiet, show } from "./dom.js";
-import { count, counted, when } from "./words.js";
+import { post } from "./api.js";
+import { button, el, forEngineers, list, quiet, show } from "./dom.js";
+import { count, counted, percent, when } from "./words.js";
 
 export const isRunning = (job) => ["queued", "running"].includes(job?.status);
 
-export function showCalibration(page, deployment, jobs, calibrations) {
-  const { name, score, state, calibration: active } = deployment;
-  const own = new Set([active, ...jobs.map((job) => job.result?.calibration)]);
-  const entries = [
-    ...calibrations.filter(({ id }) => own.has(id)).map((one) => [one.created_at, described(one, deployment)]),
-    ...jobs.filter((job) => job.status === "failed").map((job) => [job.created_at, el("span", { class: "failed" }, `Failed, ${when(job.created_at)}: ${job.error}`)]),
-  ].sort(([one], [other]) => other - one);
-  const thresholds = `Requests whose ${score} score passes ${state.threshold?.toFixed(3)} are flagged. The calibrated threshold is ${state.fixed_threshold?.toFixed(3)}.`;
-  const [job] = jobs;
-  const recalibrate = button("Recalibrate on recent requests", !isRunning(job) && page.act(() => api("recalibrate", { deployment: name })));
+export function showCalibration(page, deployment, overview, calibrations) {
+  const { state } = deployment;
+  const [job] = overview.jobs;
+  const whyNot = overview.why_not_recalibrate;
+  const start = page.act(() => post("recalibrate", { deployment: deployment.name }));
+  const recalibrate = page.isAdmin && !whyNot && button("Recalibrate on recent requests", !isRunning(job) && start);
   show(
     "calibration",
-    el("p", {}, state.threshold == null ? "There is no threshold, so no request gets a score. Limits, probes and alarms need none." : thresholds),
-    el("div", { class: "row" }, page.isAdmin && recalibrate, el("span", { id: "job", role: "status" }, job && progress(job))),
-    list("ul", entries.map(([, entry]) => entry)),
+    el("p", {}, thresholds(state)),
+    el("div", { class: "row" }, recalibrate, el("span", { id: "job", role: "status" }, job && progress(job))),
+    list("ul", history(deployment, overview.jobs, calibrations)),
     state.rules.length > 0 && [el("h3", {}, "Rules that FACTER has added to prompts"), list("ul", state.rules)],
     quiet("A calibration scores example requests, to learn which scores are unusual."),
+    whyNot && forEngineers("why it cannot be calibrated on recent requests", el("p", {}, whyNot)),
   );
 }
 
+function thresholds({ threshold, fixed_threshold }) {
+  if (threshold == null) return "There is no threshold, so no request gets a score. Limits, probes and alarms need none.";
+  const calibrated = fixed_threshold == null ? "" : ` The calibrated threshold is ${fixed_threshold.toFixed(3)}.`;
+  return `Requests whose score passes ${threshold.toFixed(3)} are flagged.${calibrated}`;
+}
+
+// Its calibrations and its failed jobs, newest first.
+function history(deployment, jobs, calibrations) {
+  const ownIds = new Set([deployment.calibration, ...jobs.map((job) => job.result?.calibration)]);
+  const made = calibrations.filter(({ id }) => ownIds.has(id));
+  const failed = jobs.filter((job) => job.status === "failed");
+  const entries = [...made, ...failed].sort((first, second) => second.created_at - first.created_at);
+  return entries.map((entry) => (failed.includes(entry) ? failure(entry) : described(entry, deployment)));
+}
+
+function failure(job) {
+  return el("span", { class: "failed" }, `Failed, ${when(job.created_at)}: ${job.error}`);
+}
+
 function described({ id, created_at, examples, alpha, withdrawn }, deployment) {
-  const text = `Calibration ${id}, ${when(created_at)}: ${counted(examples, "example")}, set to flag ${+(alpha * 100).toPrecision(3)}%`;
-  return id === deployment.calibration ? el("b", {}, `${text} (active)`) : `${text}${withdrawn ? " (withdrawn by an erasure)" : ""}`;
+  const text = `Calibration ${id}, ${when(created_at)}: ${counted(examples, "example")}, set to flag ${percent(alpha)}`;
+  if (id === deployment.calibration) return el("b", {}, `${text} (active)`);
+  return withdrawn ? `${text} (withdrawn by an erasure)` : text;
 }
 
 function progress({ status, done, total }) {

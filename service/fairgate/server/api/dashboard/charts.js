@@ -1,70 +1,138 @@
 // Small charts. Widths are percentages, so their text keeps its size on a phone.
 import { el, quiet, svg } from "./dom.js";
-import { FATES, count, counted, fate, when } from "./words.js";
+import { FATES, VERDICTS, count, counted, mark, sum, when } from "./words.js";
 
-const TOP = 20, BOTTOM = 130, HEIGHT = 150;
-const percent = (share) => `${share * 100}%`;
-const reach = (gaps) => 1.05 * Math.max(...gaps.flatMap(({ gap, low, high, tolerance }) => [gap, low, high, tolerance * 1.5].map(Math.abs)), 1e-9);
+const TOP = 20;
+const BOTTOM = 130;
+const HEIGHT = 150;
+const ROW_HEIGHT = 22;
 
-function overTime(label, caption, since, until, ...marks) {
-  const ends = [svg("text", { x: 0, y: HEIGHT - 4 }, when(since)), svg("text", { x: "100%", y: HEIGHT - 4, "text-anchor": "end" }, when(until))];
-  return svg("svg", { height: HEIGHT, role: "img", "aria-label": label }, svg("text", { x: 0, y: 12 }, caption), marks, ends);
+const across = (share) => `${share * 100}%`;
+
+// How far from 0 an axis must go to hold these gaps, their intervals and their tolerances.
+function reach(gaps) {
+  const values = gaps.flatMap(({ gap, low, high, tolerance }) => [gap, low, high, tolerance * 1.5]);
+  return 1.05 * Math.max(...values.map(Math.abs), 1e-9);
 }
 
+function overTime({ label, caption, since, until }, ...marks) {
+  return svg(
+    "svg",
+    { height: HEIGHT, role: "img", "aria-label": label },
+    svg("text", { x: 0, y: 12 }, caption),
+    marks,
+    svg("text", { x: 0, y: HEIGHT - 4 }, when(since)),
+    svg("text", { x: "100%", y: HEIGHT - 4, "text-anchor": "end" }, when(until)),
+  );
+}
+
+// The gateway labels the gaps, and puts those that are biased first.
 export function intervals(gaps) {
-  const rows = gaps.map((one) => {
-    const alike = gaps.filter((other) => other.tolerance_text === one.tolerance_text);
-    const x = (value) => 0.5 + value / reach(alike) / 2;
-    const band = svg("rect", { class: "band", x: percent(x(-one.tolerance)), width: percent(2 * x(one.tolerance) - 1), height: 22 });
-    const zero = svg("line", { class: "axis", x1: "50%", x2: "50%", y2: 22 });
-    const range = one.low != null && svg("line", { class: "range", x1: percent(x(one.low)), x2: percent(x(one.high)), y1: 11, y2: 11 });
-    const dot = svg("circle", { class: "range", cx: percent(x(one.gap)), cy: 11, r: 3 });
-    const verdict = el("b", { class: one.verdict }, one.verdict.replace("_", " "));
-    const text = el("div", {}, one.label, el("br", {}), `${one.text}: `, verdict, el("span", { class: "quiet" }, ` · tolerance ${one.tolerance_text}`));
-    return el("li", { class: "interval" }, text, svg("svg", { height: 22, class: one.verdict, "aria-hidden": true }, band, zero, range, dot));
+  if (!gaps.length) return null;
+  const rows = gaps.map((gap) => {
+    const inTheSameUnit = gaps.filter((other) => other.tolerance_text === gap.tolerance_text);
+    return el("li", { class: "interval" }, intervalText(gap), intervalChart(gap, reach(inTheSameUnit)));
   });
-  return rows.length > 0 && [el("ul", { class: "rows" }, rows), quiet("A line is a gap's 95% interval. The band is the tolerance, around no gap.")];
+  const key = "A dot is the measured gap, and its line is where the true gap very likely lies. A gap inside the band is tolerated.";
+  return [el("ul", { class: "rows" }, rows), quiet(key)];
+}
+
+function intervalText(gap) {
+  return el(
+    "div",
+    {},
+    el("div", { class: "label" }, gap.label),
+    el("b", { class: gap.verdict }, VERDICTS[gap.verdict]),
+    `: ${gap.text}`,
+    el("span", { class: "quiet" }, ` · tolerance ${gap.tolerance_text}`),
+  );
+}
+
+function intervalChart(gap, farthest) {
+  const x = (value) => across(0.5 + value / farthest / 2);
+  const middle = ROW_HEIGHT / 2;
+  return svg(
+    "svg",
+    { height: ROW_HEIGHT, class: gap.verdict, "aria-hidden": true },
+    svg("rect", { class: "band", x: x(-gap.tolerance), width: across(gap.tolerance / farthest), height: ROW_HEIGHT }),
+    svg("line", { class: "axis", x1: x(0), x2: x(0), y2: ROW_HEIGHT }),
+    gap.low != null && svg("line", { class: "range", x1: x(gap.low), x2: x(gap.high), y1: middle, y2: middle }),
+    svg("circle", { class: "range", cx: x(gap.gap), cy: middle, r: 3 }),
+  );
 }
 
 export function trend(gaps) {
   if (!gaps.length) return quiet("No gap has been measured.");
-  const y = (value) => (TOP + BOTTOM) / 2 - ((value / reach(gaps)) * (BOTTOM - TOP)) / 2;
+  const first = gaps[0];
   const last = gaps.at(-1);
-  const band = svg("rect", { class: "band", width: "100%", y: y(last.tolerance), height: y(-last.tolerance) - y(last.tolerance) });
+  const farthest = reach(gaps);
+  const y = (value) => (TOP + BOTTOM) / 2 - ((value / farthest) * (BOTTOM - TOP)) / 2;
+  const bandHeight = y(-last.tolerance) - y(last.tolerance);
+  const band = svg("rect", { class: "band", width: "100%", y: y(last.tolerance), height: bandHeight });
   const zero = svg("line", { class: "axis", x2: "100%", y1: y(0), y2: y(0) });
-  const marks = gaps.map((one, place) => {
-    const x = percent((place + 0.5) / gaps.length);
-    const range = one.low != null && svg("line", { class: "range", x1: x, x2: x, y1: y(one.low), y2: y(one.high) });
-    const title = svg("title", {}, `${one.text}, ${counted(one.users, "user")}, ${when(one.since)} to ${when(one.until)}`);
-    return svg("g", { class: one.verdict }, title, range, svg("circle", { class: "range", cx: x, cy: y(one.gap), r: 3 }));
-  });
-  const ends = gaps.length > 1 ? `First ${gaps[0].text}; latest ${last.text}.` : `${last.text}.`;
+  const marks = gaps.map((gap, place) => trendMark(gap, across((place + 0.5) / gaps.length), y));
+  const axes = {
+    label: "The gap over time",
+    caption: `↑ above 0; the band is ±${last.tolerance_text}`,
+    since: first.since,
+    until: last.until,
+  };
   return [
     el("p", {}, last.label),
-    overTime("The gap over time", `↑ above 0; the band is ±${last.tolerance_text}`, gaps[0].since, last.until, band, zero, marks),
-    el("p", {}, ends),
+    overTime(axes, band, zero, marks),
+    el("p", {}, gaps.length > 1 ? `First ${first.text}; latest ${last.text}.` : `${last.text}.`),
     quiet("Each mark is a stretch of probed requests, in order, with its 95% interval. A change of settings begins a new one."),
   ];
 }
 
+function trendMark(gap, x, y) {
+  return svg(
+    "g",
+    { class: gap.verdict },
+    svg("title", {}, `${gap.text}, ${counted(gap.users, "user")}, ${when(gap.since)} to ${when(gap.until)}`),
+    gap.low != null && svg("line", { class: "range", x1: x, x2: x, y1: y(gap.low), y2: y(gap.high) }),
+    svg("circle", { class: "range", cx: x, cy: y(gap.gap), r: 3 }),
+  );
+}
+
 export function traffic({ since, width_s, bars, totals, is_cut }, latest) {
-  const total = (bar) => Object.values(bar).reduce((sum, requests) => sum + requests);
-  if (!total(totals)) return quiet("No request in this period.", latest.at && ` The last was on ${when(latest.at)}.`);
-  const most = Math.max(...bars.map(total));
+  const requestsIn = (byFate) => sum(Object.values(byFate));
+  if (!requestsIn(totals)) return quiet("No request in this period.", latest.at && ` The last was on ${when(latest.at)}.`);
+  const most = Math.max(...bars.map(requestsIn));
   const marks = bars.map((bar, place) => {
-    let y = BOTTOM;
-    return Object.entries(bar).map(([name, requests]) => {
-      const height = (requests / most) * (BOTTOM - TOP);
-      const shape = { "data-fate": name, x: percent(place / bars.length), width: percent(0.85 / bars.length), y: (y -= height), height };
-      return requests > 0 && svg("rect", shape, svg("title", {}, `${count(requests)} ${FATES[name]}, from ${when(since + place * width_s, "medium")}`));
-    });
+    const column = { x: across(place / bars.length), width: across(0.85 / bars.length) };
+    return stackedBar(bar, column, most, since + place * width_s);
   });
-  const width = width_s < 60 ? counted(width_s, "second") : width_s < 3600 ? counted(width_s / 60, "minute") : counted(width_s / 3600, "hour");
-  const axis = svg("line", { class: "axis", x2: "100%", y1: BOTTOM, y2: BOTTOM });
+  const axes = {
+    label: "Requests over time",
+    caption: `↑ up to ${count(most)} in ${duration(width_s)}`,
+    since,
+    until: since + bars.length * width_s,
+  };
+  const found = Object.keys(FATES).filter((fate) => totals[fate] > 0);
+  const hasScores = totals.ok + totals.violation > 0;
   return [
-    el("p", {}, counted(total(totals), "request"), is_cut && ". There were more: only the latest are counted."),
-    overTime("Requests over time", `↑ up to ${count(most)} in ${width}`, since, since + bars.length * width_s, marks, axis),
-    el("p", { class: "legend" }, Object.keys(FATES).map((name) => fate(name, `${count(totals[name])} ${FATES[name]}`))),
-    quiet("A score flags a set share of requests whatever the model does, so these counts are no evidence of fairness."),
+    el("p", {}, counted(requestsIn(totals), "request"), is_cut && ". There were more: only the latest are counted."),
+    overTime(axes, marks, svg("line", { class: "axis", x2: "100%", y1: BOTTOM, y2: BOTTOM })),
+    el("p", { class: "legend" }, found.map((fate) => mark(fate, `${count(totals[fate])} ${FATES[fate]}`))),
+    hasScores && quiet("A score flags a set share of requests whatever the model does, so these counts are no evidence of fairness."),
   ];
+}
+
+function stackedBar(byFate, column, most, since) {
+  const pieces = [];
+  let top = BOTTOM;
+  for (const [fate, requests] of Object.entries(byFate)) {
+    if (!requests) continue;
+    const height = (requests / most) * (BOTTOM - TOP);
+    top -= height;
+    const title = svg("title", {}, `${count(requests)} ${FATES[fate]}, from ${when(since, "medium")}`);
+    pieces.push(svg("rect", { "data-fate": fate, ...column, y: top, height }, title));
+  }
+  return pieces;
+}
+
+function duration(seconds) {
+  if (seconds < 60) return counted(seconds, "second");
+  return seconds < 3600 ? counted(seconds / 60, "minute") : counted(seconds / 3600, "hour");
 }

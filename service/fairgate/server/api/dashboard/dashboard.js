@@ -1,27 +1,38 @@
-// Signing in, choosing a deployment, and keeping the page fresh.
-import { api, forgetKey, hasKey, keepKey } from "./api.js";
+// Signing in, choosing a page, and keeping it fresh.
+import { Problem, forgetKey, get, hasKey, inWords, keepKey } from "./api.js";
 import { isRunning, showCalibration } from "./calibration.js";
+import { newCandidateView, readCandidate, showCandidate, showCandidateLoading } from "./candidate.js";
 import { traffic, trend } from "./charts.js";
-import { compare, fillRequest, forget, showChoices } from "./compare.js";
-import { $, el, offer, quiet, show } from "./dom.js";
-import { limits, showFindings } from "./findings.js";
-import { readRecords, search, showRecords } from "./records.js";
-import { counted, percent, when } from "./words.js";
+import { compare, fillRequest, forget, showChoices, showCompare } from "./compare.js";
+import { showCost } from "./cost.js";
+import { $, loading, show } from "./dom.js";
+import { showFindings } from "./findings.js";
+import { openAlarms, say, showFrame, showHealth, showUnknown } from "./frame.js";
+import { showProtection } from "./protection.js";
+import { readRows, showRows, startSearch, typedCandidate, typedSearch } from "./requests.js";
+import { addressOf, currentRoute } from "./route.js";
+import { when } from "./words.js";
 
-const REFRESH_MS = 3000, JOB_REFRESH_MS = 700;
-const PANELS = ["about", "settings", "guarded", "problems", "verdict", "alarms", "gaps", "not-checked", "traffic", "trend", "records", "comparison", "calibration"];
+const REFRESH_MS = 3000;
+const JOB_REFRESH_MS = 700;
+
 // All that belongs to one deployment. A late answer lands in the view that asked, which may no longer be shown.
 let view = null;
-let timer, turn = 0, freshAt = null;
+let timer;
+// Only the latest refresh may draw.
+let latestTurn = 0;
+let freshAt = null;
 
+// What the parts of the page may know and do.
 const page = {
   isAdmin: null,
+  // Returns a handler that runs the action, says if it failed, and then refreshes the page.
   act: (action) => async () => {
     say("message", null);
     try {
       await action();
     } catch (error) {
-      say("message", `That did not work: ${error.message}`);
+      say("message", `That did not work: ${inWords(error)}`);
     }
     await refresh();
   },
@@ -31,148 +42,147 @@ const page = {
   },
 };
 
-function say(id, text) {
-  Object.assign($(id), { textContent: text, hidden: !text });
-}
-
 function select(name) {
   $("search").reset();
   $("request").value = "";
-  say("message", null);
-  view = { name, search: search() };
-  for (const id of PANELS) show(id);
-  show("verdict", quiet("Loading…"));
+  $("compare").hidden = true;
+  for (const panel of document.querySelectorAll("[data-panel]")) show(panel.id);
+  show("verdict", loading("Loading…"));
+  $("overview").hidden = false;
+  $("candidate").hidden = true;
+  view = { name };
+  startSearch(view, typedSearch());
   showChoices(view);
-  history.replaceState(null, "", `#${name}`);
+}
+
+// Makes the view that the address asks for.
+function follow({ deployment, candidate }) {
+  if (view?.name !== deployment) select(deployment);
+  if ((view.candidate?.id ?? null) === candidate) return;
+  view.candidate = candidate === null ? null : newCandidateView(candidate);
+  $("overview").hidden = Boolean(view.candidate);
+  $("candidate").hidden = !view.candidate;
+  if (view.candidate) showCandidateLoading(view);
+  else show("candidate");
+  scrollTo(0, 0);
 }
 
 async function refresh() {
-  const mine = ++turn;
+  const turn = ++latestTurn;
   clearTimeout(timer);
   if (!hasKey()) return;
-  let wait = REFRESH_MS;
+  let waitMs = REFRESH_MS;
   try {
-    const draw = await read();
-    if (mine !== turn) return;
-    wait = draw();
+    const draw = await read(turn);
+    if (turn !== latestTurn) return;
+    waitMs = draw() ?? REFRESH_MS;
     freshAt = Date.now() / 1000;
     say("offline", null);
   } catch (error) {
-    if (mine !== turn) return;
+    if (turn !== latestTurn) return;
     if ([401, 403].includes(error.status)) return signOut(error.message);
-    say("offline", `This page is not up to date: ${error.message}.${freshAt ? ` It shows ${when(freshAt, "medium")}.` : ""}`);
+    const shown = freshAt ? ` It shows ${when(freshAt, "medium")}.` : "";
+    say("offline", `This page is not up to date: ${inWords(error)}.${shown}`);
   }
-  timer = setTimeout(refresh, wait);
+  timer = setTimeout(refresh, waitMs);
 }
 
-async function read() {
-  page.isAdmin ??= (await api("info")).role === "admin";
-  const deployments = (await api("deployments")).items;
-  if (!deployments.length) throw new Error("every deployment was deleted");
-  const wanted = view?.name ?? decodeURIComponent(location.hash.slice(1));
-  if (wanted && !deployments.some(({ name }) => name === wanted)) return () => showUnknown(deployments, wanted);
-  if (!view) select(wanted || firstChoice(deployments));
-  const asking = view;
-  const paths = [`deployments/${asking.name}/overview?hours=${$("hours").value}`, "calibrations"];
-  const [overview, calibrations, records] = await Promise.all([...paths.map((path) => api(path)), readRecords(asking)]);
+// Returns a function that draws what was read. That may return how long to wait for the next refresh.
+async function read(turn) {
+  page.isAdmin ??= (await get("info")).role === "admin";
+  const deployments = (await get("deployments")).items;
+  if (turn !== latestTurn) return null;
+  if (!deployments.length) throw new Problem("every deployment was deleted");
+  const route = currentRoute();
+  route.deployment ||= firstChoice(deployments);
+  const deployment = deployments.find(({ name }) => name === route.deployment);
+  if (!deployment) return () => showUnknown(deployments, route.deployment);
+  history.replaceState(null, "", addressOf(route.deployment, route.candidate));
+  follow(route);
+  showFrame(deployments, deployment);
+  return view.candidate ? readCandidatePage(view) : readOverview(view, deployment);
+}
+
+async function readCandidatePage(view) {
+  const decisions = await readCandidate(view.candidate);
+  return () => showCandidate(page, view, decisions);
+}
+
+async function readOverview(view, deployment) {
+  const [overview, calibrations, rows] = await Promise.all([
+    get(`deployments/${view.name}/overview`, { hours: $("hours").value }),
+    get("calibrations"),
+    readRows(view),
+  ]);
   return () => {
-    const deployment = deployments.find(({ name }) => name === asking.name);
-    showFrame(deployments, deployment, overview);
+    showHealth(deployment, overview);
     showFindings(page, deployment, overview);
+    showProtection(page, deployment, overview.protection);
+    showCost(deployment, overview);
     show("traffic", traffic(overview.traffic, overview.latest));
     show("trend", trend(overview.measured.trend));
-    showRecords(page, asking, records, overview.traffic);
-    showCalibration(page, deployment, overview.jobs, calibrations.items);
-    const example = records.items.find((record) => record.request);
-    if (example && !asking.hasExample && !$("request").value) fillRequest(asking, example.request);
-    showChoices(Object.assign(asking, { choices: overview.choices, hasExample: asking.hasExample || Boolean(example) }));
-    return isRunning(overview.jobs[0]) || isRunning(deployment.job) ? JOB_REFRESH_MS : REFRESH_MS;
+    showRows(page, view, rows, overview.traffic);
+    showCompare(page, view, overview);
+    showCalibration(page, deployment, overview, calibrations.items);
+    const hasAJob = isRunning(overview.jobs[0]) || isRunning(deployment.job);
+    return hasAJob ? JOB_REFRESH_MS : REFRESH_MS;
   };
 }
 
-const openAlarms = ({ alarms }) => alarms.filter(({ status }) => status !== "closed").length;
-
+// The one with the most open alarms, and among those the busiest.
 function firstChoice(deployments) {
-  const ranked = deployments.toSorted((one, other) => openAlarms(other) - openAlarms(one) || other.state.requests - one.state.requests);
-  return ranked[0].name;
+  const byUrgency = (first, second) => openAlarms(second) - openAlarms(first) || second.state.requests - first.state.requests;
+  return deployments.toSorted(byUrgency)[0].name;
 }
 
-// Another deployment's verdict must not be taken for this one's.
-function showUnknown(deployments, name) {
-  view = null;
-  $("sign-in").hidden = document.querySelector("main").hidden = true;
-  $("session").hidden = false;
-  offer("deployment", [["", "choose one"], ...deployments.map((one) => [one.name, one.name])]);
-  $("deployment").value = "";
-  say("unknown", `There is no deployment ${name}. Choose one from the list.`);
-  return REFRESH_MS;
-}
-
-function settingsOf(deployment) {
-  const { policy, chat_policy, anchor, probing, withheld, asks_for } = deployment;
-  return [
-    ["limit", limits(deployment) || "none"],
-    asks_for.includes("anchor") && ["anchor", { masked: "the masked text", merits: "the person's merits" }[anchor] ?? anchor],
-    ["policy", `${policy}${chat_policy === policy ? "" : `, but ${chat_policy} for chats`}`],
-    withheld.length > 0 && ["withheld", withheld.join(", ")],
-    ["probe_rate", probingOf(probing)],
-    ["on_alarm", remedyOf(deployment)],
-    !page.isAdmin && ["your key", "is an auditor's, so this view is read-only"],
-  ].map((row) => row && el("span", {}, el("b", {}, `${row[0]}: `), row[1]));
-}
-
-function probingOf({ rate, is_learning, requests, probes }) {
-  const until = is_learning ? ", until there is a verdict" : "";
-  const cost = probes ? `; ${counted(probes, "probe")} for the last ${counted(requests, "request")}, each one more call` : "";
-  return `${rate} (${percent(rate)} of requests)${until}${cost}`;
-}
-
-function remedyOf({ on_alarm, withholds_on_alarm }) {
-  const leaves = (value, path) => (value && typeof value === "object" ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [`${path.join(".")}=${value}`]);
-  if (withholds_on_alarm) return "withholds an attribute that the model steers by on /recommend";
-  return Object.keys(on_alarm ?? {}).length ? `armed, to set ${leaves(on_alarm, []).join(", ")}` : "changes nothing";
-}
-
-function costOf({ cost: { checked, replaced, tokens, guard_tokens } }) {
-  const added = tokens && guard_tokens ? `, for ${Math.round((100 * guard_tokens) / tokens)}% more tokens` : "";
-  return checked ? ` · the limit replaced ${replaced} of the last ${counted(checked, "answer")}${added}` : "";
-}
-
-function showFrame(deployments, deployment, { model, latest, problems }) {
-  say("unknown", null);
-  $("sign-in").hidden = true;
-  $("session").hidden = document.querySelector("main").hidden = false;
-  $("compare").hidden = !page.isAdmin;
-  offer("deployment", deployments.map((one) => [one.name, openAlarms(one) ? `${one.name} (${counted(openAlarms(one), "alarm")})` : one.name]));
-  $("deployment").value = deployment.name;
-  const health = latest.requests ? `answered ${latest.requests - latest.failed} of the last ${counted(latest.requests, "request")}` : "has not been asked yet";
-  show("about", `${model ?? "The model"} ${health}${costOf(deployment)}`);
-  show("settings", settingsOf(deployment));
-  const notes = [model?.includes("simulated") && "The model is a SIMULATION, not a language model.", deployment.note].filter(Boolean);
-  show("problems", problems.map((text) => el("p", { class: "bad" }, text)), notes.map((text) => el("p", { class: "note" }, text)));
+function signIn() {
+  keepKey($("key").value.trim());
+  $("sign-in").reset();
 }
 
 function signOut(reason) {
   forgetKey();
-  // A reload leaves nothing of the records in the page.
-  if (view || !$("session").hidden) return location.reload();
+  if (!$("session").hidden) {
+    // A reload leaves nothing of the records in the page, and no candidate stays in its address.
+    history.replaceState(null, "", addressOf(currentRoute().deployment));
+    location.reload();
+    return;
+  }
   page.isAdmin = null;
   say("offline", null);
   say("message", reason);
 }
 
-function onSubmit(id, action) {
-  $(id).onsubmit = (event) => (event.preventDefault(), action());
+function search() {
+  const candidate = typedCandidate();
+  if (!candidate) return page.act(() => startSearch(view, typedSearch()))();
+  location.hash = addressOf(view.name, candidate);
 }
 
-onSubmit("sign-in", page.act(() => (keepKey($("key").value.trim()), $("sign-in").reset())));
-onSubmit("search", page.act(() => (view.search = search())));
-onSubmit("compare-form", () => compare(view, () => view && showChoices(view)));
+// The page that is left goes at once, so that it is not taken for the one that is loading.
+function navigate() {
+  const route = currentRoute();
+  document.querySelector("dialog").close();
+  if (view && route.deployment) follow(route);
+}
+
+function onSubmit(id, action) {
+  $(id).onsubmit = (event) => {
+    event.preventDefault();
+    action();
+  };
+}
+
+onSubmit("sign-in", page.act(signIn));
+onSubmit("search", search);
+onSubmit("compare-form", () => compare(view, () => showChoices(view)));
 $("request").oninput = () => forget(view);
-$("sign-out").onclick = () => signOut();
-$("deployment").onchange = page.act(() => $("deployment").value && select($("deployment").value));
-$("hours").onchange = refresh;
 $("attribute").onchange = () => showChoices(view);
+$("sign-out").onclick = () => signOut();
+$("hours").onchange = refresh;
 $("close").onclick = () => document.querySelector("dialog").close();
-window.onhashchange = page.act(() => (view = null));
+$("deployment").onchange = () => {
+  if ($("deployment").value) location.hash = addressOf($("deployment").value);
+};
+window.onhashchange = page.act(navigate);
 refresh();

@@ -14,6 +14,14 @@ export const el = (tag, attributes, ...children) => filled(document.createElemen
 export const svg = (tag, attributes, ...children) => filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const quiet = (...text) => el("p", { class: "quiet" }, text);
 export const list = (tag, entries) => el(tag, {}, present(entries).map((entry) => el("li", {}, entry)));
+export const paragraphs = (lines) => lines.map((line) => el("p", {}, line));
+export const loading = (text) => el("p", { class: "loading", role: "status" }, text);
+
+// Exact messages and settings help whoever must mend something, and stay out of everyone else's way.
+export function forEngineers(label, ...content) {
+  if (!present(content).length) return null;
+  return el("details", { class: "engineers" }, el("summary", {}, `For engineers: ${label}`), content);
+}
 
 // A button that is off keeps its place and the focus. The second click of a double click may land on another, so it is ignored.
 export function button(content, action, attributes = {}) {
