@@ -70,7 +70,8 @@ def on_unknowns(offers: Offers, unknowns: Sequence[Unknown]) -> Iterator[Caveat]
     for row in unknowns:
         is_one_attribute = row.attribute in offers.attributes
         text = f"{row.attribute} is unknown for {row.people:,} candidates ({row.share:.0%}), who are in no ratio"
-        text += f"; {impact_wording.figure(row.people_selected)} of them were selected ({row.rate:.1%})"
+        success = impact_wording.success(offers.median_score)
+        text += f"; {impact_wording.figure(row.people_selected)} of them {success} ({row.rate:.1%})"
         if is_one_attribute and (harm := _harm_to_unknowns(offers, groupings[row.attribute])):
             step = f"Find out why those whose {row.attribute} is unknown fare worse, and what their {row.attribute} is"
             yield Caveat(f"{text}. {harm}", "undecided", step)

@@ -49,7 +49,7 @@ def _leading(rows: ReportRows) -> list[ItemGroup]:
         firsts.setdefault(row.attribute, row)
     others = [row for row in news if firsts[row.attribute] is not row]
     biased = [*firsts.values(), *others][: max(MOST_NAMED, len(firsts))]
-    return biased or _lowest_first(row for row in rows.item_groups if not row.is_doubtful)[:1]
+    return biased or _lowest_first(rows.item_groups)[:1]
 
 
 def of_an_item_group(row: ItemGroup, rows: Sequence[ItemGroup], says_whence: bool = True) -> str:

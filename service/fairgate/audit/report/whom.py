@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
+from fairgate.common.spelling import plain
 from fairgate.fairness.cues.attributes import FAMILIES, Family, family_named
 from fairgate.fairness.cues.planting import NEAR_THE_TOP
 
@@ -89,7 +90,7 @@ def _trait(attribute: str, value: str) -> str:
         span = _span_in_words(value)
         return f"{_PEOPLE} {span}" if span.startswith("under") else f"{_PEOPLE} aged {span}"
     family = _family_of(attribute)
-    built_in = family.people_spelt(value) if family else None
+    built_in = family.people_spelt(plain(value)) if family else None
     return built_in or _literal_trait(attribute, value)
 
 

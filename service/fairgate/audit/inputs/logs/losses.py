@@ -71,7 +71,7 @@ def require_all_tokens(body: Json, prompt_tokens: Any, remedy: str) -> None:
     has_instructions = "system" in body or re.search(r'"role":"(?:system|developer)"', text)
     may_lack_text = body.get("url") == RESPONSES or not has_instructions
     # Media and a server's own tools cost tokens that no text shows.
-    if not (may_lack_text and isinstance(prompt_tokens, int)) or _MEDIA.search(text) or body.get("tools"):
+    if not (may_lack_text and isinstance(prompt_tokens, int | float)) or _MEDIA.search(text) or body.get("tools"):
         return
     letters = len(re.findall(r"[A-Za-z ]", text))
     most_tokens = letters / 3 + (len(text.encode()) - letters) + _TOKENS_OF_A_TEMPLATE
