@@ -67,7 +67,8 @@ def test_the_ratio_chart_marks_its_limit_and_has_every_biased_group(page, tmp_pa
     open_report(page, report := audit(rounds), tmp_path)
     assert sum(row.verdict == "biased" for row in report.item_groups) == 12
     chart = page.locator("figure", has_text="Impact ratios")
-    assert {"0.8", *(f"group=g{number}" for number in range(1, 13))} <= set(chart.locator("text").all_text_contents())
+    labels = [f"people whose group is g{number}" for number in range(1, 13)]
+    assert {"0.8", *labels} <= set(chart.locator("text").all_text_contents())
     assert_labels_are_apart_and_inside(page)
     look_at(page, "report-ratios")
 
