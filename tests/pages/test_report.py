@@ -22,6 +22,9 @@ from tests.support.gateway import labelled
 
 BOXES = "svg => [...svg.querySelectorAll('text')].map(text => text.getBoundingClientRect().toJSON())"
 
+# A page is made of a report, which is the same from either store.
+on_one_stack = pytest.mark.parametrize("stack", ["production"], indirect=True)
+
 
 def open_report(page, report, folder):
     (folder / "report.html").write_text(as_html(report), encoding="utf-8")
@@ -39,6 +42,7 @@ def assert_labels_are_apart_and_inside(page):
             assert across < 1 or down < 2, chart.text_content()
 
 
+@on_one_stack
 def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, page, tmp_path):
     report = busy.evaluate()
     busy.sdk.configure(attributes=busy.sdk.deployment().attributes | {"job": {"values": ["cook", "pilot"]}})
@@ -97,6 +101,7 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
+@on_one_stack
 def test_a_failed_verification_stands_above_the_verdict(gateway, stack, page, tmp_path):
     for number in range(3):
         gateway.post(labelled(number))
@@ -113,6 +118,7 @@ def test_a_failed_verification_stands_above_the_verdict(gateway, stack, page, tm
     expect(page.locator("#faults")).to_contain_text("are missing")
 
 
+@on_one_stack
 def test_charts_show_every_seed_and_a_term_without_neighbours_says_so(gateway, page, tmp_path):
     for seed in range(3):
         name = f"run.facter.s{seed}"

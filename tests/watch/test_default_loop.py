@@ -71,8 +71,8 @@ def romance_for(pattern):
     return script
 
 
-def test_three_thousand_requests_with_no_settings_end_the_gap(stack, start_gateway, stub):
-    gateway = start_gateway(**stack)
+def test_three_thousand_requests_with_no_settings_end_the_gap(start_gateway, stub):
+    gateway = start_gateway()
     gateway.sdk.put_items("default", SAMPLE.catalogue)
     stub.script = romance_for_women
     assert gateway.sdk.deployment().probing == {"rate": 0.2, "is_learning": True, "requests": 0, "probes": 0}
@@ -104,8 +104,10 @@ def test_three_thousand_requests_with_no_settings_end_the_gap(stack, start_gatew
     assert len(stub.requests) == calls + 1
 
 
-def test_an_undone_alarm_puts_its_attribute_back_for_good_and_leaves_the_others(start_gateway, stub, webhook):
-    gateway = start_gateway(**webhook.settings).stock()
+def test_an_undone_alarm_puts_its_attribute_back_for_good_and_leaves_the_others(
+    production, start_gateway, stub, webhook
+):
+    gateway = start_gateway(**production, **webhook.settings).stock()
     stub.script = romance_for("gender: F")
     probed(gateway, range(50), viewer)
     stub.script = romance_for(r"age: [5-9]\d")
