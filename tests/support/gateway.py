@@ -6,6 +6,7 @@ import httpx
 
 from fairgate.audit.results import Selection
 from fairgate.bootstrap import Wiring
+from fairgate.server.store import probes
 from fairgate.server.store.archive import StoredArchive
 from fairgate.server.store.database import Database
 from fairgate.settings import Settings
@@ -85,7 +86,12 @@ class RunningGateway:
         return self.http.post("/recommend", json=body)
 
     def settle(self, deployment="default"):
-        eventually(lambda: self.sdk.queued_seconds() == 0 and not self.sdk.deployment(deployment).pending_probes)
+        eventually(lambda: self.sdk.queued_seconds() == 0 and not self._pending_probes(deployment))
+
+    def _pending_probes(self, deployment):
+        """The API would describe the whole deployment, and asking that often takes a third of a core."""
+        with self.wiring.database.transaction() as connection:
+            return probes.pending(connection, deployment)
 
     def records(self, deployment="default", **filters):
         """Oldest first, once all are written."""
