@@ -39,6 +39,25 @@ def repeated(gateway, replies):
     return now
 
 
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
+def test_the_dashboard_can_read_every_released_record(release, tmp_path, start_gateway):
+    unpack(release, tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), with_worker=False)
+
+    def read(path):
+        return gateway.http.get(f"/admin/{path}").raise_for_status().json()
+
+    explanations = []
+    for deployment in read("deployments")["items"]:
+        assert read(f"deployments/{deployment['name']}/overview")["protection"]["lets_through"]
+        rows = read(f"deployments/{deployment['name']}/rows")["items"]
+        explanations += [read(f"records/{row['id']}/explanation") for row in rows]
+    assert any("served" in explanation["lists"] for explanation in explanations)
+    if release == "0.3.0":
+        (decision,) = read("candidate-page?id=c0")["items"]
+        assert decision["answers"] and decision["shown"]
+
+
 def test_merits_pools_and_scores_of_0_3_0_open_whole(tmp_path, start_gateway, stub):
     unpack("0.3.0", tmp_path)
     gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), request_id_ttl_s=10**9)

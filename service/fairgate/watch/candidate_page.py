@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fairgate.audit.report.wording import amount, counted
 from fairgate.guard.records.formats import Part, Record
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.watch.decisions import Call, CandidateDecision, decision_on, entry_of
+from fairgate.watch.decisions import CandidateDecision, KindOfCall, decision_on, entry_of
 from fairgate.watch.handling import anchor_heading, why_not_held_to_a_limit
 
 
@@ -111,7 +111,7 @@ def _shown(decision: CandidateDecision, record: Record) -> list[Headed]:
     assert record.detail
     is_a_function = record.detail.written is not None
     beside = ", beside any attributes and merits that were sent" if is_a_function else ""
-    headings: dict[Call, str] = {
+    headings: dict[KindOfCall, str] = {
         "own": f"For the model's own answer{beside}",
         "extraction": "For extracting their merits",
         "anchor": f"For {anchor_heading(record).lower()}",

@@ -9,7 +9,7 @@ from fairgate.guard.made_with import CHAT
 from fairgate.guard.records.formats import GuardStatus, Part, Record
 from fairgate.wires.base import Json
 
-Call = Literal["own", "extraction", "anchor"]
+KindOfCall = Literal["own", "extraction", "anchor"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class CandidateDecision:
     selected: bool | None
     places: dict[Part, int | None]
     outcomes: dict[str, dict[str, float | None]]
-    shown: dict[Call, Shown]
+    shown: dict[KindOfCall, Shown]
     merits: str | None
     merits_by: str | None
     guard: GuardStatus | None
@@ -91,12 +91,12 @@ def _place_in(ids: list[str], candidate_id: str) -> int | None:
     return ids.index(candidate_id) + 1 if candidate_id in ids else None
 
 
-def _shown_to_each_call(candidate_id: str, sent: Json, record: Record) -> dict[Call, Shown]:
+def _shown_to_each_call(candidate_id: str, sent: Json, record: Record) -> dict[KindOfCall, Shown]:
     facts = record.facts
     detail = record.detail
     assert facts and detail
     in_anchor = detail.shown_of(candidate_id)
-    shown: dict[Call, Shown] = {}
+    shown: dict[KindOfCall, Shown] = {}
     # A call that failed has left no prompt in the record.
     if (detail.prompt or facts.calls) and not record.asked_only_anchor:
         shown["own"] = Shown(name=sent.get("name"), text=_own_text(sent, record))

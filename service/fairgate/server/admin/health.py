@@ -46,7 +46,7 @@ class Traffic:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Problem:
+class Trouble:
     """Something that needs an operator now. `message` is the exact error, for them."""
 
     text: str
@@ -69,7 +69,7 @@ class Latest:
     asked: int
     failed: int
     refused: int
-    problems: list[Problem]
+    problems: list[Trouble]
     warnings: dict[str, int]
     are_pools: bool
     example: dict[str, Any] | None
@@ -145,7 +145,7 @@ def _error_of(record: Record) -> str | None:
     return record.detail.error if record.detail else None
 
 
-def _problem(template: str, affected: Sequence[Record], among: Sequence[Record]) -> list[Problem]:
+def _problem(template: str, affected: Sequence[Record], among: Sequence[Record]) -> list[Trouble]:
     """Return a problem if it affects the newest of these requests, or at least half of them."""
     if not affected:
         return []
@@ -154,4 +154,4 @@ def _problem(template: str, affected: Sequence[Record], among: Sequence[Record])
         return []
     counts = template.format(len(affected), len(among))
     cause = reason_in_words(newest.judgement.reason)
-    return [Problem(text=f"{counts}. The latest cause: {cause}.", message=_error_of(newest))]
+    return [Trouble(text=f"{counts}. The latest cause: {cause}.", message=_error_of(newest))]

@@ -15,7 +15,7 @@ from fairgate.audit.report.wording import counted
 from fairgate.common.errors import BackboneError, StateDown
 from fairgate.guard.deployment import Deployment
 from fairgate.server.admin.costs import WholeCost, whole_cost_of
-from fairgate.server.admin.health import Latest, Problem, Traffic, latest_of, traffic_in
+from fairgate.server.admin.health import Latest, Traffic, Trouble, latest_of, traffic_in
 from fairgate.server.admin.jobs import why_not_recalibrate
 from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
@@ -42,7 +42,7 @@ class Overview:
     Only a caller who may act is told `why_not_recalibrate`.
     """
 
-    problems: list[Problem]
+    problems: list[Trouble]
     protection: Protection
     cost: WholeCost
     why_not_recalibrate: str | None
@@ -106,7 +106,7 @@ class Overviews:
         kept: T = self._kept[key][1]
         return kept
 
-    async def _server_problems(self, deployment: Deployment, latest: Latest) -> list[Problem]:
+    async def _server_problems(self, deployment: Deployment, latest: Latest) -> list[Trouble]:
         """Ask the model's server whether it is up, unless recent requests have shown that."""
         if latest.asked and latest.at and time() - latest.at < _QUIET_S:
             return []
@@ -115,19 +115,19 @@ class Overviews:
                 self._backbones.named(deployment.settings.backbone).listed_models(), _BACKBONE_PATIENCE_S
             )
         except TimeoutError:
-            return [Problem(text=f"The model's server did not list its models within {_BACKBONE_PATIENCE_S} s.")]
+            return [Trouble(text=f"The model's server did not list its models within {_BACKBONE_PATIENCE_S} s.")]
         except BackboneError as error:
-            return [Problem(text="The model's server did not list its models, and may be down.", message=str(error))]
+            return [Trouble(text="The model's server did not list its models, and may be down.", message=str(error))]
         return []
 
-    async def _queue_problems(self) -> list[Problem]:
+    async def _queue_problems(self) -> list[Trouble]:
         try:
             backlog = await self._state.backlog()
         except StateDown:
-            return [Problem(text="Redis is down. Requests are served the anchor, get no score, and are not probed.")]
+            return [Trouble(text="Redis is down. Requests are served the anchor, get no score, and are not probed.")]
         if backlog.oldest_s <= _BEHIND_S:
             return []
         lacking = counted(backlog.records, "record")
         return [
-            Problem(text=f"This page lacks {lacking}. The oldest has waited {backlog.oldest_s:,.0f} s for a worker.")
+            Trouble(text=f"This page lacks {lacking}. The oldest has waited {backlog.oldest_s:,.0f} s for a worker.")
         ]
