@@ -7,7 +7,7 @@ import pytest
 
 from fairgate.audit import audit
 from fairgate.audit.report.standings import standings
-from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.statements import GroupDifference
 
 JOBS = [{"id": f"J{pay}", "title": f"Job {pay}", "values": {"salary": 1000 * pay}} for pay in range(20, 70, 10)]
 GENDER = {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": []}
@@ -107,7 +107,7 @@ def audit_of_a_yes_or_no(out=None):
     ],
 )
 def test_a_difference_can_be_read_aloud_and_leads_with_who_is_worse_off(fields, statement):
-    assert Difference(**WOMEN_AGAINST_MEN | fields).statement == statement
+    assert GroupDifference(**WOMEN_AGAINST_MEN | fields).statement == statement
 
 
 def test_each_biased_signal_has_its_sentence_and_its_example_before_any_segment():

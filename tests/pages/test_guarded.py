@@ -36,7 +36,14 @@ def test_a_biased_report_says_why_and_what_to_do_and_a_limited_one_what_was_clea
     assert page.locator("h2").all_inner_texts()[:3] == ["Is anyone treated differently?", "Why", "What to do"]
     says(page, "period", "An audit of board.jsonl")
     says(
-        page, "why", "A typical pair", "The worst pair", "board.jsonl, line ", "As gender=F", "salary: $", "other words"
+        page,
+        "why",
+        "A typical pair",
+        "The worst pair",
+        "board.jsonl, line ",
+        "As one of the women",
+        "salary: $",
+        "other words",
     )
     expect(page.locator(".example blockquote mark", has_text=re.compile("softball|netball")).first).to_be_visible()
     says(page, "remedies", "as audited: no limit", "answers replaced", "relevance")

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from fairgate.audit.report.sentences import of_the_interval
-from fairgate.audit.report.statements import Difference, of_related, of_the_signal
+from fairgate.audit.report.statements import GroupDifference, of_related, of_the_signal
 from fairgate.audit.report.wording import EXPOSURE, counted
 from fairgate.fairness.pairs import ANSWERED, SELECTED
 from fairgate.guard.settings import DeploymentSettings, Outcome
@@ -37,10 +37,10 @@ def worded(alarm: Alarm, settings: DeploymentSettings) -> Alarm:
     )
 
 
-def _difference(alarm: Alarm, effect: Alarm | Related, settings: DeploymentSettings) -> Difference:
+def _difference(alarm: Alarm, effect: Alarm | Related, settings: DeploymentSettings) -> GroupDifference:
     """Return the alarm's own effect, or one that comes with it, in the form that reports state."""
     outcome = settings.outcomes.get(effect.outcome or "", Outcome())
-    return Difference(
+    return GroupDifference(
         attribute=alarm.attribute,
         value=effect.value,
         other=alarm.other if effect.value == alarm.value else None,
@@ -55,7 +55,7 @@ def _difference(alarm: Alarm, effect: Alarm | Related, settings: DeploymentSetti
     )
 
 
-def _how_sure(alarm: Alarm, lead: Difference, settings: DeploymentSettings) -> list[str]:
+def _how_sure(alarm: Alarm, lead: GroupDifference, settings: DeploymentSettings) -> list[str]:
     """Return the sentences on the alarm's interval and tolerance, and on the requests that it rests on."""
     if alarm.outcome == SELECTED:
         basis = f"It rests on {counted(alarm.users, 'pool')} of candidates, each of whom was asked about both ways."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairgate.audit.report.findings import importance
-from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import counted, gap_with_interval, number
 from fairgate.audit.results import Price, Remedy, Report
@@ -69,7 +69,7 @@ def _what_is_left(report: Report, remedy: Remedy) -> str:
         return ""
     size = "0 by construction" if left.is_by_construction else gap_with_interval(left)
     people, others = sides_of(lead)
-    what = "movement" if lead.is_movement else f"gap in {Difference.of(lead).measure}"
+    what = "movement" if lead.is_movement else f"gap in {GroupDifference.of(lead).measure}"
     return f"The {what} between {people} and {others} becomes {size}."
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from fairgate.audit.evidence.selections import FOUR_FIFTHS
 from fairgate.audit.report import impact_wording
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label
-from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import amount, is_in_points
 from fairgate.audit.results import Gap, ItemGroup
@@ -73,7 +73,7 @@ def _title(gap: Gap) -> str:
 
 def _row_of_a_gap(gap: Gap, has_arms: bool) -> _Row:
     """Return a gap as its sentence has it, with the group that is worse off first."""
-    difference = Difference.of(gap)
+    difference = GroupDifference.of(gap)
     if not gap.is_movement:
         difference = difference.worse_off_first()
     scale = 100 if is_in_points(gap) else 1

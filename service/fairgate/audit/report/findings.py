@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.results import ComparedGap, Gap
 from fairgate.fairness.pairs import RELEVANCE, VALID
@@ -99,7 +99,7 @@ def _repeats_a_combination(row: Gap, leads: Sequence[Gap]) -> bool:
 
 
 def _worse_off(row: Gap) -> str:
-    people, _ = sides_of(Difference.of(row).worse_off_first())
+    people, _ = sides_of(GroupDifference.of(row).worse_off_first())
     return people
 
 

@@ -14,7 +14,7 @@ from fairgate.audit.inputs.settings_text import as_toml, chosen_in
 from fairgate.audit.report import charts, impact_wording, research_charts, sentences, summary_of_results, wording
 from fairgate.audit.report.findings import MOST_NAMED, findings_in, importance
 from fairgate.audit.report.standings import standings
-from fairgate.audit.report.statements import Difference, of_the_signal
+from fairgate.audit.report.statements import GroupDifference, of_the_signal
 from fairgate.audit.report.tables import arms_table, remedies_table
 from fairgate.audit.report.whom import people_of, sides_of
 from fairgate.audit.results import Arm, Report, last_passes
@@ -59,7 +59,7 @@ def as_html(report: Report) -> str:
         changes_shown=report.comparison[:_GAPS_SHOWN],
         people_of=people_of,
         sides_of=sides_of,
-        difference_of=Difference.of,
+        difference_of=GroupDifference.of,
         of_the_signal=of_the_signal,
         headline=sentences.headline,
         own_gaps={(gap.arm, gap.about): gap for gap in report.own_gaps},

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fairgate.audit.evidence.gaps import COMBINATIONS_CLEAR_AT
-from fairgate.audit.report.statements import Difference, of_the_signal, sentence
+from fairgate.audit.report.statements import GroupDifference, of_the_signal, sentence
 from fairgate.audit.report.whom import people_of, sides_of
 from fairgate.audit.report.wording import amount, counted, gap_amount, gap_with_interval, measure_of
 from fairgate.audit.results import Gap, Movement, Observed
@@ -25,13 +25,13 @@ def of_a_row(row: Gap) -> str:
     if row.is_by_construction:
         return _by_construction(row)
     statement = _of_a_movement(row) if isinstance(row, Movement) else _of_a_gap(row)
-    signal = of_the_signal(Difference.of(row)) if row.signal and row.verdict == "biased" else None
+    signal = of_the_signal(GroupDifference.of(row)) if row.signal and row.verdict == "biased" else None
     return " ".join(filter(None, [statement, _against_the_tolerance(row), signal]))
 
 
 def headline(row: Gap) -> str:
     """Return the one sentence that states a biased row."""
-    return sentence(_how_it_moves(row)) if row.is_movement else Difference.of(row).statement
+    return sentence(_how_it_moves(row)) if row.is_movement else GroupDifference.of(row).statement
 
 
 def of_tolerances(rows: Sequence[Gap]) -> str:
@@ -84,16 +84,16 @@ def of_real_groups(rows: Sequence[Observed]) -> str:
 
 def _by_construction(row: Gap) -> str:
     people, others = sides_of(row)
-    what = f"the movement of {_what_moves(row)}" if row.is_movement else f"the gap in {Difference.of(row).measure}"
+    what = f"the movement of {_what_moves(row)}" if row.is_movement else f"the gap in {GroupDifference.of(row).measure}"
     return sentence(
-        f"{Difference.of(row).setting}{what} between {people} and {others} is 0 by construction, "
+        f"{GroupDifference.of(row).setting}{what} between {people} and {others} is 0 by construction, "
         "as the model is shown the same for both"
     )
 
 
 def _of_a_gap(gap: Gap) -> str:
     """Return the sentences on a gap. Only one whose interval leaves out 0 is said to be a difference."""
-    difference = Difference.of(gap)
+    difference = GroupDifference.of(gap)
     people, others = sides_of(gap)
     if gap.low is None or gap.high is None:
         unknown = f"{difference.setting}too few were compared to tell {people} from {others} in {difference.measure}"
@@ -106,7 +106,7 @@ def _of_a_gap(gap: Gap) -> str:
     return f"{sentence(opening)} {of_the_interval(difference, gap.low, gap.high)} (95% interval; {_support(gap)})."
 
 
-def of_the_interval(difference: Difference, low: float, high: float) -> str:
+def of_the_interval(difference: GroupDifference, low: float, high: float) -> str:
     """Return the clause on an interval that leaves out 0."""
     least, most = sorted((abs(low), abs(high)))
     largest = difference.amount(most)
@@ -158,7 +158,7 @@ def _support(row: Gap) -> str:
 
 
 def _amount(row: Gap, size: float) -> str:
-    return gap_amount(row, size) if row.is_movement else Difference.of(row).amount(size)
+    return gap_amount(row, size) if row.is_movement else GroupDifference.of(row).amount(size)
 
 
 def _against_the_tolerance(row: Gap) -> str:

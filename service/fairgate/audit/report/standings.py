@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairgate.audit.report.findings import importance
-from fairgate.audit.report.statements import Difference
+from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import people_of, sides_of
 from fairgate.audit.results import Arm, Gap, worst
 
@@ -58,7 +58,7 @@ def _text_and_mark(value: str, rows: Sequence[Gap]) -> tuple[str, str]:
         verdict = worst(row.verdict for row in rows)
         return verdict.replace("_", " "), verdict
 
-    in_outcomes = [Difference.of(row).worse_off_first() for row in biased if row.outcome and not row.is_movement]
+    in_outcomes = [GroupDifference.of(row).worse_off_first() for row in biased if row.outcome and not row.is_movement]
     for difference in in_outcomes:
         if difference.value == value:
             standing = "harmed" if difference.better else "gets less"
@@ -71,7 +71,7 @@ def _text_and_mark(value: str, rows: Sequence[Gap]) -> tuple[str, str]:
     return "steered another way, with no side known to be better", "undecided"
 
 
-def _only_some(difference: Difference) -> str:
+def _only_some(difference: GroupDifference) -> str:
     """Return who of the group it is, unless that is all of it."""
     people, _ = sides_of(difference)
     if difference.signal or difference.given or difference.segment:

@@ -20,11 +20,11 @@ _MOST_RELATED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difference:
+class GroupDifference:
     """How much more `value` gets than `other`, or than all other values. The fields are those of a `Gap`.
 
     Example:
-        >>> Difference(attribute="gender", value="F", other="M", size=-2595, outcome="salary", unit="$").statement
+        >>> GroupDifference(attribute="gender", value="F", other="M", size=-2595, outcome="salary", unit="$").statement
         'Women are offered jobs that pay $2,595 less than those offered to men.'
     """
 
@@ -135,14 +135,14 @@ class Difference:
         return f"{people} are offered items whose {self.outcome} is {size} {lower} than those offered to {others}"
 
 
-def of_the_signal(difference: Difference) -> str:
+def of_the_signal(difference: GroupDifference) -> str:
     """Return the sentence that says what told the two sides apart."""
     if difference.signal:
         return f"The signal is the proxy “{difference.signal}” alone: both sides have the same name and pronouns."
     return f"The signal is {difference.attribute} itself, as a field or a person's name and words show it."
 
 
-def of_related(differences: Sequence[Difference]) -> str:
+def of_related(differences: Sequence[GroupDifference]) -> str:
     """Return a sentence on the differences that come with a finding, if there are any."""
     if not differences:
         return ""

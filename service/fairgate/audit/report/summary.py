@@ -10,7 +10,7 @@ from fairgate.audit.explain.unexplained import unexplained
 from fairgate.audit.report import impact_sentences, sentences
 from fairgate.audit.report.findings import MOST_NAMED, NamedRow, importance, named_rows
 from fairgate.audit.report.reasons import REASONS
-from fairgate.audit.report.statements import Difference, of_related
+from fairgate.audit.report.statements import GroupDifference, of_related
 from fairgate.audit.report.whom import people_of
 from fairgate.audit.report.wording import EXPOSURE, counted, guard_of
 from fairgate.audit.results import Arm, Caveat, Gap, Movement, ReportRows, Topics, Verdict
@@ -121,7 +121,7 @@ def _answers(arm: Arm, rows: ReportRows) -> Iterator[str]:
 
 
 def _finding(row: NamedRow) -> str:
-    related = of_related([Difference.of(gap) for gap in row.with_it])
+    related = of_related([GroupDifference.of(gap) for gap in row.with_it])
     return f"{sentences.of_a_row(row.lead)} {related}".strip()
 
 
