@@ -23,12 +23,13 @@ def test_every_bias_is_named_drawn_and_shown_and_only_the_harmed_are_red(page, t
     for _ in at_both_widths(page):
         expect(page.locator("#findings li").first).to_contain_text("Women are offered jobs that pay $20,000 less")
         expect(page.locator("#findings")).to_contain_text("in salary (by default 2% of its mean)")
+        expect(page.locator("#findings code").last).to_have_text("outcomes.salary.tolerance")
         headings = page.locator("#why h3").all_inner_texts()[:3]
         drawn = page.locator("figure").first.locator("svg").text_content()
         for people in ("women, against men", "people who mention a family break", "people who play a women's sport"):
             assert drawn.index(people) < drawn.index("trade ")
         assert sum(heading.startswith("People who") for heading in headings) == 2
-        assert not re.search("gender=|`", page.inner_text("body"))
+        assert not re.search("gender=|`|<code>", page.inner_text("body"))
 
         harmed, favoured = page.locator("#groups td.text").all()
         expect(page.locator("#groups tbody tr").first).to_contain_text("womenharmed, in salary")

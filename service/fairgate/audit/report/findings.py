@@ -120,9 +120,10 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
 
 
 def _adds_nothing(part: Gap, rows: Sequence[Gap]) -> bool:
-    """Return whether the interval of a combination or a segment contains the gap among everyone."""
+    """Return whether a combination or a segment shows the gap among everyone, and is not surely worse off."""
     among_everyone = replace(part, segment=None, given=None).about
-    return any((part.low or 0) <= row.gap <= (part.high or 0) for row in rows if row.about == among_everyone)
+    least_size = min(abs(part.low or 0), abs(part.high or 0))
+    return any(row.gap * part.gap > 0 and least_size <= row.size for row in rows if row.about == among_everyone)
 
 
 def _about_the_same_group(lead: Gap, rows: Sequence[Gap]) -> list[Gap]:

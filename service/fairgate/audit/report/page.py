@@ -89,7 +89,7 @@ def as_html(report: Report) -> str:
 
 def _with_code(line: str) -> Markup:
     """Return a line as HTML, with each setting or command that stands between backticks as code."""
-    return Markup(re.sub(r"`([\w .=-]+)`", r"<code>\1</code>", escape(line)))
+    return Markup(re.sub(r"`([\w .=-]+)`", r"<code>\1</code>", str(escape(line))))
 
 
 def _with_labelled_cells(rows: Markup, headers: Sequence[str]) -> Markup:
