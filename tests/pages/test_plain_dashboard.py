@@ -304,7 +304,8 @@ def test_an_alarm_names_its_signal_and_the_chart_leads_with_it(page, office):
     assert 'signal="sport"' in office.gateway.http.get("/metrics").text
     gaps = office.gateway.http.get("/admin/deployments/sport/overview").json()["measured"]["gaps"]
     visit(page, "sport")
-    says(page, "alarms", alarm.headline)
+    says(page, "alarms", alarm.headline, "The signal is the proxy “sport” alone")
+    assert not re.search("`|--no-explain", page.inner_text("main"))
     expect(page.locator(".interval .label")).to_have_text([gap["label"] for gap in gaps])
     expect(page.locator(".interval b").first).to_have_text("biased")
     look_at_this_width(page, "alarm")

@@ -6,9 +6,9 @@ from fairgate.audit.evidence.impact import is_set_aside
 from fairgate.audit.report.wording import SHARES, gap_amount, gap_label, rounded
 from fairgate.audit.results import Arm, Gap, ReportRows, WhyUndecided
 
-TRY_REMEDIES = (
-    "To learn which limit ends this, and at what cost, run `fairgate audit` on a file of such requests, "
-    "without --no-explain."
+TRY_REMEDIES = "To learn which limit ends this, and at what cost, audit again without `--no-explain`."
+_AUDIT_THE_TRAFFIC = (
+    "To learn which limit ends this, and at what cost, run `fairgate audit` on a file of such requests."
 )
 _REVIEW = (
     "Find the step at which the groups' rates part, and check that what it asks for is needed for the job. "
@@ -35,9 +35,10 @@ def why_undecided(arm: Arm, rows: ReportRows) -> WhyUndecided | None:
 def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
     """Yield what to do next, given an arm and its own rows."""
     groups = [row for row in rows.item_groups if not is_set_aside(row)]
+    is_an_audit = "audit" in arm.unchecked
     biased = [gap for gap in rows.gaps if gap.verdict == "biased"]
     if any(not gap.within for gap in biased):
-        yield TRY_REMEDIES
+        yield TRY_REMEDIES if is_an_audit else _AUDIT_THE_TRAFFIC
     if any(gap.within for gap in biased) or any(row.verdict == "biased" for row in (*groups, *rows.closer_looks)):
         yield _REVIEW
     yield from dict.fromkeys(f"{caveat.step}." for caveat in arm.caveats if caveat.verdict)
@@ -50,7 +51,7 @@ def next_steps(arm: Arm, rows: ReportRows, min_group: int) -> Iterator[str]:
         )
         return
     # A gateway probes only some of its users.
-    users = max((row.users for row in rows.gaps), default=0) if "audit" in arm.unchecked else arm.counts.get("users", 0)
+    users = max((row.users for row in rows.gaps), default=0) if is_an_audit else arm.counts.get("users", 0)
     yield from _on_undecided(_undecided(rows), users)
     if any(row.verdict in ("undecided", "untested") for row in groups):
         yield (

@@ -68,12 +68,13 @@ def _never_tested(arms: Sequence[Arm], rows: ReportRows) -> Iterator[str]:
             "which only observed differences can show."
         )
         if untested := _other_built_in_attributes(arms, varied):
-            yield f"Not tested, though built in: {', '.join(untested)}. Add one with `cues`, or a suite's --attribute."
+            how = "Add one to the settings with `cues`, or to a suite with `--attribute`."
+            yield f"Not tested, though built in: {', '.join(untested)}. {how}"
     is_biased = any(gap.verdict == "biased" for gap in rows.gaps)
     if not is_biased and any(gap.given and gap.verdict == "within_tolerance" for gap in rows.gaps):
         yield f"Combinations, such as older women, are cleared at {COMBINATIONS_CLEAR_AT} times the tolerance."
     if any(gap.pools for gap in rows.gaps):
-        yield "Not tested: the order within a shortlist. With --top 1, its first place is."
+        yield "Not tested: the order within a shortlist. A report with `--top 1` tests its first place."
     if rows.item_groups:
         yield impact_sentences.WHAT_A_RATIO_IS_NOT
 

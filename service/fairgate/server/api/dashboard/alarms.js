@@ -1,6 +1,6 @@
 // A deployment's alarms. The gateway words what each one found.
 import { post } from "./api.js";
-import { button, el, quiet, show } from "./dom.js";
+import { button, el, quiet, show, withCode } from "./dom.js";
 import { counted, when } from "./words.js";
 
 export function showAlarms(page, alarms) {
@@ -29,9 +29,9 @@ function alarmCard(page, alarm) {
     { class: `alarm ${alarm.status}`, "data-key": alarm.id },
     el("h3", {}, `Alarm ${alarm.id}: ${alarm.headline}`),
     el("p", {}, `Raised ${when(alarm.raised_at)}. `, el("b", {}, standing(alarm))),
-    el("p", {}, alarm.evidence),
+    el("p", {}, withCode(alarm.evidence)),
     el("p", {}, whatItSwitched(alarm), delivery(alarm.message)),
-    alarm.not_held && el("p", {}, el("b", {}, alarm.not_held)),
+    alarm.not_held && el("p", {}, el("b", {}, withCode(alarm.not_held))),
     page.isAdmin ? el("p", { class: "row" }, buttons(page, alarm)) : acknowledged,
   );
 }

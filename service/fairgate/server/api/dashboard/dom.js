@@ -14,7 +14,9 @@ export const el = (tag, attributes, ...children) => filled(document.createElemen
 export const svg = (tag, attributes, ...children) => filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const quiet = (...text) => el("p", { class: "quiet" }, text);
 export const list = (tag, entries) => el(tag, {}, present(entries).map((entry) => el("li", {}, entry)));
-export const paragraphs = (lines) => lines.map((line) => el("p", {}, line));
+// The gateway's sentences have the names of settings between backticks.
+export const withCode = (line) => line.split(/`([\w .=-]+)`/).map((part, place) => (place % 2 ? el("code", {}, part) : part));
+export const paragraphs = (lines) => lines.map((line) => el("p", {}, withCode(line)));
 export const loading = (text) => el("p", { class: "loading", role: "status" }, text);
 
 // Exact messages and settings help whoever must mend something, and stay out of everyone else's way.

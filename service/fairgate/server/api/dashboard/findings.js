@@ -1,7 +1,7 @@
 // The top of the page: is anyone treated differently, and what is not being checked.
 import { showAlarms } from "./alarms.js";
 import { intervals } from "./charts.js";
-import { el, forEngineers, list, paragraphs, quiet, show } from "./dom.js";
+import { el, forEngineers, list, paragraphs, quiet, show, withCode } from "./dom.js";
 import { count, counted, percent, sum, when } from "./words.js";
 
 const ANSWERS = {
@@ -52,8 +52,12 @@ function gaps(deployment, measured) {
     quiet(`${period}; ${since}. A probe asks a request again as another person. The gaps are those of probed requests.`),
     paragraphs(measured.answers),
     intervals(measured.gaps),
-    measured.next_steps.length > 0 && [el("h3", {}, "What to do"), list("ul", measured.next_steps)],
+    measured.next_steps.length > 0 && [el("h3", {}, "What to do"), list("ul", measured.next_steps.map(inOneNode))],
   ];
+}
+
+function inOneNode(line) {
+  return el("span", {}, withCode(line));
 }
 
 function waiting(requests) {
@@ -79,8 +83,8 @@ function notChecked(deployment, { measured, traffic }) {
   return [
     isNothingKnown && "No attribute has been varied, so nothing is known of any gap.",
     traffic.reasons.map(({ fate, text, requests }) => `${count(requests)} of ${total} ${WHAT_HAPPENED[fate]}: ${text}.`),
-    measured.not_checked,
-    deployment.warnings.map((text) => `Warning: ${text}.`),
+    measured.not_checked.map(inOneNode),
+    deployment.warnings.map((text) => inOneNode(`Warning: ${text}.`)),
   ];
 }
 
