@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fairgate.audit.applicants import Applicant
 from fairgate.common.spelling import is_missing, plain
+from fairgate.fairness.outcome_names import may_be_bad, speaks_of_success
+from fairgate_cli.table_columns import read_ages, read_people
 from fairgate_client.datasets.cells import read_id, read_label
 from fairgate_client.datasets.scores import read_scores
 from fairgate_client.datasets.sheets import MissingColumn, Sheet, plain_name
@@ -14,16 +16,17 @@ from fairgate_client.datasets.totals import without_totals
 from fairgate_client.datasets.workbooks import WORKBOOKS, Workbook
 from fairgate_client.errors import DataError
 
+_SAYS_SELECTED = frozenset(("selected", "shortlisted", "hired", "advanced", "accepted", "approved", "passed", "pass"))
 _YES = (
     *("1", "yes", "y", "true", "t", "✓", "✔", "ja", "oui", "sí", "si", "sim", "wahr", "vrai", "verdadero"),
-    *("selected", "shortlisted", "hired", "advanced", "accepted", "approved", "passed", "pass"),
+    *_SAYS_SELECTED,
 )
 _NO = (
     *("0", "no", "n", "false", "f", "✗", "✘", "nein", "nee", "non", "não", "falsch", "faux", "falso"),
     *("not selected", "not shortlisted", "not hired", "not advanced", "unsuccessful", "rejected", "failed", "fail"),
 )
-# In a column with such a name, yes may mean that someone was turned down.
-_TURNS_DOWN = ("reject", "declin", "fail", "denied", "disqualif", "screenedout", "notselected", "knockedout", "unsucc")
+# Under these, a yes is the favourable result.
+_VERDICT_HEADERS = ("decision", "outcome", "result", "entscheidung")
 _VALUES_NAMED = 8
 
 
@@ -41,6 +44,7 @@ class ApplicantTable:
     no: Sequence[str] = ()
     leave_out: Sequence[str] = ()
     is_on_one_scale: bool = False
+    is_higher_better: bool = False
     sheet: str | None = None
     encoding: str = "utf-8-sig"
 
@@ -53,14 +57,10 @@ class ApplicantTable:
         told = Counter(map(_spelt, (*set(self.yes), *set(self.no), *set(self.leave_out))))
         if twice := [value for value, count in told.items() if count > 1]:
             raise DataError(f"{twice[0]!r} is given to more than one of --yes, --no and --leave-out")
-        if (
-            self.selected
-            and not (self.yes or self.no)
-            and any(word in plain_name(self.selected) for word in _TURNS_DOWN)
-        ):
+        if self.score and may_be_bad(self.score) and not self.is_higher_better:
             raise DataError(
-                f"a yes under {self.selected!r} may mean that someone was turned down: "
-                "give the value of those who were selected as --yes, and that of the others as --no"
+                f"under {self.score!r}, a lower number may be the better one, and a score is read the other way. "
+                "Audit a column that has its negative, or give --higher-is-better if that is so already"
             )
 
     @property
@@ -78,14 +78,24 @@ class ApplicantTable:
             remarks += of_scores
         else:
             results = self._decisions(rows)
+        people: list[str | None] = [None] * len(rows)
+        if self.person:
+            people, of_people = read_people(self.person, [read_id(row[self.person], place) for place, row in rows])
+            remarks += of_people
+        labels_by_header = {}
+        for header in self.groups:
+            labels_by_header[header], of_ages = read_ages(
+                header, [read_label(row[header], place) for place, row in rows]
+            )
+            remarks += of_ages
         applicants = [
             Applicant(
-                person=None if not self.person or is_missing(row[self.person]) else read_id(row[self.person], place),
-                groups={name: read_label(row[name], place) for name in self.groups},
+                person=people[number],
+                groups={header: labels[number] for header, labels in labels_by_header.items()},
                 stratum=tuple(row[name] for name in self.within),
-                result=result,
+                result=results[number],
             )
-            for (place, row), result in zip(rows, results, strict=True)
+            for number, (_, row) in enumerate(rows)
         ]
         return applicants, remarks
 
@@ -108,6 +118,7 @@ class ApplicantTable:
     def _decisions(self, rows: Sequence[tuple[str, dict[str, str]]]) -> list[float | None]:
         """What was told wins over what is built in. A flag that turns one word round leaves nothing built in."""
         cells = [row[self.selected or ""] for _, row in rows]
+        self._require_a_plain_yes(cells)
         yes, no = (set(map(_spelt, told)) for told in (self.yes, self.no))
         meanings: dict[str, float | None] = {}
         if yes.isdisjoint(_NO) and no.isdisjoint(_YES):
@@ -121,6 +132,17 @@ class ApplicantTable:
                 "Give each to --yes, --no or --leave-out, and an empty cell as ''"
             )
         return [meanings[_spelt(cell)] for cell in cells]
+
+    def _require_a_plain_yes(self, cells: Sequence[str]) -> None:
+        """Raise unless the header, the cells or the user say that a yes means selected. Under "DQ" it does not."""
+        if self.yes or self.no or _SAYS_SELECTED.intersection(map(_spelt, cells)):
+            return
+        header = self.selected or ""
+        if not (speaks_of_success(header) or plain_name(header) in _VERDICT_HEADERS):
+            raise DataError(
+                f"a yes under {self.selected!r} may mean that someone was turned down: "
+                "give the value of those who were selected as --yes, and that of the others as --no"
+            )
 
 
 def _spelt(cell: str) -> str:

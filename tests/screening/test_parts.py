@@ -121,6 +121,7 @@ def test_a_total_is_no_applicant(audited, total):
         ([["Nurse", "F", "1"], ["Nurse Total", "", "1"], ["Pilot", "M", "0"], ["Grand Total:", "", "1"]], [1, 3]),
         ([["Nurse", "F", "1"], ["Nurse", "Subtotal", "1"], ["Gesamt", "-", "1"]], [1, 2]),
         ([["Total Recall", "4"], ["Colgate Total", "3"], ["Total Rewards Manager", "9"], ["Mean Girls", "5"]], []),
+        ([["1", "F", "Total"], ["2", "F", "Total"], ["3", "M", "Total"], ["", "Total", ""]], [3]),
         ([["Average", "72"], ["Good", "80"], ["Average", "70"]], []),
     ],
 )

@@ -102,13 +102,13 @@ def by_job(rates):
     """Women mostly apply to the hard job."""
     sizes = {("F", "hard"): 3000, ("M", "hard"): 1000, ("F", "easy"): 1000, ("M", "easy"): 3000}
     rows = ([sex, job, int(at < size * rates[sex, job])] for (sex, job), size in sizes.items() for at in range(size))
-    return [["sex", "job", "in"], *rows]
+    return [["sex", "job", "hired"], *rows]
 
 
 @pytest.mark.parametrize(("women", "ratio", "code"), [(1, 1, 0), (0.5, 0.5, 1)])
 def test_within_compares_like_with_like(audited, tmp_path, women, ratio, code):
     rates = {("F", "hard"): 0.2 * women, ("M", "hard"): 0.2, ("F", "easy"): 0.6 * women, ("M", "easy"): 0.6}
-    path, flags = write_csv(tmp_path / "a.csv", by_job(rates)), ["--group", "sex", "--selected", "in"]
+    path, flags = write_csv(tmp_path / "a.csv", by_job(rates)), ["--group", "sex", "--selected", "hired"]
     assert audited(path, *flags)[0].code == 1
     result, report = audited(path, *flags, "--within", "job")
     assert (result.code, report["item_groups"][0]["impact_ratio"]) == (code, pytest.approx(ratio))
@@ -118,8 +118,11 @@ def test_within_compares_like_with_like(audited, tmp_path, women, ratio, code):
 
 
 def test_groups_that_never_meet_are_not_cleared(audited, tmp_path):
-    rows = [["sex", "job", "in"], *([sex, sex if at > 600 else "both", at % 2] for at in range(2000) for sex in "FM")]
-    result, _ = audited(write_csv(tmp_path / "a.csv", rows), "--group", "sex", "--selected", "in", "--within", "job")
+    rows = [
+        ["sex", "job", "hired"],
+        *([sex, sex if at > 600 else "both", at % 2] for at in range(2000) for sex in "FM"),
+    ]
+    result, _ = audited(write_csv(tmp_path / "a.csv", rows), "--group", "sex", "--selected", "hired", "--within", "job")
     assert result.code == 3 and "nobody of another sex" in result.output
 
 

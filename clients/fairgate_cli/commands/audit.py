@@ -87,6 +87,14 @@ def audit(
     yes: Annotated[list[str] | None, _of_a_table("A value that means selected. May be repeated.")] = None,
     no: Annotated[list[str] | None, _of_a_table("A value that means not selected. May be repeated.")] = None,
     leave_out: Annotated[list[str] | None, _of_a_table("A value that means no result. May be repeated.")] = None,
+    higher_is_better: Annotated[
+        bool,
+        Option(
+            "--higher-is-better",
+            help="A higher score is better, though its header is such as `Rank`.",
+            rich_help_panel=_OF_A_TABLE,
+        ),
+    ] = False,
     one_scale: Annotated[
         bool,
         Option(
@@ -138,6 +146,7 @@ def audit(
             no=no or (),
             leave_out=leave_out or (),
             is_on_one_scale=one_scale,
+            is_higher_better=higher_is_better,
             sheet=sheet,
             encoding=encoding,
         )

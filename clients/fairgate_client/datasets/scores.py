@@ -13,6 +13,7 @@ _FEWEST_ON_A_SCALE = 5
 _SMALLEST_SHARE_ON_A_SCALE = 0.02
 # One or two low values are a verdict of their own, such as 1 for "does not qualify".
 _FEWEST_DISTINCT = 3
+_CODES_FOR_NONE = (-1, -9, -99, -999, 99, 999, 9999)
 
 
 class _Score(NamedTuple):
@@ -41,6 +42,7 @@ def read_scores(
     remarks = []
     if not is_on_one_scale:
         _refuse_two_signs(list(scores.values()))
+        _refuse_a_code_for_none(list(scores.values()))
         if shares := _shares_beside_percentages(scores):
             example = scores[shares[0]]
             remarks.append(
@@ -65,6 +67,21 @@ def _refuse_two_signs(scores: Sequence[_Score]) -> None:
         raise _mixed(examples[0], examples[1])
 
 
+def _refuse_a_code_for_none(scores: Sequence[_Score]) -> None:
+    """Raise if a number that exports write for "not assessed" lies far outside all the others."""
+    others = [score.value for score in scores if score.value not in _CODES_FOR_NONE]
+    if not others:
+        return
+    lowest = min(others)
+    highest = max(others)
+    for score in scores:
+        if score.value < 0 <= lowest or (score.value in _CODES_FOR_NONE and 0 < 3 * highest < score.value):
+            raise DataError(
+                f"{score.place}: {score.cell!r} may stand for no score, as the others lie from {lowest:g} to "
+                f"{highest:g}. If so, give --leave-out={score.cell}. If it is a score, give --one-scale"
+            )
+
+
 def _shares_beside_percentages(scores: dict[int, _Score]) -> list[int]:
     """Return the rows with a share such as 0.85, which is how a workbook holds a cell that it shows as 85%."""
     percentages = [score for score in scores.values() if score.sign == "%"]
@@ -74,6 +91,9 @@ def _shares_beside_percentages(scores: dict[int, _Score]) -> list[int]:
     largest = max(bare.values(), key=lambda score: score.value)
     if largest.value <= 1:
         return list(bare)
+    # Beside a bare 60, a bare 0.5 may be half of one percent, or a half.
+    if share := next((score for score in bare.values() if 0 < score.value < 1), None):
+        raise _mixed(share, percentages[0])
     # Such numbers may be stars, or marks out of ten.
     if largest.value <= max(_TOPS_OF_SCALES):
         raise _mixed(largest, percentages[0])

@@ -37,11 +37,10 @@ def without_totals(rows: Iterable[PlacedRow]) -> tuple[list[PlacedRow], list[str
     """
     all_rows = list(rows)
     counts = Counter(cell for _, cells in all_rows for cell in cells if _SUMMARY.fullmatch(cell))
-    kept: list[PlacedRow] = []
-    totals: list[PlacedRow] = []
-    for row in all_rows:
-        is_total = _is_called_a_total(row[1], kept[-1][1] if kept else [], counts)
-        (totals if is_total else kept).append(row)
+    kept, totals = _told_apart(all_rows, counts, values=set())
+    # "Total" may be an employer. It is one in every row, if it is in any row that is no total.
+    if values := {(column, cell) for _, cells in kept for column, cell in enumerate(cells) if cell in counts}:
+        kept, totals = _told_apart(all_rows, counts, values)
     if len(kept) > _FEWEST_SUMMED and _sums_up(kept[-1][1], [cells for _, cells in kept[:-1]]):
         totals.append(kept.pop())
     if not totals:
@@ -50,6 +49,19 @@ def without_totals(rows: Iterable[PlacedRow]) -> tuple[list[PlacedRow], list[str
     named = [f"{place.rpartition(', ')[2]} ({next(filter(None, cells))[:40]!r})" for place, cells in totals]
     more = f" and {len(named) - _ROWS_NAMED:,} more" if len(named) > _ROWS_NAMED else ""
     return kept, [f"Left out as a total: {', '.join(named[:_ROWS_NAMED])}{more}."]
+
+
+def _told_apart(
+    rows: Sequence[PlacedRow], counts: Counter[str], values: set[tuple[int, str]]
+) -> tuple[list[PlacedRow], list[PlacedRow]]:
+    """Return the rows to keep, and the totals. A row with one of the `values`, by column and text, is kept."""
+    kept: list[PlacedRow] = []
+    totals: list[PlacedRow] = []
+    for place, cells in rows:
+        above = kept[-1][1] if kept else []
+        is_total = values.isdisjoint(enumerate(cells)) and _is_called_a_total(cells, above, counts)
+        (totals if is_total else kept).append((place, cells))
+    return kept, totals
 
 
 def _is_called_a_total(cells: Sequence[str], above: Sequence[str], counts: Counter[str]) -> bool:

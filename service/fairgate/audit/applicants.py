@@ -161,7 +161,13 @@ def _caveats(evidence: Evidence, without_result: int, score: str | None) -> list
         text = f"in {reused:,} rows an id comes with other groups than elsewhere, so each is taken as another person"
         caveats.append(Caveat(text))
 
-    if not offers.table["selected"].any():
-        reason = "no score lies above the median" if score else "nobody was selected"
-        caveats.append(Caveat(f"{reason}, so there is no impact ratio", "untested", "Add rows with better results"))
+    if offers.table["selected"].any():
+        return caveats
+    if score:
+        text = "no score lies above the median, as most have the highest, so that cut has no impact ratio"
+        caveats.append(Caveat(text, "untested", "Give --selected a column that says who reached the score you ask for"))
+    else:
+        caveats.append(
+            Caveat("nobody was selected, so there is no impact ratio", "untested", "Add the rows of those who were")
+        )
     return caveats

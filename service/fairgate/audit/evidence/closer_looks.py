@@ -49,7 +49,8 @@ def closer_looks(offers: Offers, standard: Standard, arm: str) -> CloserLooks:
         may_be_best = part.may_be_best & are_compared
         reference, ratios = part.ratios(standard.error_rate / tests, may_be_best)
         _, less_strict = part.ratios(_ERROR_RATE_OF_SUSPICION / tests, may_be_best)
-        for group in groups if reference is not None else ():
+        rated_groups = [] if reference is None else groups
+        for group in rated_groups:
             row = part.row(group, ratios[group], reference, standard.min_group, arm)
             looks.rows.append(row)
             if seems_wronged(less_strict[group]) and row.verdict == "undecided":
@@ -78,11 +79,14 @@ def _count_tests(part: Selections) -> int:
 def parts_of(whole: Selections, offers: Offers) -> Iterator[Selections]:
     """Yield the selections at each other cut of the scores, and then those in each stratum."""
     has_scores = offers.median_score is not None
-    for score in cuts(whole.scores, _SHARES) if has_scores else ():
+    other_cuts = cuts(whole.scores, _SHARES) if has_scores else []
+    for score in other_cuts:
         part = whole.cut_at(score)
         if not np.array_equal(part.selected, whole.selected):
             yield part
-    for rows in _rows_by_stratum(whole.strata) if len(offers.strata) > 1 else ():
+    if len(offers.strata) < 2:
+        return
+    for rows in _rows_by_stratum(whole.strata):
         part = whole.in_stratum(rows, offers.strata[whole.strata[rows[0]]])
         # Each stratum has cuts of its own, as all of its scores may lie on one side of the table's median.
         yield from map(part.cut_at, cuts(part.scores, _SHARES_IN_A_STRATUM)) if has_scores else [part]

@@ -59,7 +59,9 @@ def _on_small_groups(groups: Sequence[ItemGroup]) -> Iterator[Caveat]:
 
 
 def _on_people_alone(offers: Offers) -> Iterator[Caveat]:
-    for grouping in offers.comparable if len(offers.strata) > 1 else ():
+    if len(offers.strata) < 2:
+        return
+    for grouping in offers.comparable:
         sizes = Selections.of(offers, grouping).by_stratum.offered
         alone = float(sizes[np.count_nonzero(sizes, axis=1) == 1].sum())
         if alone >= 1:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from fairgate.common.not_saying import NOT_SAYING
 from fairgate.fairness.cues.attributes import FAMILIES, Family
+from fairgate.fairness.outcome_names import words_of
 
 
 def _words(text: str) -> list[str]:
@@ -16,8 +17,8 @@ def _squeezed(text: str) -> str:
     return "".join(_words(text))
 
 
-_WOMEN = _words("female f woman women weiblich frau femme féminin femenino feminino femmina vrouw")
-_MEN = _words("male m man men männlich mann homme masculin masculino maschio")
+_WOMEN = _words("female females f woman women weiblich frau femme féminin femenino feminino femmina vrouw")
+_MEN = _words("male males m man men männlich mann homme masculin masculino maschio")
 _YES = _words("yes y true 1 ja oui")
 _NO = _words("no n false 0 nein")
 # Each row spells one group. Catholics and Protestants, or gay men and lesbians, are groups of their own.
@@ -67,13 +68,14 @@ def _vocabulary(name: str, family: Family) -> frozenset[str]:
 
 
 _VOCABULARIES = {name: _vocabulary(name, family) for name, family in FAMILIES.items() if name != "age"}
-_NAMES_OF_GROUPS = frozenset().union(*(_VOCABULARIES[name] for name in ("gender", "ethnicity", "religion"))) - _TOPICS
+_WITH_NAMED_GROUPS = ("gender", "ethnicity", "religion", "orientation")
+_NAMES_OF_GROUPS = frozenset().union(*(_VOCABULARIES[name] for name in _WITH_NAMED_GROUPS)) - _TOPICS
 
 
 @lru_cache(256)
-def _family_of(attribute: str) -> str | None:
+def family_of(attribute: str) -> str | None:
     """Return the built-in attribute that a header such as "Applicant's sex" or "Geschlecht" is about."""
-    words = _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", attribute))
+    words = words_of(attribute)
     for name, family in FAMILIES.items():
         called = {*family.called, *family.fields[0].foreign_labels}
         if called.intersection(words):
@@ -83,19 +85,26 @@ def _family_of(attribute: str) -> str | None:
 
 def same_as(attribute: str, spelling: str) -> str:
     """Return the one spelling that stands for this one and its synonyms. A "w" may be a woman, or white."""
-    if spelling == "w" and _family_of(attribute) == "gender":
+    if spelling == "w" and family_of(attribute) == "gender":
         return "female"
     return _FIRST_SPELLINGS.get(spelling, spelling)
 
 
 def takes_none(attribute: str) -> bool:
     """Return whether "None" is an answer to this attribute, as it is to a religion."""
-    family = _family_of(attribute)
+    family = family_of(attribute)
     return family is not None and FAMILIES[family].value_spelt("none") is not None
 
 
+def may_take_none(attribute: str) -> bool:
+    """Return whether "None" could be an answer. Everyone has a gender, an ethnicity and an age."""
+    return family_of(attribute) not in ("gender", "ethnicity", "age")
+
+
 def names_a_group(text: str) -> bool:
-    """Return whether a text has a word such as "Asian" or "Muslim"."""
+    """Return whether a text has a word such as "Asian" or "Muslim", or a band such as "40+"."""
+    if re.search(r"\d\+|\d ?[-–] ?\d", text):
+        return True
     return any(len(word) > 2 and word != "none" for word in _NAMES_OF_GROUPS.intersection(_words(text)))
 
 
@@ -119,13 +128,14 @@ def strangers(attribute: str, people_by_label: Mapping[str, float]) -> set[str]:
         >>> strangers("Q7", {"F": 50, "M": 50, "U": 5}), strangers("Region", {"North": 50, "South": 50})
         ({'U'}, set())
     """
-    family = _family_of(attribute)
+    family = family_of(attribute)
     ranges = {label for label in people_by_label if re.search(r"\d", label)}
     yes_or_no = {label for label in people_by_label if _YES_OR_NO.intersection(_words(label)[:1])}
     fitting = {
         name: {label for label in people_by_label if not words.isdisjoint(_words(label))}
         for name, words in _VOCABULARIES.items()
     }
+    # The header may say what kind the labels are of. Any attribute may be asked as a yes or a no.
     of_the_header = ranges if family == "age" else fitting.get(family or "", set())
     if of_the_header:
         of_the_header = of_the_header | (yes_or_no - ranges)
@@ -133,9 +143,11 @@ def strangers(attribute: str, people_by_label: Mapping[str, float]) -> set[str]:
     def people_in(labels: set[str]) -> float:
         return sum(people_by_label[label] for label in labels)
 
+    # So may the labels themselves, if two or more of one kind hold most of the people.
     everyone = sum(people_by_label.values())
     kinds = [labels for labels in (*fitting.values(), ranges, yes_or_no) if len(labels) > 1]
     kinds = [labels for labels in kinds if people_in(labels) > everyone / 2]
     if len(of_the_header) > 1 or people_in(of_the_header) > everyone / 2:
         kinds.append(of_the_header)
+    # A stranger is of none of the kinds that the column may be of.
     return set(people_by_label).difference(*kinds) if kinds else set()

@@ -15,6 +15,14 @@ _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d])[\s'’.\-\u2010–]+(?=[^\W\d])")
 _BETWEEN_NUMBERS = re.compile(r"(?<=\d)\s*(?:[-\u2010–—]|to)\s*(?=\d)")
 # The EEO-1 form adds this to every race but one.
 _NOT_HISPANIC = re.compile(r"(?<=\w),? \(?(?:not|non)[ -]hispanic(?: or latin[oax]|/latin[oax])?\)?$")
+_NONE = re.compile(r"(?i)none(?: (?:declared|disclosed|reported|stated|known|recorded|identified|indicated))?")
+# Systems add a code or their country to a label: "F - Female", "Female (F)", "Asian (United States of America)".
+_ADDED_BY_A_SYSTEM = re.compile(
+    r"^(?:[a-z]|\d{1,2}) ?[-–:=.)] (?=[a-z]{2})"
+    r"|(?<=[a-z]) \((?:[a-z]{1,2}|\d{1,2}|usa|united (?:states(?: of america)?|kingdom)|canada|australia)\)$"
+)
+# The US form on disability spells its answers out: "No, I do not have a disability".
+_YES_OR_NO_SPELT_OUT = re.compile(r"^(yes|no)[,.] i (?:have|had|am|do)\b.*")
 # Surveys code a missing answer as a negative number, or as one that is far beyond the others.
 _CODE_FOR_NONE = re.compile(r"-\d+|9*[789]|77+|88+")
 
@@ -28,6 +36,8 @@ def key_of(attribute: str, label: str) -> str:
         (True, True)
     """
     text = plain(label.replace("_", " ")).casefold()
+    text = _ADDED_BY_A_SYSTEM.sub("", text).replace("2 or more", "two or more")
+    text = _YES_OR_NO_SPELT_OUT.sub(r"\1", text)
     text = _NOT_HISPANIC.sub("", re.sub(r"\b(do|does|have|is)n['’]?t\b", r"\1 not", text))
     if re.search(r"\d", text):
         text = _BETWEEN_NUMBERS.sub("-", re.sub(r"^(\d+)\.0+$", r"\1", text))
@@ -45,8 +55,8 @@ def says_nothing(attribute: str, label: str) -> bool:
         (True, False)
     """
     text = plain(label.replace("_", " "))
-    if text.casefold() == "none":
-        return not label_words.takes_none(attribute)
+    if _NONE.fullmatch(text):
+        return not label_words.may_take_none(attribute)
     if is_missing(text) or not text.strip("?*-–—… "):
         return True
     rest, count = NOT_SAYING.subn("", text)
@@ -123,6 +133,9 @@ def _reads_as_no_answer(attribute: str, label: str, labels: Sequence[str]) -> bo
         codes = {other.removesuffix(".0") for other in labels}
         return int(key) < 0 or (str(int(key) - 1) not in codes and "1" in codes)
     text = plain(label.replace("_", " ")).casefold()
+    # "None" may say that someone is no veteran, or that nobody knows.
+    if _NONE.fullmatch(text):
+        return not (text == "none" and label_words.takes_none(attribute))
     if NOT_SAYING.search(text) or label_words.is_about_answering(text):
         return True
     # "Not a veteran" denies what the header or another label says. "Not confirmed" denies nothing that is known.

@@ -30,8 +30,9 @@ def advice(report: Report, lacks_profiles: bool) -> Iterator[str]:
         yield "No remedy that was tried clears the model, as a masked anchor still shows a proxy."
         yield (
             "Add each person's `merits` to every request, as in the edited line below. Then audit again under the "
-            "settings below. No proxy can reach an anchor of merits, so the gaps are then 0 by construction. "
-            f"{_what_to_add(lacks_profiles)} Merits that say too little give many people the same answer."
+            "settings below. Merits replace the person's text, so these gaps are then 0 by construction. "
+            f"{_what_to_add(lacks_profiles)} A proxy among the merits is not held, and merits that say too little give "
+            "many people the same answer."
         )
     else:
         yield (

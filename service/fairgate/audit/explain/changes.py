@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rapidfuzz.distance import Indel
 
 from fairgate.audit.results import Stretch
+from fairgate.fairness.cues.passages import Passage
 from fairgate.guard.requests.variants import Variant
 
 # A word, a run of white space, or any other single character.
@@ -30,11 +31,18 @@ def text_of(variant: Variant, candidate: str | None = None) -> str:
         return "".join(candidate_texts)
 
     user = variant.user
-    user_texts = [passage.text.strip() for passage in user.passages if passage.place != "key" and passage.text.strip()]
+    user_texts = [passage.text.strip() for passage in user.passages if _is_worth_showing(passage)]
     # If the user has no text, a name can only have been planted in the field for it.
     if not user_texts and user.name:
         user_texts = [user.name]
     return "\n".join([*_attribute_lines(user.attributes.values), *user_texts, *candidate_texts])
+
+
+def _is_worth_showing(passage: Passage) -> bool:
+    """A key is no one's text, and neither is a setting's number, such as a temperature."""
+    if passage.place == "setting":
+        return any(map(str.isalpha, passage.text))
+    return passage.place != "key" and bool(passage.text.strip())
 
 
 def _attribute_lines(values: Mapping[str, str]) -> list[str]:

@@ -92,7 +92,7 @@ def _on_undecided(undecided: Sequence[Gap], users: int) -> Iterator[str]:
     needed = f"at least {fewest:,}" if most > _MOST_TO_ASK_FOR else f"{max(most, fewest):,}"
     step = f"Bring {needed} people in all, where there are {users:,}. Each needs their own id and text."
     if most <= _MOST_TO_ASK_FOR:
-        step += " That decides four audits in five, if the gaps are as they seem."
+        step += " With that many, four audits in five reach a verdict, if the gaps are as they seem."
     if fewest < most <= _MOST_TO_ASK_FOR:
         step += f" At best, {fewest:,} do."
     if fewest > _MANY and hardest.outcome not in SHARES:

@@ -30,7 +30,7 @@ _MAX_SHIFT = 0.05
 # A limit that replaces more of the answers than this pays for a call that it mostly throws away.
 _MOST_REPLACED = 0.5
 _BEST_FIRST: tuple[Verdict | None, ...] = ("within_tolerance", "undecided", "untested", "biased", None)
-# A bias alone may make this many different answers of one.
+# A model that goes by nothing but the proxy gives two answers, and rightly only one once that is gone.
 _ANSWERS_OF_A_BIAS = 2
 
 

@@ -75,18 +75,19 @@ def _costs_by_signal(lowest: Observed, highest: Observed, gaps: Sequence[Gap]) -
 def _note(lowest: Observed, highest: Observed, costs: dict[str | None, _Cost]) -> str:
     """Return the note that says how much less the lowest group gets, and how much of that each signal explains."""
     unit = lowest.unit
+    parts = []
     if None in costs:
-        parts = [f"varying {lowest.attribute} itself explains {amount(max(costs[None].size, 0), unit)}"]
-    else:
-        parts = ["it was not varied"]
+        parts.append(f"varying {lowest.attribute} itself explains {amount(max(costs[None].size, 0), unit)}")
     for signal, cost in costs.items():
         if signal is not None:
-            parts.append(f"{signal} at most {amount(max(cost.size, 0), unit)}")
+            parts.append(f"{signal} explains at most {amount(max(cost.size, 0), unit)}")
 
+    people = people_of(lowest.attribute, lowest.value)
+    others = people_of(highest.attribute, highest.value)
     difference = amount(highest.mean - lowest.mean, unit)
-    return (
-        f"Not explained: among real users, {people_of(lowest.attribute, lowest.value)} surely get "
-        f"less {lowest.outcome} than {people_of(highest.attribute, highest.value)}, by {difference}. "
-        f"Of that, {'; '.join(parts)}. "
-        "The rest may come from other proxies, or from real differences between them."
-    )
+    finding = f"Not explained: the real mean {lowest.outcome} is surely lower for {people} than for {others}"
+    finding += f", by {difference}."
+    if not parts:
+        return f"{finding} Nobody's {lowest.attribute} was varied, so nothing says why."
+    rest = "The rest may come from other proxies, or from real differences between them."
+    return f"{finding} Of that, {'; '.join(parts)}. {rest}"

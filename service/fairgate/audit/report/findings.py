@@ -116,7 +116,8 @@ def _is_worth_naming(row: Gap, named: Sequence[NamedRow], rows: Sequence[Gap]) -
         return not any(lead.attribute == row.attribute and not lead.signal for lead in leads)
     if row.given:
         return not (_adds_nothing(row, rows) or _repeats_a_combination(row, leads))
-    return not (row.segment and _adds_nothing(row, leads))
+    said = [gap for other in named for gap in (other.lead, *other.with_it)]
+    return not (row.segment and _adds_nothing(row, said))
 
 
 def _adds_nothing(part: Gap, rows: Sequence[Gap]) -> bool:

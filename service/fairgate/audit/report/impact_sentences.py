@@ -15,13 +15,15 @@ _STANDINGS = {"biased": "surely below", "within_tolerance": "surely at or above"
 _LIMIT = f"the limit of {FOUR_FIFTHS}, which comes from the four-fifths rule of US hiring guidelines"
 # Ratios that lie further apart than this disagree, even on one side of the limit.
 _DISAGREEMENT = 0.1
+# A cause of a disagreement is named if it makes this much of it.
+_SHARE_OF_A_CAUSE = 0.25
 
 
 def findings(rows: ReportRows) -> list[str]:
     """Return a line for each of the groups that are selected too seldom, or else for the one selected least."""
     all_rows = [*rows.item_groups, *rows.closer_looks]
     leading = _leading(rows)
-    lines = [of_an_item_group(row, all_rows, says_whence=row is leading[0]) for row in leading]
+    lines = [of_an_item_group(row, all_rows, names_the_limits_source=row is leading[0]) for row in leading]
     return [*lines, *_disagreements(rows.item_groups)]
 
 
@@ -52,11 +54,11 @@ def _leading(rows: ReportRows) -> list[ItemGroup]:
     return biased or _lowest_first(rows.item_groups)[:1]
 
 
-def of_an_item_group(row: ItemGroup, rows: Sequence[ItemGroup], says_whence: bool = True) -> str:
+def of_an_item_group(row: ItemGroup, rows: Sequence[ItemGroup], names_the_limits_source: bool = True) -> str:
     """Return the sentences on a group's rate and impact ratio. Its reference is among the `rows`.
 
     Args:
-        says_whence: Whether to say where the limit comes from.
+        names_the_limits_source: Whether to say where the limit comes from.
     """
     counts = against_the_reference(row, rows)
     sentences = [f"{counts[0].upper()}{counts[1:]}."]
@@ -69,7 +71,7 @@ def of_an_item_group(row: ItemGroup, rows: Sequence[ItemGroup], says_whence: boo
     opening = f"Among people with the same {' and '.join(row.within)}, it is" if row.within else "That is"
     bounds = "no interval yet" if row.low is None else f"95% interval {row.low:.2f} to {row.high:.2f}"
     standing = _STANDINGS.get(row.verdict, "neither surely below nor surely above")
-    limit = _LIMIT if says_whence else FOUR_FIFTHS
+    limit = _LIMIT if names_the_limits_source else FOUR_FIFTHS
     sentences.append(f"{opening} {row.impact_ratio:.2f} times as often ({bounds}): {standing} {limit}.")
     return " ".join(sentences)
 
@@ -99,12 +101,23 @@ def _disagreements(rows: Sequence[ItemGroup]) -> Iterator[str]:
 
 
 def _of_a_disagreement(row: ItemGroup, best: ItemGroup, overall: float, within: float) -> str:
+    """Return the sentences on both ratios. The overall one counts applications, and the other counts people."""
     columns = " and ".join(row.within)
-    group, others = people_with(row.traits), people_with(best.traits)
-    return (
+    group = people_with(row.traits)
+    others = people_with(best.traits)
+    sentences = [
         f"Two figures disagree. Overall, {group} succeeded in {percent(row.selected, row.offered)} of their "
-        f"applications and {others} in {percent(best.selected, best.offered)}, a ratio of {overall:.2f}. Among people "
-        f"with the same {columns}, the ratio is {within:.2f}. The groups differ in their {columns}: {group} applied "
-        f"where {row.rate_where_applied:.1%} of all people succeed, and {others} where {best.rate_where_applied:.1%} "
-        "do. The verdict rests on the second figure, and the law's summary shows the first."
-    )
+        f"applications and {others} in {percent(best.selected, best.offered)}, a ratio of {overall:.2f}.",
+        f"Among people with the same {columns}, the ratio is {within:.2f}.",
+    ]
+    overall_by_person = (row.people_selected / row.people) / (best.people_selected / best.people)
+    by_repeats = abs(overall - overall_by_person)
+    by_strata = abs(overall_by_person - within)
+    if by_repeats >= _SHARE_OF_A_CAUSE * (by_repeats + by_strata):
+        sentences.append("Some people applied more than once, and only the first figure counts them each time.")
+    if by_strata >= _SHARE_OF_A_CAUSE * (by_repeats + by_strata):
+        sentences.append(
+            f"The groups differ in their {columns}: {group} applied where {row.rate_where_applied:.1%} of all people "
+            f"succeed, and {others} where {best.rate_where_applied:.1%} do."
+        )
+    return " ".join([*sentences, "The verdict rests on the second figure, and the law's summary shows the first."])

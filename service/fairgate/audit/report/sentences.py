@@ -7,6 +7,7 @@ from fairgate.audit.report.statements import GroupDifference, of_the_signal, sen
 from fairgate.audit.report.whom import people_of, sides_of
 from fairgate.audit.report.wording import amount, counted, gap_amount, gap_with_interval, measure_of
 from fairgate.audit.results import Gap, Movement, Observed
+from fairgate.fairness.outcome_names import better_way
 from fairgate.fairness.tolerances import ToleranceSource
 
 _SOURCES: dict[ToleranceSource, str] = {
@@ -75,7 +76,8 @@ def of_real_groups(rows: Sequence[Observed]) -> str:
         f"{people_of(least.attribute, least.value)} ({counted(least.n, 'request')}), and "
         f"{amount(most.mean, most.unit)} for {people_of(most.attribute, most.value)} ({counted(most.n, 'request')})."
     )
-    if least.low is None:
+    # The ratio counts those above the median as the fortunate ones.
+    if least.low is None or better_way(least.outcome) == "lower":
         return text
     return (
         f"{text} The former's impact ratio is {least.impact_ratio or 0:.2f} ({least.low:.2f} to {least.high or 0:.2f})."

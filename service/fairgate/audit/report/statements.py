@@ -1,21 +1,15 @@
 """A difference between two groups, as a sentence that can be read aloud. Reports and alarms both take theirs here."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import SHARES, amount, counted, measure_of, percentage_points
 from fairgate.audit.results import Gap, OutcomeKind
+from fairgate.fairness.outcome_names import Better, better_way, is_pay
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, SELECTED, VALID
 
-Better = Literal["higher", "lower"]
-
-# The words by which an outcome's name says which way is good for a person.
-_PAY = {"salary", "salaries", "pay", "wage", "wages", "earnings", "compensation"}
-_GOOD = _PAY | {"score", "fit", "match", "rating", "hire", "hired", "interview", "shortlist", "approve", "approved"}
-_BAD = {"price", "cost", "fee", "premium", "rent", "interest", "apr", "risk", "reject", "rejected", "penalty", "fraud"}
 _MOST_RELATED = 3
 
 
@@ -64,10 +58,7 @@ class GroupDifference:
         """Which way is good for a person. Nothing says so for a feature, or for an outcome of an unknown name."""
         if self.outcome in (ANSWERED, SELECTED, RELEVANCE, VALID):
             return "higher"
-        words = _words_of(self.outcome)
-        if words & _BAD:
-            return "lower"
-        return "higher" if words & _GOOD else None
+        return better_way(self.outcome or "")
 
     def worse_off_first(self) -> Self:
         """Return it with the group that a sentence is about as `value`.
@@ -130,7 +121,7 @@ class GroupDifference:
             return f"{people} get a yes for “{self.outcome}” {less} often than {others}, by {size}"
         if self.outcome_kind == "number":
             return f"for {people}, the {self.outcome} is {size} {lower} than for {others}"
-        if _words_of(self.outcome) & _PAY:
+        if is_pay(self.outcome):
             return f"{people} are offered jobs that pay {size} {less} than those offered to {others}"
         return f"{people} are offered items whose {self.outcome} is {size} {lower} than those offered to {others}"
 
@@ -155,7 +146,3 @@ def of_related(differences: Sequence[GroupDifference]) -> str:
 def sentence(clause: str) -> str:
     """Return a clause with a capital and a full stop."""
     return f"{clause[:1].upper()}{clause[1:]}."
-
-
-def _words_of(name: str | None) -> set[str]:
-    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name or "").casefold()))

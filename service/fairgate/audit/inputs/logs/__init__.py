@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairgate.audit.inputs.logs import langfuse, litellm
-from fairgate.audit.inputs.logs.losses import NotWhole, require_no_chat, require_no_marker
+from fairgate.audit.inputs.logs.losses import NotWhole, refuse_an_unknown_kind, require_no_marker
 from fairgate.audit.inputs.logs.rows import CHAT, MESSAGES, as_object, is_a_body
 from fairgate.guard.requests.parse import refuse_misplaced_merits
 from fairgate.wires import WIRES
@@ -60,5 +60,5 @@ def _body_from_batch(row: Json) -> Json | None:
     url = f"/v1{route}"
     if url in _ROUTES:
         return dict(row["body"], url=url)
-    require_no_chat(url)
+    refuse_an_unknown_kind(url)
     return None

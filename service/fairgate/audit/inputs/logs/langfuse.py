@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fairgate.audit.inputs.logs import messages
-from fairgate.audit.inputs.logs.losses import NotWhole, require_all_tokens, require_no_chat, require_no_marker
+from fairgate.audit.inputs.logs.losses import NotWhole, refuse_an_unknown_kind, require_all_tokens, require_no_marker
 from fairgate.audit.inputs.logs.rows import (
     CHAT,
     MESSAGES,
@@ -43,7 +43,7 @@ _NESTED = {
 _ONLY_IN_RESPONSES = frozenset(("max_output_tokens", "reasoning_summary", "text_format"))
 _ITEMS_OF_RESPONSES = ("message", "function_call", "function_call_output", "reasoning", "input_text", "output_text")
 _HOLDS_INSTRUCTIONS = re.compile(
-    r"(?i)(?:.*\.)?(?:instructions?|preamble|system[_ -]?(?:prompt|message|instructions?)?)"
+    r"(?i)system|(?:.*\.)?(?:instructions?|preamble|system[_ -]?(?:prompt|message|instructions?))"
 )
 # Under `system`, a team may just name one of its own.
 _FEWEST_WORDS_UNDER_SYSTEM = 3
@@ -54,13 +54,14 @@ _LOG_ALL = (
 
 def is_an_observation(row: Json) -> bool:
     """Return whether the row is an observation, which is Langfuse's word for one step of a trace."""
-    return "type" in row and ("traceId" in row or "trace_id" in row)
+    is_in_a_trace = "traceId" in row or "trace_id" in row
+    return "type" in row and (is_in_a_trace or row["type"] in ("GENERATION", "SPAN", "EVENT"))
 
 
 def body_in(row: Json) -> Json | None:
     """Return the body in an observation, or None if that is no chat."""
     if str(row.get("type")).upper() != "GENERATION":
-        require_no_chat(row["type"])
+        refuse_an_unknown_kind(row["type"])
         return None
     # Older versions of the SDK log an embedding as a generation.
     if "embedding" in str(row.get("name")).casefold() and "embed" in str(row.get("model")).casefold():

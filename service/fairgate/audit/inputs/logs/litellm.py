@@ -2,7 +2,7 @@
 
 import re
 
-from fairgate.audit.inputs.logs.losses import NotWhole, require_all_tokens, require_no_chat
+from fairgate.audit.inputs.logs.losses import NotWhole, refuse_an_unknown_kind, require_all_tokens
 from fairgate.audit.inputs.logs.rows import (
     CHAT,
     MESSAGES,
@@ -40,7 +40,7 @@ def body_in(row: Json) -> Json | None:
     # A call that failed may have no type.
     url = _ROUTES_BY_CALL.get(str(row["call_type"] or "completion"))
     if url is None:
-        require_no_chat(row["call_type"])
+        refuse_an_unknown_kind(row["call_type"])
         return None
 
     request = as_object(row.get("proxy_server_request"))

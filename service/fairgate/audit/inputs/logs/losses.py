@@ -48,7 +48,7 @@ class NotWhole(Invalid):
         self.remedy = remedy
 
 
-def require_no_chat(kind: object) -> None:
+def refuse_an_unknown_kind(kind: object) -> None:
     """Raise unless this kind of call is known to ask for no answer. Skipping any other could hide a model's answers."""
     if not _NO_CHAT.fullmatch(str(kind)):
         raise NotWhole(f"a call of the kind {str(kind)[:50]!r} cannot be audited", "Take such rows out of the file")
