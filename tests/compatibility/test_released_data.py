@@ -115,7 +115,10 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     for alarm in before["alarms"]:
         if alarm.get("made_with"):
             alarm["made_with"] |= {"anchor": "masked", "extraction": None, "paths": None, "withheld": None}
-    assert [new | old for new, old in zip(now["alarms"], before["alarms"], strict=True)] == now["alarms"] != []
+    # An alarm's sentences are not stored, but worded anew from its fields.
+    for new, old in zip(now["alarms"], before["alarms"], strict=True):
+        assert new | old | {"headline": new["headline"], "evidence": new["evidence"]} == new
+    assert now["alarms"] and all(" are shown " in alarm["headline"] for alarm in now["alarms"])
     assert {(alarm["status"], bool(alarm["made_with"])) for alarm in now["alarms"]} == {
         ("unconfirmed", release != "0.1.0")
     }
