@@ -125,6 +125,9 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
     expected = {name: value for name, value in before.items() if name != "alarms"}
     # The migration writes down that an alarm switches nothing on, which was the default of these releases.
     expected["on_alarm"] = before.get("on_alarm") or {}
+    if "cost" in before:
+        # These releases did not count calls.
+        expected["cost"] = now["cost"] | before["cost"]
     assert {name: now[name] for name in expected} == expected
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
     assert repeated(gateway, replies) == [reply for _, reply in replies] and not stub.requests

@@ -19,7 +19,7 @@ _MOSTLY = 0.75
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """Of the latest `requests` with today's settings: the one call that each takes, and those that the guard added.
+    """Of some `requests`: the one call that each takes, and those that the guard added.
 
     `checked` answers were held to a limit, and `replaced` of them were not the model's own.
     """
@@ -80,13 +80,15 @@ def probing_of(connection: Connection, deployment: Deployment) -> Probing:
 
 
 def cost_of(connection: Connection, deployment: Deployment) -> Cost:
-    """Return what it cost to serve the deployment's latest requests."""
-    return _summed(_with_todays_settings(connection, deployment, _LATEST))
+    """Return what it cost to serve the deployment's latest requests, whatever settings they had."""
+    return _summed(traffic.spent(connection, deployment.name, _LATEST))
 
 
 def whole_cost_of(connection: Connection, deployment: Deployment) -> WholeCost:
-    """Return what it cost to serve the deployment's latest requests, and to probe them."""
-    requests = _with_todays_settings(connection, deployment, _LATEST_FOR_PROBES)
+    """Return what it cost to serve the deployment's latest requests, and to probe them, with today's settings."""
+    latest = traffic.spent(connection, deployment.name, _LATEST_FOR_PROBES)
+    # Requests from before a limit came on would make that look cheaper than it is.
+    requests = [spent for spent in latest if spent.settings_digest == deployment.settings_digest]
     probes = traffic.spent_on_probes(connection, [request.id for request in requests])
     return WholeCost(
         serving=_summed(requests),
@@ -94,12 +96,6 @@ def whole_cost_of(connection: Connection, deployment: Deployment) -> WholeCost:
         probe_tokens=sum(probe.tokens + probe.guard_tokens for probe in probes),
         uncounted_calls=sum(spent.uncounted_calls for spent in (*requests, *probes)),
     )
-
-
-def _with_todays_settings(connection: Connection, deployment: Deployment, count: int) -> list[Spent]:
-    """Requests from before a limit came on would make that look cheaper than it is."""
-    latest = traffic.spent(connection, deployment.name, count)
-    return [spent for spent in latest if spent.settings_digest == deployment.settings_digest]
 
 
 def _summed(requests: Sequence[Spent]) -> Cost:
