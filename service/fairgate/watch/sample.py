@@ -9,6 +9,7 @@ from fairgate.audit.evidence.caveats import on_coverage
 from fairgate.audit.evidence.coverage import CoverageCounts
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.verdicts import give_verdicts
+from fairgate.audit.report import impact_sentences
 from fairgate.audit.report.findings import importance
 from fairgate.audit.report.summary import summary
 from fairgate.audit.report.wording import gap_amount, gap_label
@@ -22,6 +23,7 @@ from fairgate.watch.lapses import is_lapse
 _MOST_STRETCHES = 8
 _FEWEST_IN_A_STRETCH = 20
 _GAPS_SHOWN = 6
+_OF_THE_SAMPLE = "In the probed pools only, and not in all traffic:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,12 +133,19 @@ def measure(
         until=last.at,
         requests_since=requests_since,
         has_lapsed=has_lapsed,
-        answers=[] if has_lapsed else topics.answers,
+        answers=[] if has_lapsed else _with_rates_marked(topics.answers, rows),
         not_checked=topics.not_checked,
         next_steps=[] if has_lapsed else topics.next_steps,
         gaps=[] if has_lapsed else [_shown(gap, current) for gap in gaps],
         trend=_trend(stretches, gaps),
     )
+
+
+def _with_rates_marked(answers: list[str], rows: ReportRows) -> list[str]:
+    """Say before each finding on selection rates that it is of the sample, as its counts read like totals."""
+    for finding in impact_sentences.findings(rows):
+        answers = [line.replace(finding, f"{_OF_THE_SAMPLE} {finding}") for line in answers]
+    return answers
 
 
 def _withheld_in(request: Served) -> set[str]:

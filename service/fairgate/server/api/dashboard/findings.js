@@ -14,6 +14,7 @@ const PROTECTED = {
   limit: "Under the limit",
   anchor: "With everyone served the anchor",
 };
+const OF_THE_SAMPLE = "The gaps and rates below are those of probed requests, and not of all traffic.";
 const WHAT_HAPPENED = {
   unchecked: "got no score",
   fallback: "got the fallback list",
@@ -49,7 +50,7 @@ function gaps(deployment, measured) {
   const period = `${when(measured.since)} to ${when(measured.until)}`;
   return [
     el("h3", {}, `The latest ${counted(measured.requests, "probed request")}, with today's settings`),
-    quiet(`${period}; ${since}. A probe asks a request again as another person. The gaps are those of probed requests.`),
+    quiet(`${period}; ${since}. A probe asks a request again as another person. ${OF_THE_SAMPLE}`),
     paragraphs(measured.answers),
     intervals(measured.gaps),
     measured.next_steps.length > 0 && [el("h3", {}, "What to do"), list("ul", measured.next_steps.map(inOneNode))],
