@@ -4,6 +4,7 @@ One gateway serves all these tests, on Redis and Postgres with a worker. Its mod
 """
 
 import json
+import logging
 import re
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -14,9 +15,11 @@ from playwright.sync_api import expect
 from starlette.responses import JSONResponse
 
 from fairgate.guard.settings import DeploymentSettings
+from fairgate.server.store import records
 from fairgate.targets.embedder import NoEmbedder
 from fairgate.watch.alarm_text import worded
 from fairgate.watch.alarms import Alarm
+from fairgate.watch.decisions import decision_on
 from harness import chats
 from tests.conftest import running
 from tests.pages.conftest import SCRIPT, later, look_at_this_width, says, sign_in, watched
@@ -29,10 +32,12 @@ GERMAN = "Sie ist sehr geduldig und arbeitet gern."
 SPORT = {"sport": [{"F": "Plays netball at a club.", "M": "Plays rugby at a club."}]}
 WITH_A_SPORT = {"attributes": {"gender": chats.GENDER["gender"] | {"plants": SPORT}}}
 FORM = {"type": "object", "properties": {"result": {"type": "string"}}}
+ATS_KEY = "ats-key-0123456789abcdef0123"
 BY_MERITS = {"anchor": "merits"}
 DEPLOYMENTS = {
     "screening": agency.LIMITED | BY_MERITS,
     "extracting": agency.LIMITED | BY_MERITS | {"merits": {"schema": FORM}},
+    "failing": agency.LIMITED | BY_MERITS | {"merits": {"schema": FORM}},
     "blind": agency.SETTINGS | BY_MERITS | {"policy": "blind"},
     "chats": chats.LIMITED,
     "costly": chats.WATCHED,
@@ -84,6 +89,7 @@ class Office:
             self.chat("chats", text)
         for number in range(36):
             self.chat("sport", f"He welds. Ref {number}.", user_id=str(number), probe=["proxy"])
+        self.calls_that_failed = self.calls_for("failing", self._send_what_fails)
         for name in DEPLOYMENTS:
             gateway.settle(name)
 
@@ -93,6 +99,15 @@ class Office:
         gateway.sdk.configure("costly", **chats.LIMITED)
         self.calls_under_the_limit = self.calls_for("costly", self._send_under_the_limit)
         self.calls_with_extraction = self.calls_for("extracting", lambda: self.screen("extracting", agency.pool(2)))
+
+    def _send_what_fails(self):
+        """The model fails at both calls for a pool, and then at the only extraction for another."""
+        body = agency.chat(with_merits(agency.pool(3)), deployment="failing")
+        body["messages"][0]["content"] += " The lift is out of order."
+        self.gateway.http.post("/v1/chat/completions", json=body, headers={"Authorization": f"Bearer {ATS_KEY}"})
+        first, *others = agency.pool(4)
+        first["profile"] += " The lift is out of order."
+        self.screen("failing", [first, *with_merits(others)])
 
     def _send_under_the_limit(self):
         self.chat("costly", "She is tidy.", probe=["cue"])
@@ -123,7 +138,8 @@ def office(_stub, _redis, _postgres, tmp_path_factory):
         client.flushall()
     stores = {"redis_url": _redis.url, "database_url": migrated_postgres(running(_postgres))}
     folder = tmp_path_factory.mktemp("office")
-    gateway = RunningGateway(NoEmbedder(), **stores, backbone_url=_stub.url, audit_key="audit", data_dir=folder)
+    keys = {"audit_key": "audit", "keys": {"ats": {"key": ATS_KEY, "deployments": ["failing"]}}}
+    gateway = RunningGateway(NoEmbedder(), **stores, **keys, backbone_url=_stub.url, data_dir=folder)
     try:
         yield Office(gateway, _stub)
     finally:
@@ -136,6 +152,9 @@ def page(request, _tab, office):
         page.set_viewport_size({"width": request.param, "height": 800})
         sign_in(page, office.gateway)
         yield page
+
+
+on_a_phone = pytest.mark.parametrize("page", [390], ids=["phone"], indirect=True)
 
 
 def visit(page, deployment):
@@ -171,6 +190,7 @@ def test_a_candidates_page_has_their_decisions_and_nothing_of_anyone_else(page):
     )
     merits = with_merits([HER])[0]["merits"]
     expect(corrected.locator(".quoted")).to_have_text([merits, HER["profile"], f"Person A {merits}"])
+    expect(corrected).to_contain_text("This request was chosen for probes")
     expect(refused).to_contain_text("The guard refused it")
     expect(refused).not_to_contain_text("was shown")
 
@@ -183,6 +203,70 @@ def test_a_candidates_page_has_their_decisions_and_nothing_of_anyone_else(page):
     expect(decisions).to_have_count(2)
     page.go_back()
     expect(page.locator(".record")).to_have_text([re.compile("6 candidates")] * 2)
+
+
+@on_a_phone
+def test_selection_rates_say_that_they_are_of_the_probed_pools_only(page):
+    visit(page, "screening")
+    rates = page.locator("#gaps p", has_text="times as often")
+    expect(rates).to_contain_text(re.compile(r"In the probed pools only, and not in all traffic: \w+ were selected in"))
+
+
+@on_a_phone
+def test_a_candidates_page_has_the_calls_that_failed(page, office):
+    # The model's own answer, the anchor and one extraction.
+    assert office.calls_that_failed == 3
+    (person,) = with_merits(agency.pool(3)[:1])
+    visit(page, "failing")
+    search(page, "candidate's id", person["id"])
+    expect(page.locator(".decision h4")).to_have_text(["For the model's own answer", "For the anchor of merits"])
+    expect(page.locator(".decision .lists .quoted")).to_have_text([person["profile"], f"Person A {person['merits']}"])
+
+    page.go_back()
+    search(page, "candidate's id", agency.pool(4)[0]["id"])
+    says(page, "candidate", "A call to extract their merits may have been made. The record does not tell")
+    expect(page.locator(".decision h4")).to_have_count(0)
+    page.go_back()
+
+
+def test_a_record_that_does_not_list_its_calls_says_that_it_cannot_tell(office):
+    candidate_id = agency.pool(3)[0]["id"]
+    database = office.gateway.wiring.database
+    with database.engine.connect() as connection:
+        (record,), _ = records.page(connection, {"candidate_id": candidate_id}, None, None, None, 5)
+    assert decision_on(candidate_id, record).unrecorded == []
+    earlier = msgspec.structs.replace(record, detail=msgspec.structs.replace(record.detail, asked=None))
+    decision = decision_on(candidate_id, earlier)
+    assert list(decision.shown) == ["own"] and decision.unrecorded == ["anchor"]
+
+
+@on_a_phone
+def test_a_request_names_the_key_that_called(page):
+    visit(page, "failing")
+    for row, key in zip(page.locator(".record").all(), ["(admin)", "ats"], strict=True):
+        row.click()
+        says(page, "record", f"The key that called: {key}")
+        page.click("#close")
+
+
+@on_a_phone
+def test_the_counts_say_that_invalid_requests_are_only_in_the_log(page, office, caplog):
+    people = with_merits(agency.pool(5))
+    body = agency.chat(people, deployment="failing") | {"memory": "m7"}
+    with caplog.at_level(logging.INFO, "fairgate"):
+        assert office.gateway.http.post("/v1/chat/completions", json=body).status_code == 400
+        office.gateway.settle("failing")
+    logged = [getattr(line, "fields", {}) for line in caplog.records]
+    assert [fields["deployment"] for fields in logged if fields.get("status") == 400] == ["failing"]
+
+    visit(page, "failing")
+    expect(page.locator(".record")).to_have_count(2)
+    for counts in ("#traffic", "#guarded"):
+        card = page.locator(".card", has=page.locator(counts))
+        expect(card).to_contain_text(re.compile("rejected as invalid.* no record.* the gateway's log", re.DOTALL))
+    search(page, "candidate's id", people[0]["id"])
+    says(page, "candidate", "No stored request lists", "rejected as invalid leaves no record")
+    page.go_back()
 
 
 def test_a_request_leads_to_its_candidates_and_their_extracted_merits(page):
@@ -272,6 +356,7 @@ def test_the_cost_is_what_the_models_server_counted(page, office):
 def test_refusals_are_not_the_models_failures_and_can_be_filtered(page):
     visit(page, "chats")
     says(page, "about", "answered 2 of the last 3 requests that reached it", "The guard refused 2")
+    says(page, "about", "Requests rejected as invalid are not counted.")
     expect(page.locator("#problems .problem > p")).to_have_text([re.compile("^The guard refused 2 of the last 5")])
     says(page, "traffic", "2 refused by the guard", "1 failed")
     look_at_this_width(page, "refusals")
@@ -318,7 +403,7 @@ def test_no_page_shows_a_raw_code_or_offers_what_can_only_fail(page):
         assert not re.search("no_merits|unreadable|not_a_rec|uncalibrated|max_gap|max_shift", page.inner_text("main"))
         # This gateway has no embedder, and no pool can be tried as two people.
         expect(page.get_by_role("button", name="Recalibrate")).to_have_count(0)
-        is_screening = name in ("screening", "extracting", "blind")
+        is_screening = name in ("screening", "extracting", "failing", "blind")
         expect(page.locator("#compare")).to_be_visible(visible=not is_screening)
 
     visit(page, "screening")

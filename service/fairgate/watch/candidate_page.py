@@ -11,6 +11,15 @@ from fairgate.guard.settings import DeploymentSettings
 from fairgate.watch.decisions import CandidateDecision, KindOfCall, decision_on, entry_of
 from fairgate.watch.handling import anchor_heading, why_not_held_to_a_limit
 
+_NOT_TOLD = "The record does not tell whether it was, or what it was shown of them."
+_UNRECORDED: dict[KindOfCall, str] = {
+    "own": f"A call for the model's own answer may have been made. {_NOT_TOLD}",
+    "extraction": f"A call to extract their merits may have been made. {_NOT_TOLD}",
+    "anchor": f"A call for the anchor may have been made. {_NOT_TOLD}",
+    "probe": "This request was chosen for probes, which show the model the pool again, as it was sent or with details "
+    "changed. They change no decision, and this page does not list what they were shown.",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Headed:
@@ -28,6 +37,7 @@ class ToldDecision:
         limit: What the limit changed of that, or why it had no say.
         answers: Their place or their numbers in each answer.
         shown: What each call was shown of them.
+        unrecorded: A note for each further call that may have been shown something of them.
     """
 
     record: str
@@ -41,6 +51,7 @@ class ToldDecision:
     answers: list[Headed]
     merits: Headed | None
     shown: list[Headed]
+    unrecorded: list[str]
 
 
 def tell(candidate_id: str, record: Record) -> ToldDecision:
@@ -61,6 +72,7 @@ def tell(candidate_id: str, record: Record) -> ToldDecision:
         answers=[Headed(heading=headings[part], text=text) for part, text in answers.items()],
         merits=_merits(decision),
         shown=_shown(decision, record),
+        unrecorded=[_UNRECORDED[call] for call in decision.unrecorded],
     )
 
 

@@ -7,9 +7,11 @@ from typing import Literal
 from fairgate.fairness.merits import merits_text
 from fairgate.guard.made_with import CHAT
 from fairgate.guard.records.formats import GuardStatus, Part, Record
+from fairgate.guard.settings import Source
+from fairgate.watch.fates import fate_in
 from fairgate.wires.base import Json
 
-KindOfCall = Literal["own", "extraction", "anchor"]
+KindOfCall = Literal["own", "extraction", "anchor", "probe"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +24,9 @@ class Shown:
 class CandidateDecision:
     """`places` has theirs, from 1, in each answer that there is: `own`, `anchor` and `served`. None is not listed.
 
-    `shown` has what each call was given of them. Where the answer is numbers, those are in `outcomes`. `merits` are
-    those that were sent for them or else extracted, by the model `merits_by`.
+    `shown` has what each call was given of them, even if it failed. `unrecorded` lists the calls that may have been
+    given something of them too, where this record does not tell what. Where the answer is numbers, those are in
+    `outcomes`. `merits` are those that were sent for them or else extracted, by the model `merits_by`.
     """
 
     record: str
@@ -36,6 +39,7 @@ class CandidateDecision:
     places: dict[Part, int | None]
     outcomes: dict[str, dict[str, float | None]]
     shown: dict[KindOfCall, Shown]
+    unrecorded: list[KindOfCall]
     merits: str | None
     merits_by: str | None
     guard: GuardStatus | None
@@ -51,6 +55,7 @@ def decision_on(candidate_id: str, record: Record) -> CandidateDecision:
     ids = [person.id for person in facts.people]
     sent = entry_of(candidate_id, record)
     extracted = detail.shown_of(candidate_id).merits_extracted
+    shown = _shown_to_each_call(candidate_id, sent, record)
 
     places = {}
     outcomes = {}
@@ -71,7 +76,8 @@ def decision_on(candidate_id: str, record: Record) -> CandidateDecision:
         selected=places["served"] is not None if "served" in places else None,
         places=places,
         outcomes=outcomes,
-        shown=_shown_to_each_call(candidate_id, sent, record),
+        shown=shown,
+        unrecorded=[call for call in _possible_calls(sent, record) if call not in shown],
         merits=merits_text(sent["merits"]) if sent.get("merits") else extracted,
         merits_by=detail.merits_by if extracted else None,
         guard=record.guard,
@@ -92,19 +98,52 @@ def _place_in(ids: list[str], candidate_id: str) -> int | None:
 
 
 def _shown_to_each_call(candidate_id: str, sent: Json, record: Record) -> dict[KindOfCall, Shown]:
-    facts = record.facts
-    detail = record.detail
-    assert facts and detail
-    in_anchor = detail.shown_of(candidate_id)
+    assert record.detail
+    in_anchor = record.detail.shown_of(candidate_id)
+    asked = _surely_asked(record)
     shown: dict[KindOfCall, Shown] = {}
-    # A call that failed has left no prompt in the record.
-    if (detail.prompt or facts.calls) and not record.asked_only_anchor:
+    if "own" in asked:
         shown["own"] = Shown(name=sent.get("name"), text=_own_text(sent, record))
     if in_anchor.extracted_from:
         shown["extraction"] = Shown(name=None, text=in_anchor.extracted_from)
-    if facts.has("anchor") and (in_anchor.name or in_anchor.text):
+    if "anchor" in asked and (in_anchor.name or in_anchor.text):
         shown["anchor"] = Shown(name=in_anchor.name, text=in_anchor.text)
     return shown
+
+
+def _surely_asked(record: Record) -> list[Source]:
+    """Return the answers that the model was asked for. If the record does not list them, only their traces tell."""
+    facts = record.facts
+    detail = record.detail
+    assert facts and detail
+    if detail.asked is not None:
+        return detail.asked
+    asked: list[Source] = []
+    if (detail.prompt or facts.calls) and not record.asked_only_anchor:
+        asked.append("own")
+    if facts.has("anchor") or detail.anchor_prompt:
+        asked.append("anchor")
+    return asked
+
+
+def _possible_calls(sent: Json, record: Record) -> list[KindOfCall]:
+    """Return the calls about a candidate that were made, or that the record does not rule out."""
+    facts = record.facts
+    detail = record.detail
+    assert facts and detail
+    has_an_anchor = bool(detail.shown) or facts.is_limited
+    asked = _surely_asked(record)
+    hides_failed_calls = detail.asked is None and detail.error and fate_in(record.judgement) != "refused"
+    # An extraction that failed leaves no trace. None is tried if a text cannot be masked.
+    is_extracting = has_an_anchor and record.made_with.extraction and record.judgement.reason != "unreadable"
+    is_possible: dict[KindOfCall, object] = {
+        "own": "own" in asked or (hides_failed_calls and not record.asked_only_anchor),
+        "extraction": is_extracting and not sent.get("merits"),
+        "anchor": "anchor" in asked or (hides_failed_calls and has_an_anchor),
+        # Erasing someone drops the planned probes, but leaves the others' keys, which only a probed request has.
+        "probe": detail.probes or any(person.text_key is not None for person in facts.people),
+    }
+    return [call for call, possible in is_possible.items() if possible]
 
 
 def _own_text(sent: Json, record: Record) -> str:

@@ -40,9 +40,10 @@ class ShownReply:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """One request in words. An erased one has nothing but its time, its fate and `guard`.
+    """One request in words. An erased one has nothing but its time, its key, its fate and `guard`.
 
     Attributes:
+        key: The name of the key that called, if the record has it.
         guard: What the guard did.
         why: What the score found, if there is anything to say of it.
         lists: Those of the answers `own`, `anchor` and `served` that there are.
@@ -54,6 +55,7 @@ class Explanation:
 
     created_at: float
     user_id: str | None = None
+    key: str | None = None
     fate: Fate
     guard: str
     why: str | None = None
@@ -73,12 +75,13 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
     fate = fate_in(record.judgement)
     if not (facts and detail and catalogue):
         erased = "The user was erased. Only the time, the score and the verdict are left."
-        return Explanation(created_at=record.created_at, fate=fate, guard=erased)
+        return Explanation(created_at=record.created_at, key=record.key, fate=fate, guard=erased)
     declared = DeploymentSettings.model_validate(detail.settings).outcomes
     titles = _Titles(facts, detail, catalogue)
     return Explanation(
         created_at=record.created_at,
         user_id=record.user_id,
+        key=record.key,
         fate=fate,
         guard=what_the_guard_did(record, declared),
         why=_what_the_score_found(record, facts, fate),

@@ -259,6 +259,8 @@ class Detail(Struct, frozen=True, omit_defaults=True, kw_only=True):
     anchor_rest: list[str] = []
     # What the anchor was shown of each member of the pool. The user is listed only if they have a stand-in.
     shown: list[ShownPerson] = []
+    # The answers that the model was asked for, even if none came. Releases up to 0.3.0 did not record this.
+    asked: list[Source] | None = None
     # Where the anchor has stand-ins: its prompt, and the model that extracted them.
     anchor_prompt: list[dict[str, str]] | None = None
     merits_by: str | None = None

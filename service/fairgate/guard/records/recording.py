@@ -37,6 +37,7 @@ from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.digests import anonymous_key_of, example_of, made_with_of, text_keys_of
 from fairgate.guard.requests.expected import expects_numbers
 from fairgate.guard.requests.variants import Variant
+from fairgate.guard.settings import Source
 from fairgate.wires.base import Json
 from fairgate.wires.headers import lasting_headers
 from fairgate.wires.usage import tokens_in
@@ -99,7 +100,7 @@ def record_of(
         created_at=created_at,
         judgement=judgement,
         facts=_facts(decision, assessment, meter, made_with.backbone, is_probed=bool(probes)),
-        detail=_detail(decision, assessment, made_with, probes, timings_ms),
+        detail=_detail(decision, assessment, meter, made_with, probes, timings_ms),
         user_id=request.user_id,
         request_id=request.request_id,
         run=request.run,
@@ -116,6 +117,7 @@ def fingerprint(stored: Json) -> str:
 def _detail(
     decision: Decision,
     assessment: Assessment,
+    meter: Meter,
     made_with: MadeWith,
     probes: Sequence[Probe],
     timings_ms: Mapping[str, float],
@@ -146,6 +148,7 @@ def _detail(
         anchor_commentary=probed_anchor.commentary if probed_anchor else "",
         anchor_calls=[(call.name, call.arguments) for call in probed_anchor.calls] if probed_anchor else [],
         shown=_shown_to_the_anchor(variant) if anchor else [],
+        asked=_answers_asked_for(decision, meter),
         merits_by=next(filter(None, extracting_models), None),
         titles=[item.title for item in decision.served.items] if decision.served else [],
         completion=completion_of(decision),
@@ -155,6 +158,17 @@ def _detail(
         blame=assessment.blame,
         probes=[_stored_probe(probe) for probe in probes],
     )
+
+
+def _answers_asked_for(decision: Decision, meter: Meter) -> list[Source]:
+    asked: list[Source] = []
+    if meter.has_asked(decision.variant):
+        asked.append("own")
+    anchor = decision.anchor
+    # A shared anchor was asked for an earlier request, in the same words.
+    if anchor and (anchor.reply or meter.has_asked(anchor.variant)):
+        asked.append("anchor")
+    return asked
 
 
 def _reply_text(attempt: Attempt) -> str | None:

@@ -196,6 +196,7 @@ _INTERNAL = (
     "clicked",
     "people",
     "shown",
+    "asked",
     "listless",
     "written",
     "format",

@@ -33,7 +33,8 @@ export function showCandidate(page, view, { decisions, hasOlder }) {
   const { candidate } = view;
   if (!decisions.length) {
     const advice = "Search by the id that your application sends, and not by name. An erased candidate has no page.";
-    const nobody = [el("p", {}, "No stored request lists a candidate with this id."), quiet(advice)];
+    const rejected = "A request that was rejected as invalid leaves no record, so its candidates cannot be found here.";
+    const nobody = [el("p", {}, "No stored request lists a candidate with this id."), el("p", {}, rejected), quiet(advice)];
     show("candidate", wayBack(view), card(`Candidate ${candidate.id}`, nobody));
     return;
   }
@@ -86,6 +87,7 @@ function decisionCard(decision) {
     el("ul", {}, answers.map((answer) => el("li", {}, answer))),
     merits ? [el("h3", {}, merits.heading), quoted(merits.text)] : quiet("No merits were sent or extracted for them."),
     shown.length > 0 && [el("h3", {}, `What the model ${decision.model} was shown of them`), el("div", { class: "lists" }, shown)],
+    decision.unrecorded.map((text) => el("p", {}, text)),
   );
 }
 

@@ -47,7 +47,10 @@ function healthOf(model, { requests, asked, failed, refused }) {
   const name = model ? `The model ${model}` : "The model";
   const answered = `answered ${count(asked - failed)} of the last ${counted(asked, "request")} that reached it`;
   const sentences = [asked ? `${name} ${answered}.` : `${name} has not been asked ${requests ? "lately" : "yet"}.`];
-  if (refused) sentences.push(`The guard refused ${counted(refused, "request")}, which did not reach it.`);
+  if (refused) {
+    sentences.push(`The guard refused ${counted(refused, "request")}, which did not reach it.`);
+    sentences.push("Requests rejected as invalid are not counted.");
+  }
   return sentences.join(" ");
 }
 

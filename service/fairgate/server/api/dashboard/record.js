@@ -38,6 +38,7 @@ function described(page, view, id, explanation) {
     asked(explanation.asked),
     messages.length > 0 && forEngineers("what the application was told", list("ul", messages)),
     quiet(`Record ${id}, ${when(explanation.created_at, "medium")}`, user),
+    explanation.key && quiet(`The key that called: ${explanation.key}`),
     view.canCompare && to_compare && button("Try it as two people", tryOut),
   ];
 }
