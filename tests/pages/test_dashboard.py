@@ -92,7 +92,7 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
     later(page)
     says(page, "problems", "The model gave no usable answer to 3 of the last 20 requests")
     says(page, "traffic", "2 failed", "1 given a fallback")
-    says(page, "not-checked", "2 of 23 requests failed: the model failed", "1 of 23 requests got the fallback list")
+    says(page, "not-checked", "2 of 23 requests failed: the model failed", "1 of 23 requests got a fallback")
     assert page.evaluate("document.activeElement.textContent") == focused
     (older := page.get_by_role("button", name="Older")).focus()
     later(page)

@@ -102,7 +102,7 @@ def _result(decision: CandidateDecision, served: str | None) -> str:
 
 def _what_the_limit_changed(decision: CandidateDecision, answers: dict[Part, str]) -> str:
     if decision.guard != "corrected":
-        return "The limit changed nothing: the model's own answer kept it."
+        return "The limit changed nothing: the model's own answer was within it."
     if "own" not in answers:
         return "The model's own answer could not be read, so the anchor was served."
     if decision.changed_by_limit is None:

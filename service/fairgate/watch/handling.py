@@ -67,7 +67,9 @@ def what_the_guard_did(record: Record, declared: Mapping[str, Outcome]) -> str:
     assert facts
     if why := why_not_held_to_a_limit(record):
         return why
-    sentences = ["The limit corrected it." if record.guard == "corrected" else "The model's own answer kept the limit."]
+    sentences = [
+        "The limit corrected it." if record.guard == "corrected" else "The model's own answer was within the limit."
+    ]
     for name, outcomes in facts.outcomes.items():
         sentences += _on_an_outcome(name, outcomes, declared[name].unit)
     sentences += _on_the_shift(facts)

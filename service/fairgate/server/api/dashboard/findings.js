@@ -17,7 +17,7 @@ const PROTECTED = {
 const OF_THE_SAMPLE = "The gaps and rates below are those of probed requests, and not of all traffic.";
 const WHAT_HAPPENED = {
   unchecked: "got no score",
-  fallback: "got the fallback list",
+  fallback: "got a fallback in the place of the model's own answer",
   refused: "got a refusal from the guard",
   error: "failed",
 };
