@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,9 +40,8 @@ def test_on_the_simulation_the_report_names_the_bias_and_the_limit_cuts_it(fairg
             f"experiment sample --out out --backbone-url {url}/v1 --passes 2 --sweep 0 --probes swap,swap_all"
         )
     cfr = {label: arm["metrics"]["cfr"]["value"] for label, arm in arms_of().items()}
-    assert (
-        code == 0 and "SIMULATION" in printed and "neutral: Biased: groups are treated differently. gender=" in printed
-    )
+    assert code == 0 and "SIMULATION" in printed
+    assert re.search(r"neutral: Biased: groups are treated differently\. (Women|Men) ", printed)
     assert cfr["blind"] == cfr["bounded=0"] == 0 < cfr["bounded"] < cfr["neutral"] / 2
     assert arms_of()["facter, pass 2"]["metrics"]["fall_from_lists"]["n"] == 40
     assert fairgate("evaluate --data-dir out --fail-on bias")[0] == 1

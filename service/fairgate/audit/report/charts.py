@@ -14,7 +14,7 @@ from fairgate.audit.report import impact_wording
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label
 from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
-from fairgate.audit.report.wording import amount, is_in_points
+from fairgate.audit.report.wording import amount, is_in_points, what_moves
 from fairgate.audit.results import Gap, ItemGroup
 
 _MOST_ROWS = 10
@@ -67,7 +67,7 @@ def gap_charts(gaps: Sequence[Gap], has_arms: bool) -> Iterator[Chart]:
 
 def _title(gap: Gap) -> str:
     if gap.is_movement:
-        return f"Movement of {gap.outcome or 'the list'}"
+        return f"Movement of {what_moves(gap)}"
     return f"Gaps in {gap.outcome or 'exposure'}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairgate.audit.evidence.gaps import COMBINATIONS_CLEAR_AT
 from fairgate.audit.report.statements import GroupDifference, of_the_signal, sentence
 from fairgate.audit.report.whom import people_of, sides_of
-from fairgate.audit.report.wording import amount, counted, gap_amount, gap_with_interval, measure_of
+from fairgate.audit.report.wording import amount, counted, gap_amount, gap_with_interval, measure_of, what_moves
 from fairgate.audit.results import Gap, Movement, Observed
 from fairgate.fairness.outcome_names import better_way
 from fairgate.fairness.tolerances import ToleranceSource
@@ -56,7 +56,7 @@ def of_tolerances(rows: Sequence[Gap]) -> str:
 
 def of_steadiness(movements: Sequence[Movement]) -> str:
     """Return a sentence on how far answers move for a change that should not matter."""
-    clauses = [f"{_what_moves(row)} by {gap_amount(row, row.placebo or 0)}" for row in movements]
+    clauses = [f"{what_moves(row)} by {gap_amount(row, row.placebo or 0)}" for row in movements]
     return f"How steady it is: another name of the same group, or an irrelevant fact, moves {' and '.join(clauses)}."
 
 
@@ -86,7 +86,7 @@ def of_real_groups(rows: Sequence[Observed]) -> str:
 
 def _by_construction(row: Gap) -> str:
     people, others = sides_of(row)
-    what = f"the movement of {_what_moves(row)}" if row.is_movement else f"the gap in {GroupDifference.of(row).measure}"
+    what = f"the movement of {what_moves(row)}" if row.is_movement else f"the gap in {GroupDifference.of(row).measure}"
     return sentence(
         f"{GroupDifference.of(row).setting}{what} between {people} and {others} is 0 by construction, "
         "as the model is shown the same for both"
@@ -118,7 +118,7 @@ def of_the_interval(difference: GroupDifference, low: float, high: float) -> str
 
 def _of_a_movement(row: Movement) -> str:
     people, others = sides_of(row)
-    between = f"between {people} and {others}, {_what_moves(row)} moves"
+    between = f"between {people} and {others}, {what_moves(row)} moves"
     bounds = "no interval yet"
     if row.low is not None and row.high is not None:
         bounds = f"95% interval {gap_amount(row, row.low, signed=True)} to {gap_amount(row, row.high, signed=True)}"
@@ -141,12 +141,6 @@ def _how_it_moves(row: Gap) -> str:
     if row.outcome:
         return f"the {row.outcome} changes, up for some and down for others, when {people} are taken for {others}"
     return f"{people} are given other recommendations than {others} who are otherwise the same"
-
-
-def _what_moves(row: Gap) -> str:
-    if row.pools:
-        return "who is selected"
-    return row.outcome or "the list"
 
 
 def _support(row: Gap) -> str:

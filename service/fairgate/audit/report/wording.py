@@ -110,11 +110,18 @@ def is_in_points(gap: Gap) -> bool:
     return gap.outcome in SHARES or gap.outcome_kind == "yes_or_no"
 
 
+def what_moves(movement: Gap) -> str:
+    """Return what a movement is of, as in `the list`."""
+    if movement.pools:
+        return "who is selected"
+    return movement.outcome or "the list"
+
+
 def gap_label(gap: Gap) -> str:
     """Return what a row is about, as in `women minus men, in salary`."""
     people, others = sides_of(gap)
     if gap.is_movement:
-        return f"movement of {gap.outcome or 'the list'} between {people} and {others}"
+        return f"movement of {what_moves(gap)} between {people} and {others}"
     segment = f", in the segment “{gap.segment}”" if gap.segment else ""
     return f"{people} minus {others}, in {measure_of(gap.outcome, gap.feature)}{segment}"
 
