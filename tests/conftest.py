@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -8,6 +9,7 @@ import pytest
 
 from fairgate.settings import Settings
 from fairgate.targets.embedder import SentenceEmbedder
+from fairgate_cli import main
 from fairgate_cli.serving import served_in_thread
 from harness import servers
 from tests.support.databases import migrated_postgres
@@ -145,3 +147,19 @@ def gateway(stack, start_gateway):
 @pytest.fixture
 def embedded(start_gateway):
     return start_gateway().stock()
+
+
+@pytest.fixture
+def fairgate(monkeypatch, capsys, tmp_path, embedder):
+    """Runs the command in this process and in an empty folder. Returns its exit code and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fairgate.targets.embedder.SentenceEmbedder", lambda _, **options: embedder)
+    SAMPLE.cut(30, 40).save(tmp_path / "sample")
+
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["fairgate", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as stopped:
+            main.main()
+        return stopped.value.code, "".join(capsys.readouterr())
+
+    return run

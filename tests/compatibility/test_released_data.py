@@ -10,7 +10,6 @@ from redis import Redis
 
 from fairgate.targets.embedder import NoEmbedder
 from harness import chats
-from harness.servers import run_fairgate
 from tests.compatibility import stores
 from tests.compatibility.database import SINCE_0_3_0
 from tests.support.gateway import example, romance_for_women
@@ -174,13 +173,15 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tmp_path):
+def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tmp_path, fairgate, monkeypatch):
     stores.restore(release, tmp_path, stack)
-    refused = run_fairgate("evaluate", **stack, data_dir=tmp_path)
-    assert refused.returncode == 2 and "run `fairgate migrate`" in refused.stderr
-    assert run_fairgate("migrate", **stack, data_dir=tmp_path).returncode == 0
-    audit = run_fairgate("evaluate", "--verify", **stack, data_dir=tmp_path)
-    assert audit.returncode == 0 and "0 faults" in audit.stdout and "treated differently" in audit.stdout, audit.stderr
+    for name, value in (stack | {"data_dir": tmp_path}).items():
+        monkeypatch.setenv(f"FAIRGATE_{name.upper()}", str(value))
+    code, output = fairgate("evaluate")
+    assert code == 2 and "run `fairgate migrate`" in output
+    assert fairgate("migrate")[0] == 0
+    code, output = fairgate("evaluate --verify")
+    assert code == 0 and "0 faults" in output and "treated differently" in output, output
 
 
 @pytest.mark.parametrize("release", WITHOUT_GUARD)

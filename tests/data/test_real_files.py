@@ -9,14 +9,13 @@ import pytest
 from fairgate_client.datasets.cells import read_features
 from fairgate_client.datasets.prepared import Dataset
 from fairgate_client.errors import DataError
-from tests.commands.conftest import fairgate  # noqa: F401
 from tests.data.test_own_csv import read
 
 FILES = Path(__file__).parent / "files"
 
 
 @pytest.fixture
-def prepare(fairgate):  # noqa: F811
+def prepare(fairgate):
     def run(source, more=""):
         code, output = fairgate(f"prepare csv --source {source} --out out --history 1 --candidates 3 --k 1 {more}")
         return Dataset.load(Path("out")) if code == 0 else None, output

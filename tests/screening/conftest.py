@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands.conftest import fairgate  # noqa: F401
 from tests.screening.agency import LIMITED, screener
 
 
@@ -17,7 +16,7 @@ def guarded(start_gateway, stub):
 
 
 @pytest.fixture
-def audited(fairgate, monkeypatch):  # noqa: F811
+def audited(fairgate, monkeypatch):
     """Audits a table of these rows. Returns its report, if there is one, and all that was printed."""
     # Drawing the page would take most of the time. The browser's tests look at it.
     monkeypatch.setattr("fairgate.audit.report.page.as_html", lambda report: "")
