@@ -34,7 +34,7 @@ def test_a_none_that_may_be_the_group_to_compare_with_is_asked_about(audited, he
     assert audited(rows, f"--group {header} --selected Hired", "--is-group", none)[0]["verdict"] == "biased"
 
 
-@pytest.mark.parametrize("header", ["Knockout", "DQ", "RegretSent", "Filtered", "Flag", "NotHired"])
+@pytest.mark.parametrize("header", ["Knockout", "DQ", "RegretSent", "Filtered", "Flag", "NotHired", "ScreenedOut"])
 def test_a_yes_is_not_taken_as_selected_unless_something_says_so(audited, header):
     rows = [["Sex", header], *decisions("Sex", ("F", 500, 440), ("M", 500, 350))[1:]]
     report, output = audited(rows, f"--group Sex --selected {header}")
@@ -63,6 +63,11 @@ def test_a_rank_is_not_read_as_a_score(audited):
     report, output = audited(rows, "--group Sex --score Rank")
     assert report is None and "a lower number may be the better one" in output
     assert audited(rows, "--group Sex --score Rank --higher-is-better")[0]["verdict"] == "within_tolerance"
+
+
+def test_a_score_out_of_100_is_a_score(audited):
+    rows = [["Sex", "Score (out of 100)"], *scores(lambda sex, merit: merit)[1:]]
+    assert audited(rows, "--group Sex --score", "Score (out of 100)")[0]["verdict"] == "within_tolerance"
 
 
 @pytest.mark.parametrize("code", [-1, 999])

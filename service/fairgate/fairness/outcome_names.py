@@ -13,8 +13,8 @@ _GOOD = re.compile(
     r"|eingestellt|eingeladen|zusage|embauch|retenu|contratad|seleccionad"
 )
 _BAD = re.compile(
-    r"price|cost|fees?$|premium|rent$|apr$|risk|penalt|fraud|error|rank$|position$|reject|declin|fail|denied"
-    r"|disqualif|dq$|regret|filtered|unsucc|ineligib|knock|out$|not$"
+    r"price|cost|fees?$|premium|rent$|apr$|risk|penalt|fraud|error|rank(?:ing)?$|position$|reject|declin|fail|denied"
+    r"|disqualif|dq$|regret|filtered|unsucc|ineligib|knock|not$"
 )
 # More of a score is better, unless its name says what it is a score of.
 _A_SCORE = re.compile(r"score|rating")
