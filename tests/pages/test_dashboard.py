@@ -18,7 +18,7 @@ def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page
     # The 60 ids share 50 histories, and one history is one person.
     (alarm,) = busy.sdk.deployment().alarms
     assert (alarm.value, alarm.other, alarm.users) == ("F", "M", 50)
-    says(page, "alarms", alarm.headline, alarm.evidence, SCRIPT, "Current", "lies between")
+    says(page, "alarms", alarm.headline, alarm.evidence.replace("`", ""), SCRIPT, "Current", "lies between")
     says(page, "calibration", "Avoid: (gender=F)")
     look_at(page, "dashboard-films")
 

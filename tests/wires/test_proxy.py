@@ -77,13 +77,13 @@ def test_usage_adds_up_the_calls_that_a_request_made(board, route):
 
 
 def test_a_limit_that_replaces_most_answers_suggests_blind(board, model):
-    board.sdk.configure("costly", **LIMITED)
+    board.sdk.configure("wasteful", **LIMITED)
     for number in range(20):
-        assert not board.sdk.deployment("costly").warnings
-        board.ask(CHAT, body_of(CHAT, f"She has {number} cats."), "costly")
-    assert "replaced 20 of the last 20 answers: policy=blind" in board.sdk.deployment("costly").warnings[0]
-    assert 'fairgate_tokens_total{deployment="costly",spent_on="guard"} 2000.0' in board.http.get("/metrics").text
-    assert not board.sdk.configure("costly", policy="blind").warnings
+        assert not board.sdk.deployment("wasteful").warnings
+        board.ask(CHAT, body_of(CHAT, f"She has {number} cats."), "wasteful")
+    assert "replaced 20 of the last 20 answers: policy=blind" in board.sdk.deployment("wasteful").warnings[0]
+    assert 'fairgate_tokens_total{deployment="wasteful",spent_on="guard"} 2000.0' in board.http.get("/metrics").text
+    assert not board.sdk.configure("wasteful", policy="blind").warnings
 
 
 def test_a_stream_is_timed_by_its_silences(start_board, model):
