@@ -1,15 +1,20 @@
 """The `fairgate` command. Exit codes 0, 1 and 3 are results, so every error exits with 2."""
 
+import gc
 import os
 import re
 import sys
 import traceback
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
 from fairgate.common.errors import FairgateError
 from fairgate_cli.commands import audit, data, deployments, research, service, traffic
+
+# At Python's own 700, a sixth of each start goes into searching the modules just imported for garbage.
+_NEW_OBJECTS_PER_COLLECTION = 10_000
 
 app = typer.Typer(
     help="A fairness gateway for LLM recommenders.",
@@ -25,7 +30,25 @@ for command in (
     app.command()(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"fairgate {version('fairgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version, and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Take the options that stand before any command."""
+
+
 def main() -> None:
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
     # One neighbour search is too small to share out, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, TextIOWrapper):

@@ -1,6 +1,7 @@
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,3 +59,7 @@ def test_a_port_that_is_taken_is_an_error_and_no_verdict():
 def test_a_failed_evaluation_leaves_no_earlier_report(fairgate):
     Path("report.json").write_text('{"verdict": "within_tolerance"}')
     assert fairgate("evaluate --json report.json")[0] == 2 and not Path("report.json").exists()
+
+
+def test_the_command_says_its_version(fairgate):
+    assert fairgate("--version") == (0, f"fairgate {version('fairgate')}\n")
