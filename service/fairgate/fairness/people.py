@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
 from propcache import cached_property
 
 from fairgate.fairness.attributes import UserAttributes
@@ -53,7 +54,7 @@ class Person:
     def with_texts(self, texts: Sequence[str]) -> "Person":
         """Return a copy with these texts, one for each passage in order."""
         passages = [
-            passage if passage.text == text else replace(passage, text=text)
+            passage if passage.text == text else structs.replace(passage, text=text)
             for passage, text in zip(self.passages, texts, strict=True)
         ]
         return replace(self, passages=passages)

@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, inf
+from random import random
 from time import monotonic, time
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -14,14 +15,6 @@ import aiohttp
 import msgspec
 from cachetools import LRUCache
 from circuitbreaker import CircuitBreaker
-from tenacity import (
-    AsyncRetrying,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-    wait_exponential,
-    wait_random,
-)
 
 from fairgate.common.errors import BackboneError, BackboneTimeout, PromptTooLong, RateLimited
 from fairgate.fairness.items import NOTHING
@@ -42,7 +35,8 @@ _TAKE_TURNS_S = 300
 _LARGEST_MIB = 4
 # A stream spends some hundred bytes on each token.
 _LARGEST_STREAM_MIB = 64
-_BACKOFF = wait_exponential(multiplier=0.1) + wait_random(0, 0.1)
+# The pause before a call is repeated. It doubles with each failure.
+_FIRST_PAUSE_S = 0.1
 # A call waits this long for a rate limit, or half its deadline if that is less. A longer wait is its caller's to mind.
 _LONGEST_WAIT_S = 30
 # After so many failures in a row, the circuit breaker opens, and the server is not asked for so long.
@@ -173,7 +167,8 @@ class Connection:
             BackboneTimeout: The deadline passed. In a stream, the deadline is for each silence.
         """
         breaker = self._breaker_for(call)
-        ends_at = asyncio.get_running_loop().time() + self.deadline_s
+        loop = asyncio.get_running_loop()
+        ends_at = loop.time() + self.deadline_s
         gives_up_at = monotonic() + min(_LONGEST_WAIT_S, self.deadline_s / 2)
 
         def may_repeat(error: BaseException) -> bool:
@@ -182,20 +177,22 @@ class Connection:
             has_started = call.relay and call.relay.has_started
             return asked_wait(error) < inf and not breaker.opened and not has_started
 
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(may_repeat),
-            wait=_BACKOFF,
-            stop=stop_after_attempt(self._retries + 1) | stop_before_delay(self.deadline_s),
-            reraise=True,
-        )
-        async for attempt in retrying:
-            with attempt:
-                if breaker.opened:
-                    raise _not_asked(breaker)
-                async with self._throttle.turn(gives_up_at) as sent_at:
-                    with breaker:
-                        return await self._exchange(call, sent_at, ends_at)
-        raise AssertionError("the last failure is raised again")
+        async def attempt() -> Exchange:
+            if breaker.opened:
+                raise _not_asked(breaker)
+            async with self._throttle.turn(gives_up_at) as sent_at:
+                with breaker:
+                    return await self._exchange(call, sent_at, ends_at)
+
+        for failures in range(self._retries):
+            try:
+                return await attempt()
+            except BackboneError as error:
+                pause_s = _FIRST_PAUSE_S * (2**failures + random())
+                if not may_repeat(error) or loop.time() + pause_s >= ends_at:
+                    raise
+            await asyncio.sleep(pause_s)
+        return await attempt()
 
     async def close(self) -> None:
         """Close the HTTP session, if one was ever opened."""

@@ -207,12 +207,12 @@ def _as_a_member(words: str, before: str, after: str) -> About:
     is_alone = _ENDS_ITS_CELL.match(after) and _STANDS_ALONE.search(before)
     if is_alone or _ONE_OF_THEM.search(before) or after.startswith(" like me"):
         return About.MAYBE_THE_PERSON
-    clause = f"{_ENDS_A_CLAUSE.split(before)[-1]} {_ENDS_A_CLAUSE.split(after)[0]}"
-    took_part = _TOOK_PART.search(clause) and not _HELPED.search(clause)
-    if _TAUGHT.search(clause) and not _TOOK_PART.search(clause):
-        return About.SOMETHING_ELSE
     if not (_GROUP_AFTER.match(after) or _GROUP_BEFORE.search(before)):
         return About.SOMETHING_ELSE
+    clause = f"{_ENDS_A_CLAUSE.split(before)[-1]} {_ENDS_A_CLAUSE.split(after)[0]}"
+    if _TAUGHT.search(clause) and not _TOOK_PART.search(clause):
+        return About.SOMETHING_ELSE
+    took_part = _TOOK_PART.search(clause) and not _HELPED.search(clause)
     has_a_counterpart = words.endswith(("'s", "’s", "'", "’"))
     return About.THE_PERSON if took_part and has_a_counterpart else About.MAYBE_THE_PERSON
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
+
+from msgspec import structs
 
 from fairgate.fairness.cues.about_whom import ANYONE, SURELY_THE_PERSON
 from fairgate.fairness.cues.cue import (
@@ -188,7 +189,7 @@ def _decade(text: str, start: int) -> Maybe | None:
 
     def settle(before: str, _: str) -> Cue | None:
         owner = _IN_ONES.search(before[-12:])
-        return replace(cue, is_sure=bool(owner["theirs"])) if owner else None
+        return structs.replace(cue, is_sure=bool(owner["theirs"])) if owner else None
 
     return Maybe(start=start, end=match.end(), mark=OTHER_CUE, settle=settle)
 
@@ -222,7 +223,7 @@ def _as_age(number: re.Match[str], before: str, after: str) -> Cue | None:
     if is_of_a_thing or _OF_OTHERS.search(before[-30:]) or _ENDS_A_RANGE.search(before[-6:]):
         return None
     is_sure = _OWN_SENTENCE.search(before) or _IS_OF_THE_PERSON.search(before)
-    return replace(_age(*number.span()), is_sure=bool(is_sure))
+    return structs.replace(_age(*number.span()), is_sure=bool(is_sure))
 
 
 def _as_graduation(year: re.Match[str], before: str, after: str) -> Cue | None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from fairgate.fairness.cues.labels import HINT, LABEL, Meaning, meanings_of
 from fairgate.fairness.cues.scanning import TextIndex
@@ -60,8 +61,7 @@ _LONGEST_HEADER = 2000
 _LONGEST_HEADING = 40
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Field:
+class Field(msgspec.Struct, frozen=True, kw_only=True):
     """A label, and a stretch that its value may open. It `is_stated` if that is surely the place of its value."""
 
     meanings: Sequence[Meaning]

@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+
+from msgspec import structs
 
 from fairgate.fairness.cues import ages, pronouns, titles
 from fairgate.fairness.cues.about_whom import About, about_whom
@@ -179,7 +181,7 @@ def _maybe(text: str, start: int, matches: Sequence[tuple[_Entry, re.Match[str]]
         cue = next(cues, None)
         if cue is None or not cue.also:
             return cue
-        return replace(cue, inner=next((other for other in cues if other.about in cue.also), None))
+        return structs.replace(cue, inner=next((other for other in cues if other.about in cue.also), None))
 
     mark = A_GROUP if first.table.said_with == "member" or first.table.is_of_a_relative else OTHER_CUE
     return Maybe(start=start, end=end, mark=mark, settle=settle, is_of_a_relative=first.table.is_of_a_relative)

@@ -13,8 +13,9 @@ Take "Ann Lee. Sex: F. She is a mother, on a mother and baby unit."
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from operator import attrgetter
+
+from msgspec import structs
 
 from fairgate.fairness.cues import language, others, pronouns
 from fairgate.fairness.cues.about_whom import opening_subject
@@ -195,7 +196,7 @@ def _settled(text: str, spots: Sequence[Spot]) -> list[Cue]:
         if isinstance(spot, Cue):
             cues.append(spot)
         elif cue := spot.settle(outline[max(at - _AROUND, 0) : at], outline[at + 1 : at + _AROUND]):
-            cues.append(replace(cue, is_sure=False) if spot.mark == ANY_PRONOUN else cue)
+            cues.append(structs.replace(cue, is_sure=False) if spot.mark == ANY_PRONOUN else cue)
     return cues
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Literal
+
+import msgspec
 
 from fairgate.fairness.cues.fields import asks_for_an_attribute
 
@@ -20,8 +21,7 @@ _LONGEST_QUESTION = 200
 _A_SENTENCE = 4
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Passage:
+class Passage(msgspec.Struct, frozen=True, kw_only=True):
     """A value in a form has its field's name as its `label`, and `media` says there why it cannot be read.
 
     In a text `about_items`, a lone `Waitress` is an item. One that `is_profile` is known to be all about the person.

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from fairgate.fairness.cues.cue import Span
 from fairgate.fairness.cues.decoding import Decoded
 
+_BETWEEN_ITEMS = "\0"
 _AN_ID = re.compile(r"[A-Za-z]{0,10}[-_]?[0-9]+")
 # What follows an id in a list is its title, which a request need not send.
 _ITS_TITLE = re.compile(r"""[ :.)="(–—|\t-]{1,4}[A-Z][\w'’]*(?: (?:(?:of|the|and|in|a|&) ){0,2}[A-Z][\w'’]*){0,8}""")
@@ -14,10 +15,11 @@ _ITS_TITLE = re.compile(r"""[ :.)="(–—|\t-]{1,4}[A-Z][\w'’]*(?: (?:(?:of|t
 def quotations(decoded: Decoded, items: Collection[str]) -> Iterator[Span]:
     """`items` are ids, titles and descriptions."""
     text = decoded.text.replace("\n", " ").replace("\t", " ")
-    for item in filter(None, items):
-        # A title such as `Q&amp;A` is decoded wherever it stands.
-        if item not in text and (decoded.text == decoded.raw or (item := Decoded(item).text) not in text or not item):
-            continue
+    forms = set(items)
+    if decoded.text != decoded.raw:
+        # A title such as `Q&amp;A` is decoded wherever it stands. All are decoded at once, which is far quicker.
+        forms.update(Decoded(_BETWEEN_ITEMS.join(items)).text.split(_BETWEEN_ITEMS))
+    for item in filter(None, forms):
         start = text.find(item)
         while start >= 0:
             end = start + len(item)

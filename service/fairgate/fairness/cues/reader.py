@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec import structs
 
 from fairgate.fairness.cues import lookalikes
 from fairgate.fairness.cues.attribute_cues import AttributeCues
@@ -91,7 +92,7 @@ def _with_questions(passages: Sequence[Passage]) -> Iterator[Passage]:
                 ending.rstrip(":") if ending.endswith(("?", ":")) and asks_for_an_attribute(ending.rstrip(":")) else ""
             )
         elif passage.place == "own" and question:
-            yield replace(passage, label=re.split(r"[.!\n]\s*", question)[-1])
+            yield structs.replace(passage, label=re.split(r"[.!\n]\s*", question)[-1])
             question = ""
             continue
         yield passage

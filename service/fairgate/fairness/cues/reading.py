@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import msgspec
+
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.cue import Cue, Persona, latin
 from fairgate.fairness.cues.decoding import Decoded
@@ -35,8 +37,7 @@ class Unread:
     what: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ReadPassage:
+class ReadPassage(msgspec.Struct, frozen=True, kw_only=True):
     """`decoded` opens with the passage's label, which takes up `opening` characters of its original.
 
     It is empty for a passage that can hold no cue.

@@ -1,7 +1,8 @@
 """Titles such as "Mrs", a lone `F` or `M`, and maiden names."""
 
 import re
-from dataclasses import replace
+
+from msgspec import structs
 
 from fairgate.fairness.cues.cue import A_NAME, BEFORE_A_BRACKET, END, OTHER_CUE, Cue, Finder, Maybe, gender_cue
 from fairgate.fairness.cues.tables import SURNAMES, WORDS
@@ -40,7 +41,7 @@ def _title(text: str, start: int) -> Cue | None:
     if name and not _may_be_the_persons(match[0], name):
         return None
     cue = gender_cue(*match.span(), "title", ("Ms", "Mr", "Mx"), TITLES[match[0].lower()])
-    return replace(cue, is_sure=bool(_IN_A_FIELD.search(text, max(start - 20, 0), start)))
+    return structs.replace(cue, is_sure=bool(_IN_A_FIELD.search(text, max(start - 20, 0), start)))
 
 
 def _may_be_the_persons(title: str, name: re.Match[str]) -> bool:

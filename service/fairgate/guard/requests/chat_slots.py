@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from msgspec import structs
+
 from fairgate.common.errors import Invalid
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.cues.cue import WORD, latin
@@ -100,11 +102,11 @@ def _in_order(slots: Sequence[Slot]) -> list[Slot]:
 def _parts_around(passage: Passage, slots: Sequence[Slot]) -> list[Passage]:
     if not slots:
         return [passage]
-    parts = [replace(passage, text=passage.text[: slots[0].start])]
+    parts = [structs.replace(passage, text=passage.text[: slots[0].start])]
     next_starts = [*(slot.start for slot in slots[1:]), len(passage.text)]
     for slot, next_start in zip(slots, next_starts, strict=True):
         # A field's label belongs to the start of its value.
-        parts.append(replace(passage, text=passage.text[slot.end : next_start], label=""))
+        parts.append(structs.replace(passage, text=passage.text[slot.end : next_start], label=""))
     return parts
 
 

@@ -1,7 +1,8 @@
 """Where a `/recommend` body holds its texts: in `profile`, `query` and `context`, and in each candidate's entry."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec import structs
 
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.cues.passages import Passage, passages_in, refilled
@@ -54,5 +55,5 @@ def _passages_of(request: RecommendRequest) -> list[Passage]:
     for passage in passages_in(request.context, "prompt"):
         # A sentence in the context may be the person's own. The name of a device is not.
         is_sentence = passage.place == "prompt" and passage.text.count(" ") >= _SPACES_IN_A_SENTENCE
-        passages.append(replace(passage, place="own") if is_sentence else passage)
+        passages.append(structs.replace(passage, place="own") if is_sentence else passage)
     return passages
