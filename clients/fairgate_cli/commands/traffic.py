@@ -83,7 +83,11 @@ def replay(
     from fairgate_client.replay import Replay
 
     dataset = Dataset.load(folder)
-    examples, kinds = dataset.test[:limit], probe_kinds(probes, bool(dataset.cued()))
+    examples = dataset.test[:limit]
+    kinds = probe_kinds(probes, bool(dataset.cued()))
+    if probes is None:
+        # Only these have a placebo for an attribute that is sent, and without one no noisy model can be cleared.
+        kinds += ("field",)
 
     async def send() -> None:
         async with o.admin_client(settings) as client:
