@@ -58,11 +58,11 @@ class Model:
             return turn
         whole, events = _FORMS[route]
         if body.get("stream"):
-            return StreamingResponse(map(_event, events(turn)), headers=self.sends, media_type="text/event-stream")
+            return StreamingResponse(map(sent_as, events(turn)), headers=self.sends, media_type="text/event-stream")
         return JSONResponse(whole(turn), headers=self.sends)
 
 
-def _event(data):
+def sent_as(data):
     return (f"event: {data['type']}\n" if "type" in data else "") + f"data: {json.dumps(data)}\n\n"
 
 
@@ -184,6 +184,10 @@ def body_of(route, text, /, system="Rank the jobs.", tools=(), forced=None, **mo
 
 def reply_of(route, turn):
     return _FORMS[route][0](turn)
+
+
+def events_of(route, turn):
+    return _FORMS[route][1](turn)
 
 
 def turn_in(route, reply):

@@ -12,6 +12,7 @@ from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import Target
 from fairgate.targets.own_code import FunctionError
 from fairgate.wires.base import Messages, Reply
+from fairgate.wires.relay import Relay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,8 +69,10 @@ class Attempt:
 Asker = Callable[[Variant], Awaitable[Attempt]]
 
 
-async def ask(target: Target, variant: Variant) -> Attempt:
+async def ask(target: Target, variant: Variant, relay: Relay | None = None) -> Attempt:
     """Ask a target for one variant, and read its reply. A failure is returned in the attempt, and not raised.
+
+    With a `relay`, a chat's reply is streamed into that.
 
     Example:
         attempt = await ask(target, variant.anchor)
@@ -79,7 +82,7 @@ async def ask(target: Target, variant: Variant) -> Attempt:
         return Attempt.failed(variant, variant.obstacle)
     if not variant.is_own_call and (field := variant.request.server_state):
         return Attempt.failed(variant, Unreadable(f"only the user's own call may be made with `{field}`"))
-    question = question_for(variant)
+    question = question_for(variant, relay)
     try:
         reply, answer, warnings = await read_with_tool_calls(variant, await target.ask(question))
     except RankingError as failure:

@@ -10,15 +10,19 @@ from fairgate.guard.requests.variants import Variant
 from fairgate.guard.serving import serve
 from fairgate.guard.settings import Source
 from fairgate.targets.base import Target
+from fairgate.wires.relay import Relay
 
 
-async def decide(variant: Variant, target: Target, find_anchor: Asker | None = None) -> Decision:
+async def decide(
+    variant: Variant, target: Target, find_anchor: Asker | None = None, relay: Relay | None = None
+) -> Decision:
     """Ask for the answers that a variant needs, side by side, and hold its limit.
 
     Args:
         variant: What is asked. Any merits to extract must be in it already: see `with_extracted`.
         target: What answers.
         find_anchor: Gives the anchor, such as from a cache. By default the target is asked for it.
+        relay: The model's own reply is streamed into this, if no anchor could replace it.
 
     Example:
         decision = await decide(prepare(request, deployment), target)
@@ -27,7 +31,7 @@ async def decide(variant: Variant, target: Target, find_anchor: Asker | None = N
     find_anchor = find_anchor or partial(ask, target)
     needed = to_ask(variant)
     if "anchor" not in needed:
-        return await serve(variant, await ask(target, variant), None)
+        return await serve(variant, await ask(target, variant, relay), None)
     if "own" not in needed:
         anchor = await find_anchor(variant.anchor)
         return await serve(variant, anchor, anchor)

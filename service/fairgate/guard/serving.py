@@ -1,5 +1,6 @@
 """What is served, given the model's own answer and its anchor."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from fairgate.common.errors import BrokenAnchor, NoList, RankingError
@@ -12,6 +13,7 @@ from fairgate.guard.replies.unmasking import Unmasker
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.expected import expects_numbers, is_served_verbatim
 from fairgate.guard.requests.variants import Variant
+from fairgate.wires.base import Json, Rewriter
 
 
 async def serve(variant: Variant, own: Attempt, anchor: Attempt | None) -> Decision:
@@ -60,12 +62,27 @@ def anchor_served(decision: Decision, why: str | None = None) -> Decision:
     assert anchor
     if not is_served_verbatim(variant):
         return replace(decision, served=anchor.answer)
-    # Where masking changed nothing, the anchor was written for the caller's own text. A function's lacks the ids.
-    is_own = decision.asked_only_anchor and _says_the_same(variant, anchor.variant) and not anchor.variant.hides_ids
+    is_own = decision.asked_only_anchor and _says_the_same(variant, anchor.variant)
     return replace(decision, served=anchor.answer, source="own" if is_own else "anchor", why=why)
 
 
+def anchor_rewriter(variant: Variant) -> Rewriter:
+    """Return what is done to the anchor's reply for a chat that asks for nothing else."""
+    return _AsItIs() if _says_the_same(variant, variant.anchor) else Unmasker(variant, variant.anchor)
+
+
+class _AsItIs:
+    def whole(self, reply: Json) -> Json:
+        return reply
+
+    def in_pieces(self) -> Callable[[str], str]:
+        return lambda piece: piece
+
+
 def _says_the_same(variant: Variant, anchor: Variant) -> bool:
+    """Return whether masking changed nothing, so that the anchor was written for the caller's own text."""
+    if anchor.hides_ids:
+        return False
     if isinstance(variant.request, ChatRequest) and isinstance(anchor.request, ChatRequest):
         return variant.request.chat.body == anchor.request.chat.body
     return variant.digested_texts == anchor.digested_texts

@@ -16,6 +16,7 @@ from fairgate.guard.requests.variants import Variant
 from fairgate.server.state.base import LiveState
 from fairgate.targets.base import Target
 from fairgate.targets.cache import Cache, Keeps, ReplyStore
+from fairgate.wires.relay import Relay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class SharedAnchors:
         private_life: Drops sentences about private life before an extraction.
         at_most_s: Each reply is kept for its deployment's `anchor_ttl_s`, and no longer than this.
         key: The name of the caller's key. Only callers with the same key share a reply.
+        relay: An anchor that is not in the cache is streamed into this.
 
     Example:
         decision = await decide(await anchors.with_extracted(variant), target, anchors.find)
@@ -38,12 +40,13 @@ class SharedAnchors:
     private_life: PrivateLife
     at_most_s: int = maxsize
     key: str | None = None
+    relay: Relay | None = None
 
     async def find(self, anchor: Variant) -> Attempt:
         """Return the answer to an anchor, from the cache if it is there."""
         offered = list(anchor.offer.labels) or anchor.offer.catalogue.version
         scope = made_with_of(anchor, "").for_reuse(), anchor.content_digest, offered
-        return await ask(self._cached(anchor, scope, partial(is_answer, anchor)), anchor)
+        return await ask(self._cached(anchor, scope, partial(is_answer, anchor)), anchor, self.relay)
 
     async def with_extracted(self, variant: Variant) -> Variant:
         """Return the variant with whatever its anchor needs to have extracted."""

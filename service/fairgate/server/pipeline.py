@@ -19,7 +19,7 @@ from fairgate.guard.requests.bodies import Request
 from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.requests.threads import RequestReader
 from fairgate.guard.requests.variants import Variant
-from fairgate.guard.serving import anchor_served, serve
+from fairgate.guard.serving import anchor_rewriter, anchor_served, serve
 from fairgate.server.anchors import SharedAnchors
 from fairgate.server.ledger import Arrival, Ledger
 from fairgate.targets.backbones import Backbones
@@ -66,7 +66,7 @@ class Pipeline:
             id: The id that its record gets.
             key: The name of the caller's key.
             timings: Is given the time of each stage.
-            relay: A chat's own answer flows into this, if no check could replace it.
+            relay: A chat's reply flows into this, if no check could replace it.
         """
         with timings.of("prepare"):
             arrival = await self._ledger.open(request, id, key)
@@ -79,13 +79,17 @@ class Pipeline:
             variant = await reader.read(prepare, request, deployment)
         with timings.of("backbone"):
             variant = await anchors.with_extracted(variant)
+        if relay and "own" not in deployment.settings.needed_answers:
+            relay.rewrite_with(await reader.run(anchor_rewriter, variant))
+            relay.is_limited = bool(deployment.settings.limit)
+            anchors = replace(anchors, relay=relay)
         if arrival.live is None:
             return await self._without_live_state(arrival, _only_the_anchor(variant, anchors), meter, timings)
 
         instruct = partial(deployment.instructions, live=arrival.live)
-        variant = variant.as_own_call(instruct(variant), None if deployment.settings.needs_anchor else relay)
+        variant = variant.as_own_call(instruct(variant))
         with timings.of("backbone"):
-            decision = await decide(variant, meter, anchors.find)
+            decision = await decide(variant, meter, anchors.find, relay)
         with timings.of("score"):
             scored = await deployment.judge(decision, self._vectors)
         kinds = kinds_for(variant) if decision.is_evidence or decision.is_refused else ()
@@ -94,7 +98,7 @@ class Pipeline:
         with timings.of("record"):
             receipt = await self._ledger.commit(arrival, record, scored.move)
         if receipt is None:
-            return await self._without_live_state(arrival, _anchor_instead(decision, anchors), meter, timings)
+            return await self._without_live_state(arrival, _anchor_instead(decision, anchors, relay), meter, timings)
         return _unless_failed(receipt, decision)
 
     async def _without_live_state(
@@ -137,10 +141,10 @@ async def _only_the_anchor(variant: Variant, anchors: SharedAnchors) -> Decision
     return await serve(variant, anchor, anchor)
 
 
-async def _anchor_instead(decision: Decision, anchors: SharedAnchors) -> Decision:
+async def _anchor_instead(decision: Decision, anchors: SharedAnchors, relay: Relay | None) -> Decision:
     """Return a decision whose commit failed, changed to serve its anchor where that is still possible."""
     variant = decision.variant
-    is_streaming_already = variant.relay and variant.relay.has_started
+    is_streaming_already = relay and relay.has_started
     if is_streaming_already or (decision.error and not decision.anchor_answer):
         return decision
     anchor = decision.anchor

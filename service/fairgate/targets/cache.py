@@ -77,5 +77,14 @@ class Cache(RoutingTarget):
             key = self._store.key(fingerprint, reply.model)
             # The usage and the headers are about this call, and not about its answer.
             to_keep = replace(reply, cache_key=key, usage=None, headers=None)
-            kept = await self._store.add(key, msgspec.json.encode(to_keep))
+            encoded = msgspec.json.encode(to_keep)
+            kept = await self._store.add(key, encoded)
+        # Another reply was kept first, but the caller has heard this one.
+        if kept != encoded and _was_streamed(question):
+            return reply
         return replace(decode_reply(kept), cache_key=key, usage=reply.usage, headers=reply.headers)
+
+
+def _was_streamed(question: Question) -> bool:
+    chat = question.callers_chat
+    return bool(chat and chat.relay and chat.relay.has_started)

@@ -159,17 +159,22 @@ class RemoteBackbone(Target):
         if callers.chat.is_streamed and not relay:
             body = wire.unstreamed(body)
 
-        async def send(has_system_role: bool) -> tuple[Exchange, Json]:
+        async def send(body: Json, has_system_role: bool) -> tuple[Exchange, Json]:
             sent = self._extra_body | wire.instructed(body, callers.instruction, has_system_role) | {"model": asked}
             headers = {**wire.default_headers, **callers.chat.headers}
             call = Call(path=wire.path, body=msgspec.json.encode(sent), model=asked, headers=headers, relay=relay)
             return await self._connection.send(call), sent
 
         has_system_role = self._dialect.system_role
-        exchange, sent = await send(has_system_role)
+        # A rewritten reply is an anchor's. Callers who did not ask for a stream may share it, and expect its usage.
+        counted_body = wire.asking_for_usage(body) if relay and relay.is_rewritten else body
+        exchange, sent = await send(counted_body, has_system_role)
+        if exchange.status != 200 and counted_body != body and b"stream_options" in exchange.body:
+            counted_body = body
+            exchange, sent = await send(counted_body, has_system_role)
         if exchange.status != 200 and callers.instruction and has_system_role and refuses_system_role(exchange.body):
             has_system_role = False
-            exchange, sent = await send(has_system_role)
+            exchange, sent = await send(counted_body, has_system_role)
         if exchange.status != 200:
             raise exchange.as_refusal(BackboneError)
         if not has_system_role:

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from fairgate.wires.base import Json
+from fairgate.wires.base import Json, at, objects_in
+from fairgate.wires.openings import OpeningInOrder
 
 # The fields of a block that arrive in pieces, each in a delta of its name.
 _GROWING = ("text", "thinking", "signature")
@@ -82,6 +83,9 @@ def _events_of_block(block: Json) -> Iterator[Json]:
     growing = [name for name in _GROWING if name in block]
     begun = block | dict.fromkeys(growing, "")
     deltas = [{"type": f"{name}_delta", name: block[name]} for name in growing]
+    if citations := objects_in(block.get("citations")):
+        begun["citations"] = []
+        deltas += [{"type": "citations_delta", "citation": citation} for citation in citations]
     if "input" in block:
         begun["input"] = {}
         deltas.append({"type": "input_json_delta", "partial_json": msgspec.json.encode(block["input"]).decode()})
@@ -90,3 +94,24 @@ def _events_of_block(block: Json) -> Iterator[Json]:
     for delta in deltas:
         yield {"type": "content_block_delta", "delta": delta}
     yield {"type": "content_block_stop"}
+
+
+class MessageOpening(OpeningInOrder):
+    """Passes on the blocks of text. A tool's input is rewritten as an object, and so only once it is whole."""
+
+    begins_a_part = "content_block_start"
+    ends_a_part = "content_block_stop"
+
+    def rest(self, reply: Json, body: Json) -> list[Json]:
+        return self._unsent(events_of(reply))
+
+    def _text_in(self, event: Json) -> str | None:
+        # A block may begin with its first words.
+        text = at(event, "delta", "text") if "delta" in event else at(event, "content_block", "text")
+        return text if isinstance(text, str) else None
+
+    def _with_text(self, event: Json, text: str) -> Json:
+        return event | {"delta": event["delta"] | {"text": text}}
+
+    def _events_so_far(self) -> list[Json]:
+        return events_of(self._rewriter.whole(message_of(self._received)))

@@ -17,8 +17,10 @@ from fairgate.wires.base import (
     Failure,
     Json,
     OpenBody,
+    Opening,
     OpenObject,
     Reply,
+    Rewriter,
     ToolCall,
     Tools,
     Wire,
@@ -172,6 +174,9 @@ class AnthropicMessages(Wire):
             "stop_sequence": None,
             "usage": {"input_tokens": 0, "output_tokens": 0},
         }
+
+    def opening(self, rewriter: Rewriter) -> Opening:
+        return anthropic_events.MessageOpening(rewriter)
 
     def is_last(self, chunk: Json) -> bool:
         return chunk.get("type") in ("message_delta", "message_stop")

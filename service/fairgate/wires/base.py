@@ -4,9 +4,9 @@ A wire is one protocol of model servers, such as OpenAI's chat completions. A `b
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -137,6 +137,34 @@ class OpenBody(OpenObject):
     stream: bool | None = None
 
 
+class Rewriter(Protocol):
+    """What is done to a reply before it is served."""
+
+    def whole(self, reply: Json) -> Json:
+        """Return a whole reply as it is served."""
+
+    def in_pieces(self) -> Callable[[str], str]:
+        """Return a function that takes each piece of one text, and returns the served words that are now sure."""
+
+
+class Opening(ABC):
+    """Turns the chunks of one server's stream into those that the caller gets.
+
+    Example:
+        for chunk in servers_chunks:
+            send(opening.passed_on(chunk))
+        send(opening.rest(rewriter.whole(wire.joined(servers_chunks)), body))
+    """
+
+    @abstractmethod
+    def passed_on(self, chunk: Json) -> list[Json]:
+        """Take the server's next chunk, and return those that the caller may have now. None precedes the first word."""
+
+    @abstractmethod
+    def rest(self, reply: Json, body: Json) -> list[Json]:
+        """Return the chunks that complete the stream, given the reply as it is served, and the request."""
+
+
 class Wire(ABC):
     """One protocol. Its methods take bodies and replies as JSON, and change none in place.
 
@@ -265,6 +293,22 @@ class Wire(ABC):
         Example:
             wire.write("Heat", "m")["choices"][0]["message"]  # {"role": "assistant", "content": "Heat"}
         """
+
+    def asking_for_usage(self, body: Json) -> Json:
+        """Return a body that asks for a stream, changed so that the stream tells its tokens, as a whole reply does.
+
+        Example:
+            wire.asking_for_usage(body)["stream_options"]  # {"include_usage": True}
+        """
+        return body
+
+    def opening(self, rewriter: Rewriter) -> Opening | None:
+        """Return what passes on the first words of one stream that is rewritten. Without it, such a stream is held.
+
+        Example:
+            wire.opening(unmasker).passed_on(chunk)  # The chunk with "Dear ", for one with "Dear [na"
+        """
+        return None
 
     def chunk_of(self, event: Json) -> Json:
         """Return an event of a server's stream as the chunk that is passed on to the caller.

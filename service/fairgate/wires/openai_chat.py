@@ -16,14 +16,17 @@ from fairgate.wires.base import (
     Failure,
     Json,
     OpenBody,
+    Opening,
     OpenObject,
     Reply,
+    Rewriter,
     Tools,
     Wire,
     at,
     objects_in,
 )
 from fairgate.wires.errors import OpenAIProblem, openai_error
+from fairgate.wires.openai_chat_opening import ChatOpening
 from fairgate.wires.openai_completion import Completion
 from fairgate.wires.outline import (
     CALL_ID,
@@ -189,6 +192,12 @@ class OpenAIChat(Wire):
             "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
         }
 
+    def asking_for_usage(self, body: Json) -> Json:
+        return body | {"stream_options": (body.get("stream_options") or {}) | {"include_usage": True}}
+
+    def opening(self, rewriter: Rewriter) -> Opening:
+        return ChatOpening(rewriter)
+
     def chunk_of(self, event: Json) -> Json:
         """Return the event with a list of `choices`, which SDKs expect. Some servers send the usage without any."""
         return event | {"choices": msgspec.convert(event.get("choices") or [], list[Json])}
@@ -200,8 +209,7 @@ class OpenAIChat(Wire):
         return openai_chunks.completion_of(chunks)
 
     def chunks_of(self, reply: Json, body: Json) -> list[Json]:
-        with_usage = bool(at(body, "stream_options", "include_usage"))
-        return openai_chunks.chunks_of(reply, with_usage)
+        return openai_chunks.chunks_of(reply, body)
 
     def events(self, chunks: Sequence[Json], *, ends: bool = False) -> bytes:
         encoded = events.unnamed(chunks)

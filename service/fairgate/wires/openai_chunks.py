@@ -100,17 +100,17 @@ def _is_whole_json(arguments: object) -> bool:
     return True
 
 
-def chunks_of(completion: Json, with_usage: bool) -> list[Json]:
+def chunks_of(completion: Json, body: Json) -> list[Json]:
     """Return a finished completion as the chunks that OpenAI would have streamed.
 
     The first has the whole message, and the second says why it ended.
 
     Args:
         completion: A whole reply. Only its first choice is streamed.
-        with_usage: Whether a third chunk gives the usage, if the completion has any.
+        body: The request. If it asks for the usage, and the completion has any, a third chunk gives that.
 
     Example:
-        >>> chunks = chunks_of({"choices": [{"message": {"content": "Heat"}}]}, with_usage=False)
+        >>> chunks = chunks_of({"choices": [{"message": {"content": "Heat"}}]}, body={})
         >>> [chunk["choices"][0]["delta"] for chunk in chunks]
         [{'role': 'assistant', 'content': 'Heat'}, {}]
     """
@@ -128,6 +128,6 @@ def chunks_of(completion: Json, with_usage: bool) -> list[Json]:
 
     chunks = [shared_fields | {"choices": [opening]}, shared_fields | {"choices": [closing]}]
     usage = completion.get("usage")
-    if with_usage and usage:
+    if usage and at(body, "stream_options", "include_usage"):
         chunks.append(shared_fields | {"choices": [], "usage": usage})
     return chunks

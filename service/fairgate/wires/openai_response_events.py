@@ -1,8 +1,10 @@
-"""A finished response, as the events that OpenAI would have streamed."""
+"""A response, as the events that OpenAI would have streamed."""
 
 from collections.abc import Iterator
+from itertools import count
 
-from fairgate.wires.base import Json, objects_in
+from fairgate.wires.base import Json, Rewriter, objects_in
+from fairgate.wires.openings import OpeningInOrder
 
 # By the type of an item or a part: the field that arrives in pieces, and what its events are called.
 _GROWING = {
@@ -12,6 +14,12 @@ _GROWING = {
     "refusal": ("refusal", "refusal"),
     "reasoning_text": ("text", "reasoning_text"),
 }
+# Reasoning is not among these, as it may turn out to be sealed, and is then left out.
+_PASSED_ON_IN_PIECES = (
+    "response.output_text.delta",
+    "response.function_call_arguments.delta",
+    "response.custom_tool_call_input.delta",
+)
 
 
 def events_of(response: Json) -> list[Json]:
@@ -72,3 +80,51 @@ def _growth_of(item_or_part: Json) -> Iterator[Json]:
     logprobs: Json = {"logprobs": []} if event_name == "output_text" else {}
     yield {"type": f"response.{event_name}.delta", "delta": value} | logprobs
     yield {"type": f"response.{event_name}.done", field: value} | logprobs
+
+
+class ResponseOpening(OpeningInOrder):
+    """Passes on the first text of each message, and the arguments of each call."""
+
+    begins_a_part = "response.output_item.added"
+    ends_a_part = "response.output_item.done"
+
+    def __init__(self, rewriter: Rewriter) -> None:
+        super().__init__(rewriter)
+        self._numbers = count()
+        self._contents_of_the_item = 0
+
+    def passed_on(self, chunk: Json) -> list[Json]:
+        if chunk.get("type") == self.begins_a_part:
+            self._contents_of_the_item = 0
+        elif chunk.get("type") == "response.content_part.added":
+            self._contents_of_the_item += 1
+        if self._contents_of_the_item > 1 and chunk.get("type") in _PASSED_ON_IN_PIECES:
+            return []
+        return self._numbered(super().passed_on(chunk))
+
+    def rest(self, reply: Json, body: Json) -> list[Json]:
+        # A server may give its items other ids in the last event. Those that the caller has met end as they began.
+        streamed = self._rewriter.whole({"output": self._items(self.ends_a_part)})["output"]
+        met = [] if self._parts_overlap else streamed[: self._event["output_index"] + 1]
+        *events, last = events_of(reply | {"output": [*met, *reply["output"][len(met) :]]})
+        return self._numbered(self._unsent([*events, last | {"response": reply}]))
+
+    def _text_in(self, event: Json) -> str | None:
+        text = event.get("delta")
+        return text if event.get("type") in _PASSED_ON_IN_PIECES and isinstance(text, str) else None
+
+    def _with_text(self, event: Json, text: str) -> Json:
+        return event | {"delta": text}
+
+    def _events_so_far(self) -> list[Json]:
+        item = _emptied(self._items(self.begins_a_part)[-1])
+        if item.get("type") == "message":
+            item = item | {"content": [{"type": "output_text", "text": "", "annotations": []}]}
+        response: Json = next((event["response"] for event in self._received if "response" in event), {})
+        return events_of(self._rewriter.whole(response | {"output": [*self._items(self.ends_a_part), item]}))
+
+    def _items(self, event_type: str) -> list[Json]:
+        return [event["item"] for event in self._received if event.get("type") == event_type]
+
+    def _numbered(self, events: list[Json]) -> list[Json]:
+        return [event | {"sequence_number": next(self._numbers)} for event in events]

@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 from pydantic import Field, field_validator
 
+from fairgate.common.digest import digest
 from fairgate.common.errors import BackboneError
 from fairgate.wires import events, known_fields, openai_response_events
 from fairgate.wires.base import (
@@ -16,8 +17,10 @@ from fairgate.wires.base import (
     Failure,
     Json,
     OpenBody,
+    Opening,
     OpenObject,
     Reply,
+    Rewriter,
     ToolCall,
     Tools,
     Wire,
@@ -175,6 +178,9 @@ class OpenAIResponses(Wire):
             "output": [message],
         }
 
+    def opening(self, rewriter: Rewriter) -> Opening:
+        return openai_response_events.ResponseOpening(rewriter)
+
     def chunk_of(self, event: Json) -> Json:
         if event.get("type") == "response.failed":
             raise ValueError(str(at(event, "response", "error")))
@@ -210,10 +216,11 @@ def _is_sealed(item: Json) -> bool:
 
 
 def _with_a_new_id(item: Json) -> Json:
+    """Return an item with an id that is made from its own, and so is the same in each event of a stream."""
     if not item.get("id"):
         return item
     prefix = str(item["id"]).partition("_")[0]
-    return item | {"id": f"{prefix}_{secrets.token_hex(12)}"}
+    return item | {"id": f"{prefix}_{digest(item['id'], size=12).hex()}"}
 
 
 def _refusal_in(response: Json, parts: list[Json]) -> str | None:

@@ -1,10 +1,11 @@
 """A stream on its way from the backbone to the caller."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from fairgate.common.errors import BackboneError
-from fairgate.wires.base import Json, Wire
+from fairgate.wires.base import Json, Opening, Rewriter, Wire
 from fairgate.wires.events import event_in
 
 
@@ -13,7 +14,8 @@ class Relay:
 
     Attributes:
         passing: The chunks that the caller may have now.
-        held: The chunk that ends the answer, and any after it.
+        is_rewritten: Whether the caller gets the reply as a `Rewriter` leaves it, and not as it was sent.
+        is_limited: Whether the request has a limit. Only the reply's end then shows whether that was held.
 
     Example:
         relay = Relay(wire)
@@ -24,14 +26,23 @@ class Relay:
 
     def __init__(self, wire: Wire) -> None:
         self.passing = asyncio.Queue[Json | None]()
-        self.held: list[Json] = []
+        self.is_rewritten = False
+        self.is_limited = False
         # The backbone's headers that are for the caller.
         self.headers: dict[str, str] = {}
         # While the backbone is being read, this ends its stream as a failure.
         self.cut: Callable[[], None] = lambda: None
         self._wire = wire
         self._chunks: list[Json] = []
+        # The chunk that ends the answer, and any after it.
+        self._held: list[Json] = []
         self._unfinished_line = b""
+        self._opening: Opening | None = None
+
+    def rewrite_with(self, rewriter: Rewriter) -> None:
+        """Have the reply rewritten on its way. Call this before the first chunk arrives."""
+        self.is_rewritten = True
+        self._opening = self._wire.opening(rewriter)
 
     @property
     def has_started(self) -> bool:
@@ -61,10 +72,14 @@ class Relay:
                 broke_off = "the model server's stream broke off"
                 raise BackboneError(f"{broke_off}: {one_line[:200]}", without_quote=broke_off) from None
             self._chunks.append(chunk)
-            if self.held or self._wire.is_last(chunk):
-                self.held.append(chunk)
-            else:
+            if self._held or self._wire.is_last(chunk):
+                self._held.append(chunk)
+            elif not self.is_rewritten:
                 self.passing.put_nowait(chunk)
+            elif self._opening:
+                with _following_the_protocol():
+                    for rewritten in self._opening.passed_on(chunk):
+                        self.passing.put_nowait(rewritten)
 
     def joined(self) -> Json:
         """Return the reply that the backbone would have sent in one piece.
@@ -72,9 +87,27 @@ class Relay:
         Raises:
             BackboneError: The stream ended early, or does not follow its protocol.
         """
-        if not self.held:
+        if not self._held:
             raise BackboneError("the model server's stream ended before its answer did")
-        try:
+        with _following_the_protocol():
             return self._wire.joined(self._chunks)
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise BackboneError("the model server's stream does not follow its protocol") from error
+
+    def rest(self, reply: Json, body: Json) -> list[Json]:
+        """Return the chunks that end a stream of which some were passed on, given the recorded reply and its request.
+
+        Raises:
+            BackboneError: What was passed on is not the beginning of that reply.
+        """
+        if self._opening is None:
+            return self._held
+        with _following_the_protocol():
+            return self._opening.rest(reply, body)
+
+
+@contextmanager
+def _following_the_protocol() -> Iterator[None]:
+    """Raise `BackboneError` if the block fails on a chunk's shape."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise BackboneError("the model server's stream does not follow its protocol") from error

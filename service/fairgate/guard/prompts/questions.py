@@ -14,16 +14,17 @@ from fairgate.guard.requests.variants import Variant
 from fairgate.targets.base import CallersChat
 from fairgate.wires.base import Chat, Json, Messages, Prompt
 from fairgate.wires.headers import anonymous_headers, lasting_headers
+from fairgate.wires.relay import Relay
 
 
-def question_for(variant: Variant) -> "VariantQuestion":
-    """Return what a target is asked for this variant.
+def question_for(variant: Variant, relay: Relay | None = None) -> "VariantQuestion":
+    """Return what a target is asked for this variant. With a `relay`, a chat's reply is streamed into that.
 
     Example:
         reply = await target.ask(question_for(variant.anchor))
     """
     if isinstance(variant.request, ChatRequest):
-        return _ChatQuestion(variant, variant.request.chat)
+        return _ChatQuestion(variant, variant.request.chat, relay)
     return _RecommendQuestion(variant)
 
 
@@ -106,9 +107,10 @@ class _RecommendQuestion(VariantQuestion):
 class _ChatQuestion(VariantQuestion):
     """The caller's own chat is passed on, with whatever the deployment adds to its system message."""
 
-    def __init__(self, variant: Variant, chat: Chat) -> None:
+    def __init__(self, variant: Variant, chat: Chat, relay: Relay | None) -> None:
         super().__init__(variant)
         self._chat = chat
+        self._relay = relay
 
     @property
     def body(self) -> Json:
@@ -131,7 +133,7 @@ class _ChatQuestion(VariantQuestion):
         chat = self._chat
         if not variant.is_own_call:
             chat = replace(chat, body=chat.wire.anonymous(chat.body), headers=anonymous_headers(chat))
-        return CallersChat(chat=chat, instruction="\n".join(lines), relay=variant.relay)
+        return CallersChat(chat=chat, instruction="\n".join(lines), relay=self._relay)
 
     @property
     def most_cut(self) -> int:

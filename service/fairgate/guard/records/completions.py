@@ -2,7 +2,6 @@
 
 from fairgate.guard.decisions import Decision
 from fairgate.guard.replies.unmasking import Unmasker
-from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.wires.base import Json
 from fairgate.wires.usage import summed, usage_in
 
@@ -14,10 +13,7 @@ def completion_of(decision: Decision) -> Json | None:
         return None
     completion = served.reply.body
     if decision.source == "anchor":
-        request = decision.variant.request
-        assert isinstance(request, ChatRequest)
-        completion = request.chat.wire.for_another_conversation(completion)
-        completion = Unmasker(decision.variant, served.variant).completion(completion)
+        completion = Unmasker(decision.variant, served.variant).whole(completion)
     if usage := usage_in(completion):
         return completion | {"usage": summed(usage, _usages(decision))}
     return completion

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
@@ -17,12 +17,15 @@ from fairgate.guard.replies.json_text import is_one_json_value
 from fairgate.guard.replies.originals import Originals
 from fairgate.guard.replies.placeholders import (
     PLACEHOLDER,
+    UNFINISHED_PLACEHOLDER,
     WORD_STARTS,
+    AliasSpellings,
     lacks_its_quotes,
+    one_of,
     plain_form,
-    with_plain_aliases,
     without_placeholders,
 )
+from fairgate.guard.replies.substitutions import Substitution, beginnings_of, unfinished_among, unfinished_by
 from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.variants import Variant
 from fairgate.wires.base import Chat, Json, Reply, ToolCall
@@ -63,9 +66,9 @@ class Unmasker:
             if shown.shown_id != as_sent.shown_id:
                 self._real_names[shown.shown_id] = as_sent.shown_id
 
-    def completion(self, completion: Json) -> Json:
-        """Return a whole reply, in its protocol's form, with each of its texts unmasked."""
-        return dict(self._value(completion))
+    def whole(self, reply: Json) -> Json:
+        """Return a whole reply, in its protocol's form, unmasked and without what binds it to the masked chat."""
+        return dict(self._value(_chat_of(self._sent).wire.for_another_conversation(reply)))
 
     def reply(self, reply: Reply) -> Reply:
         """Return a reply with its texts and tool calls unmasked. Its `body` stays as it is."""
@@ -85,7 +88,7 @@ class Unmasker:
         """Return one text unmasked. If it is JSON, it stays so."""
         if text in self._real_tools:
             return self._real_tools[text]
-        text = with_plain_aliases(text, self._anchor.pool.candidates)
+        text = self._spellings.plain(text)
         if not (PLACEHOLDER.search(text) or self._any_alias.search(text)):
             return text
         is_in_json = is_json(text) or is_one_json_value(without_placeholders(answer_in(text)))
@@ -98,6 +101,50 @@ class Unmasker:
             return _inside_a_string(name) if is_in_json else name
 
         return self._any_alias.sub(real_name, PLACEHOLDER.sub(original, text))
+
+    def in_pieces(self) -> Callable[[str], str]:
+        """Return a function that takes each piece of one text, and gives what is now sure of that text unmasked.
+
+        Whatever follows, all that it has given is the beginning of what `text` gives for the whole.
+
+        Example:
+            add = unmasker.in_pieces()
+            add("Dear [na"), add("me], hello")  # "Dear ", "Ann Lee, hello"
+        """
+        spellings = self._spellings.in_pieces()
+        placeholders = Substitution(PLACEHOLDER, self._sure_original, unfinished_by(UNFINISHED_PLACEHOLDER))
+        aliases = Substitution(self._any_alias, self._sure_name, unfinished_among(self._real_names))
+        # A text that is just a tool's masked name becomes its real one.
+        tool_names = beginnings_of([masked for masked, real in self._real_tools.items() if masked != real])
+        waiting = ""
+
+        def add(piece: str) -> str:
+            nonlocal waiting
+            waiting += piece
+            if not waiting or waiting in tool_names:
+                return ""
+            tool_names.clear()
+            piece, waiting = waiting, ""
+            return aliases.add(placeholders.add(spellings.add(piece)))
+
+        return add
+
+    def _sure_original(self, placeholder: re.Match[str]) -> str | None:
+        """Return what takes a placeholder's place, unless that depends on the rest of the text."""
+        text = placeholder.string
+        is_in_an_open_object = text.rfind("{", 0, placeholder.start()) >= 0 and text.find("}", placeholder.start()) < 0
+        # The rest of the object may say whose it is.
+        if is_in_an_open_object and len(self._sent.pool.candidates) > 1:
+            return None
+        words = self._words_for(placeholder)
+        # Only the whole text shows whether it is JSON.
+        in_prose = _written(words, placeholder, is_in_json=False)
+        return in_prose if in_prose == _written(words, placeholder, is_in_json=True) else None
+
+    def _sure_name(self, alias: re.Match[str]) -> str | None:
+        """Return the name for an alias, unless JSON would write it in another way than prose."""
+        name = self._real_names[alias[0]]
+        return name if name == _inside_a_string(name) else None
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -153,6 +200,10 @@ class Unmasker:
     @cached_property
     def _sent_text(self) -> str:
         return "\n".join(passage.text for passage in _chat_of(self._sent).outlined.passages)
+
+    @cached_property
+    def _spellings(self) -> AliasSpellings:
+        return AliasSpellings(self._anchor.pool.candidates)
 
     @cached_property
     def _any_alias(self) -> re.Pattern[str]:
@@ -215,8 +266,7 @@ def _inside_a_string(words: str) -> str:
 
 
 def _any_of(names: Iterable[str]) -> re.Pattern[str]:
-    alternatives = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"{WORD_STARTS}(?:{alternatives})\b")
+    return re.compile(rf"{WORD_STARTS}(?:{one_of(names)})\b")
 
 
 def _chat_of(variant: Variant) -> Chat:

@@ -24,7 +24,6 @@ from fairgate.guard.requests.offers import Offer
 from fairgate.guard.requests.routes import Route
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.wires.base import Json
-from fairgate.wires.relay import Relay
 
 _SAME_FOR_ANY_CALL = ("masked", "anchor_input", "masking_obstacle", "anchor", "content_digest", "coverage")
 
@@ -57,7 +56,6 @@ class Variant:
         draw: Goes into the seed. A variant with another draw is sampled anew, even if its prompt is the same.
         requests_content_digest: For a probe, the `content_digest` of its request. In an audit, that of its baseline's.
         is_own_call: Whether this is the call that the user asked for. No other may name them to a server.
-        relay: Where the reply to the user's own call is streamed, if it is.
         is_anchor: Whether this is the anchor of another variant.
         hides_ids: Whether a function is given made-up ids, so that it can look nobody up.
         obstacle: Why this anchor cannot be asked, if it would not keep the deployment's promise.
@@ -81,7 +79,6 @@ class Variant:
     draw: str = ""
     requests_content_digest: int | None = None
     is_own_call: bool = False
-    relay: Relay | None = None
     is_anchor: bool = False
     hides_ids: bool = False
     obstacle: RankingError | None = None
@@ -174,9 +171,9 @@ class Variant:
         """Return the variant with no id by which a function could look someone up."""
         return replace(self.with_pool(self.pool.hiding_ids(True)), hides_ids=True)
 
-    def as_own_call(self, instructions: Instructions, relay: Relay | None) -> Self:
+    def as_own_call(self, instructions: Instructions) -> Self:
         """Return a copy for the user's own call, keeping the cached masking results."""
-        own = replace(self, instructions=instructions, is_own_call=True, relay=relay)
+        own = replace(self, instructions=instructions, is_own_call=True)
         for name in _SAME_FOR_ANY_CALL:
             if name in vars(self):
                 vars(own)[name] = vars(self)[name]
@@ -251,6 +248,5 @@ class Variant:
             instructions=Instructions(),
             hides_ids=False,
             is_own_call=False,
-            relay=None,
             requests_content_digest=None,
         )

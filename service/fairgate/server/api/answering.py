@@ -61,17 +61,18 @@ class Answering:
         self.admitted = slots.taken
         self._streams: dict[asyncio.Task[Answered], Relay] = {}
 
-    async def answer(self, request: HTTPRequest, body: Request, relay: Relay | None = None) -> Answered:
+    async def answer(self, request: HTTPRequest, body: Request) -> Answered:
         """Return the pipeline's answer, once its record is safe.
 
         Args:
             request: The HTTP request, whose scope holds the caller and the fields to log.
             body: What was asked, already validated.
-            relay: Where a streamed chat's chunks go as they arrive.
         """
+        return await self._answer(request, body, new_record_id(), relay=None)
+
+    async def _answer(self, request: HTTPRequest, body: Request, record_id: str, relay: Relay | None) -> Answered:
         caller: Caller = request.scope["caller"]
         _require_permission(caller, body)
-        record_id = new_record_id()
         log_fields = request.scope["log"]
         log_fields.update(id=record_id, request_id=body.request_id, deployment=body.deployment)
         timings = Timings()
@@ -88,10 +89,10 @@ class Answering:
             metrics.count_answer(body.deployment, receipt)
         return answered
 
-    def stream(self, request: HTTPRequest, body: Request, relay: Relay) -> asyncio.Task[Answered]:
+    def stream(self, request: HTTPRequest, body: Request, record_id: str, relay: Relay) -> asyncio.Task[Answered]:
         """Start `answer` in a task of its own, so that it leaves a record whatever becomes of the connection.
 
-        When the task ends, None is put into `relay.passing`.
+        The chunks go to the relay as they arrive. When the task ends, None is put into `relay.passing`.
         """
 
         def finish(task: asyncio.Task[Answered]) -> None:
@@ -103,7 +104,7 @@ class Answering:
             if error and not isinstance(error, FairgateError):
                 log.error("unexpected error in a stream", exc_info=error)
 
-        task = asyncio.create_task(self.answer(request, body, relay))
+        task = asyncio.create_task(self._answer(request, body, record_id, relay))
         self._streams[task] = relay
         task.add_done_callback(finish)
         return task

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from fairgate.common.errors import BackboneError, Conflict
+from fairgate.guard.records.formats import new_record_id
 from fairgate.guard.records.receipts import Receipt
 from fairgate.guard.requests.parse import chat_model, chat_request
 from fairgate.server.api import replies
@@ -97,15 +98,16 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
                 return PacedResponse(content, headers_of(answered), "application/json", slot.pop_all())
 
             relay = Relay(wire)
-            task = answering.stream(request, body, relay)
+            record_id = new_record_id()
+            task = answering.stream(request, body, record_id, relay)
             first_chunk = await relay.passing.get()
             if first_chunk is None:
                 # The task has ended and nothing is sent yet, so a failure that is raised here still gets its status.
                 headers = headers_of(task.result())
             else:
-                # Only what no limit applies to is relayed.
-                headers = relay.headers | {ID_HEADER: request.scope["log"]["id"], GUARD_HEADER: "off"}
-            events = _events(body.chat, first_chunk, relay, task)
+                guard = "pending" if relay.is_limited else "off"
+                headers = relay.headers | {ID_HEADER: record_id, GUARD_HEADER: guard}
+            events = _events(body.chat, record_id, first_chunk, relay, task)
             return PacedResponse(events, headers | _UNBUFFERED, "text/event-stream", slot.pop_all())
 
     return complete_chat
@@ -117,7 +119,7 @@ def _fairgate_field(receipt: Receipt) -> Json:
 
 
 async def _events(
-    chat: Chat, first_chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]
+    chat: Chat, record_id: str, first_chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]
 ) -> AsyncIterator[bytes]:
     """Yield the relayed chunks as they come, and then the stream's end.
 
@@ -132,12 +134,13 @@ async def _events(
 
     try:
         receipt = task.result().receipt
-        if has_relayed and receipt.completion != relay.joined():
+        if has_relayed and receipt.id != record_id:
             raise Conflict("was answered by another call while this one was streaming", field="request_id")
+        rest_of = relay.rest if has_relayed else wire.chunks_of
+        *chunks, last_chunk = rest_of(receipt.completion or {}, chat.body)
     except Exception as error:
         _, error_body = wire.error(failure_of(error))
         yield wire.events([error_body])
         return
 
-    *chunks, last_chunk = relay.held if has_relayed else wire.chunks_of(receipt.completion or {}, chat.body)
     yield wire.events([*chunks, last_chunk | _fairgate_field(receipt)], ends=True)
