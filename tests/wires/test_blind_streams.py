@@ -120,7 +120,10 @@ def test_a_relayed_reply_equals_the_one_that_is_served_whole_and_the_shared_one(
     for _ in ("relayed", "shared"):
         with stream_of(gateway, route, body) as stream:
             assert turn_in(route, final_of(stream, route)) == turn_in(route, whole)
-    shared = gateway.http.post(f"/d/default/v1{route}", json=body).json()
+    # Only the very same call shares an anchor, with its fields in the same order.
+    body = {name: body[name] for name in model.bodies[-1] if name in body}
+    sdks_headers = {"anthropic-version": "2023-06-01"} if route == MESSAGES else {}
+    shared = gateway.http.post(f"/d/default/v1{route}", json=body, headers=sdks_headers).json()
     assert turn_in(route, shared) == turn_in(route, whole) and shared["usage"].keys() == whole["usage"].keys()
     assert [sent.get("stream") for sent in model.bodies] == [None, True]
 
@@ -222,9 +225,7 @@ def test_a_real_servers_streams_are_relayed(gateway, model, route):
     for request in (request for request in RECORDED if (request["route"], request["to"]) == (route, "relayed")):
         (exchange,) = request["exchanges"]
         model.script = lambda _, exchange=exchange: streamed(iter([exchange["reply"]]))
-        body = {name: value for name, value in request["body"].items() if name not in ("stream", "fairgate")}
-        options = request["body"].get("fairgate", {})
-        with stream_of(gateway, route, body | {"extra_body": {"fairgate": options}}, "real") as stream:
+        with stream_of(gateway, route, new_body(route), "real") as stream:
             words = list(words_in(stream))
             final = turn_in(route, final_of(stream, route))
         assert final == turn_in(route, gateway.records("real")[-1]["completion"])
