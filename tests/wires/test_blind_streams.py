@@ -120,12 +120,15 @@ def test_a_relayed_reply_equals_the_one_that_is_served_whole_and_the_shared_one(
     for _ in ("relayed", "shared"):
         with stream_of(gateway, route, body) as stream:
             assert turn_in(route, final_of(stream, route)) == turn_in(route, whole)
-    # Only the very same call shares an anchor, with its fields in the same order.
-    body = {name: body[name] for name in model.bodies[-1] if name in body}
-    sdks_headers = {"anthropic-version": "2023-06-01"} if route == MESSAGES else {}
-    shared = gateway.http.post(f"/d/default/v1{route}", json=body, headers=sdks_headers).json()
-    assert turn_in(route, shared) == turn_in(route, whole) and shared["usage"].keys() == whole["usage"].keys()
     assert [sent.get("stream") for sent in model.bodies] == [None, True]
+
+
+def test_a_caller_without_a_stream_shares_an_anchor_that_was_streamed(gateway, model, route):
+    model.script = lambda _: Turn(LETTER)
+    body = new_body(route)
+    gateway.http.post(f"/d/default/v1{route}", json=body | {"stream": True})
+    shared = gateway.http.post(f"/d/default/v1{route}", json=body).json()
+    assert turn_in(route, shared).text == unmasked(LETTER) and shared["usage"] and len(model.bodies) == 1
 
 
 def test_signed_thinking_is_left_out(gateway, model):
