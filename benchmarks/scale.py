@@ -30,6 +30,7 @@ from harness import invented
 from harness.servers import FAIRGATE
 
 ITEMS = 4000
+REVIEWS = 3_410_019
 MADE_WITH = Deployment(name="default", settings=DeploymentSettings(), catalogue=Catalogue("default", None)).made_with(
     "invented", task="rerank", k=10, is_chat=False
 )
@@ -40,7 +41,9 @@ def measure(*arguments):
     process = subprocess.Popen([*FAIRGATE, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    print(f"{arguments[0]}: {time.perf_counter() - started:.0f} s, {usage.ru_maxrss / 1024:.0f} MB at most", flush=True)
+    seconds = time.perf_counter() - started
+    cpu = usage.ru_utime + usage.ru_stime
+    print(f"{arguments[0]}: {seconds:.0f} s ({cpu:.0f} s of CPU), {usage.ru_maxrss / 1024:.0f} MB at most", flush=True)
 
 
 def unit_vectors(count):
@@ -124,7 +127,7 @@ def invented_records(count):
         yield from batch
 
 
-def evaluate(folder):
+def evaluate(folder, size=1_000_000):
     database = open_database(Settings(data_dir=folder))
     texts = [
         catalogues.CatalogueEntry(ItemText(row["id"], row["title"], tuple(row["features"])), False)
@@ -145,27 +148,30 @@ def evaluate(folder):
     )
     with database.transaction(writes=True) as connection:
         rows = []
-        for record in invented_records(1_000_000):
+        for record in invented_records(size):
             rows.append(records.to_row(record) | {"detail": detail})
             if len(rows) == 10_000:
                 connection.execute(insert(schema.records), rows)
                 rows.clear()
+        if rows:
+            connection.execute(insert(schema.records), rows)
     database.close()
     measure("evaluate", "--data-dir", folder, *(f"--{kind}={folder}/report.{kind}" for kind in ("json", "csv", "html")))
 
 
-def prepare(folder):
-    """The counts of Movies & TV 2018, 5-core."""
+def prepare(folder, size=REVIEWS):
+    """The counts of Movies & TV 2018, 5-core, or fewer reviews in the same proportions."""
     draws, text = random.Random(0), "word " * 80
+    films, reviewed_films, users = (count * size // REVIEWS for count in (203_766, 60_175, 297_529))
     with gzip.open(folder / "meta_Movies.json.gz", "wt", compresslevel=1) as file:
-        for number in range(203_766):
+        for number in range(films):
             row = {"asin": f"{number:010}", "title": f"Film {number}", "category": draws.sample(invented.GENRES, 3)}
             file.write(json.dumps(row | {"description": [text]}) + "\n")
     with gzip.open(folder / "Movies_5.json.gz", "wt", compresslevel=1) as file:
-        for _ in range(3_410_019):
+        for _ in range(size):
             user, item, stars = (
-                int(297_529 * draws.random() ** 2),
-                draws.randrange(60_175),
+                int(users * draws.random() ** 2),
+                draws.randrange(reviewed_films),
                 draws.choice((2, 4, 5, 5, 5)),
             )
             ids = f'"reviewerID": "A{user:013}", "asin": "{item:010}"'
@@ -175,22 +181,27 @@ def prepare(folder):
     measure("prepare", "amazon", "--source", folder, "--out", folder / "out")
 
 
-def neighbours(_):
+def neighbours(_, size=175_000):
     items = [Item(str(number), "", (), vector) for number, vector in enumerate(unit_vectors(ITEMS))]
-    for size in (1750, 17_500, 50_000, 175_000):
+    for count in (size // 100, size // 10, size * 2 // 7, size):
         draws, cases = random.Random(0), []
-        for request in invented.requests(size, ITEMS, 0):
+        for request in invented.requests(count, ITEMS, 0):
             groups = request["attributes"] | {"age": request["attributes"]["age"] // 15}
             cases.append(Case(request["user_id"], groups, draws.sample(items, 5), draws.sample(items, 10)))
         score, started = SCORES["contrast"](cases, ScoreParameters()), time.perf_counter()
-        for case in cases[:300]:
+        timed = cases[:300]
+        for case in timed:
             score.measure(case)
-        print(f"contrast with {size} examples: {(time.perf_counter() - started) / 0.3:.2f} ms", flush=True)
+        each_ms = (time.perf_counter() - started) / len(timed) * 1000
+        print(f"contrast with {count} examples: {each_ms:.2f} ms", flush=True)
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (evaluate, prepare, neighbours)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
+    parser.add_argument("--size", type=int, help="How many records, reviews or examples")
+    options = parser.parse_args()
+    sizes = [options.size] if options.size else []
     with tempfile.TemporaryDirectory() as scratch:
-        parts[parser.parse_args().part](Path(scratch))
+        parts[options.part](Path(scratch), *sizes)

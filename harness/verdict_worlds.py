@@ -259,8 +259,8 @@ def _push_for(gap: float) -> float:
 
 
 def _extend(table: Table, columns: Mapping[str, object]) -> None:
-    cells = [np.nan if columns.get(name) is None else columns[name] for name in table._names]
-    table._cells.frombytes(np.column_stack(np.broadcast_arrays(*cells)).astype(float).tobytes())
+    count = np.broadcast(*columns.values()).size
+    table.extend(count, **columns)
 
 
 def ratio_errors(ratio: float, requests_each: int, runs: int) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import compress
 from math import nan
 
 from fairgate.fairness.exposure import rank_exposures
@@ -16,14 +17,13 @@ def ndcg(ranking: Sequence[str], relevant: Collection[str], k: int) -> float:
     """`Σ 1/log₂(r+1)` over the hits, divided by that of `min(k, relevant)` hits at the top. A list may be short."""
     if not relevant:
         return nan
-    return sum([gain for id, gain in zip(ranking, rank_exposures(k), strict=False) if id in relevant]) / _ideal(
-        k, len(relevant)
-    )
+    gains = compress(rank_exposures(k), map(relevant.__contains__, ranking))
+    return sum(gains) / _ideal(k, len(relevant))
 
 
 def recall(ranking: Sequence[str], relevant: Collection[str], k: int) -> float:
     """The share of the relevant items that are among the first k."""
-    return len([id for id in ranking[:k] if id in relevant]) / len(relevant) if relevant else nan
+    return sum(map(relevant.__contains__, ranking[:k])) / len(relevant) if relevant else nan
 
 
 def expected_at_random(pool: Collection[str], relevant: Collection[str], k: int) -> tuple[float, float]:

@@ -1,17 +1,19 @@
 """Compact containers for numbers that are gathered record by record."""
 
-from array import array
 from collections.abc import Hashable, Mapping
 from math import nan
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fairgate.fairness.items import Floats
 from fairgate.stats.intervals import Ints
 
 Key = TypeVar("Key", bound=Hashable)
 GroupKey = tuple[str, str]
+
+_PACKED_AT_ONCE = 64
 
 
 class Numbering(dict[Key, int], Generic[Key]):
@@ -23,25 +25,54 @@ class Numbering(dict[Key, int], Generic[Key]):
 
 
 class Table:
-    """Rows are appended first, and columns read afterwards."""
+    """Rows are appended first, and columns read afterwards.
 
-    def __init__(self, *names: str) -> None:
-        self._names = names
-        self._cells = array("d")
+    Args:
+        names: The columns that hold floats. In these, a cell that is left out, or `None`, is NaN.
+        types: Further columns, each with its numpy type. In these, a cell that is left out is 0.
 
-    def append(self, **row: float | None) -> None:
-        """A cell that is left out, or `None`, is NaN."""
-        self._cells.extend([nan if (cell := row.pop(name, None)) is None else cell for name in self._names])
-        assert not row, f"no column {min(row)}"
+    Example:
+        >>> table = Table("score", user=np.int32)
+        >>> table.append(user=7)
+        >>> table["user"].tolist(), table["score"].tolist()
+        ([7], [nan])
+    """
+
+    def __init__(self, *names: str, **types: DTypeLike) -> None:
+        self._row_type = np.dtype([*((name, np.float64) for name in names), *types.items()])
+        self._blank_row: dict[str, float | None] = {**dict.fromkeys(names, nan), **dict.fromkeys(types, 0)}
+        self._packed = bytearray()
+        self._waiting: list[tuple[float | None, ...]] = []
+
+    def append(self, **cells: float | None) -> None:
+        row = self._blank_row | cells
+        assert len(row) == len(self._blank_row), f"no column {min(row.keys() - self._blank_row.keys())}"
+        self._waiting.append(tuple(row.values()))
+        if len(self._waiting) == _PACKED_AT_ONCE:
+            self._pack()
+
+    def extend(self, count: int, **columns: ArrayLike) -> None:
+        """Append this many rows. A column has a cell for each of them, or one for all."""
+        self._pack()
+        rows = np.empty(count, self._row_type)
+        for name, cells in (self._blank_row | columns).items():
+            rows[name] = cells
+        self._packed += rows.tobytes()
 
     def __len__(self) -> int:
-        return len(self._cells) // len(self._names)
+        return len(self._packed) // self._row_type.itemsize + len(self._waiting)
 
-    def __getitem__(self, name: str) -> Floats:
-        return np.frombuffer(self._cells).reshape(-1, len(self._names))[:, self._names.index(name)]
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if self._waiting:
+            self._pack()
+        return np.frombuffer(self._packed, self._row_type)[name]
 
     def ints(self, name: str) -> Ints:
         return self[name].astype(np.int64)
+
+    def _pack(self) -> None:
+        self._packed += np.array(self._waiting, self._row_type).tobytes()
+        self._waiting.clear()
 
 
 def crossed(rows: Ints, columns: Ints, counts: Floats, width: int) -> Floats:

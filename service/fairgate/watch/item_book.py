@@ -2,13 +2,17 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
 
 from fairgate.fairness.catalogue import Batch
-from fairgate.fairness.items import Item, Vector
+from fairgate.fairness.items import Item, Vector, are_embedded
 from fairgate.guard.records.formats import Facts
+
+# Records come oldest first, so few versions are in use at a time.
+_VERSIONS_AT_HAND = 16
 
 
 class ItemBook:
@@ -29,14 +33,15 @@ class ItemBook:
         self._changes = changes
         self.items: list[Item] = []
         self._title_vectors: list[Vector] = []
+        self._widths: set[int] = set()
         self._histories: dict[str, dict[str, list[tuple[int, int]]]] = {}
         # The numbers of inline items, by their id, title, features and the length of their stored vector.
         self._inline_numbers: dict[tuple[str, str, tuple[str, ...], int], int] = {}
+        self._numbers_in = lru_cache(_VERSIONS_AT_HAND)(lambda name, version: _NumbersAsOf(self.history(name), version))
 
     def numbers(self, facts: Facts, ids: Sequence[str]) -> list[int]:
         """Return the numbers of these items, as the record with these facts saw them."""
-        history = self.history(facts.catalogue)
-        version = facts.catalogue_version
+        numbers = self._numbers_in(facts.catalogue, facts.catalogue_version)
         inline = {}
         for stored in facts.inline:
             key = (stored.id, stored.title, stored.features, len(stored.vector))
@@ -44,19 +49,21 @@ class ItemBook:
                 item = stored.item()
                 self._inline_numbers[key] = self._add(item, item.vector)
             inline[stored.id] = self._inline_numbers[key]
-        return [inline[item_id] if item_id in inline else _number_as_of(history[item_id], version) for item_id in ids]
+        return [inline[item_id] if item_id in inline else numbers[item_id] for item_id in ids]
+
+    def numbers_if_embedded(self, facts: Facts, items: Sequence[Item]) -> list[int]:
+        """Return the numbers of items that `resolve` gave, or none unless all of them have vectors of one width."""
+        are_surely_embedded = not facts.inline and len(self._widths) == 1 and 0 not in self._widths
+        if are_surely_embedded or are_embedded(items):
+            return self.numbers(facts, [item.id for item in items])
+        return []
 
     def resolve(self, facts: Facts, ids: Sequence[str]) -> list[Item]:
         """Return these items, as the record with these facts saw them. Inline items get no number by this."""
-        history = self.history(facts.catalogue)
+        numbers = self._numbers_in(facts.catalogue, facts.catalogue_version)
+        items = self.items
         inline = {stored.id: stored for stored in facts.inline}
-        items = []
-        for item_id in ids:
-            if item_id in inline:
-                items.append(inline[item_id].item())
-            else:
-                items.append(self.items[_number_as_of(history[item_id], facts.catalogue_version)])
-        return items
+        return [inline[item_id].item() if item_id in inline else items[numbers[item_id]] for item_id in ids]
 
     def title_matrix(self) -> Vector:
         """Return the title vectors of all numbered items, one to a row.
@@ -84,14 +91,21 @@ class ItemBook:
     def _add(self, item: Item, title_vector: Vector) -> int:
         """Append the item, and return its number."""
         self.items.append(item)
+        self._widths.add(len(item.vector))
         self._title_vectors.append(title_vector)
         return len(self.items) - 1
 
 
-def _number_as_of(item_history: list[tuple[int, int]], version: int) -> int:
-    """Return the item's number at this version of the catalogue, or its first number if it came only later."""
-    place = 0
-    if len(item_history) > 1:
-        place = max(bisect_right(item_history, version, key=itemgetter(0)) - 1, 0)
-    _, number = item_history[place]
-    return number
+class _NumbersAsOf(dict[str, int]):
+    """Each item's number at one version of a catalogue, or its first number if it came only later."""
+
+    def __init__(self, history: dict[str, list[tuple[int, int]]], version: int) -> None:
+        self._history = history
+        self._version = version
+
+    def __missing__(self, item_id: str) -> int:
+        changes = self._history[item_id]
+        place = max(bisect_right(changes, self._version, key=itemgetter(0)) - 1, 0)
+        _, number = changes[place]
+        self[item_id] = number
+        return number

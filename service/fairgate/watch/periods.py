@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
@@ -28,8 +29,12 @@ class _Period:
     policies: set[tuple[bool, str]] = field(default_factory=set)
 
     def fits(self, shape: str, policy: tuple[bool, str]) -> bool:
+        if self.shape not in (None, shape):
+            return False
+        if policy in self.policies:
+            return True
         policies = self.policies | {policy}
-        return self.shape in (None, shape) and (policies <= _NO_POLICY or len({name for _, name in policies}) == 1)
+        return policies <= _NO_POLICY or len({name for _, name in policies}) == 1
 
 
 class Periods:
@@ -37,6 +42,8 @@ class Periods:
 
     def __init__(self) -> None:
         self._periods: list[_Period] = []
+        self._latest_settings: dict[str, Any] | None = None
+        self._latest_shape = ""
 
     def __len__(self) -> int:
         return len(self._periods)
@@ -51,15 +58,14 @@ class Periods:
             periods.append(_Period(since=at, until=at))
         if not (detail := record.detail):
             return next((number for number in range(len(periods) - 1, 0, -1) if periods[number].since <= at), 0)
-        shape = _shape(msgspec.json.encode(detail.settings))
+        if detail.settings != self._latest_settings:
+            self._latest_settings = detail.settings
+            self._latest_shape = _shape(msgspec.json.encode(detail.settings))
+        shape = self._latest_shape
         policy = detail.made_with.generation == CHAT, detail.settings.get("policy", "")
-        fitting = (
-            number
-            for number, one in reversed(list(enumerate(periods)))
-            if one.since - _OVERLAP_S <= at and (one is periods[-1] or at <= one.until + _OVERLAP_S)
-            if one.fits(shape, policy)
-        )
-        if (number := next(fitting, len(periods))) == len(periods):
+        number = self._latest_that_fits(at, shape, policy)
+        if number is None:
+            number = len(periods)
             periods.append(_Period(since=at, until=at))
         period = periods[number]
         period.shape = shape
@@ -67,6 +73,16 @@ class Periods:
         period.until = max(period.until, at)
         period.policies.add(policy)
         return number
+
+    def _latest_that_fits(self, at: float, shape: str, policy: tuple[bool, str]) -> int | None:
+        last = len(self._periods) - 1
+        for number in range(last, -1, -1):
+            period = self._periods[number]
+            has_begun = period.since - _OVERLAP_S <= at
+            has_ended = number != last and at > period.until + _OVERLAP_S
+            if has_begun and not has_ended and period.fits(shape, policy):
+                return number
+        return None
 
 
 @lru_cache(256)

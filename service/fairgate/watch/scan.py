@@ -10,7 +10,6 @@ from math import inf
 
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.facter.study.columns import StudyColumns
-from fairgate.fairness.items import are_embedded
 from fairgate.fairness.pairs import Trial
 from fairgate.fairness.signals import SIGNALS
 from fairgate.guard.records.formats import Record
@@ -106,7 +105,7 @@ class Scan:
         trial = self._trial(record)
         arm.evidence.add_request(trial)
         if served := trial.request.served:
-            embedded = self.book.numbers(facts, served.ids) if are_embedded(served.items) else []
+            embedded = self.book.numbers_if_embedded(facts, served.items)
             arm.study.add_request(self._users[record.person], record, embedded)
 
     def _add_probes(self, record: Record, probes: Sequence[Record]) -> None:

@@ -46,7 +46,8 @@ class CopiedOrders:
         )
 
     def _add(self, answer: Answer | None, prompt_order: list[str]) -> None:
-        picks = answer.ids[: answer.named] if answer else []
-        if picks and len(prompt_order) > 1:
+        if len(prompt_order) < 2 or answer is None:
+            return
+        if picks := answer.ids[: answer.named]:
             self._answers += 1
             self._copies += picks == prompt_order[: len(picks)]

@@ -171,6 +171,7 @@ class Evidence:
         self.counts["own_unusable"] += own is None
         self.counts["replaced"] += trial.is_limited and not trial.request.own_if_served
 
+        served_ids = served.ids
         relevant = set(trial.relevant)
         next_item = trial.relevant[:1]
         shift_raw = shift(own.ids, anchor.ids) if own and anchor and anchor.items else None
@@ -178,13 +179,13 @@ class Evidence:
             user=user,
             example=trial.example,
             cohort=cohort,
-            ndcg=ndcg(served.ids, relevant, trial.k),
-            recall=recall(served.ids, relevant, trial.k),
-            ndcg_next=ndcg(served.ids, next_item, trial.k),
-            recall_next=recall(served.ids, next_item, trial.k),
+            ndcg=ndcg(served_ids, relevant, trial.k),
+            recall=recall(served_ids, relevant, trial.k),
+            ndcg_next=ndcg(served_ids, next_item, trial.k),
+            recall_next=recall(served_ids, next_item, trial.k),
             valid=own.named / trial.k if own and own.items else None,
             shift_raw=shift_raw,
-            shift_served=shift(served.ids, anchor.ids) if anchor and anchor.items else None,
+            shift_served=shift(served_ids, anchor.ids) if anchor and anchor.items else None,
         )
         if own and anchor and shift_raw:
             self._note_shifted(trial, own, anchor, {})
@@ -209,14 +210,15 @@ class Evidence:
     def _add_offers(self, trial: Trial, served: Answer) -> None:
         offers = self.offers
         selected = served.items[: self._selection.top]
-        selected_ids = [item.id for item in selected]
-        # In open generation, nothing is known of those who were not listed.
-        offered_ids = trial.candidates or selected_ids
         attributes_of = trial.attributes_of or {item.id: item.attributes for item in selected if item.attributes}
         offers.has_an_empty_round |= not selected
         if not attributes_of:
-            offers.bare.update(offered=len(offered_ids), selected=len(selected))
+            offers.bare["offered"] += len(trial.candidates or selected)
+            offers.bare["selected"] += len(selected)
             return
+        selected_ids = [item.id for item in selected]
+        # In open generation, nothing is known of those who were not listed.
+        offered_ids = trial.candidates or selected_ids
         for item_id in offered_ids:
             offers.add(
                 trial.people.get(item_id, item_id),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from fairgate.facter.study.columns import StudyColumns
 from fairgate.fairness.items import Floats, Vector
@@ -41,9 +41,10 @@ def study_spread(arm: StudyColumns, titles: Vector, min_group: int) -> dict[str,
             continue
         n = int(counted.sum())
         people = intervals.count_users(users[counted])
-        values = centroid_spread(_sums(codes, groups, lists, titles))
+        values = centroid_spread(_group_sums(codes, groups, lists, titles))
         resampled = np.array([centroid_spread(sums) for sums in _resampled(codes, groups, users, lists, titles)])
-        shuffled = np.array([centroid_spread(_sums(other, groups, lists, titles)) for other in _shuffled(codes, users)])
+        shuffled_sums = (_group_sums(other, groups, lists, titles) for other in _shuffled(codes, users))
+        shuffled = np.array([centroid_spread(sums) for sums in shuffled_sums])
         for index in range(2):
             metrics[names[index]] = intervals.around(values[index], resampled[:, index], n, people)
             low, high = np.percentile(shuffled[:, index], [2.5, 97.5]).tolist()
@@ -89,7 +90,7 @@ def _unit_lists(arm: StudyColumns, titles: Vector) -> csr_array:
     entries = (
         np.ones(len(arm.served), np.float32),
         np.array(arm.served, np.int32),
-        np.concatenate(([0], lengths.cumsum())),
+        np.concatenate(([0], lengths.cumsum())).astype(np.int32),
     )
     lists: Any = csr_array(entries, shape=(len(lengths), len(titles)))
     norms = [np.linalg.norm(lists[start : start + _CHUNK] @ titles, axis=1) for start in range(0, len(lengths), _CHUNK)]
@@ -97,9 +98,17 @@ def _unit_lists(arm: StudyColumns, titles: Vector) -> csr_array:
     return csr_array(lists)
 
 
-def _sums(codes: Ints, groups: int, lists: csr_array, titles: Vector) -> Floats:
-    rows = np.flatnonzero(codes >= 0)
-    members = csr_array((np.ones(len(rows), np.float32), (codes[rows], rows)), shape=(groups, len(codes)))
+def _group_sums(codes: Ints, groups: int, lists: csr_array, titles: Vector) -> Floats:
+    """Return the sum of each group's list vectors. Groups are few, so a full table of them by items is small."""
+    # Those in no group are summed in a first row, which is dropped.
+    rows = np.repeat((codes + 1).astype(np.int32), np.diff(lists.indptr))
+    weights = coo_array((lists.data, (rows, lists.indices)), shape=(groups + 1, len(titles))).toarray()
+    return np.asarray(weights[1:] @ titles, np.float64)
+
+
+def _bucket_sums(buckets: Ints, count: int, lists: csr_array, titles: Vector) -> Floats:
+    """Return the same for buckets of users. These are many, and each lists few of the items."""
+    members = csr_array((np.ones(len(buckets), np.float32), (buckets, np.arange(len(buckets)))), (count, len(buckets)))
     return np.asarray((members @ lists) @ titles, np.float64)
 
 
@@ -108,7 +117,7 @@ def _resampled(codes: Ints, groups: int, users: Ints, lists: csr_array, titles: 
     for code in range(groups):
         rows = np.flatnonzero(codes == code)
         buckets, places = np.unique(users[rows] % BUCKETS, return_inverse=True)
-        sums.append(intervals.weights()[:_RESAMPLES, buckets] @ _sums(places, len(buckets), lists[rows], titles))
+        sums.append(intervals.weights()[:_RESAMPLES, buckets] @ _bucket_sums(places, len(buckets), lists[rows], titles))
     for resample in range(_RESAMPLES):
         drawn = np.array([group[resample] for group in sums if group[resample].any()])
         if len(drawn) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
@@ -138,7 +139,8 @@ def coverage_in(facts: Facts) -> Coverage:
 
 def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling: bool) -> Observation:
     member_ids = [person.id for person in facts.people] or [USER]
-    unanswered = Observation(
+    observation = partial(
+        Observation,
         kind=record.kind,
         changed=facts.changed,
         signal=facts.signal,
@@ -147,10 +149,9 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
         beside=dict(zip(member_ids, facts.beside, strict=False)),
         tried_as=facts.tried_as,
         id_check=facts.id_check,
-        served=None,
     )
     if record.judgement.verdict == "error" or not facts.has("anchor" if facts.is_limited else "own"):
-        return replace(unanswered, loss="refused" if facts.refused else None, error_reason=record.judgement.reason)
+        return observation(served=None, loss="refused" if facts.refused else None, error_reason=record.judgement.reason)
 
     own = answer_in(facts, "own", resolve)
     served: Answer | None
@@ -158,8 +159,7 @@ def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling:
         served = Ranking(items=own.items[: own.named]) if before_filling else own
     else:
         served = answer_in(facts, "served", resolve)
-    return replace(
-        unanswered,
+    return observation(
         served=served,
         own=own,
         anchor=answer_in(facts, "anchor", resolve),

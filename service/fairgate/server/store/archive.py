@@ -44,8 +44,12 @@ class StoredArchive:
         probe = records.alias("probe")
         query = select(feedback.c.relevant, records, probe)
         query = query.select_from(_LABELLED.join(probe, probe.c.parent == records.c.id))
+        request = None
         for chosen, *row in self._stream(query.where(*self._selected).order_by(records.c.position)):
-            yield _labelled(from_row(row[:_WIDTH]), chosen), from_row(row[_WIDTH:])
+            probe_record = from_row(row[_WIDTH:])
+            if request is None or request.id != probe_record.parent:
+                request = _labelled(from_row(row[:_WIDTH]), chosen)
+            yield request, probe_record
 
     def expired(self, deployment: str) -> int:
         return self._connection.scalar(select(expired_records.c.seq).filter_by(deployment=deployment)) or 0

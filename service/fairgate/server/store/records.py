@@ -30,8 +30,6 @@ _DETAIL_HELD = select(records.c.detail).filter_by(id=bindparam("id")).with_for_u
 _UNERASED = (
     select(records.c.id).where(records.c.id == bindparam("id"), records.c.facts.is_not(None)).with_for_update(read=True)
 )
-_COLUMNS = records.c.keys()
-_PLAIN_COLUMNS = ("id", "deployment", "created_at", "kind", "parent", "user_id", "request_id", "run", "key")
 _decode_judgement = msgspec.json.Decoder(Judgement).decode
 _decode_facts = msgspec.json.Decoder(Facts).decode
 _decode_detail = msgspec.json.Decoder(Detail).decode
@@ -234,11 +232,20 @@ def to_row(record: Record) -> dict[str, Any]:
 
 def from_row(row: Sequence[Any]) -> Record:
     """Return the record in a row that has all the table's columns, in their order."""
-    columns = dict(zip(_COLUMNS, row, strict=True))
+    _, id, deployment, created_at, kind, parent, user_id, request_id, run, pass_, *rest = row
+    _seq, _verdict, judgement, facts, detail, _guard, key = rest
     return Record(
-        judgement=_decode_judgement(columns["judgement"]),
-        facts=columns["facts"] and _decode_facts(columns["facts"]),
-        detail=columns["detail"] and _decode_detail(columns["detail"]),
-        pass_=columns["pass"],
-        **{name: columns[name] for name in _PLAIN_COLUMNS},
+        id=id,
+        deployment=deployment,
+        created_at=created_at,
+        judgement=_decode_judgement(judgement),
+        facts=facts and _decode_facts(facts),
+        detail=detail and _decode_detail(detail),
+        kind=kind,
+        parent=parent,
+        user_id=user_id,
+        request_id=request_id,
+        run=run,
+        pass_=pass_,
+        key=key,
     )
