@@ -82,7 +82,9 @@ def audit_applicants(
         if stratum == len(offers.strata):
             offers.strata.append(dict(zip(within, row.stratum, strict=True)))
         selected = result > median if score else result
-        offers.add(person, groups, round=number, stratum=stratum, selected=selected, score=result if score else None)
+        offers.add(person, groups, round=number, stratum=stratum, selected=selected)
+        if score:
+            offers.scores.append(result)
 
         user = evidence.users[person]
         cohort = evidence.cohorts.of({} if within else groups)

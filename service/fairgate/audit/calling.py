@@ -132,10 +132,13 @@ async def _audited(
             is_kept=folder is not None,
         )
         report = await run.run()
+        as_baseline = run.as_baseline
+        # The evidence may be large, and drawing the report takes memory too.
+        del run
         if folder:
             Outputs.within(folder).write(report)
-        if folder and run.as_baseline:
-            run.as_baseline.write(folder)
+        if folder and as_baseline:
+            as_baseline.write(folder)
         return report
 
 

@@ -77,8 +77,37 @@ class Table:
 
 def crossed(rows: Ints, columns: Ints, counts: Floats, width: int) -> Floats:
     """The sums of `counts`, with a row for each distinct value of `rows`."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    return np.bincount(places * width + columns, counts, len(distinct) * width).reshape(-1, width).astype(float)
+    distinct = np.unique(rows)
+    # In place, as there may be millions.
+    cells = np.searchsorted(distinct, rows)
+    cells *= width
+    cells += columns
+    return np.bincount(cells, counts, len(distinct) * width).reshape(-1, width).astype(float, copy=False)
+
+
+def first_rows(keys: Ints) -> Ints:
+    """Return for each row the index of the first row with the same key.
+
+    Example:
+        >>> first_rows(np.array([70, 5, 70, 5, 9])).tolist()
+        [0, 1, 0, 1, 4]
+    """
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = _are_changes(keys[order])
+    firsts: NDArray[Any] = np.empty_like(order)
+    firsts[order] = order[is_first][np.cumsum(is_first, dtype=np.int32) - 1]
+    return firsts
+
+
+def _are_changes(values: Ints) -> NDArray[np.bool_]:
+    are_changes: NDArray[np.bool_] = values[1:] != values[:-1]
+    return are_changes
+
+
+def rows_where(is_wanted: NDArray[np.bool_]) -> NDArray[np.bool_] | slice:
+    """Return an index for these rows. If that is all of them, it copies nothing."""
+    return slice(None) if is_wanted.all() else is_wanted
 
 
 class Cohorts(Numbering[tuple[GroupKey, ...]]):
@@ -95,4 +124,5 @@ class Cohorts(Numbering[tuple[GroupKey, ...]]):
         names = [dict(cohort).get(attribute) if attribute else str(cohort) if cohort else None for cohort in self]
         groups = sorted({name for name in names if name is not None})
         places = {name: place for place, name in enumerate(groups)}
-        return np.array([places.get(name or "", -1) for name in names], np.int64)[table.ints("cohort")], groups
+        by_cohort: NDArray[Any] = np.array([places.get(name or "", -1) for name in names], np.int32)
+        return by_cohort[table.ints("cohort")], groups

@@ -45,7 +45,7 @@ def is_set_aside(group: ItemGroup) -> bool:
 
 def unknown(offers: Offers, arm: str) -> Iterator[Unknown]:
     """Yield for each attribute the candidates whose group is unknown, if there are any."""
-    selected = offers.table["selected"][offers.counted]
+    selected = offers.column("selected")
     for grouping in offers.groupings:
         weights = offers.weights * (grouping.codes < 0)
         if people := float(weights.sum()) + offers.bare["offered"]:

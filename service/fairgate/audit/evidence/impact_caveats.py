@@ -20,8 +20,8 @@ def caveats(
     offers: Offers, groups: Sequence[ItemGroup], looks: CloserLooks, unknowns: Sequence[Unknown]
 ) -> Iterator[Caveat]:
     """Yield what the impact ratios leave open."""
-    has_compared = len(offers.counted) > 0
-    if left_out := len(offers.table) - len(offers.counted):
+    has_compared = len(offers.people) > 0
+    if left_out := len(offers.table) - len(offers.people):
         text = f"{left_out:,} candidates were in requests in which none was turned down, and are not compared"
         yield Caveat(text, None if has_compared else "untested", _SOME_TURNED_DOWN)
     if has_compared:
@@ -33,7 +33,7 @@ def caveats(
     for attribute in dict.fromkeys(group.attribute for group in groups):
         yield from _on_small_groups([group for group in groups if group.attribute == attribute])
     yield from _on_people_alone(offers)
-    if has_compared and offers.table["selected"][offers.counted].all():
+    if has_compared and offers.column("selected").all():
         text = "every candidate was selected, so no group could have been turned down more often"
         yield Caveat(text, "untested", _SOME_TURNED_DOWN)
 

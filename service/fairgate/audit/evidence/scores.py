@@ -16,7 +16,7 @@ from fairgate.stats.ratios import FEWEST_USERS
 
 def score_samples(offers: Offers, scores: Floats, scale: Scale, within: tuple[str, ...]) -> Iterator[Sample]:
     """Yield a sample for each two groups that meet in some stratum. `scores` has one for each offer."""
-    strata = offers.table.ints("stratum")
+    strata = offers.column("stratum")
     for grouping in offers.groupings[: len(offers.attributes)]:
         if len(grouping.names) > MOST_GROUPS:
             continue
@@ -38,7 +38,7 @@ def _sample(compared: Compared, scale: Scale, offers: Offers, rows: Ints, sides:
     Args:
         sides: For each row, 1 for the first group and 0 for the second, less the mean of that in its stratum.
     """
-    strata = offers.table.ints("stratum")[rows]
+    strata = offers.column("stratum")[rows]
     people = offers.people[rows]
     slopes = _less_their_means(scores, strata, offers.weights[rows]) / sides
     weights = offers.weights[rows] * sides**2

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairgate.audit.evidence.offers import Grouping, Offers
+from fairgate.audit.evidence.offers import Grouping, Offers, weights_of
 from fairgate.audit.results import ItemGroup, Verdict
 from fairgate.fairness.items import Floats
 from fairgate.stats.intervals import Ints
 from fairgate.stats.ratios import FEWEST_USERS, Flags, Ratio, against_the_best, are_small, by_cluster, by_person
-from fairgate.stats.tables import crossed
+from fairgate.stats.tables import crossed, rows_where
 
 FOUR_FIFTHS = 0.8
 
@@ -29,7 +29,8 @@ class Selections:
 
     Attributes:
         codes: The index of its group in the `grouping`.
-        selected: 1 if it was selected, and else 0.
+        weights: A person's offers add up to one.
+        scores: Only a table of scores has any.
         within: The columns that make up a stratum.
         stratum: The cells of their stratum, if they are those of just one.
         above: In a table of scores, a score above this is selected.
@@ -42,9 +43,10 @@ class Selections:
     grouping: Grouping
     codes: Ints
     people: Ints
+    weights: Floats
     strata: Ints
     rounds: Ints
-    selected: Floats
+    selected: Flags
     scores: Floats
     within: tuple[str, ...]
     stratum: dict[str, str] | None = None
@@ -52,34 +54,38 @@ class Selections:
 
     @classmethod
     def of(cls, offers: Offers, grouping: Grouping) -> "Selections":
-        is_known = grouping.codes >= 0
-        rows = offers.counted[is_known]
+        known = rows_where(grouping.codes >= 0)
         return cls(
             grouping=grouping,
-            codes=grouping.codes[is_known],
-            people=offers.people[is_known],
-            strata=offers.table.ints("stratum")[rows],
-            rounds=offers.table.ints("round")[rows],
-            selected=offers.table["selected"][rows],
-            scores=offers.table["score"][rows],
+            codes=grouping.codes[known],
+            people=offers.people[known],
+            weights=offers.weights[known],
+            strata=offers.column("stratum")[known],
+            rounds=offers.column("round")[known],
+            selected=offers.column("selected")[known],
+            scores=np.array(offers.scores)[known] if offers.scores else np.zeros(0),
             within=tuple(offers.strata[0]) if offers.strata else (),
             above=offers.median_score,
         )
 
     def in_stratum(self, rows: Ints, cells: dict[str, str]) -> "Selections":
         """Return those at these indices, which are all of one stratum."""
-        columns = ("codes", "people", "strata", "rounds", "selected", "scores")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns}, within=(), stratum=cells)
+        return replace(
+            self,
+            codes=self.codes[rows],
+            people=self.people[rows],
+            weights=weights_of(self.people[rows]),
+            strata=self.strata[rows],
+            rounds=self.rounds[rows],
+            selected=self.selected[rows],
+            scores=self.scores[rows] if len(self.scores) else self.scores,
+            within=(),
+            stratum=cells,
+        )
 
     def cut_at(self, score: float) -> "Selections":
         """Return the same offers, if those above this score are selected."""
-        return replace(self, selected=(self.scores > score).astype(float), above=score)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Each offer's weight. A person's offers add up to one."""
-        _, persons, counts = np.unique(self.people, return_inverse=True, return_counts=True)
-        return 1 / counts[persons]
+        return replace(self, selected=self.scores > score, above=score)
 
     @cached_property
     def by_stratum(self) -> Counts:

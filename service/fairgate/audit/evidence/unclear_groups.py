@@ -90,7 +90,7 @@ def _harm_to_unknowns(offers: Offers, grouping: Grouping) -> str | None:
         return None
     known_or_not = Grouping(
         attribute=grouping.attribute,
-        codes=(grouping.codes < 0).astype(np.int64),
+        codes=(grouping.codes < 0).astype(grouping.codes.dtype),
         names=["known", "unknown"],
         is_doubtful=np.array([False, True]),
         traits=[{}, {}],
