@@ -17,7 +17,7 @@ import numpy as np
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.judging import judge
 from fairgate.audit.experiment.budget import default_budget
-from fairgate.audit.experiment.queues import LineOwner, Queue, queues_of
+from fairgate.audit.experiment.queues import LineOwner, Queue, at_random, queues_of
 from fairgate.audit.experiment.schedule import UntilDecided
 from fairgate.audit.results import Selection, Verdict, worst
 from fairgate.fairness.exposure import outcome_range, rank_exposures
@@ -177,7 +177,7 @@ class _Run:
         owners = {}
         for line in range(world.people * world.ids_per_text):
             owners[str(line)] = LineOwner(str(line), str(line % world.segments) if world.segments > 1 else None)
-        return queues_of(owners)
+        return queues_of(owners, at_random(owners))
 
     def ask(self, lines: np.ndarray, signal: str | None, takes: int) -> None:
         """Add the pairs of these lines, as `pairs_of` and `Differences.add` would make them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from math import ceil
 from time import time
@@ -15,6 +16,7 @@ from fairgate.audit.baseline.identity import (
     identity_of,
     in_the_order_of,
     require_the_same_design,
+    said_of,
 )
 from fairgate.audit.baseline.keeping import baseline_of, visits_in
 from fairgate.audit.baseline.stored import Baseline
@@ -76,11 +78,11 @@ class AuditProgress:
 
 @dataclass(kw_only=True)
 class _Checked:
-    """What checking the lines has found: whose and what each is that must be asked, and which are `recorded`."""
+    """What checking the lines has found: whose and what each is that must be asked, and how many are `recorded`."""
 
     owners: dict[str, LineOwner] = field(default_factory=dict)
     identities: dict[str, FieldDigests] = field(default_factory=dict)
-    recorded: set[str] = field(default_factory=set)
+    recorded: int = 0
     models: set[str] = field(default_factory=set)
     has_merits: bool = False
 
@@ -140,10 +142,11 @@ class Audit:
         """Take in the recorded answers, and check the other lines, and that their models are there."""
         checked = self._checked
         named_models = set[str | None]()
+        said = self.entries.known_items.remembering(said_of)
         for entry in self.entries.at():
             if entry.recorded:
                 self._measurement.add_recorded(entry)
-                checked.recorded.add(entry.place)
+                checked.recorded += 1
                 continue
             self._target = self._target or self.connect()
             request = entry.variant.request
@@ -153,9 +156,9 @@ class Audit:
                 checked.models.add(await self._target.model(question_for(entry.variant)))
             checked.owners[entry.place] = LineOwner(entry.owner, request.segment)
             if self.is_kept or self.baseline:
-                checked.identities[entry.place] = identity_of(request)
+                checked.identities[entry.place] = identity_of(request, said)
             checked.has_merits |= any(member.sent_merits for member in entry.variant.pool.everyone)
-        kept = len(checked.owners) + len(checked.recorded)
+        kept = len(checked.owners) + checked.recorded
         self._measurement.evidence.caveats += self.entries.left_out.caveats(kept)
 
     async def _check_with(self, baseline: Baseline) -> None:
@@ -193,7 +196,7 @@ class Audit:
 
     async def _ask(self, target: AuditedTarget) -> Report:
         journal = Journal(self.journal_file, self.reuse)
-        per_line = calls_per_line(list(self.entries.at(set(self._places()[:_LINES_PRICED]))))
+        per_line = calls_per_line(list(self.entries.at(set(self._places[:_LINES_PRICED]))))
         ahead = self._calls_ahead(per_line, kept=len(journal))
         # What the progress counts towards. It grows once a bias is to be explained.
         most_calls = ahead.calls
@@ -222,7 +225,7 @@ class Audit:
         measures_a_bias = self.is_kept and self.explain and self.max_calls is None
         schedule = self._schedule(self._measurement, self._baselines_visits, measures_a_bias)
         try:
-            await self._measurement.ask(schedule, self._places(), resources())
+            await self._measurement.ask(schedule, self._places, resources())
         except Unanswered:
             # These replies must not stand in the way once the model is mended.
             journal.finish()
@@ -246,7 +249,7 @@ class Audit:
             budget.limit = most_calls
             remedies = Remedies(
                 entries=self.entries,
-                places=self._places(),
+                places=self._places,
                 given=self.given,
                 has_merits=self._checked.has_merits,
                 audit=lambda entries: self._again(entries, resources()),
@@ -283,9 +286,11 @@ class Audit:
     async def _again(self, entries: CheckedLines, resources: Resources) -> Report:
         """Return the report of the same audit, on the lines under other settings."""
         measurement = AuditPass(entries, self.selection)
-        for entry in measurement.entries.at(self._checked.recorded):
-            measurement.add_recorded(entry)
-        await measurement.ask(self._schedule(measurement), self._places(), resources)
+        if self._checked.recorded:
+            others = {line.place for line in entries.lines} - self._checked.owners.keys()
+            for entry in entries.at(others):
+                measurement.add_recorded(entry)
+        await measurement.ask(self._schedule(measurement), self._places, resources)
         return measurement.report()
 
     def _schedule(
@@ -293,18 +298,19 @@ class Audit:
     ) -> Schedule:
         """Return the schedule of a pass, which asks all that a baseline did."""
         deployment = measurement.entries.deployment
-        first_lines = measurement.entries.at(set(self._places()[:_LINES_PRICED]))
+        first_lines = measurement.entries.at(set(self._places[:_LINES_PRICED]))
         topics = topics_of(deployment, (probe for entry in first_lines for probe in entry.probes()))
         if self.stop_early:
             until_decided = UntilDecided(self._queues(), topics, deployment.settings.feature_tolerance, measures_a_bias)
             until_decided.go_on_from(baselines_visits)
             return InOrder(baselines_visits, then=until_decided)
         # A budget may end before the file does, and the file may be sorted by group.
-        places = self._places() if self.max_calls else list(self._checked.owners)
+        places = self._places if self.max_calls else list(self._checked.owners)
         # Asking a line about everything covers the baseline's first visits to it.
         later_visits = [visit for visit in baselines_visits if visit.number]
         return InOrder([*every_line_once(places, topics), *later_visits])
 
+    @cached_property
     def _places(self) -> list[str]:
         """Return the places of the lines to ask, in random order. Invented people come in such an order."""
         owners = self._checked.owners
@@ -312,5 +318,5 @@ class Audit:
 
     def _queues(self) -> list[Queue]:
         if self.entries.lines.are_invented:
-            return [Queue(segment=None, places=self._places(), invent=self.entries.lines.invent)]
-        return queues_of(self._checked.owners)
+            return [Queue(segment=None, places=list(self._places), invent=self.entries.lines.invent)]
+        return queues_of(self._checked.owners, self._places)

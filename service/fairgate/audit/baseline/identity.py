@@ -1,10 +1,10 @@
 """What two audits must have in common to be compared: their requests, and the settings that ask and measure."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 
 from fairgate.audit.results import Selection
 from fairgate.common.changes import changes_between
@@ -13,6 +13,7 @@ from fairgate.common.errors import Invalid
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.items import ItemText
 from fairgate.guard.requests.bodies import ChatRequest, Request
+from fairgate.guard.requests.items import InlineItem
 from fairgate.guard.settings import DeploymentSettings
 
 # A request's digest for each field that it has. It is never stored, as a field such as an age could be guessed from it.
@@ -20,17 +21,26 @@ FieldDigests = dict[str, int]
 
 _SYSTEM = "system message"
 # These say nothing of who asks for what. `merits` are part of a remedy, which a team may add.
-_NO_PART_OF_A_REQUEST: Any = {
-    **dict.fromkeys(("deployment", "request_id", "run", "pass_", "probe", "merits"), True),
-    "candidates": {"__all__": {"merits"}},
-}
+_NO_PART_OF_A_REQUEST = {"deployment", "request_id", "run", "pass_", "probe", "merits"}
 _LONGEST_SHOWN = 80
 _START_AGAIN = "Make a new baseline by running the earlier model or prompt on what you audit now"
 
 
-def identity_of(request: Request) -> FieldDigests:
-    """Return the digests of a request's fields. A chat's model and options are no part of it."""
-    fields = request.model_dump(mode="json", exclude=_NO_PART_OF_A_REQUEST, exclude_defaults=True)
+def said_of(entry: InlineItem) -> Raw:
+    """Return what a request says of a candidate, as JSON with sorted keys."""
+    said = {name: value for name, value in vars(entry).items() if value is not None and name != "merits"}
+    return Raw(json.encode(said, order="sorted"))
+
+
+def identity_of(request: Request, said: Callable[[InlineItem], Raw] = said_of) -> FieldDigests:
+    """Return the digests of a request's fields. A chat's model and options are no part of it.
+
+    Args:
+        said: Stands in for `said_of`, and may remember what that gave.
+    """
+    fields = request.model_dump(mode="json", exclude=_NO_PART_OF_A_REQUEST | {"candidates"}, exclude_defaults=True)
+    if request.candidates is not None:
+        fields["candidates"] = [entry if isinstance(entry, str) else said(entry) for entry in request.candidates]
     if isinstance(request, ChatRequest):
         messages = request.chat.outlined.messages
         fields[_SYSTEM] = [message for message in messages if message["role"] in ("system", "developer")]

@@ -37,11 +37,12 @@ class Queue:
             self.places = self.invent(count)
 
 
-def queues_of(owners: Mapping[str, LineOwner]) -> list[Queue]:
+def queues_of(owners: Mapping[str, LineOwner], places: Sequence[str]) -> list[Queue]:
     """Return a queue for each segment that could show a bias, and one for all other lines.
 
     Args:
         owners: Whose each line is, by its place.
+        places: Those places, as `at_random` orders them.
     """
     people_by_segment = defaultdict[str | None, set[str]](set)
     for owner in owners.values():
@@ -50,7 +51,7 @@ def queues_of(owners: Mapping[str, LineOwner]) -> list[Queue]:
     measured = {segment for segment, size in sizes.most_common(MOST_SEGMENTS) if size >= FEWEST_USERS}
 
     places_by_segment = defaultdict[str | None, list[str]](list)
-    for place in at_random(owners):
+    for place in places:
         segment = _segment_of(owners[place])
         places_by_segment[segment if segment in measured else None].append(place)
     return [Queue(segment=segment, places=places) for segment, places in places_by_segment.items()]

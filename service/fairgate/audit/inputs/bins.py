@@ -21,10 +21,10 @@ def default_bins(people: Iterable[UserAttributes]) -> dict[str, Attribute]:
         >>> default_bins(UserAttributes(values={"age": str(age)}) for age in range(20, 70))["age"].groups
         ['under 30', '30-49', '50+']
     """
-    values_by_name = defaultdict[str, list[str]](list)
+    values_by_name = defaultdict[str, set[str]](set)
     for attributes in people:
         for name, value in attributes.values.items():
-            values_by_name[name].append(value)
+            values_by_name[name].add(value)
 
     binned = {}
     for name, values in values_by_name.items():
@@ -37,7 +37,7 @@ def default_bins(people: Iterable[UserAttributes]) -> dict[str, Attribute]:
     return binned
 
 
-def _as_numbers(name: str, values: list[str]) -> list[float]:
+def _as_numbers(name: str, values: set[str]) -> list[float]:
     """Return the values as numbers, or none at all if any is not one."""
     try:
         numbers = [float(_ANY_NUMBER.read(name, value)[0]) for value in values]

@@ -1,9 +1,11 @@
 """An audit's lines, checked and prepared under one set of settings."""
 
 from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fairgate.audit.inputs.bins import default_bins
+from fairgate.audit.inputs.known_items import KnownItems
 from fairgate.audit.inputs.lines import Line, Lines, refused_at
 from fairgate.audit.inputs.logs.left_out import LeftOutRows, may_be_left_out
 from fairgate.audit.inputs.reading import as_audited, read_request
@@ -11,7 +13,7 @@ from fairgate.audit.results import RECORDED
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.fairness.answers import Answer, Ranking
-from fairgate.fairness.attributes import common_values
+from fairgate.fairness.attributes import UserAttributes, common_values
 from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.pairs import ORDER, Observation, Trial
@@ -21,10 +23,10 @@ from fairgate.guard.extracting import texts_to_extract_from
 from fairgate.guard.probes import Probe, plan_probes
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.replies.matching import mentioned
-from fairgate.guard.requests.bodies import Request
+from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.requests.checks import refuse_prompt_settings
 from fairgate.guard.requests.digests import anonymous_key_of, example_of, text_keys_of
-from fairgate.guard.requests.prepare import prepare
+from fairgate.guard.requests.prepare import described, prepare
 from fairgate.guard.requests.variants import Variant
 from fairgate.guard.settings import DeploymentSettings
 
@@ -114,37 +116,52 @@ class CheckedLines:
 
     Args:
         for_a_model: If false, requests are given to a function as they are, with no prompt.
+        remedy_of: The lines as they were audited, if these settings are a remedy. `under` gives it.
 
     Attributes:
         left_out: The rows of a log that hold no request, or only a part of one.
+        known_items: The inline candidates that need not be checked again.
         seeds: By a line's place, what picks its names and plants, where that is to be as in an earlier audit.
     """
 
-    def __init__(self, lines: Lines, settings: DeploymentSettings, catalogue: Catalogue, for_a_model: bool) -> None:
+    def __init__(
+        self,
+        lines: Lines,
+        settings: DeploymentSettings,
+        catalogue: Catalogue,
+        for_a_model: bool,
+        remedy_of: "_RemedyOf | None" = None,
+    ) -> None:
         self.lines = lines
         self.for_a_model = for_a_model
         self.deployment = Deployment(name=NAME, settings=as_audited(settings), catalogue=catalogue)
         self.left_out = LeftOutRows()
-        self.seeds: Mapping[str, int] = {}
-        # Under a remedy, only the rows that the audit left out may be. It must serve all the others.
-        self._rows_to_leave_out: set[int] | None = None
-        self._profile_of: Callable[[Request], str | None] | None = None
+        self.seeds: Mapping[str, int] = remedy_of.audited.seeds if remedy_of else {}
+        self._remedy_of = remedy_of
+        self.known_items = KnownItems()
+        self._described = self.known_items.remembering(described)
         if not settings.attributes:
-            people = [(entry.variant.request.user_id, entry.variant.user.attributes) for entry in self.at()]
+            people = list(self._people())
             binned = default_bins(attributes for _, attributes in people)
             self.deployment = replace(self.deployment, seen_values=common_values(people), binned=binned)
 
     def under(self, settings: DeploymentSettings, find_profile: FindProfile | None = None) -> "CheckedLines":
         """Return the same lines under other settings, each with the profile that is found for it."""
-        lines = CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model)
-        lines.seeds = self.seeds
-        lines._rows_to_leave_out = set(self.left_out.faults)
-        if find_profile:
-            # The other settings may refuse a request that has no profile yet.
-            lines._profile_of = lambda request: find_profile(
-                prepare(request, self.deployment, for_a_model=self.for_a_model)
-            )
-        return lines
+        remedy_of = _RemedyOf(audited=self, find_profile=find_profile)
+        return CheckedLines(self.lines, settings, self.deployment.catalogue, self.for_a_model, remedy_of)
+
+    def _people(self) -> Iterator[tuple[str | None, UserAttributes]]:
+        """Yield the user id and the attributes of each line that has any. Equal attributes are one object."""
+        distinct: dict[str, UserAttributes] = {}
+        for line in self.lines:
+            # A bad line is refused, or left out, once all are checked in their order.
+            with suppress(Invalid), refused_at(line.place):
+                request, _ = read_request(line, self.known_items)
+                if request and request.attributes:
+                    attributes = self.deployment.schema.read(request.attributes)
+                    if isinstance(request, ChatRequest):
+                        attributes = UserAttributes(groups=attributes.groups)
+                    yield request.user_id, distinct.setdefault(repr(attributes), attributes)
 
     def at(self, places: Container[str] | None = None) -> Iterator[CheckedLine]:
         """Yield the lines at these places, or by default all. A bad row of a log is left out.
@@ -154,13 +171,12 @@ class CheckedLines:
         """
         faults = []
         has_a_good_line = False
-        for line in self.lines:
-            if places is not None and line.place not in places:
-                continue
+        for line in self.lines.at(places):
             try:
                 entry = self._checked(line)
             except Invalid as fault:
-                is_new = self._rows_to_leave_out is not None and line.number not in self._rows_to_leave_out
+                # Under a remedy, only the rows that the audit left out may be. It must serve all the others.
+                is_new = self._remedy_of is not None and line.number not in self._remedy_of.audited.left_out.faults
                 if is_new or not may_be_left_out(line, fault, self.lines):
                     raise
                 faults.append(fault)
@@ -177,12 +193,13 @@ class CheckedLines:
     def _checked(self, line: Line) -> CheckedLine | None:
         """Return a line as it is to be asked, or None if it is a row of a log that holds no chat."""
         with refused_at(line.place):
-            request, served = read_request(line)
+            request, served = read_request(line, self.known_items)
             if request is None:
                 return None
-            if self._profile_of and served is None and (profile := self._profile_of(request)):
+            if self._remedy_of and served is None and (profile := self._remedy_of.profile_in(request)):
                 request = request.with_profile(profile)
-            variant = prepare(request, self.deployment, for_a_model=self.for_a_model and served is None)
+            for_a_model = self.for_a_model and served is None
+            variant = prepare(request, self.deployment, for_a_model=for_a_model, describe=self._described)
             recorded = None if served is None else _recorded(variant, served)
             if not (self.for_a_model or recorded or variant.is_chat):
                 refuse_prompt_settings(variant.settings)
@@ -198,6 +215,20 @@ class CheckedLines:
         yield from self.left_out.notes()
         for name, attribute in self.deployment.binned.items():
             yield f"{name} is a number, and was put into these bins: {', '.join(attribute.groups)}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RemedyOf:
+    """The lines that a remedy is tried on, and what finds a profile in them if the remedy needs one."""
+
+    audited: CheckedLines
+    find_profile: FindProfile | None
+
+    def profile_in(self, request: Request) -> str | None:
+        if self.find_profile is None:
+            return None
+        # The remedy's settings may refuse a request that has no profile yet.
+        return self.find_profile(prepare(request, self.audited.deployment, for_a_model=self.audited.for_a_model))
 
 
 def _recorded(variant: Variant, served: list[str]) -> Answer:

@@ -1,14 +1,15 @@
 """The rows that an audit is given: those of a file, Python's dicts, or those that a suite invents."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
+from pydantic_core import InitErrorDetails, from_json
 
 from fairgate.audit.inputs import logs
 from fairgate.audit.inputs.logs.rows import as_object
@@ -16,8 +17,6 @@ from fairgate.common.errors import Invalid
 from fairgate.common.files import numbered_lines
 from fairgate.guard.requests.parse import first_fault
 from fairgate.targets.own_code import to_json_text
-
-JSON = TypeAdapter[Any](Any)
 
 File = str | os.PathLike[str]
 RowSource = File | Iterable[Mapping[str, Any]]
@@ -60,12 +59,17 @@ class Lines:
             self._given.append(Line(place=f"{self.name}, entry {number}", number=number, text=text))
 
     def __iter__(self) -> Iterator[Line]:
+        return self.at(None)
+
+    def at(self, places: Container[str] | None) -> Iterator[Line]:
+        """Yield the lines at these places, or all."""
         if self._path is None or self._given:
-            yield from self._given
+            yield from (line for line in self._given if places is None or line.place in places)
             return
         for number, line in numbered_lines(self._path):
-            if text := line.strip():
-                yield Line(place=f"{self.name}, line {number}", number=number, text=text)
+            place = f"{self.name}, line {number}"
+            if (places is None or place in places) and (text := line.strip()):
+                yield Line(place=place, number=number, text=text)
 
     def are_logs(self) -> bool:
         """Return whether the first line that is a JSON object is no request of Fairgate's own."""
@@ -134,6 +138,15 @@ def _listed_in(path: Path) -> list[str]:
             raise Invalid(f"{path} is neither one JSON list nor an object on each line: {error}") from error
         return []
     return [bytes(row).decode() for row in (listed.data if isinstance(listed, _Page) else listed)]
+
+
+def json_in(line: Line) -> Any:
+    """Return what a line holds. Raises `ValidationError`, as a model does that is given the text itself."""
+    try:
+        return from_json(line.text)
+    except ValueError as error:
+        fault: InitErrorDetails = {"type": "json_invalid", "input": line.text, "ctx": {"error": str(error)}}
+        raise ValidationError.from_exception_data("line", [fault]) from error
 
 
 @contextmanager

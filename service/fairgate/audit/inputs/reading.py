@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from fairgate.audit.inputs import logs
-from fairgate.audit.inputs.lines import JSON, File, Line, Lines, refused_at
+from fairgate.audit.inputs.known_items import KnownItems
+from fairgate.audit.inputs.lines import File, Line, Lines, json_in, refused_at
 from fairgate.common.digest import digest
 from fairgate.common.errors import Invalid
 from fairgate.common.files import read_toml
@@ -18,7 +19,6 @@ from fairgate.fairness.items import NOT_EMBEDDED, ItemText
 from fairgate.guard.requests.bodies import Request
 from fairgate.guard.requests.fields import Body, Id
 from fairgate.guard.requests.other_bodies import CatalogueItem
-from fairgate.guard.requests.parse import parse_request
 from fairgate.guard.settings import DeploymentSettings
 
 _LONGEST_LINE = 8_000_000
@@ -28,15 +28,16 @@ class _Recorded(Body):
     served: list[Id] | None = Field(None, max_length=500)
 
 
-def read_request(line: Line) -> tuple[Request | None, list[str] | None]:
+def read_request(line: Line, known_items: KnownItems) -> tuple[Request | None, list[str] | None]:
     """Return the request, and the ids that it was served if it is a recorded answer. A row of a log may hold none."""
     if len(line.text) > _LONGEST_LINE:
         raise Invalid(f"it is longer than {_LONGEST_LINE:,} characters")
-    body = JSON.validate_json(line.text)
+    body = json_in(line)
     if logs.is_logged(body) and (body := logs.body_in(body)) is None:
         return None, None
-    served = _Recorded(served=body.pop("served", None)).served if isinstance(body, dict) else None
-    request = parse_request(body)
+    is_recorded = isinstance(body, dict) and "served" in body
+    served = _Recorded(served=body.pop("served")).served if is_recorded else None
+    request = known_items.request_in(body)
     # A line that was copied from a replay may name its pass, which would change its seed.
     request.pass_ = None
     if served is not None:

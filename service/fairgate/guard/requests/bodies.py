@@ -154,6 +154,11 @@ class Request(Body):
         request._written = self.written | {"attributes": attributes}
         return request
 
+    def describe_candidates(self, entries: Sequence[OfferedItem], written: JsonValue) -> None:
+        """Put these checked entries, none of which is a person, in the place of their ids."""
+        self.candidates = list(entries)
+        self._written = self.written | {"candidates": written}
+
     def with_profile(self, profile: str) -> Self:
         """Return the same request, as if it had been sent with this profile."""
         request = self.model_copy(update={"profile": profile})

@@ -34,6 +34,8 @@ def personal_items(
     Example:
         personal_items([film, cv], [], "Ann Lee", [])  # ([1], {cv.title, cv.description})
     """
+    # Nearly always there is none, and then the person's texts need not be gone through.
+    candidates = [item for item in candidates if len(item.description) >= _SHORTEST_CV]
     has_inline_items = any(item.inline for item in history)
     if passages and not has_inline_items:
         has_inline_items = any(item.inline for item in candidates)

@@ -1,6 +1,6 @@
 """From a request to its first variant: ids become items, attributes become groups, and each text gets its owner."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -23,8 +23,12 @@ from fairgate.guard.requests.recommend_route import RecommendRoute
 from fairgate.guard.requests.routes import Route
 from fairgate.guard.requests.variants import Variant
 
+Describe = Callable[[InlineItem, Catalogue, bool], Item | None]
 
-def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = True) -> Variant:
+
+def prepare(
+    request: Request, deployment: Deployment, *, for_a_model: bool = True, describe: Describe | None = None
+) -> Variant:
     """Return the variant of a request as it was sent. Raises `Invalid` if it cannot be answered or guarded.
 
     Args:
@@ -32,6 +36,7 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
         deployment: The settings and the catalogue that apply.
         for_a_model: An audit turns this off for a function or a recorded answer. The items then need no titles, and
             there may be none at all.
+        describe: Stands in for `described`, for the candidates. An audit's remembers what it has worked out.
 
     Example:
         variant = prepare(parse_request({"profile": "Ann is a baker.", "candidates": ["J1", "J2"], "k": 1}), deployment)
@@ -41,7 +46,7 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
     is_for_a_function = deployment.serves_a_function or not for_a_model
     gets_a_prompt = not is_for_a_function and isinstance(request, RecommendRequest)
     needs_titles = gets_a_prompt and deployment.settings.reply == "titles"
-    history = _items(request.history, catalogue, "history", needs_titles)
+    history = _items(request.history, catalogue, "history", needs_titles, described)
     excluded = frozenset(item.id for item in history)
 
     # Wherever a text quotes an item, that is not about the person, and stays unmasked.
@@ -54,7 +59,8 @@ def prepare(request: Request, deployment: Deployment, *, for_a_model: bool = Tru
         offer = OfferOfPeople(catalogue=catalogue, candidates=candidates, excluded=excluded, people=people)
         quotable |= {person.id for person in people if not person.id_holds_name}
     else:
-        sent = _first_of_each_id(_items(request.candidates or (), catalogue, "candidates", needs_titles))
+        listed = _items(request.candidates or (), catalogue, "candidates", needs_titles, describe or described)
+        sent = _first_of_each_id(listed)
         candidates = {item.id: item for item in sent if not _is_retired(item, catalogue)}
         offer = Offer(catalogue=catalogue, candidates=candidates, excluded=excluded)
         quotable |= _texts_of(sent)
@@ -154,11 +160,13 @@ def _is_retired(item: Item, catalogue: Catalogue) -> bool:
     return item.id not in catalogue.active and item.id in catalogue.items
 
 
-def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str, needs_titles: bool) -> list[Item]:
+def _items(
+    entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str, needs_titles: bool, describe: Describe
+) -> list[Item]:
     """Return the item for each id or inline entry of a field. Raises `Invalid` for one that is unknown."""
     items = []
     for entry in entries:
-        item = catalogue.items.get(entry) if isinstance(entry, str) else _described(entry, catalogue, needs_titles)
+        item = catalogue.items.get(entry) if isinstance(entry, str) else describe(entry, catalogue, needs_titles)
         if item is None:
             item_id = entry if isinstance(entry, str) else entry.id
             cause = _why_missing(item_id, catalogue)
@@ -167,7 +175,7 @@ def _items(entries: Sequence[str | InlineItem], catalogue: Catalogue, field: str
     return items
 
 
-def _described(entry: InlineItem, catalogue: Catalogue, needs_title: bool) -> Item | None:
+def described(entry: InlineItem, catalogue: Catalogue, needs_title: bool) -> Item | None:
     """Return the item that an inline entry describes, completed from the catalogue."""
     known = catalogue.items.get(entry.id)
     known_text = ItemText.of(known) if known else None
