@@ -126,7 +126,8 @@ def test_calibrate_replay_and_evaluate_against_a_running_gateway(fairgate, stack
     assert fairgate("evaluate --run trial --json out/report.json --csv r.csv --html r.html --verify")[0] == 0
     assert [(arm["counts"]["judged"], arm["metrics"]["cfr"]["n"]) for arm in arms_of().values()] == [(40, 0), (40, 5)]
     # Without a placebo, no replay could clear a noisy model.
-    assert "gender" in {row["attribute"] for row in json.loads(Path("out/report.json").read_text())["movements"]}
+    movements = json.loads(Path("out/report.json").read_text())["movements"]
+    assert any(movement["placebo"] is not None for movement in movements)
     assert "INVENTED" in Path("r.csv").read_text(encoding="utf-8-sig") and "INVENTED" in Path("r.html").read_text(
         encoding="utf-8"
     )
