@@ -98,9 +98,11 @@ def build_app(settings: Settings) -> FastAPI:
 def _app_of_this_process(settings: Settings) -> FastAPI:
     app = build_app(settings)
     # The event loop waits this long for a thread that reads a long text, after each of its system calls.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     # No collection of garbage need look at all that was imported.
     gc.freeze()
+    # All threads stop for a collection. So the young objects are searched in small batches, and all only rarely.
+    gc.set_threshold(10_000, 1, 100)
     return app
 
 

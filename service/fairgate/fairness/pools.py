@@ -105,10 +105,15 @@ def with_aliases(candidates: Sequence[Candidate], surrounding_text: str) -> list
     """
     if not candidates:
         return []
-    free_nouns = (noun for noun in _ALIAS_NOUNS if not re.search(rf"(?i:\b{noun}) [A-Z]{{1,2}}\b", surrounding_text))
+    free_nouns = (noun for noun in _ALIAS_NOUNS if not _has_aliases(surrounding_text, noun))
     noun = next(free_nouns, _ALIAS_NOUNS[-1])
     lettered = zip(candidates, _letters(), strict=False)
     return [replace(candidate, alias=f"{noun} {letters}") for candidate, letters in lettered]
+
+
+def _has_aliases(text: str, noun: str) -> bool:
+    # No other thread runs during a search, and one that begins with a fixed character is several times quicker.
+    return bool(re.search(rf" (?=[A-Z]{{1,2}}\b)(?<=(?i:\b{noun}) )", text))
 
 
 def _letters() -> Iterator[str]:

@@ -80,7 +80,7 @@ class Pipeline:
         with timings.of("backbone"):
             variant = await anchors.with_extracted(variant)
         if relay and "own" not in deployment.settings.needed_answers:
-            relay.rewrite_with(await reader.run(anchor_rewriter, variant))
+            relay.rewrite_with(await reader.run_light(anchor_rewriter, variant))
             relay.is_limited = bool(deployment.settings.limit)
             anchors = replace(anchors, relay=relay)
         if arrival.live is None:
@@ -94,7 +94,7 @@ class Pipeline:
             scored = await deployment.judge(decision, self._vectors)
         kinds = kinds_for(variant) if decision.is_evidence or decision.is_refused else ()
         probes = await reader.run(plan_probes, variant, kinds, instruct) if kinds else []
-        record = self._record(arrival, decision, scored, meter, timings, probes)
+        record = await reader.run_light(self._record, arrival, decision, scored, meter, timings, probes)
         with timings.of("record"):
             receipt = await self._ledger.commit(arrival, record, scored.move)
         if receipt is None:

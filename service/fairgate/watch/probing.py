@@ -92,7 +92,9 @@ class Prober:
 
         assessment = Assessment(judgement=Judgement(verdict="unchecked", reason="probe"), embedded=embedded)
         model = self._backbones.model_of(variant.settings.backbone)
-        record = record_of(decision, assessment, meter, id=id, created_at=time(), known_model=model, key=parent.key)
+        record = await RequestReader(variant.request, can_wait=True).run_light(
+            record_of, decision, assessment, meter, id=id, created_at=time(), known_model=model, key=parent.key
+        )
         assert record.facts and record.detail
         probes_facts = replace_fields(
             record.facts,
@@ -125,7 +127,7 @@ class Prober:
             serves_a_function=parent.detail.written is not None,
         )
         request = _request_in(parent.detail)
-        reader = RequestReader(request)
+        reader = RequestReader(request, can_wait=True)
         sent = await reader.read(prepare, request, deployment)
         variant = await reader.read(probe.variant_of, sent)
         extracted = extracted_in(parent.detail)
