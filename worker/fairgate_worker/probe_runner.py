@@ -6,8 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from fairgate.common.errors import DatabaseDown
-from fairgate.guard.records.replaying import probes_in
-from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.records.replaying import probes_in, settings_in
 from fairgate.server.admin.alarming import Watch
 from fairgate.server.store import probes, records
 from fairgate.server.store.catalogue_cache import CatalogueCache
@@ -119,7 +118,7 @@ class ProbeRunner:
         if parent is None or parent.facts is None or parent.detail is None:
             await database.write(probes.finish, id)
             return
-        settings = DeploymentSettings.model_validate(parent.detail.settings)
+        settings = settings_in(parent.detail)
         catalogue = await self._catalogues.get(settings, parent.facts.catalogue_version)
         done = {probe.id: probe for probe in stored}
         planned = probes_in(parent)

@@ -11,7 +11,7 @@ from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.items import Item
 from fairgate.fairness.pairs import ANSWERED, MOST_COMBINED_VALUES, SELECTED, Pair, Trial, pairs_of
 from fairgate.guard.records.formats import Facts, Record
-from fairgate.guard.records.replaying import trial_of
+from fairgate.guard.records.replaying import settings_in, trial_of
 from fairgate.guard.settings import DeploymentSettings, Outcome
 
 
@@ -30,7 +30,7 @@ def pairs_for_alarms(parent: Record, probes: Iterable[Record], catalogue: Catalo
 
     assert parent.facts and parent.detail
     trial = trial_of(parent, probes, resolve)
-    settings = DeploymentSettings.model_validate(parent.detail.settings)
+    settings = settings_in(parent.detail)
     of_everyone: list[Pair] = []
     of_parts: list[Pair] = []
     for part, pairs in _by_part(trial, settings).items():

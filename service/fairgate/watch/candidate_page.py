@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fairgate.audit.report.wording import amount, counted
 from fairgate.guard.records.formats import Part, Record
-from fairgate.guard.settings import DeploymentSettings
+from fairgate.guard.records.replaying import settings_in
 from fairgate.watch.decisions import CandidateDecision, KindOfCall, decision_on, entry_of
 from fairgate.watch.handling import anchor_heading, why_not_held_to_a_limit
 
@@ -81,7 +81,7 @@ def _in_one_answer(decision: CandidateDecision, part: Part, record: Record) -> s
     if part in decision.places:
         place = decision.places[part]
         return f"selected, in place {place}" if place else "not selected"
-    declared = DeploymentSettings.model_validate(record.detail.settings).outcomes
+    declared = settings_in(record.detail).outcomes
     amounts = []
     for name, numbers in decision.outcomes.items():
         if (number := numbers[part]) is not None:

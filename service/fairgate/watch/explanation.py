@@ -10,8 +10,9 @@ from fairgate.fairness.catalogue import Catalogue
 from fairgate.fairness.members import USER
 from fairgate.guard.records.entries import described, id_of
 from fairgate.guard.records.formats import Detail, Facts, Part, Record
+from fairgate.guard.records.replaying import settings_in
 from fairgate.guard.requests.parse import parse_request
-from fairgate.guard.settings import DeploymentSettings, Outcome
+from fairgate.guard.settings import Outcome
 from fairgate.watch.fates import NEEDS_NO_SCORE, Fate, fate_in
 from fairgate.watch.handling import anchor_heading, what_the_guard_did
 
@@ -76,7 +77,7 @@ def explain(record: Record, catalogue: Catalogue | None) -> Explanation:
     if not (facts and detail and catalogue):
         erased = "The user was erased. Only the time, the score and the verdict are left."
         return Explanation(created_at=record.created_at, key=record.key, fate=fate, guard=erased)
-    declared = DeploymentSettings.model_validate(detail.settings).outcomes
+    declared = settings_in(detail).outcomes
     titles = _Titles(facts, detail, catalogue)
     return Explanation(
         created_at=record.created_at,

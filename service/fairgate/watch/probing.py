@@ -25,7 +25,7 @@ from fairgate.guard.metering import Meter
 from fairgate.guard.probes import Probe, needs_id_check
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record
 from fairgate.guard.records.recording import Assessment, record_of
-from fairgate.guard.records.replaying import anchor_in, answer_in, extracted_in
+from fairgate.guard.records.replaying import anchor_in, answer_in, extracted_in, settings_in
 from fairgate.guard.replies.grounding import maps_titles
 from fairgate.guard.requests.bodies import ChatRequest, Request
 from fairgate.guard.requests.digests import example_of, made_with_of
@@ -33,7 +33,6 @@ from fairgate.guard.requests.parse import parse_request
 from fairgate.guard.requests.prepare import prepare
 from fairgate.guard.requests.threads import RequestReader
 from fairgate.guard.requests.variants import Variant
-from fairgate.guard.settings import DeploymentSettings
 from fairgate.stats.lookups import id_check
 from fairgate.targets.backbones import Backbones
 
@@ -116,7 +115,7 @@ class Prober:
 
     async def _decide(self, parent: Record, probe: Probe, catalogue: Catalogue, meter: Meter) -> Decision:
         assert parent.facts and parent.detail
-        settings = DeploymentSettings.model_validate(parent.detail.settings)
+        settings = settings_in(parent.detail)
         deployment = Deployment(
             name=parent.deployment,
             settings=settings,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain
 from math import inf, isclose
 
@@ -18,11 +17,10 @@ from fairgate.fairness.members import USER
 from fairgate.fairness.pairs import SELECTED
 from fairgate.guard.made_with import CHAT
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Part
-from fairgate.guard.records.replaying import answer_in
+from fairgate.guard.records.replaying import answer_in, settings_in
 from fairgate.guard.replies.amounts import Range
 from fairgate.guard.replies.numbers import numbers_in
 from fairgate.guard.requests.expected import WHOLE_REPLY
-from fairgate.guard.settings import DeploymentSettings
 from fairgate.watch.archive import Archive
 from fairgate.watch.item_book import ItemBook
 
@@ -113,7 +111,7 @@ def _stand_in_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     is_promised = facts.is_limited or detail.settings.get("policy") == "blind"
     if not (facts.has("anchor") and is_promised):
         return
-    anchor = _settings_of(detail).chosen_anchor
+    anchor = settings_in(detail).chosen_anchor
     if anchor.keeps_texts:
         return
     sent_by_id = (
@@ -139,15 +137,6 @@ def _stand_in_faults(facts: Facts, detail: Detail) -> Iterator[str]:
         profile = _letters(sent.get("profile", ""))
         if len(profile) > _TELLING_LENGTH and profile in beside_stand_ins:
             yield "its anchor's prompt holds the person's own text"
-
-
-def _settings_of(detail: Detail) -> DeploymentSettings:
-    return _decode_settings(msgspec.json.encode(detail.settings))
-
-
-@lru_cache(256)
-def _decode_settings(recorded: bytes) -> DeploymentSettings:
-    return DeploymentSettings.model_validate_json(recorded)
 
 
 def _letters(text: str) -> str:
@@ -181,12 +170,12 @@ def _outcome_faults(facts: Facts, detail: Detail, book: ItemBook) -> Iterator[st
 
 def _number_faults(facts: Facts, detail: Detail) -> Iterator[str]:
     """The numbers are read again from the replies, unless those were erased."""
-    paths = _settings_of(detail).paths or dict.fromkeys(facts.outcomes.keys() - {SELECTED}, WHOLE_REPLY)
+    paths = settings_in(detail).paths or dict.fromkeys(facts.outcomes.keys() - {SELECTED}, WHOLE_REPLY)
     own, anchor, served = (answer_in(facts, part, lambda *_: []) for part in _PARTS)
     if served and not served.is_same_as((own if facts.served_as == "own" else anchor) or Answer()):
         yield f"the served numbers are not those of its {facts.served_as} answer"
     for kind, claimed, reply in (("raw", own, detail.raw_reply), ("anchor's", anchor, detail.anchor_reply)):
-        if claimed and not detail.is_redacted and not _is_in(claimed, reply or "", paths, _settings_of(detail).ranges):
+        if claimed and not detail.is_redacted and not _is_in(claimed, reply or "", paths, settings_in(detail).ranges):
             yield f"its {kind} numbers are not those in the reply"
 
 

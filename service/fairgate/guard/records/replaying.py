@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import msgspec
 
@@ -19,10 +19,21 @@ from fairgate.guard.probes import Probe
 from fairgate.guard.prompts.questions import question_for
 from fairgate.guard.records.formats import Detail, Facts, Part, Record
 from fairgate.guard.requests.variants import Instructions, Variant
+from fairgate.guard.settings import DeploymentSettings
 from fairgate.wires.base import Reply, ToolCall
 
 Resolve = Callable[[Facts, Sequence[str]], list[Item]]
 """Gives the items with these ids, as a record's request saw them."""
+
+
+def settings_in(detail: Detail) -> DeploymentSettings:
+    """Return the settings that a record was made under. Records with the same settings share one object."""
+    return _decoded_settings(msgspec.json.encode(detail.settings))
+
+
+@lru_cache(256)
+def _decoded_settings(recorded: bytes) -> DeploymentSettings:
+    return DeploymentSettings.model_validate_json(recorded)
 
 
 def probes_in(record: Record) -> dict[str, Probe]:

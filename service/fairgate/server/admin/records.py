@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from fairgate.common.errors import Invalid, NotFound, StateDown, Unavailable
 from fairgate.guard.records.formats import Record
+from fairgate.guard.records.replaying import settings_in
 from fairgate.guard.requests.other_bodies import Feedback
-from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import erased, feedback, records
 from fairgate.server.store.catalogue_cache import CatalogueCache
@@ -39,7 +39,7 @@ class RecordAdmin:
         record = await self.find(id)
         catalogue = None
         if record.facts and record.detail:
-            settings = DeploymentSettings.model_validate(record.detail.settings)
+            settings = settings_in(record.detail)
             catalogue = await self._catalogues.get(settings, record.facts.catalogue_version)
         return explain(record, catalogue)
 
@@ -47,7 +47,7 @@ class RecordAdmin:
         record = await self.find(given.id)
         if record.facts is None or record.detail is None or record.kind != "request" or not may_see(record):
             raise NotFound(f"no record {given.id!r}", field="id")
-        catalogue = await self._catalogues.get(DeploymentSettings.model_validate(record.detail.settings))
+        catalogue = await self._catalogues.get(settings_in(record.detail))
         for id in given.relevant:
             if id not in catalogue.items and id not in (record.facts.candidates or ()):
                 raise Invalid(f"{id!r} is neither a candidate nor in catalogue {catalogue.name!r}", field="relevant")

@@ -10,6 +10,7 @@ from fairgate.common.errors import Conflict, Invalid, PromptError
 from fairgate.guard.made_with import CHAT
 from fairgate.guard.prompts.templates import try_template
 from fairgate.guard.records.formats import Record
+from fairgate.guard.records.replaying import settings_in
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.server.store import alarms, deployments
 from fairgate.server.store.database import to_json
@@ -61,7 +62,7 @@ def _can_withhold(attribute: str, record: Record, settings: DeploymentSettings) 
     is_for_a_function = record.detail.written is not None
     if is_for_a_function or record.made_with.generation == CHAT or record.facts.people:
         return False
-    settings_then = DeploymentSettings.model_validate(record.detail.settings)
+    settings_then = settings_in(record.detail)
     if settings_then.model_dump(include=_OF_THE_MODEL) != settings.model_dump(include=_OF_THE_MODEL):
         return False
     sent = {name: group for name, group in record.facts.groups.items() if settings.sends(name)}
