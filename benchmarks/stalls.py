@@ -40,8 +40,8 @@ def stub(options):
 
 
 def small_chat():
-    """Its text has 19 characters, and is new, so that no anchor is shared."""
-    return chats.chat(f"She has {next(NUMBERS):05} cats.", {"deployment": "chats"})
+    """Its text has 19 characters, and is new, so that no anchor is shared. It may be given any job of the catalogue."""
+    return chats.chat(f"She has {next(NUMBERS):05} cats.", {"deployment": "chats", "candidates": None})
 
 
 def pool(route, options, draws):
@@ -127,6 +127,7 @@ def main():
                 Client(gateway.url, ADMIN_KEY) as sdk,
                 httpx.Client(base_url=gateway.url, headers=headers, timeout=600) as http,
             ):
+                sdk.put_items("default", chats.CANDIDATES)
                 sdk.configure("chats", **chats.LIMITED)
                 attributes = invented.JOB_BOARD["attributes"]
                 sdk.configure("pools", attributes=attributes, reply="ids", max_shift=0.1, probe_rate=options.probe_rate)
