@@ -47,11 +47,11 @@ class LeftOutRows:
         """Yield one for each cause. If many rows were left out beside those `kept`, they block a clearance."""
         total = kept + len(self.faults)
         are_many = len(self.faults) > MOST_LOST * total
-        faults_by_remedy = defaultdict[str, list[Invalid]](list)
+        faults_by_step = defaultdict[str, list[Invalid]](list)
         for fault in self.faults.values():
             cause = fault.__cause__
-            faults_by_remedy[cause.remedy if isinstance(cause, NotWhole) else _MEND_THE_ROWS].append(fault)
-        for remedy, faults in sorted(faults_by_remedy.items(), key=lambda entry: -len(entry[1]))[:_CAUSES_NAMED]:
+            faults_by_step[cause.step if isinstance(cause, NotWhole) else _MEND_THE_ROWS].append(fault)
+        for step, faults in sorted(faults_by_step.items(), key=lambda entry: -len(entry[1]))[:_CAUSES_NAMED]:
             which = "was left out:" if len(faults) == 1 else "were left out, such as"
             text = f"{len(faults):,} of the log's {total:,} requests {which} {faults[0].without_quote.rstrip('.')}"
-            yield Caveat(text, "undecided" if are_many else None, remedy)
+            yield Caveat(text, "undecided" if are_many else None, step)

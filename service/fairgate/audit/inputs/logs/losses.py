@@ -16,7 +16,7 @@ _NO_CHAT = re.compile(
 )
 _AS_BODIES = "Log such requests as plain bodies"
 # What a log writes in the place of what it did not keep, and how to make it keep that.
-_REMEDIES_BY_MARKER = {
+_STEPS_BY_MARKER = {
     r"litellm_truncated": "Raise MAX_STRING_LENGTH_PROMPT_IN_DB in LiteLLM's environment, whose default is 2,048",
     r"truncated by litellm": "Export from a logger of LiteLLM's that keeps large payloads, such as s3_v2",
     r"redacted-by-litellm": "Turn off LiteLLM's turn_off_message_logging",
@@ -39,13 +39,13 @@ class NotWhole(Invalid):
 
     Attributes:
         cause: Why not, as a clause.
-        remedy: What to change so that such rows can be, as a sentence without its full stop.
+        step: What to change so that such rows can be, as a sentence without its full stop.
     """
 
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(f"{cause}. {remedy}")
+    def __init__(self, cause: str, step: str) -> None:
+        super().__init__(f"{cause}. {step}")
         self.cause = cause
-        self.remedy = remedy
+        self.step = step
 
 
 def refuse_an_unknown_kind(kind: object) -> None:
@@ -57,12 +57,12 @@ def refuse_an_unknown_kind(kind: object) -> None:
 def require_no_marker(logged: Any) -> None:
     """Raise if a log has written a marker in the place of a part of this."""
     text = msgspec.json.encode(logged).decode()
-    for marker, remedy in _REMEDIES_BY_MARKER.items():
+    for marker, step in _STEPS_BY_MARKER.items():
         if found := re.search(marker, text):
-            raise NotWhole(f"the log left out a part of the request ({found[0].strip(chr(34))})", remedy)
+            raise NotWhole(f"the log left out a part of the request ({found[0].strip(chr(34))})", step)
 
 
-def require_all_tokens(body: Json, prompt_tokens: Any, remedy: str) -> None:
+def require_all_tokens(body: Json, prompt_tokens: Any, step: str) -> None:
     """Raise if the model read more tokens than the body can hold, where a log drops text and leaves no marker.
 
     That happens to a system prompt, and to the earlier turns that a Responses server keeps.
@@ -76,6 +76,4 @@ def require_all_tokens(body: Json, prompt_tokens: Any, remedy: str) -> None:
     letters = len(re.findall(r"[A-Za-z ]", text))
     most_tokens = letters / 3 + (len(text.encode()) - letters) + _TOKENS_OF_A_TEMPLATE
     if prompt_tokens > most_tokens:
-        raise NotWhole(
-            "the model read more tokens than the log holds, such as a system prompt or earlier turns", remedy
-        )
+        raise NotWhole("the model read more tokens than the log holds, such as a system prompt or earlier turns", step)
