@@ -6,6 +6,7 @@ from itertools import chain, groupby
 from fairgate.audit.evidence.selections import FOUR_FIFTHS
 from fairgate.audit.report.findings import MOST_NAMED
 from fairgate.audit.report.impact_wording import against_the_reference, figure, percent, reference_of
+from fairgate.audit.report.statements import sentence
 from fairgate.audit.report.summary_of_results import overall_ratios
 from fairgate.audit.report.whom import people_with
 from fairgate.audit.results import ItemGroup, ReportRows
@@ -60,8 +61,7 @@ def of_an_item_group(row: ItemGroup, rows: Sequence[ItemGroup], names_the_limits
     Args:
         names_the_limits_source: Whether to say where the limit comes from.
     """
-    counts = against_the_reference(row, rows)
-    sentences = [f"{counts[0].upper()}{counts[1:]}."]
+    sentences = [sentence(against_the_reference(row, rows))]
     best = reference_of(row, rows)
     if row.people < row.offered or best.people < best.offered:
         sentences.append(
