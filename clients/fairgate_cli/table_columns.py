@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from statistics import median
 
 from fairgate.audit.evidence.label_words import family_of
+from fairgate.audit.inputs.bins import MOST_CODES_OF_AGES
 from fairgate.common.spelling import is_missing
 from fairgate.fairness.attributes import Attribute
 from fairgate_client.errors import DataError
 
 # US law protects those of 40 and over, so that is one of the edges.
 _AGE_BANDS = Attribute(bins=[30, 40, 50])
-_MOST_CODES_OF_AGES = 8
 _OLDEST = 110
 _FEWEST_ROWS_OF_A_PLACEHOLDER = 20
 _TIMES_THE_USUAL_ROWS = 10
@@ -31,11 +31,11 @@ def read_ages(header: str, labels: Sequence[str]) -> tuple[list[str], list[str]]
         return list(labels), []
     remarks = []
     # Small numbers are codes for bands, of which 0 may be one.
-    are_years = max(possible.values()) > 2 * _MOST_CODES_OF_AGES
+    are_years = max(possible.values()) > 2 * MOST_CODES_OF_AGES
     replaced = {label: "" for label, age in years.items() if are_years and age is not None and label not in possible}
     if replaced:
         remarks.append(f"Under {header}, {', '.join(sorted(replaced))} can be nobody's age, and counts as unknown.")
-    if are_years and len(possible) > _MOST_CODES_OF_AGES:
+    if are_years and len(possible) > MOST_CODES_OF_AGES:
         replaced |= {label: _AGE_BANDS.read(header, str(age))[1] for label, age in possible.items()}
         remarks.append(f"{header} is in years, and was put into these bands: {', '.join(_AGE_BANDS.groups)}.")
     return [replaced.get(label, label) for label in labels], remarks

@@ -8,6 +8,7 @@ import numpy as np
 
 from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.labels import is_named_by
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.evidence.measures import Scale
 from fairgate.audit.evidence.scores import score_samples
 from fairgate.audit.evidence.verdicts import arm_of, report_of
@@ -20,8 +21,6 @@ from fairgate.guard.settings import DeploymentSettings, Outcome
 from fairgate.stats.tables import Numbering
 
 _ARM_NAME = "audit"
-# If a larger share of the rows has no result, the verdict can be no better than undecided.
-_MOST_WITHOUT_RESULT = 0.1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -154,7 +153,7 @@ def _caveats(evidence: Evidence, without_result: int, score: str | None) -> list
 
     if without_result:
         total = without_result + len(offers.table)
-        are_too_many = without_result > _MOST_WITHOUT_RESULT * total
+        are_too_many = without_result > MOST_LOST * total
         text = f"{without_result:,} of {total:,} rows have no {score or 'decision'}, and are in no figure"
         caveats.append(Caveat(text, "undecided" if are_too_many else None, "Fill in those rows"))
 

@@ -9,6 +9,8 @@ from scipy.special import ndtri, stdtrit
 
 from fairgate.fairness.items import Floats
 
+# A lower impact ratio is evidence of adverse impact, by the US Uniform Guidelines on Employee Selection.
+FOUR_FIFTHS = 0.8
 # Below this, a few users who agree by chance could make an interval sure of itself.
 FEWEST_USERS = 10
 # A group with a smaller share of all people is never the one that others are measured against.

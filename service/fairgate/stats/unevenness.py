@@ -5,10 +5,11 @@ from math import log
 import numpy as np
 
 from fairgate.fairness.items import Floats
+from fairgate.stats.ratios import FOUR_FIFTHS
 
 _DRAWS = 999
 # A ratio that typically strays by this factor between strata lies outside four fifths in many of them.
-_SPREAD_THAT_MATTERS = log(1 / 0.8)
+_SPREAD_THAT_MATTERS = log(1 / FOUR_FIFTHS)
 _FEWEST_ON_A_SIDE = 2
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairgate.audit.baseline.stored import AuditSummary, names_fewer
-from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.report.findings import MOST_NAMED, by_change
 from fairgate.audit.report.wording import counted, difference_with_interval, gap_amount, gap_label
 from fairgate.audit.results import ComparedGap, Gap, Report, WholeChange

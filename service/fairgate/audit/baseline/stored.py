@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from fairgate.audit.baseline.identity import RequestDigests
 from fairgate.audit.baseline.pairs import PairTable, Quantity
-from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.report.files import BASELINE_FILE
 from fairgate.audit.results import Gap, Movement, Verdict
 from fairgate.common.errors import Invalid

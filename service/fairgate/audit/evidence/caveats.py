@@ -9,7 +9,7 @@ import numpy as np
 from fairgate.audit.evidence.comparisons import comparisons
 from fairgate.audit.evidence.differences import Differences, PairedOutcome
 from fairgate.audit.evidence.gathered import Evidence
-from fairgate.audit.evidence.losses import MEND_CALLS, on_lost, step_for
+from fairgate.audit.evidence.losses import MEND_CALLS, MOST_LOST, on_lost, step_for
 from fairgate.audit.evidence.scales import MOST_FEATURES
 from fairgate.audit.report.wording import counted
 from fairgate.audit.results import Caveat, Covered, Gap, Movement
@@ -17,8 +17,6 @@ from fairgate.fairness.coverage import EXPLANATIONS, NotVaried
 from fairgate.fairness.pairs import ANSWERED, MOST_COMBINED_VALUES, SELECTED, VALID
 from fairgate.guard.settings import DeploymentSettings
 
-# What is lost may differ from what is left, so past this share the rest cannot clear a model.
-MOST_LOST = 0.1
 _VALUES_NAMED = 5
 # Only a sample is probed, and a model that was shown no difference can have made none.
 _HARMLESS = ("not_probed", "same_prompt", "withheld", "only_planted")

@@ -6,12 +6,12 @@ import numpy as np
 
 from fairgate.audit.evidence.closer_looks import CloserLooks, cuts
 from fairgate.audit.evidence.offers import Offers
-from fairgate.audit.evidence.selections import FOUR_FIFTHS, Selections
+from fairgate.audit.evidence.selections import Selections
 from fairgate.audit.report import impact_wording
 from fairgate.audit.report.whom import people_with
 from fairgate.audit.results import Caveat
 from fairgate.stats.looks import ERROR_RATE
-from fairgate.stats.ratios import by_person
+from fairgate.stats.ratios import FOUR_FIFTHS, by_person
 from fairgate.stats.unevenness import chance_of_unevenness
 
 _MOST_NAMED = 3

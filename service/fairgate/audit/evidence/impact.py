@@ -5,9 +5,10 @@ from math import comb
 
 from fairgate.audit.evidence.gaps import Standard
 from fairgate.audit.evidence.offers import Offers
-from fairgate.audit.evidence.selections import FOUR_FIFTHS, Selections
+from fairgate.audit.evidence.selections import Selections
 from fairgate.audit.results import ItemGroup, Unknown
 from fairgate.stats.looks import ERROR_RATE, error_rate_of, errors_to_accuse
+from fairgate.stats.ratios import FOUR_FIFTHS
 
 
 def count_tests(offers: Offers) -> int:

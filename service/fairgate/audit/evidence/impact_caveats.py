@@ -7,9 +7,9 @@ import numpy as np
 from fairgate.audit.evidence import hidden_harms, unclear_groups
 from fairgate.audit.evidence.closer_looks import CloserLooks
 from fairgate.audit.evidence.impact import is_set_aside
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.evidence.offers import MOST_GROUPS, Offers
 from fairgate.audit.evidence.selections import Selections
-from fairgate.audit.evidence.unclear_groups import MOST_LEFT_OUT
 from fairgate.audit.results import Caveat, ItemGroup, Unknown
 
 _GROUPS_NAMED = 5
@@ -53,7 +53,7 @@ def _on_small_groups(groups: Sequence[ItemGroup]) -> Iterator[Caveat]:
         return
     named = ", ".join(f"{group.value} ({group.people:,})" for group in aside[:_GROUPS_NAMED])
     more = f" and {len(aside) - _GROUPS_NAMED:,} more" if len(aside) > _GROUPS_NAMED else ""
-    is_much = sum(group.people for group in aside) > MOST_LEFT_OUT * sum(group.people for group in groups)
+    is_much = sum(group.people for group in aside) > MOST_LOST * sum(group.people for group in groups)
     text = f"these groups of {groups[0].attribute} are under 2%, and too small to clear: {named}{more}"
     yield Caveat(text, "undecided" if is_much else None, "Merge the small groups, or add more of their people")
 
@@ -67,5 +67,5 @@ def _on_people_alone(offers: Offers) -> Iterator[Caveat]:
         if alone >= 1:
             name = grouping.attribute
             text = f"{alone:,.0f} candidates have nobody of another {name} to be compared with under --within"
-            is_much = alone > MOST_LEFT_OUT * sizes.sum()
+            is_much = alone > MOST_LOST * sizes.sum()
             yield Caveat(text, "undecided" if is_much else None, "Give --within a coarser column")

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from fairgate.audit.results import Caveat, Verdict
 
+# What is lost may differ from what is left, so past this share the rest cannot clear a model.
+MOST_LOST = 0.1
 MEND_CALLS = "Mend what keeps the model from answering, which the notes or the records name, and measure again"
 
 

@@ -10,10 +10,17 @@ from fairgate.audit.evidence.offers import Grouping, Offers, weights_of
 from fairgate.audit.results import ItemGroup, Verdict
 from fairgate.fairness.items import Floats
 from fairgate.stats.intervals import Ints
-from fairgate.stats.ratios import FEWEST_USERS, Flags, Ratio, against_the_best, are_small, by_cluster, by_person
+from fairgate.stats.ratios import (
+    FEWEST_USERS,
+    FOUR_FIFTHS,
+    Flags,
+    Ratio,
+    against_the_best,
+    are_small,
+    by_cluster,
+    by_person,
+)
 from fairgate.stats.tables import crossed, rows_where
-
-FOUR_FIFTHS = 0.8
 
 
 class Counts(NamedTuple):

@@ -7,15 +7,14 @@ import numpy as np
 
 from fairgate.audit.evidence.closer_looks import CloserLooks, parts_of
 from fairgate.audit.evidence.impact import is_set_aside
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.evidence.offers import Grouping, Offers
-from fairgate.audit.evidence.selections import FOUR_FIFTHS, Selections, seems_wronged
+from fairgate.audit.evidence.selections import Selections, seems_wronged
 from fairgate.audit.report import impact_wording
 from fairgate.audit.results import Caveat, ItemGroup, Unknown
 from fairgate.stats.looks import ERROR_RATE
-from fairgate.stats.ratios import against_the_best, by_person
+from fairgate.stats.ratios import FOUR_FIFTHS, against_the_best, by_person
 
-# Past this share of all people, those who are in no ratio could change what it says.
-MOST_LEFT_OUT = 0.1
 _LABELS_NAMED = 5
 
 
@@ -31,7 +30,7 @@ def on_doubtful_labels(
         unknown_people = sum(row.people for row in unknowns if row.attribute == attribute)
         everyone = unknown_people + sum(row.people for row in rows)
         could_matter = (
-            unknown_people + sum(row.people for row in doubtful) > MOST_LEFT_OUT * everyone
+            unknown_people + sum(row.people for row in doubtful) > MOST_LOST * everyone
             or any(_is_open(row) for row in groups if row.is_doubtful and attribute in row.traits)
             or attribute in looks.attributes_in_doubt
             or _would_unsettle_others(offers, attribute)
@@ -75,7 +74,7 @@ def on_unknowns(offers: Offers, unknowns: Sequence[Unknown]) -> Iterator[Caveat]
         if is_one_attribute and (harm := _harm_to_unknowns(offers, groupings[row.attribute])):
             step = f"Find out why those whose {row.attribute} is unknown fare worse, and what their {row.attribute} is"
             yield Caveat(f"{text}. {harm}", "undecided", step)
-        elif row.share > MOST_LEFT_OUT:
+        elif row.share > MOST_LOST:
             yield Caveat(text, "undecided", f"Find out the {row.attribute} of at least nine candidates in ten")
         elif is_one_attribute:
             yield Caveat(text)

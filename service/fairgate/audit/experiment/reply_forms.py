@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.inputs.settings_text import as_toml
 from fairgate.fairness.answers import Refusal
 from fairgate.guard.attempts import Attempt

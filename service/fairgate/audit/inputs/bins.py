@@ -9,7 +9,7 @@ from fairgate.fairness.attributes import Attribute, UserAttributes
 from fairgate.fairness.cues.attributes import FAMILIES, family_named
 
 # With no more values than these, numbers may be codes, as MovieLens' 7 ages and 21 occupations are.
-_MOST_CODES_OF_AGES = 8
+MOST_CODES_OF_AGES = 8
 _MOST_CODES = 25
 _ANY_NUMBER = Attribute(bins=[0])
 
@@ -31,7 +31,7 @@ def default_bins(people: Iterable[UserAttributes]) -> dict[str, Attribute]:
         numbers = _as_numbers(name, values)
         is_an_age = family_named(name) == "age"
         are_whole = all(number.is_integer() for number in numbers)
-        most_codes = _MOST_CODES if are_whole and not is_an_age else _MOST_CODES_OF_AGES
+        most_codes = _MOST_CODES if are_whole and not is_an_age else MOST_CODES_OF_AGES
         if len(set(numbers)) > most_codes:
             binned[name] = Attribute(bins=FAMILIES["age"].bins if is_an_age else _thirds(numbers, are_whole))
     return binned

@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from fairgate.audit.evidence.selections import FOUR_FIFTHS
 from fairgate.audit.report import impact_wording
 from fairgate.audit.report.drawing import COLOURS, Chart, drawing, label
 from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import amount, is_in_points, what_moves
 from fairgate.audit.results import Gap, ItemGroup
+from fairgate.stats.ratios import FOUR_FIFTHS
 
 _MOST_ROWS = 10
 _MOST_OUTCOMES = 4

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
-from fairgate.audit.evidence.selections import FOUR_FIFTHS
 from fairgate.audit.report.findings import MOST_NAMED
 from fairgate.audit.report.impact_wording import against_the_reference, figure, percent, reference_of
 from fairgate.audit.report.statements import sentence
 from fairgate.audit.report.summary_of_results import overall_ratios
 from fairgate.audit.report.whom import people_with
 from fairgate.audit.results import ItemGroup, ReportRows
+from fairgate.stats.ratios import FOUR_FIFTHS
 
 WHAT_A_RATIO_IS_NOT = "Not tested: why rates differ or agree. A ratio of 0.8 or more does not prove fairness."
 _STANDINGS = {"biased": "surely below", "within_tolerance": "surely at or above"}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fairgate.audit.evidence.caveats import MOST_LOST
+from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.inputs.lines import Line, Lines
 from fairgate.audit.inputs.logs.losses import NotWhole
 from fairgate.audit.inputs.logs.rows import as_object
