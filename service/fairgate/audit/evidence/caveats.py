@@ -253,11 +253,13 @@ def _step_for_losses(evidence: Evidence) -> str:
 
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:
     counts = evidence.counts
-    requests = len(evidence.requests) + counts["errors"]
-    yield from on_lost("requests", evidence.lost_requests, requests, counts["errors"] > MOST_LOST * requests)
-    probes = counts["probes"] + counts["failed_probes"]
+    requests = evidence.request_count
+    lost_requests = evidence.lost_requests
+    yield from on_lost("requests", lost_requests, requests, lost_requests.total() > MOST_LOST * requests)
+    lost_probes = evidence.lost_probes
+    probes = counts["probes"] + lost_probes.total()
     # One lost probe spoils the other side of its pair too.
-    yield from on_lost("probes", evidence.lost_probes, probes, 2 * counts["failed_probes"] > MOST_LOST * probes)
+    yield from on_lost("probes", lost_probes, probes, 2 * lost_probes.total() > MOST_LOST * probes)
     if evidence.unwatched:
         text = f"{evidence.unwatched:,} requests came while nothing was being probed"
         is_much = evidence.unwatched > MOST_LOST * requests

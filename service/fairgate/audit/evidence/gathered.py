@@ -87,6 +87,11 @@ class Evidence:
         """The evidence of the model's own answers, in the probed trials that had a limit."""
         return Evidence(self.name, self._selection, self.users)
 
+    @property
+    def request_count(self) -> int:
+        """How many requests there were, with those that got no answer."""
+        return len(self.requests) + self.lost_requests.total()
+
     def add(self, trial: Trial) -> None:
         """Add a request with its probes."""
         self.add_request(trial)
@@ -99,7 +104,6 @@ class Evidence:
 
     def add_lost(self, reason: str | None) -> None:
         """Count a request that got no answer."""
-        self.counts["errors"] += 1
         self.lost_requests[reason] += 1
 
     def add_request(self, trial: Trial) -> None:
@@ -141,7 +145,7 @@ class Evidence:
         if trial.is_limited:
             self._add_unguarded(trial.unguarded())
         usable = [probe for probe in trial.probes if probe]
-        self.counts.update(probes=len(usable), failed_probes=len(trial.probes) - len(usable))
+        self.counts["probes"] += len(usable)
         self.lost_probes.update(probe.error_reason for probe in trial.probes if not probe)
         self.counts["probes_replaced"] += sum(trial.is_limited and not probe.own_if_served for probe in usable)
         self.counts["own_unusable"] += sum(probe.own is None for probe in usable)

@@ -62,7 +62,7 @@ def judge(
     is_one_look = not len(evidence.pairs.table)
     ratio_count = impact.count_tests(evidence.offers)
     error_rates = shares_of(error_rate, map(kind_of, sampled), ratio_count)
-    requests = max(len(evidence.requests) + evidence.counts["errors"], len(set(evidence.probed)))
+    requests = max(evidence.request_count, len(set(evidence.probed)))
 
     rows = []
     for sample in sampled:

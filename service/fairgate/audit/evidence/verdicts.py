@@ -48,6 +48,7 @@ def arm_of(
     per_attribute = (f"{name}.{attribute}" for attribute in evidence.cohorts.attributes() for name in ATTRIBUTE_METRICS)
     means = {name: intervals.mean(evidence.requests[name], users) for name in MEANS}
     counts = {name: evidence.counts[name] for name in COUNTS} | {"requests": len(users), "users": count_users(users)}
+    counts |= {"errors": evidence.lost_requests.total(), "failed_probes": evidence.lost_probes.total()}
     return Arm(
         label=evidence.name,
         name=evidence.name,

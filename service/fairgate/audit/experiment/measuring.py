@@ -147,7 +147,7 @@ class AuditPass:
 
     def report(self) -> Report:
         """Return the verdict on what has been added so far."""
-        if not len(self.evidence.requests) + self.evidence.counts["errors"]:
+        if not self.evidence.request_count:
             raise Invalid("there is no request to audit")
         arm = arm_of(self.evidence, self.entries.deployment.recorded_settings(False), self.selection.min_group)
         arm.unchecked = {NAME: arm.counts["requests"]}
