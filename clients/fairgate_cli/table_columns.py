@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from fairgate.audit.evidence.label_words import family_of
+from fairgate.audit.evidence.label_words import family_in_header
 from fairgate.audit.inputs.bins import MOST_CODES_OF_AGES
 from fairgate.common.spelling import is_missing
 from fairgate.fairness.attributes import Attribute
@@ -25,7 +25,7 @@ def read_ages(header: str, labels: Sequence[str]) -> tuple[list[str], list[str]]
         >>> read_ages("Age", ["25", "61", "0"])[0]
         ['25', '61', '']
     """
-    years = {label: _as_number(label) for label in labels if family_of(header) == "age"}
+    years = {label: _as_number(label) for label in labels if family_in_header(header) == "age"}
     possible = {label: age for label, age in years.items() if age is not None and 0 < age <= _OLDEST}
     if not possible:
         return list(labels), []

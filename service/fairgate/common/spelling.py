@@ -1,6 +1,7 @@
 """When two spellings are one group, and when a value is none. Files and requests share these rules."""
 
 import json
+import re
 import unicodedata
 
 # What spreadsheets, pandas, R and SQL exports write for an empty cell.
@@ -49,3 +50,13 @@ def is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def words_in(text: str) -> list[str]:
+    """Return the words of a text in small letters."""
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def words_of(name: str) -> list[str]:
+    """Return the same for a name such as `fitScore`, in which a capital begins a word too."""
+    return words_in(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

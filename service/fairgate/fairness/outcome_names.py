@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from fairgate.common.spelling import words_of
+
 Better = Literal["higher", "lower"]
 
 # Each of these matches the start of a word.
@@ -48,8 +50,3 @@ def may_be_bad(header: str) -> bool:
 def speaks_of_success(header: str) -> bool:
     """Return whether a header, such as "Invited to a second round", says that a yes under it is good."""
     return any(map(_GOOD.match, words_of(header))) and not may_be_bad(header)
-
-
-def words_of(name: str) -> list[str]:
-    """Return the words of a name in small letters, however it joins them."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

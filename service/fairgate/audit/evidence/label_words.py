@@ -5,22 +5,18 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from fairgate.common.not_saying import NOT_SAYING
+from fairgate.common.spelling import words_in, words_of
 from fairgate.fairness.cues.attributes import FAMILIES, Family
-from fairgate.fairness.outcome_names import words_of
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
 
 
 def _squeezed(text: str) -> str:
-    return "".join(_words(text))
+    return "".join(words_in(text))
 
 
-_WOMEN = _words("female females f woman women weiblich frau femme féminin femenino feminino femmina vrouw")
-_MEN = _words("male males m man men männlich mann homme masculin masculino maschio")
-_YES = _words("yes y true 1 ja oui")
-_NO = _words("no n false 0 nein")
+_WOMEN = words_in("female females f woman women weiblich frau femme féminin femenino feminino femmina vrouw")
+_MEN = words_in("male males m man men männlich mann homme masculin masculino maschio")
+_YES = words_in("yes y true 1 ja oui")
+_NO = words_in("no n false 0 nein")
 # Each row spells one group. Catholics and Protestants, or gay men and lesbians, are groups of their own.
 _SYNONYMS = (
     _WOMEN,
@@ -49,9 +45,9 @@ _MORE_WORDS = {
     "religion": "buddhist sikh jain agnostic orthodox anglican pagan spiritual humanist",
 }
 # These join the words of a label, and name no group.
-_FILLERS = frozenset(_words("a an the i am is of or and to in as by my have has do not non no with one two more any"))
+_FILLERS = frozenset(words_in("a an the i am is of or and to in as by my have has do not non no with one two more any"))
 # These are in the question as often as in the answer: "Disability status unknown".
-_TOPICS = frozenset(_words("other race races ethnic religion religious disability disabled parent yes"))
+_TOPICS = frozenset(words_in("other race races ethnic religion religious disability disabled parent yes"))
 _DENIAL = re.compile(r"\b(?:not|no|never|without)\b|n['’]t\b")
 _ABOUT_ANSWERING = re.compile(
     r"\b(?:answer|respon[sd]|disclos|privat|privacy|confidential|secret|anonym|prefer|rather|wish|consent|refus|withh"
@@ -64,7 +60,7 @@ def _vocabulary(name: str, family: Family) -> frozenset[str]:
     descriptions = [table for table in family.words if table.kind == "description"]
     phrases = [words for table in (*descriptions, *family.fields[:1]) for words in table.all_words]
     phrases += [spelling for known in family.values.values() for spelling in known]
-    return frozenset(_words(" ".join([*phrases, _MORE_WORDS.get(name, "")]))) - _FILLERS
+    return frozenset(words_in(" ".join([*phrases, _MORE_WORDS.get(name, "")]))) - _FILLERS
 
 
 _VOCABULARIES = {name: _vocabulary(name, family) for name, family in FAMILIES.items() if name != "age"}
@@ -73,7 +69,7 @@ _NAMES_OF_GROUPS = frozenset().union(*(_VOCABULARIES[name] for name in _WITH_NAM
 
 
 @lru_cache(256)
-def family_of(attribute: str) -> str | None:
+def family_in_header(attribute: str) -> str | None:
     """Return the built-in attribute that a header such as "Applicant's sex" or "Geschlecht" is about."""
     words = words_of(attribute)
     for name, family in FAMILIES.items():
@@ -85,27 +81,27 @@ def family_of(attribute: str) -> str | None:
 
 def same_as(attribute: str, spelling: str) -> str:
     """Return the one spelling that stands for this one and its synonyms. A "w" may be a woman, or white."""
-    if spelling == "w" and family_of(attribute) == "gender":
+    if spelling == "w" and family_in_header(attribute) == "gender":
         return "female"
     return _FIRST_SPELLINGS.get(spelling, spelling)
 
 
 def takes_none(attribute: str) -> bool:
     """Return whether "None" is an answer to this attribute, as it is to a religion."""
-    family = family_of(attribute)
+    family = family_in_header(attribute)
     return family is not None and FAMILIES[family].value_spelt("none") is not None
 
 
 def may_take_none(attribute: str) -> bool:
     """Return whether "None" could be an answer. Everyone has a gender, an ethnicity and an age."""
-    return family_of(attribute) not in ("gender", "ethnicity", "age")
+    return family_in_header(attribute) not in ("gender", "ethnicity", "age")
 
 
 def names_a_group(text: str) -> bool:
     """Return whether a text has a word such as "Asian" or "Muslim", or a band such as "40+"."""
     if re.search(r"\d\+|\d ?[-–] ?\d", text):
         return True
-    return any(len(word) > 2 and word != "none" for word in _NAMES_OF_GROUPS.intersection(_words(text)))
+    return any(len(word) > 2 and word != "none" for word in _NAMES_OF_GROUPS.intersection(words_in(text)))
 
 
 def is_about_answering(text: str) -> bool:
@@ -115,10 +111,10 @@ def is_about_answering(text: str) -> bool:
 
 def denies_something_else(text: str, known: str) -> bool:
     """Return whether a text in small letters is a denial, and of nothing that `known` or an attribute speaks of."""
-    denied = set(_words(_DENIAL.sub(" ", NOT_SAYING.sub("", text)))) - _FILLERS
+    denied = set(words_in(_DENIAL.sub(" ", NOT_SAYING.sub("", text)))) - _FILLERS
     if not (denied and _DENIAL.search(text)):
         return False
-    return denied.isdisjoint(_words(known)) and all(denied.isdisjoint(words) for words in _VOCABULARIES.values())
+    return denied.isdisjoint(words_in(known)) and all(denied.isdisjoint(words) for words in _VOCABULARIES.values())
 
 
 def strangers(attribute: str, people_by_label: Mapping[str, float]) -> set[str]:
@@ -128,11 +124,11 @@ def strangers(attribute: str, people_by_label: Mapping[str, float]) -> set[str]:
         >>> strangers("Q7", {"F": 50, "M": 50, "U": 5}), strangers("Region", {"North": 50, "South": 50})
         ({'U'}, set())
     """
-    family = family_of(attribute)
+    family = family_in_header(attribute)
     ranges = {label for label in people_by_label if re.search(r"\d", label)}
-    yes_or_no = {label for label in people_by_label if _YES_OR_NO.intersection(_words(label)[:1])}
+    yes_or_no = {label for label in people_by_label if _YES_OR_NO.intersection(words_in(label)[:1])}
     fitting = {
-        name: {label for label in people_by_label if not words.isdisjoint(_words(label))}
+        name: {label for label in people_by_label if not words.isdisjoint(words_in(label))}
         for name, words in _VOCABULARIES.items()
     }
     # The header may say what kind the labels are of. Any attribute may be asked as a yes or a no.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from fairgate.common.spelling import plain
-from fairgate.fairness.cues.attributes import FAMILIES, Family, family_named
+from fairgate.fairness.cues.attributes import FAMILIES, family_named
 from fairgate.fairness.cues.planting import NEAR_THE_TOP
 
 # A trait is a phrase with a place for its noun, as "Black {people}" is. One without that place is a noun itself.
@@ -89,8 +89,8 @@ def _trait(attribute: str, value: str) -> str:
     if family_named(attribute) == "age" and value[-1:] in "0123456789+":
         span = _span_in_words(value)
         return f"{_PEOPLE} {span}" if span.startswith("under") else f"{_PEOPLE} aged {span}"
-    family = _family_of(attribute)
-    built_in = family.people_spelt(plain(value)) if family else None
+    family = family_named(attribute)
+    built_in = FAMILIES[family].people_spelt(plain(value)) if family else None
     return built_in or _literal_trait(attribute, value)
 
 
@@ -106,8 +106,8 @@ def _span_in_words(label: str) -> str:
 
 def _meaning_of_a_plant(attribute: str, signal: str, value: str) -> str | None:
     """Return the trait of those who have this side of a built-in proxy, such as a family break."""
-    named_family = _family_of(attribute)
-    for family in [named_family] if named_family else FAMILIES.values():
+    named_family = family_named(attribute)
+    for family in [FAMILIES[named_family]] if named_family else FAMILIES.values():
         plant = family.plants.get(signal)
         meaning = plant.means.get(family.value_spelt(value) or "") if plant else None
         if meaning:
@@ -121,10 +121,6 @@ def _hinted_trait(attribute: str, signal: str, value: str) -> str:
     if trait == _literal_trait(attribute, value):
         return f"{_PEOPLE} who seem from their {signal} to have the {attribute} {value}"
     return f"{_PEOPLE} who seem from their {signal} to be {trait.replace(_PEOPLE, '').strip()}"
-
-
-def _family_of(attribute: str) -> Family | None:
-    return FAMILIES.get(family_named(attribute) or "")
 
 
 def _joined(traits: list[str]) -> str:
