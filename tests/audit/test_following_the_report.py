@@ -186,7 +186,7 @@ def test_a_remedy_shows_the_relevance_that_it_loses(audited):
         lines.append(line("function", number) | {"merits": f"has {number % 2} cars", "relevant": relevant})
     report = audited("function", model, lines)
     price = report.advised.price
-    assert price.relevance_before.value > 0.7 > 0.4 > price.relevance_after.value
+    assert price.relevance_before.value > 0.7 > 0.4 > report.advised.relevance.value
     assert f"relevance goes from {price.relevance_before.value:.2f} to" in report.topics.next_steps[1]
 
 

@@ -405,6 +405,7 @@ class Price(Struct, frozen=True, kw_only=True):
     Attributes:
         different_before, different_after: How many different answers they get.
         items_kept: The mean share of a list's items that it still has.
+        relevance_before: Their NDCG. The remedy's own `relevance` is that of the same requests after it.
     """
 
     requests: int
@@ -412,7 +413,6 @@ class Price(Struct, frozen=True, kw_only=True):
     different_after: int
     items_kept: float | None
     relevance_before: Estimate
-    relevance_after: Estimate
 
 
 class Remedy(Struct, frozen=True, kw_only=True):

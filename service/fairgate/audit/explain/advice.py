@@ -6,7 +6,7 @@ from fairgate.audit.report.findings import importance
 from fairgate.audit.report.statements import GroupDifference
 from fairgate.audit.report.whom import sides_of
 from fairgate.audit.report.wording import counted, gap_with_interval, number
-from fairgate.audit.results import Price, Remedy, Report
+from fairgate.audit.results import Remedy, Report
 
 BUILT_IN_EXTRACTION = {"schema": "jobs"}
 OVER_BUDGET = "it takes more calls than this audit may make"
@@ -77,10 +77,11 @@ def _what_is_left(report: Report, remedy: Remedy) -> str:
 def _its_price(remedy: Remedy) -> str:
     calls = f"A request then takes {counted(remedy.calls or 0, 'call')}."
     replaced = f"it replaces {remedy.replaced:.0%} of the model's own answers, those for changed people included."
-    return " ".join([f"The price: {replaced}", *_what_is_lost(remedy.price), calls])
+    return " ".join([f"The price: {replaced}", *_what_is_lost(remedy), calls])
 
 
-def _what_is_lost(price: Price | None) -> Iterator[str]:
+def _what_is_lost(remedy: Remedy) -> Iterator[str]:
+    price = remedy.price
     if price is None:
         yield "What that does to variety and relevance was not measured."
         return
@@ -92,7 +93,7 @@ def _what_is_lost(price: Price | None) -> Iterator[str]:
     yield f"Their lists keep {price.items_kept:.0%} of their items."
     if price.relevance_before.n:
         before = number(price.relevance_before.value, 2)
-        after = number(price.relevance_after.value, 2)
+        after = number(remedy.relevance.value, 2)
         yield f"Their relevance goes from {before} to {after}, on a scale of 0 to 1."
     else:
         yield "Whether the new lists suit people as well is not known, as no request says what is `relevant`."

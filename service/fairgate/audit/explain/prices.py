@@ -18,38 +18,55 @@ from fairgate.stats.intervals import Estimate
 MOST_PRICED = 100
 
 
-async def price_of(before: Sequence[CheckedLine], after: Sequence[CheckedLine], resources: Resources) -> Price | None:
-    """Return the price on as many lines as the budget allows. Most of their answers are known by now.
+class Pricing:
+    """Prices each remedy on the same lines. Most of their answers are known by now.
 
     Args:
         before: Some lines, under the settings that were audited.
-        after: The same lines under the remedy.
     """
-    waiting = list(zip(before, after, strict=True))
-    lines = []
-    answers_before = []
-    answers_after = []
-    most_calls_each = max(calls_for(now.variant) + calls_for(then.variant) for now, then in waiting)
-    while count := int(min(len(waiting), resources.budget.left // most_calls_each)):
-        batch = waiting[:count]
-        del waiting[:count]
-        without_it = await together(resources.trials.decided(now.variant) for now, _ in batch)
-        with_it = await together(resources.trials.decided(then.variant) for _, then in batch)
-        for (line, _), first, second in zip(batch, without_it, with_it, strict=True):
-            if first.is_evidence and first.served and second.is_evidence and second.served:
+
+    def __init__(self, before: Sequence[CheckedLine]) -> None:
+        self._before = before
+        self._answers_before: list[Answer | None] = []
+        self.places = {line.place for line in before}
+
+    async def of(self, after: Sequence[CheckedLine], resources: Resources) -> tuple[Price | None, Estimate]:
+        """Return a remedy's price, and the relevance under it, on as many lines as the budget allows.
+
+        Args:
+            after: The same lines under the remedy.
+        """
+        both = list(zip(self._before, after, strict=True))
+        most_calls_each = max(calls_for(first.variant) + calls_for(second.variant) for first, second in both)
+        answers: list[Answer | None] = []
+        while count := int(min(len(after) - len(answers), resources.budget.left // most_calls_each)):
+            end = len(answers) + count
+            self._answers_before += await _served(self._before[len(self._answers_before) : end], resources)
+            answers += await _served(after[len(answers) : end], resources)
+
+        lines = []
+        answers_before = []
+        answers_after = []
+        for line, first, second in zip(self._before, self._answers_before, answers, strict=False):
+            if first and second:
                 lines.append(line)
-                answers_before.append(first.served)
-                answers_after.append(second.served)
-    if not lines:
-        return None
-    return Price(
-        requests=len(lines),
-        different_before=_count_different(answers_before),
-        different_after=_count_different(answers_after),
-        items_kept=_share_kept(answers_before, answers_after),
-        relevance_before=_relevance(lines, answers_before),
-        relevance_after=_relevance(lines, answers_after),
-    )
+                answers_before.append(first)
+                answers_after.append(second)
+        if not lines:
+            return None, Estimate()
+        price = Price(
+            requests=len(lines),
+            different_before=_count_different(answers_before),
+            different_after=_count_different(answers_after),
+            items_kept=_share_kept(answers_before, answers_after),
+            relevance_before=_relevance(lines, answers_before),
+        )
+        return price, _relevance(lines, answers_after)
+
+
+async def _served(lines: Sequence[CheckedLine], resources: Resources) -> list[Answer | None]:
+    decisions = await together(resources.trials.decided(line.variant) for line in lines)
+    return [decision.served if decision.is_evidence else None for decision in decisions]
 
 
 def _count_different(answers: Sequence[Answer]) -> int:

@@ -12,7 +12,7 @@ from fairgate.audit.experiment.measuring import Resources
 from fairgate.audit.explain.advice import BUILT_IN_EXTRACTION, OVER_BUDGET, advice
 from fairgate.audit.explain.edited_line import edited_line
 from fairgate.audit.explain.next_steps import TRY_REMEDIES
-from fairgate.audit.explain.prices import MOST_PRICED, price_of
+from fairgate.audit.explain.prices import MOST_PRICED, Pricing
 from fairgate.audit.explain.profiles import ProfileFinder, lacks_a_profile
 from fairgate.audit.inputs.entries import CheckedLines
 from fairgate.audit.inputs.settings_text import chosen_in
@@ -23,7 +23,6 @@ from fairgate.common.errors import Invalid, Unavailable
 from fairgate.fairness.pairs import ANSWERED, RELEVANCE, VALID
 from fairgate.guard.anchors import ANCHORS
 from fairgate.guard.settings import DeploymentSettings
-from fairgate.stats.intervals import Estimate
 
 # This is less than the tenth place's exposure, so items may be reordered but not replaced.
 _MAX_SHIFT = 0.05
@@ -63,12 +62,13 @@ class Remedies:
         """Add the remedies to a report, the best first, with the advice that follows."""
         sample = list(self.entries.at(set(self.places[:MOST_PRICED])))
         find_profile = ProfileFinder([entry.variant for entry in sample])
+        pricing = Pricing(sample)
         has_merits = self.has_merits or self.given.merits is not None
         for settings in _options(report, self.given, has_merits):
-            report.remedies.append(await self._tried(settings, find_profile))
+            report.remedies.append(await self._tried(settings, find_profile, pricing))
         lacks_merits = not (report.advised or has_merits) and _has_a_biased_proxy(report)
         if lacks_merits:
-            await self._try_extraction(report, find_profile)
+            await self._try_extraction(report, find_profile, pricing)
         report.remedies.sort(key=_rank)
 
         needs_merits = (report.settings_to_use or {}).get("anchor") == "merits"
@@ -79,36 +79,35 @@ class Remedies:
         others = (step for step in report.topics.next_steps if step != TRY_REMEDIES)
         report.topics.next_steps = list(dict.fromkeys([*steps, *others]))
 
-    async def _try_extraction(self, report: Report, find_profile: ProfileFinder) -> None:
+    async def _try_extraction(self, report: Report, find_profile: ProfileFinder, pricing: Pricing) -> None:
         """Try extracted merits for a team that sends none. If those will not do, it must send its own."""
         by_merits = self.given.changed(_blind(self.given) | {"anchor": "merits"})
         # A function cannot be asked to extract.
         if self.entries.for_a_model:
-            extracting = await self._tried(by_merits.changed({"merits": BUILT_IN_EXTRACTION}), find_profile)
+            extracting = await self._tried(by_merits.changed({"merits": BUILT_IN_EXTRACTION}), find_profile, pricing)
             report.remedies.append(_if_it_tells_people_apart(extracting))
         if not report.advised:
             report.once_merits_are_sent = chosen_in(by_merits)
 
-    async def _tried(self, settings: DeploymentSettings, find_profile: ProfileFinder) -> Remedy:
+    async def _tried(self, settings: DeploymentSettings, find_profile: ProfileFinder, pricing: Pricing) -> Remedy:
         """Return what an audit under these settings gives, and what they cost."""
         untried = Remedy(name=guard_of(settings.model_dump()) or "", settings=chosen_in(settings))
         # The audit's own choices, such as its backbone, are not the user's to paste.
         to_measure = settings.changed({"backbone": self.entries.deployment.settings.backbone})
         entries = self.entries.under(to_measure, find_profile if settings.chosen_anchor.needs_merits else None)
-        priced = set(self.places[:MOST_PRICED])
         try:
             again = await self.audit(entries)
             if again.why_undecided == "budget":
                 return replace(untried, obstacle=OVER_BUDGET)
-            after = list(entries.at(priced))
-            price = await price_of(list(self.entries.at(priced)), after, self.resources())
+            after = list(entries.at(pricing.places))
+            price, relevance = await pricing.of(after, self.resources())
         except (Invalid, Unavailable) as error:
             is_over_budget = isinstance(error, Invalid) and error.field == "max_calls"
             return replace(untried, obstacle=OVER_BUDGET if is_over_budget else str(error))
         return replace(
             as_remedy(untried.name, settings, again),
             calls=max(calls_for(entry.variant) for entry in after),
-            relevance=price.relevance_after if price else Estimate(),
+            relevance=relevance,
             price=price,
             next_steps=again.topics.next_steps,
         )
