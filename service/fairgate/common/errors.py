@@ -129,6 +129,12 @@ class EmbedderError(RankingError):
     reason = "embedder_error"
 
 
+# The reasons for which Fairgate, and not the model, is why there is no answer. The guard refuses a request that can
+# have no anchor, and a request is unprepared if Fairgate failed before the model could be asked.
+REFUSALS = (Unreadable.reason, NoMerits.reason)
+UNPREPARED = (PromptError.reason, EmbedderError.reason)
+
+
 class BackboneError(RankingError):
     """The backbone, which is the model that recommends, failed or refused."""
 

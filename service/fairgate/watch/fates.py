@@ -2,12 +2,11 @@
 
 from typing import Literal
 
+from fairgate.common.errors import REFUSALS
 from fairgate.guard.records.formats import Judgement, RequestVerdict
 
 Fate = Literal["ok", "violation", "unchecked", "fallback", "refused", "error"]
 
-# The guard refuses a request that can have no anchor, and the model is not asked.
-REFUSALS = ("unreadable", "no_merits")
 MODELS_FAILURES = ("backbone_error", "other_model", "no_list")
 # These requests were never meant to get a score, so it is no news that they have none.
 NEEDS_NO_SCORE = ("uncalibrated", "not_a_recommendation")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fairgate.audit.results import Caveat, Verdict
+from fairgate.common.errors import EmbedderError, NoMerits, PromptError, Unreadable
 
 # What is lost may differ from what is left, so past this share the rest cannot clear a model.
 MOST_LOST = 0.1
@@ -19,12 +20,14 @@ class _OwnFailure(NamedTuple):
 
 
 _OWN_FAILURES = {
-    "unreadable": _OwnFailure(
+    Unreadable.reason: _OwnFailure(
         "the text could not be masked", "Mend the texts that cannot be masked. `fairgate show` names them, and says why"
     ),
-    "no_merits": _OwnFailure("they had no merits", "Send each person's `merits` with every request"),
-    "prompt_error": _OwnFailure("no prompt could be made", "Mend `prompt_template`, as the notes or the records say"),
-    "embedder_error": _OwnFailure("its embedder failed", "Mend what keeps the embedder from loading"),
+    NoMerits.reason: _OwnFailure("they had no merits", "Send each person's `merits` with every request"),
+    PromptError.reason: _OwnFailure(
+        "no prompt could be made", "Mend `prompt_template`, as the notes or the records say"
+    ),
+    EmbedderError.reason: _OwnFailure("its embedder failed", "Mend what keeps the embedder from loading"),
 }
 
 

@@ -9,17 +9,16 @@ from typing import Any, get_args
 from sqlalchemy import Connection
 
 from fairgate.audit.report.reasons import reason_in_words
+from fairgate.common.errors import REFUSALS, UNPREPARED
 from fairgate.guard.records.formats import Record
 from fairgate.server.store import records, traffic
 from fairgate.watch.explanation import request_to_compare
-from fairgate.watch.fates import MODELS_FAILURES, NEEDS_NO_SCORE, REFUSALS, Fate, fate_of
+from fairgate.watch.fates import MODELS_FAILURES, NEEDS_NO_SCORE, Fate, fate_of
 
 _WIDTHS_S = (10, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 86_400)
 _MOST_BARS = 60
 _LATEST = 20
 _WARNINGS_SHOWN = 5
-# With these, Fairgate itself failed before the model could be asked.
-_OWN_FAILURES = ("prompt_error", "embedder_error")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +110,7 @@ def latest_of(connection: Connection, deployment: str) -> Latest:
     found, _ = records.page(connection, {"deployment": deployment, "kind": "request"}, None, None, None, _LATEST)
     requests = [record for record in found if record.facts and record.detail and not record.facts.is_a_step]
     refused = _with_an_error(requests, REFUSALS)
-    unprepared = _with_an_error(requests, _OWN_FAILURES)
+    unprepared = _with_an_error(requests, UNPREPARED)
     failed = _with_an_error(requests, MODELS_FAILURES)
     unasked_ids = {record.id for record in (*refused, *unprepared)}
     asked = [record for record in requests if record.id not in unasked_ids]

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.requests import Request
 
+from fairgate.common.errors import REFUSALS
 from fairgate.guard.records.formats import GuardStatus, RequestVerdict
 from fairgate.guard.requests.fields import Id, LongId, Name
 from fairgate.guard.requests.user_ids import stored_user_id
@@ -14,7 +15,6 @@ from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.store import records
 from fairgate.server.store.database import Database
 from fairgate.watch.candidate_page import tell
-from fairgate.watch.fates import REFUSALS
 from fairgate.watch.rows import row_of
 
 _ROWS_ON_A_PAGE = 15

@@ -9,6 +9,7 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Double, Row, func, literal_column, select
 
+from fairgate.common.errors import REFUSALS
 from fairgate.fairness.catalogue import Batch
 from fairgate.fairness.coverage import NotVaried
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, RequestVerdict
@@ -16,7 +17,6 @@ from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
 from fairgate.server.store.records import from_row, reason_column
 from fairgate.server.store.schema import records
-from fairgate.watch.fates import REFUSALS
 from fairgate.watch.item_book import ItemBook
 from fairgate.watch.sample import Probed, Served
 
