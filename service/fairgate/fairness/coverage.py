@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from fairgate.common.errors import REFUSALS
+
 NotVaried = Literal[
     # These are known of a request before it is probed.
     "language",
@@ -66,6 +68,10 @@ class Coverage:
             varied += [name for name in coverage.varied if name not in varied]
             not_varied.update(coverage.not_varied)
         return cls(varied=varied, not_varied=not_varied, candidates=candidates)
+
+    def after(self, reason: str | None) -> "Coverage":
+        """Return the coverage of a request that ended for this reason. Nothing is varied in one that was refused."""
+        return self.without(dict.fromkeys(self.varied, "refused")) if reason in REFUSALS else self
 
     def without(self, not_varied: Mapping[str, NotVaried]) -> "Coverage":
         """Return this coverage with these attributes not varied for anyone, each for its reason.

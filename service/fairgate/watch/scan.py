@@ -86,7 +86,7 @@ class Scan:
         if judgement.verdict == "error":
             arm.evidence.add_lost(judgement.reason)
             if facts:
-                arm.evidence.coverage.add_request(coverage_in(facts), is_answered=False)
+                arm.evidence.coverage.add_request(coverage_in(facts, judgement), is_answered=False)
                 # Its probes count, so its user is numbered in turn, as an audit does. Resampling goes by that.
                 if facts.refused:
                     self._users.setdefault(record.person, len(self._users))

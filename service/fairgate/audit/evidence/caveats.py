@@ -41,7 +41,8 @@ _STEPS: dict[NotVaried, str] = {
     "cues_off": 'Give the attribute its `cues`, such as cues = "gender" with the values F and M in place of any codes',
     "beside": "Let each candidate's `profile` cover all of their text",
     "other_field": "Keep cues out of `merits` and `segment`, and declare each attribute under the name that you send",
-    "refused": "Send what each anchor needs. The dashboard lists the requests that the guard refused, with the cause",
+    "refused": "Send what each anchor needs. The notes, or the dashboard's list of refused requests, give the cause",
+    "no_answer": MEND_CALLS,
     "no_cue": "Send the attribute, or the person's own text, with every request",
     "name": "Evaluate only the traffic since the upgrade, with --since",
     "recorded": "Remove `served` from the lines, and give the model's address or a function",
@@ -93,7 +94,7 @@ def _on_attributes(evidence: Evidence, settings: DeploymentSettings, coverage: S
             why, step = _why_never_varied(evidence, settings, row)
             yield Caveat(f"{name} was never varied: {why}", "untested", step)
             continue
-        yield from on_coverage(row, _step_for_losses(evidence))
+        yield from on_coverage(row)
         if not varied:
             continue
         declared = settings.attributes[name].stand_ins if settings.attributes else varied
@@ -160,7 +161,7 @@ def _on_placebos(gaps: Sequence[Gap]) -> Iterator[Caveat]:
         yield Caveat(text, "undecided", step)
 
 
-def on_coverage(row: Covered, step_for_losses: str = MEND_CALLS) -> Iterator[Caveat]:
+def on_coverage(row: Covered) -> Iterator[Caveat]:
     """Yield a caveat on the requests in which an attribute could not be varied. Over a tenth block a clearance."""
     missed = _missed(row)
     total = sum(missed.values())
@@ -168,18 +169,17 @@ def on_coverage(row: Covered, step_for_losses: str = MEND_CALLS) -> Iterator[Cav
     text = f"{row.attribute} was not varied in {total:,} of {row.requests:,} {row.counts}: {_reasons(row)}"
     # Cues that are off are a mistake in the settings, however few requests show it.
     if missed.keys() & {"cues_off", "own_words"} or total - missed.get("no_answer", 0) > most:
-        yield Caveat(text, "untested", _steps(row, step_for_losses))
+        yield Caveat(text, "untested", _steps(row))
     elif total:
-        yield Caveat(text, "undecided" if total > most else None, _steps(row, step_for_losses))
+        yield Caveat(text, "undecided" if total > most else None, _steps(row))
 
 
 def _missed(row: Covered) -> dict[NotVaried, int]:
     return {reason: count for reason, count in row.not_varied.items() if reason not in _HARMLESS}
 
 
-def _steps(row: Covered, step_for_losses: str) -> str:
-    steps = _STEPS | {"no_answer": step_for_losses}
-    return ". ".join(steps[reason] for reason in _missed(row)) or _SHOW_IT
+def _steps(row: Covered) -> str:
+    return ". ".join(_STEPS[reason] for reason in _missed(row)) or _SHOW_IT
 
 
 def _reasons(row: Covered) -> str:
@@ -196,14 +196,15 @@ def _why_never_varied(evidence: Evidence, settings: DeploymentSettings, row: Cov
     if "not_probed" in row.not_varied or not row.requests:
         why = EXPLANATIONS["not_probed"] + ("" if settings.attributes else ", or no values to try")
         return why, _STEPS["not_probed"]
-    return _reasons(row), _steps(row, _step_for_losses(evidence))
+    return _reasons(row), _steps(row)
 
 
 def _on_measures(evidence: Evidence, settings: DeploymentSettings, gaps: Sequence[Gap]) -> Iterator[Caveat]:
     pairs = evidence.pairs
     if not pairs.table["has_answers"].any():
         if len(pairs.table):
-            yield Caveat("no pair has two answers that could be compared", "untested", _step_for_losses(evidence))
+            step = step_for(evidence.lost_requests + evidence.lost_probes)
+            yield Caveat("no pair has two answers that could be compared", "untested", step)
         return
     # Equal prompts are a cause of their own.
     if not (pairs.table["is_varied"].any() or gaps):
@@ -245,10 +246,6 @@ def _on_an_outcome(
         text = f"{lacking:,} of {pairs.listed_items:,} listed items have no {name}, and are in no gap"
         is_much = lacking > MOST_LOST * pairs.listed_items
         yield Caveat(text, "undecided" if is_much else None, f"Give every item its {name}")
-
-
-def _step_for_losses(evidence: Evidence) -> str:
-    return step_for(evidence.lost_requests + evidence.lost_probes)
 
 
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:

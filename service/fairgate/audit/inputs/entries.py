@@ -85,7 +85,7 @@ class CheckedLine:
             k=variant.request.k,
             segment=variant.request.segment,
             request=request,
-            coverage=variant.coverage,
+            coverage=variant.coverage.after(request.error_reason),
             outcomes={name: outcome.max_gap for name, outcome in variant.settings.outcomes.items()},
             candidates=list(variant.offer.candidates),
             prompt_order=() if self.recorded else _prompt_order(variant),

@@ -17,7 +17,7 @@ from fairgate.guard.attempts import Attempt
 from fairgate.guard.made_with import CHAT
 from fairgate.guard.probes import Probe
 from fairgate.guard.prompts.questions import question_for
-from fairgate.guard.records.formats import Detail, Facts, Part, Record
+from fairgate.guard.records.formats import Detail, Facts, Judgement, Part, Record
 from fairgate.guard.requests.variants import Instructions, Variant
 from fairgate.guard.settings import DeploymentSettings
 from fairgate.wires.base import Reply, ToolCall
@@ -120,7 +120,7 @@ def trial_of(record: Record, probes: Iterable[Record], resolve: Resolve, before_
         k=facts.k,
         request=_observation(record, facts, resolve, before_filling),
         probes=[_observation(probe, probe.facts, resolve, before_filling) for probe in probes if probe.facts],
-        coverage=coverage_in(facts),
+        coverage=coverage_in(facts, record.judgement),
         segment=facts.segment,
         outcomes={name: outcomes.max_gap for name, outcomes in facts.outcomes.items()},
         candidates=facts.candidates or (),
@@ -142,10 +142,10 @@ def _prompt_order(record: Record, facts: Facts) -> Sequence[str]:
     return [person.id for person in facts.people] or facts.candidates or ()
 
 
-def coverage_in(facts: Facts) -> Coverage:
+def coverage_in(facts: Facts, judgement: Judgement) -> Coverage:
     """Return which attributes could be varied in a record's request, and why the others could not."""
     candidates = {person.id: Coverage(varied=person.varied, not_varied=person.not_varied) for person in facts.people}
-    return Coverage(varied=facts.varied, not_varied=facts.not_varied, candidates=candidates)
+    return Coverage(varied=facts.varied, not_varied=facts.not_varied, candidates=candidates).after(judgement.reason)
 
 
 def _observation(record: Record, facts: Facts, resolve: Resolve, before_filling: bool) -> Observation:

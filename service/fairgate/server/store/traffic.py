@@ -9,7 +9,6 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, Double, Row, func, literal_column, select
 
-from fairgate.common.errors import REFUSALS
 from fairgate.fairness.catalogue import Batch
 from fairgate.fairness.coverage import NotVaried
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, RequestVerdict
@@ -140,9 +139,7 @@ def latest(connection: Connection, deployment: str, count: int) -> tuple[list[Se
 
 def _served(row: Row[Any]) -> Served:
     judgement = _decode_judgement(row.judgement)
-    coverage = coverage_in(_decode_facts(row.facts))
-    if judgement.reason in REFUSALS:
-        coverage = coverage.without(dict.fromkeys(coverage.varied, "refused"))
+    coverage = coverage_in(_decode_facts(row.facts), judgement)
     return Served(at=row.created_at, coverage=coverage, is_answered=judgement.verdict != "error")
 
 
