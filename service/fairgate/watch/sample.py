@@ -17,7 +17,7 @@ from fairgate.audit.results import Arm, Gap, ReportRows, Selection, Verdict
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.pairs import Trial
 from fairgate.guard.deployment import Deployment
-from fairgate.guard.made_with import MadeWith
+from fairgate.guard.made_with import CHAT, MadeWith
 from fairgate.watch.lapses import is_lapse
 
 _MOST_STRETCHES = 8
@@ -78,6 +78,7 @@ class Served:
     """A request, whether it was probed or not."""
 
     at: float
+    made_with: MadeWith
     coverage: Coverage
     is_answered: bool
 
@@ -155,17 +156,23 @@ def _withheld_in(request: Served) -> set[str]:
 def _with_nothing_to_probe(latest: Sequence[Served], deployment: Deployment) -> list[Served]:
     """Return the requests since all that is withheld now was, if none of them has anything left to vary."""
     unsent = deployment.schema.unsent
-    first_withheld = min((request.at for request in latest if unsent and _withheld_in(request) == unsent), default=None)
-    if first_withheld is None:
+    if not (unsent and any(_withheld_in(request) == unsent for request in latest)):
         return []
-    # A request whose text may show an attribute is never marked `withheld`. So count from the last that surely sent it.
-    sent_at = [request.at for request in latest if unsent.intersection(request.coverage.varied)]
-    last_sent = max((at for at in sent_at if at < first_withheld), default=0)
-    requests = [request for request in latest if request.at > last_sent]
-    # One that was on its way when an attribute was withheld could still be varied in that.
-    has_more_to_vary = any(set(request.coverage.varied) - unsent for request in requests)
+    requests = [request for request in latest if not _is_from_before_withholding(request, deployment)]
+    has_more_to_vary = any(request.coverage.varied for request in requests)
     has_texts_to_vary = bool(deployment.cue_reader.attributes)
     return [] if has_more_to_vary or has_texts_to_vary else requests
+
+
+def _is_from_before_withholding(request: Served, deployment: Deployment) -> bool:
+    made_with = request.made_with
+    # Nothing is withheld from a chat's own messages.
+    withheld_otherwise = made_with.generation != CHAT and set(made_with.withheld or ()) != set(
+        deployment.settings.withheld
+    )
+    # `made_with` does not say which attributes were declared with `send = false`.
+    has_sent_one = not deployment.schema.unsent.isdisjoint(request.coverage.varied)
+    return withheld_otherwise or has_sent_one
 
 
 def _coverage(latest: Sequence[Served], since: float) -> CoverageCounts:

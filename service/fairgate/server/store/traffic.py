@@ -1,7 +1,7 @@
 """A deployment's latest records, counted or sampled. No query reads further back than `MOST_READ` of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -11,9 +11,11 @@ from sqlalchemy import ColumnElement, Connection, Double, Row, func, literal_col
 
 from fairgate.fairness.catalogue import Batch
 from fairgate.fairness.coverage import NotVaried
+from fairgate.guard.made_with import MadeWith
 from fairgate.guard.records.formats import Detail, Facts, Judgement, Record, RequestVerdict
 from fairgate.guard.records.replaying import coverage_in, trial_of
 from fairgate.server.store import catalogues
+from fairgate.server.store.database import STREAMED
 from fairgate.server.store.records import from_row, reason_column
 from fairgate.server.store.schema import records
 from fairgate.watch.item_book import ItemBook
@@ -59,6 +61,11 @@ class _NotVaried(Struct):
     not_varied: dict[str, NotVaried] = {}
 
 
+class _Making(Struct):
+    made_with: MadeWith
+
+
+_decode_making = Decoder(_Making).decode
 _decode_not_varied = Decoder(_NotVaried).decode
 _decode_spent = Decoder(Spent).decode
 _decode_grouped = Decoder(Grouped).decode
@@ -101,10 +108,10 @@ def count_probes(connection: Connection, deployment: str, count: int) -> tuple[i
     return requests, probes
 
 
-def _latest_requests(connection: Connection, deployment: str, count: int, *columns: str) -> Sequence[Row[Any]]:
+def _latest_requests(connection: Connection, deployment: str, count: int, *columns: str) -> Iterable[Row[Any]]:
     its = records.c.deployment == deployment, records.c.kind == "request", records.c.facts.is_not(None)
     query = select(*records.c["facts", *columns]).where(*its)
-    return connection.execute(query.order_by(records.c.position.desc()).limit(count)).all()
+    return connection.execute(query.order_by(records.c.position.desc()).limit(count), execution_options=STREAMED)
 
 
 def within_reach(connection: Connection, deployment: str) -> list[ColumnElement[bool]]:
@@ -133,14 +140,19 @@ def counts(connection: Connection, reach: Sequence[ColumnElement[bool]], since: 
 
 def latest(connection: Connection, deployment: str, count: int) -> tuple[list[Served], int]:
     """The latest requests that are not erased, and the last sequence number among them."""
-    rows = _latest_requests(connection, deployment, count, "created_at", "seq", "judgement")
-    return [_served(row) for row in rows], max((row.seq or 0 for row in rows), default=0)
+    requests = []
+    last_seq = 0
+    for row in _latest_requests(connection, deployment, count, "created_at", "seq", "judgement", "detail"):
+        requests.append(_served(row))
+        last_seq = max(last_seq, row.seq or 0)
+    return requests, last_seq
 
 
 def _served(row: Row[Any]) -> Served:
     judgement = _decode_judgement(row.judgement)
     coverage = coverage_in(_decode_facts(row.facts), judgement)
-    return Served(at=row.created_at, coverage=coverage, is_answered=judgement.verdict != "error")
+    made_with = _decode_making(row.detail).made_with
+    return Served(at=row.created_at, made_with=made_with, coverage=coverage, is_answered=judgement.verdict != "error")
 
 
 def probed(connection: Connection, deployment: str, count: int) -> list[Probed]:
