@@ -102,7 +102,7 @@ def _app_of_this_process(settings: Settings) -> FastAPI:
     # No collection of garbage need look at all that was imported.
     gc.freeze()
     # All threads stop for a collection. So the young objects are searched in small batches, and all only rarely.
-    gc.set_threshold(10_000, 1, 60)
+    gc.set_threshold(3000, 1, 200)
     return app
 
 
