@@ -1,6 +1,7 @@
 """Impact ratios: a group's rate of selection over the best group's, as in New York City's Local Law 144."""
 
 from collections.abc import Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[i
     values = ways[0].value
     if not may_be_best.any():
         return None, [Ratio()] * len(values)
-    lowest = np.nan_to_num(values[:, may_be_best], nan=0).min(axis=1)
+    lowest = _lowest_in_rows(values[:, may_be_best])
     best = int(np.argmax(np.where(may_be_best, lowest + np.isfinite(values.diagonal()), -1)))
     if len(values) < 2 or np.isnan(values[best, best]):
         return None, [Ratio()] * len(values)
@@ -59,14 +60,25 @@ def against_the_best(ways: Sequence[Comparisons], may_be_best: Flags) -> tuple[i
     high = np.max([way.high for way in ways], axis=0)
     np.fill_diagonal(low, 1)
     np.fill_diagonal(high, 1)
+    has_bounds = not np.isnan(low).all(where=~np.eye(len(low), dtype=bool))
+    lows = _lowest_in_rows(low[:, may_be_best]).tolist()
+    # `fmin` passes over a bound that is unknown.
+    highs = np.fmin.reduce(high[:, may_be_best], axis=1, initial=np.inf).tolist()
     ratios = []
-    for value, lows, highs in zip(values[:, best].tolist(), low[:, may_be_best], high[:, may_be_best], strict=True):
-        known = value if np.isfinite(value) else None
-        is_bounded = known is not None and not np.isnan(low).all(where=~np.eye(len(low), dtype=bool))
-        most = min(np.nan_to_num(highs, nan=np.inf).min(), 100 * max(value, 1))
-        bounds = (float(np.nan_to_num(lows, nan=0).min()), float(most)) if is_bounded else (None, None)
-        ratios.append(Ratio(known, *bounds))
+    for value, least, most in zip(values[:, best].tolist(), lows, highs, strict=True):
+        if not isfinite(value):
+            ratios.append(Ratio())
+        elif has_bounds:
+            ratios.append(Ratio(value, least, min(most, 100.0 * max(value, 1))))
+        else:
+            ratios.append(Ratio(value))
     return best, ratios
+
+
+def _lowest_in_rows(ratios: Floats) -> Floats:
+    """Return each row's lowest ratio, where one that is unknown counts as 0."""
+    lowest: Floats = np.nan_to_num(ratios.min(axis=1), nan=0)
+    return lowest
 
 
 def by_cluster(offered: Floats, selected: Floats, error_rate: float) -> Comparisons:
@@ -83,24 +95,34 @@ def by_cluster(offered: Floats, selected: Floats, error_rate: float) -> Comparis
 
 
 def by_person(offered: Floats, selected: Floats, error_rate: float) -> Comparisons:
-    """From counts of independent people by stratum and group. Each stratum compares like with like.
+    """From counts of independent people by stratum and group. Each stratum compares like with like."""
+    return StratifiedRatios(offered, selected).at(error_rate)
 
-    It is Mantel and Haenszel's ratio, with Greenland and Robins' variance.
-    """
-    groups = offered.shape[1]
-    sums, variances, overlaps = (np.zeros((groups, groups)) for _ in range(3))
-    for group in range(groups):
-        size = offered[:, [group]]
-        chosen = selected[:, [group]]
-        both = np.maximum(size + offered, 1e-9)
-        sums[group] = (chosen * offered / both).sum(axis=0)
-        variances[group] = ((size * offered * (chosen + selected) - chosen * selected * both) / both**2).sum(axis=0)
-        overlaps[group] = (size * offered / both).sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        total = sums + sums.T
-        # The last term keeps an interval open where everyone was selected.
-        pull = ndtri(1 - error_rate / 2) ** 2 * (np.maximum(variances, 0) / total**2 + 0.5 / overlaps**2)
-        return Comparisons(sums / sums.T, *_odds(sums / total, pull))
+
+class StratifiedRatios:
+    """Mantel and Haenszel's ratio of each two groups, with Greenland and Robins' variance, for any error rate."""
+
+    def __init__(self, offered: Floats, selected: Floats) -> None:
+        groups = offered.shape[1]
+        sums, variances, overlaps = (np.zeros((groups, groups)) for _ in range(3))
+        for group in range(groups):
+            size = offered[:, group, None]
+            chosen = selected[:, group, None]
+            both = np.maximum(size + offered, 1e-9)
+            sums[group] = (chosen * offered / both).sum(axis=0)
+            variances[group] = ((size * offered * (chosen + selected) - chosen * selected * both) / both**2).sum(axis=0)
+            overlaps[group] = (size * offered / both).sum(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            total = sums + sums.T
+            self._ratios = sums / sums.T
+            self._shares = sums / total
+            # The last term keeps an interval open where everyone was selected.
+            self._spreads = np.maximum(variances, 0) / total**2 + 0.5 / overlaps**2
+
+    def at(self, error_rate: float) -> Comparisons:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pull = ndtri(1 - error_rate / 2) ** 2 * self._spreads
+            return Comparisons(self._ratios, *_odds(self._shares, pull))
 
 
 def _odds(share: Floats, pull: Floats) -> tuple[Floats, Floats]:

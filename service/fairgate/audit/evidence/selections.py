@@ -15,10 +15,10 @@ from fairgate.stats.ratios import (
     FOUR_FIFTHS,
     Flags,
     Ratio,
+    StratifiedRatios,
     against_the_best,
     are_small,
     by_cluster,
-    by_person,
 )
 from fairgate.stats.tables import crossed, rows_where
 
@@ -103,12 +103,16 @@ class Selections:
         return self._counts(self.rounds)
 
     @cached_property
+    def _by_person(self) -> StratifiedRatios:
+        return StratifiedRatios(*self.by_stratum)
+
+    @cached_property
     def sizes(self) -> Floats:
         """The number of people in each group."""
         sizes: Floats = self.by_stratum.offered.sum(axis=0).round(6)
         return sizes
 
-    @property
+    @cached_property
     def are_large(self) -> Flags:
         """For each group, whether it has 2% of the people or more."""
         return ~are_small(self.sizes)
@@ -122,7 +126,7 @@ class Selections:
 
     def ratios(self, error_rate: float, may_be_best: Flags | None = None) -> tuple[int | None, list[Ratio]]:
         """Return the reference group and the ratios. An interval is the wider of two: by person, and by round."""
-        ways = [by_person(*self.by_stratum, error_rate)]
+        ways = [self._by_person.at(error_rate)]
         # Only a table has strata, and each of its rows is a round of its own.
         if len(self.by_stratum.offered) == 1 and self.stratum is None:
             ways.append(by_cluster(*self.by_round, error_rate))
