@@ -11,12 +11,13 @@ from harness.instant import InstantBackbone
 from harness.servers import FAIRGATE, eventually
 
 
-def measured(size: int) -> list[str]:
+def measured(size: int, max_calls: int | None) -> list[str]:
     with TemporaryDirectory() as folder, InstantBackbone() as backbone:
         # In another process, as a child's peak memory starts at its parent's.
         subprocess.run([*FAIRGATE, "suite", "jobs", "--size", str(size), "--out", folder], check=True)
         arguments = ["audit", "requests.jsonl", "--settings", "settings.toml", "--out", "audit"]
         arguments += ["--backbone-url", backbone.url]
+        arguments += ["--max-calls", str(max_calls)] if max_calls else []
         started, audit = time.monotonic(), subprocess.Popen([*FAIRGATE, *arguments], cwd=folder)
         eventually(backbone.calls, timeout=600)
         first_call_s = time.monotonic() - started
@@ -28,7 +29,9 @@ def measured(size: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", type=int, nargs="*", default=[2000, 20_000])
-    rows = [*map(measured, parser.parse_args().sizes)]
+    parser.add_argument("--max-calls", type=int, help="Ends each audit early, if only its first call matters")
+    options = parser.parse_args()
+    rows = [measured(size, options.max_calls) for size in options.sizes]
     print_table([["requests", "first call after", "calls", "CPU for each", "memory"], *rows])
 
 
