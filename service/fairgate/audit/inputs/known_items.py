@@ -13,7 +13,7 @@ from fairgate.guard.requests.parse import parse_request
 _MOST_KNOWN = 2000
 
 Arguments = TypeVarTuple("Arguments")
-Result = TypeVar("Result")
+Found = TypeVar("Found")
 
 
 class KnownItems:
@@ -42,13 +42,11 @@ class KnownItems:
         request.describe_candidates(entries, fields["candidates"])
         return request
 
-    def remembering(
-        self, work: Callable[[InlineItem, *Arguments], Result]
-    ) -> Callable[[InlineItem, *Arguments], Result]:
+    def remembering(self, work: Callable[[InlineItem, *Arguments], Found]) -> Callable[[InlineItem, *Arguments], Found]:
         """Return a function that does some work on an entry, but only once for each that is known."""
-        results: dict[tuple[object, ...], Result] = {}
+        results: dict[tuple[object, ...], Found] = {}
 
-        def remembered(entry: InlineItem, *arguments: *Arguments) -> Result:
+        def remembered(entry: InlineItem, *arguments: *Arguments) -> Found:
             key = id(entry), arguments
             if key in results:
                 return results[key]
