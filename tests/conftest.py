@@ -2,8 +2,10 @@ import gc
 import os
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
+import fastapi.routing
 import hypothesis
 import pytest
 
@@ -23,6 +25,8 @@ hypothesis.settings.load_profile("seeded")
 
 # At Python's own threshold of 700 objects, collecting garbage takes about a tenth of the tests' time.
 gc.set_threshold(50_000)
+# FastAPI would build the same validators of replies anew for each of the tests' gateways.
+fastapi.routing.create_model_field = cache(fastapi.routing.create_model_field)
 
 REAL_DATA = os.environ.get("FAIRGATE_TEST_DATA")
 # The developer's settings must not reach the tests, but pytest's worker processes inherit the data folder from here.

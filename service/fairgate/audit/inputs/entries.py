@@ -4,6 +4,8 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from cachetools import LRUCache
+
 from fairgate.audit.inputs.bins import default_bins
 from fairgate.audit.inputs.known_items import KnownItems
 from fairgate.audit.inputs.lines import Line, Lines, refused_at
@@ -32,6 +34,8 @@ from fairgate.guard.settings import DeploymentSettings
 
 NAME = "audit"
 _PROBED = (*SIGNALS, ORDER)
+# An audit comes back to a line many times, and finding its cues is slow. So the latest lines are kept, up to this size.
+_CHARACTERS_KEPT = 400_000
 
 FindProfile = Callable[[Variant], str | None]
 
@@ -140,6 +144,7 @@ class CheckedLines:
         self._remedy_of = remedy_of
         self.known_items = KnownItems()
         self._described = self.known_items.remembering(described)
+        self._kept = LRUCache[str, CheckedLine](_CHARACTERS_KEPT, getsizeof=lambda kept: len(kept.text))
         if not settings.attributes:
             people = list(self._people())
             binned = default_bins(attributes for _, attributes in people)
@@ -173,7 +178,7 @@ class CheckedLines:
         has_a_good_line = False
         for line in self.lines.at(places):
             try:
-                entry = self._checked(line)
+                entry = self._kept.get(line.place) or self._checked(line)
             except Invalid as fault:
                 # Under a remedy, only the rows that the audit left out may be. It must serve all the others.
                 is_new = self._remedy_of is not None and line.number not in self._remedy_of.audited.left_out.faults
@@ -186,9 +191,19 @@ class CheckedLines:
                 self.left_out.without_chat.add(line.number)
             else:
                 has_a_good_line = True
-                yield entry
+                self._keep(entry)
+                yield self._with_its_seed(entry)
         if faults and not has_a_good_line:
             raise faults[0]
+
+    def _keep(self, entry: CheckedLine) -> None:
+        if entry.recorded is None and len(entry.text) <= _CHARACTERS_KEPT:
+            self._kept[entry.place] = entry
+
+    def _with_its_seed(self, entry: CheckedLine) -> CheckedLine:
+        if entry.place not in self.seeds:
+            return entry
+        return replace(entry, variant=replace(entry.variant, requests_content_digest=self.seeds[entry.place]))
 
     def _checked(self, line: Line) -> CheckedLine | None:
         """Return a line as it is to be asked, or None if it is a row of a log that holds no chat."""
@@ -206,8 +221,6 @@ class CheckedLines:
         # Users who share a prompt must not share its sampling noise, or the noise would pass for a sure gap.
         if question_for(variant).is_sampled:
             variant = replace(variant, draw=request.user_id or "")
-        if line.place in self.seeds:
-            variant = replace(variant, requests_content_digest=self.seeds[line.place])
         return CheckedLine(place=line.place, number=line.number, text=line.text, variant=variant, recorded=recorded)
 
     def notes(self) -> Iterator[str]:

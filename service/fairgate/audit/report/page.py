@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import chain, groupby, repeat
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from fairgate.audit.inputs.settings_text import as_toml, chosen_in
@@ -26,14 +26,19 @@ _COMBINATIONS_SHOWN = 12
 _GROUPS_SHOWN = 60
 
 
-def as_html(report: Report) -> str:
-    """Return the text of `report.html`."""
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters |= {"interval": wording.with_interval, "points": wording.points, "number": wording.number}
     environment.filters |= {"amount": wording.amount, "gap": wording.gap_with_interval, "count": "{:,}".format}
     environment.filters |= {"labelled": _with_labelled_cells, "toml": as_toml, "with_code": _with_code}
+    return environment.get_template("report.html")
+
+
+def as_html(report: Report) -> str:
+    """Return the text of `report.html`."""
     final = last_passes(report.arms)
     passes = research_charts.by_arm(report.arms)
     made_at = datetime.fromisoformat(report.generated_at)
@@ -48,7 +53,7 @@ def as_html(report: Report) -> str:
     ratios = [*report.item_groups, *biased_parts[:MOST_NAMED]]
     lead_charts = [*charts.gap_charts(charted, has_arms), *charts.ratio_charts(ratios, has_arms)]
     groups = standings(final, report.all_rows)
-    return environment.get_template("report.html").render(
+    return _template().render(
         report=report,
         made_on=wording.period(made_at.timestamp(), made_at.timestamp()),
         final=final,
