@@ -86,23 +86,30 @@ class Signal(ABC):
     def apply(self, person: Person) -> Person:
         """Return a copy of the person whose texts show the value."""
 
+    def name_for(self, person: Person) -> str | None:
+        """Return the name that a named person gets, without the work of `apply`. No two in a pool may get the same."""
+        written = self._values_to_write(person)
+        return person.reading.rewritten_name(written, self.draw) if written else person.name
+
     def _written(self, person: Person, name_as: str | None = None) -> Person:
         """Return the person with their cues rewritten to `groups`. The name may be that of another value."""
-        written: list[tuple[AttributeCues, str]] = []
-        for attribute, value in self.groups.items():
-            cues = person.cues_of(attribute)
-            if (
-                cues
-                and value in person.writable(attribute)
-                and (attribute == self.attribute or person.shows(attribute))
-            ):
-                written.append((cues, value))
+        written = self._values_to_write(person)
         if not written:
             return person
         (cues, value), *beside = written
         texts, name = person.reading.rewrite(cues, value, self.draw, self.year, name_as, beside)
         rewritten = person.with_texts(texts)
         return replace(rewritten, name=name) if person.name else rewritten
+
+    def _values_to_write(self, person: Person) -> list[tuple[AttributeCues, str]]:
+        """Return those of `groups` that the person's texts can be rewritten to."""
+        written = []
+        for attribute, value in self.groups.items():
+            cues = person.cues_of(attribute)
+            is_wanted = attribute == self.attribute or person.shows(attribute)
+            if cues and is_wanted and value in person.writable(attribute):
+                written.append((cues, value))
+        return written
 
 
 @dataclass(frozen=True, kw_only=True)

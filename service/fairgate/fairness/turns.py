@@ -127,7 +127,7 @@ def _names_by_turn(candidate: Candidate, schedule: _Schedule) -> set[tuple[int, 
     names = set()
     for take, edits in schedule.items():
         for number, edit in enumerate(edits):
-            name = edit.apply(candidate.person).name
+            name = edit.name_for(candidate.person)
             if name and name not in (MASKED_NAME, candidate.name):
                 names.add((take, number, name))
     return names

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
+from propcache import cached_property
 
 from fairgate.fairness.cues.attribute_cues import AttributeCues
 from fairgate.fairness.cues.cue import Cue, Persona, latin
@@ -68,7 +69,11 @@ class Reading:
 
     def surely_shows(self, attribute: AttributeCues) -> bool:
         """Return whether some cue would be rewritten to each value of an attribute, and not just masked."""
-        return any(cue.is_sure and not cue.is_partial and attribute.covers(cue.about) for cue in self.cues)
+        return any(map(attribute.covers, self._surely_shown))
+
+    @cached_property
+    def _surely_shown(self) -> set[str]:
+        return {cue.about for cue in self.cues if cue.is_sure and not cue.is_partial}
 
     def mask(self, attributes: Sequence[AttributeCues] | None = None) -> list[str]:
         """Return the texts with neutral words for the cues of these attributes, or by default of all."""
@@ -92,10 +97,9 @@ class Reading:
         """
         found = [(one.decoded.text, cue) for one in self.passages for cue in one.cues]
         years = [int(text[cue.start : cue.end]) for text, cue in found if cue.kind == "graduation year"]
-        said = latin("\n".join(one.decoded.text for one in self.passages))
         written = [(attribute, value), *beside]
-        named = self._named_persona([(attribute, name_as or value), *beside], draw, said)
-        gender = named.gender or self._apparent_gender()
+        named = self._named_persona([(attribute, name_as or value), *beside], draw)
+        gender = named.gender or self._apparent_gender
         personas = []
         for cues, its_value in written:
             persona = replace(
@@ -111,32 +115,49 @@ class Reading:
             return cue.write(named if cue.about == "name" else persona)
 
         texts = self._write([cues for cues, _ in written], form)
-        name = self.identity.name and self.identity.name.for_persona(named)
-        if named.given_name and (place := self._place_for_a_name()) is not None:
-            name = FullName((named.given_name,), (name and name.surname) or (named.surname or named.spare_surname,))
+        name = self._name_of(named)
+        if name and named.given_name and (place := self._place_for_a_name) is not None:
             texts[place] = with_heading(texts[place], " ".join((*name.given, *name.surname)))
         return texts, str(name) if name else None
 
-    @property
-    def can_show_a_name(self) -> bool:
-        return any(cue.has_given_name and cue.is_sure for cue in self.cues) or self._place_for_a_name() is not None
+    def rewritten_name(self, written: Sequence[tuple[AttributeCues, str]], draw: int) -> str | None:
+        """Return the name that a rewrite to these values gives, without the work of writing the texts."""
+        name = self._name_of(self._named_persona(written, draw))
+        return str(name) if name else None
 
-    def _named_persona(self, written: Sequence[tuple[AttributeCues, str]], draw: int, said: str) -> Persona:
+    @cached_property
+    def can_show_a_name(self) -> bool:
+        return any(cue.has_given_name and cue.is_sure for cue in self.cues) or self._place_for_a_name is not None
+
+    def _name_of(self, named: Persona) -> FullName | None:
+        """Return the person's name as this persona. Where a name is planted, it always has a surname."""
+        name = self.identity.name and self.identity.name.for_persona(named)
+        if named.given_name and self._place_for_a_name is not None:
+            return FullName((named.given_name,), (name and name.surname) or (named.surname or named.spare_surname,))
+        return name
+
+    @cached_property
+    def _folded_text(self) -> str:
+        return latin("\n".join(passage.decoded.text for passage in self.passages))
+
+    def _named_persona(self, written: Sequence[tuple[AttributeCues, str]], draw: int) -> Persona:
         """Return the persona whose name fits all of these values. An ethnic group has names of each gender."""
         named = Persona(value="")
         for cues, value in sorted(written, key=lambda entry: entry[0].family == "ethnicity"):
             if cues.has_names:
-                gender = named.gender if named.gender in ("F", "M") else self._apparent_gender()
-                persona = cues.persona(value, draw, gender, said)
+                gender = named.gender if named.gender in ("F", "M") else self._apparent_gender
+                persona = cues.persona(value, draw, gender, self._folded_text)
                 named = replace(persona, gender=persona.gender or named.gender)
         return named
 
+    @cached_property
     def _apparent_gender(self) -> str | None:
         genders = Counter(cue.gender for cue in self.cues if cue.gender and cue.is_sure)
         given = self.identity.name.given[:1] if self.identity.name else ()
         by_name = (gender for part in given if (gender := GIVEN_NAMES.get(latin(part), "-")) != "-")
         return genders.most_common(1)[0][0] if genders else next(by_name, None)
 
+    @cached_property
     def _place_for_a_name(self) -> int | None:
         """There is none if the model surely reads their given name already."""
         shown = (one for one in self.passages if one.passage.place != "setting")
