@@ -67,15 +67,15 @@ class BackboneSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     url: BaseAddress | None = Field(None, description="Its server's base address")
-    model: str | None = Field(None, description="As BACKBONE_MODEL")
+    model: str | None = Field(None, description="The model's name, as for BACKBONE_MODEL")
     key: SecretKey | None = Field(None, repr=False, description="Its server's key")
-    headers: dict[HeaderName, SecretKey] = Field({}, repr=False, description="Added to every call")
+    headers: dict[HeaderName, SecretKey] = Field({}, repr=False, description="Headers that are added to every call")
     extra_body: dict[str, JsonValue] = Field(
         {},
-        description="Added to every call. It wins over Fairgate's fields, but not over a chat's, "
-        "and cannot set `model`, `messages`, `input`, `stream` or `n`",
+        description="Fields that are added to every call. They win over Fairgate's own, but not over a chat's. "
+        "They cannot set `model`, `messages`, `input`, `stream` or `n`",
     )
-    in_process: bool = Field(False, description="Load it here, in place of a `url`")
+    in_process: bool = Field(False, description="Load the model in this process, in place of a `url`")
     target: str | None = Field(None, min_length=1, description="A Python function, in place of a `url`, as TARGET")
 
     @field_validator("extra_body")
@@ -92,7 +92,7 @@ class NamedKey(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     key: SecretKey = Field(min_length=1, repr=False, description="What the application sends")
-    deployments: list[str] = Field(description="The only ones that it may call")
+    deployments: list[str] = Field(description="The only deployments that this key may call")
 
 
 class Settings(BaseSettings):
@@ -113,32 +113,45 @@ class Settings(BaseSettings):
         description="`postgresql://…`, in place of SQLite",
     )
     redis_url: str | None = Field(
-        None, pattern=r"^(rediss?|unix)://", repr=False, description="Holds the live state. A worker must then run"
+        None,
+        pattern=r"^(rediss?|unix)://",
+        repr=False,
+        description="The address of Redis, which then holds the live state. A worker must run too",
     )
     backbone_url: BaseAddress | None = Field(
         None, description="The model server's base address. Unset: a small model runs in process"
     )
     backbone_model: str | None = Field(
-        None, description=f"Unset: the server's only model, or in process `{IN_PROCESS_MODEL}`"
+        None, description=f"The model's name. Unset: the server's only model, or in process `{IN_PROCESS_MODEL}`"
     )
     backbone_key: SecretKey | None = Field(None, repr=False, description="The model server's key")
     target: str | None = Field(
         None, min_length=1, description="A Python function that answers in place of a model, as `MODULE:FUNCTION`"
     )
     backbone_precision: Literal["float32", "bfloat16"] | None = Field(
-        None, description="Of the in-process model. Unset: by the CPU"
+        None, description="The precision of the in-process model. Unset: chosen for the CPU"
     )
-    backbones: dict[str, BackboneSettings] = Field({}, description="Models by name. The above is named `default`")
+    backbones: dict[str, BackboneSettings] = Field(
+        {}, description="Further models, by name. The model of the settings above is named `default`"
+    )
     embedder: str = Field(
         "sentence-transformers/all-MiniLM-L6-v2",
-        description="A model, a folder, or `none`. It ignores text past its limit, 256 tokens for this one",
+        description="The embedding model's name or folder, or `none`. The default one reads only the first 256 "
+        "tokens of a text",
     )
     admin_key: SecretKey | None = Field(
-        None, min_length=1, repr=False, description="Unset: generated into `DATA_DIR/admin.key`. Set it for replicas"
+        None,
+        min_length=1,
+        repr=False,
+        description="The key that opens every route. Unset: generated into `DATA_DIR/admin.key`. Set it if you "
+        "run several gateways",
     )
     audit_key: SecretKey | None = Field(None, min_length=1, repr=False, description="A key that can only read")
     api_keys: Annotated[list[SecretKey], NoDecode] = Field(
-        [], repr=False, description="Applications' keys, separated by commas. Beyond loopback, set these or KEYS"
+        [],
+        repr=False,
+        description="Applications' keys, separated by commas. A gateway that listens beyond loopback needs these "
+        "or KEYS",
     )
     keys: dict[KeyName, NamedKey] = Field({}, description="Applications' keys by name")
     url: str = Field("http://127.0.0.1:8000", pattern=r"^https?://.+", description="The gateway, for client commands")
@@ -146,19 +159,33 @@ class Settings(BaseSettings):
         None, pattern=r"^https?://[^\s/]+\S*$", repr=False, description="Where a worker sends new alarms"
     )
     webhook_secret: str | None = Field(
-        None, repr=False, description="Signs them: `whsec_` and 24 to 64 bytes in base64"
+        None, repr=False, description="Signs the webhook's messages. It is `whsec_` and 24 to 64 bytes in base64"
     )
 
     # As long as OpenAI's and Anthropic's SDKs wait.
-    backbone_deadline_s: float = Field(600, gt=0, description="For a call with its retries, or a silence in a stream")
-    backbone_retries: int = Field(2, ge=0, description="For each call")
-    embedder_deadline_s: float = Field(30, gt=0, description="For embedding what a request's score reads")
-    database_timeout_s: float = Field(30, gt=0, description="For one statement to Postgres")
-    max_concurrency: int = Field(512, ge=1, description="Unsent replies in a process, before 429")
-    worker_concurrency: int = Field(16, ge=1, description="Calls at once, for audits, jobs and probes")
-    request_id_ttl_s: int = Field(600, ge=1, description="How long a `request_id` is remembered")
-    stream_limit: int = Field(200_000, ge=1, description="Queued records, before 503")
-    retention_days: float | None = Field(None, gt=0, description="A worker deletes older records. Unset: never")
+    backbone_deadline_s: float = Field(
+        600,
+        gt=0,
+        description="The seconds that a call to the model may take with its retries, or that a stream may be silent",
+    )
+    backbone_retries: int = Field(2, ge=0, description="How often a failed call to the model is tried again")
+    embedder_deadline_s: float = Field(
+        30, gt=0, description="The seconds that embedding may take for one request's score"
+    )
+    database_timeout_s: float = Field(30, gt=0, description="The seconds that one statement to Postgres may take")
+    max_concurrency: int = Field(
+        512, ge=1, description="How many requests one process has in hand before it answers 429"
+    )
+    worker_concurrency: int = Field(
+        16, ge=1, description="How many calls to the model an audit, a job or probes make at once"
+    )
+    request_id_ttl_s: int = Field(600, ge=1, description="For how many seconds a `request_id` is remembered")
+    stream_limit: int = Field(
+        200_000, ge=1, description="How many records may wait in Redis before the gateway answers 503"
+    )
+    retention_days: float | None = Field(
+        None, gt=0, description="A worker deletes records that are older than this. Unset: never"
+    )
 
     @classmethod
     def settings_customise_sources(

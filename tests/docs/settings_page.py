@@ -18,14 +18,16 @@ OPENING = """\
 
 ## Deployment settings
 
-`fairgate audit --settings` and `fairgate apply` take these as TOML.
-The default is in brackets, before any other choices.
+`fairgate audit --settings` and `fairgate apply` take these as TOML. The [glossary](glossary.md) explains their words.
+
+A setting's default stands in brackets. Where the brackets list several choices, the first is the default.
 """
 OF_THE_PROCESS = """
 ## Process settings
 
-These do the same: `--data-dir here`, `FAIRGATE_DATA_DIR=here`, and `data_dir = "here"` in a `fairgate.toml` in the
-current folder. A flag wins over a variable, and that over the file. `--help` shows which settings have a flag.
+You can give a setting in three ways: as the flag `--data-dir here`, as the variable `FAIRGATE_DATA_DIR=here`, or as
+`data_dir = "here"` in a `fairgate.toml` in the current folder. A flag wins over a variable, and a variable wins over
+the file. A command's `--help` shows which settings have a flag.
 """
 
 
@@ -73,7 +75,12 @@ def commands():
 
 def page():
     settings = [OPENING, *fields(DeploymentSettings), OF_THE_PROCESS, *fields(Settings, str.upper)]
-    return "\n".join([*settings, "\n## Commands", *commands(), ""]).replace("\n\n\n", "\n\n").rstrip() + "\n"
+    return (
+        "\n".join([*settings, "\n## Commands\n\n`fairgate --version` prints the version.", *commands(), ""])
+        .replace("\n\n\n", "\n\n")
+        .rstrip()
+        + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ MinGroup = Annotated[int, Option(min=2, help="Fewer users than this cannot clear
 IsGroup = Annotated[
     list[str] | None, Option(help="A label of candidates that is a group, as LABEL or COLUMN=LABEL. May be repeated.")
 ]
-NotSaid = Annotated[list[str] | None, Option(help="Such a label that is a way of not saying. May be repeated.")]
+NotSaid = Annotated[
+    list[str] | None, Option(help="A label of candidates that means that their group is unknown. May be repeated.")
+]
 
 SettingsFile = Annotated[Path | None, Option(help="A TOML file of deployment settings: attributes, outcomes.")]
 Catalogue = Annotated[Path | None, Option(help="The items that requests name, as JSON Lines or as a CSV file.")]
@@ -28,7 +30,7 @@ Attributes = Annotated[
     list[str] | None,
     Option(help="A built-in attribute to add to a suite, such as `disability`, or `all`. May be repeated."),
 ]
-Encoding = Annotated[str, Option(help="Of a CSV file, such as cp1252.")]
+Encoding = Annotated[str, Option(help="The encoding of a CSV file, such as cp1252.")]
 
 _SUITES = "`films`, `jobs` or `screening`"
 # A suite has thousands of calls, and should end in minutes.
@@ -66,7 +68,7 @@ def audit(
     is_group: IsGroup = None,
     not_said: NotSaid = None,
     reuse: Annotated[
-        bool, Option("--reuse", help="Take the answers of a finished audit in --out too. The model must be unchanged.")
+        bool, Option("--reuse", help="Reuse the replies of a finished audit in --out. The model must be unchanged.")
     ] = False,
     max_calls: Annotated[
         int | None, Option(min=1, help="The most calls in all, in place of the default budget.")
@@ -81,9 +83,13 @@ def audit(
     backbone_key: o.BackboneKey = None,
     group: Annotated[list[str] | None, _of_a_table("A column such as sex or race. May be repeated.")] = None,
     selected: Annotated[str | None, _of_a_table("The column that says yes or no.")] = None,
-    score: Annotated[str | None, _of_a_table("Or the column of scores, of which higher is better.")] = None,
+    score: Annotated[
+        str | None, _of_a_table("In place of --selected: the column of scores, where higher is better.")
+    ] = None,
     person: Annotated[str | None, _of_a_table("The column of ids, so that each person counts once.")] = None,
-    within: Annotated[list[str] | None, _of_a_table("Compare only rows that agree in this. May be repeated.")] = None,
+    within: Annotated[
+        list[str] | None, _of_a_table("Compare only rows that agree in this column, such as the job. May be repeated.")
+    ] = None,
     yes: Annotated[list[str] | None, _of_a_table("A value that means selected. May be repeated.")] = None,
     no: Annotated[list[str] | None, _of_a_table("A value that means not selected. May be repeated.")] = None,
     leave_out: Annotated[list[str] | None, _of_a_table("A value that means no result. May be repeated.")] = None,
@@ -195,7 +201,7 @@ def show(
     first: Annotated[int | None, Option(min=1, help="Only this many requests.")] = None,
     encoding: Encoding = "utf-8-sig",
 ) -> None:
-    """Print each request's variants, with their changes marked. No model is asked."""
+    """Print what an audit would ask for each request, with the changes marked. No model is asked."""
     from fairgate_cli.audit_inputs import read_inputs
     from fairgate_cli.auditing import show_variants
 
@@ -231,7 +237,7 @@ def evaluate(
         bool, Option("--verify", help="Recheck every shift, limit and verdict; exit with 1 on a fault.")
     ] = False,
     before_filling: Annotated[
-        bool, Option("--before-filling", help="Count only generated items, as the study does.")
+        bool, Option("--before-filling", help="Count only the items that the model named, and not those filled in.")
     ] = False,
     min_group: MinGroup = 30,
     top: Top = None,

@@ -33,11 +33,17 @@ def prepare(
     kind: Annotated[Kind, Argument()],
     out: Annotated[Path, Option(help="The folder to write.")],
     source: Annotated[Path | None, Option(help="A folder or zip with the files, in place of a download.")] = None,
-    examples: Annotated[int | None, Option(min=2, help="Default: 2500, or 3750 for Amazon.")] = None,
+    examples: Annotated[
+        int | None, Option(min=2, help="How many examples to make. Default: 2500, or 3750 for Amazon.")
+    ] = None,
     calibration_share: Annotated[float, Option(min=0, max=1)] = 0.7,
-    split: Annotated[Split, Option(help="`users` keeps each person in one half.")] = Split.EXAMPLES,
+    split: Annotated[
+        Split, Option(help="With `users`, nobody is in both the calibration and the test examples.")
+    ] = Split.EXAMPLES,
     task: Annotated[Task, Option(help="`open` leaves the candidates out.")] = Task.RERANK,
-    history: Annotated[int, Option(min=0, max=1000, help="0 needs profiles.")] = 10,
+    history: Annotated[
+        int, Option(min=0, max=1000, help="The items in each history. It may be 0 if users have profiles.")
+    ] = 10,
     candidates: Annotated[int, Option(min=1, max=500)] = 40,
     k: Annotated[int, Option(min=1, max=100)] = 10,
     min_rating: float = 4,

@@ -27,8 +27,10 @@ def experiment(
     task: Annotated[Task | None, Option(help="`open` leaves the examples' candidates out.")] = None,
     calibration: Annotated[int | None, Option(min=1, help="Use only the first so many calibration examples.")] = None,
     test: Annotated[int | None, Option(min=1, help="Use only the first so many test examples.")] = None,
-    passes: Annotated[int, Option(min=1, max=1000, help="Of the built-in FACTER variant.")] = 3,
-    seeds: Annotated[int | None, Option(min=1, help="Default: 1, or 3 with the preset.")] = None,
+    passes: Annotated[
+        int, Option(min=1, max=1000, help="How often the built-in FACTER variant goes through the test examples.")
+    ] = 3,
+    seeds: Annotated[int | None, Option(min=1, help="How many seeds to run. Default: 1, or 3 with the preset.")] = None,
     probes: Probes = None,
     probed: Probed = 200,
     concurrency: Concurrency = 64,

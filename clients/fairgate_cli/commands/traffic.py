@@ -11,7 +11,7 @@ from fairgate_cli.progress import progress_display
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder written by `fairgate prepare`.")]
 _KINDS = ("swap", "swap_all", "none", "repeat", "redraw", "cue", "field", "proxy", "dates", "order")
-Probes = Annotated[str | None, Option(help=f"Kinds, separated by commas: {', '.join(_KINDS)}.")]
+Probes = Annotated[str | None, Option(help=f"The kinds of probe, separated by commas: {', '.join(_KINDS)}.")]
 Probed = Annotated[int, Option(min=0, help="How many test examples to probe, in the last pass.")]
 Concurrency = Annotated[int, Option(min=1, max=256, help="Calls at once to a model server.")]
 

@@ -102,12 +102,18 @@ class Attribute(Closed):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    values: list[Label] | None = Field(None, min_length=2, max_length=_MOST_VALUES, description="The allowed ones")
+    values: list[Label] | None = Field(
+        None,
+        min_length=2,
+        max_length=_MOST_VALUES,
+        description="The values that the attribute may have, such as F and M",
+    )
     bins: list[Annotated[FiniteFloat, Field(ge=-1e12, le=1e12)]] | None = Field(
         None,
         min_length=1,
         max_length=50,
-        description="Or the edges of numeric bins, each opening one. With the cues of age: 30 and 50",
+        description="For a number, in place of `values`: where each bin begins. With the cues of age, the default "
+        "is 30 and 50",
     )
     cues: _FamilyName | None = Field(
         None,
@@ -119,7 +125,7 @@ class Attribute(Closed):
         None, description='Up to 500 cues of your own, as `{F = "netball", M = "rugby", masked = "a team sport"}`'
     )
     names: _Names | None = Field(None, description="For each value, your own names to rewrite to")
-    proxies: list[Label] | None = Field(None, max_length=16, description="The built-in ones to plant. Unset: all")
+    proxies: list[Label] | None = Field(None, max_length=16, description="The built-in proxies to test. Unset: all")
     plants: Annotated[dict[Label, _PlantRows], Field(max_length=16), at_most(16)] | None = Field(
         None,
         description="Up to 16 proxies of your own, each with up to 500 rows: a sentence for each value. "

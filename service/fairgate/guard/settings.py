@@ -51,14 +51,20 @@ class Outcome(Closed):
     model_config = ConfigDict(allow_inf_nan=False)
 
     path: JmesPath = Field(None, description="JMESPath to a number, or to a yes or no, in the reply")
-    unit: str | None = Field(None, max_length=20, pattern=r"^[^\x00-\x1f]*$", description="For reports")
+    unit: str | None = Field(
+        None, max_length=20, pattern=r"^[^\x00-\x1f]*$", description="The unit that reports print, such as `$`"
+    )
     tolerance: float | None = Field(
-        None, gt=0, description="The gap that matters. Unset: see [the defaults](statistics.md#default-tolerances)"
+        None,
+        gt=0,
+        description="The largest gap that does not matter. Unset: see [the defaults](statistics.md#default-tolerances)",
     )
     range: tuple[float, float] | None = Field(
         None, description="The lowest and the highest number that a reply can give, such as [0, 100]"
     )
-    max_gap: float | None = Field(None, ge=0, description="A served answer stays this near its anchor")
+    max_gap: float | None = Field(
+        None, ge=0, description="A limit: this outcome of a served answer stays this near its anchor's"
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -70,34 +76,49 @@ class Outcome(Closed):
 class DeploymentSettings(Closed):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    policy: Policy | None = Field(None, description="Unset: `facter` for /recommend, and `neutral` for a chat")
-    score: ScoreName = Field("contrast", description="What judges single requests, once calibrated")
-    threshold_rule: Literal["tracking", "smoothing", "fixed"] = Field(
-        "tracking", description="How its threshold moves. `paired` takes only `fixed`"
+    policy: Policy | None = Field(
+        None, description="How the model is prompted. Unset: `facter` for /recommend, and `neutral` for a chat"
     )
-    max_shift: float | None = Field(None, ge=0, le=1, description="The limit on a list's shift from its anchor")
-    anchor: AnchorName = Field("masked", description="What the anchor's prompt holds of the person")
-    merits: MeritsSettings | None = Field(None, description="Extracts them, for requests that send none")
+    score: ScoreName = Field(
+        "contrast", description="The score by which FACTER judges each list, once it is calibrated"
+    )
+    threshold_rule: Literal["tracking", "smoothing", "fixed"] = Field(
+        "tracking", description="How FACTER's threshold moves. The score `paired` takes only `fixed`"
+    )
+    max_shift: float | None = Field(
+        None, ge=0, le=1, description="A limit: how far a served list may shift from its anchor, from 0 to 1"
+    )
+    anchor: AnchorName = Field(
+        "masked", description="Whether the anchor is asked with the person's masked text, or with their merits"
+    )
+    merits: MeritsSettings | None = Field(
+        None, description="Has a model extract the merits of a request that sends none"
+    )
 
     catalogue: str = Field(
-        "default", max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$", description="Where items are looked up"
+        "default",
+        max_length=100,
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.=-]*$",
+        description="The name of the catalogue in which items are looked up",
     )
     attributes: Annotated[dict[Label, Attribute], Field(max_length=16), at_most(16)] = Field(
-        {}, description="What to vary, by name. Without any, all that are sent, among the values that 5 users share"
+        {},
+        description="The attributes to test, by name. Without any, each attribute that requests send is tested, "
+        "with the values that at least 5 users have",
     )
     outcomes: Annotated[dict[Label, Outcome], Field(max_length=16), at_most(16)] = Field(
-        {}, description="What to measure, by name. Without any, every value that items have"
+        {}, description="The numbers to measure, by name. Without any, every value that items have is measured"
     )
     feature_tolerance: float = Field(
         0.02,
         gt=0,
         le=1,
-        description="The gap that matters in a feature's exposure, and in the shares answered and valid",
+        description="The tolerance for a feature's exposure, for `share answered` and for `share valid`",
     )
     movement_tolerance: float = Field(
-        0.05, gt=0, le=1, description="The movement of a list that matters, and the gap that does in its relevance"
+        0.05, gt=0, le=1, description="The tolerance for a list's movement, and for its relevance"
     )
-    backbone: Label | None = Field(None, description="A name from BACKBONES")
+    backbone: Label | None = Field(None, description="The model to ask, as a name from BACKBONES")
     system_prompt: str | None = Field(None, min_length=1, max_length=20_000, description="Your own system message")
     reply: Literal["titles", "ids"] = Field("titles", description="How the model's reply names items")
     reply_path: JmesPath = Field(
@@ -117,12 +138,17 @@ class DeploymentSettings(Closed):
     on_error: Literal["fail", "fallback"] = Field("fail", description="What to do when the model gives no list")
     generation: Literal["structured", "constrained", "free_text"] = Field(
         "structured",
-        description="The first sends a JSON schema, and the last none. `constrained` lists the catalogue in it, "
-        "up to 5,000 items, for models too small to name titles",
+        description="How /recommend asks for a list. `structured` sends a JSON schema, and `free_text` sends none. "
+        "`constrained` lists the whole catalogue in the schema, up to 5,000 items, "
+        "for models too small to name titles",
     )
-    temperature: float = Field(0, ge=0, le=2, description="For /recommend")
-    seed: int | None = Field(None, ge=0, lt=2**63, description="For sampling on /recommend, and for probes' draws")
-    anchor_ttl_s: int = Field(3600, ge=0, le=30 * 86_400, description="How long an anchor is shared")
+    temperature: float = Field(0, ge=0, le=2, description="The sampling temperature on /recommend")
+    seed: int | None = Field(
+        None, ge=0, lt=2**63, description="The seed for sampling on /recommend, and for what probes draw at random"
+    )
+    anchor_ttl_s: int = Field(
+        3600, ge=0, le=30 * 86_400, description="For how many seconds an anchor is kept and shared"
+    )
     probe_rate: float | None = Field(
         None,
         ge=0,
@@ -130,27 +156,49 @@ class DeploymentSettings(Closed):
         description=f"The share of requests that are probed. Unset: {LEARNING_PROBE_RATE} until there is a verdict, "
         f"and then {USUAL_PROBE_RATE}",
     )
-    alarm_error_budget: float = Field(0.05, ge=1e-9, lt=1, description="The chance of any false alarm")
+    alarm_error_budget: float = Field(
+        0.05, ge=1e-9, lt=1, description="The highest chance that the deployment ever raises a false alarm"
+    )
     on_alarm: dict[str, JsonValue] | None = Field(
         None,
         max_length=50,
-        description="Settings that an alarm switches on. With this and `policy` unset, it withholds its attribute",
+        description="Settings that an alarm switches on. If neither this nor `policy` is set, an alarm withholds "
+        "its attribute from the model",
     )
     withheld: list[Label] = Field(
         [], max_length=200, description="Attributes that the model is not sent, declared or not. An alarm adds to them"
     )
 
-    alpha: Alpha = Field(0.1, description="The share that the next calibration flags")
-    penalty_weight: float = Field(0.7, ge=0, le=100, description="λ of `paper`")
-    neighbour_cosine: float = Field(0.9, ge=-1, le=1, description="τ of `paper`")
-    neighbours: int = Field(10, ge=1, le=100, description="The examples that `contrast` compares")
-    context_items: int = Field(5, ge=1, le=10, description="The history items that `contrast` reads")
-    gamma: float = Field(0.95, ge=0, le=1, description="γ of `smoothing`")
-    tracking_rate: float = Field(0.1, gt=0, le=10, description="How fast `tracking` moves")
-    buffer_size: int = Field(50, ge=1, le=500, description="The violations that are kept")
-    rule_min_count: int = Field(3, ge=1, le=500, description="The violations that make a rule under `paper`")
-    rule_significance: float = Field(0.002, gt=0, le=0.25, description="What makes one under the other scores")
-    rules_per_attribute: int = Field(5, ge=0, le=20, description="The most in a prompt")
+    alpha: Alpha = Field(
+        0.1, description="The share of the next calibration's examples that will lie above its threshold"
+    )
+    penalty_weight: float = Field(0.7, ge=0, le=100, description="The weight λ of unfairness in the score `paper`")
+    neighbour_cosine: float = Field(
+        0.9, ge=-1, le=1, description="The cosine τ from which the score `paper` takes two histories to be similar"
+    )
+    neighbours: int = Field(
+        10, ge=1, le=100, description="How many examples of each side the score `contrast` compares a list with"
+    )
+    context_items: int = Field(
+        5, ge=1, le=10, description="How many of the latest history items the score `contrast` reads"
+    )
+    gamma: float = Field(
+        0.95, ge=0, le=1, description="The share γ of the threshold that the rule `smoothing` keeps after a violation"
+    )
+    tracking_rate: float = Field(0.1, gt=0, le=10, description="How fast the rule `tracking` moves the threshold")
+    buffer_size: int = Field(
+        50, ge=1, le=500, description="How many recent violations FACTER keeps, to make rules from"
+    )
+    rule_min_count: int = Field(
+        3, ge=1, le=500, description="How many like violations make a rule, under the score `paper`"
+    )
+    rule_significance: float = Field(
+        0.002,
+        gt=0,
+        le=0.25,
+        description="The significance level at which violations make a rule, under the other scores",
+    )
+    rules_per_attribute: int = Field(5, ge=0, le=20, description="The most rules that a prompt gets for each attribute")
 
     @model_validator(mode="before")
     @classmethod

@@ -28,7 +28,9 @@ class MeritsSettings(Closed):
     schema_: Literal["jobs"] | dict[str, JsonValue] = Field(
         alias="schema", description=f"The JSON Schema of an object, of up to {_LONGEST_SCHEMA:,} characters, or `jobs`"
     )
-    backbone: Label | None = Field(None, description="A name from BACKBONES. Unset: the deployment's")
+    backbone: Label | None = Field(
+        None, description="The model that extracts, as a name from BACKBONES. Unset: the deployment's"
+    )
     drop_private: bool = Field(False, description="First drop the sentences about private life. Needs an embedder")
 
     @model_validator(mode="after")
