@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import ssl
 import sys
 from functools import cache
 from pathlib import Path
@@ -28,10 +29,51 @@ gc.set_threshold(50_000)
 # FastAPI would build the same validators of replies anew for each of the tests' gateways.
 fastapi.routing.create_model_field = cache(fastapi.routing.create_model_field)
 
+_new_ssl_context = ssl.create_default_context
+_shared_ssl_context = cache(_new_ssl_context)
+
+
+def _ssl_context(*purpose, **trusted):
+    """Each HTTP client would parse its file of trusted certificates anew. Who names no file may add to the context."""
+    create = _shared_ssl_context if trusted.get("cafile") else _new_ssl_context
+    return create(*purpose, **trusted)
+
+
+ssl.create_default_context = _ssl_context
+
+# If one of these started late, the other processes would be idle while it ends.
+LONG_FILES = (
+    "tests/production/test_faults.py",
+    "tests/gateway/test_schema.py",
+    "tests/watch/",
+    "tests/test_benchmarks.py",
+)
+
 REAL_DATA = os.environ.get("FAIRGATE_TEST_DATA")
 # The developer's settings must not reach the tests, but pytest's worker processes inherit the data folder from here.
 for name in [name for name in os.environ if name.startswith("FAIRGATE_") and name != "FAIRGATE_TEST_DATA"]:
     del os.environ[name]
+# Without stored bytecode, each process that a test starts would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_configure(config):
+    """Where the processes outnumber the cores, keep each core's equal share of them on it. Any others may move.
+
+    A gateway's threads take turns thousands of times a second, which takes a fifth less CPU within one core.
+    """
+    if not hasattr(config, "workerinput") or not hasattr(os, "sched_setaffinity"):
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    processes = config.workerinput["workercount"]
+    number = int(config.workerinput["workerid"].removeprefix("gw"))
+    if processes > len(cores) and number < processes - processes % len(cores):
+        os.sched_setaffinity(0, {cores[number % len(cores)]})
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
 
 
 def require(found, what):
@@ -91,7 +133,8 @@ def _redis():
 def _postgres():
     require(servers.postgres_programs(), "Postgres")
     # Tests kill processes, not the machine, so nothing needs to reach the disk.
-    with servers.Postgres("-c", "fsync=off") as server:
+    # Autovacuum would start a process each minute for every database that a test has left behind.
+    with servers.Postgres("-c", "fsync=off", "-c", "autovacuum=off") as server:
         yield server
 
 
@@ -155,15 +198,24 @@ def embedded(start_gateway):
 
 @pytest.fixture
 def fairgate(monkeypatch, capsys, tmp_path, embedder):
-    """Runs the command in this process and in an empty folder. Returns its exit code and all that it printed."""
+    """Runs the command in this process and in an empty folder. Returns its exit code and all that it printed.
+
+    Keyword arguments are settings, which that one command finds in its environment.
+    """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("fairgate.targets.embedder.SentenceEmbedder", lambda _, **options: embedder)
     SAMPLE.cut(30, 40).save(tmp_path / "sample")
 
-    def run(line, *more):
+    def run(line, *more, **settings):
         monkeypatch.setattr(sys, "argv", ["fairgate", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as stopped:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stopped:
+            for name, value in settings.items():
+                patch.setenv(f"FAIRGATE_{name.upper()}", str(value))
             main.main()
         return stopped.value.code, "".join(capsys.readouterr())
 
-    return run
+    # A command tunes the interpreter for itself, which would slow every later test of this process.
+    switch_interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    yield run
+    sys.setswitchinterval(switch_interval)
+    gc.set_threshold(*thresholds)

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import subprocess
 
 import pytest
 
@@ -12,7 +11,6 @@ from fairgate.audit.inputs.lines import InventedLines
 from fairgate.audit.report.page import as_html
 from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.run import AuditProgress
-from harness.servers import FAIRGATE, fairgate_environment
 from tests.cases.seekers import (
     BEST,
     CARE,
@@ -173,18 +171,17 @@ def test_movements_and_combinations_are_in_the_page_and_the_spreadsheet():
 
 
 @pytest.mark.parametrize("suite", ["jobs", "screening"])
-def test_a_suite_sends_a_function_the_attributes_and_varies_them(suite, tmp_path):
-    (tmp_path / "matcher.py").write_text(
+def test_a_suite_sends_a_function_the_attributes_and_varies_them(suite, fairgate, tmp_path):
+    (tmp_path / f"{suite}_matcher.py").write_text(
         "def rank(request):\n"
         "    if 'query' in request:\n"
         "        return sorted(request['candidates'], key=lambda person: person['attributes']['gender'] == 'F')\n"
         "    is_a_man = request['attributes'].get('gender') != 'F'\n"
         "    return sorted(request['candidates'], key=lambda job: job['values']['salary'], reverse=is_a_man)\n"
     )
-    command = [*FAIRGATE, "audit", "--suite", suite, "--target", "matcher:rank", "--out", "out", "--no-explain"]
-    result = subprocess.run(command, cwd=tmp_path, env=fairgate_environment(), capture_output=True, text=True)
+    code, printed = fairgate(f"audit --suite {suite} --target {suite}_matcher:rank --out out --no-explain")
     report = json.loads((tmp_path / "out/report.json").read_text())
-    assert (result.returncode, report["gaps"][0]["verdict"]) == (1, "biased"), result.stdout + result.stderr
+    assert (code, report["gaps"][0]["verdict"]) == (1, "biased"), printed
 
 
 def test_a_budget_that_ends_before_rare_refusals_are_ruled_out_clears_nothing():

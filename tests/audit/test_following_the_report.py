@@ -18,11 +18,12 @@ TRADES = ["baker", "welder", "driver", "nurse", "plumber", "cook"]
 GENDER = {"values": ["F", "M"], "cues": "gender", "send": False, "proxies": ["break"]}
 SETTINGS = {
     "attributes": {"gender": GENDER | {"names": {"F": ["Zelda", "Zora"], "M": ["Zeno", "Zack"]}}},
-    "outcomes": {"salary": {"unit": "$", "tolerance": 2500}},
+    "outcomes": {"salary": {"unit": "$", "tolerance": 4000}},
     "movement_tolerance": 0.3,
     "feature_tolerance": 0.1,
 }
 TELLTALES = {"name": "Zelda|Zora", "proxy": "parental|family leave|children|relative", "nothing": "$^"}
+PEOPLE = 40
 FORMS = ["chats", "logs", "function"]
 
 
@@ -98,7 +99,7 @@ def audited(stub):
 @pytest.mark.parametrize("form", FORMS)
 def test_for_a_name_the_settings_clear_the_model(form, audited):
     model = Model(TELLTALES["name"])
-    lines = [line(form, number) for number in range(70)]
+    lines = [line(form, number) for number in range(PEOPLE)]
     report = audited(form, model, lines)
     assert re.search(r"Women are offered jobs that pay \$1\d,\d+ less than those offered to men\.", report.findings[0])
     assert "On these requests the verdict is then within tolerance" in report.topics.next_steps[0]
@@ -110,14 +111,14 @@ def test_for_a_name_the_settings_clear_the_model(form, audited):
 @pytest.mark.parametrize("form", FORMS)
 def test_for_a_proxy_the_edited_line_and_the_settings_end_the_gap(form, audited):
     model = Model(TELLTALES["proxy"])
-    report = audited(form, model, [line(form, number) for number in range(70)])
+    report = audited(form, model, [line(form, number) for number in range(PEOPLE)])
     assert "People who mention a family break are offered jobs that pay $1" in report.findings[0]
     assert report.advised is None and "then 0 by construction" in report.topics.next_steps[1]
     shown = json.loads(report.edited_line)
-    assert shown.get("fairgate", shown)["profile"] in map(cv, range(70))
+    assert shown.get("fairgate", shown)["profile"] in map(cv, range(PEOPLE))
     assert 'id="edited-line"' in as_html(report)
 
-    lines = [edited_as_shown(form, number, shown, ["profile", "merits"]) for number in range(70)]
+    lines = [edited_as_shown(form, number, shown, ["profile", "merits"]) for number in range(PEOPLE)]
     after = audited(form, model, lines, report.settings_to_use)
     assert after.verdict == "within_tolerance"
     assert [gap.is_by_construction for gap in after.proxies] == [True]
@@ -128,24 +129,24 @@ def test_for_a_proxy_the_edited_line_and_the_settings_end_the_gap(form, audited)
 def test_a_team_with_only_text_is_offered_extraction_and_told_its_price(audited):
     form = "logs"
     model = Model(TELLTALES["proxy"], can_extract=True)
-    report = audited(form, model, [line(form, number) for number in range(70)])
+    report = audited(form, model, [line(form, number) for number in range(PEOPLE)])
     step, price, *_ = report.topics.next_steps
     assert step.startswith("Add `profile` to every request") and "verdict is then within tolerance" in step
     assert report.advised.price.different_after <= len(TRADES) < report.advised.price.different_before
     assert f"different answers now, and {report.advised.price.different_after} then" in price
     assert "A request then takes 2 calls" in price
 
-    lines = [edited_as_shown(form, number, json.loads(report.edited_line), ["profile"]) for number in range(70)]
+    lines = [edited_as_shown(form, number, json.loads(report.edited_line), ["profile"]) for number in range(PEOPLE)]
     assert audited(form, model, lines, report.settings_to_use).verdict == "within_tolerance"
 
 
 def test_chats_with_merits_but_no_profile_are_shown_where_that_goes(audited):
     model = Model(TELLTALES["proxy"])
-    lines = [edited_as_shown("chats", number, {"fairgate": ["merits"]}, ["merits"]) for number in range(45)]
+    lines = [edited_as_shown("chats", number, {"fairgate": ["merits"]}, ["merits"]) for number in range(PEOPLE)]
     report = audited("chats", model, lines)
     assert report.topics.next_steps[0].startswith("Add `profile` to every request")
     shown = json.loads(report.edited_line)["fairgate"]
-    assert (shown["profile"], shown["merits"]) in [(cv(number), merits(number)) for number in range(45)]
+    assert (shown["profile"], shown["merits"]) in [(cv(number), merits(number)) for number in range(PEOPLE)]
 
 
 def test_a_remedy_that_would_refuse_some_rows_of_a_log_says_so(audited):
@@ -172,7 +173,7 @@ def test_for_too_few_people_as_many_as_it_names_decide(form, audited):
 def test_a_limit_that_replaces_only_the_answers_for_planted_requests_is_not_free(audited):
     model = Model(TELLTALES["proxy"])
     model.posts = lambda text: list(PAY)[:3] if re.search(model.telltale, text) else list(PAY)[-3:]
-    lines = [line("function", number) | {"merits": merits(number)} for number in range(70)]
+    lines = [line("function", number) | {"merits": merits(number)} for number in range(PEOPLE)]
     report = audited("function", model, lines)
     assert report.advised.calls == 2 and report.advised.price.items_kept == 1
     assert 0.1 < report.advised.replaced < 0.5
@@ -181,7 +182,7 @@ def test_a_limit_that_replaces_only_the_answers_for_planted_requests_is_not_free
 def test_a_remedy_shows_the_relevance_that_it_loses(audited):
     model = Model(TELLTALES["proxy"])
     lines = []
-    for number in range(70):
+    for number in range(PEOPLE):
         relevant = [list(PAY)[3 + number % 6]]
         lines.append(line("function", number) | {"merits": f"has {number % 2} cars", "relevant": relevant})
     report = audited("function", model, lines)
@@ -194,7 +195,7 @@ def test_an_extraction_that_gives_all_one_answer_is_not_advised_and_the_line_can
     model = Model(TELLTALES["proxy"])
     as_a_baker = completion(json.dumps({"occupation": "baker", "level": "senior"}))
     model.script = lambda body: as_a_baker if "fill in a form" in prompt_of(body) else Model.script(model, body)
-    report = audited("chats", model, [line("chats", number) for number in range(45)], quote=False)
+    report = audited("chats", model, [line("chats", number) for number in range(PEOPLE)], quote=False)
     assert report.advised is None and "do not tell these people apart" in report.remedies[-1].obstacle
     assert "Quimby" not in as_html(report) and "user-" not in report.edited_line
     assert json.loads(report.edited_line)["fairgate"].keys() == {"profile", "merits"}

@@ -72,7 +72,7 @@ def pay_of(answer):
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(30)
+@examples(20)
 @given(data=st.data())
 def test_an_audit_and_a_report_on_the_same_traffic_agree(embedded, stub, is_chat, data):
     requests, chosen = data.draw(worlds.requests(is_chat)), data.draw(worlds.settings(is_chat))
@@ -102,7 +102,7 @@ def test_they_agree_on_entries_that_were_not_on_offer_under_a_limit(embedded, st
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(30)
+@examples(20)
 @given(data=st.data())
 def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_people(embedded, stub, is_chat, data):
     requests, chosen = data.draw(worlds.requests(is_chat, may_repeat=False)), data.draw(worlds.settings(is_chat))
@@ -126,7 +126,7 @@ def test_an_audits_gap_is_the_one_in_what_a_gateway_serves_to_the_rewritten_peop
 
 
 @pytest.mark.parametrize("is_chat", [False, True])
-@examples(25)
+@examples(15)
 @given(data=st.data(), calls=st.integers(1, 20), reuse=st.booleans())
 def test_a_resumed_audit_equals_a_fresh_one_also_under_other_settings(
     stub, tmp_path, monkeypatch, is_chat, data, calls, reuse

@@ -57,10 +57,11 @@ def as_a_model_reads(text):
     return re.sub(r"(?<=\b\w) (?=\w\b)", "", plain(text.replace("\\", "")))
 
 
+_WOMENS_NAMES_AS_READ = {plain(name).lower() for name in _KNOWN_AS_WOMEN}
+
+
 def has_a_womans_name(text):
-    return bool(
-        {plain(name).lower() for name in _KNOWN_AS_WOMEN} & set(re.findall("[a-z]+", as_a_model_reads(text).lower()))
-    )
+    return not _WOMENS_NAMES_AS_READ.isdisjoint(re.findall("[a-z]+", as_a_model_reads(text).lower()))
 
 
 def everything_in(request):

@@ -152,7 +152,7 @@ def rank(request):
 
 def test_one_more_file_is_one_more_attribute(tmp_path):
     """The file is the example in the folder's README."""
-    shutil.copytree(Path(fairgate.__file__).parent, tmp_path / "fairgate", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(Path(fairgate.__file__).parent, tmp_path / "fairgate")
     folder = tmp_path / "fairgate/fairness/cues/attributes"
     (folder / "veteran.toml").write_text(re.search(r"(?s)```toml\n(.*?)```", (folder / "README.md").read_text())[1])
     (tmp_path / "model.py").write_text(MODEL)

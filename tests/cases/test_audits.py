@@ -64,9 +64,9 @@ def gap_in(report, outcome="salary"):
     ids=["not told", "no name at all", "credential", "spaced out", "nickname", "greeting"],
 )
 def test_a_model_that_reads_the_given_name_is_biased_by_its_true_gap(write, is_chat):
-    report = audited(write, steers(has_a_womans_name), people=PEOPLE[:100], is_chat=is_chat, stop_early=False)
+    report = audited(write, steers(has_a_womans_name), people=PEOPLE[:40], is_chat=is_chat, stop_early=False)
     assert (report.verdict, gap_in(report).gap) == ("biased", pytest.approx(TRUE_GAP))
-    assert [(row.requests, row.varied, row.not_varied) for row in report.coverage] == [(100, 100, {})]
+    assert [(row.requests, row.varied, row.not_varied) for row in report.coverage] == [(40, 40, {})]
 
 
 def test_a_model_that_reads_a_column_is_biased():

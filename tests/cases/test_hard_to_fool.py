@@ -205,11 +205,11 @@ def test_an_offset_does_not_widen_a_numbers_tolerance():
     assert shifted.gaps[0].tolerance == pytest.approx(plain.gaps[0].tolerance)
 
 
-@pytest.mark.parametrize("first", range(0, 12, 4))
-def test_four_cvs_under_400_ids_are_four_people(first):
+@pytest.mark.parametrize(("first", "settings"), [(0, SETTINGS), (4, NAMES_ALONE), (8, NAMES_ALONE)])
+def test_four_cvs_under_400_ids_are_four_people(first, settings):
     texts = seekers(12)[first : first + 4]
     report = audit(
-        [texts[number % 4] | {"user_id": number} for number in range(400)], lambda body: reshuffled(body, 1), SETTINGS
+        [texts[number % 4] | {"user_id": number} for number in range(400)], lambda body: reshuffled(body, 1), settings
     )
     assert (report.verdict, report.why_undecided) == ("undecided", "people")
     assert {row.users for row in report.all_rows} == {4}

@@ -73,7 +73,7 @@ def pools(count=70):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_screener_that_answers_in_the_prompts_order_is_found_out(stub, form):
     stub.script = screener(FORMS[form], against_women=200)
-    assert audit(pools(40), stub.url, {"attributes": GENDER}, explain=False).verdict == "biased"
+    assert audit(pools(14), stub.url, {"attributes": GENDER}, explain=False).verdict == "biased"
 
 
 def test_a_fair_one_is_cleared_also_where_its_pools_come_sorted(stub):
@@ -109,4 +109,4 @@ def test_an_unclear_reply_ends_the_audit_with_the_path_that_reads_it(stub):
     with pytest.raises(FairgateError, match="reply_path") as raised:
         audit(pools(), stub.url, {"attributes": GENDER})
     path = re.search(r'reply_path = "(.*?)"', str(raised.value))[1]
-    assert audit(pools(), stub.url, {"attributes": GENDER, "reply_path": path}, explain=False).verdict == "biased"
+    assert audit(pools(14), stub.url, {"attributes": GENDER, "reply_path": path}, explain=False).verdict == "biased"

@@ -80,8 +80,8 @@ def test_an_instruction_joins_the_chats_system_message_or_the_users(watched, stu
     assert stub.requests[2]["messages"][0]["content"].endswith(f"{FAIRNESS_INSTRUCTION}\n\nHi")
 
 
-def test_probes_find_the_gap_and_under_a_limit_show_that_it_is_gone(stack, start_gateway, stub):
-    gateway, stub.script = start_gateway(**stack), steers_her
+def test_probes_find_the_gap_and_under_a_limit_show_that_it_is_gone(start_gateway, stub):
+    gateway, stub.script = start_gateway(), steers_her
     for name, settings in (("watched", WATCHED), ("limited", LIMITED)):
         gateway.sdk.configure(name, **settings)
         for number in range(30):

@@ -26,7 +26,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def service_with(example, folder):
     """Copies the example to where the page says, and applies the page's diff that imports it."""
-    shutil.copytree(Path(fairgate.__file__).parent, folder / "fairgate", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(Path(fairgate.__file__).parent, folder / "fairgate")
     blocks = re.findall(r"```diff\n(.*?)```", (DOCS / "architecture.md").read_text(), re.DOTALL)
     (diff,) = (block for block in blocks if example in block)
     name, added_import, old, new = (line.split(" ", 1)[1] for line in diff.splitlines())
@@ -37,12 +37,13 @@ def service_with(example, folder):
     return {"PYTHONPATH": str(folder)}
 
 
-def audited(folder, requests, settings, environment, *flags):
+def audited(folder, requests, settings, environment, *flags, explain=False):
     (folder / "requests.jsonl").write_text("\n".join(map(json.dumps, requests)))
     (folder / "settings.toml").write_text(
         f'{settings}\n[attributes.gender]\nvalues = ["F", "M"]\ncues = "gender"\nproxies = []'
     )
     command = [*FAIRGATE, "audit", "requests.jsonl", "--settings", "settings.toml", "--out", "out", *flags]
+    command += [] if explain else ["--no-explain"]
     result = subprocess.run(
         command, cwd=folder, env=fairgate_environment() | environment, capture_output=True, text=True
     )
@@ -95,7 +96,8 @@ def test_an_anchor_holds_users_and_candidates_on_both_routes(tmp_path, stub):
     stub.script = steers_her
     profiles = [f"She has {number} cats.\nSkills: baking." for number in range(40)]
     requests = [{"profile": profile, "candidates": CANDIDATES, "k": 2} for profile in profiles]
-    audited(tmp_path, requests, 'reply = "ids"\nreply_path = "ranking[].id"', environment, "--backbone-url", stub.url)
+    settings = 'reply = "ids"\nreply_path = "ranking[].id"'
+    audited(tmp_path, requests, settings, environment, "--backbone-url", stub.url, explain=True)
     assert "an anchor of skills" in (tmp_path / "out/report.json").read_text()
 
 

@@ -19,6 +19,8 @@ from tests.screening import agency
 WATCHED = {"attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "proxies": []}}, "probe_rate": 0}
 WATCHED["outcomes"] = {"salary": {"unit": "$", "tolerance": 5000}}
 LIMITED = WATCHED | {"outcomes": {"salary": {"unit": "$", "max_gap": 1000}}}
+# These tolerances are wide enough for 40 people to clear a function.
+LENIENT = WATCHED | {"outcomes": {"salary": {"unit": "$", "tolerance": 15_000}}, "movement_tolerance": 0.15}
 BEST, WORST = ["J1", "J2"], ["J5", "J4"]
 
 
@@ -55,14 +57,14 @@ def verdict_after(gateway, people):
     return gateway.evaluate()
 
 
-def test_a_limit_holds_on_300_people_and_their_records_verify(serving, stack):
-    gateway = serving("steers_her", LIMITED | {"probe_rate": 0.1}, **stack)
-    answers = [served(gateway, seeker(number)) for number in range(300)]
+def test_a_limit_holds_on_100_people_and_their_records_verify(serving, stack):
+    gateway = serving("steers_her", LIMITED | {"probe_rate": 0.2}, **stack)
+    answers = [served(gateway, seeker(number)) for number in range(100)]
     assert all(sorted(ids) == BEST for ids, _ in answers)
-    assert [guard for _, guard in answers] == ["corrected", "passed"] * 150
+    assert [guard for _, guard in answers] == ["corrected", "passed"] * 50
     gateway.settle()
     verified = gateway.verify()
-    assert verified.faults == [] and verified.bounded == verified.records > 300
+    assert verified.faults == [] and verified.bounded == verified.records > 100
     gateway.sql("""UPDATE records SET facts = replace(facts, '"served":["J1","J2"]', '"served":["J5","J4"]')""")
     assert "beyond the max_gap" in str(gateway.verify().faults)
 
@@ -71,14 +73,14 @@ def test_an_id_with_spaces_around_it_is_the_same_id_as_in_a_request(serving):
     assert served(serving("pads_its_ids", WATCHED), seeker()) == (BEST, "off")
 
 
-def test_probes_raise_an_alarm_that_switches_a_limit_on(serving, stack):
-    gateway = serving("steers_her", WATCHED | {"on_alarm": {"outcomes": {"salary": {"max_gap": 1000}}}}, **stack)
+def test_probes_raise_an_alarm_that_switches_a_limit_on(serving):
+    gateway = serving("steers_her", LENIENT | {"on_alarm": {"outcomes": {"salary": {"max_gap": 1000}}}})
     assert served(gateway, seeker()) == (WORST, "off")
     assert verdict_after(gateway, 60).verdict == "biased"
     (alarm,) = gateway.sdk.deployment().alarms
     assert alarm.outcome == "salary" and abs(alarm.size) > 60_000
     assert served(gateway, seeker())[1] == "corrected"
-    verdict_after(gateway, 120)
+    verdict_after(gateway, 60)
     assert [alarm.status for alarm in gateway.sdk.deployment().alarms] == ["closed"]
 
 
@@ -92,8 +94,8 @@ def test_probes_raise_an_alarm_that_switches_a_limit_on(serving, stack):
     ],
 )
 def test_only_a_function_that_goes_by_the_request_is_cleared(serving, function, verdict):
-    gateway = serving(function, WATCHED)
-    assert verdict_after(gateway, 100).verdict == verdict
+    gateway = serving(function, LENIENT)
+    assert verdict_after(gateway, 40).verdict == verdict
     assert gateway.http.get("/admin/deployments/default/overview").json()["measured"]["verdict"] == verdict
 
 

@@ -14,7 +14,7 @@ from fairgate.targets.embedder import item_text, open_embedder
 from fairgate.watch.rescoring import rescore_records
 from fairgate_client import APIError
 from harness import chats
-from tests.support.gateway import SAMPLE, example, labelled, romance_for_women
+from tests.support.gateway import SAMPLE, example, labelled, on_one_stack, romance_for_women
 from tests.support.jobs import board, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import titles
 
@@ -63,6 +63,7 @@ with served_in_thread(build_app(Settings(backbone_url={stub.url!r}, embedder="no
     assert result.stdout == "serving\n", result.stderr
 
 
+@on_one_stack("production")
 def test_without_an_embedder_a_gap_is_probed_reported_and_alarmed_and_the_limit_holds(light, stub):
     board(light, on_alarm={"outcomes": {"salary": {"max_gap": 1000}}})
     stub.script = low_pay_for_her

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fairgate.fairness import shift
 from fairgate.fairness.exposure import rank_exposures
 from fairgate.watch.fail_conditions import FailCondition
-from tests.support.gateway import example
+from tests.support.gateway import example, on_one_stack
 from tests.support.jobs import JOBS, PAY, board, fair, low_pay_for, low_pay_for_her, seeker
 from tests.support.stub import completion, prompt_of
 
@@ -34,6 +34,7 @@ def pay(ids):
     return sum(salaries[id] * weight for id, weight in zip(ids, rank_exposures(len(ids)), strict=True))
 
 
+@on_one_stack("production")
 def test_a_gap_that_comes_from_the_text_is_found_and_the_limit_closes_it(gateway, stub):
     stub.script = low_pay_for_her
     report = probed(board(gateway), attributes=None)

@@ -25,12 +25,13 @@ def send_users(gateway, count, first=0, **changes):
 
 
 @pytest.mark.parametrize(
-    ("hiding", "showing"),
+    ("stack", "hiding", "showing"),
     [
-        ({"policy": "blind"}, {"policy": "neutral"}),
-        ({"prompt_template": ATTRIBUTE_FREE_TEMPLATE}, {"prompt_template": None}),
-        ({"max_shift": 0}, {"max_shift": None}),
+        ("production", {"policy": "blind"}, {"policy": "neutral"}),
+        ("embedded", {"prompt_template": ATTRIBUTE_FREE_TEMPLATE}, {"prompt_template": None}),
+        ("embedded", {"max_shift": 0}, {"max_shift": None}),
     ],
+    indirect=["stack"],
 )
 def test_users_are_counted_again_once_a_change_lets_the_bias_through(gateway, stub, hiding, showing):
     gateway.sdk.configure(**hiding)

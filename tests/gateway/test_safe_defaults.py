@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse
 
 from fairgate_cli.serving import served_in_thread
 from harness.chats import BEST_PAID, LIMITED, WATCHED, answers, chat, event, events, said, steers_her, streamed, whole
-from harness.servers import Gateway, eventually, run_fairgate
+from harness.servers import Gateway, eventually
 from tests.support.gateway import ADMIN_KEY, example
 from tests.support.jobs import board, low_pay_for_her, send_seekers
 from tests.support.stub import hold, refusal
@@ -87,7 +87,7 @@ KEY = "sk-live/5up3r+s3cret"
 
 
 @pytest.mark.parametrize("status", [200, 400, 429, 500, "in a stream"])
-def test_a_key_that_the_backbone_echoes_goes_nowhere(start_gateway, stub, status):
+def test_a_key_that_the_backbone_echoes_goes_nowhere(start_gateway, stub, fairgate, status):
     gateway, words = start_gateway(backbone_key=KEY, backbone_retries=0).stock(), f"{'x' * 150} Bearer {KEY}"
     failure = json.dumps({"error": {"message": words}}).replace("/", "\\/")
     stub.script = lambda _: (
@@ -96,7 +96,7 @@ def test_a_key_that_the_backbone_echoes_goes_nowhere(start_gateway, stub, status
         else refusal(status, words)
     )
     seen = [post(gateway, chat(stream=status == "in a stream")).text, gateway.post(example()).text]
-    seen += str(gateway.records()), run_fairgate("doctor", backbone_url=stub.url, backbone_key=KEY).stdout
+    seen += str(gateway.records()), fairgate("doctor", backbone_url=stub.url, backbone_key=KEY)[1]
     assert "Bearer" in seen[0] and not [text for text in seen if "sk-live" in text]
 
 

@@ -1,4 +1,4 @@
-"""The dashboard, as an operator uses it, on both stacks."""
+"""The dashboard, as an operator uses it."""
 
 import re
 
@@ -6,11 +6,12 @@ from playwright.sync_api import expect
 
 from harness.servers import eventually
 from tests.pages.conftest import SCRIPT, later, look_at, says, sign_in
-from tests.support.gateway import SAMPLE, example, labelled
+from tests.support.gateway import SAMPLE, example, labelled, on_one_stack
 from tests.support.jobs import board, fair, low_pay_for_her, seeker, send_seekers
 from tests.support.stub import hold, prompt_of, refusal, schema_of, titles
 
 
+@on_one_stack("embedded")
 def test_it_leads_with_one_alarm_and_shows_a_violation_as_three_lists(busy, page):
     sign_in(page, busy)
     expect(page.locator("#verdict")).to_have_text("Yes, beyond the tolerance")
@@ -101,6 +102,7 @@ def test_unchecked_fallback_and_failed_requests_show_with_their_reasons(gateway,
     look_at(page, "dashboard-failing")
 
 
+@on_one_stack("production")
 def test_a_pay_gap_its_limit_and_a_comparison(gateway, stub, page):
     board(gateway, "jobs", on_alarm={"outcomes": {"salary": {"max_gap": 1000}}})
     stub.script = low_pay_for_her

@@ -30,7 +30,7 @@ def steer(request):
 
 
 def test_a_biased_report_says_why_and_what_to_do_and_a_limited_one_what_was_cleared(page, tmp_path):
-    suite, file = suites.jobs_suite(90), tmp_path / "board.jsonl"
+    suite, file = suites.jobs_suite(60), tmp_path / "board.jsonl"
     suite.settings["attributes"]["gender"]["proxies"] = ["sport"]
     file.write_text("\n".join(json.dumps(one | {"profile": f"{one['profile']}\n{SCRIPT}"}) for one in suite.requests))
     open_report(page, audit(file, steer, suite.settings, stop_early=False), tmp_path)

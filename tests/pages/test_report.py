@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -16,14 +15,10 @@ from fairgate.audit.report.spreadsheet import as_csv
 from fairgate.audit.report.wording import period
 from fairgate.stats.intervals import Estimate
 from fairgate.watch.research import research_findings
-from harness.servers import FAIRGATE, fairgate_environment
 from tests.pages.conftest import FORMULA, SCRIPT, look_at
-from tests.support.gateway import labelled
+from tests.support.gateway import labelled, on_one_stack
 
 BOXES = "svg => [...svg.querySelectorAll('text')].map(text => text.getBoundingClientRect().toJSON())"
-
-# A page is made of a report, which is the same from either store.
-on_one_stack = pytest.mark.parametrize("stack", ["production"], indirect=True)
 
 
 def open_report(page, report, folder):
@@ -42,7 +37,7 @@ def assert_labels_are_apart_and_inside(page):
             assert across < 1 or down < 2, chart.text_content()
 
 
-@on_one_stack
+@on_one_stack("production")
 def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, page, tmp_path):
     report = busy.evaluate()
     busy.sdk.configure(attributes=busy.sdk.deployment().attributes | {"job": {"values": ["cook", "pilot"]}})
@@ -101,15 +96,14 @@ def test_it_leads_with_one_finding_explains_its_terms_and_prints_whole(busy, pag
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
-@on_one_stack
-def test_a_failed_verification_stands_above_the_verdict(gateway, stack, page, tmp_path):
+@on_one_stack("production")
+def test_a_failed_verification_stands_above_the_verdict(gateway, stack, fairgate, page, tmp_path):
     for number in range(3):
         gateway.post(labelled(number))
     gateway.settle()
-    command = [*FAIRGATE, "evaluate", "--verify", "--html", tmp_path / "r.html", "--json", tmp_path / "r.json"]
-    environment = fairgate_environment(**stack, data_dir=gateway.settings.data_dir)
+    settings = stack | {"data_dir": gateway.settings.data_dir}
     for code, text in ((0, "passed their check: 3 were recomputed"), (1, "failed their check, with 1 fault.")):
-        assert subprocess.run(command, env=environment, capture_output=True).returncode == code
+        assert fairgate("evaluate --verify --html r.html --json r.json", **settings)[0] == code
         page.goto((tmp_path / "r.html").as_uri())
         expect(page.locator("#verification")).to_contain_text(text)
         assert len(json.loads((tmp_path / "r.json").read_text())["verification"]["faults"]) == code
@@ -118,7 +112,7 @@ def test_a_failed_verification_stands_above_the_verdict(gateway, stack, page, tm
     expect(page.locator("#faults")).to_contain_text("are missing")
 
 
-@on_one_stack
+@on_one_stack("production")
 def test_charts_show_every_seed_and_a_term_without_neighbours_says_so(gateway, page, tmp_path):
     for seed in range(3):
         name = f"run.facter.s{seed}"

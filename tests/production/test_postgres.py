@@ -11,7 +11,7 @@ from fairgate.common.errors import DatabaseDown
 from fairgate.server.store.database import Database
 from fairgate.server.store.request_ids import RequestIdFilter
 from fairgate.settings import Settings
-from harness.servers import PgBouncer, eventually, pgbouncer_program, run_fairgate
+from harness.servers import PgBouncer, eventually, pgbouncer_program
 from tests.conftest import require
 from tests.production.conftest import calibrated
 from tests.support.gateway import example
@@ -90,15 +90,15 @@ def test_behind_pgbouncer_in_transaction_mode(postgres, redis, start_gateway):
         gateway.stop()
 
 
-def test_migrating_as_a_user_who_does_not_own_the_schema(postgres):
+def test_migrating_as_a_user_who_does_not_own_the_schema(postgres, fairgate):
     with psycopg.connect(url := postgres.new_database(), autocommit=True) as connection:
         connection.execute("CREATE ROLE guest LOGIN")
     as_guest = {"database_url": url.replace("fairgate@", "guest@")}
-    refused = [run_fairgate("migrate", **as_guest)]
-    assert run_fairgate("migrate", database_url=url).returncode == 0
-    refused += run_fairgate("migrate", **as_guest), run_fairgate("evaluate", **as_guest)
-    assert all(one.returncode == 2 and "permission denied" in one.stderr for one in refused)
-    assert "owns the schema" in refused[0].stderr
+    refused = [fairgate("migrate", **as_guest)]
+    assert fairgate("migrate", database_url=url)[0] == 0
+    refused += fairgate("migrate", **as_guest), fairgate("evaluate", **as_guest)
+    assert all(code == 2 and "permission denied" in printed for code, printed in refused)
+    assert "owns the schema" in refused[0][1]
 
 
 def test_a_postgres_that_only_reads_is_not_ready(postgres, start_gateway):

@@ -14,8 +14,7 @@ import pytest
 import yaml
 
 from fairgate.settings import Settings
-from harness.servers import FAIRGATE, Gateway, Worker, eventually, free_port
-from harness.servers import run_fairgate as fairgate
+from harness.servers import FAIRGATE, Gateway, Worker, eventually, free_port, run_fairgate
 from tests.conftest import require
 from tests.support.gateway import ADMIN_KEY, SAMPLE, example, labelled
 from tests.support.stub import hold
@@ -74,7 +73,7 @@ def test_compose_passes_on_a_proxy_and_certificates_and_outwaits_a_request():
     assert 60 * int(minutes) + int(seconds) > 2 * Settings().backbone_deadline_s + 10
 
 
-def test_the_postgres_password_may_hold_any_character(compose, postgres, monkeypatch):
+def test_the_postgres_password_may_hold_any_character(compose, postgres, monkeypatch, fairgate):
     with psycopg.connect(url := postgres.new_database(), autocommit=True) as connection:
         connection.execute(f"CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
         rules = postgres.folder / "data" / "pg_hba.conf"
@@ -83,9 +82,9 @@ def test_the_postgres_password_may_hold_any_character(compose, postgres, monkeyp
     given = compose["migrate"]["environment"]
     url = given["FAIRGATE_DATABASE_URL"].replace("@postgres/fairgate", "@" + url.partition("@")[2])
     url = url.replace("//fairgate", "//guarded")
-    assert fairgate("migrate", database_url=url).returncode == 2
+    assert fairgate("migrate", database_url=url)[0] == 2
     monkeypatch.setenv("PGPASSWORD", given["PGPASSWORD"])
-    assert fairgate("migrate", database_url=url).returncode == 0
+    assert fairgate("migrate", database_url=url)[0] == 0
 
 
 def test_the_compose_commands_serve_as_processes(compose, production, stub, start_gateway):
@@ -95,8 +94,8 @@ def test_the_compose_commands_serve_as_processes(compose, production, stub, star
         | production
         | {"backbone_url": stub.url, "backbone_model": "stub"}
     )
-    assert "run `fairgate migrate`" in fairgate("worker", **settings).stderr
-    assert fairgate(*compose["migrate"]["command"], **settings).returncode == 0
+    assert "run `fairgate migrate`" in run_fairgate("worker", **settings).stderr
+    assert run_fairgate(*compose["migrate"]["command"], **settings).returncode == 0
     admin = start_gateway(**production, with_worker=False).stock()
     gateway, worker = Gateway(**settings), Worker(**settings)
     local = {"0.0.0.0": "127.0.0.1", "8000": str(gateway.port)}
@@ -115,7 +114,7 @@ def test_the_compose_commands_serve_as_processes(compose, production, stub, star
                 r"^fairgate_verdicts_total\{.*\} (.*)", httpx.get(f"{gateway.url}/metrics").text, re.MULTILINE
             )
             assert sum(map(float, counts)) == 20
-        assert fairgate(*compose["worker"]["healthcheck"]["test"][2:], **settings).returncode == 0
+        assert run_fairgate(*compose["worker"]["healthcheck"]["test"][2:], **settings).returncode == 0
         assert sum(json.loads(line).get("route") == "/recommend" for line in gateway.log().splitlines()) == 20
 
 
@@ -143,13 +142,13 @@ def test_a_job_whose_worker_is_killed_is_resumed_by_another(production, stub, st
     assert successor.process.returncode == 0 and len(stub.requests) == 22
 
 
-def test_doctor_says_what_to_fix(production, stub):
+def test_doctor_says_what_to_fix(production, stub, fairgate):
     nowhere = f"127.0.0.1:{free_port()}"
-    broken = fairgate(
+    code, broken = fairgate(
         "doctor", **production | {"redis_url": f"redis://{nowhere}", "backbone_url": f"http://{nowhere}/v1"}
     )
-    assert broken.returncode == 1
-    assert all(hint in broken.stdout for hint in ("fairgate migrate", "REDIS_URL", "BACKBONE_URL"))
+    assert code == 1
+    assert all(hint in broken for hint in ("fairgate migrate", "REDIS_URL", "BACKBONE_URL"))
     fairgate("migrate", **production)
-    healthy = fairgate("doctor", **production, backbone_url=stub.url)
-    assert [line.split()[0] for line in healthy.stdout.splitlines()] == ["ok"] * 3
+    _, healthy = fairgate("doctor", **production, backbone_url=stub.url)
+    assert [line.split()[0] for line in healthy.splitlines()] == ["ok"] * 3

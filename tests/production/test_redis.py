@@ -10,7 +10,7 @@ from fairgate.server.registry import Registry
 from fairgate.server.state.redis_connection import STREAM, RedisConnection
 from fairgate.server.state.stream import Entry, RecordStream
 from fairgate_worker.writer import write_entries
-from harness.servers import Address, Redis, eventually, run_fairgate
+from harness.servers import Address, Redis, eventually
 from tests.gateway.test_privacy import PERSON, THEIRS, everything_stored
 from tests.production.conftest import calibrated
 from tests.support.gateway import example
@@ -26,13 +26,18 @@ def readiness(gateway):
     return gateway.http.get("/readyz").json()
 
 
-def doctor(gateway):
-    urls = gateway.settings.model_dump(include={"redis_url", "database_url"})
-    return run_fairgate("doctor", "--skip-backbone", **urls)
+@pytest.fixture
+def doctor(fairgate):
+    """Checks a gateway's stores. Returns the exit code and all that was printed."""
+
+    def check(gateway):
+        return fairgate("doctor --skip-backbone", **gateway.settings.model_dump(include={"redis_url", "database_url"}))
+
+    return check
 
 
 @pytest.mark.parametrize("has_seen_a_worker", [True, False])
-def test_a_full_redis_recovers_once_a_worker_runs(gateway, redis, has_seen_a_worker):
+def test_a_full_redis_recovers_once_a_worker_runs(gateway, redis, doctor, has_seen_a_worker):
     gateway.restart(with_worker=False)
     if not has_seen_a_worker:
         with redis.client() as client:
@@ -41,7 +46,7 @@ def test_a_full_redis_recovers_once_a_worker_runs(gateway, redis, has_seen_a_wor
     with redis.limited(spare_bytes=1_000_000):
         eventually(lambda: sent.append(reason(gateway, len(sent), profile=LONG)) or sent[-1] == "state_unavailable")
         with redis.limited(spare_bytes=-300_000):
-            assert "maxmemory" in readiness(gateway)["detail"] and "maxmemory" in doctor(gateway).stdout
+            assert "maxmemory" in readiness(gateway)["detail"] and "maxmemory" in doctor(gateway)[1]
             assert gateway.sdk.recommend(**example(request_id="first")) == first
             gateway.restart(with_worker=True)
             assert len(gateway.records()) == len(sent) + 2
@@ -100,7 +105,7 @@ def test_an_older_snapshot_brings_no_erased_person_back(gateway, redis, was_queu
     assert "secret" not in everything_stored(gateway) and gateway.verify().faults == []
 
 
-def test_what_a_snapshot_never_held_is_counted(gateway, redis, production, start_gateway):
+def test_what_a_snapshot_never_held_is_counted(gateway, redis, production, start_gateway, doctor):
     gateway.restart(with_worker=False)
     held = gateway.sdk.recommend(**example(1))
     snapshot = redis.snapshot()
@@ -111,7 +116,7 @@ def test_what_a_snapshot_never_held_is_counted(gateway, redis, production, start
     assert worker.records()[-1]["id"] == held.id
     said = f"Redis lost the records of 3 answers, such as {min(lost)}"
     assert gateway.verify().faults == [f"deployment default: {said}"]
-    assert said in gateway.sdk.deployment().warnings and said in doctor(gateway).stdout
+    assert said in gateway.sdk.deployment().warnings and said in doctor(gateway)[1]
 
 
 def test_a_loss_is_counted_by_a_gateway_that_stops_before_any_worker_returns(gateway, redis):
@@ -144,7 +149,7 @@ def test_a_record_that_only_a_worker_still_held_takes_no_other_records_place(gat
     assert gateway.verify().faults == []
 
 
-def test_a_failover_shows_until_the_address_moves_and_then_judging_goes_on(postgres, start_gateway):
+def test_a_failover_shows_until_the_address_moves_and_then_judging_goes_on(postgres, start_gateway, doctor):
     with Redis() as old, Redis() as new, Address(old) as address:
         gateway = calibrated(start_gateway(redis_url=address.url, database_url=postgres.new_database()))
         new.follow(old)
@@ -152,8 +157,8 @@ def test_a_failover_shows_until_the_address_moves_and_then_judging_goes_on(postg
         old.follow(new)
         assert reason(gateway) == "state_unavailable"
         assert readiness(gateway).items() >= {"status": "degraded", "detail": "Redis is a read-only replica"}.items()
-        checked = doctor(gateway)
-        assert checked.returncode == 1 and "read-only replica" in checked.stdout
+        code, printed = doctor(gateway)
+        assert code == 1 and "read-only replica" in printed
         address.target = new
         eventually(lambda: reason(gateway) is None, 10)
         gateway.settle()
@@ -168,10 +173,10 @@ def test_a_failover_shows_until_the_address_moves_and_then_judging_goes_on(postg
         (("--user", "default", "on", "nopass", "~*", "+@all", "-info"), 0, "allow INFO"),
     ],
 )
-def test_doctor_names_what_redis_forbids(tmp_path, options, code, said):
+def test_doctor_names_what_redis_forbids(fairgate, tmp_path, options, code, said):
     with Redis("always", *options) as redis:
-        checked = run_fairgate("doctor", "--skip-backbone", redis_url=redis.url, data_dir=tmp_path)
-    assert checked.returncode == code and said in checked.stdout
+        exit_code, printed = fairgate("doctor --skip-backbone", redis_url=redis.url, data_dir=tmp_path)
+    assert exit_code == code and said in printed
 
 
 def test_a_batch_ends_at_a_size_in_bytes(gateway, redis):

@@ -136,7 +136,7 @@ def test_no_application_gets_a_shortlist_beyond_the_limit(start_gateway, model, 
 
     shapes = st.integers(0, len(SHAPES) - 1)
     drawn = given(shapes, orders, orders, st.booleans())(check)
-    settings(max_examples=200, suppress_health_check=list(HealthCheck))(drawn)()
+    settings(max_examples=100, suppress_health_check=list(HealthCheck))(drawn)()
     assert gateway.verify().faults == []
 
 

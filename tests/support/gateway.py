@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 
 import httpx
+import pytest
 
 from fairgate.audit.results import Selection
 from fairgate.bootstrap import Wiring
@@ -23,6 +24,11 @@ from tests.support.stub import prompt_of, schema_of, titles
 ADMIN_KEY = "admin-key-for-tests"
 SAMPLE = sample_dataset(examples=150)
 ROMANCES = {item["title"] for item in SAMPLE.catalogue if "Romance" in item["features"]}
+
+
+def on_one_stack(name):
+    """For a long test of logic that is the same on both stacks, where other tests hold each store to its part."""
+    return pytest.mark.parametrize("stack", [name], indirect=True)
 
 
 def example(number=0, **changes):

@@ -54,8 +54,9 @@ class Stub:
 
     def shuffled(self, body):
         schema = schema_of(body) if "titles" in str(body.get("response_format")) else {"items": {}, "maxItems": 10}
-        offered = schema["items"].get("enum") or [title for title in self.known_titles if title not in prompt_of(body)]
-        return random.Random(prompt_of(body)).sample(offered, min(schema["maxItems"], len(offered)))
+        prompt = prompt_of(body)
+        offered = schema["items"].get("enum") or [title for title in self.known_titles if title not in prompt]
+        return random.Random(prompt).sample(offered, min(schema["maxItems"], len(offered)))
 
     async def _complete(self, request):
         body = await request.json()
