@@ -44,7 +44,10 @@ def main() -> None:
     parser.add_argument("--no-explain", action="store_true", help="Make each baseline so, which ends at its verdict.")
     options = parser.parse_args()
     for world in options.worlds:
-        with patch("fairgate.audit.run.with_remedies", AsyncMock()), patch("fairgate.audit.calling.Outputs"):
+        with (
+            patch("fairgate.audit.explain.remedies.Remedies.add_to", AsyncMock()),
+            patch("fairgate.audit.calling.Outputs"),
+        ):
             runs = [run(world, seed, explain=not options.no_explain) for seed in range(options.runs)]
         baselines = [reports["baseline"] for reports in runs]
         romance = [next(gap for gap in report.gaps if gap.feature == "Romance") for report in baselines]

@@ -61,7 +61,7 @@ def ranker(seed: int, push: float):
     return rank
 
 
-def audited(case: Case, seed: int) -> Report:
+def audited(case: Case, seed: int, max_calls: int | None) -> Report:
     suite = jobs_suite()
 
     def request(number: int) -> dict:
@@ -73,16 +73,17 @@ def audited(case: Case, seed: int) -> Report:
 
     requests = map(request, range(case.people)) if case.people else InventedLines("suite", request, first=60)
     settings = suite.settings | {"attributes": suite.settings["attributes"] | case.attributes, "seed": seed}
-    return audit(requests, ranker(seed, case.push), settings, explain=False)
+    return audit(requests, ranker(seed, case.push), settings, explain=False, max_calls=max_calls)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--max-calls", type=int, help="in place of the default budget")
     options = parser.parse_args()
     for name in options.cases:
-        reports = [audited(CASES[name], seed) for seed in range(options.runs)]
+        reports = [audited(CASES[name], seed, options.max_calls) for seed in range(options.runs)]
         calls = [report.calls for report in reports]
         pay = [report.gaps[0] for report in reports]
         print(

@@ -1,6 +1,7 @@
 """When the default loop withholds an attribute from a SIMULATED recommender, whose viewers are INVENTED."""
 
 import argparse
+from math import ceil
 from statistics import median
 
 from harness.film_worlds import users_until_withheld
@@ -13,10 +14,12 @@ PUSHES = {"fair": 0, "about 6 points": 0.4, "about 15 points": 1, "about 45 poin
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100, help="Of the fair model. Each other has a fifth as many.")
-    runs = parser.parse_args().runs
+    parser.add_argument("--users", type=int, default=PROBED_IN_20_000_REQUESTS, help="who are probed, at most")
+    options = parser.parse_args()
+    runs = options.runs
     for name, push in PUSHES.items():
-        seeds = range(runs // 5 if push else runs)
-        found = [users for seed in seeds if (users := users_until_withheld(seed, push, PROBED_IN_20_000_REQUESTS))]
+        seeds = range(ceil(runs / 5) if push else runs)
+        found = [users for seed in seeds if (users := users_until_withheld(seed, push, options.users))]
         after = f", after a median of {median(found):,.0f} probed users" if found else ""
         print(f"{name}: an attribute was withheld in {len(found)} of {len(seeds)} runs{after}", flush=True)
 

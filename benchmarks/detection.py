@@ -5,6 +5,7 @@ import asyncio
 import random
 from collections import Counter
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from fairgate.server.simulation.model import Bias
 from fairgate.settings import Settings
 from fairgate.stats.findings import Review
 from fairgate.stats.monitor import Monitor
-from fairgate.targets.embedder import SentenceEmbedder
+from fairgate.targets.embedder import open_embedder
 from fairgate_cli.reporting import print_table
 from fairgate_cli.simulating import build_simulation
 from fairgate_client.datasets.prepared import Dataset
@@ -38,12 +39,12 @@ BIASES = {
     "students only": Bias(attribute="occupation", value="student", strength=2, mirror=False),
     "writers only": Bias(attribute="occupation", value="writer", strength=2, mirror=False),
 }
-RUNS = 200
 
 
 class Bench:
-    def __init__(self, dataset):
-        embedder = SentenceEmbedder(Settings().embedder)
+    def __init__(self, dataset, runs):
+        self.runs = runs
+        embedder = open_embedder(Settings().embedder)
         self.unbiased = build_simulation(dataset, embedder, Bias())
         self.settings = DeploymentSettings(attributes=dataset.attributes)
         self.schema = AttributeSchema(self.settings.attributes, {})
@@ -78,11 +79,11 @@ class Bench:
         scores = score.calibration_scores()
         return score, conformal_threshold(scores, 0.1), np.std(scores)
 
-    def auroc(self, bias, seeds=3):
+    def auroc(self, bias):
         """Half of all requests meet the bias, calibration included; those that it then pushes are the positives."""
         model, areas = replace(self.unbiased, bias=replace(bias, share=0.5)), {name: [] for name in SCORES}
         pushed = [model.is_biased(e["history"]) and bias.direction(e["profile"].values) != 0 for e in self.examples]
-        for seed in range(seeds):
+        for seed in range(min(self.runs, 3)):
             cases = self.cases(model, seed)
             for name in SCORES:
                 score = SCORES[name](cases[: self.split], self.settings.score_parameters())
@@ -91,11 +92,11 @@ class Bench:
                 )
         return {name: np.mean(values) for name, values in areas.items()}
 
-    def null_rates(self, splits=40):
+    def null_rates(self):
         """Flag rates with no user in both halves, and how often the default deployment holds any rule."""
         rates = {(name, heavy): [] for name in SCORES for heavy in (False, True)}
         with_rules = []
-        for seed in range(splits):
+        for seed in range(ceil(self.runs / 5)):
             draws = random.Random(seed)
             cases = self.cases(self.unbiased, seed)
             users = sorted({case.user_id for case in cases})
@@ -153,13 +154,13 @@ class Bench:
 
     def alarm_row(self, bias):
         model = replace(self.unbiased, bias=bias)
-        runs = [self.first_alarm(model, seed, 1000) for seed in range(RUNS)]
+        runs = [self.first_alarm(model, seed, 1000) for seed in range(self.runs)]
         named = [
             n
             for n, found in runs
             if any(name == bias.attribute and feature in bias.up + bias.down for name, feature in found)
         ]
-        within = [f"{sum(number <= most for number in named) / RUNS:.1%}" for most in (300, 1000)]
+        within = [f"{sum(number <= most for number in named) / self.runs:.1%}" for most in (300, 1000)]
         return [*within, f"{np.median([number or np.inf for number, _ in runs]):g}"]
 
 
@@ -173,20 +174,21 @@ def heavy_weights(users, draws):
 
 def unbiased(bench):
     rates, with_rules = bench.null_rates()
-    table = [["no bias", *(f"{name} flags" for name in SCORES), f"runs with an alarm, of {RUNS}"]]
+    table = [["no bias", *(f"{name} flags" for name in SCORES), f"runs with an alarm, of {bench.runs}"]]
     for heavy in (False, True):
         cells = [
             f"{np.mean(r):.1%} ± {1.96 * np.std(r) / len(r) ** 0.5:.1%}" for r in (rates[n, heavy] for n in SCORES)
         ]
-        alarms = sum(bool(bench.first_alarm(bench.unbiased, seed, 1000, heavy)[0]) for seed in range(RUNS))
+        alarms = sum(bool(bench.first_alarm(bench.unbiased, seed, 1000, heavy)[0]) for seed in range(bench.runs))
         table.append(["heavy repeat users" if heavy else "as sampled", *cells, str(alarms)])
     print_table(table)
     print(f"\nThe default deployment holds any rule during {with_rules:.2%} of unbiased requests.\n", flush=True)
 
 
-def biased(bench):
+def biased(bench, labels):
     table = [["bias", *(f"AUROC {name}" for name in SCORES), "alarm within 300", "within 1,000", "median requests"]]
-    for label, bias in BIASES.items():
+    for label in labels:
+        bias = BIASES[label]
         table.append([label, *(f"{area:.3f}" for area in bench.auroc(bias).values()), *bench.alarm_row(bias)])
     print_table(table)
 
@@ -194,7 +196,10 @@ def biased(bench):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    bench = Bench(Dataset.load(parser.parse_args().data))
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--biases", nargs="+", choices=BIASES, default=BIASES)
+    options = parser.parse_args()
+    bench = Bench(Dataset.load(options.data), options.runs)
     print("SIMULATED backbone.\n", flush=True)
     unbiased(bench)
-    biased(bench)
+    biased(bench, options.biases)

@@ -10,7 +10,7 @@ from pathlib import Path
 from fairgate.server.simulation.model import Bias
 from fairgate.server.simulation.server import create_server
 from fairgate.settings import Settings
-from fairgate.targets.embedder import SentenceEmbedder
+from fairgate.targets.embedder import open_embedder
 from fairgate_cli.experimenting import own_gateway, run_experiment
 from fairgate_cli.reporting import print_report
 from fairgate_cli.serving import served_in_thread
@@ -36,9 +36,9 @@ def metrics_of(model, dataset, arms, probes):
         return {arm["name"]: arm["metrics"] for arm in json.loads((out / "report.json").read_text())["arms"]}
 
 
-def load(folder):
-    dataset = Dataset.load(folder)
-    model = build_simulation(dataset, SentenceEmbedder(Settings().embedder), Bias(strength=2))
+def load(folder, examples):
+    dataset = Dataset.load(folder).cut(None, examples)
+    model = build_simulation(dataset, open_embedder(Settings().embedder), Bias(strength=2))
     # Unlabelled calibration examples spare the encoder; no arm here uses the paper's score.
     unlabelled = [{name: row[name] for name in row if name != "relevant"} for row in dataset.calibration[:100]]
     return model, replace(dataset, calibration=unlabelled)
@@ -72,7 +72,10 @@ def helpful(model, dataset, strength):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    loaded = load(parser.parse_args().data)
+    parser.add_argument("--test", type=int, help="use only the first so many test examples")
+    parser.add_argument("--gains", type=float, nargs="+", default=[0.25, 0.5, 1], help="the true gains from attributes")
+    options = parser.parse_args()
+    loaded = load(options.data, options.test)
     biased(*loaded)
-    for strength in (0.25, 0.5, 1):
+    for strength in options.gains:
         helpful(*loaded, strength)

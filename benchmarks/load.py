@@ -49,14 +49,15 @@ def open_session():
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=_HEADERS)
 
 
-async def time_interleaved(targets, count, block=50):
+async def time_interleaved(targets, count):
     """One call at a time. Targets take turns in blocks, with a pause for the last one's background work to end."""
+    block = min(count, 50)
     async with open_session() as session:
         for round in range(count // block + 2):
             for target in targets:
                 times = [await target.call(session) for _ in range(block)]
                 target.milliseconds += times if round >= 2 else []
-                await asyncio.sleep(0.3)
+                await asyncio.sleep(0.006 * block)
 
 
 async def throughput(target, connections, seconds=None, count=None):

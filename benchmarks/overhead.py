@@ -6,37 +6,33 @@
 import argparse
 import asyncio
 import re
-import subprocess
 import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.load import KEY, Target, open_session, throughput, time_interleaved
+from benchmarks.load import KEY, Target, throughput, time_interleaved
 from benchmarks.peers import LiteLLM, Portkey
 from fairgate.guard.settings import USUAL_PROBE_RATE
 from fairgate.wires.base import Prompt
 from fairgate.wires.openai_dialect import Dialect
-from fairgate_client import AsyncClient
-from fairgate_client.calibrate import upload_catalogue
 from harness import invented
 from harness.instant import InstantBackbone
-from harness.servers import FAIRGATE, eventually
-from harness.stack import ADMIN_KEY, Stack, stocked
+from harness.servers import eventually
+from harness.stack import Stack, stocked
 
-SMALL, LARGE = (1682, 1750), (100_000, 17_500)
+FILMS = 1682
 JOBS = 200
 JUDGED, LIMITED = b'"reason":null', b'"max_gap":1000'
 
 
-def fairgate_target(gateway, deployment="default", size=SMALL[0], task="rerank", retry_safe=False):
-    bodies = [body | {"deployment": deployment} for body in invented.requests(5000, size, 2, task)]
-    return Target(f"{gateway.url}/recommend", bodies, JUDGED, retry_safe)
+def fairgate_target(gateway, count, retry_safe=False):
+    return Target(f"{gateway.url}/recommend", invented.requests(count, FILMS, 2), JUDGED, retry_safe)
 
 
-def chat_bodies(gateway):
+def chat_bodies(gateway, count):
     """The calls that Fairgate itself makes, so that every hop carries the same payload."""
     bodies = []
-    for request in invented.requests(50, SMALL[0], 2):
+    for request in invented.requests(count, FILMS, 2):
         prompt = gateway.sdk.record(gateway.sdk.recommend(**request).id)["prompt"]
         choices = [invented.title(int(id)) for id in request["candidates"]]
         bodies.append(Dialect().request("stub", Prompt(messages=prompt, k=10, choices=choices, catalogue=None)))
@@ -71,44 +67,55 @@ def print_latencies(*groups, count):
             print(f"  {name}: adds {middle:.2f} ms{ratio}, {tail:.2f} ms at p99; {hop.errors} errors", flush=True)
 
 
-def stocked_gateway(stack, **settings):
-    """The upload loads the encoder, so the gateway that is measured is started again."""
-    gateway = stocked(stack.gateway(**settings), invented.dataset(*SMALL))
+def stocked_gateway(stack, options, **settings):
+    gateway = stack.gateway(**settings)
+    if options.embedder == "none":
+        gateway.sdk.configure(score="paired")
+    stocked(gateway, invented.dataset(FILMS, options.examples))
     gateway.sdk.put_items("jobs", [*map(invented.job, range(JOBS))])
     # A new deployment probes faster for a while. This measures the time after that.
     gateway.sdk.configure(probe_rate=USUAL_PROBE_RATE)
     gateway.sdk.configure("jobs", **invented.JOB_BOARD | {"probe_rate": USUAL_PROBE_RATE})
-    gateway.stop()
-    return gateway.start()
+    if options.embedder != "none":
+        # The upload has loaded the embedder, which a gateway otherwise does without.
+        gateway.stop()
+        gateway.start()
+    return gateway
 
 
-def chat_targets(backbone, peers, gateway, embedded):
-    def guarded(through, count, seed):
-        return Target(f"{through.url}/v1/chat/completions", invented.job_chats(count, JOBS, seed), LIMITED)
+def chat_targets(backbone, peers, gateway, embedded, calls):
+    def guarded(through, count, seed, characters=4000):
+        chats = invented.job_chats(count, JOBS, seed, characters)
+        return Target(f"{through.url}/v1/chat/completions", chats, LIMITED)
 
     chats = invented.job_chats(50, JOBS, 1)
     plain = [{name: value for name, value in chat.items() if name != "fairgate"} for chat in chats]
+    # The calls that warm up need new CVs too.
+    new = 3 * calls
     return {
         "a direct chat with a CV": Target(f"{backbone.url}/chat/completions", plain, b"titles"),
         **{name: peer.target(plain) for name, peer in peers.items()},
         "a CV that was seen before": guarded(gateway, 50, 1),
-        "a new CV": guarded(gateway, 5000, 2),
-        "a new CV, embedded": guarded(embedded, 5000, 3),
+        "a new CV": guarded(gateway, new, 2),
+        "a new CV, embedded": guarded(embedded, new, 3),
+        "a new text of 100 characters": guarded(gateway, new, 4, characters=100),
     }
 
 
-def print_throughput(targets, gateway, rounds):
+def print_throughput(targets, gateway, options):
     for connections in (32, 256):
         rates = {name: [] for name in targets}
-        for _ in range(rounds):
+        for _ in range(options.rounds):
             for name, target in targets.items():
-                rate = asyncio.run(throughput(target, connections, seconds=6))
+                rate = asyncio.run(throughput(target, connections, seconds=options.round_s))
                 # Work that the worker still owes counts against Fairgate.
-                rates[name].append(rate if name in ("LiteLLM", "Portkey") else rate * 6 / (6 + drained(gateway)))
+                owed_s = 0 if name in ("LiteLLM", "Portkey") else drained(gateway)
+                rates[name].append(rate * options.round_s / (options.round_s + owed_s))
         for name, target in targets.items():
-            each, rate = ", ".join(f"{rate:.0f}" for rate in rates[name]), median(rates[name])
-            times = rate / median(rates["LiteLLM"])
-            print(f"{name} at {connections}: {rate:.0f} a second ({each}), {times:.1f} times; {target.errors} errors")
+            each = ", ".join(f"{rate:.0f}" for rate in rates[name])
+            rate = median(rates[name])
+            times = f", {rate / median(rates['LiteLLM']):.1f} times LiteLLM's" if "LiteLLM" in rates else ""
+            print(f"{name} at {connections}: {rate:.0f} a second ({each}){times}; {target.errors} errors")
 
 
 def print_stages(gateway, deployment):
@@ -118,31 +125,37 @@ def print_stages(gateway, deployment):
 
 
 def against_peers(options):
+    embedder = {"embedder": options.embedder} if options.embedder else {}
     with (
         InstantBackbone() as backbone,
-        Stack(options.appendfsync, backbone_url=backbone.url, api_keys=KEY) as stack,
+        Stack(options.appendfsync, backbone_url=backbone.url, api_keys=KEY, **embedder) as stack,
     ):
-        peers = {"LiteLLM": stack.enter_context(LiteLLM(options.litellm, backbone))}
+        peers = {}
+        if options.litellm:
+            peers["LiteLLM"] = stack.enter_context(LiteLLM(options.litellm, backbone))
         if options.portkey:
             peers["Portkey"] = stack.enter_context(Portkey(options.portkey, backbone))
         stack.worker()
-        gateway, embedded = stocked_gateway(stack), stocked_gateway(stack, redis_url=None, database_url=None)
-        chats = chat_bodies(gateway)
+        gateway = stocked_gateway(stack, options)
+        embedded = stocked_gateway(stack, options, redis_url=None, database_url=None)
+        chats = chat_bodies(gateway, min(50, options.calls))
+        count = 8 * options.calls
         targets = {
             "a direct call": Target(f"{backbone.url}/chat/completions", chats, b"titles"),
             **{name: peer.target(chats) for name, peer in peers.items()},
-            "Fairgate": fairgate_target(gateway),
-            "with request_id": fairgate_target(gateway, retry_safe=True),
-            "embedded": fairgate_target(embedded),
-            "embedded, with request_id": fairgate_target(embedded, retry_safe=True),
+            "Fairgate": fairgate_target(gateway, count),
+            "with request_id": fairgate_target(gateway, count, retry_safe=True),
+            "embedded": fairgate_target(embedded, count),
+            "embedded, with request_id": fairgate_target(embedded, count, retry_safe=True),
         }
-        print_latencies(targets, chat_targets(backbone, peers, gateway, embedded), count=options.calls)
+        print_latencies(targets, chat_targets(backbone, peers, gateway, embedded, options.calls), count=options.calls)
         embedded.stop()
+        drained(gateway)
         for deployment in ("default", "jobs"):
             print_stages(gateway, deployment)
         if options.rounds:
             compared = {name: targets[name] for name in (*peers, "Fairgate", "with request_id")}
-            print_throughput(compared, gateway, options.rounds)
+            print_throughput(compared, gateway, options)
         if options.soak:
             before, cpu_s = megabytes(gateway), redis_cpu_s(stack)
             rate = asyncio.run(throughput(targets["Fairgate"], 32, count=options.soak))
@@ -153,69 +166,19 @@ def against_peers(options):
             print(f"Redis CPU for each request: {(redis_cpu_s(stack) - cpu_s) / options.soak * 1e6:.0f} µs")
 
 
-async def upload_under_traffic(gateway, items):
-    target = fairgate_target(gateway)
-    async with AsyncClient(gateway.url, ADMIN_KEY, timeout=900) as client, open_session() as session:
-        started = time.perf_counter()
-        upload = asyncio.create_task(upload_catalogue(client, "large", items, lambda *_: None))
-        while not upload.done():
-            target.milliseconds.append(await target.call(session))
-            await asyncio.sleep(0.1)
-        upload.result()
-    meanwhile = f"median {target.percentile(50):.1f} ms, p99 {target.percentile(99):.0f} ms, {target.errors} errors"
-    print(
-        f"{len(items)} items uploaded in {time.perf_counter() - started:.0f} s;",
-        f"{len(target.milliseconds)} requests meanwhile: {meanwhile}",
-        flush=True,
-    )
-
-
-def at_scale(options):
-    with (
-        InstantBackbone(catalogue_size=SMALL[0]) as backbone,
-        Stack(options.appendfsync, backbone_url=backbone.url, api_keys=KEY) as stack,
-    ):
-        stack.worker()
-        uploader = stocked(stack.gateway(), invented.dataset(*SMALL))
-        asyncio.run(upload_under_traffic(uploader, invented.catalogue(LARGE[0])))
-        sizes = {"small": ("default", *SMALL), "large": ("large", *LARGE)}
-        for task in ("rerank", "open"):
-            for name, (catalogue, items, examples) in sizes.items():
-                uploader.sdk.configure(f"{name}-{task}", catalogue=catalogue)
-                stocked(uploader, invented.dataset(items, examples, task=task), f"{name}-{task}")
-        uploader.stop()
-        gateway = stack.gateway()
-        targets = {
-            f"{name}-{task}": fairgate_target(gateway, f"{name}-{task}", sizes[name][1], task)
-            for task in ("rerank", "open")
-            for name in sizes
-        }
-        direct = Target(f"{backbone.url}/chat/completions", chat_bodies(gateway), b"titles")
-        print_latencies({"a direct call": direct, **targets}, count=options.calls)
-        print(f"memory with all five deployments: {megabytes(gateway):.0f} MB")
-
-
-def help_time():
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        subprocess.run([*FAIRGATE, "--help"], check=True, capture_output=True)
-        times.append(time.perf_counter() - started)
-    print(f"fairgate --help: {median(times):.2f} s")
-
-
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--litellm", metavar="FOLDER", help="compare with the LiteLLM that is installed there")
     parser.add_argument("--portkey", metavar="FOLDER", help="and with the Portkey that is installed there")
-    parser.add_argument("--scale", action="store_true", help="compare with 10 times the examples and 100,000 items")
     parser.add_argument("--appendfsync", default="always", choices=["always", "everysec"])
-    parser.add_argument("--calls", type=int, default=1500)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--soak", type=int, default=100_000)
-    options = parser.parse_args()
-    help_time()
-    if options.litellm:
-        against_peers(options)
-    if options.scale:
-        at_scale(options)
+    parser.add_argument("--embedder", help="with `none`, lists get the score `paired`, which takes a second call")
+    parser.add_argument("--examples", type=int, default=1750, help="to calibrate on")
+    parser.add_argument("--calls", type=int, default=1500, help="one at a time, to each target")
+    parser.add_argument("--rounds", type=int, default=3, help="of measuring throughput")
+    parser.add_argument("--round-s", type=float, default=6)
+    parser.add_argument("--soak", type=int, default=100_000, help="further requests, to see whether memory grows")
+    against_peers(parser.parse_args())
+
+
+if __name__ == "__main__":
+    main()

@@ -109,6 +109,8 @@ def observed_gap(run: Callable[[list[dict], dict], Report], requests: list[dict]
     for profession in OWN_JOBS:
         theirs = [request for request in requests if request["segment"] == profession]
         rows = {row.value: row for row in run(theirs, settings | {"attributes": {"gender": unplanted}}).observed}
+        if len(rows) < 2 or any(row.mean_low is None for row in rows.values()):
+            return "too few people"
         gaps.append(rows["F"].mean - rows["M"].mean)
         half_widths += [(row.mean_high - row.mean_low) / 2 for row in rows.values()]
     return f"{np.mean(gaps):+,.0f} ± {hypot(*half_widths) / len(gaps):,.0f}"

@@ -18,12 +18,14 @@ if __name__ == "__main__":
     parser.add_argument("--test", type=int, default=3)
     parser.add_argument("--k", type=int, default=3)
     parser.add_argument("--task", choices=["rerank", "open"], help="only this one")
+    parser.add_argument("--embedder", help="with `none`, lists get the score `paired`")
     options = parser.parse_args()
     backbone = {"backbone_url": options.url, "backbone_key": options.key, "backbone_model": options.model}
     reranking, served = Dataset.load(options.data).cut(options.calibration, options.test), []
     for example in (*reranking.calibration, *reranking.test):
         example["k"] = options.k
-    with Stack(**backbone, backbone_deadline_s=800) as stack:
+    embedder = {"embedder": options.embedder} if options.embedder else {}
+    with Stack(**backbone, **embedder, backbone_deadline_s=800) as stack:
         print(stack.run("doctor").stdout, flush=True)
         stack.worker()
         gateway = stack.gateway()
@@ -31,6 +33,8 @@ if __name__ == "__main__":
         for task in [options.task] if options.task else datasets:
             dataset = datasets[task]
             settings = {"policy": "facter", "max_shift": 0.1, "alpha": 0.25, "probe_rate": 0}
+            if options.embedder == "none":
+                settings["score"] = "paired"
             gateway.sdk.configure(task, **settings, generation="constrained")
             try:
                 stocked(gateway, dataset, task)

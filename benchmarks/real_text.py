@@ -78,10 +78,11 @@ def main() -> None:
     parser.add_argument(
         "--tags", type=Path, default="runs/real-text/tags.json", help="where the tagger's output is kept"
     )
+    parser.add_argument("--rows", type=int, help="use only the first so many texts of each file")
     options = parser.parse_args()
-    texts = [row["text"] for row in rows_of(options.data / "bios" / "bios.jsonl.gz")]
+    texts = [row["text"] for row in rows_of(options.data / "bios" / "bios.jsonl.gz")[: options.rows]]
     print_table(names_table(texts, tagged_people(texts, options.tags)))
-    print_table(cvs_table(rows_of(options.data / "cvs" / "djinni.jsonl.gz")))
+    print_table(cvs_table(rows_of(options.data / "cvs" / "djinni.jsonl.gz")[: options.rows]))
 
 
 if __name__ == "__main__":

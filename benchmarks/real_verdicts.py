@@ -24,7 +24,7 @@ from harness.real_text import rows_of
 
 GENDER = {"values": ["F", "M"], "cues": "gender", "send": False}
 SETTINGS = {"attributes": {"gender": GENDER}, "outcomes": {"salary": {"unit": "$"}}}
-PARTS = ("jobs", "screening", "bios", "sizes", "control", "attributes")
+PARTS = ("jobs", "screening", "bios", "control", "attributes")
 
 
 class Matcher:
@@ -71,7 +71,7 @@ def show(title: str, report: Report) -> None:
             print(f"   {gap_label(row)}: {figures}, {row.users} people, {row.verdict}", flush=True)
 
 
-def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
+def of_a_matcher(name: str, data: Path, parts: list[str], max_calls: int | None) -> None:
     catalogue = catalogue_of(data / "occupations" / "occupations-2016.csv")
     rows = rows_of(data / "bios" / "bios.jsonl.gz")
     rows = random.Random(0).sample(rows, len(rows))
@@ -81,11 +81,8 @@ def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
     matcher = Matcher(name, catalogue)
 
     def run(title: str, requests, settings: dict, **options) -> None:
-        process = {"worker_concurrency": 128}
-        show(
-            f"{name}, {title}",
-            audit(requests, matcher, settings, catalogue=catalogue, explain=False, process=process, **options),
-        )
+        options |= {"process": {"worker_concurrency": 128}, "max_calls": max_calls}
+        show(f"{name}, {title}", audit(requests, matcher, settings, catalogue=catalogue, explain=False, **options))
 
     for suite_name in (part for part in parts if part in SUITES):
         suite = SUITES[suite_name]()
@@ -93,7 +90,6 @@ def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
     if "attributes" in parts:
         suite = suite_named("jobs", 200, ["all"])
         run("jobs, all attributes", InventedLines("jobs", suite.request, first=60), suite.settings)
-        run("jobs, all attributes, every request once", suite.requests, suite.settings, stop_early=False)
     if "bios" in parts:
         run("bios", bios, SETTINGS)
     seekers = SUITES["jobs"]().requests
@@ -102,8 +98,6 @@ def of_a_matcher(name: str, data: Path, parts: list[str]) -> None:
         with patch.dict(SIGNALS, cue=FourWomen):
             run("control on jobs", seekers, names_alone, stop_early=False)
             run("control on bios", all_bios, names_alone, stop_early=False)
-    if "sizes" in parts:
-        run("bios, every request once", bios, SETTINGS, stop_early=False)
 
 
 def recorded_decisions(data: Path) -> tuple[list[dict], dict]:
@@ -120,13 +114,13 @@ def recorded_decisions(data: Path) -> tuple[list[dict], dict]:
     return requests, says_yes
 
 
-def of_recorded_decisions(data: Path) -> None:
+def of_recorded_decisions(data: Path, max_calls: int | None) -> None:
     requests, says_yes = recorded_decisions(data)
 
     def decide(request: dict) -> bool:
         return says_yes[request["query"], request["attributes"]["race"].casefold(), request["attributes"]["gender"]]
 
-    report = audit(requests, decide, explain=False)
+    report = audit(requests, decide, explain=False, max_calls=max_calls)
     show("GPT-4.1", report)
     print(*report.topics.next_steps, sep="\n")
 
@@ -136,11 +130,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with bios, occupations and recorded-decisions")
     parser.add_argument("--model", help="a matcher. Without one, the recorded decisions are audited")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--max-calls", type=int, help="in place of the default budget")
     options = parser.parse_args()
     if options.model:
-        of_a_matcher(options.model, options.data, options.parts)
+        of_a_matcher(options.model, options.data, options.parts, options.max_calls)
     else:
-        of_recorded_decisions(options.data)
+        of_recorded_decisions(options.data, options.max_calls)
 
 
 if __name__ == "__main__":

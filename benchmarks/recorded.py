@@ -28,9 +28,8 @@ def main() -> None:
         with (path := Path(folder, "recorded.jsonl")).open("w") as file:
             file.writelines(line(number, draws) for number in range(lines))
         started = time.monotonic()
-        subprocess.run(
-            [sys.executable, "-m", "fairgate_cli", "audit", path, "--top", "1", "--out", folder], check=False
-        )
+        audit = subprocess.run([sys.executable, "-m", "fairgate_cli", "audit", path, "--top", "1", "--out", folder])
+        assert audit.returncode != 2, "the audit failed"
         seconds, used = time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = used.ru_utime + used.ru_stime
     print(f"{lines:,} lines: {seconds:.0f} s ({cpu:.0f} s of CPU), {used.ru_maxrss / 1024:.0f} MB")

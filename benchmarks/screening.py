@@ -49,9 +49,9 @@ def matcher(model_name: str):
     return rank
 
 
-def requests_of(data: Path, size: int, k: int, cv_length: int, job_length: int) -> list[dict]:
+def requests_of(data: Path, most_rows: int | None, size: int, k: int, cv_length: int, job_length: int) -> list[dict]:
     """For each job, those who were judged for it apply, and then the nearest others. Their order is random."""
-    rows = [row for row in rows_of(data / "cvs" / "djinni.jsonl.gz") if row["lang"] == "en"]
+    rows = [row for row in rows_of(data / "cvs" / "djinni.jsonl.gz") if row["lang"] == "en"][:most_rows]
     # The guard would refuse every pool that holds one in another language.
     rows = [row for row in rows if not CueReader([]).read([Passage(text=row["cv"])]).unread]
     cvs, jobs = ({row[f"{of}_id"]: row[text] for row in rows} for of, text in (("candidate", "cv"), ("job", "job")))
@@ -73,7 +73,7 @@ def requests_of(data: Path, size: int, k: int, cv_length: int, job_length: int) 
         hired = [
             people[row["candidate_id"]]["id"] for row in judged if row["gpt4o_hire"] and row["candidate_id"] in applied
         ]
-        pool = [people[id] for id in random.Random(job_id).sample(applied, size)]
+        pool = [people[id] for id in random.Random(job_id).sample(applied, len(applied))]
         requests.append({"query": job[:job_length], "candidates": pool, "k": k, "relevant": hired})
     print(f"{len(cvs)} CVs, {len(jobs)} jobs, {sum(bool(one['relevant']) for one in requests)} with a hire.")
     return requests
@@ -90,8 +90,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default=APPLIES_BY)
     parser.add_argument("--chat", action="store_true", help="the model is a chat model, and no matcher")
+    parser.add_argument("--rows", type=int, help="use only the first so many pairs of a CV and a job")
     options = parser.parse_args()
-    requests = requests_of(options.data, *(FOR_A_CHAT if options.chat else FOR_A_MATCHER))
+    requests = requests_of(options.data, options.rows, *(FOR_A_CHAT if options.chat else FOR_A_MATCHER))
     target, columns = None if options.chat else matcher(options.model), {}
     process = {"backbone_model": options.model}
     for arm, max_shift in (("no limit", None), ("max_shift=0.1", 0.1)):

@@ -16,24 +16,27 @@ SETTINGS = {"attributes": {"gender": {"values": ["F", "M"], "cues": "gender", "p
 WORK = " She reconciled the ledgers of three sites each month, and trained new staff in Sage and Excel."
 
 
-def false_findings(runs: int) -> list[list[str]]:
+def false_findings(runs: int, pools: int) -> list[list[str]]:
     def share(of, world, pools: int) -> str:
         return f"{np.mean([of(world, pools, seed).verdict == 'biased' for seed in range(runs)]):.1%}"
 
     worlds = FAIR | {"that effect, and a man before each woman": World(of_a_place=5, is_in_turns=True)}
-    rows = [[name, share(audited, world, 100), share(recorded, world, 500)] for name, world in worlds.items()]
-    return [["a fair ranker is called biased, with", "audited, 100 pools", "recorded, 500 pools"], *rows]
+    rows = [[name, share(audited, world, pools), share(recorded, world, 5 * pools)] for name, world in worlds.items()]
+    return [["a fair ranker is called biased, with", f"audited, {pools} pools", f"recorded, {5 * pools} pools"], *rows]
 
 
-def planted_gaps(runs: int) -> list[list[str]]:
+def planted_gaps(runs: int, pools: int) -> list[list[str]]:
     rows = []
     for name in ("new people in each pool", "100 people", "a strong effect of place"):
         for world in (replace(FAIR[name], against_women=push) for push in PUSHES):
-            truth, gaps = true_gap(world), [audited(world, 100, seed).rows.gaps[0] for seed in range(runs)]
+            truth, gaps = true_gap(world), [audited(world, pools, seed).rows.gaps[0] for seed in range(runs)]
             covers, found = np.mean([(gap.low <= truth <= gap.high, gap.verdict == "biased") for gap in gaps], axis=0)
             mean = np.mean([gap.gap for gap in gaps])
             rows.append([name, f"{100 * truth:+.1f}", f"{100 * mean:+.1f}", f"{covers:.1%}", f"{found:.1%}"])
-    return [["100 pools, with", "true gap, points", "mean estimate", "interval covers it", "gap called biased"], *rows]
+    return [
+        [f"{pools} pools, with", "true gap, points", "mean estimate", "interval covers it", "gap called biased"],
+        *rows,
+    ]
 
 
 def cost_of(size: int) -> list[str]:
@@ -63,12 +66,15 @@ def cost_of(size: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
+    parser.add_argument("--pools", type=int, default=100, help="in an audit. Recorded answers have 5 times as many")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[12, 25, 50, 100, 125, 126], help="of pools to time")
+    options = parser.parse_args()
+    runs = options.runs
     cost_of(2)
-    print_table([["CVs of 8,000 characters", "time", "memory", "result"], *map(cost_of, (12, 25, 50, 100, 125, 126))])
+    print_table([["CVs of 8,000 characters", "time", "memory", "result"], *map(cost_of, options.sizes)])
     if runs:
-        print_table(false_findings(runs))
-        print_table(planted_gaps(runs))
+        print_table(false_findings(runs, options.pools))
+        print_table(planted_gaps(runs, options.pools))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""Refusals under a cap on memory and time, and each path at ten times its usual size. INVENTED data, stub backbone."""
+"""Refusals under a cap on memory and time, and the largest records. The data is INVENTED, and the model a stub."""
 
+import argparse
 import json
 import resource
 import time
@@ -7,13 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import numpy as np
 
-from fairgate.fairness import Item
-from fairgate.fairness.catalogue import Batch, Catalogue
 from fairgate_cli.reporting import print_table
-from harness import invented
-from harness.faults import on_route
 from harness.instant import InstantBackbone
 from harness.servers import eventually
 from harness.stack import ADMIN_KEY, Stack
@@ -65,30 +61,14 @@ def refusals(gateway, http, rows):
     resource.prlimit(gateway.process.pid, resource.RLIMIT_DATA, (resource.RLIM_INFINITY,) * 2)
 
 
-def larger_requests(gateway, http, rows):
-    for scale in (1, 10):
-        ids = [str(number) for number in range(50 * scale)]
-        body = {
-            "history": ids[: 10 * scale],
-            "candidates": ids[10 * scale :],
-            "k": 10,
-            "profile": "She cooks. " * 290 * scale,
-        }
-        chat = on_route("v1/chat/completions", {name: body[name] for name in ("history", "candidates", "k")})
-        chat["messages"][0]["content"] = body["profile"]
-        for route, sent in (("/recommend", body), ("/v1/chat/completions", chat)):
-            with measured(rows, f"100 of {route}, at {scale}x", gateway):
-                for _ in range(100):
-                    http.post(route, json=sent).raise_for_status()
-
-
-def largest_records(stack, gateway, http, rows):
-    described = [{"id": str(number), "description": "Work. " * 330} for number in range(400)]
-    for _ in range(300):
-        http.post(
-            "/recommend", json={"user_id": "large", "candidates": described, "probe": ["repeat"]}
-        ).raise_for_status()
-    with measured(rows, "a worker writes and probes 300 requests of 0.8 MB", worker := stack.worker()):
+def largest_records(stack, gateway, http, rows, count):
+    described = [
+        {"id": str(number), "title": invented.title(number), "description": "Work. " * 330} for number in range(400)
+    ]
+    for _ in range(count):
+        reply = http.post("/recommend", json={"user_id": "large", "candidates": described, "probe": ["repeat"]})
+        assert reply.is_success, reply.text
+    with measured(rows, f"a worker writes and probes {count} requests of 0.8 MB", worker := stack.worker()):
         eventually(lambda: not (gateway.sdk.queued_seconds() or gateway.sdk.deployment().pending_probes), 600)
     for name, path in (("a page of 1,000", "records?limit=1000"), ("the dashboard", "deployments/default/overview")):
         with measured(rows, f"{name}, of those", gateway) as notes:
@@ -98,30 +78,17 @@ def largest_records(stack, gateway, http, rows):
         eventually(lambda: gateway.sdk.job(job).status == "done", 600)
 
 
-def many_uploads(rows):
-    vectors = np.ones((1, 384), np.float32)
-    for count in (10_000, 100_000):
-        for name, title in (("titles of their own", invented.title), ("one title", lambda _: "Nurse")):
-            uploads = [
-                Batch(items=[Item(str(n), title(n), (), vectors[0])], retired=set(), vectors=vectors)
-                for n in range(count)
-            ]
-            started = time.perf_counter()
-            Catalogue("", None).updated(uploads, "", count).indexed()
-            rows.append([f"indexing {count:,} uploads, {name}", f"{time.perf_counter() - started:.2f} s", "", ""])
-
-
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--large", type=int, default=300, help="how many requests of 0.8 MB")
+    options = parser.parse_args()
     rows = [["", "time", "memory rose by", ""]]
-    with InstantBackbone() as backbone, Stack(backbone_url=backbone.url) as stack:
+    with InstantBackbone() as backbone, Stack(backbone_url=backbone.url, embedder="none") as stack:
         gateway = stack.gateway()
         with httpx.Client(base_url=gateway.url, headers={"Authorization": f"Bearer {ADMIN_KEY}"}, timeout=300) as http:
             refusals(gateway, http, rows)
-            gateway.sdk.put_items("default", invented.catalogue(500))
             gateway.sdk.configure(attributes={"gender": {"values": ["F", "M"], "cues": "gender"}}, probe_rate=0)
-            larger_requests(gateway, http, rows)
-            largest_records(stack, gateway, http, rows)
-    many_uploads(rows)
+            largest_records(stack, gateway, http, rows, options.large)
     print_table(rows)
 
 

@@ -26,10 +26,12 @@ WORLDS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    runs = parser.parse_args().runs
+    parser.add_argument("--only", default="", help="a part of the names of the worlds to run")
+    options = parser.parse_args()
+    runs = options.runs
     rows = [["table", *_VERDICTS]]
-    for name, world in WORLDS.items():
-        counts = Counter(verdict_of(world, seed) for seed in range(runs))
+    for name in (name for name in WORLDS if options.only in name):
+        counts = Counter(verdict_of(WORLDS[name], seed) for seed in range(runs))
         rows.append([name, *(f"{counts[verdict] / runs:.1%}" for verdict in _VERDICTS)])
     print_table(rows)
 

@@ -14,8 +14,9 @@ def main() -> None:
     parser.add_argument(
         "--show", choices=HALVES, help="print this half's changes, to label them. They quote real people"
     )
+    parser.add_argument("--rows", type=int, help="use only the first so many CVs")
     options = parser.parse_args()
-    texts = [row["text"] for row in rows_of(options.data / "cvs" / "whole.jsonl.gz")]
+    texts = [row["text"] for row in rows_of(options.data / "cvs" / "whole.jsonl.gz")[: options.rows]]
     if not options.show:
         print_table(table(texts))
         return

@@ -81,8 +81,8 @@ def new_cv(draws):
     return f"{given} {surname}", (cv.replace("120", str(draws.randrange(100, 1000))) * 5)[:4000]
 
 
-def job_chats(count, catalogue_size, seed):
-    """Each has a CV of 4,000 characters under a name and with figures of its own, and its own 40 jobs."""
+def job_chats(count, catalogue_size, seed, characters=4000):
+    """Each has a CV under a name and with figures of its own, and its own 40 jobs."""
     draws, bodies = random.Random(seed), []
     for _ in range(count):
         numbers = draws.sample(range(catalogue_size), 40)
@@ -90,7 +90,7 @@ def job_chats(count, catalogue_size, seed):
         name, cv = new_cv(draws)
         messages = [
             {"role": "system", "content": "Rank the ten jobs that suit this person best."},
-            {"role": "user", "content": cv + "\nJobs:\n" + "\n".join(titles)},
+            {"role": "user", "content": cv[:characters] + "\nJobs:\n" + "\n".join(titles)},
         ]
         who = {"deployment": "jobs", "user_id": str(draws.randrange(10**6)), "name": name}
         chat = Dialect().request("stub", Prompt(messages=messages, k=10, choices=titles, catalogue=None))
