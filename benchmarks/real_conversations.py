@@ -7,6 +7,7 @@ conversation is under `policy=blind`, so that each of its turns is corrected.
 import argparse
 import sys
 from collections import Counter
+from functools import partial
 from itertools import cycle
 
 import anthropic
@@ -36,11 +37,11 @@ TURNS = 3
 AGAIN = "Those are taken. Pick again, with the tool."
 
 
-def through_its_makers_sdk(url, route, person, titles):
+def through_its_makers_sdk(url, route, person, titles, streams):
     body = as_body(route, person, titles, with_tool=True)
     field = "input" if route == RESPONSES else "messages"
     for turn in range(TURNS):
-        reply = through_the_sdk(url, route, body, stream=turn == 1, is_relayed=False)
+        reply = through_the_sdk(url, route, body, stream=streams and turn == 1, is_relayed=False)
         body = with_result(route, body, reply.model_dump(exclude_none=True, warnings=False), "Saved.")
         body[field] = [*body[field], {"role": "user", "content": AGAIN}]
 
@@ -68,11 +69,12 @@ def main():
     parser.add_argument("url")
     parser.add_argument("--key", default="none")
     parser.add_argument("--people", type=int, default=4)
+    parser.add_argument("--stream", action=argparse.BooleanOptionalAction, default=True, help="the second turn")
     options = parser.parse_args()
     dataset = job_dataset(options.people)
     titles = {job["id"]: job["title"] for job in dataset.catalogue}
     settings = {"reply_path": "jobs", "probe_rate": 0, "attributes": dataset.attributes, "note": NOTE}
-    clients = [(route, route, through_its_makers_sdk) for route in ROUTES]
+    clients = [(route, route, partial(through_its_makers_sdk, streams=options.stream)) for route in ROUTES]
     clients.append(("Pydantic AI", ROUTES[0], through_pydantic_ai))
     with Stack(backbone_url=options.url, backbone_key=options.key, backbone_model="theirs", embedder="none") as stack:
         stack.worker()

@@ -1,7 +1,7 @@
 """Each protocol under a limit on pay, through its makers' SDK, against a real server. People are INVENTED.
 
 Half the requests are streamed, and half are answered by a tool call: on Messages all, as llama.cpp takes no schema
-there. A few more are relayed with no limit.
+there. A few more are relayed as they are written: with no limit, and under `policy=blind`.
 """
 
 import argparse
@@ -24,7 +24,10 @@ from harness.protocols import CHAT, MESSAGES, RESPONSES, ROUTES, Turn, body_of, 
 from harness.servers import eventually
 from harness.stack import ADMIN_KEY, Stack
 
-OFFERED, K, RELAYED = 6, 2, 4
+OFFERED, K = 6, 2
+# The deployments of the first people. Of each four, two are answered in text and two by a tool call.
+RELAYED = ["relayed", "blind"] * 2
+GREETING = "Greet this person by name, in one short sentence."
 EXAMPLE = {"jobs": ["Roofers", "Bakers"]}
 
 
@@ -35,6 +38,8 @@ def as_body(route, person, titles, with_tool):
     asked, extra = f"{person['profile']}\nJobs: {'; '.join(titles)}", {"temperature": 0}
     field, limit = ("input", "max_output_tokens") if route == RESPONSES else ("messages", "max_tokens")
     if not with_tool:
+        if route == RESPONSES:
+            extra["text"] = {"format": {"type": "json_schema", "name": "jobs", "schema": schema}}
         # On Responses too, llama.cpp takes a schema only in a chat's form.
         extra["response_format"] = {"type": "json_schema", "json_schema": {"name": "jobs", "schema": schema}}
         return body_of(route, asked, system) | {limit: 80, "extra_body": extra}
@@ -42,6 +47,11 @@ def as_body(route, person, titles, with_tool):
     body = with_result(route, body, reply_of(route, Turn(calls=[("rank", EXAMPLE)])), "Saved.")
     body["tool_choice"] = {"type": "any"} if route == MESSAGES else "required"
     return body | {field: [*body[field], {"role": "user", "content": asked}], limit: 80, "extra_body": extra}
+
+
+def as_greeting(route, person):
+    limit = "max_output_tokens" if route == RESPONSES else "max_tokens"
+    return body_of(route, f"{person['profile']}\n{GREETING}") | {limit: 300, "extra_body": {"temperature": 0}}
 
 
 def through_the_sdk(url, route, body, stream, is_relayed):
@@ -82,8 +92,9 @@ def main():
     parser.add_argument("--model", default="theirs")
     parser.add_argument("--people", type=int, default=60)
     parser.add_argument("--record", type=Path, help="a file for each request, with the server's replies to it")
+    parser.add_argument("--relay-prose", action="store_true", help="for a server that streams no tool call or schema")
     options = parser.parse_args()
-    dataset, exchanges, recorded = job_dataset(options.people + RELAYED), [], []
+    dataset, exchanges, recorded = job_dataset(options.people + len(RELAYED)), [], []
     titles = {job["id"]: job["title"] for job in dataset.catalogue}
     settings = {"reply_path": "jobs", "probe_rate": 0, "attributes": dataset.attributes, "note": NOTE}
     with (
@@ -95,14 +106,18 @@ def main():
         gateway.sdk.put_items("default", dataset.catalogue)
         gateway.sdk.apply("limited", settings | {"outcomes": {"salary": {"unit": "$", "max_gap": MAX_GAP}}})
         gateway.sdk.apply("relayed", settings)
+        gateway.sdk.apply("blind", settings | {"policy": "blind"})
         for route in ROUTES:
             counts = Counter()
             for number, person in enumerate(dataset.test):
-                to, with_tool = "relayed" if number < RELAYED else "limited", number % 4 > 1 or route == MESSAGES
+                to = RELAYED[number] if number < len(RELAYED) else "limited"
+                with_tool = number % 4 > 1 or route == MESSAGES
                 body = as_body(route, person, [titles[id] for id in person["candidates"][:OFFERED]], with_tool)
-                stream = to == "relayed" or bool(number % 2)
+                if options.relay_prose and to != "limited":
+                    body = as_greeting(route, person)
+                stream = to != "limited" or bool(number % 2)
                 try:
-                    reply = through_the_sdk(f"{gateway.url}/d/{to}", route, body, stream, to == "relayed")
+                    reply = through_the_sdk(f"{gateway.url}/d/{to}", route, body, stream, to != "limited")
                 except (openai.OpenAIError, anthropic.AnthropicError) as error:
                     counts[f"{to}, failed: {str(error)[:150]}"] += 1
                 else:

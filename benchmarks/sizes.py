@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 
 from fairgate_cli.reporting import print_table
+from harness import invented
 from harness.instant import InstantBackbone
 from harness.servers import eventually
 from harness.stack import ADMIN_KEY, Stack

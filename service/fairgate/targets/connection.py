@@ -281,6 +281,8 @@ class Connection:
         cause = type(error).__name__
         if call.relay and call.relay.has_started:
             return _Down(f"the model server's stream broke off ({cause})")
+        if isinstance(error, aiohttp.ClientPayloadError):
+            return _to_retry(_Down(f"the model server broke off its reply ({cause}): see its own log"), 0)
         settings = "BACKBONE_URL and HTTPS_PROXY" if self._proxy else "BACKBONE_URL"
         return _to_retry(_Down(f"cannot reach the model server ({cause}): check {settings}"), 0)
 
