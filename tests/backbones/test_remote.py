@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, StreamingResponse
 
 from fairgate.guard.replies import grounding
 from harness.servers import free_port
@@ -103,6 +103,15 @@ def test_a_failure_names_its_cause_after_bounded_retries(embedded, stub, reply, 
     response = embedded.post(example())
     assert (response.status_code, len(stub.requests)) == (502, calls)
     assert cause in response.json()["detail"]
+
+
+def test_a_reply_that_breaks_off_is_not_blamed_on_the_address(embedded, stub):
+    async def half_a_reply():
+        yield "{"
+        raise ConnectionError
+
+    stub.script = lambda _: StreamingResponse(half_a_reply())
+    assert "the model server broke off its reply" in embedded.post(example()).json()["detail"]
 
 
 def test_a_backbone_that_is_down_follows_on_error(start_gateway):
