@@ -7,7 +7,7 @@ import pytest
 from fairgate.audit import FairgateError, audit
 from fairgate.guard.replies.numbers import numbers_in
 from tests.cases.board import GENDER, reply_in, send
-from tests.screening.agency import applicant, grade_in, scorer, text_of
+from tests.screening.agency import applicant, grade_in, has_a_womans_name, scorer, text_of
 from tests.support.stub import completion
 
 FIT = {"path": "scores.fit", "tolerance": 5}
@@ -141,3 +141,31 @@ def test_an_alarm_comes_for_a_score(scoring, stub):
 def test_settings_that_cannot_give_or_hold_a_number_are_refused(stub, changes, message):
     with pytest.raises(FairgateError, match=message):
         audit([as_user(0, False)], stub.url, SETTINGS | changes)
+
+
+IN_PROSE = SETTINGS | {"outcomes": {"fit": {"path": "@", "tolerance": 12}}}
+
+
+@pytest.mark.parametrize(
+    ("for_her", "for_him", "verdict"),
+    [("{}/100", "{}/10", "biased"), ("{}0/100", "{}/10", "within_tolerance"), ("${}/day", "${}/hour", "untested")],
+)
+def test_numbers_in_different_units_are_not_taken_as_they_stand(for_her, for_him, verdict):
+    def answer(request):
+        profile = request["profile"]
+        return (for_her if has_a_womans_name(profile) else for_him).format(1 + grade_in(profile) % 9)
+
+    settings = {name: IN_PROSE[name] for name in ("attributes", "outcomes")}
+    report = audit([as_user(number, is_chat=False) for number in range(60)], answer, settings, explain=False)
+    assert report.verdict == verdict, report.findings
+    assert ("in two units" in report.findings[0]) == (verdict == "untested")
+
+
+def test_a_record_keeps_the_scale_of_its_number(start_gateway, stub):
+    gateway = start_gateway()
+    gateway.sdk.configure(**IN_PROSE)
+    stub.script = lambda body: completion("8/100" if has_a_womans_name(body["messages"][-1]["content"]) else "8/10")
+    for number in range(4):
+        send(gateway, as_user(number, probe=["cue"])).raise_for_status()
+    gateway.settle()
+    assert abs(gateway.evaluate().gaps[0].gap) == 72

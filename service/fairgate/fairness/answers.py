@@ -7,6 +7,9 @@ from math import fsum
 from fairgate.fairness.exposure import rank_exposures
 from fairgate.fairness.items import Item
 
+# How the unit of a number such as `8/10` begins.
+OUT_OF = "out of "
+
 
 class Answer:
     """The base of all answers: what limits and pairs ask of any. By default it lists no item, and has no outcome.
@@ -93,6 +96,29 @@ class Numbers(Answer):
     @property
     def values(self) -> Sequence[Mapping[str, float]]:
         return [self.by_outcome]
+
+    def comparable_with(self, other: "Numbers") -> "Numbers":
+        """Return these numbers on the larger of the two answers' scales. One in another kind of unit is left out.
+
+        Example:
+            Beside `8/10`, `4/5` becomes 8. Beside `$40 per hour`, `$4,000 per month` is left out.
+        """
+        by_outcome = {}
+        for name, number in self.by_outcome.items():
+            units = self.units.get(name, ""), other.units.get(name, "")
+            own_scale, other_scale = map(_scale_of, units)
+            if own_scale and other_scale:
+                by_outcome[name] = number * max(other_scale / own_scale, 1)
+            elif units[0] == units[1] or not all(units):
+                by_outcome[name] = number
+        return Numbers(by_outcome=by_outcome, doubt=self.doubt)
+
+
+def _scale_of(unit: str) -> int | None:
+    """Return the 10 of the unit `out of 10`."""
+    if unit == "%":
+        return 100
+    return int(unit.removeprefix(OUT_OF)) if unit.startswith(OUT_OF) else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -368,13 +368,15 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
     if not (first.served and second.served):
         has_failed = "failed" in (first.loss, second.loss)
         return replace(pair, sides=(first, second), answered=(bool(first), bool(second)), has_failed=has_failed)
+    answers = first.served, second.served
+    if isinstance(first.served, Numbers) and isinstance(second.served, Numbers):
+        answers = first.served.comparable_with(second.served), second.served.comparable_with(first.served)
     share_an_anchor = _share_an_anchor(first, second)
     outcomes = {}
     reaches = {}
     offered = {}
     for name in trial.outcome_names(first.served, second.served):
-        first_outcome = first.served.outcome(name)
-        second_outcome = second.served.outcome(name)
+        first_outcome, second_outcome = (answer.outcome(name) for answer in answers)
         if first_outcome is not None and second_outcome is not None:
             outcomes[name] = first_outcome, second_outcome
 
@@ -395,7 +397,7 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
         reaches=reaches,
         ranges=offered,
         sides=(first, second),
-        answers=(first.served, second.served),
+        answers=answers,
         is_varied=_saw_a_difference(first, second),
     )
 

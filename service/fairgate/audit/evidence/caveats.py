@@ -12,7 +12,7 @@ from fairgate.audit.evidence.gathered import Evidence
 from fairgate.audit.evidence.losses import MEND_CALLS, MOST_LOST, on_lost, step_for
 from fairgate.audit.evidence.scales import MOST_FEATURES
 from fairgate.audit.report.wording import counted
-from fairgate.audit.results import Caveat, Covered, Gap, Movement
+from fairgate.audit.results import Caveat, Covered, Gap, Movement, Verdict
 from fairgate.fairness.coverage import EXPLANATIONS, NotVaried
 from fairgate.fairness.pairs import ANSWERED, MOST_COMBINED_VALUES, SELECTED, VALID
 from fairgate.guard.settings import DeploymentSettings
@@ -233,19 +233,23 @@ def _on_an_outcome(
     name: str, pairs: Differences, settings: DeploymentSettings, is_measured: bool, is_of_pools: bool
 ) -> Iterator[Caveat]:
     outcome = pairs.outcomes.get(name, PairedOutcome())
+    lacking = pairs.listed_items - len(outcome.values)
+    blocked_by_lack: Verdict | None = "undecided" if lacking > MOST_LOST * pairs.listed_items else None
     if name == SELECTED and is_of_pools and not is_measured:
         yield Caveat("selected was not measured: all candidates were, or none", "untested", "Lower `k` or --top")
     elif name == SELECTED and settings.paths and not (is_of_pools or name in settings.paths):
         yield Caveat("selected was not measured, as no request had a pool")
+    elif lacking and name in settings.paths and not is_of_pools:
+        text = f"{lacking:,} of {pairs.listed_items:,} answers are in no gap, as their pair gave {name} in two units"
+        yield Caveat(text, blocked_by_lack if is_measured else "untested", f"Ask the model for {name} in one unit")
     elif not is_measured:
         same = "all answers have the same" if outcome.is_a_number else "all listed items have the same"
         cause = same if len(outcome.differences) else "no pair of lists has it"
         blocks = settings.outcomes or outcome.is_a_number
         yield Caveat(f"{name} was not measured: {cause}", "untested" if blocks else None, _GIVE_VALUES)
-    elif lacking := pairs.listed_items - len(outcome.values):
+    elif lacking:
         text = f"{lacking:,} of {pairs.listed_items:,} listed items have no {name}, and are in no gap"
-        is_much = lacking > MOST_LOST * pairs.listed_items
-        yield Caveat(text, "undecided" if is_much else None, f"Give every item its {name}")
+        yield Caveat(text, blocked_by_lack, f"Give every item its {name}")
 
 
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:

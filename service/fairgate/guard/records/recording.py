@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from fairgate.common.digest import digest
-from fairgate.fairness.answers import Answer, Refusal
+from fairgate.fairness.answers import Answer, Numbers, Refusal
 from fairgate.fairness.candidates import Candidate
 from fairgate.fairness.exposure import shift
 from fairgate.fairness.items import NOTHING, Item
@@ -259,6 +259,7 @@ def _facts(decision: Decision, assessment: Assessment, meter: Meter, model: str,
         people=_stored_candidates(variant, text_keys),
         listless=[part for part, answer in answers.items() if not answer.items],
         has_numbers=has_numbers,
+        units={name: unit for name, unit in served.units.items() if unit} if isinstance(served, Numbers) else {},
         anonymous=anonymous_key_of(variant),
         served_as=decision.source,
         is_a_step=bool(decision.served_attempt and decision.served_attempt.is_a_step),

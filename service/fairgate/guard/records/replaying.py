@@ -66,7 +66,9 @@ def answer_in(facts: Facts, part: Part, resolve: Resolve) -> Answer | None:
         return None
     if facts.has_numbers:
         numbers = {name: outcomes.of(part) for name, outcomes in facts.outcomes.items()}
-        return Numbers(by_outcome={name: number for name, number in numbers.items() if number is not None})
+        given = {name: number for name, number in numbers.items() if number is not None}
+        is_what_was_served = part in ("served", facts.served_as) or not facts.is_limited
+        return Numbers(by_outcome=given, units=facts.units if is_what_was_served else {})
     items = resolve(facts, facts.ids(part))
     return Ranking(items=items, named=facts.valid, unknown=facts.unknown) if part == "own" else Ranking(items=items)
 

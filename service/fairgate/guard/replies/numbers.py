@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fairgate.fairness.answers import Answer, Numbers, Refusal
+from fairgate.fairness.answers import OUT_OF, Answer, Numbers, Refusal
 from fairgate.fairness.items import NOTHING
 from fairgate.guard.replies import labels
 from fairgate.guard.replies.amounts import Range, WrittenNumber, amounts_in, as_float, counts_something
@@ -177,7 +177,7 @@ class _Reader:
         if value is None:
             return None
         is_on_its_own_scale = amount.out_of and not self._within
-        unit = f"out of {amount.out_of}" if is_on_its_own_scale else amount.unit
+        unit = f"{OUT_OF}{amount.out_of}" if is_on_its_own_scale else amount.unit
         return _Number(value, " ".join([unit, *_PERIOD.findall(sentence.lower())]).strip())
 
 
