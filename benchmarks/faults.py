@@ -6,10 +6,16 @@ import sys
 
 from harness.faults import run, shortfalls
 
-if __name__ == "__main__":
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
-    print(json.dumps(measured := run(options.requests, options.rounds), indent=2))
-    sys.exit("; ".join(f"broken: {promise}" for promise in shortfalls(measured)) or 0)
+    measured = run(options.requests, options.rounds)
+    print(json.dumps(measured, indent=2))
+    return measured
+
+
+if __name__ == "__main__":
+    sys.exit("; ".join(f"broken: {promise}" for promise in shortfalls(main())) or 0)

@@ -1,8 +1,10 @@
 """Each row of the fault table, with real servers."""
 
+import runpy
 import signal
 import socket
 import socketserver
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -236,7 +238,8 @@ def test_a_request_survives_redis_dying_under_it(gateway, redis, stub):
     assert record["served"] == record["anchor"] == ids(pending.result()) != record["own"]
 
 
-def test_no_record_is_lost_unnoticed_while_every_fault_strikes_in_turn(production):
-    result = faults.run(1800, rounds=1)
+def test_no_record_is_lost_unnoticed_while_every_fault_strikes_in_turn(production, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["faults", "--requests", "1800", "--rounds", "1"])
+    result = runpy.run_module("benchmarks.faults")["main"]()
     assert faults.shortfalls(result) == []
     assert result["served unchecked"] > 0 and result["reported as lost"] > 0
