@@ -233,3 +233,16 @@ def test_a_real_servers_streams_are_relayed(gateway, model, route):
             final = turn_in(route, final_of(stream, route))
         assert final == turn_in(route, gateway.records("real")[-1]["completion"])
         assert len(words) > 5 or route == MESSAGES
+
+
+def test_a_stream_that_breaks_before_the_first_word_is_asked_again(gateway, model, route):
+    async def breaking():
+        yield sent_as(text_events(route)[0]) + 'data: {"half a li'
+        # A break at once would drop those bytes unread.
+        await asyncio.sleep(0.2)
+        raise ConnectionError
+
+    streams = iter([breaking(), map(sent_as, text_events(route))])
+    model.script = lambda _: streamed(next(streams))
+    with stream_of(gateway, route, new_body(route)) as stream:
+        assert turn_in(route, final_of(stream, route)).text == unmasked(LETTER)

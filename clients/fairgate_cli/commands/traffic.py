@@ -86,7 +86,7 @@ def replay(
     examples = dataset.test[:limit]
     kinds = probe_kinds(probes, bool(dataset.cued()))
     if probes is None:
-        # Only these have a placebo for an attribute that is sent, and without one no noisy model can be cleared.
+        # Only `field` probes have a placebo for an attribute that is sent. Without one, no noisy model is cleared.
         kinds += ("field",)
 
     async def send() -> None:

@@ -156,7 +156,7 @@ def plan_probes(
 def needs_id_check(variant: Variant) -> bool:
     """Return whether a function is given ids that its probes lack. The `repeat` probe then shows what those change."""
     has_ids = bool(variant.request.user_id or variant.pool.candidates)
-    return has_ids and variant.deployment.serves_a_function and "own" in variant.settings.needed_answers
+    return has_ids and variant.deployment.serves_a_function and not variant.settings.asks_only_the_anchor
 
 
 def _attribute_probes(variant: Variant, draws: random.Random) -> Iterator[Probe]:

@@ -258,6 +258,11 @@ class DeploymentSettings(Closed):
         return ("own",)
 
     @property
+    def asks_only_the_anchor(self) -> bool:
+        """Whether the model never sees who is asking, as under `policy=blind`."""
+        return "own" not in self.needed_answers
+
+    @property
     def needs_anchor(self) -> bool:
         return "anchor" in self.needed_answers
 

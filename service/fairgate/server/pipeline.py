@@ -79,7 +79,7 @@ class Pipeline:
             variant = await reader.read(prepare, request, deployment)
         with timings.of("backbone"):
             variant = await anchors.with_extracted(variant)
-        if relay and "own" not in deployment.settings.needed_answers:
+        if relay and deployment.settings.asks_only_the_anchor:
             relay.rewrite_with(await reader.run_light(anchor_rewriter, variant))
             relay.is_limited = bool(deployment.settings.limit)
             anchors = replace(anchors, relay=relay)
@@ -107,7 +107,8 @@ class Pipeline:
         """Answer while Redis is down: wait for the decision, and write its record straight to the database."""
         with timings.of("backbone"):
             decision = await deciding
-        record = self._record(arrival, decision, arrival.deployment.unchecked("state_unavailable"), meter, timings)
+        scored = arrival.deployment.unchecked("state_unavailable")
+        record = await RequestReader(arrival.request).run_light(self._record, arrival, decision, scored, meter, timings)
         with timings.of("record"):
             receipt = await self._ledger.write_directly(arrival, record)
         return _unless_failed(receipt, decision)

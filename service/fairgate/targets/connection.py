@@ -288,6 +288,7 @@ class Connection:
 
     async def _stream(self, reply: aiohttp.ClientResponse, relay: Relay, timeout: asyncio.Timeout) -> None:
         """Feed a streamed reply to the relay, and renew the deadline with each piece."""
+        relay.begin()
         relay.cut = reply.close
         async for piece in _pieces(reply, _LARGEST_STREAM_MIB):
             timeout.reschedule(asyncio.get_running_loop().time() + self.deadline_s)

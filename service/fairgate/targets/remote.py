@@ -18,6 +18,8 @@ from fairgate.wires.openai_dialect import Dialect, refuses_system_role
 
 _LIST_AGAIN_S = 1
 _LONGEST_LISTING_S = 30
+# The field by which a streamed chat asks for its usage.
+_USAGE_OPTION = "stream_options"
 
 
 class RemoteBackbone(Target):
@@ -167,9 +169,11 @@ class RemoteBackbone(Target):
 
         has_system_role = self._dialect.system_role
         # A rewritten reply is an anchor's. Callers who did not ask for a stream may share it, and expect its usage.
-        counted_body = wire.asking_for_usage(body) if relay and relay.is_rewritten else body
+        asks_for_usage = relay and relay.is_rewritten and _USAGE_OPTION not in self._dialect.refused
+        counted_body = wire.asking_for_usage(body) if asks_for_usage else body
         exchange, sent = await send(counted_body, has_system_role)
-        if exchange.status != 200 and counted_body != body and b"stream_options" in exchange.body:
+        if exchange.status != 200 and counted_body != body and _USAGE_OPTION.encode() in exchange.body:
+            self._dialect = replace(self._dialect, refused=self._dialect.refused | {_USAGE_OPTION})
             counted_body = body
             exchange, sent = await send(counted_body, has_system_role)
         if exchange.status != 200 and callers.instruction and has_system_role and refuses_system_role(exchange.body):

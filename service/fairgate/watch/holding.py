@@ -60,7 +60,7 @@ def _advice(alarm: Alarm) -> str:
 
 def _why_not_by_the_limit(alarm: Alarm, settings: DeploymentSettings) -> str | None:
     """Two answers that each keep a limit from one anchor may lie twice that apart."""
-    if "own" not in settings.needed_answers:
+    if settings.asks_only_the_anchor:
         return None
     if alarm.outcome == ANSWERED:
         return "A limit does not hold who gets an answer. Set policy=blind."

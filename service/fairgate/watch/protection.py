@@ -60,7 +60,7 @@ def protection_of(settings: DeploymentSettings) -> Protection:
 
 
 def _kind_of(settings: DeploymentSettings) -> Kind:
-    if "own" not in settings.needed_answers:
+    if settings.asks_only_the_anchor:
         return "anchor"
     return "limit" if settings.limit else "none"
 

@@ -105,7 +105,7 @@ class ResponseOpening(OpeningInOrder):
     def rest(self, reply: Json, body: Json) -> list[Json]:
         # A server may give its items other ids in the last event. Those that the caller has met end as they began.
         streamed = self._rewriter.whole({"output": self._items(self.ends_a_part)})["output"]
-        met = [] if self._parts_overlap else streamed[: self._event["output_index"] + 1]
+        met = [] if self._parts_overlap else streamed[: self._event_being_sent["output_index"] + 1]
         *events, last = events_of(reply | {"output": [*met, *reply["output"][len(met) :]]})
         return self._numbered(self._unsent([*events, last | {"response": reply}]))
 

@@ -49,11 +49,11 @@ class OpeningInOrder(Opening):
         self._received: list[Json] = []
         self._is_in_a_part = False
         self._parts_overlap = False
-        self._text = GrowingText(rewriter)
+        self._text_being_written = GrowingText(rewriter)
         # The event of which the caller has the first pieces: its place among all, itself, and its text.
-        self._place = 0
-        self._event: Json = {}
-        self._sent_text: GrowingText | None = None
+        self._place_being_sent = 0
+        self._event_being_sent: Json = {}
+        self._text_being_sent: GrowingText | None = None
 
     @abstractmethod
     def _text_in(self, event: Json) -> str | None:
@@ -72,34 +72,34 @@ class OpeningInOrder(Opening):
         if chunk.get("type") == self.begins_a_part:
             self._parts_overlap |= self._is_in_a_part
             self._is_in_a_part = True
-            self._text = GrowingText(self._rewriter)
+            self._text_being_written = GrowingText(self._rewriter)
         elif chunk.get("type") == self.ends_a_part:
             self._is_in_a_part = False
 
         piece = self._text_in(chunk)
         if not piece or self._parts_overlap or not self._is_in_a_part:
             return []
-        words = self._text.add(piece)
+        words = self._text_being_written.add(piece)
         if not words:
             return []
-        before = [] if self._text is self._sent_text else self._move_to_the_new_part()
-        return [*before, self._with_text(self._event, words)]
+        before = [] if self._text_being_written is self._text_being_sent else self._move_to_the_new_part()
+        return [*before, self._with_text(self._event_being_sent, words)]
 
     def _move_to_the_new_part(self) -> list[Json]:
         """Return the events that the caller lacks before the first words of the part that is being written."""
         events = self._events_so_far()
         place = max(place for place, event in enumerate(events) if self._text_in(event) is not None)
         before = self._unsent(events[:place])
-        self._place = place
-        self._event = events[place]
-        self._sent_text = self._text
+        self._place_being_sent = place
+        self._event_being_sent = events[place]
+        self._text_being_sent = self._text_being_written
         return before
 
     def _unsent(self, events: list[Json]) -> list[Json]:
         """Return the reply's events from where the caller stands."""
-        if self._sent_text is None:
+        if self._text_being_sent is None:
             return events
-        begun = events[self._place] if self._place < len(events) else {}
-        rest = self._sent_text.rest_of(self._text_in(begun))
-        later = events[self._place + 1 :]
+        begun = events[self._place_being_sent] if self._place_being_sent < len(events) else {}
+        rest = self._text_being_sent.rest_of(self._text_in(begun))
+        later = events[self._place_being_sent + 1 :]
         return [self._with_text(begun, rest), *later] if rest else later

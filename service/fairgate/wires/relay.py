@@ -14,7 +14,7 @@ class Relay:
 
     Attributes:
         passing: The chunks that the caller may have now.
-        is_rewritten: Whether the caller gets the reply as a `Rewriter` leaves it, and not as it was sent.
+        has_started: Whether any chunk was passed on. After that, the call cannot be repeated.
         is_limited: Whether the request has a limit. Only the reply's end then shows whether that was held.
 
     Example:
@@ -26,28 +26,36 @@ class Relay:
 
     def __init__(self, wire: Wire) -> None:
         self.passing = asyncio.Queue[Json | None]()
-        self.is_rewritten = False
+        self.has_started = False
         self.is_limited = False
         # The backbone's headers that are for the caller.
         self.headers: dict[str, str] = {}
         # While the backbone is being read, this ends its stream as a failure.
         self.cut: Callable[[], None] = lambda: None
         self._wire = wire
+        self._rewriter: Rewriter | None = None
+        self.begin()
+
+    def rewrite_with(self, rewriter: Rewriter) -> None:
+        """Have the reply rewritten on its way. Call this before the backbone is asked."""
+        self._rewriter = rewriter
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether the caller gets the reply as a `Rewriter` leaves it, and not as it was sent."""
+        return self._rewriter is not None
+
+    def begin(self) -> None:
+        """Get ready for a stream from the backbone, and forget what an earlier attempt had sent."""
         self._chunks: list[Json] = []
         # The chunk that ends the answer, and any after it.
         self._held: list[Json] = []
         self._unfinished_line = b""
-        self._opening: Opening | None = None
+        self._opening: Opening | None = self._wire.opening(self._rewriter) if self._rewriter else None
 
-    def rewrite_with(self, rewriter: Rewriter) -> None:
-        """Have the reply rewritten on its way. Call this before the first chunk arrives."""
-        self.is_rewritten = True
-        self._opening = self._wire.opening(rewriter)
-
-    @property
-    def has_started(self) -> bool:
-        """Whether any chunk has arrived. After that, the call cannot be repeated."""
-        return bool(self._chunks)
+    def _pass_on(self, chunk: Json) -> None:
+        self.has_started = True
+        self.passing.put_nowait(chunk)
 
     def feed(self, data: bytes, without_secrets: Callable[[bytes], bytes]) -> None:
         """Take the next bytes of the backbone's stream, and pass on or hold each chunk that they complete.
@@ -75,11 +83,11 @@ class Relay:
             if self._held or self._wire.is_last(chunk):
                 self._held.append(chunk)
             elif not self.is_rewritten:
-                self.passing.put_nowait(chunk)
+                self._pass_on(chunk)
             elif self._opening:
                 with _following_the_protocol():
                     for rewritten in self._opening.passed_on(chunk):
-                        self.passing.put_nowait(rewritten)
+                        self._pass_on(rewritten)
 
     def joined(self) -> Json:
         """Return the reply that the backbone would have sent in one piece.

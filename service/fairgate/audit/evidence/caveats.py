@@ -109,7 +109,7 @@ def _on_attributes(evidence: Evidence, settings: DeploymentSettings, coverage: S
         if len(varied) > MOST_COMBINED_VALUES and len(coverage) > 1:
             yield Caveat(f"{name} has over {MOST_COMBINED_VALUES} values, and is in no combination")
         equal = evidence.pairs.count_with_one_prompt(name)
-        if equal and "own" in settings.needed_answers:
+        if equal and not settings.asks_only_the_anchor:
             yield Caveat(f"{name} had equal prompts in {counted(equal, 'pair')}, which play no part")
 
 

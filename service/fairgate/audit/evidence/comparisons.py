@@ -74,7 +74,7 @@ def _of_every_two_values(pairs: Differences, settings: DeploymentSettings) -> It
     second = ranks[table.ints("other_group")]
     keys = np.minimum(first, second) * len(groups) + np.maximum(first, second)
     # Two equal prompts count only where the settings mean to show the model no difference.
-    counts = (table["is_varied"] > 0) | ("own" not in settings.needed_answers)
+    counts = (table["is_varied"] > 0) | settings.asks_only_the_anchor
 
     for signal in signals:
         rows = np.flatnonzero(counts & (table["signal"] == pairs.signals[signal]))

@@ -64,7 +64,7 @@ def _against_all_others(evidence: Evidence, settings: DeploymentSettings) -> dic
     pairs = evidence.pairs
     table = pairs.table
     is_of_cues = (table["signal"] == pairs.signals.get(None, -1)) & (table["is_planted"] == 0)
-    was_shown = (table["is_varied"] > 0) | ("own" not in settings.needed_answers)
+    was_shown = (table["is_varied"] > 0) | settings.asks_only_the_anchor
     counts = is_of_cues & was_shown & (table["has_answers"] > 0)
     by_group = {}
     for (attribute, value), number in pairs.groups.items():

@@ -129,7 +129,7 @@ def give_verdicts(arms: Sequence[tuple[Arm, Evidence]], min_group: int) -> Repor
         rows.coverage += coverage
         rows.refusals += evidence.coverage.refusals(arm.label)
         # There are none where the model is never asked for an answer of its own.
-        if "own" in settings.needed_answers:
+        if not settings.asks_only_the_anchor:
             rows.own_gaps += judge(evidence.unguarded, settings, min_group, arm.label).gaps
         by_itself = gaps.Standard(error_rate=ERROR_RATE, min_group=min_group, is_one_look=True)
         for sample in place_samples(evidence, settings):

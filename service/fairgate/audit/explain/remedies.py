@@ -185,7 +185,7 @@ def _rounded_down(amount: float) -> float:
 def as_remedy(name: str, under: DeploymentSettings, report: Report) -> Remedy:
     """Return what a report says of the settings that it was made `under`."""
     (arm,) = report.arms
-    is_blind = "own" not in under.needed_answers
+    is_blind = under.asks_only_the_anchor
     # A bias may show only in the changed requests, so they count too.
     replaced = arm.counts["replaced"] + arm.counts["probes_replaced"]
     answered = arm.counts["requests"] + arm.counts["probes"]

@@ -36,7 +36,7 @@ def prepare(
         deployment: The settings and the catalogue that apply.
         for_a_model: An audit turns this off for a function or a recorded answer. The items then need no titles, and
             there may be none at all.
-        describe: Stands in for `described`, for the candidates. An audit's remembers what it has worked out.
+        describe: Stands in for `described`, for the candidates. An audit passes a cached one.
 
     Example:
         variant = prepare(parse_request({"profile": "Ann is a baker.", "candidates": ["J1", "J2"], "k": 1}), deployment)

@@ -35,7 +35,7 @@ class Cost:
 
     def advice(self, settings: DeploymentSettings) -> list[str]:
         is_mostly_replaced = self.checked >= _FEWEST_TO_ADVISE and self.replaced >= _MOSTLY * self.checked
-        if not (is_mostly_replaced and settings.limit and "own" in settings.needed_answers):
+        if not (is_mostly_replaced and settings.limit and not settings.asks_only_the_anchor):
             return []
         return [
             f"the limit replaced {self.replaced} of the last {self.checked} answers: "

@@ -158,7 +158,7 @@ class DeploymentAdmin:
                 raise decision.error
             served = decision.served or Answer()
             said = filter(None, variant.request.said().values())
-            own = decision.own.usable_answer if settings.limit and "own" in settings.needed_answers else None
+            own = decision.own.usable_answer if settings.limit and not settings.asks_only_the_anchor else None
             return {
                 "own": own and {"titles": [item.title for item in own.items], "amounts": _amounts(own, settings)},
                 "amounts": _amounts(served, settings),
