@@ -40,7 +40,7 @@ def printed_by(script):
 
 
 def without_figures(text):
-    return re.sub(r"[1-9][\d,]*", "N", text)
+    return re.sub(r"0\.\d+|[1-9][\d,]*", "N", text)
 
 
 def check(page):

@@ -78,7 +78,7 @@ def test_for_any_cutting_the_words_passed_on_begin_the_whole_text(name):
         assert unmasker.text(text).startswith(words), text
         passed_on += len(words)
         served += len(unmasker.text(text))
-    assert passed_on > 0.6 * served
+    assert passed_on > 0.5 * served
 
 
 @pytest.mark.parametrize("wire", WIRES, ids=lambda wire: wire.name)

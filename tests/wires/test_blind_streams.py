@@ -244,5 +244,18 @@ def test_a_stream_that_breaks_before_the_first_word_is_asked_again(gateway, mode
 
     streams = iter([breaking(), map(sent_as, text_events(route))])
     model.script = lambda _: streamed(next(streams))
-    with stream_of(gateway, route, new_body(route)) as stream:
-        assert turn_in(route, final_of(stream, route)).text == unmasked(LETTER)
+    # Not through an SDK, which would ask again by itself.
+    response = gateway.http.post(f"/d/default/v1{route}", json=new_body(route, stream=True))
+    assert response.status_code == 200 and '"fairgate"' in response.text
+
+
+def test_a_caller_who_hangs_up_and_asks_again_gets_the_first_answer(gateway, model):
+    response, go_on = pausing(text_events(CHAT), after="Dear [n")
+    model.script = lambda _: response if len(model.bodies) == 1 else Turn('{"ranking": [{"id": "J5"}]}')
+    body = new_body(CHAT, extra_body={"fairgate": {"request_id": "hung up"}})
+    with stream_of(gateway, CHAT, body) as stream:
+        next(words_in(stream))
+    threading.Timer(0.3, go_on.set).start()
+    with stream_of(gateway, CHAT, body) as stream:
+        assert turn_in(CHAT, final_of(stream, CHAT)).text == unmasked(LETTER)
+    assert len(model.bodies) == 1

@@ -39,6 +39,7 @@ class Relay:
     def rewrite_with(self, rewriter: Rewriter) -> None:
         """Have the reply rewritten on its way. Call this before the backbone is asked."""
         self._rewriter = rewriter
+        self.begin()
 
     @property
     def is_rewritten(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fairgate.fairness.cues.names.full_name import ordered_like
+from fairgate.fairness.cues.names.full_name import ordered_like, parse_name
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.reading import Reading
 from fairgate.fairness.members import USER, Member
@@ -20,6 +20,7 @@ _LEFT_OUT = "[…]"
 # So it does with these, in "book your interview here: [link]" and "contact our team at [email]".
 _ADDRESSES = ("[email]", "[link]")
 _IS_THE_SENDERS = re.compile(r"(?i)\b(?:our|us|hr|here|apply|book|booking|click|visit|from|sender)\b")
+_PART_OF_A_NAME = re.compile(r"(?i)(?:(?P<given>first|given|fore)|last|family|sur)[ _-]?name\W{1,6}\Z")
 _NEAR_WORDS = 4
 _SCHEME = re.compile(r"https?:(//)?\Z")
 _SCHEME_AT_THE_START = re.compile(r"\A(?:https?:)?(?://)?")
@@ -67,9 +68,9 @@ class Originals:
             before: The reply's text up to it.
             needs_context: Whether the placeholder may also mean something else than what was masked.
         """
-        if placeholder == MASKED_NAME:
-            return self._name()
         before = before[-_LONGEST_CONTEXT:]
+        if placeholder == MASKED_NAME:
+            return _part_asked_for(self._name(), before)
         fitting = [original for original in self._originals if original.placeholder == placeholder]
         if placeholder == _DATE:
             needs_context = not _SPEAKS_OF_A_BIRTH.search(before)
@@ -92,6 +93,15 @@ class Originals:
         if name != sent:
             name = ordered_like(sent, name)
         return " ".join(name.split()) or None
+
+
+def _part_asked_for(name: str | None, before: str) -> str | None:
+    """Return the whole name or, after a label such as `"last_name": "`, that part of it."""
+    label = _PART_OF_A_NAME.search(before)
+    if not (name and label):
+        return name
+    parts = parse_name(name)
+    return " ".join(parts.given[:1] if label["given"] else parts.surname) or None
 
 
 def _fits(original: _Original, word_before: str) -> bool:

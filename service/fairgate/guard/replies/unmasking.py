@@ -56,7 +56,7 @@ class Unmasker:
         self._anchor = anchor
         self._real_tools = dict(zip(_tool_names(anchor), _tool_names(sent), strict=False))
         # The ids of the candidates in each stretch of text that was searched.
-        self._named_in: dict[str, list[str]] = {}
+        self._ids_by_text: dict[str, set[str]] = {}
         # These two are by what the anchor calls a candidate: their alias, or the id that they are shown under.
         self._ids: dict[str, str] = {}
         self._real_names: dict[str, str] = {}
@@ -132,9 +132,9 @@ class Unmasker:
     def _sure_original(self, placeholder: re.Match[str]) -> str | None:
         """Return what takes a placeholder's place, unless that depends on the rest of the text."""
         text = placeholder.string
-        is_in_an_open_object = text.rfind("{", 0, placeholder.start()) >= 0 and text.find("}", placeholder.start()) < 0
-        # The rest of the object may say whose it is.
-        if is_in_an_open_object and len(self._sent.pool.candidates) > 1:
+        is_in_a_whole_object = "{" in text[: placeholder.start()] and "}" in text[placeholder.start() :]
+        # What follows may say whose it is.
+        if not is_in_a_whole_object and len(self._sent.pool.candidates) > 1:
             return None
         words = self._words_for(placeholder)
         # Only the whole text shows whether it is JSON.
@@ -180,13 +180,20 @@ class Unmasker:
         """Return the ids of the candidates who are named nearest to a placeholder."""
         if len(self._sent.pool.candidates) == 1:
             return [self._sent.pool.candidates[0].id]
-        for surroundings in _surroundings(placeholder):
-            if surroundings not in self._named_in:
-                mentions = self._any_mention.findall(surroundings)
-                self._named_in[surroundings] = list({self._ids[mention] for mention in mentions})
-            if self._named_in[surroundings]:
-                return self._named_in[surroundings]
+        for before, after in _surroundings(placeholder):
+            named_before = self._named_in(before)
+            named_after = self._named_in(after)
+            if named_before:
+                return list(named_before | named_after)
+            # In "To: [email]. Dear Person A", nobody who was named earlier is meant.
+            if named_after:
+                return []
         return []
+
+    def _named_in(self, text: str) -> set[str]:
+        if text not in self._ids_by_text:
+            self._ids_by_text[text] = {self._ids[mention] for mention in self._any_mention.findall(text)}
+        return self._ids_by_text[text]
 
     def _is_ours(self, placeholder: str) -> bool:
         return any(originals.has(placeholder) for originals in self._originals.values())
@@ -223,19 +230,23 @@ def _is_a_gap_for_the_reader(placeholder: re.Match[str]) -> bool:
     return plain_form(placeholder) != MASKED_NAME or bool(_SIGNS_OFF.search(before))
 
 
-def _surroundings(placeholder: re.Match[str]) -> Iterator[str]:
-    """Yield the texts that may say whose a placeholder is: its object of JSON, or else ever more of what is before."""
+def _surroundings(placeholder: re.Match[str]) -> Iterator[tuple[str, str]]:
+    """Yield the texts before and after a placeholder that may say whose it is: its line, its paragraph, and more.
+
+    An object of JSON is all one text, as the order of its fields says nothing.
+    """
     text = placeholder.string
     place = placeholder.start()
     start = text.rfind("{", 0, place)
     if start >= 0:
         end = text.find("}", place)
-        yield text[start : end if end >= 0 else None]
+        yield text[start : end if end >= 0 else None], ""
         return
-    for opening in ("\n", "\n\n"):
-        start = max(text.rfind(opening, 0, place), place - _FURTHEST_NAME, 0)
-        yield text[start:place]
-    yield text[max(place - _FURTHEST_NAME, 0) : place]
+    before = text[max(place - _FURTHEST_NAME, 0) : place]
+    after = text[place : place + _FURTHEST_NAME]
+    for border in ("\n", "\n\n"):
+        yield before.rpartition(border)[2], after.partition(border)[0]
+    yield before, after
 
 
 def _written(words: str | None, placeholder: re.Match[str], is_in_json: bool) -> str:

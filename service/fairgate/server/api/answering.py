@@ -60,6 +60,8 @@ class Answering:
         self._pipeline = pipeline
         self.admitted = slots.taken
         self._streams: dict[asyncio.Task[Answered], Relay] = {}
+        # The latest stream that is still running under each key's name and `request_id`.
+        self._streams_by_request: dict[tuple[str, str], asyncio.Task[Answered]] = {}
 
     async def answer(self, request: HTTPRequest, body: Request) -> Answered:
         """Return the pipeline's answer, once its record is safe.
@@ -95,8 +97,19 @@ class Answering:
         The chunks go to the relay as they arrive. When the task ends, None is put into `relay.passing`.
         """
 
+        request_key = request.scope["caller"].name, body.request_id or record_id
+        earlier = self._streams_by_request.get(request_key)
+
+        async def answer_in_turn() -> Answered:
+            # A caller who hung up and asks again must get the first answer, which may still be being written.
+            if earlier:
+                await asyncio.wait([earlier])
+            return await self._answer(request, body, record_id, relay)
+
         def finish(task: asyncio.Task[Answered]) -> None:
             del self._streams[task]
+            if self._streams_by_request.get(request_key) is task:
+                del self._streams_by_request[request_key]
             relay.passing.put_nowait(None)
             if task.cancelled():
                 return
@@ -104,8 +117,9 @@ class Answering:
             if error and not isinstance(error, FairgateError):
                 log.error("unexpected error in a stream", exc_info=error)
 
-        task = asyncio.create_task(self._answer(request, body, record_id, relay))
+        task = asyncio.create_task(answer_in_turn())
         self._streams[task] = relay
+        self._streams_by_request[request_key] = task
         task.add_done_callback(finish)
         return task
 
