@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from propcache import cached_property
+
 from fairgate.fairness.cues.names.full_name import ordered_like, parse_name
 from fairgate.fairness.cues.names.mentions import MASKED_NAME
 from fairgate.fairness.cues.reading import Reading
@@ -51,14 +53,26 @@ class Originals:
         shown = [member.person]
         if is_replaced and member.sent_merits:
             shown = [member.person.without_profile, member.read_apart(merits_text(member.sent_merits))]
-        self._originals = [original for person in shown for original in _originals_in(person.reading)]
+        self._readings = [person.reading for person in shown]
+        self._has: dict[str, bool] = {}
+
+    def _each(self) -> Iterator[_Original]:
+        for reading in self._readings:
+            yield from _originals_in(reading)
+
+    @cached_property
+    def _originals(self) -> list[_Original]:
+        return list(self._each())
 
     def has(self, placeholder: str) -> bool:
         """Return whether masking wrote this placeholder for them."""
         # A candidate's name gives way to their alias.
         if placeholder == MASKED_NAME and self._member.id != USER:
             return False
-        return any(original.placeholder == placeholder for original in self._originals)
+        if placeholder not in self._has:
+            # This is asked of everyone in a pool, so it stops at the first that it finds.
+            self._has[placeholder] = any(original.placeholder == placeholder for original in self._each())
+        return self._has[placeholder]
 
     def words_for(self, placeholder: str, before: str, needs_context: bool = False) -> str | None:
         """Return what a placeholder stands for, or `None` unless that is sure.

@@ -54,6 +54,15 @@ class _Lane:
 
 # Each is for the requests below that length. A short chat may have to index a catalogue, which must not hold its lane.
 _LANES = {10_000: _Lane(threads=4), _LARGE: _Lane(threads=1), inf: _Lane(threads=1)}
+# A body that is invalid must not wait for its refusal until other requests have been read.
+_PARSING = _Lane(threads=1)
+
+
+async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
+    """Return what `parse` makes of a body. A large one is parsed in a thread."""
+    if len(body) < _LARGE:
+        return parse(body)
+    return await _PARSING.run(partial(parse, body), rank=(False, next(_numbers)))
 
 
 class RequestReader:

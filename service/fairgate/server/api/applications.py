@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from fairgate.guard.requests.bodies import RecommendRequest
 from fairgate.guard.requests.other_bodies import Feedback
+from fairgate.guard.requests.threads import parsed
 from fairgate.server.admin.records import RecordAdmin
 from fairgate.server.api import replies
 from fairgate.server.api.answering import Answering, Slots, headers_of, reply_to
@@ -25,7 +26,7 @@ def router(answering: Answering, records: RecordAdmin, feedback_slots: Slots) ->
     async def recommend(request: Request) -> Response:
         with ExitStack() as slot:
             slot.enter_context(answering.admitted())
-            body = RecommendRequest.from_json(await read_bytes(request))
+            body = await parsed(await read_bytes(request), RecommendRequest.from_json)
             answered = await answering.answer(request, body)
             content = msgspec.json.encode(reply_to(answered.receipt))
             return PacedResponse(content, headers_of(answered), "application/json", slot.pop_all())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack
+from functools import partial
 
 import msgspec
 from fastapi import APIRouter
@@ -13,11 +14,13 @@ from starlette.responses import Response
 from fairgate.common.errors import BackboneError, Conflict
 from fairgate.guard.records.formats import new_record_id
 from fairgate.guard.records.receipts import Receipt
+from fairgate.guard.requests.bodies import ChatRequest
 from fairgate.guard.requests.parse import chat_model, chat_request
+from fairgate.guard.requests.threads import parsed
 from fairgate.server.api import replies
 from fairgate.server.api.addresses import DEPLOYMENT_PREFIX, with_deployment
 from fairgate.server.api.answering import Answering, headers_of, reply_to
-from fairgate.server.api.bodies import documented, read_body
+from fairgate.server.api.bodies import documented, read_bytes
 from fairgate.server.api.delivery import PacedResponse
 from fairgate.server.api.problems import GUARD_HEADER, ID_HEADER, error_responses, failure_of
 from fairgate.server.pipeline import Answered
@@ -87,9 +90,7 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
         with ExitStack() as slot:
             # An error frees the slot here. Otherwise `pop_all` hands it to the response, which frees it once sent.
             slot.enter_context(answering.admitted())
-            sent = await read_body(request, _Body)
-            addressed = with_deployment(sent.root, request.path_params.get("deployment"))
-            body = chat_request(wire, addressed).with_headers(for_the_server(request.headers.items()))
+            body = await parsed(await read_bytes(request), partial(_chat_in, wire, request))
 
             if not body.chat.is_streamed:
                 answered = await answering.answer(request, body)
@@ -111,6 +112,12 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
             return PacedResponse(events, headers | _UNBUFFERED, "text/event-stream", slot.pop_all())
 
     return complete_chat
+
+
+def _chat_in(wire: Wire, request: Request, sent: bytes) -> ChatRequest:
+    """Return the checked chat, with the deployment of its address and the headers that are for the model server."""
+    addressed = with_deployment(_Body.model_validate_json(sent).root, request.path_params.get("deployment"))
+    return chat_request(wire, addressed).with_headers(for_the_server(request.headers.items()))
 
 
 def _fairgate_field(receipt: Receipt) -> Json:
