@@ -17,9 +17,9 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/fairgate demo
 
-# Three processes keep two cores busy, as the tests often wait for their servers.
+# Four processes keep two cores busy, as the tests often wait for their servers.
 test: $(READY)
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
