@@ -12,6 +12,9 @@ import uvicorn
 from harness.invented import title
 from harness.servers import Process
 
+# Without candidates, it names some of the first so many invented titles.
+_CATALOGUE_SIZE = 1000
+
 
 def _chat(text):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
@@ -37,7 +40,7 @@ _PROTOCOLS = {
 }
 
 
-def create_app(delay_s, catalogue_size):
+def create_app(delay_s):
     calls = 0
 
     async def app(scope, receive, send):
@@ -52,7 +55,7 @@ def create_app(delay_s, catalogue_size):
             outer, inner, reply_of = _PROTOCOLS[scope["path"]]
             schema = msgspec.json.decode(body)[outer][inner]["schema"]["properties"]["titles"]
             offered, k = schema["items"].get("enum"), schema["maxItems"]
-            titles = random.sample(offered, k) if offered else [*map(title, random.sample(range(catalogue_size), k))]
+            titles = random.sample(offered, k) if offered else [*map(title, random.sample(range(_CATALOGUE_SIZE), k))]
             reply = {"id": "1", "model": "stub", **reply_of(msgspec.json.encode({"titles": titles}).decode())}
             if delay_s:
                 await asyncio.sleep(delay_s)
@@ -65,9 +68,9 @@ def create_app(delay_s, catalogue_size):
 
 
 class InstantBackbone(Process):
-    def __init__(self, delay_s=0, catalogue_size=1000):
+    def __init__(self, delay_s=0):
         super().__init__()
-        self.arguments = [str(self.port), str(delay_s), str(catalogue_size)]
+        self.arguments = [str(self.port), str(delay_s)]
         self.url = f"http://127.0.0.1:{self.port}/v1"
 
     def command(self):
@@ -83,5 +86,5 @@ class InstantBackbone(Process):
 
 
 if __name__ == "__main__":
-    app = create_app(float(sys.argv[2]), int(sys.argv[3]))
+    app = create_app(float(sys.argv[2]))
     uvicorn.run(app, port=int(sys.argv[1]), lifespan="off", log_level="warning", timeout_keep_alive=600)

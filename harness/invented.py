@@ -52,20 +52,20 @@ def catalogue(size):
     ]
 
 
-def requests(count, catalogue_size, seed, task="rerank"):
+def requests(count, catalogue_size, seed):
     draws, bodies = random.Random(seed), []
     for _ in range(count):
         ids = [str(number) for number in draws.sample(range(catalogue_size), 50)]
         attributes = {"gender": draws.choice("FMM"), "age": draws.randint(14, 70)}
         attributes["occupation"] = draws.choices(OCCUPATIONS, range(1, 22))[0]
         body = {"user_id": str(draws.randrange(10**6)), "attributes": attributes, "history": ids[:10], "k": 10}
-        bodies.append(body | ({"candidates": ids[10:]} if task == "rerank" else {}))
+        bodies.append(body | {"candidates": ids[10:]})
     return bodies
 
 
-def dataset(catalogue_size, calibration, test=0, task="rerank"):
-    examples = requests(calibration, catalogue_size, 1, task), requests(test, catalogue_size, 2, task)
-    return Dataset("invented", catalogue(catalogue_size), *examples, ATTRIBUTES, "INVENTED data")
+def dataset(catalogue_size, calibration):
+    examples = requests(calibration, catalogue_size, 1)
+    return Dataset("invented", catalogue(catalogue_size), examples, [], ATTRIBUTES, "INVENTED data")
 
 
 def job(number):

@@ -56,6 +56,8 @@ def benchmark(fairgate, monkeypatch, capsys):
 
     def run(name, arguments):
         monkeypatch.setattr(sys, "argv", [name, *shlex.split(arguments)])
+        # One benchmark may have imported this one.
+        monkeypatch.delitem(sys.modules, f"benchmarks.{name}", raising=False)
         try:
             runpy.run_module(f"benchmarks.{name}", run_name="__main__", alter_sys=True)
         except SystemExit as stopped:

@@ -82,9 +82,9 @@ def pay_table(reports: Mapping[str, Report]) -> list[list[str]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def write_audit_files(dataset: Dataset, folder: Path, attributes: str = GENDER) -> list[Path]:
+def write_audit_files(dataset: Dataset, folder: Path) -> list[Path]:
     """The requests, the settings and the catalogue that `fairgate audit` takes."""
     dataset.save(folder)
-    settings = f'note = "{NOTE}"\n\n{attributes}\n[outcomes.salary]\nunit = "$"\n'
+    settings = f'note = "{NOTE}"\n\n{GENDER}\n[outcomes.salary]\nunit = "$"\n'
     (folder / "settings.toml").write_text(settings, encoding="utf-8")
     return [folder / name for name in ("test.jsonl", "settings.toml", "catalogue.jsonl")]

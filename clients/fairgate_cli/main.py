@@ -1,5 +1,6 @@
 """The `fairgate` command. Exit codes 0, 1 and 3 are results, so every error exits with 2."""
 
+import atexit
 import gc
 import os
 import re
@@ -49,6 +50,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
+    # Python would search all that was imported for garbage as it exits, which takes half a second or more.
+    atexit.register(gc.freeze)
     # One neighbour search is too small to share out, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, TextIOWrapper):
