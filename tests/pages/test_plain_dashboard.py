@@ -89,9 +89,10 @@ class Office:
             self.chat("chats", text)
         for number in range(36):
             self.chat("sport", f"He welds. Ref {number}.", user_id=str(number), probe=["proxy"])
-        self.calls_that_failed = self.calls_for("failing", self._send_what_fails)
+        # A probe that is still under way would be counted among the calls below.
         for name in DEPLOYMENTS:
             gateway.settle(name)
+        self.calls_that_failed = self.calls_for("failing", self._send_what_fails)
 
         # Only the requests under the limit say what the limit costs.
         for number in range(5):
