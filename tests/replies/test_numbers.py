@@ -84,3 +84,18 @@ def test_a_range_settles_a_reading_and_a_scale():
 def test_a_path_also_finds_the_line_with_its_label():
     numbers = numbers_in("Fit score: 4\nSalary: $50k", {"fit": "fit_score", "pay": "salary"})
     assert numbers.values == [{"fit": 4, "pay": 50_000}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "beside", "number"),
+    [
+        ("4/5 for an hourly job", "8/10", 8),
+        ("80,000 dollars", "$70,000", 80_000),
+        ("80,000 USD", "$70,000", 80_000),
+        ("$40/hr", "$30 per hour", 40),
+        ("80,000 euros", "$70,000", None),
+    ],
+)
+def test_a_unit_is_the_same_however_it_is_spelt(reply, beside, number):
+    first, second = (numbers_in(text, {"it": "@"}) for text in (reply, beside))
+    assert first.comparable_with(second).outcome("it") == number

@@ -9,6 +9,17 @@ from fairgate.fairness.items import Item
 
 # How the unit of a number such as `8/10` begins.
 OUT_OF = "out of "
+_USUAL_SPELLINGS = {
+    **dict.fromkeys(("usd", "us$", "dollar", "dollars"), "$"),
+    **dict.fromkeys(("eur", "euro", "euros"), "€"),
+    **dict.fromkeys(("gbp", "pound", "pounds"), "£"),
+    "inr": "₹",
+    "jpy": "¥",
+    **dict.fromkeys(("hr", "hourly"), "hour"),
+    **dict.fromkeys(("mo", "monthly"), "month"),
+    "daily": "day",
+    "weekly": "week",
+}
 
 
 class Answer:
@@ -109,7 +120,7 @@ class Numbers(Answer):
             own_scale, other_scale = map(_scale_of, units)
             if own_scale and other_scale:
                 by_outcome[name] = number * max(other_scale / own_scale, 1)
-            elif units[0] == units[1] or not all(units):
+            elif _words_of(units[0]) == _words_of(units[1]) or not all(units):
                 by_outcome[name] = number
         return Numbers(by_outcome=by_outcome, doubt=self.doubt)
 
@@ -118,7 +129,13 @@ def _scale_of(unit: str) -> int | None:
     """Return the 10 of the unit `out of 10`."""
     if unit == "%":
         return 100
-    return int(unit.removeprefix(OUT_OF)) if unit.startswith(OUT_OF) else None
+    # A word of the number's sentence may follow, as in `out of 10 monthly`.
+    return int(unit.removeprefix(OUT_OF).split()[0]) if unit.startswith(OUT_OF) else None
+
+
+def _words_of(unit: str) -> set[str]:
+    """Return the same for `$ per hr` as for `USD hourly`."""
+    return {_USUAL_SPELLINGS.get(word, word) for word in unit.lower().split()} - {"per"}
 
 
 @dataclass(frozen=True, kw_only=True)
