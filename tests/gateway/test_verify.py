@@ -40,11 +40,10 @@ def test_verify_finds_a_forged_record(embedded, task, forgery, fault):
 @pytest.mark.parametrize("deleted", ["seq > 3", "seq < 3", "seq IN (2, 3)"])
 def test_verify_notices_deleted_records_whatever_is_selected(gateway, deleted):
     serve(gateway, 5)
-    gateway.sql(f"DELETE FROM records WHERE {deleted}")
+    gateway.delete_records(deleted)
     for selection in ({}, {"since": 1}, {"deployments": ("default",)}):
-        # A gateway that has not yet seen them arrive may also report them as lost.
-        (fault,) = (one for one in gateway.verify(**selection).faults if "missing" in one)
-        assert "2 records" in fault
+        (fault,) = gateway.verify(**selection).faults
+        assert "2 records" in fault and "missing" in fault
 
 
 def test_verify_notices_a_deployment_whose_records_are_all_gone(embedded):
@@ -67,5 +66,5 @@ def test_what_retention_and_erasure_removed_is_not_missing(gateway):
     gateway.restart(retention_days=30)
     eventually(lambda: len(gateway.records()) == 3)
     assert gateway.verify().faults == []
-    gateway.sql("DELETE FROM records WHERE seq = 4")
+    gateway.delete_records("seq = 4")
     assert "missing" in gateway.verify().faults[0]

@@ -2,6 +2,7 @@
 
 from fairgate.audit import audit
 from harness.film_worlds import SUITE, ranker, viewers
+from harness.servers import eventually
 from tests.pages.conftest import look_at, says, sign_in
 from tests.pages.test_report import open_report
 from tests.support.gateway import romance_for_women
@@ -11,11 +12,17 @@ from tests.watch.test_default_loop import GENDER, only_gender, probed, send
 def test_the_dashboard_shows_what_is_withheld_and_undoes_it(page, start_gateway, stub):
     gateway = start_gateway().stock(attributes=GENDER, probe_rate=None)
     stub.script = romance_for_women
-    probed(gateway, range(45))
-    send(gateway, [only_gender(45)])
+    probed(gateway, [0])
     sign_in(page, gateway)
-    says(page, "protection", "The model is not sent the field for gender", "withholds an attribute")
     says(page, "cost", "Fairgate probes 20% of requests, until there is a verdict")
+
+    probed(gateway, range(1, 45))
+    send(gateway, [only_gender(45)])
+    # With its only attribute withheld, the deployment has a verdict.
+    eventually(lambda: not gateway.sdk.deployment().probing["is_learning"], timeout=60)
+    page.reload()
+    says(page, "protection", "The model is not sent the field for gender", "withholds an attribute")
+    says(page, "cost", "Fairgate probes 2% of requests.")
     says(page, "alarms", "The model is no longer sent gender", "It switched on withholding gender from the model")
     says(page, "gaps", "gender is withheld from the model, so its gap is 0 by construction")
     look_at(page, "dashboard-withheld")

@@ -107,7 +107,7 @@ def test_a_failed_verification_stands_above_the_verdict(gateway, stack, fairgate
         page.goto((tmp_path / "r.html").as_uri())
         expect(page.locator("#verification")).to_contain_text(text)
         assert len(json.loads((tmp_path / "r.json").read_text())["verification"]["faults"]) == code
-        gateway.sql("DELETE FROM records WHERE seq = 2")
+        gateway.delete_records("seq = 2")
     assert page.locator("#verification").bounding_box()["y"] < page.locator("#verdict").bounding_box()["y"]
     expect(page.locator("#faults")).to_contain_text("are missing")
 

@@ -109,6 +109,11 @@ class RunningGateway:
         with closing(Database(self.settings.database())) as database, database.transaction(writes=True) as connection:
             connection.exec_driver_sql(statement)
 
+    def delete_records(self, where):
+        """As a forger would. A gateway that had not yet seen them arrive would also report them as lost."""
+        self.restart()
+        self.sql(f"DELETE FROM records WHERE {where}")
+
     def evaluate(self, **selection):
         with self.wiring.database.transaction() as connection:
             return evaluate(StoredArchive(connection, Selection(**selection)))
