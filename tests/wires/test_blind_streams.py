@@ -259,3 +259,20 @@ def test_a_caller_who_hangs_up_and_asks_again_gets_the_first_answer(gateway, mod
     with stream_of(gateway, CHAT, body) as stream:
         assert turn_in(CHAT, final_of(stream, CHAT)).text == unmasked(LETTER)
     assert len(model.bodies) == 1
+
+
+def test_a_stream_that_a_repeat_overtakes_ends_whole_and_has_its_own_record(stack, start_board, model):
+    gateway = start_board(**stack)
+    other = start_board(**stack) if stack else gateway
+    gateway.sdk.configure("watched", policy="blind")
+    response, go_on = pausing(text_events(CHAT), after="Dear [n")
+    model.script = lambda _: response if len(model.bodies) == 1 else Turn('{"ranking": [{"id": "J5"}]}')
+    about = {"fairgate": {"request_id": "twice"}}
+    with stream_of(gateway, CHAT, new_body(CHAT, extra_body=about), "watched") as stream:
+        next(words_in(stream))
+        assert other.ask(CHAT, new_body(CHAT, **about), "watched").is_success
+        go_on.set()
+        assert turn_in(CHAT, final_of(stream, CHAT)).text == unmasked(LETTER)
+    records = [(record["request_id"], record["served"][0]) for record in gateway.records("watched")]
+    assert records == [("twice", "J5"), (None, "J1")]
+    assert gateway.verify().faults == []

@@ -7,6 +7,8 @@ from functools import partial
 from time import time
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from fairgate.common.errors import Conflict, DatabaseDown, StateDown, StateLost, Unavailable
 from fairgate.facter.deployment import FacterDeployment
 from fairgate.facter.thresholds import Move
@@ -18,6 +20,7 @@ from fairgate.server.registry import Registry
 from fairgate.server.state.base import LiveState
 from fairgate.server.store import records
 from fairgate.server.store.database import Database
+from fairgate.wires.relay import Relay
 
 T = TypeVar("T")
 _DATABASE_PATIENCE_S = 1
@@ -34,6 +37,7 @@ class Arrival:
         key: The name of the caller's API key.
         live: The deployment's live state as the request found it, or None in an outage.
         earlier: The answer that was already given, if the request repeats a `request_id`.
+        relay: Through which its caller gets the answer as it is written, if they asked for a stream.
     """
 
     id: str
@@ -43,6 +47,12 @@ class Arrival:
     deployment: FacterDeployment
     live: Snapshot | None
     earlier: Receipt | None
+    relay: Relay | None
+
+    @property
+    def has_words_already(self) -> bool:
+        """Whether the caller has had a part of the answer, so that no other can take its place."""
+        return self.relay is not None and self.relay.has_started
 
 
 class Ledger:
@@ -53,7 +63,7 @@ class Ledger:
         may_know: A quick way to rule out that the database holds a `request_id`, if there is one.
 
     Example:
-        arrival = await ledger.open(request, record_id, key_name)
+        arrival = await ledger.open(request, record_id, key_name, relay=None)
         if arrival.earlier:
             return arrival.earlier
         ...  # Ask the model, and make the record.
@@ -76,12 +86,13 @@ class Ledger:
         self._receipt_ttl_s = receipt_ttl_s
         self._may_know = may_know
 
-    async def open(self, request: Request, id: str, key: str) -> Arrival:
+    async def open(self, request: Request, id: str, key: str, relay: Relay | None) -> Arrival:
         """Look up the request's deployment, its live state, and any earlier answer to the same `request_id`.
 
         Args:
             id: The id for the request's record.
             key: The name of the caller's API key.
+            relay: The stream to the caller, if there is one.
 
         Raises:
             Conflict: The `request_id` was already used with another body.
@@ -114,7 +125,14 @@ class Ledger:
         if earlier:
             _require_same_body(earlier, request)
         return Arrival(
-            id=id, at=arrived_at, key=key, request=request, deployment=deployment, live=live, earlier=earlier
+            id=id,
+            at=arrived_at,
+            key=key,
+            request=request,
+            deployment=deployment,
+            live=live,
+            earlier=earlier,
+            relay=relay,
         )
 
     async def commit(self, arrival: Arrival, record: Record, move: Move) -> Receipt | None:
@@ -127,20 +145,24 @@ class Ledger:
             The receipt, or None if the live state is down.
         """
         deployment = arrival.deployment
-        commit = partial(self._state.commit, record, deployment.epoch, move, deployment.settings.buffer_size)
+
+        async def keep(record: Record) -> Receipt:
+            commit = partial(self._state.commit, record, deployment.epoch, move, deployment.settings.buffer_size)
+            return await self._retry_after_sync(deployment.name, commit)
+
         try:
-            receipt = await self._retry_after_sync(deployment.name, commit)
+            return await _receipt_for(arrival, record, keep)
         except StateDown:
             return None
-        _require_receipt_fits(receipt, arrival)
-        return receipt
 
     async def write_directly(self, arrival: Arrival, record: Record) -> Receipt:
         """Keep the record in the database, with no verdict and no sequence number."""
-        async with self._database_as_last_resort():
-            receipt = await self._database.write(records.add_unjudged, record, self._receipt_ttl_s)
-        _require_receipt_fits(receipt, arrival)
-        return receipt
+
+        async def keep(record: Record) -> Receipt:
+            async with self._database_as_last_resort():
+                return await self._database.write(records.add_unjudged, record, self._receipt_ttl_s)
+
+        return await _receipt_for(arrival, record, keep)
 
     async def _retry_after_sync(self, deployment: str, call: Callable[[], Awaitable[T]]) -> T:
         """Return the call's result. If the live state is lost, restore it from the database and call once more."""
@@ -174,13 +196,22 @@ class Ledger:
             raise Unavailable(_BOTH_DOWN) from error
 
 
-def _require_receipt_fits(receipt: Receipt, arrival: Arrival) -> None:
-    """Raise `Conflict` unless the receipt is the arrival's own, or answers the same body.
+async def _receipt_for(arrival: Arrival, record: Record, keep: Callable[[Record], Awaitable[Receipt]]) -> Receipt:
+    """Keep the record, and return the receipt that the caller is answered from.
 
-    A repeat that ran at the same time may have got there first.
+    Another request with the same `request_id` may have been kept first. Its receipt is then returned, unless this
+    caller has had words of their own answer already. That answer gets its own record, without the `request_id`.
+
+    Raises:
+        Conflict: The other request had another body.
     """
-    if receipt.id != arrival.id:
-        _require_same_body(receipt, arrival.request)
+    receipt = await keep(record)
+    if receipt.id == arrival.id:
+        return receipt
+    if arrival.has_words_already:
+        return await keep(replace(record, request_id=None))
+    _require_same_body(receipt, arrival.request)
+    return receipt
 
 
 def _require_same_body(receipt: Receipt, request: Request) -> None:

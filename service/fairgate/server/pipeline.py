@@ -69,7 +69,7 @@ class Pipeline:
             relay: A chat's reply flows into this, if no check could replace it.
         """
         with timings.of("prepare"):
-            arrival = await self._ledger.open(request, id, key)
+            arrival = await self._ledger.open(request, id, key, relay)
             if arrival.earlier:
                 return Answered(arrival.earlier)
             deployment = arrival.deployment
@@ -98,7 +98,7 @@ class Pipeline:
         with timings.of("record"):
             receipt = await self._ledger.commit(arrival, record, scored.move)
         if receipt is None:
-            return await self._without_live_state(arrival, _anchor_instead(decision, anchors, relay), meter, timings)
+            return await self._without_live_state(arrival, _anchor_instead(decision, anchors, arrival), meter, timings)
         return _unless_failed(receipt, decision)
 
     async def _without_live_state(
@@ -142,11 +142,10 @@ async def _only_the_anchor(variant: Variant, anchors: SharedAnchors) -> Decision
     return await serve(variant, anchor, anchor)
 
 
-async def _anchor_instead(decision: Decision, anchors: SharedAnchors, relay: Relay | None) -> Decision:
+async def _anchor_instead(decision: Decision, anchors: SharedAnchors, arrival: Arrival) -> Decision:
     """Return a decision whose commit failed, changed to serve its anchor where that is still possible."""
     variant = decision.variant
-    is_streaming_already = relay and relay.has_started
-    if is_streaming_already or (decision.error and not decision.anchor_answer):
+    if arrival.has_words_already or (decision.error and not decision.anchor_answer):
         return decision
     anchor = decision.anchor
     if not (anchor and anchor.usable_answer):

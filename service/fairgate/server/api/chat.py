@@ -11,7 +11,7 @@ from pydantic import RootModel
 from starlette.requests import Request
 from starlette.responses import Response
 
-from fairgate.common.errors import BackboneError, Conflict
+from fairgate.common.errors import BackboneError
 from fairgate.guard.records.formats import new_record_id
 from fairgate.guard.records.receipts import Receipt
 from fairgate.guard.requests.bodies import ChatRequest
@@ -108,7 +108,7 @@ def _chat_endpoint(wire: Wire, answering: Answering) -> Callable[[Request], Awai
             else:
                 guard = "pending" if relay.is_limited else "off"
                 headers = relay.headers | {ID_HEADER: record_id, GUARD_HEADER: guard}
-            events = _events(body.chat, record_id, first_chunk, relay, task)
+            events = _events(body.chat, first_chunk, relay, task)
             return PacedResponse(events, headers | _UNBUFFERED, "text/event-stream", slot.pop_all())
 
     return complete_chat
@@ -126,7 +126,7 @@ def _fairgate_field(receipt: Receipt) -> Json:
 
 
 async def _events(
-    chat: Chat, record_id: str, first_chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]
+    chat: Chat, first_chunk: Json | None, relay: Relay, task: asyncio.Task[Answered]
 ) -> AsyncIterator[bytes]:
     """Yield the relayed chunks as they come, and then the stream's end.
 
@@ -141,8 +141,6 @@ async def _events(
 
     try:
         receipt = task.result().receipt
-        if has_relayed and receipt.id != record_id:
-            raise Conflict("was answered by another call while this one was streaming", field="request_id")
         rest_of = relay.rest if has_relayed else wire.chunks_of
         *chunks, last_chunk = rest_of(receipt.completion or {}, chat.body)
     except Exception as error:
