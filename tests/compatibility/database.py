@@ -15,7 +15,7 @@ from fairgate_cli.serving import served_in_thread
 from fairgate_client import Client
 from harness import chats, servers
 from tests.screening import agency
-from tests.support.gateway import ADMIN_KEY, SAMPLE
+from tests.support.gateway import ADMIN_KEY, SAMPLE, example, romance_for_women
 from tests.support.jobs import JOBS, low_pay_for_her, seeker
 from tests.support.stub import Stub
 
@@ -31,6 +31,10 @@ SINCE_0_3_0 = {
     "pools": (agency.LIMITED, agency.screener(against_women=200), agency.chat(agency.pool(0), **_PROBED)),
     "scores": (agency.SETTINGS | _FIT, agency.scorer(against_women=20), agency.chat(agency.pool(1)[:1], 1, **_PROBED)),
 }
+
+
+def viewer(number, **changes):
+    return example(number, deployment="loop", attributes={"gender": "FM"[number % 2]}, **changes)
 
 
 def _fill(sdk, http, stub):
@@ -65,6 +69,15 @@ def _fill(sdk, http, stub):
         http.post(f"/d/{name}/v1/chat/completions", json=body).raise_for_status()
         servers.eventually(lambda name=name: not sdk.deployment(name).pending_probes)
     finish(sdk.erase_candidate("c1"))
+
+    # Nothing is declared, so this deployment learns the attribute, and its alarm withholds that.
+    sdk.configure("loop", catalogue="films")
+    stub.script = romance_for_women
+    for number in range(60):
+        sdk.recommend(**viewer(number, probe=["field"]))
+        servers.eventually(lambda: not sdk.deployment("loop").pending_probes)
+    servers.eventually(lambda: sdk.deployment("loop").withheld == ["gender"])
+    sdk.recommend(**viewer(60, request_id="withheld"))
 
 
 if __name__ == "__main__":

@@ -33,8 +33,11 @@ IDS = [item["id"] for item in ITEMS]
 
 def body(number, deployment="default", **changes):
     turned = IDS[number % 16 :] + IDS[: number % 16]
+    history, candidates = turned[:2], turned[2:]
+    # Users with one history would count as one person.
+    history.append(candidates.pop(-1 - number // 16))
     who = {"user_id": f"user-{number}", "attributes": {"gender": "FM"[number % 2]}, "request_id": f"id-{number}"}
-    return who | {"history": turned[:2], "candidates": turned[2:], "k": 3, "deployment": deployment, **changes}
+    return who | {"history": history, "candidates": candidates, "k": 3, "deployment": deployment, **changes}
 
 
 def _fill(url, stub, stop_worker):

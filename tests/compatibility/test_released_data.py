@@ -1,6 +1,7 @@
 """Databases as releases wrote them, with INVENTED viewers and a stub backbone. Never regenerate one."""
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -9,14 +10,16 @@ import pytest
 from redis import Redis
 
 from fairgate.targets.embedder import NoEmbedder
+from fairgate_client.datasets.prepared import Dataset
 from harness import chats
-from tests.compatibility import stores
-from tests.compatibility.database import SINCE_0_3_0
+from tests.compatibility import folders, stores
+from tests.compatibility.database import SINCE_0_3_0, viewer
 from tests.support.gateway import example, romance_for_women
 from tests.support.jobs import seeker
 
 WITHOUT_GUARD = ["0.1.0", "0.2.0"]
-RELEASES = [*WITHOUT_GUARD, "0.3.0"]
+WITHOUT_DEFAULT_LOOP = [*WITHOUT_GUARD, "0.3.0"]
+RELEASES = [*WITHOUT_DEFAULT_LOOP, "0.4.0"]
 
 
 @pytest.fixture
@@ -38,7 +41,7 @@ def repeated(gateway, replies):
     return now
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
+@pytest.mark.parametrize("release", RELEASES)
 def test_the_dashboard_can_read_every_released_record(release, tmp_path, start_gateway):
     unpack(release, tmp_path)
     gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), with_worker=False)
@@ -52,18 +55,43 @@ def test_the_dashboard_can_read_every_released_record(release, tmp_path, start_g
         rows = read(f"deployments/{deployment['name']}/rows")["items"]
         explanations += [read(f"records/{row['id']}/explanation") for row in rows]
     assert any("served" in explanation["lists"] for explanation in explanations)
-    if release == "0.3.0":
+    if release not in WITHOUT_GUARD:
         (decision,) = read("candidate-page?id=c0")["items"]
         assert decision["answers"] and decision["shown"]
 
 
-def test_merits_pools_and_scores_of_0_3_0_open_whole(tmp_path, start_gateway, stub):
-    unpack("0.3.0", tmp_path)
+def test_an_attribute_that_0_4_0_withheld_stays_so_until_its_alarm_is_undone(tmp_path, start_gateway, stub):
+    unpack("0.4.0", tmp_path)
+    gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), request_id_ttl_s=10**9)
+    deployment = gateway.sdk.deployment("loop")
+    (alarm,) = deployment.alarms
+    assert (deployment.withheld, alarm.status, deployment.withholds_on_alarm) == (["gender"], "withheld", True)
+    repeat = gateway.sdk.recommend(**viewer(60, request_id="withheld"))
+    assert repeat.id == gateway.records("loop")[-1]["id"] and not stub.requests
+
+    gateway.sdk.recommend(**viewer(62, probe=False))
+    assert "gender: " not in stub.prompts()[-1]
+    gateway.sdk.undo(alarm.id)
+    gateway.sdk.recommend(**viewer(64, probe=False))
+    assert "gender: F" in stub.prompts()[-1]
+
+
+@pytest.mark.parametrize(("model", "change"), [("steering", "same"), ("fair", "better")])
+def test_a_prepared_folder_of_0_4_0_is_audited_against_its_baseline(model, change, fairgate, tmp_path):
+    folders.unpack_folders("0.4.0", tmp_path)
+    assert len(Dataset.load(tmp_path / "prepared").calibration) == 140
+    _, printed = fairgate(f"{folders.AUDIT} --target released_models:{model} --baseline before --out after")
+    assert json.loads((tmp_path / "after/report.json").read_text())["change"] == change, printed
+
+
+@pytest.mark.parametrize(("release", "proxy_probes"), [("0.3.0", 6), ("0.4.0", 14)])
+def test_released_merits_pools_and_scores_open_whole(release, proxy_probes, tmp_path, start_gateway, stub):
+    unpack(release, tmp_path)
     gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder(), request_id_ttl_s=10**9)
     (by_merits,), (scored,) = gateway.records("merits"), gateway.records("scores")
     assert gateway.verify().faults == [] and gateway.evaluate(deployments=("default",)).verdict == "biased"
     assert (by_merits["merits"], by_merits["guard"], scored["guard"]) == ('{"trade":"baker"}', "corrected", "corrected")
-    assert len(gateway.records("merits", kind="proxy")) == 6
+    assert len(gateway.records("merits", kind="proxy")) == proxy_probes
     assert [len(gateway.http.get(f"/admin/candidates/{id}").json()["items"]) for id in ("c0", "c1")] == [1, 0]
     again = gateway.http.post("/d/merits/v1/chat/completions", json=SINCE_0_3_0["merits"][2])
     assert again.headers["x-fairgate-id"] == by_merits["id"] and not stub.requests
@@ -122,10 +150,11 @@ def test_a_release_that_was_stopped_at_work_carries_on(release, stack, tmp_path,
         ("unconfirmed", release != "0.1.0")
     }
     expected = {name: value for name, value in before.items() if name != "alarms"}
-    # The migration writes down that an alarm switches nothing on, which was the default of these releases.
-    expected["on_alarm"] = before.get("on_alarm") or {}
+    if release in WITHOUT_DEFAULT_LOOP:
+        # The migration writes down that an alarm switches nothing on, which was the default of these releases.
+        expected["on_alarm"] = before.get("on_alarm") or {}
     if "cost" in before:
-        # These releases did not count calls.
+        # Releases up to 0.3.0 did not count calls.
         expected["cost"] = now["cost"] | before["cost"]
     assert {name: now[name] for name in expected} == expected
     assert now["state"]["threshold"] != now["state"]["fixed_threshold"]
@@ -156,10 +185,7 @@ def test_the_evidence_for_an_alarm_carries_on_unless_it_was_mixed(release, stack
 
     def alarms_after(users, deployment):
         for number in users:
-            body = stores.body(number, deployment, probe=["swap"], request_id=None)
-            # The release's histories repeat after 16 users, and one history is now one person.
-            body["history"].append(body["candidates"].pop(-1 - number // 16))
-            gateway.post(body)
+            gateway.post(stores.body(number, deployment, probe=["swap"], request_id=None))
         gateway.settle(deployment)
         return gateway.sdk.deployment(deployment).alarms
 
@@ -177,8 +203,9 @@ def test_a_released_database_is_evaluated_once_it_is_migrated(release, stack, tm
     stores.restore(release, tmp_path, stack)
     for name, value in (stack | {"data_dir": tmp_path}).items():
         monkeypatch.setenv(f"FAIRGATE_{name.upper()}", str(value))
-    code, output = fairgate("evaluate")
-    assert code == 2 and "run `fairgate migrate`" in output
+    if release != RELEASES[-1]:
+        code, output = fairgate("evaluate")
+        assert code == 2 and "run `fairgate migrate`" in output
     assert fairgate("migrate")[0] == 0
     code, output = fairgate("evaluate --verify")
     assert code == 0 and "0 faults" in output and "treated differently" in output, output
@@ -208,7 +235,7 @@ def test_a_probe_of_0_1_0_that_saw_a_later_catalogue_is_no_evidence(tmp_path, st
     assert arm.counts["failed_probes"] > 0 and arm.metrics["cfr.gender"].n == 0
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", WITHOUT_DEFAULT_LOOP)
 def test_a_stored_deployment_gets_neither_the_default_loop_nor_faster_probing(tmp_path, start_gateway, release):
     unpack(release, tmp_path)
     gateway = start_gateway(data_dir=tmp_path, embedder=NoEmbedder())
