@@ -87,7 +87,7 @@ def guard_of(settings: Mapping[str, Any]) -> str | None:
     """Return the limit or the blindness that these settings impose, with its anchor."""
     anchor = ANCHORS[settings.get("anchor", "masked")].description
     if settings.get("anchor") == "merits" and settings.get("merits"):
-        anchor += " that a model extracts"
+        anchor += ", which a model extracts where none are sent"
     if settings.get("policy") == "blind":
         return f"policy=blind, which serves {anchor}"
     limits = [
