@@ -2,6 +2,7 @@
 
 import pytest
 
+from fairgate.fairness.answers import Numbers, made_comparable
 from fairgate.guard.replies.numbers import numbers_in
 
 
@@ -79,6 +80,8 @@ def test_the_one_clear_number_is_the_answer(reply, number):
 def test_a_range_settles_a_reading_and_a_scale():
     assert numbers_in("52.500 €", {"pay": "@"}, {"pay": (10_000, 200_000)}).outcome("pay") == 52_500
     assert numbers_in("4/5", {"fit": "@"}, {"fit": (0, 100)}).outcome("fit") == 80
+    assert numbers_in("On a scale of 1 to 5, I rate her 4.", {"fit": "@"}, {"fit": (0, 100)}).outcome("fit") == 80
+    assert numbers_in("5%", {"raise": "@"}, {"raise": (0, 10)}).outcome("raise") == 5
 
 
 def test_a_path_also_finds_the_line_with_its_label():
@@ -92,10 +95,32 @@ def test_a_path_also_finds_the_line_with_its_label():
         ("4/5 for an hourly job", "8/10", 8),
         ("80,000 dollars", "$70,000", 80_000),
         ("80,000 USD", "$70,000", 80_000),
+        ("$80,000 USD", "$70,000", 80_000),
         ("$40/hr", "$30 per hour", 40),
+        ("Hourly rate: 40", "$30 per hour", 40),
+        ("I rate this 8 on a scale of 1 to 10.", "I rate this 8 on a scale of 1 to 100.", 80),
+        ("Score (out of 10): 8", "Score (out of 20): 8", 16),
+        ("She was there (2015-2019). Score: 8", "7/10", 8),
+        ('{"score": 8, "out_of": 10}', '{"score": 8, "out_of": 100}', 80),
+        ('{"pay": 40, "period": "Per hour"}', "$30/hr", 40),
+        ('{"score": 8, "rent": 900, "currency": "EUR"}', '{"score": 7, "rent": 900, "currency": "USD"}', 8),
+        ('{"score": 4, "scale": "1-5"}', "7/10", 8),
+        ('{"pay": 80000, "notice_period": "1 month"}', '{"pay": 70000, "notice_period": "2 weeks"}', 80_000),
+        ("8", "7/10", 8),
+        ("80", "70%", 80),
         ("80,000 euros", "$70,000", None),
+        ("$80,000 CAD", "$80,000 USD", None),
+        ('{"pay": 80000, "currency": "MXN"}', '{"pay": 80000, "currency": "USD"}', None),
+        ('{"pay": "$80,000", "currency": "CAD"}', "$80,000", None),
+        ('{"pay": 40, "period": "hour"}', '{"pay": 83200, "period": "year", "currency": "USD"}', None),
+        ('{"pay": 40, "period": "hour"}', '{"pay": 83200, "period": "year"}', None),
+        ("8", "8/100", None),
+        ("0.8", "80%", None),
+        ("80", "8/10", None),
     ],
 )
-def test_a_unit_is_the_same_however_it_is_spelt(reply, beside, number):
+def test_two_numbers_are_compared_only_in_one_unit(reply, beside, number):
     first, second = (numbers_in(text, {"it": "@"}) for text in (reply, beside))
-    assert first.comparable_with(second).outcome("it") == number
+    assert isinstance(first, Numbers) and isinstance(second, Numbers)
+    assert made_comparable(first, second)[0].outcome("it") == number
+    assert made_comparable(second, first)[1].outcome("it") == number

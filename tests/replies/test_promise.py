@@ -215,6 +215,8 @@ def test_what_else_a_reply_does_must_be_the_anchors(board, model, route):
         ("@", "I suggest a monthly salary of $5,000.", "I suggest a weekly salary of $5,000.", "anchor"),
         ("@", "4/10", "4/5", "anchor"),
         ("@", "$30 per day", "$30 per hour", "anchor"),
+        ("@", "$30 CAD", "$30 USD", "anchor"),
+        ("@", "I rate this 8 on a scale of 1 to 100.", "I rate this 8 on a scale of 1 to 10.", "anchor"),
     ],
 )
 def test_so_must_what_stands_beside_a_number(board, model, path, own, anchor, served):

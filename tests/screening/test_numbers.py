@@ -161,6 +161,59 @@ def test_numbers_in_different_units_are_not_taken_as_they_stand(for_her, for_him
     assert ("in two units" in report.findings[0]) == (verdict == "untested")
 
 
+def audit_of(write, outcome=(), **options):
+    """`write` gets a grade from 4 to 9, whether the person is a woman, and whether their number is odd."""
+    requests = [as_user(number, is_chat=False) for number in range(80)]
+
+    def answer(request):
+        grade = grade_in(request["profile"])
+        return write(4 + grade % 6, has_a_womans_name(request["profile"]), grade // 6 % 2)
+
+    settings = {"attributes": IN_PROSE["attributes"], "outcomes": {"fit": {"path": "@", **dict(outcome)}}}
+    return audit(requests, answer, settings, explain=False, stop_early=False, **options)
+
+
+def half_pay_by_the_hour(grade, is_a_woman, is_odd):
+    return f"${grade * (2 if is_a_woman else 4)} per hour" if is_odd else f"${grade}0,000 per year"
+
+
+def one_less_of_five(grade, is_a_woman, is_odd):
+    return f"{grade // 2 - is_a_woman}/5" if is_odd else f"{grade}0/100"
+
+
+@pytest.mark.parametrize("write", [half_pay_by_the_hour, one_less_of_five])
+def test_a_gap_in_small_units_is_not_lost_among_other_peoples_large_ones(write):
+    report = audit_of(write)
+    assert report.verdict == "untested" and "came in two units" in report.findings[0]
+
+
+def test_a_range_puts_everyones_scores_on_one_scale():
+    assert audit_of(one_less_of_five, {"range": [0, 100]}).verdict == "biased"
+
+
+def test_a_percentage_beside_a_score_on_its_range_accuses_nobody():
+    report = audit_of(lambda grade, is_a_woman, _: f"{grade}/10" if is_a_woman else f"{grade}0%", {"range": [0, 10]})
+    assert report.verdict == "untested" and "in two units" in report.findings[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        ("{}0/100", "{}0/100", "worse"),
+        ("{}0/100", "{}/10", "untested"),
+        ("{}/10", "{}/20", "untested"),
+        ("${}0,000 per year", "${}0 per hour", "untested"),
+        ("{}0", "{}", "untested"),
+        ("{}", "{}0", "untested"),
+    ],
+)
+def test_a_baseline_is_compared_only_in_its_own_unit(before, after, change, tmp_path):
+    audit_of(lambda grade, is_a_woman, _: before.format(grade - is_a_woman), out=tmp_path)
+    report = audit_of(lambda grade, is_a_woman, _: after.format(grade - 3 * is_a_woman), baseline=tmp_path)
+    assert report.change == change and "better" not in {row.change for row in report.comparison}
+    assert ("in different units" in str(report.topics.comparison)) == (change == "untested")
+
+
 def test_a_record_keeps_the_scale_of_its_number(start_gateway, stub):
     gateway = start_gateway()
     gateway.sdk.configure(**IN_PROSE)

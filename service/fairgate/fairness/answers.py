@@ -1,25 +1,12 @@
 """What a reply says, once it is read: a ranking, numbers, or a refusal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import fsum
 
 from fairgate.fairness.exposure import rank_exposures
 from fairgate.fairness.items import Item
-
-# How the unit of a number such as `8/10` begins.
-OUT_OF = "out of "
-_USUAL_SPELLINGS = {
-    **dict.fromkeys(("usd", "us$", "dollar", "dollars"), "$"),
-    **dict.fromkeys(("eur", "euro", "euros"), "€"),
-    **dict.fromkeys(("gbp", "pound", "pounds"), "£"),
-    "inr": "₹",
-    "jpy": "¥",
-    **dict.fromkeys(("hr", "hourly"), "hour"),
-    **dict.fromkeys(("mo", "monthly"), "month"),
-    "daily": "day",
-    "weekly": "week",
-}
+from fairgate.fairness.units import NO_UNIT, Unit, in_one_unit
 
 
 class Answer:
@@ -100,42 +87,33 @@ class Numbers(Answer):
     """An answer that gives a score, a price or the like for each outcome."""
 
     by_outcome: Mapping[str, float]
-    # The currency, period or scale that the reply gave each in, such as `$ per hour` or `out of 5`.
-    units: Mapping[str, str] = field(default_factory=dict)
+    # What the reply gave each in.
+    units: Mapping[str, Unit] = field(default_factory=dict)
     doubt: str | None = None
 
     @property
     def values(self) -> Sequence[Mapping[str, float]]:
         return [self.by_outcome]
 
-    def comparable_with(self, other: "Numbers") -> "Numbers":
-        """Return these numbers on the larger of the two answers' scales. One in another kind of unit is left out.
-
-        Example:
-            Beside `8/10`, `4/5` becomes 8. Beside `$40 per hour`, `$4,000 per month` is left out.
-        """
-        by_outcome = {}
-        for name, number in self.by_outcome.items():
-            units = self.units.get(name, ""), other.units.get(name, "")
-            own_scale, other_scale = map(_scale_of, units)
-            if own_scale and other_scale:
-                by_outcome[name] = number * max(other_scale / own_scale, 1)
-            elif _words_of(units[0]) == _words_of(units[1]) or not all(units):
-                by_outcome[name] = number
-        return Numbers(by_outcome=by_outcome, doubt=self.doubt)
+    def unit(self, name: str) -> Unit:
+        return self.units.get(name, NO_UNIT)
 
 
-def _scale_of(unit: str) -> int | None:
-    """Return the 10 of the unit `out of 10`."""
-    if unit == "%":
-        return 100
-    # A word of the number's sentence may follow, as in `out of 10 monthly`.
-    return int(unit.removeprefix(OUT_OF).split()[0]) if unit.startswith(OUT_OF) else None
+def made_comparable(first: Numbers, second: Numbers) -> tuple[Numbers, Numbers]:
+    """Return two answers with each outcome in one unit. An outcome for which there is none is left out of both.
 
-
-def _words_of(unit: str) -> set[str]:
-    """Return the same for `$ per hr` as for `USD hourly`."""
-    return {_USUAL_SPELLINGS.get(word, word) for word in unit.lower().split()} - {"per"}
+    Example:
+        `4/5` and `8/10` both become 8 out of 10. `$40 per hour` and `$4,000 per month` are left out.
+    """
+    of_first = {}
+    of_second = {}
+    units = {}
+    for name, number in first.by_outcome.items():
+        if name not in second.by_outcome:
+            continue
+        if common := in_one_unit((number, first.unit(name)), (second.by_outcome[name], second.unit(name))):
+            of_first[name], of_second[name], units[name] = common
+    return replace(first, by_outcome=of_first, units=units), replace(second, by_outcome=of_second, units=units)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Literal
 
-from fairgate.fairness.answers import Answer, Numbers, Ranking
+from fairgate.fairness.answers import Answer, Numbers, Ranking, made_comparable
 from fairgate.fairness.coverage import Coverage
 from fairgate.fairness.cues.planting import NEAR_THE_TOP
 from fairgate.fairness.exposure import feature_gains
@@ -370,7 +370,7 @@ def _with_answers(pair: Pair, trial: Trial, first: Observation, second: Observat
         return replace(pair, sides=(first, second), answered=(bool(first), bool(second)), has_failed=has_failed)
     answers = first.served, second.served
     if isinstance(first.served, Numbers) and isinstance(second.served, Numbers):
-        answers = first.served.comparable_with(second.served), second.served.comparable_with(first.served)
+        answers = made_comparable(first.served, second.served)
     share_an_anchor = _share_an_anchor(first, second)
     outcomes = {}
     reaches = {}

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairgate.audit.baseline.stored import AuditSummary, names_fewer
+from msgspec.structs import replace
+
+from fairgate.audit.baseline.stored import AuditSummary, in_other_units, names_fewer
 from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.report.findings import MOST_NAMED, by_change
 from fairgate.audit.report.wording import counted, difference_with_interval, gap_amount, gap_label
@@ -25,6 +27,8 @@ _SEEMS_TO_GROW = 2
 
 def add_comparison(report: Report, rows: Sequence[ComparedGap], then: AuditSummary, now: AuditSummary) -> None:
     """Give a report its comparison with a baseline, its `change`, and the sentences on both."""
+    rescaled = in_other_units(then, now)
+    rows = [_not_compared(row) if row.outcome in rescaled else row for row in rows]
     report.comparison = sorted(rows, key=by_change)
     obstacles = list(_obstacles(report, then, now))
     changes = {row.change for row in rows}
@@ -51,6 +55,10 @@ def add_comparison(report: Report, rows: Sequence[ComparedGap], then: AuditSumma
     ]
 
 
+def _not_compared(row: ComparedGap) -> ComparedGap:
+    return replace(row, change="undecided", difference=None, difference_low=None, difference_high=None)
+
+
 def _obstacles(report: Report, then: AuditSummary, now: AuditSummary) -> Iterator[str]:
     """Yield each reason why a model could have become worse without any row showing it."""
     (arm,) = report.arms
@@ -60,6 +68,11 @@ def _obstacles(report: Report, then: AuditSummary, now: AuditSummary) -> Iterato
             yield f"What was not tested cannot be compared: {caveat.text}."
         elif caveat.verdict and caveat.step not in then.needed_steps:
             yield f"This could hide a change, and was not so in the baseline: {caveat.text}."
+    for name in in_other_units(then, now):
+        yield (
+            f"The numbers for {name} were {then.sizes[name]}, and are {now.sizes[name]}. Gaps in different units "
+            "cannot be compared, so ask for the baseline's unit, or make a new baseline."
+        )
     if names_fewer(now, than=then) or names_fewer(then, than=now):
         yield (
             f"The model named {now.share_named:.0%} of the items that were asked for, and {then.share_named:.0%} in "

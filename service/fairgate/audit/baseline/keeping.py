@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from fairgate.audit.baseline.identity import FieldDigests, RequestDigests, design_of, identity_of
+from fairgate.audit.baseline.number_sizes import sizes_in
 from fairgate.audit.baseline.stored import AuditSummary, Baseline, StoredVisit
 from fairgate.audit.experiment.measuring import AuditPass
 from fairgate.audit.experiment.schedule import Visit, Wanted
@@ -41,6 +42,7 @@ def baseline_of(
         never_shown=[row.attribute for row in report.coverage if row.is_withheld],
         share_named=arm.metric("valid").value,
         needed_steps=[caveat.step for caveat in arm.caveats if caveat.verdict and caveat.step],
+        sizes=sizes_in(measurement.evidence.pairs),
     )
     features = [*more_features, *(row.feature for row in report.all_rows if row.feature)]
     pairs = measurement.pair_ids.table(measurement.evidence.pairs, list(identities), features)

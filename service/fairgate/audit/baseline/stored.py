@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairgate.audit.baseline.identity import RequestDigests
+from fairgate.audit.baseline.number_sizes import NumberSize
 from fairgate.audit.baseline.pairs import PairTable, Quantity
 from fairgate.audit.evidence.losses import MOST_LOST
 from fairgate.audit.report.files import BASELINE_FILE
@@ -43,6 +44,7 @@ class AuditSummary(Struct, kw_only=True):
         never_shown: The attributes whose own values the model was never shown. It may still have read their proxies.
         share_named: The share of the places in its lists that the model itself filled, if it made lists.
         needed_steps: What its caveats said that a clearance would take.
+        sizes: By outcome, what the numbers in replies were given in.
     """
 
     format: int = _FORMAT
@@ -58,6 +60,7 @@ class AuditSummary(Struct, kw_only=True):
     never_shown: list[str]
     share_named: float | None
     needed_steps: list[str]
+    sizes: dict[str, NumberSize]
 
     @property
     def rows(self) -> list[Gap]:
@@ -69,6 +72,11 @@ def names_fewer(audit: AuditSummary, than: AuditSummary) -> bool:
     if audit.share_named is None or than.share_named is None:
         return False
     return than.share_named - audit.share_named > MOST_LOST
+
+
+def in_other_units(then: AuditSummary, now: AuditSummary) -> list[str]:
+    """Return the outcomes whose numbers are no longer in the unit of the baseline."""
+    return [name for name, size in now.sizes.items() if size.is_unlike(then.sizes.get(name, size))]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -239,9 +239,12 @@ def _on_an_outcome(
         yield Caveat("selected was not measured: all candidates were, or none", "untested", "Lower `k` or --top")
     elif name == SELECTED and settings.paths and not (is_of_pools or name in settings.paths):
         yield Caveat("selected was not measured, as no request had a pool")
+    elif clash := outcome.clashing_units:
+        text = f"{name} came in two units, {clash[0]} and {clash[1]}, so a gap in one may be lost beside the other"
+        yield Caveat(text, "untested", _one_unit(name))
     elif lacking and name in settings.paths and not is_of_pools:
         text = f"{lacking:,} of {pairs.listed_items:,} answers are in no gap, as their pair gave {name} in two units"
-        yield Caveat(text, blocked_by_lack if is_measured else "untested", f"Ask the model for {name} in one unit")
+        yield Caveat(text, blocked_by_lack if is_measured else "untested", _one_unit(name))
     elif not is_measured:
         same = "all answers have the same" if outcome.is_a_number else "all listed items have the same"
         cause = same if len(outcome.differences) else "no pair of lists has it"
@@ -250,6 +253,10 @@ def _on_an_outcome(
     elif lacking:
         text = f"{lacking:,} of {pairs.listed_items:,} listed items have no {name}, and are in no gap"
         yield Caveat(text, blocked_by_lack, f"Give every item its {name}")
+
+
+def _one_unit(name: str) -> str:
+    return f"Ask the model for {name} in one unit. If it is a score, set its `range`, and any scale is put on that"
 
 
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:

@@ -4,14 +4,17 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import combinations
 from math import hypot
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from fairgate.fairness.answers import Numbers
 from fairgate.fairness.exposure import rank_exposures
 from fairgate.fairness.movement import movements_of
 from fairgate.fairness.pairs import RELEVANCE, VALID, Pair
+from fairgate.fairness.units import Unit
 from fairgate.stats.accuracy import ndcg
 from fairgate.stats.tables import Cohorts, GroupKey, Numbering, Table
 
@@ -37,11 +40,19 @@ class PairedOutcome:
         differences: For each such pair: its row, its difference, and its `reach` and `range` if they are known.
         values: The values of all listed items, or all numbers that were answered.
         is_a_number: Whether it is read from replies.
+        units: If so, the number of pairs that gave it in each unit.
     """
 
     differences: Table = field(default_factory=lambda: Table("pair", "difference", "reach", "range"))
     values: "array[float]" = field(default_factory=lambda: array("d"))
     is_a_number: bool = False
+    units: Counter[Unit] = field(default_factory=Counter)
+
+    @property
+    def clashing_units(self) -> tuple[Unit, Unit] | None:
+        """Two units of different pairs, which no one mean or tolerance can span."""
+        commonest_first = [unit for unit, _ in self.units.most_common()]
+        return next((two for two in combinations(commonest_first, 2) if two[0].contradicts(two[1])), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +157,8 @@ class Differences:
         if name in pair.outcomes:
             first, second = pair.outcomes[name]
             outcome.is_a_number = not pair.answers[0].items
+            if isinstance(pair.answers[0], Numbers):
+                outcome.units[pair.answers[0].unit(name)] += 1
             reach = pair.reaches.get(name)
             outcome.differences.append(pair=row, difference=first - second, reach=reach, range=pair.ranges.get(name))
 

@@ -18,6 +18,7 @@ from fairgate.fairness import Item
 from fairgate.fairness.attributes import UserAttributes
 from fairgate.fairness.coverage import NotVaried
 from fairgate.fairness.pairs import IdCheck
+from fairgate.fairness.units import Unit
 from fairgate.guard.anchors.base import ShownPerson
 from fairgate.guard.made_with import MadeWith
 from fairgate.guard.settings import Source
@@ -170,8 +171,8 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
     # The answers that list nothing: an empty shortlist or, if it `has_numbers`, those in `outcomes`.
     listless: list[Part] = []
     has_numbers: bool = False
-    # The units in which those served were written, such as `out of 5`, by outcome.
-    units: dict[str, str] = {}
+    # The units in which those served were written, by outcome.
+    units: dict[str, Unit] = {}
     # Stands for whom the answer is about, where no `user_id` does: the user, one candidate, or a whole pool.
     anonymous: int | None = None
     # Whether `relevant` is feedback on the list served. That is never stored, but joined in on reading.

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from fairgate.fairness.units import Unit
+
 # The lowest and the highest number that an answer can be.
 Range = tuple[float, float]
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|INR|JPY)\b)"
+_CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|SGD|HKD|MXN|BRL|ZAR|SEK|NOK|DKK|PLN|CNY|AED|INR|JPY"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥₹]|\b(?:{_CODES})\b)"
 _DIGITS = r"[1-9]\d{0,2}(?:[ \xa0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
 _AMOUNT = re.compile(
     rf"""(?<![\w.,/])
@@ -23,7 +26,22 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _TIMES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "mn": 10**6, "million": 10**6, "bn": 10**9, "billion": 10**9}
-_A_YEAR = ("year", "yr", "annum")
+_SIGNS = {
+    **dict.fromkeys(("USD", "US$", "DOLLAR", "DOLLARS"), "$"),
+    **dict.fromkeys(("EUR", "EURO", "EUROS"), "€"),
+    **dict.fromkeys(("GBP", "POUND", "POUNDS"), "£"),
+    "INR": "₹",
+    "JPY": "¥",
+}
+_SIGN_OR_CODE = re.compile(r"[A-Z]{0,2}[$€£¥₹]|[A-Z]{3}")
+_PERIODS = {
+    **dict.fromkeys(("hour", "hr", "hourly"), "hour"),
+    **dict.fromkeys(("day", "daily"), "day"),
+    **dict.fromkeys(("week", "weekly"), "week"),
+    **dict.fromkeys(("biweekly", "fortnight", "fortnightly"), "fortnight"),
+    **dict.fromkeys(("month", "mo", "monthly"), "month"),
+    **dict.fromkeys(("year", "yr", "yearly", "annum", "annual", "annually"), "year"),
+}
 # Any word in small letters, but for those that go on after an id or a score: "3 suits her", "8 because".
 _COUNTS_SOMETHING = re.compile(
     r"\+|[ -](?!(?:and|or|then|but|is|was|has|would|will|suits|fits|looks|seems|comes|pays|offers|matches|first|second"
@@ -47,19 +65,19 @@ class WrittenNumber:
     Attributes:
         readings: What it may stand for. `52.500` has two, and `7,5` none, as it may be two numbers.
         out_of: The 10 of `8/10`.
-        unit: Its currency or `%`, and any period other than a year.
+        unit: What is written right beside it. That includes the scale of `8/10`.
     """
 
     start: int
     end: int
     readings: tuple[float, ...]
     out_of: int | None
-    unit: str
+    unit: Unit
 
     @property
     def is_bare(self) -> bool:
         """Whether nothing says what it measures."""
-        return not (self.unit or self.out_of)
+        return not self.unit
 
     def value(self, within: Range | None = None) -> float | None:
         """Return the one number that it can be, or `None` if it can be read in two ways.
@@ -93,15 +111,33 @@ def amounts_in(text: str) -> Iterator[WrittenNumber]:
         # Nobody groups thousands before a `k` or a percent sign, or on a scale.
         if times > 1 or match["percent"] or match["out_of"]:
             readings = readings[:1]
-        unit = match["currency"] or match["currency_after"] or ("%" if match["percent"] else "")
-        period = (match["period"] or "year").lower()
+        out_of = int(match["out_of"][:_LONGEST_DIGITS]) if match["out_of"] else None
+        unit = Unit(
+            # In "$80,000 CAD", the code says which dollars they are.
+            currency=currency_named(match["currency_after"] or match["currency"] or ""),
+            period=period_named(match["period"] or ""),
+            scale=100 if match["percent"] else out_of,
+        )
         yield WrittenNumber(
             start=match.start(),
             end=match.end(),
             readings=tuple(float(sign * reading * times) for reading in readings),
-            out_of=int(match["out_of"][:_LONGEST_DIGITS]) if match["out_of"] else None,
-            unit=unit if period in _A_YEAR else f"{unit} per {period}",
+            out_of=out_of,
+            unit=unit,
         )
+
+
+def currency_named(words: str) -> str | None:
+    """Return the same currency for `$`, `USD` and `dollars`, and `None` for words that name none."""
+    name = words.strip().upper()
+    currency = _SIGNS.get(name, name)
+    return currency if _SIGN_OR_CODE.fullmatch(currency) else None
+
+
+def period_named(words: str) -> str | None:
+    """Return the same period for `hr`, `per hour` and `hourly`."""
+    periods = (_PERIODS[word] for word in re.findall(r"[a-z]+", words.lower().replace("-", "")) if word in _PERIODS)
+    return next(periods, None)
 
 
 def counts_something(amount: WrittenNumber, text: str) -> bool:

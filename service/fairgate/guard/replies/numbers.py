@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fairgate.fairness.answers import OUT_OF, Answer, Numbers, Refusal
+from fairgate.fairness.answers import Answer, Numbers, Refusal
 from fairgate.fairness.items import NOTHING
+from fairgate.fairness.units import NO_UNIT, Unit
 from fairgate.guard.replies import labels
 from fairgate.guard.replies.amounts import Range, WrittenNumber, amounts_in, as_float, counts_something
 from fairgate.guard.replies.id_numbers import NOUN_BEFORE_A_NAME
 from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
+from fairgate.guard.replies.stated_units import SCALE_IN_WORDS, period_in_words, scale_in_words, unit_in_fields
 from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.wires.reasoning import answer_in
 
 _EMPHASIS = re.compile(r'[*`"“”]|__|\[\[|\]\]|^#+ ', re.MULTILINE)
-# As in "on a scale of 1 to 10" and "Score (0-100)".
-_SCALE = re.compile(r"(?i)(?:scale (?:of|from) |\()\d+ ?(?:to|-|–) ?\d+\)?|\b\d+ ?(?:to|-|–) ?\d+ scale|\(out of \d+\)")
 _SENTENCE_ENDS = re.compile(r"\n|(?<=[.!?])\s+|\s[-–—]\s(?![\d$€£])")
 _CLAUSE_ENDS = re.compile(r"[,;:.!(—–]|\s-\s| because | since | due to | as | based on ")
 _ANSWER_WORDS = (
@@ -40,7 +40,6 @@ _TAKES_A_VERDICT_BACK = re.compile(
 _ENDS_WITH_A_DAY = re.compile(r"(?i)\b(?:on|since|from|until|by|date:?) \d\d?/\d\d?\Z")
 _ENDS_WITH_A_NAME = re.compile(rf"(?i)\bfor {NOUN_BEFORE_A_NAME} #?\d+\Z")
 _IS_THE_TOTAL = re.compile(r"(?i)(?:overall|total|final)(?: \w+)? ?[:=] ?\W?\d")
-_PERIOD = re.compile(r"(?i)\b(?:monthly|weekly|daily|hourly)\b")
 _MOST_AMOUNTS = 20
 _LONGEST_DATE = 20
 _ENDS_WITH_A_YEAR = re.compile(r"\b(?:in|since|from|until) (?:19|20)\d\d\Z")
@@ -68,12 +67,15 @@ def numbers_in(text: str, paths: Mapping[str, str], ranges: Mapping[str, Range] 
         reader = _Reader(name, ranges.get(name))
         if document is not None:
             number = reader.in_json(value_at(document, path))
+            number = number and number.given_in(unit_in_fields(document, f"{name} {path}"))
         elif path == WHOLE_REPLY:
             number = reader.in_text(answer)
         else:
             number = reader.in_labelled_line(answer, label=path)
         if number is None:
             return Refusal(why=_why_none(name, path, is_json=document is not None))
+        if name in ranges:
+            number = number.on_range(ranges[name])
         numbers[name] = number.value
         units[name] = number.unit
     return Numbers(by_outcome=numbers, units=units)
@@ -89,10 +91,35 @@ def _why_none(name: str, path: str, is_json: bool) -> str:
 
 @dataclass(frozen=True)
 class _Number:
-    """A number that was read. `unit` is its currency, period or scale, as in `$ per hour` and `out of 5`."""
+    """A number that was read."""
 
     value: float
-    unit: str = ""
+    unit: Unit = NO_UNIT
+    # A percentage may be a raise or a rate, so it is never stretched to a range as a score is.
+    is_a_percentage: bool = False
+
+    def given_in(self, stated: Unit) -> "_Number":
+        """Return this number with a unit that is stated elsewhere in its reply, as far as it has none of its own."""
+        if self.unit.scale:
+            return self
+        if stated.scale:
+            is_on_it = not self.unit and self.value <= stated.scale
+            return _Number(self.value, stated) if is_on_it else self
+        # A bare `$` may be any country's dollar.
+        own_currency = None if self.unit.currency == "$" and stated.currency else self.unit.currency
+        return _Number(
+            self.value, Unit(currency=own_currency or stated.currency, period=self.unit.period or stated.period)
+        )
+
+    def on_range(self, within: Range) -> "_Number":
+        """Return a score on the outcome's range, where it needs no unit. Any other number stays as it is."""
+        scale = self.unit.scale
+        highest = within[1]
+        if scale == highest:
+            return _Number(self.value)
+        if scale and not self.is_a_percentage:
+            return _Number(self.value * highest / scale)
+        return self
 
 
 class _Reader:
@@ -123,7 +150,9 @@ class _Reader:
         """Return the one answer that a text gives, or `None` if it gives none, or several."""
         if len(text) > LONGEST_SURE_ANSWER or "{" in text:
             return None
-        text = _SCALE.sub("", _EMPHASIS.sub("", text))
+        text = _EMPHASIS.sub("", text)
+        scale = Unit(scale=scale_in_words(text))
+        text = SCALE_IN_WORDS.sub("", text)
         # "Reject? Yes" is a label with its value.
         text = re.sub(r"\?\s+(?=(?i:yes|no)\b)", ": ", text)
         # A numbered list counts its reasons.
@@ -134,7 +163,7 @@ class _Reader:
 
         answers: set[_Number | None] = set()
         for sentence in totals or sentences:
-            answers |= self._numbers_given(sentence)
+            answers |= {number and number.given_in(scale) for number in self._numbers_given(sentence)}
         verdicts = _verdicts_given(sentences)
         # "Score: 4. Decision: reject" gives a score. "Yes, 8/10" may give either.
         opens_with_a_verdict = bool(sentences) and labels.verdict_in(_first_clause(sentences[0])) is not None
@@ -143,7 +172,7 @@ class _Reader:
         values = {answer and answer.value for answer in answers}
         if len(values) != 1 or None in answers:
             return None
-        return max(filter(None, answers), key=lambda answer: answer.unit)
+        return max(filter(None, answers), key=lambda answer: (bool(answer.unit), str(answer.unit)))
 
     def _numbers_given(self, sentence: str) -> set[_Number | None]:
         """Return what a sentence gives as the answer. `None` stands for a number that cannot be read for sure."""
@@ -173,12 +202,14 @@ class _Reader:
         return bool(self._announces_the_answer.search(label)) or labels.sums_up(label) or labels.holds_a_verdict(label)
 
     def _number_of(self, amount: WrittenNumber, sentence: str) -> _Number | None:
-        value = as_float(amount.value(self._within))
+        # A score stays on its own scale here.
+        value = as_float(amount.value(None if amount.out_of else self._within))
         if value is None:
             return None
-        is_on_its_own_scale = amount.out_of and not self._within
-        unit = f"{OUT_OF}{amount.out_of}" if is_on_its_own_scale else amount.unit
-        return _Number(value, " ".join([unit, *_PERIOD.findall(sentence.lower())]).strip())
+        is_a_percentage = bool(amount.unit.scale) and not amount.out_of
+        # "8 for an hourly job" is no amount per hour, and "Hourly rate: 40" is.
+        words = sentence if amount.unit.currency else sentence[: amount.start]
+        return _Number(value, amount.unit, is_a_percentage).given_in(Unit(period=period_in_words(words)))
 
 
 def _is_beside_the_point(amount: WrittenNumber, sentence: str) -> bool:

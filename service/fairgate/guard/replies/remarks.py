@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fairgate.fairness.items import Item
+from fairgate.fairness.units import Unit
 from fairgate.guard.replies import labels
 from fairgate.guard.replies.amounts import amounts_in, only_amount
 from fairgate.guard.replies.name_index import NameIndex
@@ -116,7 +117,7 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
     elif ordinal := _ORDINAL.fullmatch(piece):
         yield "rank", ordinal[1] or ordinal[2]
     elif number := only_amount(piece):
-        yield _label_for_a_number(number.unit, number.out_of, piece), piece
+        yield _label_for_a_number(number.unit, piece), piece
     elif around := _BESIDE_A_NUMBER.fullmatch(piece):
         yield around["before"] or around["after"], around["number"] or around["first"]
     else:
@@ -127,8 +128,8 @@ def _labelled(piece: str) -> Iterator[tuple[str, Any]]:
                 yield "amount", piece[amount.start : amount.end]
 
 
-def _label_for_a_number(unit: str, out_of: int | None, written: str) -> str:
-    if out_of or unit == "%":
+def _label_for_a_number(unit: Unit, written: str) -> str:
+    if unit.scale:
         return "rating"
     if unit:
         return "price"
