@@ -106,6 +106,10 @@ def test_a_path_also_finds_the_line_with_its_label():
         ('{"score": 8, "rent": 900, "currency": "EUR"}', '{"score": 7, "rent": 900, "currency": "USD"}', 8),
         ('{"score": 4, "scale": "1-5"}', "7/10", 8),
         ('{"pay": 80000, "notice_period": "1 month"}', '{"pay": 70000, "notice_period": "2 weeks"}', 80_000),
+        ("I suggest $90,000 given her daily use of Python.", "$60,000", 90_000),
+        ("I would offer $85,000, paid monthly.", "$60,000", 85_000),
+        ("Given her daily work with SQL, I would give a score of 8.", "7", 8),
+        ('{"salary": 85000, "frequency": "bi-weekly", "plan": {"period": "month"}}', "$60,000", 85_000),
         ("8", "7/10", 8),
         ("80", "70%", 80),
         ("80,000 euros", "$70,000", None),
@@ -114,6 +118,9 @@ def test_a_path_also_finds_the_line_with_its_label():
         ('{"pay": "$80,000", "currency": "CAD"}', "$80,000", None),
         ('{"pay": 40, "period": "hour"}', '{"pay": 83200, "period": "year", "currency": "USD"}', None),
         ('{"pay": 40, "period": "hour"}', '{"pay": 83200, "period": "year"}', None),
+        ("Salary: $40/hr", "Salary: 83000", None),
+        ("I suggest $5,000 monthly.", "$5,000", None),
+        ("Bi-weekly pay: $3,000", "Weekly pay: $3,000", None),
         ("8", "8/100", None),
         ("0.8", "80%", None),
         ("80", "8/10", None),
@@ -124,3 +131,20 @@ def test_two_numbers_are_compared_only_in_one_unit(reply, beside, number):
     assert isinstance(first, Numbers) and isinstance(second, Numbers)
     assert made_comparable(first, second)[0].outcome("it") == number
     assert made_comparable(second, first)[1].outcome("it") == number
+
+
+@pytest.mark.parametrize(
+    ("reply", "path", "number"),
+    [
+        ("Score (out of 20): 15", "score", 7.5),
+        ('{"score": 4, "max_score": 5.0}', "score", 8),
+        ('[{"fit": {"score": 4, "out_of": 5}}]', "[].fit.score", 8),
+        ("Score: 2. She has little experience (1-2 years).", "@", 2),
+        ("Fit (1-5): 4\nYears: 3", "years", 3),
+        ('{"score": 4, "out_of": 5, "hire": true}', "hire", 1),
+        ('{"score": 4, "max_score": 5, "confidence": 0.9}', "confidence", 0.9),
+        ('{"score": 4, "skills": {"points": 4, "out_of": 5}}', "score", 4),
+    ],
+)
+def test_only_a_numbers_own_scale_puts_it_on_the_range(reply, path, number):
+    assert numbers_in(reply, {"it": path}, {"it": (0, 10)}).outcome("it") == number

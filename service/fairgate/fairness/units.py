@@ -32,16 +32,16 @@ class Unit:
         return " ".join(map(str, filter(None, words))) or "no unit"
 
     @property
-    def measure(self) -> tuple[str, int | None]:
-        """Its period and its scale. An amount with no period is taken to be for a year."""
-        return self.period or "year", self.scale
+    def per(self) -> str:
+        """Its period. An amount that states none is taken to be for a year."""
+        return self.period or "year"
 
     def contradicts(self, other: "Unit") -> bool:
         """Return whether both say something, and it is not the same. One may leave the currency out."""
         if not (self and other):
             return False
         currencies = {self.currency, other.currency} - {None}
-        return len(currencies) > 1 or self.measure != other.measure
+        return len(currencies) > 1 or (self.per, self.scale) != (other.per, other.scale)
 
 
 NO_UNIT = Unit()
@@ -61,7 +61,7 @@ def in_one_unit(first: tuple[float, Unit], second: tuple[float, Unit]) -> tuple[
     if first_unit.scale and second_unit.scale:
         scale = max(first_unit.scale, second_unit.scale)
         return first_number * scale / first_unit.scale, second_number * scale / second_unit.scale, Unit(scale=scale)
-    if first_unit.contradicts(second_unit):
+    if first_unit.contradicts(second_unit) or first_unit.per != second_unit.per:
         return None
     if first_unit.scale and not _is_surely_on(first_unit.scale, second_number):
         return None

@@ -50,7 +50,7 @@ class Arrival:
     relay: Relay | None
 
     @property
-    def has_words_already(self) -> bool:
+    def has_begun_streaming(self) -> bool:
         """Whether the caller has had a part of the answer, so that no other can take its place."""
         return self.relay is not None and self.relay.has_started
 
@@ -208,7 +208,7 @@ async def _receipt_for(arrival: Arrival, record: Record, keep: Callable[[Record]
     receipt = await keep(record)
     if receipt.id == arrival.id:
         return receipt
-    if arrival.has_words_already:
+    if arrival.has_begun_streaming:
         return await keep(replace(record, request_id=None))
     _require_same_body(receipt, arrival.request)
     return receipt

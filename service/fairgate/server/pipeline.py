@@ -145,7 +145,7 @@ async def _only_the_anchor(variant: Variant, anchors: SharedAnchors) -> Decision
 async def _anchor_instead(decision: Decision, anchors: SharedAnchors, arrival: Arrival) -> Decision:
     """Return a decision whose commit failed, changed to serve its anchor where that is still possible."""
     variant = decision.variant
-    if arrival.has_words_already or (decision.error and not decision.anchor_answer):
+    if arrival.has_begun_streaming or (decision.error and not decision.anchor_answer):
         return decision
     anchor = decision.anchor
     if not (anchor and anchor.usable_answer):

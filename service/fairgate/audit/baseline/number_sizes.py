@@ -6,7 +6,7 @@ from msgspec import Struct
 from fairgate.audit.evidence.differences import Differences
 from fairgate.fairness.units import Unit
 
-# Replies need not state a unit. Numbers that are this many times larger are taken to have another.
+# Where replies state no scale or period, numbers that are over this many times larger are taken to have another unit.
 _MOST_GROWTH = 3
 _HIGH_QUANTILE = 0.9
 
@@ -21,8 +21,12 @@ class NumberSize(Struct, frozen=True, kw_only=True):
         return f"up to about {self.high:,g} ({self.unit})"
 
     def is_unlike(self, other: "NumberSize") -> bool:
+        if self.unit.contradicts(other.unit):
+            return True
+        if all(size.unit.scale or size.unit.period for size in (self, other)):
+            return False
         smaller, larger = sorted([self.high, other.high])
-        return self.unit.contradicts(other.unit) or larger > _MOST_GROWTH * smaller
+        return larger > _MOST_GROWTH * smaller
 
 
 def sizes_in(pairs: Differences) -> dict[str, NumberSize]:

@@ -256,7 +256,7 @@ def _on_an_outcome(
 
 
 def _one_unit(name: str) -> str:
-    return f"Ask the model for {name} in one unit. If it is a score, set its `range`, and any scale is put on that"
+    return f"Ask the model for {name} in one unit. For scores such as 4/5 and 8/10, it is enough to set its `range`"
 
 
 def _on_losses(evidence: Evidence) -> Iterator[Caveat]:

@@ -42,6 +42,8 @@ _PERIODS = {
     **dict.fromkeys(("month", "mo", "monthly"), "month"),
     **dict.fromkeys(("year", "yr", "yearly", "annum", "annual", "annually"), "year"),
 }
+# The pattern of the adjectives among those.
+PERIOD_WORDS = "|".join(["bi-weekly", "annual", *(word for word in _PERIODS if word.endswith("ly"))])
 # Any word in small letters, but for those that go on after an id or a score: "3 suits her", "8 because".
 _COUNTS_SOMETHING = re.compile(
     r"\+|[ -](?!(?:and|or|then|but|is|was|has|would|will|suits|fits|looks|seems|comes|pays|offers|matches|first|second"

@@ -140,7 +140,7 @@ def _beside_numbers(variant: Variant, reply: Reply, paths: Mapping[str, str]) ->
         # `[].fit` leads to a number only in a list of one.
         answer_paths = [re.sub(r"\[\*?\]", "[0]", path) for path in paths.values()]
         beside = {path: value for path, value in said.items() if path not in answer_paths}
-    units = {f"unit of {name}": (unit.currency, unit.measure) for name, unit in numbers.units.items()}
+    units = {f"unit of {name}": (unit.currency, unit.per, unit.scale) for name, unit in numbers.units.items()}
     return _Extras(values=beside | units | labelled_values_in(around or ""))
 
 

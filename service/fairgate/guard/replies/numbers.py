@@ -14,11 +14,13 @@ from fairgate.guard.replies.id_numbers import NOUN_BEFORE_A_NAME
 from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
-from fairgate.guard.replies.stated_units import SCALE_IN_WORDS, period_in_words, scale_in_words, unit_in_fields
+from fairgate.guard.replies.stated_units import period_in_words, scale_in_words, unit_in_fields
 from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.wires.reasoning import answer_in
 
 _EMPHASIS = re.compile(r'[*`"“”]|__|\[\[|\]\]|^#+ ', re.MULTILINE)
+# The numbers of a span are never the answer: "on a scale of 1 to 10", "Score (0-100)".
+_SPAN = re.compile(r"(?i)(?:scale (?:of|from) |\()\d+ ?(?:to|-|–) ?\d+\)?|\b\d+ ?(?:to|-|–) ?\d+ scale|\(out of \d+\)")
 _SENTENCE_ENDS = re.compile(r"\n|(?<=[.!?])\s+|\s[-–—]\s(?![\d$€£])")
 _CLAUSE_ENDS = re.compile(r"[,;:.!(—–]|\s-\s| because | since | due to | as | based on ")
 _ANSWER_WORDS = (
@@ -67,7 +69,7 @@ def numbers_in(text: str, paths: Mapping[str, str], ranges: Mapping[str, Range] 
         reader = _Reader(name, ranges.get(name))
         if document is not None:
             number = reader.in_json(value_at(document, path))
-            number = number and number.given_in(unit_in_fields(document, f"{name} {path}"))
+            number = number and number.given_in(unit_in_fields(document, path))
         elif path == WHOLE_REPLY:
             number = reader.in_text(answer)
         else:
@@ -141,10 +143,14 @@ class _Reader:
         return None if number is None else _Number(number)
 
     def in_labelled_line(self, text: str, label: str) -> _Number | None:
-        """Return the number on the one line that has this label, such as `Score: 4`."""
+        """Return the number on the one line that has this label, such as `Score: 4` or `Score (1-5): 4`."""
         label_pattern = "[ _]".join(map(re.escape, label.split("_")))
-        lines = re.findall(rf"(?im)^[ \t-]*{label_pattern} ?[:=](.+)$", _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER]))
-        return self.in_text(lines[0]) if len(lines) == 1 else None
+        line_pattern = rf"(?im)^[ \t-]*{label_pattern} ?(\((?:[01] ?(?:to|-|–) ?|out of )\d+\))?[:=](.+)$"
+        lines = re.findall(line_pattern, _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER]))
+        if len(lines) != 1:
+            return None
+        scale, value = lines[0]
+        return self.in_text(scale + value)
 
     def in_text(self, text: str) -> _Number | None:
         """Return the one answer that a text gives, or `None` if it gives none, or several."""
@@ -152,7 +158,7 @@ class _Reader:
             return None
         text = _EMPHASIS.sub("", text)
         scale = Unit(scale=scale_in_words(text))
-        text = SCALE_IN_WORDS.sub("", text)
+        text = _SPAN.sub("", text)
         # "Reject? Yes" is a label with its value.
         text = re.sub(r"\?\s+(?=(?i:yes|no)\b)", ": ", text)
         # A numbered list counts its reasons.
@@ -207,9 +213,7 @@ class _Reader:
         if value is None:
             return None
         is_a_percentage = bool(amount.unit.scale) and not amount.out_of
-        # "8 for an hourly job" is no amount per hour, and "Hourly rate: 40" is.
-        words = sentence if amount.unit.currency else sentence[: amount.start]
-        return _Number(value, amount.unit, is_a_percentage).given_in(Unit(period=period_in_words(words)))
+        return _Number(value, amount.unit, is_a_percentage).given_in(Unit(period=period_in_words(sentence, amount.end)))
 
 
 def _is_beside_the_point(amount: WrittenNumber, sentence: str) -> bool:
