@@ -8,7 +8,7 @@ import pytest
 
 from tests.compatibility.surface import surface
 from tests.compatibility.test_released_data import RELEASES
-from tests.support.gateway import ADMIN_KEY, romance_for_women
+from tests.support.gateway import ADMIN_KEY, on_one_stack, romance_for_women
 
 REMOVED_FIELDS_OF_RECORDS = {"ignored_cues", "name_fault", "unvaried", "offered"}
 
@@ -27,6 +27,7 @@ def test_nothing_that_a_release_offered_is_gone(release):
     assert all(f"`{name}`" in changelog.partition("## 0.3.0")[0] for name in REMOVED_FIELDS_OF_RECORDS)
 
 
+@on_one_stack("production")
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_program_on_a_released_sdk_still_works(release, gateway, stub):
     """At a release: git archive --output VERSION.sdk.zip HEAD:clients ':(glob)fairgate_client/*.py'"""

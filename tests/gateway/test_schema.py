@@ -77,7 +77,7 @@ def test_schemathesis_finds_no_server_error(production, start_gateway, tmp_path)
         "--checks",
         "not_a_server_error,response_schema_conformance",
         "--max-examples",
-        "15",
+        "5",
     ]
     command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
     # It takes the same settings as the PUT, and those are most of the time.

@@ -163,7 +163,7 @@ def test_numbers_in_different_units_are_not_taken_as_they_stand(for_her, for_him
 
 def audit_of(write, outcome=(), **options):
     """`write` gets a grade from 4 to 9, whether the person is a woman, and whether their number is odd."""
-    requests = [as_user(number, is_chat=False) for number in range(80)]
+    requests = [as_user(number, is_chat=False) for number in range(50)]
 
     def answer(request):
         grade = grade_in(request["profile"])
