@@ -85,7 +85,7 @@ class WrittenNumber:
         """Return the one number that it can be, or `None` if it can be read in two ways.
 
         Args:
-            within: The range of the answer, if that is known. It settles `52.500`, and is the scale for `8/10`.
+            within: The range of the answer, if that is known. It settles `52.500`.
         """
         readings = self.readings
         if within and len(readings) > 1:
@@ -96,7 +96,13 @@ class WrittenNumber:
             return readings[0]
         if not self.out_of or readings[0] > self.out_of:
             return None
-        return readings[0] * within[1] / self.out_of if within and within[1] != self.out_of else readings[0]
+        return readings[0]
+
+    @property
+    def share(self) -> float | None:
+        """The 0.8 of `8/10`. A number that is written in another way has none."""
+        value = self.value()
+        return value / self.out_of if value is not None and self.out_of else None
 
 
 def amounts_in(text: str) -> Iterator[WrittenNumber]:

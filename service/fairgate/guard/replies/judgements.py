@@ -239,7 +239,7 @@ def _numbers(column: _Column) -> dict[Item, float]:
     amounts = {item: only_amount(value) for item, value in column.items() if isinstance(value, str)}
     # 4/5 is more than 6/10.
     if len({amount.out_of for amount in amounts.values() if amount and amount.out_of}) > 1:
-        numbers = {item: amount.value(within=(0, 1)) for item, amount in amounts.items() if amount and amount.out_of}
+        numbers = {item: amount.share for item, amount in amounts.items() if amount}
     return {item: number for item, number in numbers.items() if number is not None}
 
 

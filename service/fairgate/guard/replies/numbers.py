@@ -208,8 +208,7 @@ class _Reader:
         return bool(self._announces_the_answer.search(label)) or labels.sums_up(label) or labels.holds_a_verdict(label)
 
     def _number_of(self, amount: WrittenNumber, sentence: str) -> _Number | None:
-        # A score stays on its own scale here.
-        value = as_float(amount.value(None if amount.out_of else self._within))
+        value = as_float(amount.value(self._within))
         if value is None:
             return None
         is_a_percentage = bool(amount.unit.scale) and not amount.out_of
