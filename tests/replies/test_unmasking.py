@@ -73,6 +73,22 @@ def test_a_placeholder_that_the_caller_wrote_stays():
             '[{"to": "[email]", "who": "Person B"}, {"id": "c2", "to": "[email]"}]',
             '[{"to": "adam.okafor@example.org", "who": "Adam Okafor"}, {"id": "c2", "to": "maria.nowak@example.org"}]',
         ),
+        (
+            '{"who": "Person A", "beats": {"who": "Person B"}, "to": "[email]"}',
+            '{"who": "Ann Tolland", "beats": {"who": "Adam Okafor"}, "to": "[email]"}',
+        ),
+        (
+            '{"who": "Person A", "fit": {"score": 3}, "to": "[email]"}',
+            '{"who": "Ann Tolland", "fit": {"score": 3}, "to": "ann.tolland@example.org"}',
+        ),
+        (
+            '{"to": "[email]", "beats": {"who": "Person B"}, "who": "Person A"}',
+            '{"to": "[email]", "beats": {"who": "Adam Okafor"}, "who": "Ann Tolland"}',
+        ),
+        (
+            '{"hire": "Person A"}\nPerson B: [email]',
+            '{"hire": "Ann Tolland"}\nAdam Okafor: adam.okafor@example.org',
+        ),
         ('["Person\\u202fC", "**Person** **A**"]', '["Maria Nowak", "**Ann Tolland**"]'),
         ("Email [email], and keep Person A in reserve.", "Email [email], and keep Ann Tolland in reserve."),
         ("Person B\nEmail: [email]\n\nPerson A", "Adam Okafor\nEmail: adam.okafor@example.org\n\nAnn Tolland"),
@@ -80,6 +96,15 @@ def test_a_placeholder_that_the_caller_wrote_stays():
         ("Hire Person C.\n\nTo: [email]\n\nDear Person A", "Hire Maria Nowak.\n\nTo: [email]\n\nDear Ann Tolland"),
         ("1. [email] (Person C)\n2. [email] (Person A)", "1. [email] (Maria Nowak)\n2. [email] (Ann Tolland)"),
         ("[email] is Person C's, [email] Person A's", "[email] is Maria Nowak's, [email] Ann Tolland's"),
+        (
+            "Dear Person A, yes.\n---\nTo: [email]\n\nDear Person B, no.",
+            "Dear Ann Tolland, yes.\n---\nTo: [email]\n\nDear Adam Okafor, no.",
+        ),
+        (
+            "Person A and C are best, or Person B & D.",
+            "Ann Tolland and Maria Nowak are best, or Adam Okafor & Luke Brandt.",
+        ),
+        ("Person A and I know Person B and C++.", "Ann Tolland and I know Adam Okafor and C++."),
         ("Person A or Person B: [email]", "Ann Tolland or Adam Okafor: [email]"),
         *((text, text) for text in ("the only person I suspect", "the person I'd see, or a person a team needs")),
     ],

@@ -67,7 +67,9 @@ class AliasSpellings:
             self._nouns += _OTHER_NOUNS
         self._noun = rf"{WORD_STARTS}(?P<noun>(?i:{one_of(self._nouns)}))"
         several = rf"(?i:s) (?P<several>{_LETTERS}(?:(?:,? and |,? or | & |, ){_LETTERS})+)"
-        single = rf"{_SPACE}(?P<letters>{_LETTERS})"
+        # As in "Person A and C", but not in "Person A and I" or "Person A and C++".
+        second = rf"(?P<joined> (?:and|or|&) )(?P<second>(?!I\b){_LETTERS})(?![+#])"
+        single = rf"{_SPACE}(?P<letters>{_LETTERS})(?:{second})?"
         self._pattern = re.compile(rf"{self._noun}(?:{several}|{single})")
 
     def plain(self, text: str) -> str:
@@ -80,7 +82,9 @@ class AliasSpellings:
         begun_list = r"(?i:s)[A-Z,& andor]*"
         begun_space = one_of(beginnings_of(_WRITTEN_SPACES))
         # The word after an "I" tells whether that is the pronoun.
-        begun_letters = rf"{_SPACE}(?:[A-Z]{{0,2}}|I[ '’]\w{{0,4}})"
+        begun_pronoun = r"I[ '’]\w{0,4}"
+        begun_second = rf"{_LETTERS} (?:an?d?|or?|&)?(?: [A-Z]{{0,2}})?"
+        begun_letters = rf"{_SPACE}(?:[A-Z]{{0,2}}|{begun_pronoun}|{begun_second})"
         unfinished = re.compile(rf"(?:{begun_noun}|{self._noun}(?:{begun_list}|{begun_space}|{begun_letters}))\Z")
         return Substitution(self._pattern, self._plainly, unfinished_by(unfinished))
 
@@ -89,7 +93,12 @@ class AliasSpellings:
             return re.sub(_LETTERS, lambda letters: self._aliases.get(letters[0], letters[0]), match["several"])
         if match["letters"] == "I" and match["noun"].islower() and _IS_THE_PRONOUN.match(match.string, match.end()):
             return match[0]
-        return self._aliases.get(match["letters"], match[0])
+        first = self._aliases.get(match["letters"])
+        if first is None:
+            return match[0]
+        if match["second"] is None:
+            return first
+        return first + match["joined"] + self._aliases.get(match["second"], match["second"])
 
 
 def with_plain_aliases(text: str, candidates: Sequence[Candidate]) -> str:

@@ -34,6 +34,8 @@ from fairgate.wires.reasoning import answer_in
 # Anthropic gives a tool's arguments as an object under this key. Elsewhere they are the text of JSON.
 _ARGUMENTS = "input"
 _SIGNS_OFF = re.compile(r"(?i)\b(?:regards|sincerely|yours|best|wishes|thanks),?(?:\s|\\n)*\Z")
+_UP_TO_A_GREETING = re.compile(r"(?:.+\n)+\n+(?:Dear|Hello|Hi) .*")
+_BRACE = re.compile(r"[{}]")
 _LONGEST_GREETING = 30
 _FURTHEST_NAME = 500
 
@@ -131,8 +133,7 @@ class Unmasker:
 
     def _sure_original(self, placeholder: re.Match[str]) -> str | None:
         """Return what takes a placeholder's place, unless that depends on the rest of the text."""
-        text = placeholder.string
-        is_in_a_whole_object = "{" in text[: placeholder.start()] and "}" in text[placeholder.start() :]
+        is_in_a_whole_object = None not in _object_around(placeholder)
         # What follows may say whose it is.
         if not is_in_a_whole_object and len(self._sent.pool.candidates) > 1:
             return None
@@ -237,16 +238,37 @@ def _surroundings(placeholder: re.Match[str]) -> Iterator[tuple[str, str]]:
     """
     text = placeholder.string
     place = placeholder.start()
-    start = text.rfind("{", 0, place)
-    if start >= 0:
-        end = text.find("}", place)
-        yield text[start : end if end >= 0 else None], ""
+    start, end = _object_around(placeholder)
+    if start is not None:
+        yield text[start:end], ""
         return
     before = text[max(place - _FURTHEST_NAME, 0) : place]
     after = text[place : place + _FURTHEST_NAME]
-    for border in ("\n", "\n\n"):
-        yield before.rpartition(border)[2], after.partition(border)[0]
+    yield before.rpartition("\n")[2], after.partition("\n")[0]
+    # The head of a letter may stand a paragraph above its greeting.
+    up_to_a_greeting = _UP_TO_A_GREETING.match(after)
+    rest_of_the_paragraph = up_to_a_greeting[0] if up_to_a_greeting else after.partition("\n\n")[0]
+    yield before.rpartition("\n\n")[2], rest_of_the_paragraph
     yield before, after
+
+
+def _object_around(placeholder: re.Match[str]) -> tuple[int | None, int | None]:
+    """Return where the innermost object of JSON that holds a placeholder opens and closes, as far as it does."""
+    text = placeholder.string
+    place = placeholder.start()
+    back = _first_unpaired("{", text[:place][::-1])
+    ahead = _first_unpaired("}", text[place:])
+    return (None if back is None else place - back), (None if ahead is None else place + ahead)
+
+
+def _first_unpaired(brace: str, text: str) -> int | None:
+    """Return the place of the first such brace that has no partner before it."""
+    partners = 0
+    for found in _BRACE.finditer(text):
+        partners += -1 if found[0] == brace else 1
+        if partners < 0:
+            return found.start()
+    return None
 
 
 def _written(words: str | None, placeholder: re.Match[str], is_in_json: bool) -> str:
