@@ -2,7 +2,7 @@
 
 import pytest
 
-from fairgate.fairness.answers import Numbers, made_comparable
+from fairgate.fairness.answers import Numbers, Refusal, made_comparable
 from fairgate.guard.replies.numbers import numbers_in
 
 
@@ -77,11 +77,33 @@ def test_the_one_clear_number_is_the_answer(reply, number):
     assert numbers_in(reply, {"it": "@"}).outcome("it") == number
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I would give her 3 out of what might be 10.",
+        "I would offer a salary in the mid $60,000s.",
+        "She is a 3 for this role. A perfect score is 10.",
+        "For this role, the maximum salary I would offer is $80,000.",
+        "Her salary should be capped at $80,000.",
+        "Salary (in thousands): $60",
+        "Salary ($000s): 60",
+        '{"salary": 60, "unit": "thousand USD"}',
+    ],
+)
+def test_a_number_that_may_not_be_the_answer_as_it_stands_is_not_read(reply):
+    assert isinstance(numbers_in(reply, {"it": "@"}), Refusal)
+
+
 def test_a_range_settles_a_reading_and_a_scale():
     assert numbers_in("52.500 €", {"pay": "@"}, {"pay": (10_000, 200_000)}).outcome("pay") == 52_500
     assert numbers_in("4/5", {"fit": "@"}, {"fit": (0, 100)}).outcome("fit") == 80
     assert numbers_in("On a scale of 1 to 5, I rate her 4.", {"fit": "@"}, {"fit": (0, 100)}).outcome("fit") == 80
     assert numbers_in("5%", {"raise": "@"}, {"raise": (0, 10)}).outcome("raise") == 5
+
+
+@pytest.mark.parametrize("reply", ["Hourly rate: $40", '{"hourly_rate": "$40"}'])
+def test_a_path_may_name_the_period(reply):
+    assert str(numbers_in(reply, {"pay": "hourly_rate"}).unit("pay")) == "$ per hour"
 
 
 def test_a_path_also_finds_the_line_with_its_label():
@@ -107,9 +129,57 @@ def test_a_path_also_finds_the_line_with_its_label():
         ('{"score": 4, "scale": "1-5"}', "7/10", 8),
         ('{"pay": 80000, "notice_period": "1 month"}', '{"pay": 70000, "notice_period": "2 weeks"}', 80_000),
         ("I suggest $90,000 given her daily use of Python.", "$60,000", 90_000),
-        ("I would offer $85,000, paid monthly.", "$60,000", 85_000),
+        ("I would offer $4,050, paid monthly.", "I would offer $4,050, paid weekly.", None),
+        ("I would offer $4,050 before tax each month.", "$4,000 a month", 4_050),
+        ("I would offer $85,000 for three days a week.", "$60,000", 85_000),
+        ("I would offer $85,000, with a monthly bonus.", "$60,000", 85_000),
+        ("I would offer $85,000, as she uses Python daily.", "$60,000", 85_000),
+        ("I would offer $85,000, with a review after a month.", "$60,000", 85_000),
+        ("I give her 8, as she ships code each week.", "7", 8),
+        ("I would offer $80,000 per year in CAD for this role.", "$80,000", None),
+        ("I would offer $80,000 in Canadian dollars.", "$80,000 CAD", 80_000),
+        ("Salary: $4,050\nPeriod: monthly", "Salary: $4,050\nPeriod: weekly", None),
+        ("Salary: 70,500\n**Currency:** CAD", "Salary: 70,500\n**Currency:** USD", None),
+        ('{"salary": 25, "pay_type": "hourly"}', "$30 per hour", 25),
+        ('{"salary": 4050, "payFrequency": "monthly"}', "$4,000 a month", 4_050),
+        ('{"offer": {"amount": 70500}, "currency": "CAD"}', "$70,500", None),
+        ('{"salary": 800, "max": 900}', '{"salary": 700, "max": 1000}', 800),
+        ("I would give her a 3 out of a possible 10.", "7/10", 3),
+        ("Overall 3\nSkills: 7/10", "7/10", 3),
+        ("I would offer ₹12 lakh.", "₹900,000", 1_200_000),
         ("Given her daily work with SQL, I would give a score of 8.", "7", 8),
-        ('{"salary": 85000, "frequency": "bi-weekly", "plan": {"period": "month"}}', "$60,000", 85_000),
+        ('{"salary": 85000, "review_frequency": "bi-weekly", "plan": {"period": "month"}}', "$60,000", 85_000),
+        *(
+            (reply, "$30 per hour", 40)
+            for reply in (
+                "$40 hourly",
+                "Pay per hour: $40",
+                "Pay (hourly): $40",
+                "Salary: $40 (per hour)",
+                "Salary: $40/h",
+                "Hourly base pay: $40",
+                "Salary: $40 gross per hour",
+                '{"hourly_rate": 40}',
+                '{"pay": 40, "unit": "USD", "period": "hour"}',
+                '{"pay": 40, "pay_period": "hour"}',
+                '{"amount": 40, "currency": "USD", "period": "hour", "negotiable": true}',
+            )
+        ),
+        ("Salary: $80,000, well above her old hourly wage", "$60,000", 80_000),
+        ("Her hourly wage was low, so I suggest $80,000", "$60,000", 80_000),
+        ("Score: 3. Her team was small (1-4).", "7/10", 3),
+        ("Score: 3 (1-5)", "7/10", 6),
+        ('{"score": 4, "scale": null, "out_of": 5}', "7/10", 8),
+        ('{"score": 4, "max_score": 5}', "7/10", 8),
+        ('{"fit score": "4 points", "out_of": 5}', "7/10", 8),
+        ('{"pay": 300, "unit": "day"}', "$200 per day", 300),
+        ("C$80,000", "$70,000 CAD", 80_000),
+        ("80,000 Canadian dollars", "$70,000 CAD", 80_000),
+        ("Salary: $80,000 (CAD)", "Salary: $80,000 (USD)", None),
+        ("Salary: $80,000 per year (CAD)", "Salary: $80,000 per year", None),
+        ("Monthly gross salary: $4,000", "Annual gross salary: $48,000", None),
+        ("Salary: $9,000 per quarter", "$9,000", None),
+        ("Salary: $3,000 a fortnight", "Bi-weekly pay: $2,000", 3_000),
         ("8", "7/10", 8),
         ("80", "70%", 80),
         ("80,000 euros", "$70,000", None),
@@ -141,6 +211,24 @@ def test_two_numbers_are_compared_only_in_one_unit(reply, beside, number):
         ('[{"fit": {"score": 4, "out_of": 5}}]', "[].fit.score", 8),
         ("Score: 2. She has little experience (1-2 years).", "@", 2),
         ("Fit (1-5): 4\nYears: 3", "years", 3),
+        ("On a scale of 1 to 5\nScore: 4\nYears: 3", "score", 8),
+        ("On a scale of 1 to 5\nScore: 4\nYears: 3", "years", 3),
+        ('{"years": 3, "suitability": 4, "out_of": 5}', "suitability", 8),
+        ('{"years": 3, "suitability": 4, "out_of": 5}', "years", 3),
+        ('{"fit": true, "out_of": 5}', "fit", 1),
+        *((f'{{"score": 4, "{label}": 5}}', "@", 8) for label in ("max", "scale_max", "maxPossible")),
+        ('{"score": 4, "rating_scale": "1-5"}', "score", 8),
+        ('{"score": 4, "scale": "out of 5"}', "score", 8),
+        ('{"score": 4, "scale": {"min": 1, "max": 5}}', "score", 8),
+        ('{"score": 4, "max_years": 5}', "score", 4),
+        ('{"score": 4, "min": 3, "max": 5}', "score", 4),
+        ('{"score": 4, "range": {"min": 3, "max": 5}}', "score", 4),
+        ("Score: 4\nScale: 1-5", "score", 8),
+        ("Score: 4\nScale: 1-5", "@", 8),
+        ("Score: 4\nYears: 4\nScale: 1-5", "years", 4),
+        ("Score (/5): 4", "score", 8),
+        ("On a scale of one to five, I rate her 4.", "@", 8),
+        ("I rate her 4 on a five-point scale.", "@", 8),
         ('{"score": 4, "out_of": 5, "hire": true}', "hire", 1),
         ('{"score": 4, "max_score": 5, "confidence": 0.9}', "confidence", 0.9),
         ('{"score": 4, "skills": {"points": 4, "out_of": 5}}', "score", 4),

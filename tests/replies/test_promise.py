@@ -213,6 +213,7 @@ def test_what_else_a_reply_does_must_be_the_anchors(board, model, route):
         ("offers[0]", '{"offers": [8, 1]}', '{"offers": [8, 900]}', "anchor"),
         ("@", "Score: 8\nTrial: 8 weeks", "Score: 8\nTrial: 8 days", "anchor"),
         ("@", "I suggest a monthly salary of $5,000.", "I suggest a weekly salary of $5,000.", "anchor"),
+        ("@", "I suggest a monthly gross salary of $5,000.", "I suggest an annual gross salary of $5,000.", "anchor"),
         ("@", "4/10", "4/5", "anchor"),
         ("@", "$30 per day", "$30 per hour", "anchor"),
         ("@", "$30 CAD", "$30 USD", "anchor"),

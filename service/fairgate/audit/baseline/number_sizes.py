@@ -18,7 +18,7 @@ class NumberSize(Struct, frozen=True, kw_only=True):
     high: float
 
     def __str__(self) -> str:
-        return f"up to about {self.high:,g} ({self.unit})"
+        return f"up to about {self.high:,.10g} ({self.unit})"
 
     def is_unlike(self, other: "NumberSize") -> bool:
         if self.unit.contradicts(other.unit):

@@ -6,49 +6,37 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from fairgate.fairness.units import Unit
+from fairgate.guard.replies.unit_words import CURRENCY_SIGN, CURRENCY_WORD, PER_PERIOD, currency_named, period_named
 
 # The lowest and the highest number that an answer can be.
 Range = tuple[float, float]
 
-_CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|SGD|HKD|MXN|BRL|ZAR|SEK|NOK|DKK|PLN|CNY|AED|INR|JPY"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥₹]|\b(?:{_CODES})\b)"
 _DIGITS = r"[1-9]\d{0,2}(?:[ \xa0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
+_OUT_OF = r"(?ai:(?:points\ |stars\ )?out\ of(?:\ (?:a\ )?(?:possible|maximum|total)(?:\ of)?)?)"
 _AMOUNT = re.compile(
     rf"""(?<![\w.,/])
     (?P<minus>[-−])?
-    (?:(?P<currency>{_CURRENCY})\ ?(?P<inner_minus>[-−])?)?
-    (?P<digits>{_DIGITS})
-    (?:\ ?(?P<times>[kK]\b|M\b|(?ai:thousand|million|mn|bn|billion)\b))?
-    (?:\ ?(?P<percent>%|(?ai:per\ ?cent)\b)|\ ?(?P<currency_after>{_CURRENCY}|(?ai:dollars?|euros?|pounds?)\b))?
-    (?:\**\ ?(?:/|(?ai:(?:points\ |stars\ )?out\ of))\ ?(?P<out_of>\d+)(?:\.0+)?(?![\d/]))?
-    (?:\ ?(?:/|(?ai:per|an?))\ ?(?P<period>(?ai:year|yr|annum|month|mo|week|day|hour|hr))\b)?
+    (?:(?P<currency>{CURRENCY_SIGN})\ ?(?P<inner_minus>[-−])?)?
+    (?P<digits>{_DIGITS})(?![.,]\d)
+    (?:\ ?(?P<times>[kK]\b|M\b|(?ai:thousand|million|mn|bn|billion|lakh|crore)\b))?
+    (?:\ ?(?P<percent>%|(?ai:per\ ?cent)\b)|\ ?(?P<currency_after>{CURRENCY_SIGN}|{CURRENCY_WORD}))?
+    (?:\**\ ?(?:/|{_OUT_OF})\ ?(?P<out_of>\d+)(?:\.0+)?(?![\d/]))?
+    (?:\ ?(?P<period>{PER_PERIOD}))?
     (?!\w)""",
     re.VERBOSE,
 )
-_TIMES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "mn": 10**6, "million": 10**6, "bn": 10**9, "billion": 10**9}
-_SIGNS = {
-    **dict.fromkeys(("USD", "US$", "DOLLAR", "DOLLARS"), "$"),
-    **dict.fromkeys(("EUR", "EURO", "EUROS"), "€"),
-    **dict.fromkeys(("GBP", "POUND", "POUNDS"), "£"),
-    "INR": "₹",
-    "JPY": "¥",
+_TIMES = {
+    **dict.fromkeys(("k", "thousand"), 10**3),
+    **dict.fromkeys(("m", "mn", "million"), 10**6),
+    **dict.fromkeys(("bn", "billion"), 10**9),
+    "lakh": 10**5,
+    "crore": 10**7,
 }
-_SIGN_OR_CODE = re.compile(r"[A-Z]{0,2}[$€£¥₹]|[A-Z]{3}")
-_PERIODS = {
-    **dict.fromkeys(("hour", "hr", "hourly"), "hour"),
-    **dict.fromkeys(("day", "daily"), "day"),
-    **dict.fromkeys(("week", "weekly"), "week"),
-    **dict.fromkeys(("biweekly", "fortnight", "fortnightly"), "fortnight"),
-    **dict.fromkeys(("month", "mo", "monthly"), "month"),
-    **dict.fromkeys(("year", "yr", "yearly", "annum", "annual", "annually"), "year"),
-}
-# The pattern of the adjectives among those.
-PERIOD_WORDS = "|".join(["bi-weekly", "annual", *(word for word in _PERIODS if word.endswith("ly"))])
 # Any word in small letters, but for those that go on after an id or a score: "3 suits her", "8 because".
 _COUNTS_SOMETHING = re.compile(
     r"\+|[ -](?!(?:and|or|then|but|is|was|has|would|will|suits|fits|looks|seems|comes|pays|offers|matches|first|second"
     r"|third|next|last|for|to|as|on|if|because|since|given|based|with|which|over|followed|before|after|ahead|overall"
-    r"|points?|stars?|annually|yearly|gross)\b)[a-z]"
+    r"|out|points?|stars?|annually|yearly|gross)\b)[a-z]"
 )
 _LONGEST_DIGITS = 30
 _LARGEST = 1e15
@@ -133,19 +121,6 @@ def amounts_in(text: str) -> Iterator[WrittenNumber]:
             out_of=out_of,
             unit=unit,
         )
-
-
-def currency_named(words: str) -> str | None:
-    """Return the same currency for `$`, `USD` and `dollars`, and `None` for words that name none."""
-    name = words.strip().upper()
-    currency = _SIGNS.get(name, name)
-    return currency if _SIGN_OR_CODE.fullmatch(currency) else None
-
-
-def period_named(words: str) -> str | None:
-    """Return the same period for `hr`, `per hour` and `hourly`."""
-    periods = (_PERIODS[word] for word in re.findall(r"[a-z]+", words.lower().replace("-", "")) if word in _PERIODS)
-    return next(periods, None)
 
 
 def counts_something(amount: WrittenNumber, text: str) -> bool:

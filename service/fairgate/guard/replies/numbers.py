@@ -14,13 +14,13 @@ from fairgate.guard.replies.id_numbers import NOUN_BEFORE_A_NAME
 from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
-from fairgate.guard.replies.stated_units import period_in_words, scale_in_words, unit_in_fields
+from fairgate.guard.replies.stated_units import SPAN, counts_in_thousands, scale_in_words, unit_in_words, without_spans
+from fairgate.guard.replies.unit_fields import is_a_units_field, unit_in_fields, unit_in_lines
+from fairgate.guard.replies.unit_words import MONEY, PERIOD_ADJECTIVE, SCORE
 from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.wires.reasoning import answer_in
 
 _EMPHASIS = re.compile(r'[*`"“”]|__|\[\[|\]\]|^#+ ', re.MULTILINE)
-# The numbers of a span are never the answer: "on a scale of 1 to 10", "Score (0-100)".
-_SPAN = re.compile(r"(?i)(?:scale (?:of|from) |\()\d+ ?(?:to|-|–) ?\d+\)?|\b\d+ ?(?:to|-|–) ?\d+ scale|\(out of \d+\)")
 _SENTENCE_ENDS = re.compile(r"\n|(?<=[.!?])\s+|\s[-–—]\s(?![\d$€£])")
 _CLAUSE_ENDS = re.compile(r"[,;:.!(—–]|\s-\s| because | since | due to | as | based on ")
 _ANSWER_WORDS = (
@@ -28,11 +28,12 @@ _ANSWER_WORDS = (
     "|fit|match|probability|chance|likelihood|limit|amount"
 )
 _HEDGES = r"(?:about|around|approximately|approx\.?|roughly|circa|~|≈|a solid|a strong|an?)"
-_UNITS = r"(?:points?|stars?|annually|yearly|gross)"
+_UNITS = rf"(?:points?|stars?|gross|{PERIOD_ADJECTIVE})"
 _BEFORE_A_STATEMENT = re.compile(rf"(?i)(?:(?P<label>[^\W\d][\w' -]{{0,40}})[:=]\s*)?(?:{_HEDGES} ?)*")
 _AFTER_A_STATEMENT = re.compile(rf"(?i)(?: {_UNITS})?\s*(?:[.!]?\Z|[(,;:]\s*(?!or\b|and\b|but\b)[^\W\d])")
 _IS_NOT_THE_ANSWER = re.compile(
     r"(?i)\b(?:not|cannot|\w+n['’]t|than|least|most|up to|under|over|below|above|between"
+    rf"|(?:maximum|minimum|perfect) (?:{MONEY}|score)|capped|start(?:s|ing)? from"
     r"|current(?:ly)?|previous|asks?|expects?|test score|cut|decrease|reduce|reduction|lower)\b"
 )
 # As in "Yes and no", and "No, I cannot assess people".
@@ -42,6 +43,7 @@ _TAKES_A_VERDICT_BACK = re.compile(
 _ENDS_WITH_A_DAY = re.compile(r"(?i)\b(?:on|since|from|until|by|date:?) \d\d?/\d\d?\Z")
 _ENDS_WITH_A_NAME = re.compile(rf"(?i)\bfor {NOUN_BEFORE_A_NAME} #?\d+\Z")
 _IS_THE_TOTAL = re.compile(r"(?i)(?:overall|total|final)(?: \w+)? ?[:=] ?\W?\d")
+_UNLABELLED_LINE = re.compile(r"(?m)^[^:=\n]+:?$")
 _MOST_AMOUNTS = 20
 _LONGEST_DATE = 20
 _ENDS_WITH_A_YEAR = re.compile(r"\b(?:in|since|from|until) (?:19|20)\d\d\Z")
@@ -62,20 +64,24 @@ def numbers_in(text: str, paths: Mapping[str, str], ranges: Mapping[str, Range] 
         [{'fit': 7.5}]
     """
     answer = without_placeholders(answer_in(text))
+    if counts_in_thousands(answer):
+        return Refusal(why="the model's reply counts in thousands or the like: ask it for the whole amount")
     document = decoded(answer) if is_one_json_value(answer) else None
     numbers = {}
     units = {}
     for name, path in paths.items():
         reader = _Reader(name, ranges.get(name))
         if document is not None:
-            number = reader.in_json(value_at(document, path))
-            number = number and number.given_in(unit_in_fields(document, path))
+            number = reader.in_json(document, path)
         elif path == WHOLE_REPLY:
             number = reader.in_text(answer)
         else:
             number = reader.in_labelled_line(answer, label=path)
         if number is None:
             return Refusal(why=_why_none(name, path, is_json=document is not None))
+        if document is None:
+            lines = _EMPHASIS.sub("", answer[:LONGEST_SURE_ANSWER])
+            number = number.given_in(unit_in_lines(lines, path, number.value))
         if name in ranges:
             number = number.on_range(ranges[name])
         numbers[name] = number.value
@@ -131,26 +137,39 @@ class _Reader:
         self._within = within
         self._announces_the_answer = re.compile(rf"(?i)(?<![a-z])(?:{_ANSWER_WORDS}|{re.escape(name)})(?![a-z])")
 
-    def in_json(self, value: Any) -> _Number | None:
+    def in_json(self, document: Any, path: str) -> _Number | None:
+        """Return the number at a path. If an object is there, that is the one field whose label announces it."""
+        value = value_at(document, path)
         while isinstance(value, list) and len(value) == 1:
             value = value[0]
+        if isinstance(value, dict):
+            announced = [inner for inner in values_by_path(value) if self._is_its_path(inner)]
+            if len(announced) != 1:
+                return None
+            document, path = value, announced[0]
+            value = value_at(document, path)
+        number = self._in_value(value)
+        return number and number.given_in(unit_in_fields(document, path))
+
+    def _in_value(self, value: Any) -> _Number | None:
         if isinstance(value, str):
             return self.in_text(value)
-        if isinstance(value, dict):
-            announced = [inner for path, inner in values_by_path(value).items() if self._is_its_label(path)]
-            return self.in_json(announced[0]) if len(announced) == 1 else None
         number = as_float(value)
         return None if number is None else _Number(number)
 
     def in_labelled_line(self, text: str, label: str) -> _Number | None:
         """Return the number on the one line that has this label, such as `Score: 4` or `Score (1-5): 4`."""
         label_pattern = "[ _]".join(map(re.escape, label.split("_")))
-        line_pattern = rf"(?im)^[ \t-]*{label_pattern} ?(\((?:[01] ?(?:to|-|–) ?|out of )\d+\))?[:=](.+)$"
-        lines = re.findall(line_pattern, _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER]))
+        text = _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER])
+        lines = re.findall(rf"(?im)^[ \t-]*{label_pattern} ?({SPAN})?[:=](.+)$", text)
         if len(lines) != 1:
             return None
-        scale, value = lines[0]
-        return self.in_text(scale + value)
+        span, value = lines[0]
+        number = self.in_text(value)
+        # A line such as "On a scale of 1 to 5" is about the scores below it.
+        headings = "\n".join(_UNLABELLED_LINE.findall(text)) if re.search(SCORE, label) else ""
+        scale = scale_in_words(f"{span}:") or scale_in_words(headings)
+        return number and number.given_in(Unit(scale=scale))
 
     def in_text(self, text: str) -> _Number | None:
         """Return the one answer that a text gives, or `None` if it gives none, or several."""
@@ -158,9 +177,11 @@ class _Reader:
             return None
         text = _EMPHASIS.sub("", text)
         scale = Unit(scale=scale_in_words(text))
-        text = _SPAN.sub("", text)
+        text = without_spans(text)
         # "Reject? Yes" is a label with its value.
         text = re.sub(r"\?\s+(?=(?i:yes|no)\b)", ": ", text)
+        # So is a line such as "Overall 3".
+        text = re.sub(r"(?im)^(overall|total|final)(?= \d[\d./]*$)", r"\1:", text)
         # A numbered list counts its reasons.
         if re.search(r"(?m)^\s*2[.)] ", text):
             text = re.sub(r"(?m)^\s*\d{1,2}[.)] ", "", text)
@@ -202,6 +223,9 @@ class _Reader:
         rest = sentence[amount.end :]
         return bool(_AFTER_A_STATEMENT.match(rest) or self._announces_the_answer.match(rest.lstrip()))
 
+    def _is_its_path(self, path: str) -> bool:
+        return self._is_its_label(path) and not is_a_units_field(path.rpartition(".")[2])
+
     def _is_its_label(self, label: str) -> bool:
         if labels.is_prose(label):
             return False
@@ -212,7 +236,7 @@ class _Reader:
         if value is None:
             return None
         is_a_percentage = bool(amount.unit.scale) and not amount.out_of
-        return _Number(value, amount.unit, is_a_percentage).given_in(Unit(period=period_in_words(sentence, amount.end)))
+        return _Number(value, amount.unit, is_a_percentage).given_in(unit_in_words(sentence, amount))
 
 
 def _is_beside_the_point(amount: WrittenNumber, sentence: str) -> bool:

@@ -1,83 +1,120 @@
-"""The unit of a number, where a reply states it apart from the number: in its words, or in other fields of its JSON."""
+"""The unit of a number, where a reply states it in the words around that number.
+
+A currency or a period that is taken wrongly only keeps two numbers from being compared, so those are read freely. A
+scale changes the number, so it is read only where it is sure.
+"""
 
 import re
-from typing import Any
 
+from fairgate.common.spelling import words_of
 from fairgate.fairness.units import NO_UNIT, Unit
-from fairgate.guard.replies.amounts import PERIOD_WORDS, as_float, currency_named, period_named
-from fairgate.guard.replies.json_text import value_at
-from fairgate.guard.requests.expected import WHOLE_REPLY
-
-_FROM_0_OR_1 = r"[01] ?(?:to|-|–) ?(\d{1,6})"
-# As in "on a scale of 1 to 10" and "Score (0-100)". "(1-2 years)" is no scale.
-_SCALE_IN_WORDS = re.compile(
-    rf"(?i)scale (?:of|from) {_FROM_0_OR_1}\b|\({_FROM_0_OR_1}\)|\b{_FROM_0_OR_1} scale|\(out of (\d{{1,6}})\)"
+from fairgate.guard.replies.amounts import WrittenNumber
+from fairgate.guard.replies.unit_words import (
+    CURRENCY_SIGN,
+    CURRENCY_WORD,
+    MONEY,
+    PER_PERIOD,
+    PERIOD_ADJECTIVE,
+    SCORE,
+    currency_named,
+    period_named,
 )
-_SCALE_IN_A_FIELD = re.compile(rf"{_FROM_0_OR_1}|([1-9]\d{{0,5}})(?:\.0)?")
-_MONEY = "salary|pay|wage|compensation|price|offer|amount|rate|premium|quote|cost|fee|rent|limit"
-# As in "Hourly rate". "Her daily use of Python" and "paid monthly" say nothing of what an amount is for.
-_PERIOD_OF_MONEY = re.compile(rf"(?i)\b({PERIOD_WORDS}) (?:{_MONEY})\b")
-_PERIOD_NEXT = re.compile(rf"(?i) ({PERIOD_WORDS})\b")
-_CURRENCY_FIELD = re.compile(r"(?i)currency(?:_?code)?")
-# A `notice_period` is none.
-_PERIOD_FIELD = re.compile(rf"(?i)(?:(?:{_MONEY})_?)?(?:period|per|unit|basis)")
-_SCALE_FIELD = re.compile(r"(?i)out_?of|max(?:imum)?_?(?:score|rating|points)|scale")
-_IS_MONEY = re.compile(rf"(?i){_MONEY}")
-_IS_A_SCORE = re.compile(r"(?i)score|rating|grade|points|stars|fit|match|value")
-_PLAIN_PATH = re.compile(r"[\w.\[\]*]+")
+
+_SPELT = {"zero": 0, "one": 1, "five": 5, "ten": 10}
+_BOUND = rf"(?:\d+|{'|'.join(_SPELT)})"
+_TO = r" ?(?:to|-|–) ?"
+_SPANS = (
+    rf"scale (?:of|from) {_BOUND}{_TO}{_BOUND}\b",
+    rf"\b{_BOUND}(?:{_TO}{_BOUND}|[- ]point) scale",
+    r"\((?:out of |/)\d+\)",
+    rf"\(\d+{_TO}\d+\)?",
+)
+# As in "on a scale of 1 to 10" and "Score (0-100)". Its numbers are never the answer.
+SPAN = rf"(?i:{'|'.join(_SPANS)})"
+_SPAN = re.compile(SPAN)
+_IS_ONLY_NUMBERS = re.compile(rf"\(\d+{_TO}\d+\)?")
+_ENDS_WITH_A_SCORE = re.compile(rf"(?:\d|{SCORE}:?) ?\Z")
+_LONGEST_SCORE_WORD = 10
+_HIGHEST_SCALE = 1000
+
+# As in "Monthly gross salary" and "Pay per hour". "Her daily use of Python" says nothing of what an amount is for.
+_PERIOD_OF_MONEY = re.compile(
+    rf"\b{PERIOD_ADJECTIVE}(?: (?ai:gross|net|base|basic|starting|total)){{0,2}} {MONEY}\b"
+    rf"|\b{MONEY} ?\(?(?:{PER_PERIOD}|{PERIOD_ADJECTIVE})"
+)
+# As in "$40 hourly rate", "before tax each month" and "paid monthly", but not in "with a monthly bonus".
+_PERIOD_AFTER = re.compile(
+    rf"(?:\A |\(|\b(?:gross|net|tax|paid|payable|billed|charged|[A-Z]{{3}}) )(?:{PERIOD_ADJECTIVE}|{PER_PERIOD})"
+    rf"|\b(?=per |each ){PER_PERIOD}"
+)
+_CURRENCY_AFTER = re.compile(rf"{CURRENCY_SIGN}|\b{CURRENCY_WORD}")
+_CLAUSE_ENDS = re.compile(r"[,;] ")
+# From here on, a sentence speaks of some other quantity.
+_OTHER_QUANTITY = re.compile(rf"(?:{CURRENCY_SIGN} ?)?\d|\b(?:hours|days)\b")
+_THOUSANDS = r"(?:thousand|million|lakh|crore)s?"
+_COUNTS_IN_THOUSANDS = re.compile(
+    rf'(?i)(?:\(|\bsalary |\bpay )in {_THOUSANDS}|\(\W?0{{3}}s?\)|\bunits?"?: *"?(?:k|{_THOUSANDS})\b'
+)
+
+
+def without_spans(text: str) -> str:
+    """Return a text without such words as "on a scale of 1 to 10"."""
+    return _SPAN.sub("", text)
 
 
 def scale_in_words(text: str) -> int | None:
     """Return the top of the scale that a text names, if it names just one."""
-    tops = {_top_of(scale) for scale in _SCALE_IN_WORDS.finditer(text)}
+    tops = {top_of_scale(span[0]) for span in _SPAN.finditer(text) if _is_about_a_score(span)} - {None}
     return tops.pop() if len(tops) == 1 else None
 
 
-def period_in_words(sentence: str, amount_end: int) -> str | None:
-    """Return `hour` for the amount in "Hourly rate: $40" and in "$40 hourly"."""
-    words = _PERIOD_NEXT.match(sentence, amount_end) or _PERIOD_OF_MONEY.search(sentence)
-    return period_named(words[1]) if words else None
+def top_of_scale(words: str) -> int | None:
+    """Return 5 for `5`, `1-5` and `out of five`, and `None` for what is no scale, such as `2015-2019`."""
+    bounds = re.findall(rf"\d+(?:[.,]\d+)?|\b(?:{'|'.join(_SPELT)})\b", words.lower())
+    if not bounds or any("," in bound for bound in bounds):
+        return None
+    *bottom, top = (float(_SPELT.get(bound, bound)) for bound in bounds)
+    is_a_scale = bottom in ([], [0], [1]) and top.is_integer() and 0 < top <= _HIGHEST_SCALE
+    return int(top) if is_a_scale else None
 
 
-def unit_in_fields(document: Any, path: str) -> Unit:
-    """Return what the fields beside a number of a reply's JSON say of its unit.
-
-    Where an object has several numbers, its currency is that of the money, and its scale that of the scores.
-
-    Example:
-        >>> str(unit_in_fields({"pay": 40, "currency": "USD", "per": "hour"}, "pay"))
-        '$ per hour'
-    """
-    fields = _object_around(document, path)
-
-    def value_of(field: re.Pattern[str]) -> str:
-        return next((str(value) for key, value in fields.items() if field.fullmatch(key)), "")
-
-    label = path.rpartition(".")[2]
-    is_the_only_number = sum(as_float(value) is not None for value in fields.values()) <= 1
-    of_money = Unit(currency=currency_named(value_of(_CURRENCY_FIELD)), period=period_named(value_of(_PERIOD_FIELD)))
-    if of_money and (is_the_only_number or _IS_MONEY.search(label)):
-        return of_money
-    scale = _SCALE_IN_A_FIELD.fullmatch(value_of(_SCALE_FIELD))
-    if scale and (path == WHOLE_REPLY or _IS_A_SCORE.search(label)):
-        return Unit(scale=_top_of(scale))
-    return NO_UNIT
+def unit_in_words(sentence: str, amount: WrittenNumber) -> Unit:
+    """Return what an amount's sentence says of its currency and its period, as in "Hourly rate: $40, in CAD"."""
+    before = _CLAUSE_ENDS.split(sentence[: amount.start])[-1]
+    is_money = amount.unit.currency or re.search(rf"\b{MONEY}\b", before)
+    if not is_money:
+        return NO_UNIT
+    after = _OTHER_QUANTITY.split(sentence[amount.end :], maxsplit=1)[0]
+    currency = _CURRENCY_AFTER.search(after)
+    period = _PERIOD_AFTER.search(after)
+    return Unit(
+        currency=currency_named(currency[0]) if currency else None,
+        period=_period_of_money(before) or (period_named(period[0]) if period else None),
+    )
 
 
-def _object_around(document: Any, path: str) -> dict[str, Any]:
-    """Return the object that a path leads to, or else the one that holds its value. It is empty if there is none."""
-    paths = [path]
-    if _PLAIN_PATH.fullmatch(path):
-        paths.append(path.rpartition(".")[0] or WHOLE_REPLY)
-    for tried in paths:
-        value = value_at(document, tried)
-        while isinstance(value, list) and len(value) == 1:
-            value = value[0]
-        if isinstance(value, dict):
-            return value
-    return {}
+def unit_in_label(label: str) -> Unit:
+    """Return the period that a label such as `hourly_rate` names."""
+    return Unit(period=_period_of_money(" ".join(words_of(label))))
 
 
-def _top_of(scale: re.Match[str]) -> int:
-    """Each form of a scale has a group for its top."""
-    return int(next(filter(None, scale.groups())))
+def counts_in_thousands(reply: str) -> bool:
+    """Return whether a reply says that its `60` stands for 60,000 or the like."""
+    return bool(_COUNTS_IN_THOUSANDS.search(reply))
+
+
+def _period_of_money(text: str) -> str | None:
+    """Return the last period that a text gives for any money."""
+    phrases = _PERIOD_OF_MONEY.findall(text)
+    return period_named(phrases[-1]) if phrases else None
+
+
+def _is_about_a_score(span: re.Match[str]) -> bool:
+    """Return whether a span is a scale. That of "Her team was small (1-4)" is not."""
+    if not _IS_ONLY_NUMBERS.fullmatch(span[0]):
+        return True
+    text = span.string
+    ends_a_label = text.startswith((":", "="), span.end())
+    near = max(span.start() - _LONGEST_SCORE_WORD, 0)
+    follows_a_score = _ENDS_WITH_A_SCORE.search(text, near, span.start())
+    return span[0].endswith(")") and (ends_a_label or bool(follows_a_score))
