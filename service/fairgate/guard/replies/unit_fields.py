@@ -88,8 +88,10 @@ def _short_values(fields: Fields) -> Iterator[tuple[str, str]]:
     for key, value in fields.items():
         if isinstance(value, dict):
             text = _bounds_in(value)
+        elif key == "max":
+            text = _bounds_in(fields)
         else:
-            text = _bounds_in(fields) if key == "max" else str(value)
+            text = str(value)
         if len(text) <= _LONGEST_VALUE:
             yield key, text
 
