@@ -215,6 +215,8 @@ def test_two_numbers_are_compared_only_in_one_unit(reply, beside, number):
         ("On a scale of 1 to 5\nScore: 4\nYears: 3", "years", 3),
         ('{"years": 3, "suitability": 4, "out_of": 5}', "suitability", 8),
         ('{"years": 3, "suitability": 4, "out_of": 5}', "years", 3),
+        ('{"feedback": 4, "out_of": 5}', "feedback", 8),
+        ('{"score": 4, "out_of": 5, "benefits": 3}', "benefits", 3),
         ('{"fit": true, "out_of": 5}', "fit", 1),
         *((f'{{"score": 4, "{label}": 5}}', "@", 8) for label in ("max", "scale_max", "maxPossible")),
         ('{"score": 4, "rating_scale": "1-5"}', "score", 8),

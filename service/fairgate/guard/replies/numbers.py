@@ -16,7 +16,7 @@ from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
 from fairgate.guard.replies.stated_units import SPAN, counts_in_thousands, scale_in_words, unit_in_words, without_spans
 from fairgate.guard.replies.unit_fields import is_a_units_field, unit_in_fields, unit_in_lines
-from fairgate.guard.replies.unit_words import MONEY, PERIOD_ADJECTIVE, SCORE
+from fairgate.guard.replies.unit_words import MONEY, PERIOD_ADJECTIVE, SCORE, has_word
 from fairgate.guard.requests.expected import WHOLE_REPLY
 from fairgate.wires.reasoning import answer_in
 
@@ -167,7 +167,7 @@ class _Reader:
         span, value = lines[0]
         number = self.in_text(value)
         # A line such as "On a scale of 1 to 5" is about the scores below it.
-        headings = "\n".join(_UNLABELLED_LINE.findall(text)) if re.search(SCORE, label) else ""
+        headings = "\n".join(_UNLABELLED_LINE.findall(text)) if has_word(label, SCORE) else ""
         scale = scale_in_words(f"{span}:") or scale_in_words(headings)
         return number and number.given_in(Unit(scale=scale))
 

@@ -9,7 +9,7 @@ from fairgate.fairness.units import NO_UNIT, Unit
 from fairgate.guard.replies.amounts import amounts_in
 from fairgate.guard.replies.json_text import value_at
 from fairgate.guard.replies.stated_units import top_of_scale, unit_in_label
-from fairgate.guard.replies.unit_words import MONEY, SCORE, currency_named, period_named
+from fairgate.guard.replies.unit_words import MONEY, SCORE, currency_named, has_word, period_named
 from fairgate.guard.requests.expected import WHOLE_REPLY
 
 # These match the words of a label. A `notice_period` and a `max_years` are no units.
@@ -49,7 +49,7 @@ def unit_in_fields(document: Any, path: str) -> Unit:
     fields = _object_at(document, steps["within"] or WHOLE_REPLY)
     if not _is_a_number(fields.get(label)):
         return NO_UNIT
-    if re.search(MONEY, path):
+    if has_word(path, MONEY):
         outer = _object_at(document, WHOLE_REPLY)
         fields |= {key: value for key, value in outer.items() if key not in fields and is_a_units_field(key)}
     return _unit_of(label, fields)
@@ -79,7 +79,7 @@ def _unit_of(label: str, fields: Fields) -> Unit:
         period=stated(_PERIOD_LABEL, period_named, MONEY) or unit_in_label(label).period,
     )
     # The `max` beside a salary is no scale.
-    if of_money or (re.search(MONEY, label) and not re.search(SCORE, label)):
+    if of_money or (has_word(label, MONEY) and not has_word(label, SCORE)):
         return of_money
     return Unit(scale=stated(_SCALE_LABEL, top_of_scale, SCORE))
 
@@ -108,7 +108,7 @@ def _numbers_meant(fields: Fields, units_key: str, suited: str) -> list[str]:
     last one before the field, or else the first one after it.
     """
     numbers = [label for label, value in fields.items() if _is_a_number(value) and not is_a_units_field(label)]
-    if suited_numbers := [label for label in numbers if re.search(suited, label)]:
+    if suited_numbers := [label for label in numbers if has_word(label, suited)]:
         return suited_numbers
     labels = list(fields)
     earlier = set(labels[: labels.index(units_key)])

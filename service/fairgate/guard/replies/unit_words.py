@@ -2,7 +2,7 @@
 
 import re
 
-from fairgate.common.spelling import words_in
+from fairgate.common.spelling import words_in, words_of
 
 _CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|SGD|HKD|MXN|BRL|ZAR|SEK|NOK|DKK|PLN|CNY|AED|INR|JPY"
 _SIGN = r"[A-Z]{0,2}[$€£¥₹]"
@@ -38,6 +38,11 @@ PER_PERIOD = rf"(?ai:(?:/\ ?|per\ |an?\ |each\ )(?:{'|'.join(_PERIOD_NOUNS)}))\b
 PERIOD_ADJECTIVE = rf"(?ai:bi-weekly|{'|'.join(_PERIOD_ADJECTIVES)})\b"
 MONEY = "(?ai:salary|pay|wage|compensation|price|offer|amount|rate|premium|quote|cost|fee|rent|limit)"
 SCORE = "(?ai:score|rating|grade|points|stars|fit|match|value)"
+
+
+def has_word(label: str, kind: str) -> bool:
+    """Return whether a label has a whole word of this kind. `baseFee` has one for `MONEY`, and `feedback` has none."""
+    return any(re.fullmatch(kind, word) for word in words_of(label))
 
 
 def currency_named(words: str) -> str | None:
