@@ -116,6 +116,19 @@ def value_at(document: Any, path: str) -> Any:
         return None
 
 
+def lone_value_at(document: Any, path: str) -> Any:
+    """Return the same, taken out of any list that holds nothing else.
+
+    Example:
+        >>> lone_value_at([{"fit": 7}], "[].fit")
+        7
+    """
+    value = value_at(document, path)
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return value
+
+
 def values_by_path(document: Any, without: Collection[Any] = ()) -> dict[str, Any]:
     """Return each text, number and truth value in decoded JSON, by its JMESPath.
 

@@ -11,7 +11,7 @@ from fairgate.fairness.units import NO_UNIT, Unit
 from fairgate.guard.replies import labels
 from fairgate.guard.replies.amounts import Range, WrittenNumber, amounts_in, as_float, counts_something
 from fairgate.guard.replies.id_numbers import NOUN_BEFORE_A_NAME
-from fairgate.guard.replies.json_text import decoded, is_one_json_value, value_at, values_by_path
+from fairgate.guard.replies.json_text import decoded, is_one_json_value, lone_value_at, value_at, values_by_path
 from fairgate.guard.replies.matching import LONGEST_SURE_ANSWER
 from fairgate.guard.replies.placeholders import without_placeholders
 from fairgate.guard.replies.stated_units import SPAN, counts_in_thousands, scale_in_words, unit_in_words, without_spans
@@ -71,17 +71,9 @@ def numbers_in(text: str, paths: Mapping[str, str], ranges: Mapping[str, Range] 
     units = {}
     for name, path in paths.items():
         reader = _Reader(name, ranges.get(name))
-        if document is not None:
-            number = reader.in_json(document, path)
-        elif path == WHOLE_REPLY:
-            number = reader.in_text(answer)
-        else:
-            number = reader.in_labelled_line(answer, label=path)
+        number = reader.in_lines(answer, path) if document is None else reader.in_json(document, path)
         if number is None:
             return Refusal(why=_why_none(name, path, is_json=document is not None))
-        if document is None:
-            lines = _EMPHASIS.sub("", answer[:LONGEST_SURE_ANSWER])
-            number = number.given_in(unit_in_lines(lines, path, number.value))
         if name in ranges:
             number = number.on_range(ranges[name])
         numbers[name] = number.value
@@ -139,9 +131,7 @@ class _Reader:
 
     def in_json(self, document: Any, path: str) -> _Number | None:
         """Return the number at a path. If an object is there, that is the one field whose label announces it."""
-        value = value_at(document, path)
-        while isinstance(value, list) and len(value) == 1:
-            value = value[0]
+        value = lone_value_at(document, path)
         if isinstance(value, dict):
             announced = [inner for inner in values_by_path(value) if self._is_its_path(inner)]
             if len(announced) != 1:
@@ -157,10 +147,15 @@ class _Reader:
         number = as_float(value)
         return None if number is None else _Number(number)
 
-    def in_labelled_line(self, text: str, label: str) -> _Number | None:
+    def in_lines(self, answer: str, path: str) -> _Number | None:
+        """Return the number of a reply that is no JSON."""
+        lines = _EMPHASIS.sub("", answer[:LONGEST_SURE_ANSWER])
+        number = self.in_text(answer) if path == WHOLE_REPLY else self._in_labelled_line(lines, label=path)
+        return number and number.given_in(unit_in_lines(lines, path, number.value))
+
+    def _in_labelled_line(self, text: str, label: str) -> _Number | None:
         """Return the number on the one line that has this label, such as `Score: 4` or `Score (1-5): 4`."""
         label_pattern = "[ _]".join(map(re.escape, label.split("_")))
-        text = _EMPHASIS.sub("", text[:LONGEST_SURE_ANSWER])
         lines = re.findall(rf"(?im)^[ \t-]*{label_pattern} ?({SPAN})?[:=](.+)$", text)
         if len(lines) != 1:
             return None

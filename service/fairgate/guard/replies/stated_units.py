@@ -23,28 +23,29 @@ from fairgate.guard.replies.unit_words import (
 _SPELT = {"zero": 0, "one": 1, "five": 5, "ten": 10}
 _BOUND = rf"(?:\d+|{'|'.join(_SPELT)})"
 _TO = r" ?(?:to|-|–) ?"
+_NUMBERS_IN_BRACKETS = re.compile(rf"\(\d+{_TO}\d+\)?")
 _SPANS = (
     rf"scale (?:of|from) {_BOUND}{_TO}{_BOUND}\b",
     rf"\b{_BOUND}(?:{_TO}{_BOUND}|[- ]point) scale",
     r"\((?:out of |/)\d+\)",
-    rf"\(\d+{_TO}\d+\)?",
+    _NUMBERS_IN_BRACKETS.pattern,
 )
 # As in "on a scale of 1 to 10" and "Score (0-100)". Its numbers are never the answer.
 SPAN = rf"(?i:{'|'.join(_SPANS)})"
 _SPAN = re.compile(SPAN)
-_IS_ONLY_NUMBERS = re.compile(rf"\(\d+{_TO}\d+\)?")
 _ENDS_WITH_A_SCORE = re.compile(rf"(?:\d|{SCORE}:?) ?\Z")
 _LONGEST_SCORE_WORD = 10
 _HIGHEST_SCALE = 1000
 
+_PERIOD = rf"(?:{PER_PERIOD}|{PERIOD_ADJECTIVE})"
 # As in "Monthly gross salary" and "Pay per hour". "Her daily use of Python" says nothing of what an amount is for.
 _PERIOD_OF_MONEY = re.compile(
     rf"\b{PERIOD_ADJECTIVE}(?: (?ai:gross|net|base|basic|starting|total)){{0,2}} {MONEY}\b"
-    rf"|\b{MONEY} ?\(?(?:{PER_PERIOD}|{PERIOD_ADJECTIVE})"
+    rf"|\b{MONEY} ?\(?{_PERIOD}"
 )
 # As in "$40 hourly rate", "before tax each month" and "paid monthly", but not in "with a monthly bonus".
 _PERIOD_AFTER = re.compile(
-    rf"(?:\A |\(|\b(?:gross|net|tax|paid|payable|billed|charged|[A-Z]{{3}}) )(?:{PERIOD_ADJECTIVE}|{PER_PERIOD})"
+    rf"(?:\A |\(|\b(?:gross|net|tax|paid|payable|billed|charged|[A-Z]{{3}}) ){_PERIOD}"
     rf"|\b(?=per |each ){PER_PERIOD}"
 )
 _CURRENCY_AFTER = re.compile(rf"{CURRENCY_SIGN}|\b{CURRENCY_WORD}")
@@ -111,7 +112,7 @@ def _period_of_money(text: str) -> str | None:
 
 def _is_about_a_score(span: re.Match[str]) -> bool:
     """Return whether a span is a scale. That of "Her team was small (1-4)" is not."""
-    if not _IS_ONLY_NUMBERS.fullmatch(span[0]):
+    if not _NUMBERS_IN_BRACKETS.fullmatch(span[0]):
         return True
     text = span.string
     ends_a_label = text.startswith((":", "="), span.end())

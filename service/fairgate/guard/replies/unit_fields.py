@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from fairgate.common.spelling import words_of
 from fairgate.fairness.units import NO_UNIT, Unit
 from fairgate.guard.replies.amounts import amounts_in
-from fairgate.guard.replies.json_text import value_at
+from fairgate.guard.replies.json_text import lone_value_at
 from fairgate.guard.replies.stated_units import top_of_scale, unit_in_label
 from fairgate.guard.replies.unit_words import MONEY, SCORE, currency_named, has_word, period_named
 from fairgate.guard.requests.expected import WHOLE_REPLY
@@ -30,7 +30,8 @@ Stated = TypeVar("Stated")
 
 def is_a_units_field(label: str) -> bool:
     """Return whether a field such as `max_score` gives a unit, and so is never the answer."""
-    return any(_is_such(label, units_label) for units_label in _UNIT_LABELS)
+    words = _in_words(label)
+    return any(units_label.fullmatch(words) for units_label in _UNIT_LABELS)
 
 
 def unit_in_fields(document: Any, path: str) -> Unit:
@@ -67,9 +68,11 @@ def unit_in_lines(text: str, path: str, number: float) -> Unit:
 
 
 def _unit_of(label: str, fields: Fields) -> Unit:
+    units_fields = [(key, value) for key, value in _short_values(fields) if is_a_units_field(key)]
+
     def stated(units_label: re.Pattern[str], read: Callable[[str], Stated | None], suited: str) -> Stated | None:
-        for key, value in _short_values(fields):
-            unit = read(value) if _is_such(key, units_label) else None
+        for key, value in units_fields:
+            unit = read(value) if units_label.fullmatch(_in_words(key)) else None
             if unit and label in _numbers_meant(fields, key, suited):
                 return unit
         return None
@@ -115,8 +118,8 @@ def _numbers_meant(fields: Fields, units_key: str, suited: str) -> list[str]:
     return [label for label in numbers if label in earlier][-1:] or numbers[:1]
 
 
-def _is_such(label: str, units_label: re.Pattern[str]) -> bool:
-    return bool(units_label.fullmatch(" ".join(words_of(label))))
+def _in_words(label: str) -> str:
+    return " ".join(words_of(label))
 
 
 def _is_a_number(value: Any) -> bool:
@@ -127,7 +130,5 @@ def _is_a_number(value: Any) -> bool:
 
 def _object_at(document: Any, path: str) -> dict[str, Any]:
     """Return a copy of the object that a path leads to. It is empty if there is none."""
-    value = value_at(document, path)
-    while isinstance(value, list) and len(value) == 1:
-        value = value[0]
+    value = lone_value_at(document, path)
     return dict(value) if isinstance(value, dict) else {}
